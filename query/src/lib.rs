@@ -1,0 +1,14 @@
+//! Internal to `whilst`, with no stable API: the rule language and its evaluator.
+//!
+//! Rule text flows one way: `syntax` parses it, `check` types it into a [`program::Program`], `analysis` works out
+//! its time bounds, `plan` turns it into steps, and `evaluate` runs those over batches. Nothing here does I/O or reads
+//! the machine clock.
+
+pub mod check;
+pub mod diagnostic;
+pub mod functions;
+pub mod program;
+mod run;
+pub mod search;
+
+pub use run::*;

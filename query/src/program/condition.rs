@@ -1,0 +1,120 @@
+//! The `when` part of a checked rule.
+
+use std::sync::Arc;
+
+use super::{Expr, LocalId, Slot, Statement, TypeId};
+use crate::diagnostic::Span;
+use crate::functions::AggregatePlugin;
+
+/// A condition reads only what the conditions before it, at its own depth or further out, have bound.
+#[derive(Debug, Clone)]
+pub enum Condition {
+    Pattern(Slot),
+    /// `eval`, the constraints on an aggregate's results or on a list item, and those at the use of a named window.
+    Test(Expr),
+    /// `forall(P Q)` is `not(P and not Q)`. `forall(P)` is `not(P' and Test(!c))`, where `P'` is `P` without its
+    /// constraints `c`; and `forall($p : T(…) T(this == $p, c))` is `not($p : T(…) and Test(!c))`.
+    Not(Group),
+    Exists(Group),
+    Aggregate(Box<Aggregate>),
+    /// `from` a list: one match for each item that is not null.
+    Each {
+        item: LocalId,
+        list: Expr,
+    },
+}
+
+/// The inside of a `not` or an `exists`.
+#[derive(Debug, Clone)]
+pub struct Group {
+    /// One conjunction for each way through its `or`s. No two share a slot.
+    pub alternatives: Vec<Vec<Condition>>,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone)]
+pub struct Pattern {
+    pub type_id: TypeId,
+    pub stream: Arc<str>,
+    /// All must hold. Split at `,` and at the outermost `&&`, so none is an `And`.
+    pub constraints: Vec<Expr>,
+    /// Only on event types.
+    pub windows: Vec<Window>,
+    /// The fields that the rule's conditions test or bind from this pattern, sorted.
+    pub fields_read: Vec<usize>,
+    /// Copies of one pattern in several branches have the same span.
+    pub span: Span,
+}
+
+#[derive(Debug, Clone)]
+pub enum Window {
+    /// Nanoseconds, above zero.
+    Time(i64),
+    /// At least one event for each value of `by`, which reads only this pattern. `distinct` is a length of 1.
+    Length { count: usize, by: Vec<Expr> },
+    /// Nanoseconds, above zero. All the batch windows of one rule are alike.
+    Batch { length: i64, zone: Option<jiff::tz::TimeZone> },
+}
+
+/// `accumulate`, `collect` or `groupby`. The constraints on its results follow it as tests.
+#[derive(Debug, Clone)]
+pub struct Aggregate {
+    /// One for each way through the `or`s inside. No two share a slot.
+    pub alternatives: Vec<Members>,
+    /// For `groupby`, where the group's key goes.
+    pub key: Option<LocalId>,
+    pub calls: Vec<AggregateCall>,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone)]
+pub struct Members {
+    pub conditions: Vec<Condition>,
+    pub key: Option<Expr>,
+    /// What each member gives to the functions. The types are the same in every alternative.
+    pub inputs: Vec<Expr>,
+}
+
+#[derive(Debug, Clone)]
+pub struct AggregateCall {
+    pub function: AggregateFunction,
+    /// An index into [`Members::inputs`]; `None` for `count()` and a fold.
+    pub input: Option<usize>,
+    pub result: LocalId,
+}
+
+#[derive(Debug, Clone)]
+pub enum AggregateFunction {
+    /// A `Long`.
+    Count,
+    /// Of `Long`s or `Double`s, giving the same.
+    Sum,
+    /// Of `Long`s or `Double`s, giving a `Double`.
+    Average,
+    /// Of numbers, dates or strings, giving the same.
+    Min,
+    Max,
+    /// Of `Double`s, as are the next two.
+    Variance,
+    StandardDeviation,
+    /// A fraction from 0 to 1, interpolated between neighbours. The median is 0.5.
+    Percentile(f64),
+    CountDistinct,
+    First,
+    Last,
+    CollectList,
+    /// A list without repeats, in order of first appearance.
+    CollectSet,
+    Fold(Box<Fold>),
+    Plugin(Arc<AggregatePlugin>),
+}
+
+/// An inline `init/action/result`. Its statements only assign and branch, and read no pattern inside the aggregate.
+#[derive(Debug, Clone)]
+pub struct Fold {
+    /// Before `step` runs for a member, each of these locals is set to that index of [`Members::inputs`].
+    pub inputs: Vec<(LocalId, usize)>,
+    pub init: Vec<Statement>,
+    pub step: Vec<Statement>,
+    pub result: Expr,
+}

@@ -1,0 +1,108 @@
+//! A checked rule file: names resolved, types known, shorthand spelled out.
+//!
+//! A `$variable` does not appear here. Each use is replaced by the expression that it was bound to, so a rule reads
+//! only its patterns' rows and its locals.
+
+mod action;
+mod condition;
+mod expr;
+
+use std::sync::Arc;
+
+pub use action::{Statement, Target};
+pub use condition::{Aggregate, AggregateCall, AggregateFunction, Condition, Fold, Group, Members, Pattern, Window};
+pub use expr::{Arithmetic, Comparison, Expr, ExprKind, Gap, Limit, Part, Type};
+use whilst_storage::model::TypeDef;
+
+use crate::diagnostic::{Diagnostic, Span};
+
+/// An index into [`Program::types`].
+pub type TypeId = usize;
+/// An index into [`Branch::patterns`].
+pub type Slot = usize;
+/// An index into [`Branch::locals`].
+pub type LocalId = usize;
+
+#[derive(Debug, Clone)]
+pub struct Program {
+    /// The stored types in their order, then those that only this file declares.
+    pub types: Vec<TypeView>,
+    /// Rules and queries, in source order. Disabled rules are left out.
+    pub rules: Vec<Rule>,
+    /// Globals that are read as values, and the parameters of every query.
+    pub parameters: Vec<Parameter>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// A type as one rule file sees it.
+#[derive(Debug, Clone)]
+pub struct TypeView {
+    /// The stored fields, then any that only this file declares.
+    pub def: Arc<TypeDef>,
+    /// `@expires`, in nanoseconds.
+    pub expires: Option<i64>,
+    /// Its `declare`, if the file has one.
+    pub declared: Option<Span>,
+}
+
+/// A value that is given when a run starts.
+#[derive(Debug, Clone)]
+pub struct Parameter {
+    /// Without a `$`.
+    pub name: String,
+    pub ty: Type,
+    /// The index in [`Program::rules`] of the query that takes it, or `None` for a global.
+    pub query: Option<usize>,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone)]
+pub struct Rule {
+    pub name: Arc<str>,
+    /// Of the name.
+    pub span: Span,
+    pub kind: RuleKind,
+    pub salience: i64,
+    pub no_loop: bool,
+    pub timer: Option<Timer>,
+    /// The names of the variables that every branch binds, without the `$`, in the order they are first bound.
+    pub bindings: Arc<[String]>,
+    /// One for each way through the `or`s at the top of its conditions.
+    pub branches: Vec<Branch>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RuleKind {
+    Rule,
+    Query,
+}
+
+#[derive(Debug, Clone)]
+pub enum Timer {
+    /// `timer(int: …)` and `duration`, in nanoseconds. The delay is not negative, and the period is above zero.
+    Interval {
+        delay: i64,
+        period: Option<i64>,
+    },
+    Cron {
+        schedule: Box<croner::Cron>,
+        zone: jiff::tz::TimeZone,
+    },
+}
+
+/// A conjunction of conditions, with the rule's annotations and action read in its terms.
+#[derive(Debug, Clone)]
+pub struct Branch {
+    /// Every pattern at any depth, in source order. Each is named by exactly one [`Condition::Pattern`].
+    pub patterns: Vec<Pattern>,
+    /// The types of aggregate results, group keys, list items and the variables of actions.
+    pub locals: Vec<Type>,
+    pub conditions: Vec<Condition>,
+    /// One for each of [`Rule::bindings`].
+    pub bindings: Vec<Expr>,
+    /// The key of `@once`.
+    pub once: Option<Vec<Expr>>,
+    /// The length in nanoseconds and the key of `@cooldown`.
+    pub cooldown: Option<(i64, Vec<Expr>)>,
+    pub action: Vec<Statement>,
+}

@@ -1,0 +1,1 @@
+//! An embedded, persistent store for complex event processing.

@@ -1,0 +1,118 @@
+//! Integer columns, kept as narrow as they were stored.
+
+use std::ops::Range;
+
+use super::Buffer;
+
+/// Row `i` is `base + scale * packed[i]`, in wrapping arithmetic.
+#[derive(Debug, Clone)]
+pub struct Ints {
+    pub base: i64,
+    pub scale: i64,
+    pub packed: Packed,
+}
+
+#[derive(Debug, Clone)]
+pub enum Packed {
+    /// `packed[i]` is `i`, for this many rows. With a scale of 0 the column is constant.
+    Counting(usize),
+    U8(Buffer<u8>),
+    U16(Buffer<u16>),
+    U32(Buffer<u32>),
+    I64(Buffer<i64>),
+}
+
+/// Runs `$body` with `$at` bound to a function from a row to its packed value, compiled once for each width.
+macro_rules! with_packed {
+    ($packed:expr, |$at:ident| $body:expr) => {
+        match $packed {
+            Packed::Counting(_) => {
+                let $at = |row: usize| row as i64;
+                $body
+            }
+            Packed::U8(buffer) => with_packed!(@buffer buffer, $at, $body),
+            Packed::U16(buffer) => with_packed!(@buffer buffer, $at, $body),
+            Packed::U32(buffer) => with_packed!(@buffer buffer, $at, $body),
+            Packed::I64(buffer) => with_packed!(@buffer buffer, $at, $body),
+        }
+    };
+    (@buffer $buffer:ident, $at:ident, $body:expr) => {{
+        let values = $buffer.as_slice();
+        let $at = |row: usize| -> i64 { values[row].into() };
+        $body
+    }};
+}
+
+impl Ints {
+    pub fn constant(value: i64, len: usize) -> Self {
+        Ints { base: value, scale: 0, packed: Packed::Counting(len) }
+    }
+
+    /// `first`, `first + 1`, and so on.
+    pub fn counting(first: i64, len: usize) -> Self {
+        Ints { base: first, scale: 1, packed: Packed::Counting(len) }
+    }
+
+    pub fn len(&self) -> usize {
+        match &self.packed {
+            Packed::Counting(len) => *len,
+            Packed::U8(buffer) => buffer.as_slice().len(),
+            Packed::U16(buffer) => buffer.as_slice().len(),
+            Packed::U32(buffer) => buffer.as_slice().len(),
+            Packed::I64(buffer) => buffer.as_slice().len(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// One row. Use [`Ints::for_each`] for many.
+    pub fn get(&self, row: usize) -> i64 {
+        with_packed!(&self.packed, |at| self.base.wrapping_add(self.scale.wrapping_mul(at(row))))
+    }
+
+    /// Calls `visit` with each of `rows` and its value.
+    #[inline]
+    pub fn for_each(&self, rows: impl Iterator<Item = usize>, mut visit: impl FnMut(usize, i64)) {
+        let (base, scale) = (self.base, self.scale);
+        with_packed!(&self.packed, |at| rows.for_each(|row| visit(row, base.wrapping_add(scale.wrapping_mul(at(row))))))
+    }
+
+    pub fn to_vec(&self) -> Vec<i64> {
+        let mut values = vec![0; self.len()];
+        self.for_each(0..values.len(), |row, value| values[row] = value);
+        values
+    }
+
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        let mut base = self.base;
+        let packed = match &self.packed {
+            Packed::Counting(_) => {
+                base = base.wrapping_add(self.scale.wrapping_mul(rows.start as i64));
+                Packed::Counting(rows.len())
+            }
+            Packed::U8(buffer) => Packed::U8(buffer.slice(rows)),
+            Packed::U16(buffer) => Packed::U16(buffer.slice(rows)),
+            Packed::U32(buffer) => Packed::U32(buffer.slice(rows)),
+            Packed::I64(buffer) => Packed::I64(buffer.slice(rows)),
+        };
+        Ints { base, scale: self.scale, packed }
+    }
+
+    /// In a sorted column, the number of leading rows for which `before` holds.
+    pub fn partition_point(&self, before: impl Fn(i64) -> bool) -> usize {
+        let (mut low, mut high) = (0, self.len());
+        while low < high {
+            let middle = low + (high - low) / 2;
+            if before(self.get(middle)) { low = middle + 1 } else { high = middle }
+        }
+        low
+    }
+}
+
+impl From<Vec<i64>> for Ints {
+    fn from(values: Vec<i64>) -> Self {
+        Ints { base: 0, scale: 1, packed: Packed::I64(values.into()) }
+    }
+}

@@ -1,0 +1,17 @@
+//! The data model that the log and the evaluator share: times, types, values and batches of columns.
+
+mod batch;
+mod buffer;
+mod builder;
+mod ints;
+mod schema;
+mod time;
+mod value;
+
+pub use batch::{Batch, Column, ColumnData, Dictionary};
+pub use buffer::{Buffer, SharedBytes};
+pub use builder::{ColumnBuilder, WrongType};
+pub use ints::{Ints, Packed};
+pub use schema::{Arrives, DEFAULT_STREAM, EnumDef, Extent, Field, FieldType, Reading, Role, TypeDef};
+pub use time::{TimeUnit, Timestamp};
+pub use value::{Record, Value};
