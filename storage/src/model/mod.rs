@@ -7,6 +7,7 @@ mod ints;
 mod schema;
 mod time;
 mod value;
+pub mod words;
 
 pub use batch::{Batch, Column, ColumnData, Dictionary};
 pub use buffer::{Buffer, SharedBytes};
