@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Arrives, Buffer, Ints, Record, Timestamp, TypeDef, Value};
+use super::{Arrives, Buffer, ColumnBuilder, Ints, Record, Timestamp, TypeDef, Value, WrongType};
 
 /// Rows of one type on one stream. Every column has one entry for each row.
 #[derive(Debug, Clone)]
@@ -48,6 +48,40 @@ impl Batch {
         }
     }
 
+    /// A copy of these rows, in this order.
+    pub fn take(&self, rows: &[u32]) -> Batch {
+        Batch {
+            seq: self.seq.take(rows),
+            start: self.start.take(rows),
+            end: self.end.take(rows),
+            columns: self.columns.iter().map(|column| Some(column.as_ref()?.take(rows))).collect(),
+        }
+    }
+
+    /// A copy of batches of type `def`, one after another. It has each column that any of them has.
+    pub fn concat(def: &TypeDef, parts: &[Batch]) -> Result<Batch, WrongType> {
+        let ints = |of: fn(&Batch) -> &Ints| {
+            let mut values = Vec::with_capacity(parts.iter().map(Batch::len).sum());
+            parts.iter().for_each(|part| of(part).append_to(&mut values));
+            Ints::from(values)
+        };
+        let mut columns = vec![None; def.fields.len()];
+        for (index, field) in def.fields.iter().enumerate() {
+            if parts.iter().all(|part| part.column(index).is_none()) {
+                continue;
+            }
+            let mut builder = ColumnBuilder::new(&field.ty);
+            for part in parts {
+                match part.column(index) {
+                    Some(column) => builder.extend(column)?,
+                    None => (0..part.len()).for_each(|_| builder.push_null()),
+                }
+            }
+            columns[index] = Some(builder.finish());
+        }
+        Ok(Batch { seq: ints(|part| &part.seq), start: ints(|part| &part.start), end: ints(|part| &part.end), columns })
+    }
+
     pub fn record(&self, def: &Arc<TypeDef>, row: usize) -> Record {
         let time = |times: &Ints| Timestamp::from_nanos(times.get(row));
         let field = |index| self.column(index).map_or(Value::Null, |column| column.value(row));
@@ -88,6 +122,41 @@ pub enum ColumnData {
 }
 
 impl Column {
+    pub fn len(&self) -> usize {
+        match &self.data {
+            ColumnData::Boolean(values) | ColumnData::Long(values) | ColumnData::Date(values) => values.len(),
+            ColumnData::Double(values) => values.as_slice().len(),
+            ColumnData::String { codes, .. } => codes.len(),
+            ColumnData::List { offsets, .. } => offsets.as_slice().len().saturating_sub(1),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// A copy of these rows, in this order. The dictionary is shared.
+    pub fn take(&self, rows: &[u32]) -> Column {
+        let data = match &self.data {
+            ColumnData::Boolean(values) => ColumnData::Boolean(values.take(rows)),
+            ColumnData::Long(values) => ColumnData::Long(values.take(rows)),
+            ColumnData::Double(values) => ColumnData::Double(values.take(rows)),
+            ColumnData::Date(values) => ColumnData::Date(values.take(rows)),
+            ColumnData::String { codes, dictionary } => {
+                ColumnData::String { codes: codes.take(rows), dictionary: dictionary.clone() }
+            }
+            ColumnData::List { offsets, items } => {
+                let (from, mut offsets, mut taken) = (offsets.as_slice(), vec![0], Vec::new());
+                for &row in rows {
+                    taken.extend(from[row as usize]..from[row as usize + 1]);
+                    offsets.push(taken.len() as u32);
+                }
+                ColumnData::List { offsets: offsets.into(), items: Box::new(items.take(&taken)) }
+            }
+        };
+        Column { data, nulls: self.nulls.as_ref().map(|nulls| nulls.take(rows)) }
+    }
+
     pub fn is_null(&self, row: usize) -> bool {
         self.nulls.as_ref().is_some_and(|nulls| nulls.as_slice()[row] != 0)
     }
@@ -145,9 +214,12 @@ impl Dictionary {
     }
 
     pub fn get(&self, code: usize) -> &str {
+        std::str::from_utf8(self.bytes_of(code)).unwrap_or("\u{fffd}")
+    }
+
+    pub fn bytes_of(&self, code: usize) -> &[u8] {
         let offsets = self.offsets.as_slice();
-        let bytes = &self.bytes.as_slice()[offsets[code] as usize..offsets[code + 1] as usize];
-        std::str::from_utf8(bytes).unwrap_or("\u{fffd}")
+        &self.bytes.as_slice()[offsets[code] as usize..offsets[code + 1] as usize]
     }
 
     /// The entries in order of their codes, as UTF-8.

@@ -38,6 +38,12 @@ impl<T: Pod> Buffer<T> {
         }
     }
 
+    /// A copy of these rows, in this order.
+    pub fn take(&self, rows: &[u32]) -> Self {
+        let values = self.as_slice();
+        rows.iter().map(|&row| values[row as usize]).collect::<Vec<T>>().into()
+    }
+
     pub fn slice(&self, rows: Range<usize>) -> Self {
         let step = match self.owner {
             Owner::Owned(_) => 1,

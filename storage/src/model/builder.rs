@@ -4,9 +4,12 @@ use std::hash::BuildHasher;
 
 use foldhash::HashMap;
 
-use super::{Column, ColumnData, Dictionary, FieldType, Value};
+use super::{Column, ColumnData, Dictionary, FieldType, Ints, Timestamp, Value};
 
-/// The value does not fit the column's type. Nothing was added.
+/// The most bytes of text, or items of lists, that one column can hold.
+const LIMIT: usize = u32::MAX as usize;
+
+/// The value is not of the column's type, or the column has no room for it. Nothing was added.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct WrongType;
 
@@ -36,20 +39,45 @@ struct Strings {
 }
 
 impl Strings {
-    fn push(&mut self, text: &str) {
+    fn code(&mut self, text: &[u8]) -> Result<u32, WrongType> {
         let hash = self.seen.hasher().hash_one(text);
-        let known = self.seen.get(&hash).copied().filter(|&code| {
+        if let Some(&code) = self.seen.get(&hash) {
             let start = code.checked_sub(1).map_or(0, |previous| self.ends[previous as usize]);
-            &self.bytes[start as usize..self.ends[code as usize] as usize] == text.as_bytes()
-        });
-        let code = known.unwrap_or_else(|| {
-            let code = self.ends.len() as u32;
-            self.bytes.extend_from_slice(text.as_bytes());
-            self.ends.push(self.bytes.len() as u32);
-            self.seen.insert(hash, code);
-            code
-        });
+            if &self.bytes[start as usize..self.ends[code as usize] as usize] == text {
+                return Ok(code);
+            }
+        }
+        if self.bytes.len() + text.len() > LIMIT {
+            return Err(WrongType);
+        }
+        let code = self.ends.len() as u32;
+        self.bytes.extend_from_slice(text);
+        self.ends.push(self.bytes.len() as u32);
+        self.seen.insert(hash, code);
+        Ok(code)
+    }
+
+    fn push(&mut self, text: &[u8]) -> Result<(), WrongType> {
+        let code = self.code(text)?;
         self.codes.push(code.into());
+        Ok(())
+    }
+
+    fn extend(&mut self, codes: &Ints, dictionary: &Dictionary) -> Result<(), WrongType> {
+        let (offsets, bytes) = (dictionary.offsets.as_slice(), dictionary.bytes.as_slice());
+        // Each entry is hashed once, unless there are so few rows that a table of all entries would cost more.
+        let mut known = vec![None; if dictionary.len() <= 8 * codes.len() { dictionary.len() } else { 0 }];
+        for theirs in codes.to_vec().into_iter().map(|code| code as usize) {
+            let ours = match known.get(theirs) {
+                Some(&Some(code)) => code,
+                _ => self.code(&bytes[offsets[theirs] as usize..offsets[theirs + 1] as usize])?,
+            };
+            if let Some(slot) = known.get_mut(theirs) {
+                *slot = Some(ours);
+            }
+            self.codes.push(ours.into());
+        }
+        Ok(())
     }
 }
 
@@ -66,38 +94,146 @@ impl ColumnBuilder {
         ColumnBuilder { data, nulls: Vec::new() }
     }
 
+    pub fn len(&self) -> usize {
+        self.nulls.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
     pub fn push(&mut self, value: &Value) -> Result<(), WrongType> {
-        match (&mut self.data, value) {
-            (Data::Boolean(values) | Data::Long(values) | Data::Date(values), Value::Null) => values.push(0),
-            (Data::Double(values), Value::Null) => values.push(0.0),
-            (Data::String(strings), Value::Null) => strings.push(""),
-            (Data::List { offsets, items }, Value::Null) => offsets.push(items.nulls.len() as u32),
-            (Data::Boolean(values), Value::Boolean(value)) => values.push(i64::from(*value)),
-            (Data::Long(values), Value::Long(value)) => values.push(*value),
-            (Data::Double(values), Value::Double(value)) => values.push(*value),
-            (Data::Double(values), Value::Long(value)) => values.push(*value as f64),
-            (Data::Date(values), Value::Date(value)) => values.push(value.as_nanos()),
-            (Data::String(strings), Value::String(text)) => strings.push(text),
-            (Data::List { offsets, items }, Value::List(list)) if list.iter().all(|item| items.accepts(item)) => {
-                list.iter().try_for_each(|item| items.push(item))?;
-                offsets.push(items.nulls.len() as u32);
+        match value {
+            Value::Null => {
+                self.push_null();
+                Ok(())
             }
+            Value::Boolean(value) => self.push_bool(*value),
+            Value::Long(value) => self.push_long(*value),
+            Value::Double(value) => self.push_double(*value),
+            Value::Date(value) => self.push_date(*value),
+            Value::String(text) => self.push_str(text),
+            Value::List(list) => self.push_list(|items| list.iter().try_for_each(|item| items.push(item))),
+            Value::Record(_) => Err(WrongType),
+        }
+    }
+
+    pub fn push_null(&mut self) {
+        match &mut self.data {
+            Data::Boolean(values) | Data::Long(values) | Data::Date(values) => values.push(0),
+            Data::Double(values) => values.push(0.0),
+            Data::String(strings) => strings.codes.push(0),
+            Data::List { offsets, items } => offsets.push(items.len() as u32),
+        }
+        self.nulls.push(1);
+    }
+
+    #[inline]
+    pub fn push_bool(&mut self, value: bool) -> Result<(), WrongType> {
+        let Data::Boolean(values) = &mut self.data else { return Err(WrongType) };
+        values.push(value.into());
+        self.pushed()
+    }
+
+    /// A column of doubles takes it too.
+    #[inline]
+    pub fn push_long(&mut self, value: i64) -> Result<(), WrongType> {
+        match &mut self.data {
+            Data::Long(values) => values.push(value),
+            Data::Double(values) => values.push(value as f64),
             _ => return Err(WrongType),
         }
-        self.nulls.push(u8::from(*value == Value::Null));
+        self.pushed()
+    }
+
+    #[inline]
+    pub fn push_double(&mut self, value: f64) -> Result<(), WrongType> {
+        let Data::Double(values) = &mut self.data else { return Err(WrongType) };
+        values.push(value);
+        self.pushed()
+    }
+
+    #[inline]
+    pub fn push_date(&mut self, value: Timestamp) -> Result<(), WrongType> {
+        let Data::Date(values) = &mut self.data else { return Err(WrongType) };
+        values.push(value.as_nanos());
+        self.pushed()
+    }
+
+    #[inline]
+    pub fn push_str(&mut self, text: &str) -> Result<(), WrongType> {
+        self.push_bytes(text.as_bytes())
+    }
+
+    pub(crate) fn push_bytes(&mut self, bytes: &[u8]) -> Result<(), WrongType> {
+        let Data::String(strings) = &mut self.data else { return Err(WrongType) };
+        strings.push(bytes)?;
+        self.pushed()
+    }
+
+    /// Adds one list, of the items that `fill` pushes.
+    pub fn push_list<E: From<WrongType>>(&mut self, fill: impl FnOnce(&mut Self) -> Result<(), E>) -> Result<(), E> {
+        let Data::List { offsets, items } = &mut self.data else { return Err(WrongType.into()) };
+        let before = items.len();
+        let filled = fill(items).and_then(|()| if items.len() > LIMIT { Err(WrongType.into()) } else { Ok(()) });
+        filled.inspect_err(|_| items.truncate(before))?;
+        offsets.push(items.len() as u32);
+        Ok(self.pushed()?)
+    }
+
+    #[inline]
+    fn pushed(&mut self) -> Result<(), WrongType> {
+        self.nulls.push(0);
         Ok(())
     }
 
-    fn accepts(&self, item: &Value) -> bool {
-        matches!(
-            (&self.data, item),
-            (_, Value::Null)
-                | (Data::Boolean(_), Value::Boolean(_))
-                | (Data::Long(_) | Data::Double(_), Value::Long(_))
-                | (Data::Double(_), Value::Double(_))
-                | (Data::Date(_), Value::Date(_))
-                | (Data::String(_), Value::String(_))
-        )
+    /// Adds all the rows of a column of the same type, or of longs to doubles.
+    pub fn extend(&mut self, column: &Column) -> Result<(), WrongType> {
+        let before = self.len();
+        self.extend_data(&column.data).inspect_err(|_| self.truncate(before))?;
+        match &column.nulls {
+            Some(nulls) => self.nulls.extend(nulls.as_slice().iter().map(|&null| u8::from(null != 0))),
+            None => self.nulls.resize(before + column.len(), 0),
+        }
+        Ok(())
+    }
+
+    fn extend_data(&mut self, data: &ColumnData) -> Result<(), WrongType> {
+        match (&mut self.data, data) {
+            (Data::Boolean(values), ColumnData::Boolean(more))
+            | (Data::Long(values), ColumnData::Long(more))
+            | (Data::Date(values), ColumnData::Date(more)) => more.append_to(values),
+            (Data::Double(values), ColumnData::Double(more)) => values.extend_from_slice(more.as_slice()),
+            (Data::Double(values), ColumnData::Long(more)) => {
+                more.for_each(0..more.len(), |_, value| values.push(value as f64));
+            }
+            (Data::String(strings), ColumnData::String { codes, dictionary }) => strings.extend(codes, dictionary)?,
+            (Data::List { offsets, items }, ColumnData::List { offsets: ends, items: more }) => {
+                let (&first, ends) = ends.as_slice().split_first().ok_or(WrongType)?;
+                let (before, used) = (items.len(), first as usize..*ends.last().unwrap_or(&first) as usize);
+                if before + used.len() > LIMIT {
+                    return Err(WrongType);
+                }
+                items.extend(&more.slice(used))?;
+                offsets.extend(ends.iter().map(|end| end - first + before as u32));
+            }
+            _ => return Err(WrongType),
+        }
+        Ok(())
+    }
+
+    /// Takes back the rows from `len` on.
+    pub fn truncate(&mut self, len: usize) {
+        self.nulls.truncate(len);
+        match &mut self.data {
+            Data::Boolean(values) | Data::Long(values) | Data::Date(values) => values.truncate(len),
+            Data::Double(values) => values.truncate(len),
+            Data::String(strings) => strings.codes.truncate(len),
+            Data::List { offsets, items } => {
+                offsets.truncate(len.saturating_add(1));
+                items.truncate(offsets.last().map_or(0, |&end| end as usize));
+            }
+        }
     }
 
     pub fn finish(self) -> Column {

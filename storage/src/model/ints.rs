@@ -80,9 +80,39 @@ impl Ints {
     }
 
     pub fn to_vec(&self) -> Vec<i64> {
-        let mut values = vec![0; self.len()];
-        self.for_each(0..values.len(), |row, value| values[row] = value);
+        let mut values = Vec::new();
+        self.append_to(&mut values);
         values
+    }
+
+    pub fn append_to(&self, values: &mut Vec<i64>) {
+        let widen = |packed: i64| self.base.wrapping_add(self.scale.wrapping_mul(packed));
+        match &self.packed {
+            Packed::Counting(len) => values.extend((0..*len as i64).map(widen)),
+            Packed::U8(buffer) => values.extend(buffer.as_slice().iter().map(|&packed| widen(packed.into()))),
+            Packed::U16(buffer) => values.extend(buffer.as_slice().iter().map(|&packed| widen(packed.into()))),
+            Packed::U32(buffer) => values.extend(buffer.as_slice().iter().map(|&packed| widen(packed.into()))),
+            Packed::I64(buffer) => values.extend(buffer.as_slice().iter().map(|&packed| widen(packed))),
+        }
+    }
+
+    /// A copy of these rows, in this order.
+    pub fn take(&self, rows: &[u32]) -> Self {
+        let packed = match &self.packed {
+            Packed::Counting(_) if self.scale == 0 => Packed::Counting(rows.len()),
+            Packed::Counting(_) => Packed::U32(rows.to_vec().into()),
+            Packed::U8(buffer) => Packed::U8(buffer.take(rows)),
+            Packed::U16(buffer) => Packed::U16(buffer.take(rows)),
+            Packed::U32(buffer) => Packed::U32(buffer.take(rows)),
+            Packed::I64(buffer) => Packed::I64(buffer.take(rows)),
+        };
+        Ints { base: self.base, scale: self.scale, packed }
+    }
+
+    /// `factor * value + offset` of each value, in wrapping arithmetic and without a copy.
+    pub fn affine(&self, factor: i64, offset: i64) -> Self {
+        let base = self.base.wrapping_mul(factor).wrapping_add(offset);
+        Ints { base, scale: self.scale.wrapping_mul(factor), packed: self.packed.clone() }
     }
 
     pub fn slice(&self, rows: Range<usize>) -> Self {

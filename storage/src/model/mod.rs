@@ -3,7 +3,9 @@
 mod batch;
 mod buffer;
 mod builder;
+mod evolve;
 mod ints;
+mod rows;
 mod schema;
 mod time;
 mod value;
@@ -13,6 +15,7 @@ pub use batch::{Batch, Column, ColumnData, Dictionary};
 pub use buffer::{Buffer, SharedBytes};
 pub use builder::{ColumnBuilder, WrongType};
 pub use ints::{Ints, Packed};
+pub use rows::BadRow;
 pub use schema::{Arrives, DEFAULT_STREAM, EnumDef, Extent, Field, FieldType, Reading, Role, TypeDef};
 pub use time::{TimeUnit, Timestamp};
 pub use value::{Record, Value};

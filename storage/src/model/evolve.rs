@@ -1,0 +1,87 @@
+//! How a stored type may change: by a new field, a new enum value, or `long` becoming `double`.
+
+use super::{Extent, Field, FieldType, TimeUnit, TypeDef};
+
+impl TypeDef {
+    /// This stored type with what `declared` adds to it. Fields are matched by name and keep their indexes.
+    /// The error says what conflicts, and shows both sides.
+    pub fn evolve(&self, declared: &TypeDef) -> Result<TypeDef, String> {
+        let conflict = |what: &str, stored: String, declared: String| {
+            format!("{what} of {} is {stored} in the store, but is declared as {declared}", self.name)
+        };
+        for ((what, ours), (_, theirs)) in self.annotations().into_iter().zip(declared.annotations()) {
+            if ours != theirs {
+                return Err(conflict(what, ours, theirs));
+            }
+        }
+        if let (Some(ours), Some(theirs)) = (self.longest, declared.longest)
+            && ours != theirs
+        {
+            return Err(conflict("@longest", format!("{ours}ns"), format!("{theirs}ns")));
+        }
+        let mut merged = TypeDef { longest: self.longest.or(declared.longest), ..self.clone() };
+        for field in &declared.fields {
+            let Some(index) = merged.field_index(&field.name) else {
+                merged.fields.push(field.clone());
+                continue;
+            };
+            let stored = &mut merged.fields[index];
+            let what = format!("field {}", field.name);
+            stored.ty =
+                widest(&stored.ty, &field.ty).ok_or_else(|| conflict(&what, name(&stored.ty), name(&field.ty)))?;
+            stored.text |= field.text;
+            stored.reading = field.reading.clone();
+            stored.unit = field.unit.or(stored.unit);
+        }
+        Ok(merged)
+    }
+
+    /// What can never change, in words.
+    fn annotations(&self) -> [(&'static str, String); 5] {
+        let time = |index: usize| match self.fields.get(index) {
+            Some(Field { name, ty: FieldType::Date, .. }) => name.clone(),
+            Some(Field { name, unit, .. }) => format!("{name} (in {:?})", unit.unwrap_or(TimeUnit::Millis)),
+            None => "missing".into(),
+        };
+        let extent = match self.extent {
+            Extent::Point => "its start".into(),
+            Extent::Duration(field) => format!("@duration({})", time(field)),
+            Extent::End(field) => format!("@end({})", time(field)),
+        };
+        let mut keys: Vec<&str> = self.fields.iter().filter(|field| field.key).map(|field| &*field.name).collect();
+        keys.sort_unstable();
+        [
+            ("@role", format!("{:?}", self.role).to_lowercase()),
+            ("@timestamp", self.timestamp.map_or("none".into(), time)),
+            ("the end", extent),
+            ("@arrives", format!("{:?}", self.arrives).to_lowercase()),
+            ("@key", if keys.is_empty() { "none".into() } else { keys.join(", ") }),
+        ]
+    }
+}
+
+fn widest(stored: &FieldType, declared: &FieldType) -> Option<FieldType> {
+    Some(match (stored, declared) {
+        (FieldType::Long, FieldType::Double) | (FieldType::Double, FieldType::Long) => FieldType::Double,
+        (FieldType::List(ours), FieldType::List(theirs)) => FieldType::List(Box::new(widest(ours, theirs)?)),
+        (FieldType::Enum(ours), FieldType::Enum(theirs)) if ours.name == theirs.name => {
+            let mut merged = ours.clone();
+            merged.values.extend(theirs.values.iter().filter(|value| !ours.values.contains(value)).cloned());
+            FieldType::Enum(merged)
+        }
+        _ if stored == declared => stored.clone(),
+        _ => return None,
+    })
+}
+
+fn name(ty: &FieldType) -> String {
+    match ty {
+        FieldType::String => "String".into(),
+        FieldType::Long => "long".into(),
+        FieldType::Double => "double".into(),
+        FieldType::Boolean => "boolean".into(),
+        FieldType::Date => "Date".into(),
+        FieldType::Enum(def) => def.name.clone(),
+        FieldType::List(item) => format!("List<{}>", name(item)),
+    }
+}
