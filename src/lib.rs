@@ -1,1 +1,50 @@
 //! An embedded, persistent store for complex event processing.
+//!
+//! Events go into a durable log, and rules in the Drools rule language run over it: over history with
+//! [`Store::replay`] and [`Store::query`], live and across crashes with [`Store::monitor`], or without a disk in a
+//! [`Session`]. The library prints nothing and starts no thread.
+//!
+//! ```
+//! use serde_json::json;
+//! use whilst::{Rules, Store};
+//!
+//! let rules = Rules::compile(
+//!     r#"
+//!     declare Order @role(event) @timestamp(ts)  ts : Date  id : long  end
+//!     declare Ack   @role(event) @timestamp(ts)  ts : Date  id : long  end
+//!
+//!     rule "Order timeout" when
+//!         $o : Order( $id : id )
+//!         not Ack( id == $id, this after[0s,30s] $o )
+//!     then end
+//!     "#,
+//! )?;
+//! let store = Store::temporary()?;
+//! store.declare(&rules)?;
+//! store.append("Order", [json!({"ts": "2026-01-01T00:00:00Z", "id": 7})])?;
+//! store.append("Ack", [json!({"ts": "2026-01-01T00:01:00Z", "id": 7})])?;
+//!
+//! let found = store.replay(&rules).run()?.collect::<Result<Vec<_>, _>>()?;
+//! assert_eq!(found[0].at().to_string(), "2026-01-01T00:00:30Z");
+//! assert_eq!(found[0].get("id"), Some(7.into()));
+//! # Ok::<(), whilst::Error>(())
+//! ```
+#![warn(missing_docs)]
+
+mod error;
+mod found;
+mod json;
+mod outline;
+mod rules;
+mod schema;
+mod table;
+mod time;
+mod value;
+
+pub use error::{Error, ErrorKind, Result};
+pub use found::{Match, Output};
+pub use outline::*;
+pub use rules::{Aggregate, Diagnostic, Explanation, RuleInfo, Rules, RulesBuilder};
+pub use schema::{FieldInfo, TypeInfo, ValueType};
+pub use time::{TimeSource, Timestamp, parse_duration};
+pub use value::{Record, Value};

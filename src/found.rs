@@ -1,0 +1,142 @@
+//! What a rule or a query found.
+
+use std::fmt;
+
+use serde::de::DeserializeOwned;
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use whilst_query::Firing;
+
+use crate::json::{self, ListOf, MapOf, Shown, ShownRecord};
+use crate::{Record, Result, Timestamp, Value};
+
+/// One firing of a rule, or one row of a query.
+///
+/// It serializes and prints as the command line shows it:
+///
+/// ```json
+/// {"id":17,"rule":"Order timeout","at":"2026-01-01T00:00:30Z","bindings":{"id":7}}
+/// ```
+///
+/// `id`, `late`, `outputs` and `inserted` are there only when they have something to say.
+#[derive(Clone, PartialEq)]
+pub struct Match {
+    pub(crate) id: Option<u64>,
+    pub(crate) late: bool,
+    pub(crate) firing: Firing,
+}
+
+impl Match {
+    pub(crate) fn new(firing: Firing) -> Self {
+        Match { id: None, late: false, firing }
+    }
+
+    /// A monitor numbers its matches 1, 2, 3… without gaps, for ever. Other matches have no id.
+    pub fn id(&self) -> Option<u64> {
+        self.id
+    }
+
+    /// The name of the rule or the query.
+    pub fn rule(&self) -> &str {
+        &self.firing.rule
+    }
+
+    /// The instant, in event time, at which it fired. For a pending match this is its deadline.
+    pub fn at(&self) -> Timestamp {
+        Timestamp(self.firing.at)
+    }
+
+    /// Whether a monitor's plain filter fired for an event that came too late for the other rules.
+    pub fn is_late(&self) -> bool {
+        self.late
+    }
+
+    /// The value of a variable, named without its `$`.
+    pub fn get(&self, variable: &str) -> Option<Value> {
+        let index = self.firing.names.iter().position(|name| name == variable)?;
+        self.firing.values.get(index).map(Value::from_model)
+    }
+
+    /// Each variable that the action can see, in the order they are bound.
+    pub fn bindings(&self) -> impl Iterator<Item = (&str, Value)> {
+        self.firing.names.iter().map(String::as_str).zip(self.firing.values.iter().map(Value::from_model))
+    }
+
+    /// What the action printed or sent.
+    pub fn outputs(&self) -> impl ExactSizeIterator<Item = Output> {
+        self.firing.outputs.iter().cloned().map(Output)
+    }
+
+    /// The events and facts that the action inserted.
+    pub fn inserted(&self) -> impl ExactSizeIterator<Item = Record> {
+        self.firing.inserted.iter().cloned().map(Record::new)
+    }
+
+    /// Reads the bindings into a struct whose fields are named after the variables. An event is a nested struct, and
+    /// a time is a [`Timestamp`] or anything else that reads RFC 3339 text.
+    pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T> {
+        json::from_fields(self.firing.names.iter().map(String::as_str), &self.firing.values)
+    }
+}
+
+impl Serialize for Match {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Firing { rule, names, values, outputs, inserted, .. } = &self.firing;
+        let optional = [self.id.is_some(), self.late, !outputs.is_empty(), !inserted.is_empty()];
+        let mut map = serializer.serialize_map(Some(3 + optional.into_iter().filter(|&there| there).count()))?;
+        if let Some(id) = self.id {
+            map.serialize_entry("id", &id)?;
+        }
+        map.serialize_entry("rule", &**rule)?;
+        map.serialize_entry("at", &self.at())?;
+        if self.late {
+            map.serialize_entry("late", &true)?;
+        }
+        map.serialize_entry("bindings", &MapOf(|| names.iter().zip(values.iter().map(Shown))))?;
+        if !outputs.is_empty() {
+            map.serialize_entry("outputs", &ListOf(|| self.outputs()))?;
+        }
+        if !inserted.is_empty() {
+            map.serialize_entry("inserted", &ListOf(|| inserted.iter().map(|record| ShownRecord(record, None))))?;
+        }
+        map.end()
+    }
+}
+
+impl fmt::Display for Match {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        json::display(self, f)
+    }
+}
+
+impl fmt::Debug for Match {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        json::display(self, f)
+    }
+}
+
+/// A value that an action printed or sent. It serializes as that value, or as `{"to":target,"value":value}`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Output(whilst_query::Output);
+
+impl Output {
+    /// `c` for `channels["c"].send(x)`, `log.warn` for a call on the global `log`, and none for `System.out.println`.
+    pub fn target(&self) -> Option<&str> {
+        self.0.target.as_deref()
+    }
+
+    /// The one argument, or a list of none or several.
+    pub fn value(&self) -> Value {
+        Value::from_model(&self.0.value)
+    }
+}
+
+impl Serialize for Output {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let value = Shown(&self.0.value);
+        let Some(target) = self.target() else { return value.serialize(serializer) };
+        let mut map = serializer.serialize_map(Some(2))?;
+        map.serialize_entry("to", target)?;
+        map.serialize_entry("value", &value)?;
+        map.end()
+    }
+}

@@ -1,0 +1,161 @@
+//! How values meet serde: the JSON shape of results, and reading them into callers' structs.
+
+use std::fmt;
+
+use serde::de::value::{Error as DeError, MapDeserializer, SeqDeserializer};
+use serde::de::{DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use whilst_storage::model::{self, DEFAULT_STREAM};
+
+use crate::{Error, Record, Result, Timestamp, Value};
+
+/// A value of the data model, borrowed, so that writing a match copies nothing.
+#[derive(Clone, Copy)]
+pub(crate) struct Shown<'a>(pub &'a model::Value);
+
+pub(crate) struct ShownRecord<'a>(pub &'a model::Record, pub Option<&'a str>);
+
+/// Serializes as the list that the closure yields.
+pub(crate) struct ListOf<F>(pub F);
+
+/// Serializes as the map that the closure yields.
+pub(crate) struct MapOf<F>(pub F);
+
+pub(crate) fn non_finite(number: f64) -> &'static str {
+    match number {
+        f64::INFINITY => "Infinity",
+        f64::NEG_INFINITY => "-Infinity",
+        _ => "NaN",
+    }
+}
+
+pub(crate) fn display(value: &impl Serialize, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    f.write_str(&serde_json::to_string(value).map_err(|_| fmt::Error)?)
+}
+
+impl Serialize for Shown<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            model::Value::Null => serializer.serialize_none(),
+            model::Value::Boolean(value) => serializer.serialize_bool(*value),
+            model::Value::Long(value) => serializer.serialize_i64(*value),
+            model::Value::Double(value) if value.is_finite() => serializer.serialize_f64(*value),
+            model::Value::Double(value) => serializer.serialize_str(non_finite(*value)),
+            model::Value::Date(time) => Timestamp(*time).serialize(serializer),
+            model::Value::String(text) => serializer.serialize_str(text),
+            model::Value::List(items) => serializer.collect_seq(items.iter().map(Shown)),
+            model::Value::Record(record) => ShownRecord(record, None).serialize(serializer),
+        }
+    }
+}
+
+impl Serialize for ShownRecord<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let ShownRecord(record, stream) = *self;
+        let stream = stream.filter(|&stream| stream != DEFAULT_STREAM);
+        let entries = 1 + usize::from(record.seq.is_some()) + usize::from(stream.is_some()) + record.fields.len();
+        let mut map = serializer.serialize_map(Some(entries))?;
+        map.serialize_entry("@type", &record.def.name)?;
+        if let Some(seq) = record.seq {
+            map.serialize_entry("@seq", &seq)?;
+        }
+        if let Some(stream) = stream {
+            map.serialize_entry("@stream", stream)?;
+        }
+        for (field, value) in record.def.fields.iter().zip(&record.fields) {
+            map.serialize_entry(&field.name, &Shown(value))?;
+        }
+        map.end()
+    }
+}
+
+impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for ListOf<F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0())
+    }
+}
+
+impl<F: Fn() -> I, I: Iterator<Item = (K, V)>, K: Serialize, V: Serialize> Serialize for MapOf<F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0())
+    }
+}
+
+impl Serialize for Record {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        ShownRecord(&self.inner, self.stream()).serialize(serializer)
+    }
+}
+
+/// Times are RFC 3339 text. NaN and the infinities are the strings `NaN`, `Infinity` and `-Infinity`.
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Value::List(items) => items.serialize(serializer),
+            Value::Record(record) => record.serialize(serializer),
+            scalar => Shown(&scalar.to_model()).serialize(serializer),
+        }
+    }
+}
+
+/// Reads named values into a struct or a map.
+pub(crate) fn from_fields<'a, T: DeserializeOwned>(
+    names: impl Iterator<Item = &'a str>,
+    values: &'a [model::Value],
+) -> Result<T> {
+    T::deserialize(MapDeserializer::<_, DeError>::new(names.zip(values.iter().map(Shown))))
+        .map_err(|error| Error::argument(format!("cannot read a `{}`: {error}", std::any::type_name::<T>())))
+}
+
+impl<'de> IntoDeserializer<'de> for Shown<'_> {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
+    }
+}
+
+impl<'de> Deserializer<'de> for Shown<'_> {
+    type Error = DeError;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeError> {
+        match self.0 {
+            model::Value::Null => visitor.visit_unit(),
+            model::Value::Boolean(value) => visitor.visit_bool(*value),
+            model::Value::Long(value) => visitor.visit_i64(*value),
+            model::Value::Double(value) => visitor.visit_f64(*value),
+            model::Value::Date(time) => visitor.visit_string(time.to_string()),
+            model::Value::String(text) => visitor.visit_str(text),
+            model::Value::List(items) => SeqDeserializer::new(items.iter().map(Shown)).deserialize_any(visitor),
+            model::Value::Record(record) => {
+                let names = record.def.fields.iter().map(|field| field.name.as_str());
+                MapDeserializer::new(names.zip(record.fields.iter().map(Shown))).deserialize_any(visitor)
+            }
+        }
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DeError> {
+        if matches!(self.0, model::Value::Null) { visitor.visit_none() } else { visitor.visit_some(self) }
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, DeError> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, DeError> {
+        match self.0 {
+            model::Value::String(name) => visitor.visit_enum(name.as_ref().into_deserializer()),
+            _ => self.deserialize_any(visitor),
+        }
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit unit_struct seq tuple
+        tuple_struct map struct identifier ignored_any
+    }
+}

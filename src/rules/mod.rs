@@ -1,0 +1,225 @@
+//! Checked rule text.
+//!
+//! A `declare` is only a view of a stored type, so what a rule means depends on the store. [`Rules`] therefore keeps
+//! its text, and is checked again whenever it meets other stored types than it was checked against.
+
+mod diagnostic;
+mod explain;
+mod plugin;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use diagnostic::Diagnostic;
+pub use explain::Explanation;
+pub use plugin::Aggregate;
+use whilst_query::check::{Environment, check_conditions, check_file};
+use whilst_query::functions::Plugins;
+use whilst_query::program::{Program, Rule, RuleKind};
+use whilst_query::{Analysis, analyse};
+use whilst_storage::model::TypeDef;
+
+use crate::{Error, Result, TypeInfo, Value, ValueType};
+
+/// Rule text, and how it is read.
+#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Source {
+    pub file_name: String,
+    pub text: String,
+    pub bare_conditions: bool,
+    pub skip_actions: bool,
+}
+
+/// Declarations, rules and queries that have been checked. They are cheap to clone, and can run on many stores.
+#[derive(Clone)]
+pub struct Rules(Arc<Checked>);
+
+struct Checked {
+    source: Source,
+    environment: Environment,
+    program: Program,
+    analysis: Analysis,
+    warnings: Vec<Diagnostic>,
+}
+
+impl Rules {
+    /// Checks rule text that declares all its types and needs no function of yours.
+    pub fn compile(text: &str) -> Result<Rules> {
+        Rules::builder().compile(text)
+    }
+
+    /// Checks rule text with options.
+    pub fn builder() -> RulesBuilder {
+        RulesBuilder::default()
+    }
+
+    /// What is allowed, but probably not meant.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.0.warnings
+    }
+
+    /// The rules and queries, in the order of the text.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = RuleInfo<'_>> {
+        self.program().rules.iter().map(RuleInfo)
+    }
+
+    /// Every type that the rules can name: those they were checked against, then those that only they declare.
+    pub fn types(&self) -> Vec<TypeInfo> {
+        self.program().types.iter().map(|view| TypeInfo(Arc::clone(&view.def))).collect()
+    }
+
+    /// The types that have a `declare` in the text.
+    pub fn declared_types(&self) -> Vec<TypeInfo> {
+        let declared = self.program().types.iter().filter(|view| view.declared.is_some());
+        declared.map(|view| TypeInfo(Arc::clone(&view.def))).collect()
+    }
+
+    /// The streams from which the rules and queries read a type, sorted.
+    pub fn streams(&self, type_name: &str) -> Vec<&str> {
+        let program = self.program();
+        let patterns = program.rules.iter().flat_map(|rule| &rule.branches).flat_map(|branch| &branch.patterns);
+        let of_type = patterns.filter(|pattern| program.types[pattern.type_id].def.name == type_name);
+        let mut streams: Vec<&str> = of_type.map(|pattern| &*pattern.stream).collect();
+        streams.sort_unstable();
+        streams.dedup();
+        streams
+    }
+
+    /// What each rule keeps and for how long, how far apart its events can be, and its plan.
+    pub fn explain(&self) -> Explanation {
+        Explanation::new(&self.0.analysis, &self.0.source.text)
+    }
+
+    pub(crate) fn check(source: Source, plugins: Plugins, stored: Vec<Arc<TypeDef>>) -> Result<Rules> {
+        let environment = Environment { stored, plugins, skip_actions: source.skip_actions };
+        let check = if source.bare_conditions { check_conditions } else { check_file };
+        let refuse = |found: Vec<_>| Error::in_rules(Diagnostic::all(&found, &source));
+        let program = check(&source.text, &environment).map_err(refuse)?;
+        let analysis = analyse(&program).map_err(refuse)?;
+        let mut warnings = Diagnostic::all(program.warnings.iter().chain(&analysis.warnings), &source);
+        warnings.sort_by_key(|warning| warning.span().start);
+        Ok(Rules(Arc::new(Checked { source, environment, program, analysis, warnings })))
+    }
+
+    /// The same text as a view of these stored types.
+    pub(crate) fn against(&self, stored: &[Arc<TypeDef>]) -> Result<Rules> {
+        if self.0.environment.stored == stored {
+            return Ok(self.clone());
+        }
+        Rules::check(self.0.source.clone(), self.plugins().clone(), stored.to_vec())
+    }
+
+    pub(crate) fn program(&self) -> &Program {
+        &self.0.program
+    }
+
+    pub(crate) fn source(&self) -> &Source {
+        &self.0.source
+    }
+
+    pub(crate) fn plugins(&self) -> &Plugins {
+        &self.0.environment.plugins
+    }
+
+    pub(crate) fn refuse(&self, found: &[whilst_query::diagnostic::Diagnostic]) -> Error {
+        Error::in_rules(Diagnostic::all(found, self.source()))
+    }
+}
+
+impl fmt::Debug for Rules {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}
+
+/// One rule or query.
+#[derive(Clone, Copy)]
+pub struct RuleInfo<'a>(&'a Rule);
+
+impl<'a> RuleInfo<'a> {
+    /// Its name.
+    pub fn name(self) -> &'a str {
+        &self.0.name
+    }
+
+    /// Whether it is a `query`, which only [`Store::query`](crate::Store::query) runs.
+    pub fn is_query(self) -> bool {
+        self.0.kind == RuleKind::Query
+    }
+
+    /// The variables that its matches bind, without their `$`.
+    pub fn bindings(self) -> &'a [String] {
+        &self.0.bindings
+    }
+}
+
+impl fmt::Debug for RuleInfo<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.name().fmt(f)
+    }
+}
+
+/// Options for checking rule text. See [`Rules::builder`].
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct RulesBuilder {
+    file_name: Option<String>,
+    stored: Vec<Arc<TypeDef>>,
+    plugins: Plugins,
+    skip_actions: bool,
+}
+
+impl RulesBuilder {
+    /// The name that errors and warnings give to the text.
+    pub fn file_name(mut self, name: impl Into<String>) -> Self {
+        self.file_name = Some(name.into());
+        self
+    }
+
+    /// Types that the text may use without declaring them, as [`Store::types`](crate::Store::types) gives them.
+    pub fn types(mut self, types: impl IntoIterator<Item = TypeInfo>) -> Self {
+        self.stored = types.into_iter().map(|info| info.0).collect();
+        self
+    }
+
+    /// Leaves every `then` part unread, so that it may hold any Java. Matches are still reported.
+    pub fn skip_actions(mut self, skip: bool) -> Self {
+        self.skip_actions = skip;
+        self
+    }
+
+    /// Adds a function that rules can call. It must depend on nothing but its arguments, or a replay would differ from
+    /// a monitor. A result that is not of type `result` counts as null.
+    pub fn function(
+        mut self,
+        name: &str,
+        parameters: &[ValueType],
+        result: ValueType,
+        apply: impl Fn(&[Value]) -> Value + Send + Sync + 'static,
+    ) -> Self {
+        self.plugins.scalars.push(Arc::new(plugin::scalar(name, parameters, &result, apply)));
+        self
+    }
+
+    /// Adds a function for `accumulate` and `groupby`.
+    pub fn aggregate(mut self, name: &str, function: impl Aggregate) -> Self {
+        self.plugins.aggregates.push(Arc::new(plugin::aggregate(name, function)));
+        self
+    }
+
+    /// Checks a rule file. An error has a [`Diagnostic`] for each fault.
+    pub fn compile(self, text: &str) -> Result<Rules> {
+        self.check(text, false)
+    }
+
+    /// Checks bare conditions, such as `$o : Order( amount > 5 )`, as one query named `query`.
+    pub fn compile_conditions(self, text: &str) -> Result<Rules> {
+        self.check(text, true)
+    }
+
+    fn check(self, text: &str, bare_conditions: bool) -> Result<Rules> {
+        let file_name = self.file_name.unwrap_or_else(|| "rules".to_owned());
+        let source = Source { file_name, text: text.to_owned(), bare_conditions, skip_actions: self.skip_actions };
+        Rules::check(source, self.plugins, self.stored)
+    }
+}

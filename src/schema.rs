@@ -1,0 +1,185 @@
+//! Read-only views of event and fact types.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use whilst_query::program::Type;
+use whilst_storage::model::{Arrives, Extent, Field, FieldType, TypeDef};
+
+/// The type of a field, a parameter, or a function's argument or result. Any of them can be null.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ValueType {
+    /// `boolean`.
+    Boolean,
+    /// `long` and `int`.
+    Long,
+    /// `double` and `float`.
+    Double,
+    /// `Date`.
+    Date,
+    /// `String`, and enums, whose values are held by name.
+    String,
+    /// A `List` of one of the others.
+    List(Box<ValueType>),
+}
+
+impl ValueType {
+    pub(crate) fn of_field(ty: &FieldType) -> ValueType {
+        match ty {
+            FieldType::Boolean => ValueType::Boolean,
+            FieldType::Long => ValueType::Long,
+            FieldType::Double => ValueType::Double,
+            FieldType::Date => ValueType::Date,
+            FieldType::String | FieldType::Enum(_) => ValueType::String,
+            FieldType::List(item) => ValueType::List(Box::new(ValueType::of_field(item))),
+        }
+    }
+
+    pub(crate) fn to_checked(&self) -> Type {
+        match self {
+            ValueType::Boolean => Type::Boolean,
+            ValueType::Long => Type::Long,
+            ValueType::Double => Type::Double,
+            ValueType::Date => Type::Date,
+            ValueType::String => Type::String,
+            ValueType::List(item) => Type::List(Box::new(item.to_checked())),
+        }
+    }
+}
+
+/// As a `declare` spells it.
+impl fmt::Display for ValueType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            ValueType::Boolean => f.write_str("boolean"),
+            ValueType::Long => f.write_str("long"),
+            ValueType::Double => f.write_str("double"),
+            ValueType::Date => f.write_str("Date"),
+            ValueType::String => f.write_str("String"),
+            ValueType::List(item) => write!(f, "List<{item}>"),
+        }
+    }
+}
+
+/// An event or fact type. It is cheap to clone.
+#[derive(Debug, Clone, PartialEq)]
+pub struct TypeInfo(pub(crate) Arc<TypeDef>);
+
+impl TypeInfo {
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Whether it has `@role(event)`. Any other type is a fact type.
+    pub fn is_event(&self) -> bool {
+        self.0.is_event()
+    }
+
+    /// Its fields, in the order they were first declared.
+    pub fn fields(&self) -> impl ExactSizeIterator<Item = FieldInfo<'_>> {
+        self.0.fields.iter().map(FieldInfo)
+    }
+
+    /// The field of this name.
+    pub fn field(&self, name: &str) -> Option<FieldInfo<'_>> {
+        self.fields().find(|field| field.name() == name)
+    }
+
+    /// The `@timestamp` field. An event without one is stamped as it is appended, and a fact without one is undated.
+    pub fn timestamp(&self) -> Option<FieldInfo<'_>> {
+        self.fields().nth(self.0.timestamp?)
+    }
+
+    /// The `@duration` field.
+    pub fn duration(&self) -> Option<FieldInfo<'_>> {
+        if let Extent::Duration(field) = self.0.extent { self.fields().nth(field) } else { None }
+    }
+
+    /// The `@end` field.
+    pub fn end(&self) -> Option<FieldInfo<'_>> {
+        if let Extent::End(field) = self.0.extent { self.fields().nth(field) } else { None }
+    }
+
+    /// Whether it has `@arrives(end)`: its events enter when they finish.
+    pub fn arrives_at_end(&self) -> bool {
+        self.0.arrives == Arrives::End
+    }
+
+    /// `@longest`: the greatest duration that its events may have.
+    pub fn longest(&self) -> Option<Duration> {
+        self.0.longest.map(|nanos| Duration::from_nanos(nanos.unsigned_abs()))
+    }
+}
+
+/// A field of a type, with its annotations.
+///
+/// Those from [`source`](Self::source) on say how the field is read from a file. The library keeps them for programs
+/// that read files, and does not apply them itself.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct FieldInfo<'a>(&'a Field);
+
+impl<'a> FieldInfo<'a> {
+    /// Its name.
+    pub fn name(self) -> &'a str {
+        &self.0.name
+    }
+
+    /// Its type.
+    pub fn value_type(self) -> ValueType {
+        ValueType::of_field(&self.0.ty)
+    }
+
+    /// The values that it may have, if it is an enum or a list of one.
+    pub fn enum_values(self) -> Option<&'a [String]> {
+        let item = if let FieldType::List(item) = &self.0.ty { item } else { &self.0.ty };
+        if let FieldType::Enum(def) = item { Some(&def.values) } else { None }
+    }
+
+    /// Whether it has `@key`.
+    pub fn is_key(self) -> bool {
+        self.0.key
+    }
+
+    /// Whether it has `@text`.
+    pub fn is_text(self) -> bool {
+        self.0.text
+    }
+
+    /// `@unit`. A number used as a time or a duration is milliseconds without one.
+    pub fn unit(self) -> Option<Duration> {
+        self.0.unit.map(|unit| Duration::from_nanos(unit.nanos().unsigned_abs()))
+    }
+
+    /// The columns or JSON paths of `@source`.
+    pub fn source(self) -> &'a [String] {
+        &self.0.reading.source
+    }
+
+    /// `@format`.
+    pub fn format(self) -> Option<&'a str> {
+        self.0.reading.format.as_deref()
+    }
+
+    /// `@zone`.
+    pub fn zone(self) -> Option<&'a str> {
+        self.0.reading.zone.as_deref()
+    }
+
+    /// The spellings of `@null`.
+    pub fn nulls(self) -> &'a [String] {
+        &self.0.reading.nulls
+    }
+
+    /// The regular expression of `@extract`.
+    pub fn extract(self) -> Option<&'a str> {
+        self.0.reading.extract.as_deref()
+    }
+
+    /// The expression of `@compute`.
+    pub fn compute(self) -> Option<&'a str> {
+        self.0.reading.compute.as_deref()
+    }
+}

@@ -1,0 +1,191 @@
+//! Instants, durations and the machine clock.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use whilst_storage::model;
+
+use crate::{Error, Result};
+
+/// The name by which a [`Timestamp`] is known to our own serializer, which then asks for its nanoseconds.
+pub(crate) const TIMESTAMP_NAME: &str = "whilst::Timestamp";
+
+/// An instant, as nanoseconds since the Unix epoch in UTC.
+///
+/// It prints and serializes as RFC 3339 with only as many fraction digits as it needs. It parses from RFC 3339, and
+/// also with a space for the `T`, without an offset (UTC is meant), or from a date alone.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Timestamp(pub(crate) model::Timestamp);
+
+impl Timestamp {
+    /// The earliest instant that an event can have: the start of the year 1678.
+    pub const MIN: Timestamp = Timestamp(model::Timestamp::MIN);
+    /// The latest instant that an event can have: the end of the year 2261.
+    pub const MAX: Timestamp = Timestamp(model::Timestamp::MAX);
+
+    /// The present, by the operating system's clock.
+    pub fn now() -> Self {
+        SystemTime::now().into()
+    }
+
+    /// The instant this many nanoseconds after the epoch.
+    pub const fn from_nanos(nanos: i64) -> Self {
+        Timestamp(model::Timestamp::from_nanos(nanos))
+    }
+
+    /// The instant this many milliseconds after the epoch. One too far off to hold is refused when it is appended.
+    pub const fn from_millis(millis: i64) -> Self {
+        Timestamp::from_nanos(millis.saturating_mul(1_000_000))
+    }
+
+    /// Nanoseconds since the epoch.
+    pub const fn as_nanos(self) -> i64 {
+        self.0.as_nanos()
+    }
+
+    /// Milliseconds since the epoch, rounded down.
+    pub const fn as_millis(self) -> i64 {
+        self.as_nanos().div_euclid(1_000_000)
+    }
+
+    /// Refuses an instant that no event can have.
+    pub(crate) fn in_range(self) -> Result<Self> {
+        if (Timestamp::MIN..=Timestamp::MAX).contains(&self) {
+            return Ok(self);
+        }
+        Err(Error::argument(format!("{self} is outside the years 1678 to 2261")))
+    }
+}
+
+/// Saturates.
+impl std::ops::Add<Duration> for Timestamp {
+    type Output = Timestamp;
+
+    fn add(self, duration: Duration) -> Timestamp {
+        Timestamp::from_nanos(self.as_nanos().saturating_add(nanos(duration)))
+    }
+}
+
+/// Saturates.
+impl std::ops::Sub<Duration> for Timestamp {
+    type Output = Timestamp;
+
+    fn sub(self, duration: Duration) -> Timestamp {
+        Timestamp::from_nanos(self.as_nanos().saturating_sub(nanos(duration)))
+    }
+}
+
+impl From<SystemTime> for Timestamp {
+    fn from(time: SystemTime) -> Self {
+        let epoch = Timestamp::from_nanos(0);
+        time.duration_since(UNIX_EPOCH).map_or_else(|before| epoch - before.duration(), |after| epoch + after)
+    }
+}
+
+impl From<Timestamp> for SystemTime {
+    fn from(time: Timestamp) -> Self {
+        let distance = Duration::from_nanos(time.as_nanos().unsigned_abs());
+        if time.as_nanos() < 0 { UNIX_EPOCH - distance } else { UNIX_EPOCH + distance }
+    }
+}
+
+impl FromStr for Timestamp {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let in_utc = || jiff::tz::Offset::UTC.to_timestamp(text.parse().ok()?).ok();
+        let instant = text.parse::<jiff::Timestamp>().ok().or_else(in_utc);
+        let instant =
+            instant.ok_or_else(|| Error::argument(format!("{text:?} is not a time such as 2026-01-31T08:00:00Z")))?;
+        let time = i64::try_from(instant.as_nanosecond()).ok().and_then(|n| Timestamp::from_nanos(n).in_range().ok());
+        time.ok_or_else(|| Error::argument(format!("{text} is outside the years 1678 to 2261")))
+    }
+}
+
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Debug for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Serialize for Timestamp {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        struct TextOrNanos(model::Timestamp);
+
+        impl Serialize for TextOrNanos {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                if serializer.is_human_readable() {
+                    serializer.collect_str(&self.0)
+                } else {
+                    serializer.serialize_i64(self.0.as_nanos())
+                }
+            }
+        }
+
+        serializer.serialize_newtype_struct(TIMESTAMP_NAME, &TextOrNanos(self.0))
+    }
+}
+
+impl<'de> Deserialize<'de> for Timestamp {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if deserializer.is_human_readable() {
+            String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+        } else {
+            i64::deserialize(deserializer).map(Timestamp::from_nanos)
+        }
+    }
+}
+
+/// The machine clock. It stamps events that have no `@timestamp`, tells which events are dated far ahead, and moves
+/// the clock of an idle monitor or one with [`Clock::System`](crate::Clock::System). Any closure will do.
+pub trait TimeSource: Send + Sync + 'static {
+    /// The present.
+    fn now(&self) -> Timestamp;
+}
+
+impl<F: Fn() -> Timestamp + Send + Sync + 'static> TimeSource for F {
+    fn now(&self) -> Timestamp {
+        self()
+    }
+}
+
+/// Reads a duration as rules write it, such as `1h30m` or `250ms`. A bare number is milliseconds.
+pub fn parse_duration(text: &str) -> Result<Duration> {
+    let nanos = whilst_query::check::parse_duration(text).map_err(Error::argument)?;
+    u64::try_from(nanos).map(Duration::from_nanos).map_err(|_| Error::argument(format!("{text} is negative")))
+}
+
+/// Saturates at about 292 years.
+pub(crate) fn nanos(duration: Duration) -> i64 {
+    i64::try_from(duration.as_nanos()).unwrap_or(i64::MAX)
+}
+
+/// Nanoseconds as rules write them, such as `1h30m`.
+pub(crate) fn duration_text(nanos: i64) -> String {
+    const UNITS: [(&str, u64); 7] = [
+        ("d", 86_400_000_000_000),
+        ("h", 3_600_000_000_000),
+        ("m", 60_000_000_000),
+        ("s", 1_000_000_000),
+        ("ms", 1_000_000),
+        ("us", 1_000),
+        ("ns", 1),
+    ];
+    let mut text = String::from(if nanos < 0 { "-" } else { "" });
+    let mut rest = nanos.unsigned_abs();
+    for (name, length) in UNITS {
+        if rest >= length {
+            text += &format!("{}{name}", rest / length);
+            rest %= length;
+        }
+    }
+    if nanos == 0 { "0s".to_owned() } else { text }
+}

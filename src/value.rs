@@ -1,0 +1,173 @@
+//! Single values, as callers give and get them.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use whilst_storage::model;
+
+use crate::{Result, Timestamp, json};
+
+/// The value of a field, a variable or a parameter.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    /// No value.
+    Null,
+    /// A `boolean`.
+    Boolean(bool),
+    /// A `long` or an `int`.
+    Long(i64),
+    /// A `double` or a `float`.
+    Double(f64),
+    /// A `Date`.
+    Date(Timestamp),
+    /// Text, or the name of an enum value.
+    String(Arc<str>),
+    /// A `List`.
+    List(Vec<Value>),
+    /// A whole event or fact.
+    Record(Record),
+}
+
+impl Value {
+    /// The number, if this is a `Long`.
+    pub fn as_i64(&self) -> Option<i64> {
+        if let Value::Long(number) = self { Some(*number) } else { None }
+    }
+
+    /// The number, if this is a `Double` or a `Long`.
+    pub fn as_f64(&self) -> Option<f64> {
+        if let Value::Double(number) = self { Some(*number) } else { self.as_i64().map(|number| number as f64) }
+    }
+
+    /// The text, if this is a `String`.
+    pub fn as_str(&self) -> Option<&str> {
+        if let Value::String(text) = self { Some(text) } else { None }
+    }
+
+    pub(crate) fn from_model(value: &model::Value) -> Value {
+        match value {
+            model::Value::Null => Value::Null,
+            model::Value::Boolean(value) => Value::Boolean(*value),
+            model::Value::Long(value) => Value::Long(*value),
+            model::Value::Double(value) => Value::Double(*value),
+            model::Value::Date(value) => Value::Date(Timestamp(*value)),
+            model::Value::String(text) => Value::String(Arc::clone(text)),
+            model::Value::List(items) => Value::List(items.iter().map(Value::from_model).collect()),
+            model::Value::Record(record) => Value::Record(Record::new((**record).clone())),
+        }
+    }
+
+    pub(crate) fn to_model(&self) -> model::Value {
+        match self {
+            Value::Null => model::Value::Null,
+            Value::Boolean(value) => model::Value::Boolean(*value),
+            Value::Long(value) => model::Value::Long(*value),
+            Value::Double(value) => model::Value::Double(*value),
+            Value::Date(value) => model::Value::Date(value.0),
+            Value::String(text) => model::Value::String(Arc::clone(text)),
+            Value::List(items) => model::Value::List(items.iter().map(Value::to_model).collect()),
+            Value::Record(record) => model::Value::Record(Box::new(record.inner.clone())),
+        }
+    }
+}
+
+macro_rules! value_from {
+    ($($source:ty => $variant:ident),* $(,)?) => {$(
+        impl From<$source> for Value {
+            fn from(value: $source) -> Self {
+                Value::$variant(value.into())
+            }
+        }
+    )*};
+}
+
+value_from!(bool => Boolean, i32 => Long, u32 => Long, i64 => Long, f64 => Double, Timestamp => Date);
+value_from!(&str => String, String => String, Record => Record);
+
+impl<T: Into<Value>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Value::Null, Into::into)
+    }
+}
+
+impl<T: Into<Value>> From<Vec<T>> for Value {
+    fn from(items: Vec<T>) -> Self {
+        Value::List(items.into_iter().map(Into::into).collect())
+    }
+}
+
+/// Text and times are shown bare, and everything else as JSON.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Value::String(text) => f.write_str(text),
+            Value::Date(time) => time.fmt(f),
+            Value::Double(number) if !number.is_finite() => f.write_str(json::non_finite(*number)),
+            other => json::display(other, f),
+        }
+    }
+}
+
+/// A whole event or fact.
+///
+/// It serializes as a map of `@type`, `@seq` if it has one, `@stream` if that is known and not `DEFAULT`, and its fields.
+#[derive(Clone, PartialEq)]
+pub struct Record {
+    pub(crate) inner: model::Record,
+    pub(crate) stream: Option<Arc<str>>,
+}
+
+impl Record {
+    pub(crate) fn new(inner: model::Record) -> Self {
+        Record { inner, stream: None }
+    }
+
+    /// The name of its type.
+    pub fn type_name(&self) -> &str {
+        &self.inner.def.name
+    }
+
+    /// Its place in the log, counted from 1. What an action inserted has none.
+    pub fn seq(&self) -> Option<u64> {
+        self.inner.seq
+    }
+
+    /// Its stream, if it was read from the log. A record in a match does not say.
+    pub fn stream(&self) -> Option<&str> {
+        self.stream.as_deref()
+    }
+
+    /// When it starts. An undated fact has no time.
+    pub fn start(&self) -> Option<Timestamp> {
+        self.inner.interval.map(|(start, _)| Timestamp(start))
+    }
+
+    /// When it ends, which for a point is its start.
+    pub fn end(&self) -> Option<Timestamp> {
+        self.inner.interval.map(|(_, end)| Timestamp(end))
+    }
+
+    /// The value of a field, unless its type has no such field.
+    pub fn get(&self, field: &str) -> Option<Value> {
+        self.inner.fields.get(self.inner.def.field_index(field)?).map(Value::from_model)
+    }
+
+    /// Its fields, in the order of their declaration.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, Value)> {
+        let names = self.inner.def.fields.iter().map(|field| field.name.as_str());
+        names.zip(self.inner.fields.iter().map(Value::from_model))
+    }
+
+    /// Reads its fields into a struct.
+    pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T> {
+        crate::json::from_fields(self.inner.def.fields.iter().map(|field| field.name.as_str()), &self.inner.fields)
+    }
+}
+
+impl fmt::Debug for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        json::display(self, f)
+    }
+}
