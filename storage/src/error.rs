@@ -40,6 +40,15 @@ impl Error {
         self.kind
     }
 
+    /// What the operating system said, if it was asked.
+    pub(crate) fn io_kind(&self) -> Option<io::ErrorKind> {
+        self.source.as_ref().map(io::Error::kind)
+    }
+
+    pub(crate) fn is_missing_file(&self) -> bool {
+        self.io_kind() == Some(io::ErrorKind::NotFound)
+    }
+
     pub(crate) fn corrupt(path: &Path, damage: impl Display) -> Self {
         Error::new(ErrorKind::Corrupt, format!("{} is damaged: {damage}", path.display()))
     }

@@ -1,0 +1,152 @@
+//! From rows to the bytes of a block.
+
+use super::pack::{Packing, pack};
+use super::{Array, Header, Rows, Span, StoredColumn, StoredInts, StoredList, StoredValues, Summary, sorting};
+use crate::index::blocks::Unsealed;
+use crate::model::{Arrives, Column, ColumnData, Dictionary, Ints};
+use crate::{Error, ErrorKind, Result};
+
+/// Rows that enter at the same time must be in order of their sequence numbers.
+pub(crate) fn encode(rows: &Rows, arrives: Arrives) -> Result<Unsealed> {
+    let sorted = sorting(&rows.batch.entry(arrives).to_vec()).map(|order| rows.take(&order));
+    let Rows { batch, appended } = sorted.as_ref().unwrap_or(rows);
+    let room = batch.len() * 4 * (batch.columns.len() + 3);
+    let mut out = Encoder { bytes: Vec::with_capacity(room), arrays: Vec::new(), values: Vec::new() };
+    let (seq, seq_span) = out.ints(&batch.seq, None);
+    let (start, start_span) = out.ints(&batch.start, None);
+    let (end, end_span) = out.ints(&batch.end, None);
+    let appended = out.ints(appended, None).0;
+    let present = |column: &&Column| (0..column.len()).any(|row| !column.is_null(row));
+    let columns = batch.columns.iter().map(|column| column.as_ref().filter(present).map(|column| out.column(column)));
+    let header = Header { seq, start, end, appended, columns: columns.map(Option::transpose).collect::<Result<_>>()? };
+    let header = rkyv::to_bytes::<rkyv::rancor::Failure>(&header).map_err(|_| unfit("too many fields"))?;
+
+    let mut bytes = out.bytes;
+    let header_offset = bytes.len() as u64;
+    bytes.extend_from_slice(&header);
+    let summary = Summary {
+        rows: batch.len() as u64,
+        seq: Span { first: seq_span.first as u64, last: seq_span.last as u64 },
+        start: start_span,
+        end: end_span,
+        len: bytes.len() as u64,
+        header_offset,
+        header_sum: crc32fast::hash(&header),
+        sum: crc32fast::hash(&bytes),
+    };
+    Ok(Unsealed { summary, bytes })
+}
+
+fn unfit(why: &str) -> Error {
+    Error::new(ErrorKind::InvalidEvent, format!("the rows cannot be stored: they have {why}"))
+}
+
+struct Encoder {
+    bytes: Vec<u8>,
+    arrays: Vec<Array>,
+    /// Scratch space.
+    values: Vec<i64>,
+}
+
+impl Encoder {
+    /// Makes an array of the bytes from `start` on. Equal arrays are stored once, so a time field costs nothing.
+    fn close(&mut self, start: usize) -> Array {
+        let (before, new) = self.bytes.split_at(start);
+        let array = Array { offset: start as u64, len: new.len() as u64, sum: crc32fast::hash(new) };
+        let same = |old: &&Array| old.sum == array.sum && before[old.offset as usize..][..old.len as usize] == *new;
+        if let Some(&old) = self.arrays.iter().find(same) {
+            self.bytes.truncate(start);
+            return old;
+        }
+        self.bytes.resize(self.bytes.len().next_multiple_of(8), 0);
+        self.arrays.push(array);
+        array
+    }
+
+    fn array<T: bytemuck::Pod>(&mut self, values: &[T]) -> Array {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(bytemuck::cast_slice(values));
+        self.close(start)
+    }
+
+    /// Reads a column into the scratch space. A null takes another row's value, so that it widens nothing.
+    fn load(&mut self, values: &Ints, nulls: Option<&[u8]>) {
+        self.values.clear();
+        values.append_to(&mut self.values);
+        if let Some(nulls) = nulls {
+            let filler = nulls.iter().position(|&null| null == 0).map_or(0, |row| self.values[row]);
+            self.values.iter_mut().zip(nulls).filter(|(_, null)| **null != 0).for_each(|(value, _)| *value = filler);
+        }
+    }
+
+    fn pack_loaded(&mut self) -> (StoredInts, Span<i64>) {
+        let (start, span) = (self.bytes.len(), Span::of(&self.values));
+        let Packing { base, scale, width } = pack(&self.values, span, &mut self.bytes);
+        let packed = if width == 0 { Array::default() } else { self.close(start) };
+        (StoredInts { base, scale, width, packed }, span)
+    }
+
+    fn ints(&mut self, values: &Ints, nulls: Option<&[u8]>) -> (StoredInts, Span<i64>) {
+        self.load(values, nulls);
+        self.pack_loaded()
+    }
+
+    fn column(&mut self, column: &Column) -> Result<StoredColumn> {
+        let nulls = column.nulls.as_ref().map(|nulls| nulls.as_slice()).filter(|nulls| nulls.iter().any(|&n| n != 0));
+        let (mut least, mut greatest) = (f64::NEG_INFINITY, f64::INFINITY);
+        let mut numbers = |out: &mut Self, values| {
+            let (stored, span) = out.ints(values, nulls);
+            (least, greatest) = (span.first as f64, span.last as f64);
+            stored
+        };
+        let values = match &column.data {
+            ColumnData::Boolean(values) => StoredValues::Boolean(numbers(self, values)),
+            ColumnData::Long(values) => StoredValues::Long(numbers(self, values)),
+            ColumnData::Date(values) => StoredValues::Date(numbers(self, values)),
+            ColumnData::Double(values) => {
+                (least, greatest) = (f64::INFINITY, f64::NEG_INFINITY);
+                for &value in values.as_slice() {
+                    least = if value < least { value } else { least };
+                    greatest = if value > greatest { value } else { greatest };
+                }
+                StoredValues::Double(self.array(values.as_slice()))
+            }
+            ColumnData::String { codes, dictionary } => self.strings(codes, dictionary, nulls),
+            ColumnData::List { offsets, items } => {
+                let offsets = offsets.as_slice();
+                let (first, last) = (offsets[0], offsets[offsets.len() - 1]);
+                let items = self.column(&items.slice(first as usize..last as usize))?;
+                if items.list.is_some() {
+                    return Err(unfit("a list of lists"));
+                }
+                let offsets = self.array(&offsets.iter().map(|offset| offset - first).collect::<Vec<u32>>());
+                let list = Some(StoredList { nulls: nulls.map(|nulls| self.array(nulls)), offsets });
+                return Ok(StoredColumn { list, least, greatest, ..items });
+            }
+        };
+        Ok(StoredColumn { list: None, nulls: nulls.map(|nulls| self.array(nulls)), values, least, greatest })
+    }
+
+    /// Keeps only the entries that these rows use, in order of first use.
+    fn strings(&mut self, codes: &Ints, dictionary: &Dictionary, nulls: Option<&[u8]>) -> StoredValues {
+        const UNUSED: u32 = u32::MAX;
+        self.load(codes, nulls);
+        let (start, mut offsets) = (self.bytes.len(), vec![0u32]);
+        if !self.values.is_empty() {
+            let span = Span::of(&self.values);
+            let mut renumbered = vec![UNUSED; (span.last - span.first + 1) as usize];
+            for code in &mut self.values {
+                let new = &mut renumbered[(*code - span.first) as usize];
+                if *new == UNUSED {
+                    *new = offsets.len() as u32 - 1;
+                    self.bytes.extend_from_slice(dictionary.bytes_of(*code as usize));
+                    offsets.push((self.bytes.len() - start) as u32);
+                }
+                *code = (*new).into();
+            }
+        }
+        offsets.resize(offsets.len().max(2), 0);
+        let bytes = self.close(start);
+        StoredValues::String { offsets: self.array(&offsets), codes: self.pack_loaded().0, bytes }
+    }
+}

@@ -1,0 +1,175 @@
+//! A block: up to [`ROWS`] rows of one type, sorted by (entry time, sequence number), as columns.
+//!
+//! `| array | array | ... | header |`
+//!
+//! The header is an rkyv archive that says where each array is and what its checksum is. The index holds a
+//! [`Summary`] with the header's own checksum. So a reader verifies just the arrays that it uses, and views them in place.
+
+mod decode;
+mod encode;
+mod pack;
+
+use rkyv::{Archive, Deserialize, Serialize};
+
+pub(crate) use decode::{Block, conform};
+pub(crate) use encode::encode;
+
+use crate::index::record;
+use crate::model::{Arrives, Batch, Ints, TypeDef, WrongType};
+use crate::{Error, ErrorKind, Result};
+
+pub(crate) const ROWS: usize = 16_384;
+
+/// The least and the greatest of some numbers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Span<T> {
+    pub first: T,
+    pub last: T,
+}
+record!(Span<i64> { first, last });
+record!(Span<u64> { first, last });
+
+impl<T: Ord> Span<T> {
+    pub fn meets(self, other: Self) -> bool {
+        self.first.max(other.first) <= self.last.min(other.last)
+    }
+}
+
+impl Span<i64> {
+    pub fn of(values: &[i64]) -> Self {
+        let empty = Span { first: i64::MAX, last: i64::MIN };
+        values.iter().fold(empty, |span, &value| span.with(Span { first: value, last: value }))
+    }
+
+    pub fn with(self, other: Self) -> Self {
+        Span { first: self.first.min(other.first), last: self.last.max(other.last) }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Summary {
+    pub rows: u64,
+    pub seq: Span<u64>,
+    pub start: Span<i64>,
+    pub end: Span<i64>,
+    /// In bytes, a multiple of 8.
+    pub len: u64,
+    pub header_offset: u64,
+    pub header_sum: u32,
+    /// Of the whole block.
+    pub sum: u32,
+}
+record!(Summary { rows, seq, start, end, len, header_offset, header_sum, sum });
+
+impl Summary {
+    pub fn entry(&self, arrives: Arrives) -> Span<i64> {
+        match arrives {
+            Arrives::Start => self.start,
+            Arrives::End => self.end,
+        }
+    }
+}
+
+/// A batch, and the machine time at which each of its rows was committed.
+#[derive(Debug, Clone)]
+pub(crate) struct Rows {
+    pub batch: Batch,
+    pub appended: Ints,
+}
+
+impl Rows {
+    pub fn slice(&self, rows: std::ops::Range<usize>) -> Rows {
+        Rows { batch: self.batch.slice(rows.clone()), appended: self.appended.slice(rows) }
+    }
+
+    pub fn take(&self, rows: &[u32]) -> Rows {
+        Rows { batch: self.batch.take(rows), appended: self.appended.take(rows) }
+    }
+
+    pub fn concat(def: &TypeDef, parts: Vec<Rows>) -> Result<Rows> {
+        if let [only] = parts.as_slice() {
+            return Ok(only.clone());
+        }
+        let mut appended = Vec::new();
+        parts.iter().for_each(|part| part.appended.append_to(&mut appended));
+        let batches: Vec<Batch> = parts.into_iter().map(|part| part.batch).collect();
+        Ok(Rows { batch: concat(def, &batches)?, appended: appended.into() })
+    }
+
+    pub fn sorted_by_seq(self) -> Rows {
+        match sorting(&self.batch.seq.to_vec()) {
+            Some(order) => self.take(&order),
+            None => self,
+        }
+    }
+}
+
+/// Joins batches whose columns are known to be of the right types.
+pub(crate) fn concat(def: &TypeDef, parts: &[Batch]) -> Result<Batch> {
+    Batch::concat(def, parts).map_err(|WrongType| {
+        Error::new(ErrorKind::InvalidEvent, format!("some rows of {} hold over 4 GiB in one field", def.name))
+    })
+}
+
+/// The order of rows that sorts `keys` and leaves ties as they are, unless they are sorted already.
+pub(crate) fn sorting(keys: &[i64]) -> Option<Vec<u32>> {
+    if keys.is_sorted() {
+        return None;
+    }
+    let mut rows: Vec<(i64, u32)> = keys.iter().copied().zip(0..).collect();
+    rows.sort_by_key(|&(key, _)| key);
+    Some(rows.into_iter().map(|(_, row)| row).collect())
+}
+
+#[derive(Debug, Archive, Serialize, Deserialize)]
+struct Header {
+    seq: StoredInts,
+    start: StoredInts,
+    end: StoredInts,
+    appended: StoredInts,
+    /// By field index. One that is `None` or missing is all null.
+    columns: Vec<Option<StoredColumn>>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Archive, Serialize, Deserialize)]
+struct Array {
+    /// From the start of the block, a multiple of 8.
+    offset: u64,
+    len: u64,
+    sum: u32,
+}
+
+#[derive(Debug, Archive, Serialize, Deserialize)]
+struct StoredInts {
+    base: i64,
+    scale: i64,
+    /// Bytes for each row. With none, the packed values count from 0.
+    width: u8,
+    packed: Array,
+}
+
+#[derive(Debug, Archive, Serialize, Deserialize)]
+struct StoredColumn {
+    /// If the rows are lists, the rest describes their items.
+    list: Option<StoredList>,
+    nulls: Option<Array>,
+    values: StoredValues,
+    /// Of the numbers, leaving out NaN.
+    least: f64,
+    greatest: f64,
+}
+
+#[derive(Debug, Archive, Serialize, Deserialize)]
+struct StoredList {
+    nulls: Option<Array>,
+    offsets: Array,
+}
+
+#[derive(Debug, Archive, Serialize, Deserialize)]
+enum StoredValues {
+    Boolean(StoredInts),
+    Long(StoredInts),
+    Double(Array),
+    Date(StoredInts),
+    String { codes: StoredInts, offsets: Array, bytes: Array },
+}

@@ -1,0 +1,272 @@
+//! The small records that describe a store, held in memory as of one commit.
+//!
+//! Everything that grows is a *series* of blocks: a type's rows on one stream, the advances, and each list of each
+//! monitor. They are all written, read, sealed, verified and removed by the same code.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, LazyLock};
+
+use crate::block::Span;
+use crate::index::{Codec, Table, Tx, choice, record};
+use crate::model::{Arrives, Extent, Field, FieldType, Role, Timestamp, TypeDef};
+use crate::{Error, ErrorKind, Result};
+
+/// A place in the log: after this many rows and this many advances. An advance takes no sequence number.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LogPosition {
+    pub seq: u64,
+    pub advances: u64,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Retention {
+    #[default]
+    Forever,
+    /// Nanoseconds from an event's end to the horizon.
+    For(i64),
+    /// What the monitors need, or everything if none reads the type.
+    Needed,
+}
+choice!(Retention { 0 => Forever, 1 => For(nanos), 2 => Needed });
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Monitor {
+    /// Opaque, and rewritten at each commit: keep it small.
+    pub state: Vec<u8>,
+    /// Retention keeps, of the types in `needs`, every row with a greater sequence number.
+    pub keeps_after: u64,
+    /// Each type that the monitor reads. Retention keeps its rows that end at or after the time.
+    pub needs: Vec<(String, Timestamp)>,
+}
+record!(Monitor { state, keeps_after, needs });
+
+/// The lists of entries that a monitor has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum List {
+    Matches,
+    Journal,
+    Late,
+    Checkpoints,
+}
+choice!(List { 0 => Matches, 1 => Journal, 2 => Late, 3 => Checkpoints });
+
+/// The greatest sequence number, and the latest end, of all the rows that retention removed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Removed {
+    pub seq: u64,
+    pub end: Timestamp,
+}
+record!(Removed { seq, end });
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Head {
+    /// Random, to tell this store's text index from another's.
+    pub store: u64,
+    pub commit: u64,
+    pub seq: u64,
+    pub stamp: Timestamp,
+    pub next_series: u64,
+    pub next_segment: u64,
+}
+record!(Head { store, commit, seq, stamp, next_series, next_segment });
+
+impl Head {
+    pub fn new() -> Head {
+        let store = RandomState::new().hash_one(0) | 1 << 63;
+        Head { store, commit: 0, seq: 0, stamp: Timestamp::MIN, next_series: 1, next_segment: 1 }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct StoredType {
+    pub def: Arc<TypeDef>,
+    pub retention: Retention,
+}
+record!(StoredType { def, retention });
+
+/// Whose rows a series holds.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Owner {
+    /// A row's time is the advance's, and its field is the sequence number that it follows.
+    Advances,
+    /// A type and a stream.
+    Stream(Arc<str>, Arc<str>),
+    /// A row's time is the entry's mark, and its field is the entry's bytes.
+    List(Arc<str>, List),
+}
+choice!(Owner { 0 => Advances, 1 => Stream(name, stream), 2 => List(monitor, list) });
+
+impl fmt::Display for Owner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Owner::Advances => f.write_str("the list of advances"),
+            Owner::Stream(name, stream) => write!(f, "{name} on stream {stream}"),
+            Owner::List(monitor, list) => write!(f, "the list {list:?} of monitor {monitor}"),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Series {
+    pub id: u64,
+    pub rows: u64,
+    pub bytes: u64,
+    pub last_seq: u64,
+    /// Of the rows that are still there.
+    pub entries: Option<Span<i64>>,
+    /// The earliest entry time that there ever was.
+    pub origin: Option<i64>,
+    /// The latest entry time, and the earliest, of those that were not, and were, far ahead of the machine.
+    pub horizon: Option<i64>,
+    pub ahead: Option<i64>,
+    pub longest: i64,
+    pub removed: Option<Removed>,
+    /// A bit for each class of block that the time tables have held.
+    pub start_classes: u64,
+    pub end_classes: u64,
+    /// The segment that takes the next block.
+    pub segment: Option<u64>,
+    pub tail: TailSize,
+}
+record!(Series {
+    id,
+    rows,
+    bytes,
+    last_seq,
+    entries,
+    origin,
+    horizon,
+    ahead,
+    longest,
+    removed,
+    start_classes,
+    end_classes,
+    segment,
+    tail
+});
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct TailSize {
+    pub blocks: u64,
+    pub rows: u64,
+    pub bytes: u64,
+}
+record!(TailSize { blocks, rows, bytes });
+
+/// A file of one series' blocks.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Segment {
+    pub id: u64,
+    pub series: u64,
+    /// What is committed. The file may be longer after a crash.
+    pub len: u64,
+    /// The bytes of the blocks that are still listed.
+    pub live: u64,
+}
+record!(Segment { id, series, len, live });
+
+pub(crate) fn segment_name(id: u64) -> String {
+    format!("{id:08}.seg")
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Catalog {
+    pub head: Head,
+    pub types: BTreeMap<Arc<str>, StoredType>,
+    pub series: BTreeMap<Owner, Series>,
+    pub monitors: BTreeMap<Arc<str>, Monitor>,
+}
+
+impl Catalog {
+    pub fn load(tx: &Tx<'_>) -> Result<Catalog> {
+        fn load<K: Codec + Ord, V: Codec>(tx: &Tx<'_>, table: Table) -> Result<BTreeMap<K, V>> {
+            let mut map = BTreeMap::new();
+            tx.each(table, .., |key, value| {
+                map.insert(K::from_bytes(key)?, V::from_bytes(value)?);
+                Some(())
+            })?;
+            Ok(map)
+        }
+        Ok(Catalog {
+            head: tx.require(Table::Head, &[])?,
+            types: load(tx, Table::Types)?,
+            series: load(tx, Table::Series)?,
+            monitors: load(tx, Table::Monitors)?,
+        })
+    }
+
+    /// Writes what differs from `old`. If the transaction then has anything to commit, it gets the next number.
+    pub fn save(&mut self, old: &Catalog, tx: &mut Tx<'_>) -> Result<()> {
+        fn save<K: Codec + Ord, V: Codec + PartialEq>(
+            tx: &mut Tx<'_>,
+            table: Table,
+            (new, old): (&BTreeMap<K, V>, &BTreeMap<K, V>),
+        ) -> Result<()> {
+            old.keys().filter(|key| !new.contains_key(key)).try_for_each(|key| tx.remove(table, &key.to_bytes()))?;
+            let mut changed = new.iter().filter(|&(key, value)| old.get(key) != Some(value));
+            changed.try_for_each(|(key, value)| tx.put(table, &key.to_bytes(), value))
+        }
+        save(tx, Table::Types, (&self.types, &old.types))?;
+        save(tx, Table::Series, (&self.series, &old.series))?;
+        save(tx, Table::Monitors, (&self.monitors, &old.monitors))?;
+        if tx.is_changed() || self.head != old.head {
+            self.head.commit += 1;
+            tx.put(Table::Head, &[], &self.head)?;
+        }
+        Ok(())
+    }
+
+    pub fn end(&self) -> LogPosition {
+        LogPosition { seq: self.head.seq, advances: self.series.get(&Owner::Advances).map_or(0, |all| all.last_seq) }
+    }
+
+    pub fn advanced_to(&self) -> Option<i64> {
+        Some(self.series.get(&Owner::Advances)?.entries?.last)
+    }
+
+    pub fn type_def(&self, name: &str) -> Option<Arc<TypeDef>> {
+        Some(Arc::clone(&self.types.get(name)?.def))
+    }
+
+    /// The type of a series' rows.
+    pub fn def(&self, owner: &Owner) -> Result<Arc<TypeDef>> {
+        static ADVANCE: LazyLock<Arc<TypeDef>> = LazyLock::new(|| built_in("advance", FieldType::Long));
+        static ENTRY: LazyLock<Arc<TypeDef>> = LazyLock::new(|| built_in("entry", FieldType::String));
+        match owner {
+            Owner::Advances => Ok(Arc::clone(&ADVANCE)),
+            Owner::List(..) => Ok(Arc::clone(&ENTRY)),
+            Owner::Stream(name, _) => self.type_def(name).ok_or_else(|| missing("type", name)),
+        }
+    }
+
+    /// Each series of events or facts, with its type.
+    pub fn streams(&self) -> impl Iterator<Item = (&Owner, &Series, &StoredType)> {
+        self.series.iter().filter_map(|(owner, series)| match owner {
+            Owner::Stream(name, _) => Some((owner, series, self.types.get(name)?)),
+            _ => None,
+        })
+    }
+
+    pub fn streams_of<'a>(&'a self, type_name: &'a str) -> impl Iterator<Item = (&'a Owner, &'a Series)> {
+        let of_type = move |owner: &Owner| matches!(owner, Owner::Stream(name, _) if **name == *type_name);
+        self.series.range(Owner::Stream(type_name.into(), "".into())..).take_while(move |(owner, _)| of_type(owner))
+    }
+}
+
+fn built_in(name: &str, ty: FieldType) -> Arc<TypeDef> {
+    Arc::new(TypeDef {
+        name: name.into(),
+        role: Role::Event,
+        fields: vec![Field::new("value", ty)],
+        timestamp: None,
+        extent: Extent::Point,
+        arrives: Arrives::Start,
+        longest: None,
+    })
+}
+
+pub(crate) fn missing(what: &str, name: &str) -> Error {
+    Error::new(ErrorKind::NotFound, format!("the store has no {what} named {name}"))
+}

@@ -1,0 +1,204 @@
+//! Every file of a store is reached through [`Disk`], so that tests can lose, tear and fail its writes.
+
+mod os;
+
+use std::fmt::Debug;
+use std::io;
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use redb::{BackendError, StorageBackend};
+
+pub(crate) use os::Os;
+
+use crate::model::SharedBytes;
+use crate::{Access, Error, Result};
+
+pub trait Disk: Debug + Send + Sync {
+    /// Its parent must exist.
+    fn create_dir(&self, path: &Path) -> io::Result<()>;
+    /// Makes durable the files created, renamed and removed in a directory.
+    fn sync_dir(&self, path: &Path) -> io::Result<()>;
+    /// The name and length of everything in a directory.
+    fn list(&self, path: &Path) -> io::Result<Vec<(String, u64)>>;
+    /// redb's interface to a file has all that segments and locks need, too.
+    fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn StorageBackend>>;
+    /// The first `len` bytes of a file, aligned to 8, which must never change again. `UnexpectedEof` if it is shorter.
+    fn map(&self, path: &Path, len: u64) -> io::Result<SharedBytes>;
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+    fn remove(&self, path: &Path) -> io::Result<()>;
+}
+
+/// A directory on a disk, with errors that name the file.
+#[derive(Debug, Clone)]
+pub(crate) struct Folder {
+    pub disk: Arc<dyn Disk>,
+    pub path: PathBuf,
+    pub durable: bool,
+}
+
+impl Folder {
+    pub fn child(&self, name: &str) -> Folder {
+        Folder { path: self.path.join(name), ..self.clone() }
+    }
+
+    /// Creates it durably, with its parents, unless it is there.
+    pub fn create(&self) -> Result<()> {
+        let parent = self.path.parent().map(|path| {
+            let path = if path.as_os_str().is_empty() { Path::new(".") } else { path };
+            Folder { path: path.into(), ..self.clone() }
+        });
+        let Some(parent) = parent.filter(|parent| parent.path != self.path) else { return Ok(()) };
+        let mut created = self.disk.create_dir(&self.path);
+        if created.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
+            parent.create()?;
+            created = self.disk.create_dir(&self.path);
+        }
+        match created {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(Error::io("create", &self.path, error)),
+            _ => parent.sync(),
+        }
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        if !self.durable {
+            return Ok(());
+        }
+        self.disk.sync_dir(&self.path).map_err(|error| Error::io("sync", &self.path, error))
+    }
+
+    /// Nothing, if the directory is missing.
+    pub fn list(&self) -> Result<Vec<(String, u64)>> {
+        match self.disk.list(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            listed => listed.map_err(|error| Error::io("list", &self.path, error)),
+        }
+    }
+
+    pub fn size(&self) -> Result<u64> {
+        Ok(self.list()?.iter().map(|(_, len)| len).sum())
+    }
+
+    pub fn open(&self, name: &str, access: Access) -> Result<File> {
+        let path = self.path.join(name);
+        let inner = self.disk.open(&path, access).map_err(|error| Error::io("open", &path, error))?;
+        Ok(File { inner, path, durable: self.durable })
+    }
+
+    pub fn map(&self, name: &str, len: u64) -> Result<SharedBytes> {
+        let path = self.path.join(name);
+        self.disk.map(&path, len).map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => Error::corrupt(&path, format_args!("it is shorter than {len} bytes")),
+            _ => Error::io("map", &path, error),
+        })
+    }
+
+    /// Gives a file these contents, durably and all at once.
+    pub fn replace(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let draft = format!("{name}.new");
+        let file = self.open(&draft, Access::Create)?;
+        file.resize(0)?;
+        file.write_at(0, bytes)?;
+        file.sync()?;
+        drop(file);
+        self.rename(&draft, name)
+    }
+
+    pub fn rename(&self, from: &str, to: &str) -> Result<()> {
+        let from = self.path.join(from);
+        self.disk.rename(&from, &self.path.join(to)).map_err(|error| Error::io("rename", &from, error))?;
+        self.sync()
+    }
+
+    /// A file that is already gone is no error.
+    pub fn remove(&self, name: &str) -> Result<()> {
+        let path = self.path.join(name);
+        match self.disk.remove(&path) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::io("remove", &path, error)),
+            _ => Ok(()),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct File {
+    inner: Box<dyn StorageBackend>,
+    path: PathBuf,
+    durable: bool,
+}
+
+impl File {
+    fn named<T>(&self, verb: &str, result: Result<T, BackendError>) -> Result<T> {
+        result.map_err(|error| match error {
+            BackendError::Io(error) => Error::io(verb, &self.path, error),
+            other => Error::io(verb, &self.path, io::Error::other(other.to_string())),
+        })
+    }
+
+    pub fn size(&self) -> Result<u64> {
+        self.named("measure", self.len())
+    }
+
+    pub fn read_at(&self, offset: u64, len: usize) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; len];
+        self.named("read", self.read(offset, &mut bytes))?;
+        Ok(bytes)
+    }
+
+    pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.named("write", self.write(offset, bytes))
+    }
+
+    pub fn resize(&self, len: u64) -> Result<()> {
+        self.named("resize", self.set_len(len))
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        self.named("sync", self.sync_data())
+    }
+
+    /// Locks one byte until the file is dropped, unless another holds it.
+    pub fn try_lock(&self, byte: u64) -> Result<bool> {
+        self.named("lock", self.try_lock_range(Bound::Included(byte), Bound::Included(byte)))
+    }
+
+    pub fn is_locked(&self, byte: u64) -> Result<bool> {
+        self.named("lock", self.query_lock_range(Bound::Included(byte), Bound::Included(byte)))
+    }
+}
+
+macro_rules! forward {
+    ($($name:ident($($argument:ident: $ty:ty),*) -> $output:ty;)*) => {$(
+        fn $name(&self, $($argument: $ty),*) -> Result<$output, BackendError> {
+            self.inner.$name($($argument),*)
+        }
+    )*};
+}
+
+impl StorageBackend for File {
+    fn sync_data(&self) -> Result<(), BackendError> {
+        if self.durable { self.inner.sync_data() } else { Ok(()) }
+    }
+
+    forward! {
+        len() -> u64;
+        read(offset: u64, out: &mut [u8]) -> ();
+        write(offset: u64, data: &[u8]) -> ();
+        set_len(len: u64) -> ();
+        close() -> ();
+        try_lock_range(start: Bound<u64>, end: Bound<u64>) -> bool;
+        try_lock_shared_range(start: Bound<u64>, end: Bound<u64>) -> bool;
+        lock_range(start: Bound<u64>, end: Bound<u64>) -> ();
+        lock_shared_range(start: Bound<u64>, end: Bound<u64>) -> ();
+        unlock_range(start: Bound<u64>, end: Bound<u64>) -> ();
+        query_lock_range(start: Bound<u64>, end: Bound<u64>) -> bool;
+    }
+}
+
+/// Bytes in memory, aligned as a mapped file's are.
+pub(crate) fn aligned(bytes: &[u8]) -> SharedBytes {
+    let mut copy = rkyv::util::AlignedVec::<16>::with_capacity(bytes.len());
+    copy.extend_from_slice(bytes);
+    Arc::new(copy)
+}

@@ -1,0 +1,64 @@
+//! The operating system's files.
+
+use std::fs::{self, File, OpenOptions};
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use redb::StorageBackend;
+use redb::backends::FileBackend;
+
+use super::Disk;
+use crate::Access;
+use crate::model::SharedBytes;
+
+#[derive(Debug)]
+pub(crate) struct Os;
+
+impl Disk for Os {
+    fn create_dir(&self, path: &Path) -> io::Result<()> {
+        fs::create_dir(path)
+    }
+
+    fn sync_dir(&self, path: &Path) -> io::Result<()> {
+        // Windows cannot open a directory as a file, and journals its entries itself.
+        if cfg!(windows) { Ok(()) } else { File::open(path)?.sync_all() }
+    }
+
+    fn list(&self, path: &Path) -> io::Result<Vec<(String, u64)>> {
+        let mut files = Vec::new();
+        for entry in fs::read_dir(path)? {
+            let entry = entry?;
+            match entry.metadata() {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                metadata => files.push((entry.file_name().to_string_lossy().into_owned(), metadata?.len())),
+            }
+        }
+        Ok(files)
+    }
+
+    fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn StorageBackend>> {
+        let mut options = OpenOptions::new();
+        options.read(true).write(access != Access::Read).create(access == Access::Create);
+        Ok(Box::new(FileBackend::new(options.open(path)?)))
+    }
+
+    #[allow(unsafe_code)]
+    fn map(&self, path: &Path, len: u64) -> io::Result<SharedBytes> {
+        let file = File::open(path)?;
+        if file.metadata()?.len() < len {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        let len = usize::try_from(len).map_err(io::Error::other)?;
+        // SAFETY: only committed bytes are mapped. No writer changes or truncates those: it appends, or unlinks the file.
+        Ok(Arc::new(unsafe { memmap2::MmapOptions::new().len(len).map(&file)? }))
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        fs::rename(from, to)
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        fs::remove_file(path)
+    }
+}

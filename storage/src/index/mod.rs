@@ -1,0 +1,212 @@
+//! The redb file: the store's only commit point.
+//!
+//! redb's ordinary reads verify nothing and can panic on damage. So the file is verified whenever it is opened, which
+//! is cheap because it is small; each value has a checksum of its own; and a panic inside redb becomes an error.
+
+pub(crate) mod blocks;
+mod codec;
+mod tx;
+mod types;
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use redb::{CompactionMode, ConcurrencyMode, Database, ReadOnlyDatabase, ReadableDatabase, TransactionError};
+
+pub(crate) use codec::{Codec, choice, record};
+pub(crate) use tx::{Table, Tx};
+
+use crate::disk::Folder;
+use crate::lock::{Lock, Waiting};
+use crate::{Access, Error, ErrorKind, Options, Result};
+
+pub(crate) const FILE: &str = "index.redb";
+const CACHE_BYTES: usize = 4 << 20;
+/// How long to wait for a process that is opening or repairing the file.
+const OPEN_PATIENCE: Duration = Duration::from_secs(30);
+/// A waiting writer that was suspended holds up the others for no longer than this.
+const QUEUE_PATIENCE: Duration = Duration::from_millis(50);
+
+enum Handle {
+    Reader(ReadOnlyDatabase),
+    Writer(Database),
+}
+
+pub(crate) struct Index {
+    store: Folder,
+    name: String,
+    path: PathBuf,
+    access: Access,
+    options: Options,
+    /// `None` after a failure, since redb must then be opened again.
+    handle: Mutex<Option<Arc<Handle>>>,
+}
+
+impl Index {
+    fn new(store: &Folder, name: String, access: Access, options: &Options) -> Index {
+        let path = store.path.join(&name);
+        Index { store: store.clone(), name, path, access, options: options.clone(), handle: Mutex::default() }
+    }
+
+    pub fn open(store: &Folder, access: Access, options: &Options) -> Result<Index> {
+        let access = if access == Access::Read { Access::Read } else { Access::Write };
+        let index = Index::new(store, FILE.into(), access, options);
+        index.handle()?;
+        Ok(index)
+    }
+
+    /// The file is built under another name, so that one which exists is whole.
+    pub fn create(store: &Folder, options: &Options, fill: impl FnOnce(&mut Tx<'_>) -> Result<()>) -> Result<()> {
+        let draft = Index::new(store, format!("{FILE}.new"), Access::Create, options);
+        store.remove(&draft.name)?;
+        let mut tx = draft.write()?;
+        tx.create_tables()?;
+        fill(&mut tx)?;
+        tx.commit()?;
+        if let Some(Handle::Writer(database)) = draft.slot().take().and_then(Arc::into_inner) {
+            database.close().map_err(|error| draft.explain(error.into()))?;
+        }
+        store.rename(&draft.name, FILE)
+    }
+
+    fn slot(&self) -> MutexGuard<'_, Option<Arc<Handle>>> {
+        self.handle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn handle(&self) -> Result<Arc<Handle>> {
+        let mut slot = self.slot();
+        if let Some(handle) = &*slot {
+            return Ok(Arc::clone(handle));
+        }
+        let (mut waiting, mut access) = (Waiting::new(), self.access);
+        loop {
+            let patient = waiting.so_far() < OPEN_PATIENCE;
+            match self.connect(access)? {
+                Ok(handle) if access == self.access => return Ok(Arc::clone(slot.insert(Arc::new(handle)))),
+                Ok(_repaired) => access = self.access,
+                // A writer was killed, and only opening the file for writing repairs it.
+                Err(redb::Error::RepairAborted) if patient => access = Access::Write,
+                Err(redb::Error::DatabaseAlreadyOpen) if patient => {
+                    waiting.pause();
+                    access = self.access;
+                }
+                Err(error) => return Err(self.explain(error)),
+            }
+        }
+    }
+
+    fn connect(&self, access: Access) -> Result<Result<Handle, redb::Error>> {
+        let file = match self.store.open(&self.name, access) {
+            Err(error) if error.is_missing_file() => return Err(self.damaged("it is missing")),
+            file => file?,
+        };
+        // redb would start an empty file afresh.
+        if access != Access::Create && file.size()? == 0 {
+            return Err(self.damaged("it is empty"));
+        }
+        let mut builder = Database::builder();
+        builder.set_concurrency_mode(ConcurrencyMode::MultiWriter).set_cache_size(CACHE_BYTES);
+        builder.set_check_integrity_on_open(true);
+        Ok(unwound(|| match access {
+            Access::Read => Ok(Handle::Reader(builder.open_read_only_with_backend(file)?)),
+            Access::Write | Access::Create => Ok(Handle::Writer(builder.create_with_backend(file)?)),
+        }))
+    }
+
+    pub fn read(&self) -> Result<Tx<'_>> {
+        let handle = self.handle()?;
+        let inner = self.attempt(|| match &*handle {
+            Handle::Reader(database) => Ok(database.begin_read()?),
+            Handle::Writer(database) => Ok(database.begin_read()?),
+        })?;
+        Ok(Tx::new(self, handle, tx::Inner::Read(inner)))
+    }
+
+    pub fn write(&self) -> Result<Tx<'_>> {
+        let handle = self.handle()?;
+        let Handle::Writer(database) = &*handle else { return Err(self.read_only()) };
+        let (mut waiting, mut reported) = (Waiting::new(), 0);
+        let _place = Lock::Queue.take(&self.store, QUEUE_PATIENCE)?;
+        loop {
+            let begun = self.attempt(|| match database.try_begin_write() {
+                Err(TransactionError::WouldBlock) => Ok(None),
+                begun => Ok(Some(begun?)),
+            })?;
+            if let Some(inner) = begun {
+                return Ok(Tx::new(self, Arc::clone(&handle), tx::Inner::Write(Box::new(inner))));
+            }
+            let waited = waiting.so_far();
+            if self.options.patience.is_some_and(|patience| waited >= patience) {
+                let message = format!("another writer has held {} for {waited:.1?}", self.store.path.display());
+                return Err(Error::new(ErrorKind::Busy, message));
+            }
+            if let Some(report) = self.options.on_wait.as_ref().filter(|_| waited.as_secs() > reported) {
+                reported = waited.as_secs();
+                report(waited);
+            }
+            waiting.pause();
+        }
+    }
+
+    /// Gives the file's free pages back, if a moment comes when no transaction is open in any process.
+    pub fn shrink(&self) -> Result<()> {
+        let mut waiting = Waiting::new();
+        while waiting.so_far() < Duration::from_secs(1) {
+            self.handle()?;
+            let mut slot = self.slot();
+            if let Some(Handle::Writer(database)) = slot.as_mut().and_then(Arc::get_mut) {
+                match unwound(|| Ok(database.compact(CompactionMode::Maximum)?)) {
+                    Ok(_) => break,
+                    Err(redb::Error::TransactionInProgress) => {}
+                    Err(error) => {
+                        *slot = None;
+                        return Err(self.explain(error));
+                    }
+                }
+            }
+            drop(slot);
+            waiting.pause();
+        }
+        Ok(())
+    }
+
+    fn attempt<T>(&self, call: impl FnOnce() -> Result<T, redb::Error>) -> Result<T> {
+        unwound(call).map_err(|error| {
+            self.slot().take();
+            self.explain(error)
+        })
+    }
+
+    fn explain(&self, error: redb::Error) -> Error {
+        use redb::Error::*;
+        match error {
+            Io(error) if matches!(error.kind(), io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof) => {
+                self.damaged(error)
+            }
+            Io(error) => Error::io("use", &self.path, error),
+            PreviousIo | Backend(_) | Unsupported | DatabaseClosed | ValueTooLarge(_) => {
+                Error::io("use", &self.path, io::Error::other(error.to_string()))
+            }
+            DatabaseAlreadyOpen | LockProtocolMismatch | RepairAborted => {
+                Error::new(ErrorKind::Busy, format!("cannot open {}: {error}", self.path.display()))
+            }
+            Corrupted(damage) => self.damaged(damage),
+            other => self.damaged(other),
+        }
+    }
+
+    pub fn damaged(&self, damage: impl std::fmt::Display) -> Error {
+        Error::corrupt(&self.path, damage)
+    }
+
+    fn read_only(&self) -> Error {
+        Error::new(ErrorKind::Unsupported, format!("{} is open only for reading", self.store.path.display()))
+    }
+}
+
+fn unwound<T>(call: impl FnOnce() -> Result<T, redb::Error>) -> Result<T, redb::Error> {
+    catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|_| Err(redb::Error::Corrupted("a page is malformed".into())))
+}

@@ -1,0 +1,66 @@
+//! Looking after a store: giving space back, checking it, and copying it.
+
+mod backup;
+mod reclaim;
+mod retention;
+mod verify;
+
+pub use verify::Verified;
+
+use crate::{Log, Result, format, index};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Freed {
+    pub rows: u64,
+    /// By how much the files shrank.
+    pub bytes: u64,
+}
+
+/// The lengths of a store's files.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Sizes {
+    pub index: u64,
+    pub segments: u64,
+    pub text: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Effort {
+    /// Only what costs little beside what it frees.
+    Routine,
+    Thorough,
+}
+
+impl Log {
+    /// Removes the whole blocks that the types' policies and the monitors let go. It is cheap when there are none.
+    pub fn apply_retention(&self) -> Result<Freed> {
+        self.free(Effort::Routine)
+    }
+
+    /// Applies retention to the exact row, and rewrites every file that has dead space.
+    pub fn compact(&self) -> Result<Freed> {
+        self.free(Effort::Thorough)
+    }
+
+    fn free(&self, effort: Effort) -> Result<Freed> {
+        let before = self.sizes()?;
+        // What only unlinks comes first, since the rest needs room on the disk.
+        self.write(|txn| txn.sweep())?;
+        let mut rows = retention::apply(self, Effort::Routine)?;
+        if effort == Effort::Thorough {
+            rows += retention::apply(self, effort)?;
+        }
+        reclaim::rewrite_sparse_segments(self, effort)?;
+        if effort == Effort::Thorough {
+            self.0.index.shrink()?;
+            self.index_text()?;
+        }
+        let total = |sizes: Sizes| sizes.index + sizes.segments + sizes.text;
+        Ok(Freed { rows, bytes: total(before).saturating_sub(total(self.sizes()?)) })
+    }
+
+    pub fn sizes(&self) -> Result<Sizes> {
+        let index = self.0.store.list()?.iter().find(|(name, _)| name == index::FILE).map_or(0, |(_, len)| *len);
+        Ok(Sizes { index, segments: self.0.segments.size()?, text: self.0.store.child(format::TEXT).size()? })
+    }
+}

@@ -1,0 +1,131 @@
+//! Appending events and facts: numbering, stamping and checking them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Txn;
+use crate::block::{Span, concat, conform, sorting};
+use crate::catalog::{Owner, Series};
+use crate::model::{Batch, Extent, Field, Packed, Timestamp, TypeDef};
+use crate::{Error, ErrorKind, Result};
+
+/// A row that enters more than this after the machine clock counts for the horizon only once the machine gets there.
+const FAR_AHEAD: i64 = 3_600_000_000_000;
+
+/// Rows to append, from [`Batch::from_columns`].
+#[derive(Debug, Clone)]
+pub struct Append {
+    /// Its fields are matched to the stored type's by name.
+    pub def: Arc<TypeDef>,
+    pub stream: Arc<str>,
+    /// `seq` holds each row's place in the append. Over all the parts, these are 0, 1, 2 and so on, each once.
+    pub batch: Batch,
+}
+
+impl Txn<'_> {
+    /// Declares whatever the stored types lack. Returns the sequence number of place 0.
+    pub fn append(&mut self, parts: &[Append]) -> Result<u64> {
+        let (first, count) = (self.catalog.head.seq + 1, count_places(parts)?);
+        parts.iter().try_for_each(|part| self.admit(&part.def))?;
+        let mut by_owner: BTreeMap<Owner, Vec<Batch>> = BTreeMap::new();
+        for part in parts.iter().filter(|part| !part.batch.is_empty()) {
+            let owner = Owner::Stream(part.def.name.as_str().into(), Arc::clone(&part.stream));
+            let mut batch = as_stored(part, &*self.catalog.def(&owner)?)?;
+            batch.seq = batch.seq.affine(1, first as i64);
+            if part.def.is_event() && part.def.timestamp.is_none() {
+                batch.stamp(&part.def, self.stamp()).map_err(|bad| invalid(&part.def, &bad.reason))?;
+            }
+            by_owner.entry(owner).or_default().push(batch);
+        }
+        for (owner, mut batches) in by_owner {
+            let def = self.catalog.def(&owner)?;
+            let mut batch = if batches.len() == 1 { batches.swap_remove(0) } else { concat(&def, &batches)? };
+            if let Some(order) = sorting(&batch.seq.to_vec()) {
+                batch = batch.take(&order);
+            }
+            if !def.is_undated() {
+                self.with_series(&owner, |txn, series| note_times(series, &def, &batch, txn.now))?;
+            }
+            if def.fields.iter().any(|field| field.text) {
+                self.log.0.text.add(batch.len());
+            }
+            self.push_rows(&owner, batch)?;
+        }
+        self.catalog.head.seq += count;
+        Ok(first)
+    }
+
+    /// Unlike `declare`, this leaves alone how fields are read, which another writer may have declared since.
+    fn admit(&mut self, def: &Arc<TypeDef>) -> Result<()> {
+        let Some(stored) = self.type_def(&def.name) else { return self.declare(def).map(drop) };
+        if stored != *def {
+            let keep_reading = |field: &Field| match stored.field_index(&field.name) {
+                Some(index) => Field { reading: stored.fields[index].reading.clone(), ..field.clone() },
+                None => field.clone(),
+            };
+            self.declare(&TypeDef { fields: def.fields.iter().map(keep_reading).collect(), ..TypeDef::clone(def) })?;
+        }
+        Ok(())
+    }
+}
+
+fn count_places(parts: &[Append]) -> Result<u64> {
+    let count = parts.iter().map(|part| part.batch.len()).sum();
+    if let [Append { batch: Batch { seq, .. }, .. }] = parts
+        && matches!((seq.base, seq.scale, &seq.packed), (0, 1, Packed::Counting(_)))
+    {
+        return Ok(count as u64);
+    }
+    let mut taken = vec![false; count];
+    for Append { batch, .. } in parts {
+        batch
+            .seq
+            .for_each(0..batch.len(), |_, place| taken.get_mut(place as usize).into_iter().for_each(|t| *t = true));
+    }
+    if taken.contains(&false) {
+        return Err(Error::new(ErrorKind::InvalidEvent, "the rows of an append must take each of its places once"));
+    }
+    Ok(count as u64)
+}
+
+/// The batch, with its columns in the places and of the types that the store has for them.
+fn as_stored(part: &Append, stored: &TypeDef) -> Result<Batch> {
+    let Append { def, batch, .. } = part;
+    let mut lengths =
+        batch.columns.iter().flatten().map(|column| column.len()).chain([batch.start.len(), batch.end.len()]);
+    if batch.len() > u32::MAX as usize || lengths.any(|len| len != batch.len()) {
+        return Err(invalid(def, "the columns differ in length, or are too long"));
+    }
+    let columns = stored.fields.iter().map(|field| batch.column(def.field_index(&field.name)?).cloned()).collect();
+    conform(stored, Batch { columns, ..batch.clone() }).map_err(|_| invalid(def, "a column has the wrong type"))
+}
+
+fn note_times(series: &mut Series, def: &TypeDef, batch: &Batch, now: Timestamp) -> Result<()> {
+    let entries = batch.entry(def.arrives).to_vec();
+    let span = Span::of(&entries);
+    if span.first < Timestamp::MIN.as_nanos() || span.last > Timestamp::MAX.as_nanos() {
+        return Err(invalid(def, "a time is outside the years 1678 to 2261"));
+    }
+    if def.extent != Extent::Point {
+        let mut lengths = batch.end.to_vec();
+        batch.start.for_each(0..batch.len(), |row, start| lengths[row] = lengths[row].saturating_sub(start));
+        let lengths = Span::of(&lengths);
+        if lengths.first < 0 || def.longest.is_some_and(|longest| lengths.last > longest) {
+            return Err(invalid(def, "an event ends before it starts, or is longer than its @longest"));
+        }
+        series.longest = series.longest.max(lengths.last);
+    }
+    series.origin = series.origin.into_iter().chain([span.first]).min();
+    let limit = now.as_nanos().saturating_add(FAR_AHEAD);
+    if span.last <= limit {
+        series.horizon = series.horizon.max(Some(span.last));
+    } else {
+        series.horizon = entries.iter().copied().filter(|&entry| entry <= limit).chain(series.horizon).max();
+        series.ahead = entries.iter().copied().filter(|&entry| entry > limit).chain(series.ahead).min();
+    }
+    Ok(())
+}
+
+fn invalid(def: &TypeDef, reason: &str) -> Error {
+    Error::new(ErrorKind::InvalidEvent, format!("cannot append to {}: {reason}", def.name))
+}

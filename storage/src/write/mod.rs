@@ -1,0 +1,182 @@
+//! A write transaction.
+//!
+//! It holds redb's write lock from start to end, and only its holder touches segments. The order is: write blocks at
+//! each segment's committed length, sync them, commit the index, unlink dead segments. A crash before the commit leaves
+//! bytes that nothing points to, and the next writer overwrites them.
+
+mod append;
+mod monitors;
+mod segments;
+mod series;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+pub use append::Append;
+
+use crate::block::Rows;
+use crate::catalog::{Catalog, Owner, Series, StoredType, missing, segment_name};
+use crate::disk::File;
+use crate::index::{Table, Tx};
+use crate::model::{Batch, Column, ColumnData, FieldType, Ints, Timestamp, TypeDef};
+use crate::{Error, ErrorKind, Log, LogPosition, Result, Retention};
+
+pub struct Txn<'a> {
+    log: &'a Log,
+    pub(crate) tx: Tx<'a>,
+    before: Arc<Catalog>,
+    pub(crate) catalog: Catalog,
+    /// Read once the write lock is held.
+    now: Timestamp,
+    /// The segments that have been written to, and those that no longer hold a block.
+    written: BTreeMap<u64, File>,
+    dead: Vec<u64>,
+}
+
+impl fmt::Debug for Txn<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Txn").field("log", self.log).finish_non_exhaustive()
+    }
+}
+
+impl<'a> Txn<'a> {
+    pub(crate) fn begin(log: &'a Log) -> Result<Self> {
+        let tx = log.0.index.write()?;
+        let before = log.catalog(&tx)?;
+        let catalog = Catalog::clone(&before);
+        Ok(Txn { log, tx, before, catalog, now: log.now(), written: BTreeMap::new(), dead: Vec::new() })
+    }
+
+    pub(crate) fn commit(mut self) -> Result<()> {
+        self.catalog.save(&self.before, &mut self.tx)?;
+        if !self.tx.is_changed() {
+            return Ok(());
+        }
+        self.sync_segments()?;
+        self.tx.commit()?;
+        self.log.remember(self.catalog);
+        for id in self.dead {
+            // The commit stands, and the next pass of retention removes a file that this cannot.
+            let _ = self.log.0.segments.remove(&segment_name(id));
+        }
+        Ok(())
+    }
+
+    /// The end of the log, with what this transaction has added.
+    pub fn end(&self) -> LogPosition {
+        self.catalog.end()
+    }
+
+    /// The machine clock, but never before an earlier stamp. No later event is stamped before it.
+    pub fn stamp(&mut self) -> Timestamp {
+        self.catalog.head.stamp = self.catalog.head.stamp.max(self.now);
+        self.catalog.head.stamp
+    }
+
+    pub fn type_def(&self, name: &str) -> Option<Arc<TypeDef>> {
+        self.catalog.type_def(name)
+    }
+
+    /// Stores a type, or merges it into the stored one ([`TypeDef::evolve`]). Returns the stored type.
+    pub fn declare(&mut self, def: &TypeDef) -> Result<Arc<TypeDef>> {
+        let nested = |ty: &FieldType| matches!(ty, FieldType::List(item) if matches!(**item, FieldType::List(_)));
+        if let Some(field) = def.fields.iter().find(|field| nested(&field.ty)) {
+            return Err(conflict(format!("field {} of {} is a list of lists", field.name, def.name)));
+        }
+        let stored = self.catalog.types.get(&*def.name).cloned();
+        let (merged, retention) = match stored {
+            None => (def.clone(), Retention::Forever),
+            Some(stored) => (self.evolve(&stored.def, def)?, stored.retention),
+        };
+        let merged = Arc::new(merged);
+        self.catalog.types.insert(def.name.as_str().into(), StoredType { def: Arc::clone(&merged), retention });
+        Ok(merged)
+    }
+
+    fn evolve(&mut self, stored: &TypeDef, declared: &TypeDef) -> Result<TypeDef> {
+        let merged = stored.evolve(declared).map_err(conflict)?;
+        let streams: Vec<_> = self.catalog.streams_of(&stored.name).map(|(owner, all)| (owner.clone(), *all)).collect();
+        if merged.longest.is_some_and(|longest| streams.iter().any(|(_, series)| series.longest > longest)) {
+            return Err(conflict(format!(
+                "the store has an event of {} that is longer than its @longest",
+                stored.name
+            )));
+        }
+        // Older snapshots still read a widened field as longs, so these must never share a block with its doubles.
+        if stored.fields.iter().zip(&merged.fields).any(|(old, new)| old.ty != new.ty && is_double(&new.ty)) {
+            streams.iter().try_for_each(|(owner, _)| self.seal_tail(owner))?;
+        }
+        Ok(merged)
+    }
+
+    /// Records that every event before `to` has been appended. It does nothing unless that is news.
+    pub fn advance(&mut self, to: Timestamp) -> Result<()> {
+        if self.catalog.advanced_to().is_some_and(|before| before >= to.as_nanos()) {
+            return Ok(());
+        }
+        let (end, time) = (self.end(), Ints::constant(to.as_nanos(), 1));
+        let after = Column { data: ColumnData::Long(Ints::constant(end.seq as i64, 1)), nulls: None };
+        let seq = Ints::constant(end.advances as i64 + 1, 1);
+        self.push_rows(&Owner::Advances, Batch { seq, start: time.clone(), end: time, columns: vec![Some(after)] })
+    }
+
+    /// Compare and set: a `Conflict` unless the stored value is `expected`. A `next` of `None` removes it.
+    pub fn set_position(&mut self, key: &[u8], expected: Option<&[u8]>, next: Option<&[u8]>) -> Result<()> {
+        if self.tx.get::<Vec<u8>>(Table::Positions, key)?.as_deref() != expected {
+            return Err(conflict(format!("another writer has moved the position {:?}", String::from_utf8_lossy(key))));
+        }
+        match next {
+            _ if next == expected => Ok(()),
+            Some(next) => self.tx.put(Table::Positions, key, &next.to_vec()),
+            None => self.tx.remove(Table::Positions, key),
+        }
+    }
+
+    pub fn set_retention(&mut self, type_name: &str, retention: Retention) -> Result<()> {
+        self.catalog.types.get_mut(type_name).ok_or_else(|| missing("type", type_name))?.retention = retention;
+        Ok(())
+    }
+
+    /// Removes a type with all its rows, unless a monitor reads it. Input positions are the caller's to remove.
+    pub fn drop_type(&mut self, name: &str) -> Result<()> {
+        let reads = |needs: &[(String, Timestamp)]| needs.iter().any(|(needed, _)| needed == name);
+        if let Some((monitor, _)) = self.catalog.monitors.iter().find(|(_, monitor)| reads(&monitor.needs)) {
+            return Err(conflict(format!("monitor {monitor} reads {name}: drop the monitor first")));
+        }
+        self.catalog.types.remove(name).ok_or_else(|| missing("type", name))?;
+        self.drop_series(|owner| matches!(owner, Owner::Stream(of, _) if **of == *name))
+    }
+
+    /// Runs `change` on a series, which is begun if it is new.
+    pub(crate) fn with_series<T>(
+        &mut self,
+        owner: &Owner,
+        change: impl FnOnce(&mut Self, &mut Series) -> Result<T>,
+    ) -> Result<T> {
+        let mut series = self.catalog.series.get(owner).copied().unwrap_or_else(|| {
+            self.catalog.head.next_series += 1;
+            Series { id: self.catalog.head.next_series - 1, ..Series::default() }
+        });
+        let result = change(self, &mut series)?;
+        self.catalog.series.insert(owner.clone(), series);
+        Ok(result)
+    }
+
+    /// Adds rows, in order of their sequence numbers, to the end of a series.
+    fn push_rows(&mut self, owner: &Owner, batch: Batch) -> Result<()> {
+        const MILLISECOND: i64 = 1_000_000;
+        // Whole milliseconds pack into two bytes a row, and rounding up keeps a stamp from seeming ahead of its commit.
+        let now = (self.now.as_nanos() + MILLISECOND - 1).div_euclid(MILLISECOND) * MILLISECOND;
+        let (def, rows) = (self.catalog.def(owner)?, Rows { appended: Ints::constant(now, batch.len()), batch });
+        self.with_series(owner, |txn, series| txn.extend(series, &def, rows))
+    }
+}
+
+fn is_double(ty: &FieldType) -> bool {
+    matches!(ty, FieldType::List(item) if is_double(item)) || *ty == FieldType::Double
+}
+
+fn conflict(message: String) -> Error {
+    Error::new(ErrorKind::Conflict, message)
+}
