@@ -1,0 +1,80 @@
+//! `matches`.
+
+use std::path::PathBuf;
+use std::sync::atomic::Ordering;
+use std::thread;
+
+use clap::Args;
+use whilst::Journal;
+
+use super::monitor::{TURN, interruption};
+use super::options::stores;
+use crate::failure::{Failure, Result};
+use crate::output::{Printer, Printing, print_text};
+
+/// Print a monitor's stored matches, what it waits for, or its late events
+#[derive(Debug, Args)]
+#[command(after_help = "\
+Examples:
+  whilst matches db timeout --after 1200 --follow
+  whilst matches db timeout --pending")]
+pub struct Matches {
+    /// The store's folder
+    store: PathBuf,
+    /// The monitor's name
+    monitor: String,
+    /// Only matches with a greater id
+    #[arg(long, value_name = "ID", default_value_t = 0, hide_default_value = true)]
+    after: u64,
+    /// Wait for more
+    #[arg(long, conflicts_with = "count")]
+    follow: bool,
+    /// Print the matches that wait for a deadline, which is their `at`
+    #[arg(long, conflicts_with_all = ["after", "follow", "late"])]
+    pending: bool,
+    /// Print the events that came too late, and the lateness that each needed
+    #[arg(long, conflicts_with_all = ["after", "follow"])]
+    late: bool,
+    /// Print only their number
+    #[arg(long)]
+    count: bool,
+    #[command(flatten)]
+    printing: Printing,
+}
+
+impl Matches {
+    pub fn run(self) -> Result<()> {
+        let journal = stores().open_read_only(&self.store)?.journal(&self.monitor)?;
+        if self.pending {
+            self.print(journal.pending()?.into_iter().map(Ok), &["rule", "at"])
+        } else if self.late {
+            self.print(journal.late(), &["seq", "type", "stream", "at"])
+        } else if self.follow {
+            self.follow(&journal)
+        } else {
+            self.print(journal.matches(self.after), &["id", "rule", "at"])
+        }
+    }
+
+    fn print(&self, mut rows: impl Iterator<Item = whilst::Result<impl serde::Serialize>>, columns: &[&str]) -> Result<()> {
+        if self.count {
+            return print_text(rows.try_fold(0_u64, |count, row| row.map(|_| count + 1)).map_err(Failure::from)?);
+        }
+        Printer::new(&self.printing).print_all(rows, columns.iter().map(|&name| name.to_owned()).collect())
+    }
+
+    fn follow(&self, journal: &Journal) -> Result<()> {
+        let (interrupted, mut printer, mut after) = (interruption()?, Printer::new(&self.printing), self.after);
+        let goes_on = || !interrupted.load(Ordering::Relaxed);
+        while goes_on() {
+            for found in journal.matches(after).take_while(|_| goes_on()) {
+                let found = found?;
+                after = found.id().unwrap_or(after);
+                printer.print(&found)?;
+            }
+            printer.flush()?;
+            thread::sleep(TURN);
+        }
+        Ok(())
+    }
+}

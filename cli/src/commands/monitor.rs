@@ -1,0 +1,234 @@
+//! `monitor`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use clap::Args;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use whilst::{Clock, ErrorKind, Match, MonitorBuilder, Rules, Start, Store};
+
+use super::ingest::INPUT_HELP;
+use super::options::{Evaluation, duration};
+use super::replay::describe;
+use super::rule_file::{Destination, RuleText};
+use crate::failure::{Failure, Result};
+use crate::input::{Feed, Flow, Inputs, Loading, Spec, parse_time};
+use crate::output::{Printer, Printing, report};
+
+/// How long one turn waits for the inputs or for the log.
+pub const TURN: Duration = Duration::from_millis(50);
+const FOLLOWING_IDLE: Duration = Duration::from_secs(10);
+
+/// Run rules live: append the inputs as they come, and print each match once it is durable
+///
+/// It ends when the inputs and the log are used up, unless it follows them. Running the same command again is the whole
+/// recovery procedure. Options that are left out keep their stored values.
+#[derive(Debug, Args)]
+#[command(after_help = "\
+Examples:
+  whilst monitor db timeout.drl app.jsonl --follow --lateness 5s
+  producer | whilst monitor db timeout.drl -
+  whilst monitor db fraud.drl --from now --follow")]
+pub struct Monitor {
+    /// The store's folder
+    store: PathBuf,
+    /// The rule file
+    rules: PathBuf,
+    #[arg(value_name = "INPUT", help = INPUT_HELP)]
+    inputs: Vec<Spec>,
+    /// The monitor to create or resume [default: the rule file's name without its extension]
+    #[arg(long)]
+    name: Option<String>,
+    /// Wait for more rows, rotated files and events that other processes append
+    #[arg(long)]
+    follow: bool,
+    #[command(flatten)]
+    printing: Printing,
+    #[command(flatten)]
+    evaluation: Evaluation,
+    #[command(flatten)]
+    timing: Timing,
+    #[command(flatten)]
+    loading: Loading,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Time")]
+struct Timing {
+    /// Where a new monitor begins to report: start, now or a time [default: start]
+    #[arg(long, value_name = "START", value_parser = start)]
+    from: Option<Start>,
+    /// How far out of order events may arrive [default: 0s]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    lateness: Option<Duration>,
+    /// What moves the clock: event, system, manual or heartbeat:Type [default: event]
+    #[arg(long)]
+    clock: Option<Clock>,
+    /// After this much silence a stream stops holding the clock back; or `never` [default: 10s with --follow]
+    #[arg(long, value_name = "DURATION", value_parser = idle)]
+    idle: Option<Idle>,
+    /// An event dated further ahead of the machine clock moves no clock [default: 1h]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    max_ahead: Option<Duration>,
+    /// Go on although events that the monitor needs have been removed
+    #[arg(long)]
+    accept_gap: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Idle(Option<Duration>);
+
+fn idle(text: &str) -> Result<Idle, String> {
+    if text == "never" { Ok(Idle(None)) } else { duration(text).map(|idle| Idle(Some(idle))) }
+}
+
+fn start(text: &str) -> Result<Start, String> {
+    match text {
+        "start" => Ok(Start::Beginning),
+        "now" => Ok(Start::Now),
+        time => parse_time(time).map(Start::At).map_err(|reason| format!("{reason}, or `start` or `now`")),
+    }
+}
+
+impl Monitor {
+    pub fn run(mut self) -> Result<()> {
+        let text = RuleText::read(&self.rules, self.evaluation.skip_actions)?;
+        let has_inputs = !self.inputs.is_empty();
+        let mut inputs = Inputs::open(std::mem::take(&mut self.inputs), &self.loading.reading, self.follow)?;
+        let (destination, Some(rules)) = Destination::plan(Some(&self.store), Some(&text), &mut inputs)? else {
+            return Ok(());
+        };
+        let name = self.name.clone().unwrap_or_else(|| self.rules.file_stem().unwrap_or_default().display().to_string());
+        let label = self.label();
+        if let Some(store) = destination.existing().filter(|_| self.name.is_none()) {
+            check_owner(store, &name, &label)?;
+        }
+        let interrupted = interruption()?;
+        let store = destination.open(None)?;
+        // Opened before any input is appended: what is in the log at a monitor's creation is history, and never late.
+        let monitor = self.configure(&store, &name, &rules).label(&label).open()?;
+        let mut feed = inputs.feed(&store, Some(&self.store), Some(&rules), &self.loading)?;
+        let mut watch = Watch { monitor, printer: Printer::new(&self.printing), follow: self.follow, interrupted };
+        let outcome = watch.run(&mut feed);
+        if has_inputs {
+            feed.summarise();
+        }
+        outcome.and(watch.close())
+    }
+
+    /// The rule file's path from the store, so that moving both together changes nothing.
+    fn label(&self) -> String {
+        let absolute = |path: &Path| {
+            let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+            let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
+            folder.zip(path.file_name()).map_or_else(|| path.clone(), |(folder, name)| folder.join(name))
+        };
+        let (rules, store) = (absolute(&self.rules), absolute(&self.store));
+        let beside = store.parent().and_then(|folder| rules.strip_prefix(folder).ok());
+        beside.unwrap_or(&rules).display().to_string()
+    }
+
+    fn configure(&self, store: &Store, name: &str, rules: &Rules) -> MonitorBuilder {
+        let Timing { from, lateness, clock, idle, max_ahead, accept_gap } = &self.timing;
+        let idle = idle.map(|idle| idle.0).or(self.follow.then_some(Some(FOLLOWING_IDLE)));
+        let mut monitor = store.monitor(name, rules).accept_gap(*accept_gap);
+        monitor = from.iter().copied().fold(monitor, MonitorBuilder::start);
+        monitor = lateness.iter().copied().fold(monitor, MonitorBuilder::lateness);
+        monitor = clock.iter().cloned().fold(monitor, MonitorBuilder::clock);
+        monitor = idle.into_iter().fold(monitor, MonitorBuilder::idle);
+        monitor = max_ahead.iter().copied().fold(monitor, MonitorBuilder::max_ahead);
+        monitor = self.evaluation.max_memory.into_iter().fold(monitor, MonitorBuilder::max_memory);
+        self.evaluation.params.iter().fold(monitor, |monitor, (name, value)| monitor.param(name, value.as_str()))
+    }
+}
+
+/// Two rule files that merely have the same stem must not replace each other's rules.
+fn check_owner(store: &Store, name: &str, label: &str) -> Result<()> {
+    match store.journal(name) {
+        Ok(journal) if journal.label() != Some(label) => Err(Failure::usage(format!(
+            "the monitor `{name}` runs the rules of {}.\n\
+             Give --name {name} to change its rules to those of {label}, or another --name for a monitor of their own.",
+            journal.label().unwrap_or("a program"),
+        ))),
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// A flag that the first SIGINT or SIGTERM sets. The second ends the process at once, which is safe too.
+pub fn interruption() -> Result<Arc<AtomicBool>> {
+    let flag = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_default(signal, Arc::clone(&flag))
+            .and_then(|_| signal_hook::flag::register(signal, Arc::clone(&flag)))
+            .map_err(|error| Failure::usage(format!("cannot catch signals: {error}")))?;
+    }
+    Ok(flag)
+}
+
+struct Watch {
+    monitor: whilst::Monitor,
+    printer: Printer,
+    follow: bool,
+    interrupted: Arc<AtomicBool>,
+}
+
+impl Watch {
+    fn run(&mut self, feed: &mut Feed) -> Result<()> {
+        let mut flow = Flow::Backlog;
+        while !self.is_interrupted() {
+            flow = match feed.step(if flow == Flow::Done { Duration::ZERO } else { TURN }) {
+                Ok(flow) => flow,
+                // The rows before a bad one are stored, and their matches are due.
+                Err(failure) => return self.catch_up().and(Err(failure)),
+            };
+            self.catch_up()?;
+            if flow == Flow::Done && !self.follow {
+                return Ok(());
+            }
+            // The machine may move the clock only when no row is on its way.
+            if !feed.has_backlog() {
+                let matches = self.monitor.poll(if flow == Flow::Done { TURN } else { Duration::ZERO })?;
+                self.deliver(&matches)?;
+            }
+        }
+        // What was read from a pipe cannot be read again.
+        feed.stop();
+        while feed.step(TURN)? != Flow::Done {}
+        Ok(())
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::Relaxed)
+    }
+
+    fn catch_up(&mut self) -> Result<()> {
+        while !self.is_interrupted()
+            && let Some(matches) = self.monitor.catch_up()?
+        {
+            self.deliver(&matches)?;
+        }
+        Ok(())
+    }
+
+    /// A match counts as delivered only after it has left the process.
+    fn deliver(&mut self, matches: &[Match]) -> Result<()> {
+        self.monitor.notices().iter().for_each(report::warn);
+        let Some(last) = matches.last() else { return Ok(()) };
+        matches.iter().try_for_each(|found| self.printer.print(found))?;
+        self.printer.flush()?;
+        Ok(self.monitor.ack(last)?)
+    }
+
+    fn close(mut self) -> Result<()> {
+        self.monitor.notices().iter().for_each(report::warn);
+        let summary = self.monitor.summary();
+        summary.warnings.iter().for_each(report::warn);
+        let clock = self.monitor.clock().map(|clock| format!(", clock at {clock}")).unwrap_or_default();
+        self.monitor.close()?;
+        report::say(format_args!("{}, late {}{clock}", describe(&summary), summary.late));
+        Ok(())
+    }
+}

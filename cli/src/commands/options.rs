@@ -1,0 +1,84 @@
+//! Arguments that several commands share.
+
+use std::ops::Bound;
+use std::time::Duration;
+
+use clap::Args;
+use whilst::{Store, StoreBuilder, Timestamp};
+
+use crate::failure::{Failure, Result};
+use crate::input::parse_time;
+use crate::output::report;
+
+/// Opens stores so that a long wait for another writer is reported.
+pub fn stores() -> StoreBuilder {
+    Store::builder().on_long_wait(|waited| {
+        report::warn(format_args!("another process has been writing to the store for {}s; waiting", waited.as_secs()));
+    })
+}
+
+#[derive(Debug, Args)]
+pub struct Range {
+    /// The first instant to include
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    from: Option<Timestamp>,
+    /// The first instant to leave out
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    to: Option<Timestamp>,
+}
+
+impl Range {
+    pub fn bounds(&self) -> Result<(Bound<Timestamp>, Bound<Timestamp>)> {
+        if let Some((from, to)) = self.from.zip(self.to).filter(|(from, to)| from > to) {
+            return Err(Failure::usage(format!("--from {from} is after --to {to}")));
+        }
+        Ok((self.from.map_or(Bound::Unbounded, Bound::Included), self.to.map_or(Bound::Unbounded, Bound::Excluded)))
+    }
+}
+
+/// What any running of rules takes.
+#[derive(Debug, Args)]
+pub struct Evaluation {
+    /// A value for a global, or for a parameter of the query
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = assignment)]
+    pub params: Vec<(String, String)>,
+    /// Stop with an error when the rules' state outgrows this, such as 512MB or 2GiB
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub max_memory: Option<usize>,
+    /// Leave every `then` part unread, so that it may hold any Java
+    #[arg(long)]
+    pub skip_actions: bool,
+}
+
+pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected a name, `=` and a value")?;
+    Ok((name.trim_start_matches('$').to_owned(), value.to_owned()))
+}
+
+/// A bare number would be milliseconds, which nobody means here.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    if text != "0" && text.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Err(format!("it needs a unit, as in {text}s or {text}ms"));
+    }
+    whilst::parse_duration(text).map_err(|error| error.to_string())
+}
+
+fn size(text: &str) -> Result<usize, &'static str> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = unit.to_ascii_lowercase();
+    let (prefix, base) = unit.strip_suffix("ib").map_or((unit.trim_end_matches('b'), 1000_f64), |prefix| (prefix, 1024.0));
+    let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix);
+    let bytes = number.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * base.powi(power as i32));
+    bytes.filter(|bytes| *bytes >= 1.0).map(|bytes| bytes as usize).ok_or("expected a size such as 512MB or 2GiB")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_count_in_thousands_or_in_powers_of_two() {
+        assert_eq!(["4096", "1.5kB", "2M", "1 GiB"].map(size), [Ok(4096), Ok(1500), Ok(2_000_000), Ok(1 << 30)]);
+        assert!(["", "lots", "-1MB", "1PB", "0"].map(size).iter().all(Result::is_err));
+    }
+}

@@ -1,0 +1,147 @@
+//! Looking after a store: `status`, `verify`, `retain`, `compact`, `backup` and `drop`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use whilst::Retention;
+
+use super::check::ReportFormat;
+use super::options::{assignment, duration, stores};
+use crate::failure::{self, Failure, Result};
+use crate::output::report::{self, counted};
+use crate::output::{print_json, print_text};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum StatusFormat {
+    #[value(alias = "table")]
+    Text,
+    #[value(alias = "jsonl")]
+    Json,
+    Prometheus,
+}
+
+/// Show a store's types, time ranges and sizes, and how each monitor is doing
+#[derive(Debug, Args)]
+#[command(after_help = "Examples:\n  whilst status db\n  whilst status db --format prometheus > whilst.prom")]
+pub struct Status {
+    /// The store's folder
+    store: PathBuf,
+    /// How the report is printed
+    #[arg(long, default_value = "text")]
+    format: StatusFormat,
+}
+
+impl Status {
+    pub fn run(self) -> Result<()> {
+        let status = stores().open_read_only(&self.store)?.status()?;
+        match self.format {
+            StatusFormat::Text => print_text(status),
+            StatusFormat::Json => print_json(&status),
+            StatusFormat::Prometheus => print_text(status.to_prometheus()),
+        }
+    }
+}
+
+/// Check every stored byte; exit with status 4 if any is damaged
+#[derive(Debug, Args)]
+#[command(after_help = "Example:\n  whilst verify db")]
+pub struct Verify {
+    /// The store's folder
+    store: PathBuf,
+    /// How the report is printed
+    #[arg(long, default_value = "text")]
+    format: ReportFormat,
+}
+
+impl Verify {
+    pub fn run(self) -> Result<()> {
+        let verification = stores().open_read_only(&self.store)?.verify()?;
+        let printed = self.format.print(&verification);
+        if verification.is_sound() {
+            return printed;
+        }
+        Err(Failure::new(failure::Status::Store, format!("{} is damaged; restore it from a backup", self.store.display())))
+    }
+}
+
+/// Set how long each type is kept, and remove what may go
+///
+/// What a monitor still needs is always kept. Running monitors apply the policies as they go.
+#[derive(Debug, Args)]
+#[command(after_help = "Examples:\n  whilst retain db Order=90d Tick=needed\n  whilst retain db")]
+pub struct Retain {
+    /// The store's folder
+    store: PathBuf,
+    /// `forever`, `needed` (by the monitors), or a duration from an event's end to the end of the log
+    #[arg(value_name = "TYPE=POLICY", value_parser = policy)]
+    policies: Vec<(String, Retention)>,
+}
+
+fn policy(text: &str) -> Result<(String, Retention), String> {
+    let (type_name, policy) = assignment(text)?;
+    let retention = match policy.as_str() {
+        "forever" => Retention::Forever,
+        "needed" => Retention::Needed,
+        length => Retention::For(duration(length).map_err(|reason| format!("{reason}; or give forever or needed"))?),
+    };
+    Ok((type_name, retention))
+}
+
+impl Retain {
+    pub fn run(self) -> Result<()> {
+        let store = stores().open(&self.store)?;
+        let types = store.types()?;
+        if let Some((name, _)) = self.policies.iter().find(|(name, _)| types.iter().all(|info| info.name() != name)) {
+            return Err(Failure::usage(format!("the store has no type `{name}`; `whilst status` lists them")));
+        }
+        self.policies.iter().try_for_each(|(name, retention)| store.set_retention(name, *retention))?;
+        report::say(format_args!("removed {}", counted(store.retain()?, "row", "rows")));
+        Ok(())
+    }
+}
+
+/// Pack small commits into blocks, and give free space back
+#[derive(Debug, Args)]
+#[command(after_help = "Example:\n  whilst compact db")]
+pub struct Compact {
+    /// The store's folder
+    store: PathBuf,
+}
+
+impl Compact {
+    pub fn run(self) -> Result<()> {
+        Ok(stores().open(&self.store)?.compact()?)
+    }
+}
+
+/// Copy a store as it is at one instant, even while it is in use
+#[derive(Debug, Args)]
+#[command(after_help = "Example:\n  whilst backup db /backups/db-monday")]
+pub struct Backup {
+    /// The store's folder
+    store: PathBuf,
+    /// A new folder. It will be a store like any other
+    destination: PathBuf,
+}
+
+impl Backup {
+    pub fn run(self) -> Result<()> {
+        Ok(stores().open_read_only(&self.store)?.backup(&self.destination)?)
+    }
+}
+
+/// Delete a monitor and its stored matches; the events stay
+#[derive(Debug, Args)]
+#[command(after_help = "Example:\n  whilst drop db timeout")]
+pub struct DropMonitor {
+    /// The store's folder
+    store: PathBuf,
+    /// The monitor's name
+    monitor: String,
+}
+
+impl DropMonitor {
+    pub fn run(self) -> Result<()> {
+        Ok(stores().open(&self.store)?.drop_monitor(&self.monitor)?)
+    }
+}

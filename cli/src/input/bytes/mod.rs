@@ -1,0 +1,109 @@
+//! The bytes of an input, decoded and buffered.
+
+mod decode;
+mod raw;
+
+use std::io::{self, ErrorKind, Read};
+use std::time::{Duration, Instant};
+
+pub use decode::{as_western, decode_file};
+use encoding_rs::Encoding;
+pub use raw::Raw;
+
+use decode::Decoded;
+
+/// Small enough to stay in the processor's cache while it is parsed.
+const BLOCK: usize = 1 << 18;
+
+/// A window on an input. Offsets count decoded bytes from its beginning.
+pub struct Window {
+    reader: Decoded,
+    buffer: Vec<u8>,
+    filled: usize,
+    /// The offset of the buffer's first byte.
+    base: u64,
+    ended: bool,
+    /// Held back until the bytes before it have been used.
+    failure: Option<io::Error>,
+}
+
+impl Window {
+    pub fn new(raw: Raw, encoding: Option<&'static Encoding>) -> Self {
+        let reader = Decoded::new(raw, encoding);
+        Window { reader, buffer: Vec::new(), filled: 0, base: 0, ended: false, failure: None }
+    }
+
+    /// What has been read from an offset on.
+    #[inline]
+    pub fn from(&self, offset: u64) -> &[u8] {
+        self.buffer[..self.filled].get(offset.wrapping_sub(self.base) as usize..).unwrap_or_default()
+    }
+
+    /// Whether the window reaches the end of the input.
+    #[inline]
+    pub fn ended(&self) -> bool {
+        self.ended
+    }
+
+    fn end(&self) -> u64 {
+        self.base + self.filled as u64
+    }
+
+    /// Reads on, and may forget what lies before `keep`. False if there is nothing new for now.
+    pub fn extend(&mut self, keep: u64) -> io::Result<bool> {
+        if self.ended {
+            return Ok(false);
+        }
+        self.make_room(keep);
+        let before = self.filled;
+        while self.filled < self.buffer.len() && !self.ended && self.failure.is_none() {
+            match self.reader.read(&mut self.buffer[self.filled..]) {
+                Ok(0) => self.ended = true,
+                Ok(count) => self.filled += count,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
+                Err(error) => self.failure = Some(error),
+            }
+        }
+        if self.filled > before || self.ended { Ok(true) } else { self.failure.take().map_or(Ok(false), Err) }
+    }
+
+    /// Reads the first `length` bytes, or as many as come before `patience` runs out after the first line.
+    pub fn prefetch(&mut self, length: usize, patience: Duration) -> io::Result<()> {
+        let mut started = Instant::now();
+        while !self.ended && self.filled < length && started.elapsed() < patience {
+            if !self.from(0).contains(&b'\n') {
+                started = Instant::now();
+            }
+            if !self.extend(0)? {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+        }
+        Ok(())
+    }
+
+    fn make_room(&mut self, keep: u64) {
+        if self.buffer.len() - self.filled >= BLOCK / 4 {
+            return;
+        }
+        let forgotten = (keep.clamp(self.base, self.end()) - self.base) as usize;
+        self.buffer.copy_within(forgotten..self.filled, 0);
+        self.filled -= forgotten;
+        self.base += forgotten as u64;
+        // Doubling keeps the rescans of one long row linear.
+        self.buffer.resize(self.filled + self.filled.max(BLOCK), 0);
+    }
+
+    /// Moves the window so that it holds the bytes from `start` up to `end`. False if the input is shorter.
+    pub fn jump(&mut self, start: u64, end: u64) -> io::Result<bool> {
+        if start > self.end() && !self.ended && self.reader.seek(start)? {
+            (self.base, self.filled) = (start, 0);
+        }
+        while self.end() < end {
+            if !self.extend(start)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,68 @@
+//! Which type and stream a row goes to.
+
+use whilst::{Rules, TypeInfo};
+
+use super::field::sources_of;
+use super::rows::{InputFormat, LINE, Wanted, simplify};
+use super::spec::{Reading, Spec};
+
+pub const STREAM_KEY: &str = "@stream";
+pub const SEQ_KEY: &str = "@seq";
+pub const DEFAULT_STREAM: &str = "DEFAULT";
+
+/// The types that rows can have, and the rules that will read them.
+#[derive(Debug, Clone)]
+pub struct Catalogue {
+    pub types: Vec<TypeInfo>,
+    pub rules: Option<Rules>,
+}
+
+impl Catalogue {
+    /// The type of this name, or the only one whose name differs just in case and separators.
+    pub fn find(&self, name: &str) -> Option<&TypeInfo> {
+        let alike = || only(self.types.iter().filter(|info| simplify(info.name()) == simplify(name)));
+        self.types.iter().find(|info| info.name() == name).or_else(alike)
+    }
+
+    /// The type of an input's rows that name none themselves.
+    pub fn type_of(&self, spec: &Spec) -> Option<TypeInfo> {
+        if let Some(name) = &spec.type_name {
+            return self.find(name).cloned();
+        }
+        let by_stem = spec.stem().and_then(|stem| self.find(stem).or_else(|| self.find(stem.strip_suffix('s')?)));
+        let declared = self.rules.as_ref().map(Rules::declared_types).unwrap_or_default();
+        let only_declared = || self.find(only(&declared)?.name());
+        by_stem.or_else(only_declared).or_else(|| only(&self.types)).cloned()
+    }
+
+    /// The stream of a type's rows that name none themselves.
+    pub fn stream_of(&self, info: &TypeInfo) -> &str {
+        self.rules.as_ref().and_then(|rules| only(rules.streams(info.name()))).unwrap_or(DEFAULT_STREAM)
+    }
+
+    /// The names of the types, for a message.
+    pub fn choices(&self) -> String {
+        match self.types.iter().map(TypeInfo::name).collect::<Vec<_>>().join(", ") {
+            names if names.is_empty() => "no type is declared".to_owned(),
+            names => format!("the types are {names}"),
+        }
+    }
+
+    /// The columns of an input that could fill a field.
+    pub fn wanted(&self, spec: &Spec, reading: &Reading) -> Wanted {
+        let usual = self.type_of(spec);
+        let types = if spec.type_name.is_some() { usual.as_slice() } else { &self.types };
+        let fields = types.iter().flat_map(TypeInfo::fields);
+        let names = fields.flat_map(|field| field.source().iter().map(String::as_str).chain([field.name()]));
+        let reads_lines = usual.as_ref().is_some_and(|info| {
+            let from_line = |field| sources_of(field, InputFormat::Text) == [LINE];
+            info.fields().any(from_line) && info.timestamp().is_none_or(from_line)
+        });
+        Wanted::only(names.chain([reading.type_field.as_str(), STREAM_KEY, SEQ_KEY]), reads_lines)
+    }
+}
+
+fn only<T>(items: impl IntoIterator<Item = T>) -> Option<T> {
+    let mut items = items.into_iter();
+    items.next().filter(|_| items.next().is_none())
+}

@@ -1,0 +1,135 @@
+//! The values of one field, on their way to a commit.
+
+use whilst::{Columns, Timestamp, Value, ValueType};
+
+#[derive(Debug)]
+pub struct Column {
+    pub(super) values: Values,
+    /// The rows that are null, in order.
+    nulls: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub(super) enum Values {
+    Boolean(Vec<bool>),
+    Long(Vec<i64>),
+    Double(Vec<f64>),
+    Date(Vec<i64>),
+    Text { text: String, ends: Vec<usize> },
+    List { item: ValueType, lists: Vec<Value> },
+}
+
+impl Column {
+    pub fn new(value_type: &ValueType) -> Self {
+        let values = match value_type {
+            ValueType::Boolean => Values::Boolean(Vec::new()),
+            ValueType::Long => Values::Long(Vec::new()),
+            ValueType::Double => Values::Double(Vec::new()),
+            ValueType::Date => Values::Date(Vec::new()),
+            ValueType::List(item) => Values::List { item: (**item).clone(), lists: Vec::new() },
+            _ => Values::Text { text: String::new(), ends: Vec::new() },
+        };
+        Column { values, nulls: Vec::new() }
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        match &self.values {
+            Values::Boolean(values) => values.len(),
+            Values::Long(values) | Values::Date(values) => values.len(),
+            Values::Double(values) => values.len(),
+            Values::Text { ends, .. } => ends.len(),
+            Values::List { lists, .. } => lists.len(),
+        }
+    }
+
+    pub fn is_all_null(&self) -> bool {
+        self.nulls.len() == self.len()
+    }
+
+    pub fn push_null(&mut self) {
+        self.nulls.push(self.len());
+        match &mut self.values {
+            Values::Boolean(values) => values.push(false),
+            Values::Long(values) | Values::Date(values) => values.push(0),
+            Values::Double(values) => values.push(0.0),
+            Values::Text { text, ends } => ends.push(text.len()),
+            Values::List { lists, .. } => lists.push(Value::Null),
+        }
+    }
+
+    /// The last value in nanoseconds, where a number counts units of `unit` nanoseconds. None for a null.
+    #[inline]
+    pub fn last_as_nanos(&self, unit: i64) -> Option<i64> {
+        if self.nulls.last().is_some_and(|&null| null + 1 == self.len()) {
+            return None;
+        }
+        match &self.values {
+            Values::Date(values) => values.last().copied(),
+            Values::Long(values) => Some(values.last()?.saturating_mul(unit)),
+            Values::Double(values) => {
+                let count = values.last().filter(|count| !count.is_nan())?;
+                let fraction = (count.fract() * unit as f64).round() as i64;
+                Some((*count as i64).saturating_mul(unit).saturating_add(fraction))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn value(&self, row: usize) -> Value {
+        match &self.values {
+            _ if self.nulls.binary_search(&row).is_ok() => Value::Null,
+            Values::Boolean(values) => values[row].into(),
+            Values::Long(values) => values[row].into(),
+            Values::Double(values) => values[row].into(),
+            Values::Date(values) => Timestamp::from_nanos(values[row]).into(),
+            Values::Text { text, ends } => text[start_of(ends, row)..ends[row]].into(),
+            Values::List { lists, .. } => lists[row].clone(),
+        }
+    }
+
+    /// Takes the rows from `at` on out of the column, into one with room for `capacity` rows.
+    pub fn split_off(&mut self, at: usize, capacity: usize) -> Column {
+        fn split<T>(values: &mut Vec<T>, at: usize, capacity: usize) -> Vec<T> {
+            let mut rest = Vec::with_capacity(capacity);
+            rest.extend(values.drain(at..));
+            rest
+        }
+        let values = match &mut self.values {
+            Values::Boolean(values) => Values::Boolean(split(values, at, capacity)),
+            Values::Long(values) => Values::Long(split(values, at, capacity)),
+            Values::Double(values) => Values::Double(split(values, at, capacity)),
+            Values::Date(values) => Values::Date(split(values, at, capacity)),
+            Values::List { item, lists } => Values::List { item: item.clone(), lists: split(lists, at, capacity) },
+            Values::Text { text, ends } => {
+                let start = start_of(ends, at);
+                let mut ends = split(ends, at, capacity);
+                ends.iter_mut().for_each(|end| *end -= start);
+                Values::Text { text: text.split_off(start), ends }
+            }
+        };
+        let first_null = self.nulls.partition_point(|&row| row < at);
+        Column { values, nulls: self.nulls.drain(first_null..).map(|row| row - at).collect() }
+    }
+
+    pub fn add_to(self, columns: Columns, field: &str) -> Columns {
+        let mut nulls = vec![false; if self.nulls.is_empty() { 0 } else { self.len() }];
+        self.nulls.iter().for_each(|&row| nulls[row] = true);
+        let columns = match self.values {
+            Values::Boolean(values) => columns.bool(field, &values),
+            Values::Long(values) => columns.i64(field, values),
+            Values::Double(values) => columns.f64(field, values),
+            Values::Date(values) => columns.timestamps(field, values.into_iter().map(Timestamp::from_nanos)),
+            Values::Text { text, ends } => {
+                columns.strings(field, (0..ends.len()).map(|row| &text[start_of(&ends, row)..ends[row]]))
+            }
+            Values::List { lists, .. } => columns.values(field, lists),
+        };
+        if nulls.is_empty() { columns } else { columns.nulls(&nulls) }
+    }
+}
+
+#[inline]
+fn start_of(ends: &[usize], row: usize) -> usize {
+    row.checked_sub(1).map_or(0, |previous| ends[previous])
+}

@@ -1,0 +1,164 @@
+//! From the text of a cell to a typed value in a column.
+
+mod calendar;
+mod column;
+mod date;
+mod number;
+
+use std::borrow::Cow;
+use std::fmt;
+
+pub use column::Column;
+pub use date::{Dates, in_range};
+pub use number::{DecimalMark, Numbers};
+use serde_json::value::RawValue;
+use whilst::{FieldInfo, Timestamp, Value, ValueType};
+
+use super::bytes::as_western;
+use super::rows::{Cell, Spelling};
+use column::Values;
+
+pub const NOT_UTF8: &str = "the text is not UTF-8; name its encoding, as in --encoding shift_jis";
+
+/// Why a cell cannot be read. It is boxed to keep the results of the fast paths in registers.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Reason(Box<(Cow<'static, str>, bool)>);
+
+impl Reason {
+    /// For a cell that is well formed, but has two readings.
+    fn doubt(text: impl Into<Cow<'static, str>>) -> Self {
+        Reason(Box::new((text.into(), true)))
+    }
+
+    pub fn is_doubt(&self) -> bool {
+        self.0.1
+    }
+}
+
+impl<T: Into<Cow<'static, str>>> From<T> for Reason {
+    #[cold]
+    fn from(text: T) -> Self {
+        Reason(Box::new((text.into(), false)))
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.0)
+    }
+}
+
+/// Reads the cells of one field, and remembers how they are written.
+#[derive(Debug)]
+pub struct Parser {
+    pub numbers: Numbers,
+    pub dates: Dates,
+    enum_values: Option<Vec<String>>,
+    pub assumed_western: bool,
+}
+
+impl Parser {
+    /// An export has its dates in one spelling, whatever the field's annotations say of the original.
+    pub fn new(field: FieldInfo<'_>, mark: Option<DecimalMark>, exported: bool) -> Result<Self, String> {
+        let (format, zone) = if exported { (None, None) } else { (field.format(), field.zone()) };
+        let holds_dates = [ValueType::Date, ValueType::List(Box::new(ValueType::Date))].contains(&field.value_type());
+        if !holds_dates && (format.is_some() || zone.is_some()) {
+            return Err("@format and @zone are for a field of type Date".to_owned());
+        }
+        Ok(Parser {
+            numbers: Numbers { mark, ..Numbers::default() },
+            dates: Dates::new(format, zone, field.unit().map(|unit| unit.as_nanos() as i64))?,
+            enum_values: field.enum_values().map(<[String]>::to_vec),
+            assumed_western: false,
+        })
+    }
+
+    /// Adds one value to the column, or else nothing.
+    #[inline]
+    pub fn read(&mut self, cell: Cell<'_>, column: &mut Column) -> Result<(), Reason> {
+        if cell.is_absent() {
+            column.push_null();
+            return Ok(());
+        }
+        match self.read_value(cell, &mut column.values) {
+            Err(_) if is_null(cell.bytes) => column.push_null(),
+            other => other?,
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn read_value(&mut self, cell: Cell<'_>, values: &mut Values) -> Result<(), Reason> {
+        let mut strict = Numbers::STRICT;
+        let numbers = if cell.spelling == Spelling::Json { &mut strict } else { &mut self.numbers };
+        let trimmed = || cell.bytes.trim_ascii();
+        match values {
+            Values::Long(values) => values.push(numbers.long(cell.bytes)?),
+            Values::Double(values) => values.push(numbers.double(cell.bytes)?),
+            Values::Date(values) => values.push(self.dates.read(trimmed(), numbers)?),
+            Values::Boolean(values) => values.push(boolean(trimmed()).ok_or("neither true nor false")?),
+            Values::Text { text, ends } => {
+                text.push_str(&self.text(cell.bytes)?);
+                ends.push(text.len());
+            }
+            Values::List { item, lists } => lists.push(self.list(cell.bytes, item)?),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn text<'a>(&'a mut self, bytes: &'a [u8]) -> Result<Cow<'a, str>, Reason> {
+        let text = match str::from_utf8(bytes) {
+            Ok(text) => Cow::Borrowed(text),
+            Err(_) => {
+                let text = as_western(bytes).ok_or(NOT_UTF8)?;
+                self.assumed_western = true;
+                text
+            }
+        };
+        let Some(values) = &self.enum_values else { return Ok(text) };
+        let exact = values.iter().find(|value| **value == text);
+        match exact.or_else(|| values.iter().find(|value| value.eq_ignore_ascii_case(text.trim()))) {
+            Some(value) => Ok(Cow::Borrowed(value)),
+            None => Err(format!("not one of {}", values.join(", ")).into()),
+        }
+    }
+
+    fn list(&mut self, bytes: &[u8], item_type: &ValueType) -> Result<Value, Reason> {
+        let mut column = Column::new(item_type);
+        for item in list_items(bytes).ok_or("not a list; write it as JSON, as in [1, 2] or [\"a\", \"b\"]")? {
+            let text: Option<String> = serde_json::from_str(item.get()).ok().flatten();
+            let cell = match (&text, item.get()) {
+                (Some(text), _) => Cell { bytes: text.as_bytes(), spelling: Spelling::JsonString },
+                (None, "null") => Cell::ABSENT,
+                (None, json) => Cell { bytes: json.as_bytes(), spelling: Spelling::Json },
+            };
+            self.read(cell, &mut column).map_err(|reason| format!("its item {} is {reason}", item.get()))?;
+        }
+        Ok(Value::List((0..column.len()).map(|row| column.value(row)).collect()))
+    }
+}
+
+pub fn list_items(bytes: &[u8]) -> Option<Vec<&RawValue>> {
+    serde_json::from_slice(bytes).ok()
+}
+
+/// The spellings of null in any field but a `String`.
+pub fn is_null(bytes: &[u8]) -> bool {
+    ["", "NA", "N/A", "#N/A", "null", "\\N"].iter().any(|null| bytes.trim_ascii().eq_ignore_ascii_case(null.as_bytes()))
+}
+
+pub fn boolean(bytes: &[u8]) -> Option<bool> {
+    let is_among = |words: [&str; 6]| words.iter().any(|word| bytes.eq_ignore_ascii_case(word.as_bytes()));
+    let (yes, no) = (["true", "1", "t", "yes", "y", "on"], ["false", "0", "f", "no", "n", "off"]);
+    if is_among(yes) { Some(true) } else { is_among(no).then_some(false) }
+}
+
+/// A time on the command line, in any spelling that an input may use without `@format`.
+pub fn parse_time(text: &str) -> Result<Timestamp, String> {
+    let mut dates = Dates::default();
+    match dates.read(text.trim().as_bytes(), &mut Numbers::default()) {
+        Ok(nanos) if dates.guesses().next().is_none() => Ok(Timestamp::from_nanos(nanos)),
+        _ => Err("expected a time in the years 1678 to 2261, such as 2026-01-31T08:00:00Z or 2026-01-31".to_owned()),
+    }
+}

@@ -1,0 +1,128 @@
+//! The narrowest type that reads every cell of a column.
+
+use crate::input::cells::{Dates, DecimalMark, Numbers, Reason, boolean, is_null, list_items};
+use crate::input::rows::{Cell, Spelling, simplify};
+
+const TIME_NAMES: [&str; 7] = ["timestamp", "ts", "time", "datetime", "eventtime", "at", "date"];
+/// From 2001 on, in seconds.
+const LEAST_EPOCH: f64 = 1e9;
+
+/// Each flag stays set for as long as every cell has fitted.
+#[derive(Debug)]
+pub struct Guess {
+    /// How much its name says that it holds the time of its row: the less, the more.
+    time_rank: Option<usize>,
+    values: usize,
+    boolean: bool,
+    long: bool,
+    double: bool,
+    date: bool,
+    epoch: bool,
+    object: bool,
+    array: bool,
+    /// Of the items, while every cell has been an array of plain values.
+    items: Option<Box<Guess>>,
+    numbers: Numbers,
+    dates: Dates,
+}
+
+impl Guess {
+    pub fn new(column: &str, mark: Option<DecimalMark>) -> Self {
+        let last = column.rsplit('.').next().unwrap_or(column).trim_start_matches('@');
+        let name = simplify(last);
+        let is_alike = name.contains("time") || name.contains("date") || ["_at", "At", "_ts"].iter().any(|end| last.ends_with(end));
+        Guess {
+            time_rank: TIME_NAMES.iter().position(|known| *known == name).or(is_alike.then_some(TIME_NAMES.len())),
+            values: 0,
+            boolean: true,
+            long: true,
+            double: true,
+            date: true,
+            epoch: true,
+            object: true,
+            array: true,
+            items: None,
+            numbers: Numbers { mark, ..Numbers::default() },
+            dates: Dates::default(),
+        }
+    }
+
+    pub fn see(&mut self, cell: Cell<'_>) {
+        let bytes = cell.bytes.trim_ascii();
+        if is_null(bytes) {
+            return;
+        }
+        self.values += 1;
+        let is_json = cell.spelling == Spelling::Json;
+        self.object &= is_json && bytes.starts_with(b"{");
+        self.array &= is_json && bytes.starts_with(b"[");
+        if self.array {
+            self.see_items(bytes);
+        }
+        self.boolean &= boolean(bytes).is_some() && bytes.len() > 1;
+        // A leading zero, a plus or spaces mark a code or a telephone number, which would lose them.
+        let is_code = matches!(bytes, [b'0', b'0'..=b'9', ..]) || (bytes.len() > 7 && bytes.starts_with(b"+"));
+        let is_number = !is_code && !bytes.contains(&b' ') && (is_json || bytes.iter().any(u8::is_ascii_digit) || self.values > 1);
+        let mut strict = Numbers::STRICT;
+        let numbers = if is_json { &mut strict } else { &mut self.numbers };
+        let double = (self.double && is_number).then(|| numbers.double(bytes));
+        let is_whole = bytes.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-');
+        self.long &= is_number && is_whole && numbers.long(bytes).is_ok();
+        self.double = double.as_ref().is_some_and(fits) && (self.long || !is_whole || bytes.len() < 16);
+        self.epoch &= double.is_some_and(|number| number.is_ok_and(|number| number >= LEAST_EPOCH));
+        self.date = self.date && (self.epoch || !self.double) && fits(&self.dates.read(bytes, numbers));
+    }
+
+    fn see_items(&mut self, array: &[u8]) {
+        let items = self.items.get_or_insert_with(|| Box::new(Guess::new("", None)));
+        for item in list_items(array).unwrap_or_default() {
+            match item.get().strip_prefix('"') {
+                Some(text) => items.see(Cell { bytes: text.trim_end_matches('"').as_bytes(), spelling: Spelling::JsonString }),
+                None => items.see(Cell { bytes: item.get().as_bytes(), spelling: Spelling::Json }),
+            }
+        }
+    }
+
+    pub fn is_object(&self) -> bool {
+        self.object && self.values > 0
+    }
+
+    pub fn is_array(&self) -> bool {
+        self.array && self.values > 0
+    }
+
+    fn is_date(&self) -> bool {
+        self.values > 0 && self.date && (!self.double || self.time_rank.is_some())
+    }
+
+    /// How well it would serve as the `@timestamp` of so many rows, if at all: the less, the better.
+    pub fn rank_as_timestamp(&self, rows: usize) -> Option<usize> {
+        let is_millis = self.long && self.time_rank.is_some_and(|rank| rank < 2);
+        let rank = self.time_rank.unwrap_or(TIME_NAMES.len());
+        (self.values == rows && (self.is_date() || is_millis)).then_some(rank)
+    }
+
+    pub fn type_name(&self) -> String {
+        match &self.items {
+            Some(items) if self.is_array() && !items.is_array() => format!("List<{}>", items.scalar_name(true)),
+            _ => self.scalar_name(false).to_owned(),
+        }
+    }
+
+    fn scalar_name(&self, boxed: bool) -> &'static str {
+        let names = match self.values {
+            0 => ["String"; 2],
+            _ if self.is_date() => ["Date"; 2],
+            _ if self.boolean => ["boolean", "Boolean"],
+            _ if self.long => ["long", "Long"],
+            _ if self.double => ["double", "Double"],
+            _ => ["String"; 2],
+        };
+        names[usize::from(boxed)]
+    }
+}
+
+/// A cell with two readings is still of the type. Reading it will ask which is meant.
+fn fits<T>(read: &Result<T, Reason>) -> bool {
+    read.as_ref().err().is_none_or(Reason::is_doubt)
+}

@@ -1,0 +1,118 @@
+//! From files and pipes to commits.
+//!
+//! `bytes` decodes an input, `rows` cuts it into cells, `router` picks each row's type and stream, `field` and `cells`
+//! parse it straight into typed columns, and `merge` gathers the rows of all inputs into loads, which `feed` commits.
+
+mod bytes;
+mod catalogue;
+mod cells;
+mod feed;
+mod field;
+mod infer;
+mod merge;
+mod position;
+mod reader;
+mod rejects;
+mod route;
+mod router;
+mod rows;
+mod spec;
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+pub use bytes::decode_file;
+pub use cells::parse_time;
+use clap::{Args, ValueEnum};
+pub use feed::{Feed, Flow};
+pub use spec::{Reading, Spec};
+use whilst::{Rules, Store};
+
+use crate::failure::{Failure, Result};
+use crate::output::report;
+use bytes::Window;
+use catalogue::Catalogue;
+use merge::Merge;
+use position::Positions;
+use reader::{Context, Reader};
+use rejects::Rejects;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum OnError {
+    /// Stop with status 3; the rows before it are stored
+    Stop,
+    /// Write it to the rejects file, and go on
+    Skip,
+}
+
+/// How inputs are stored.
+#[derive(Debug, Clone, Args)]
+#[command(next_help_heading = "Reading inputs")]
+pub struct Loading {
+    /// Read files from their start, even if the store has seen them
+    #[arg(long)]
+    again: bool,
+    /// What a bad row does [default: stop; with --follow, skip]
+    #[arg(long, value_name = "ACTION")]
+    on_error: Option<OnError>,
+    /// Where skipped rows go [default: rejects.jsonl in the store; without one, whilst-rejects.jsonl]
+    #[arg(long, value_name = "PATH")]
+    rejects: Option<PathBuf>,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+/// The inputs of a command, open but not yet read.
+pub struct Inputs {
+    /// A followed file that is not there yet has no window.
+    opened: Vec<(Spec, Option<Window>)>,
+    reading: Reading,
+    follow: bool,
+    bytes_read: Arc<AtomicU64>,
+}
+
+impl Inputs {
+    pub fn open(specs: Vec<Spec>, reading: &Reading, follow: bool) -> Result<Inputs> {
+        if specs.iter().filter(|spec| spec.path.is_none()).count() > 1 {
+            return Err(Failure::usage("standard input can be named only once"));
+        }
+        let bytes_read = Arc::default();
+        let open = |spec: Spec| match spec.open(reading, follow, &bytes_read) {
+            Ok(window) => Ok((spec, Some(window))),
+            Err(error) if follow && error.kind() == ErrorKind::NotFound => {
+                report::warn(format_args!("{} is not there yet; waiting for it", spec.label()));
+                Ok((spec, None))
+            }
+            Err(error) => Err(spec.unreadable(&error)),
+        };
+        let opened = specs.into_iter().map(open).collect::<Result<_>>()?;
+        Ok(Inputs { opened, reading: reading.clone(), follow, bytes_read })
+    }
+
+    /// Starts to read into a store whose types are declared. `home` is its folder, unless it is temporary.
+    pub fn feed(self, store: &Store, home: Option<&Path>, rules: Option<&Rules>, loading: &Loading) -> Result<Feed> {
+        let catalogue = Catalogue { types: store.types()?, rules: rules.cloned() };
+        let mut named = self.opened.iter().filter_map(|(spec, _)| spec.type_name.as_ref());
+        if let Some(name) = named.find(|name| catalogue.find(name).is_none()) {
+            return Err(Failure::usage(format!("there is no type `{name}`; {}", catalogue.choices())));
+        }
+        let skips = loading.on_error.map_or(self.follow || loading.rejects.is_some(), |action| action == OnError::Skip);
+        let usual = || home.map_or_else(|| "whilst-rejects.jsonl".into(), |home| home.join("rejects.jsonl"));
+        let rejects = skips.then(|| loading.rejects.clone().unwrap_or_else(usual));
+        let size = self.opened.iter().map(|(spec, _)| spec.size().filter(|_| !self.follow)).sum();
+        let context = Context {
+            catalogue: Arc::new(catalogue),
+            reading: self.reading,
+            follow: self.follow,
+            again: loading.again,
+            positions: Positions::new(store.clone()),
+            rejects: Rejects::new(rejects.clone()),
+            progress: Arc::clone(&self.bytes_read),
+            bytes: 0,
+        };
+        let readers = self.opened.into_iter().map(|(spec, window)| Reader::new(spec, window)).collect();
+        Ok(Feed::start(store.clone(), Merge::new(context, readers), self.bytes_read, size, rejects))
+    }
+}

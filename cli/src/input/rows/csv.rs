@@ -1,0 +1,133 @@
+//! Delimited text.
+//!
+//! The `csv` crate never fails: it reads a quote after a space as text, and lets an unclosed quote swallow the rest of
+//! a file. Both would be silent misreads here, and rows must be cut in place from a buffer that may end mid-row.
+
+use super::row::{Cells, Extent, Span, Spelling, Split, count_lines, line, line_end};
+
+const ONES: u64 = 0x0101_0101_0101_0101;
+
+/// Cuts the first row of `bytes` into cells. Spaces around a cell are not part of it, unless they are within quotes.
+#[inline]
+pub fn split(bytes: &[u8], delimiter: u8, at_end: bool, cells: &mut Cells) -> Split {
+    cells.clear();
+    let (mut at, mut inner_lines, mut blank) = (0, 0, true);
+    loop {
+        at = skip_spaces(bytes, at, delimiter);
+        let span = if bytes.get(at) == Some(&b'"') {
+            let Some((span, after)) = quoted(bytes, at + 1, cells) else {
+                return if at_end { malformed(bytes, at_end, "a quote is never closed") } else { Split::Incomplete };
+            };
+            inner_lines += count_lines(&bytes[at..after]);
+            at = skip_spaces(bytes, after, delimiter);
+            span
+        } else {
+            let start = at;
+            at = cell_end(bytes, at, delimiter);
+            Span::in_row(start, start + bytes[start..at].trim_ascii_end().len(), Spelling::Text)
+        };
+        blank &= span.is_absent();
+        cells.spans.push(span);
+        let extent = match bytes.get(at) {
+            Some(&byte) if byte == delimiter => {
+                at += 1;
+                continue;
+            }
+            Some(b'\n' | b'\r') => line_end(bytes, at, at_end),
+            Some(_) => return malformed(bytes, at_end, "text follows a closing quote; write a quote in a cell as \"\""),
+            None => at_end.then_some(Extent { bytes: at, lines: 0 }),
+        };
+        return match extent.map(|extent| Extent { lines: extent.lines + inner_lines, ..extent }) {
+            Some(extent) if blank => Split::Blank(extent),
+            Some(extent) => Split::Row(extent),
+            None => Split::Incomplete,
+        };
+    }
+}
+
+/// Only the first line is given up, since the quotes cannot be trusted to say where the row ends.
+#[cold]
+fn malformed(bytes: &[u8], at_end: bool, reason: &str) -> Split {
+    line(bytes, 0, at_end).map_or(Split::Incomplete, |(_, extent)| Split::Malformed(extent, reason.to_owned()))
+}
+
+#[inline]
+fn skip_spaces(bytes: &[u8], mut at: usize, delimiter: u8) -> usize {
+    while bytes.get(at).is_some_and(|&byte| matches!(byte, b' ' | b'\t') && byte != delimiter) {
+        at += 1;
+    }
+    at
+}
+
+/// The next delimiter or line end. Cells are too short for `memchr` to pay, so this tests eight bytes at a time.
+#[inline]
+fn cell_end(bytes: &[u8], mut at: usize, delimiter: u8) -> usize {
+    let equal = |word: u64, byte: u8| {
+        let difference = word ^ (ONES * u64::from(byte));
+        difference.wrapping_sub(ONES) & !difference & (ONES << 7)
+    };
+    while let Some(chunk) = bytes[at..].first_chunk() {
+        let word = u64::from_le_bytes(*chunk);
+        let found = equal(word, delimiter) | equal(word, b'\n') | equal(word, b'\r');
+        if found != 0 {
+            return at + found.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    let rest = &bytes[at..];
+    at + rest.iter().position(|&byte| byte == delimiter || matches!(byte, b'\n' | b'\r')).unwrap_or(rest.len())
+}
+
+/// The cell whose text begins at `start`, and the place after its closing quote.
+fn quoted(bytes: &[u8], start: usize, cells: &mut Cells) -> Option<(Span, usize)> {
+    let first = start + memchr::memchr(b'"', &bytes[start..])?;
+    let mut close = first;
+    while bytes.get(close + 1) == Some(&b'"') {
+        close += 2 + memchr::memchr(b'"', &bytes[close + 2..])?;
+    }
+    if close == first {
+        return Some((Span::in_row(start, close, Spelling::Text), close + 1));
+    }
+    let span = cells.copy(Spelling::Text, |text| {
+        for (index, piece) in bytes[start..close].split(|&byte| byte == b'"').enumerate() {
+            text.extend_from_slice(if index % 2 == 0 { piece } else { b"\"" });
+        }
+    });
+    Some((span, close + 1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::row::Row;
+    use super::*;
+
+    fn cut(text: &str, at_end: bool) -> (Split, Vec<String>) {
+        let mut cells = Cells::default();
+        let split = split(text.as_bytes(), b',', at_end, &mut cells);
+        let row = Row { bytes: text.as_bytes(), cells: &cells };
+        (split, row.iter().map(|cell| String::from_utf8_lossy(cell.bytes).into_owned()).collect())
+    }
+
+    #[test]
+    fn quotes_keep_delimiters_spaces_and_line_ends() {
+        let row = "a long first cell , \" b,\"\"c\"\"\r\n\" ,,5\" nail\r\n";
+        let (split, cells) = cut(&format!("{row}next"), false);
+        assert_eq!(split, Split::Row(Extent { bytes: row.len(), lines: 2 }));
+        assert_eq!(cells, ["a long first cell", " b,\"c\"\r\n", "", "5\" nail"]);
+    }
+
+    #[test]
+    fn every_prefix_of_a_row_is_incomplete() {
+        let row = "12,\"a\"\"b\" ,c\r\n";
+        for length in 0..row.len() {
+            assert_eq!(cut(&row[..length], false).0, Split::Incomplete, "{length}");
+        }
+    }
+
+    #[test]
+    fn a_stray_quote_spoils_one_line() {
+        for text in ["1,\"a\n2,b\n", "1,\"a\n2,\"b\"\n"] {
+            assert!(matches!(cut(text, true).0, Split::Malformed(Extent { bytes: 5, lines: 1 }, _)), "{text}");
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Telling from its first lines what kind of file an input is, and where its rows begin.
+
+use std::cmp::Reverse;
+
+use clap::ValueEnum;
+
+use super::csv;
+use super::json::Framing;
+use super::names::{LINE, Wanted, simplify};
+use super::row::{Cells, Extent, Row, Split, line};
+use crate::input::bytes::as_western;
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+/// How far down the header may be.
+const HEAD_ROWS: usize = 50;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum InputFormat {
+    /// Delimited text under a header
+    Csv,
+    /// JSON Lines, or an array of objects
+    Json,
+    /// Plain text, as one column named `line`
+    Text,
+}
+
+#[derive(Debug)]
+pub enum Layout {
+    Csv(Header),
+    Json(Framing),
+    Text,
+}
+
+#[derive(Debug, Clone)]
+pub struct Header {
+    pub delimiter: u8,
+    pub names: Vec<String>,
+    /// Up to the end of the header.
+    pub extent: Extent,
+    /// How many rows stand above it, blank ones apart.
+    pub titles: usize,
+}
+
+/// The layout of an input that begins with `head`, or None if more of it is needed.
+pub fn find(head: &[u8], at_end: bool, given: Option<InputFormat>, wanted: &Wanted) -> Option<Layout> {
+    let text = head.trim_ascii_start();
+    if text.is_empty() {
+        return at_end.then_some(Layout::Text);
+    }
+    let has_line = line(text, 0, at_end).is_some();
+    match (given, framing(text)) {
+        (Some(InputFormat::Text), _) => Some(Layout::Text),
+        (None | Some(InputFormat::Json), Some(Framing::Braces)) => Some(Layout::Json(Framing::Braces)),
+        _ if !has_line || (text.trim_ascii_end() == b"[" && !at_end) => None,
+        (None, Some(_)) | (Some(InputFormat::Json), _) => Some(Layout::Json(Framing::Lines)),
+        (_, _) if wanted.is_everything() => Some(find_unaided(head, at_end, given)),
+        (_, _) => find_named(head, at_end, given, wanted),
+    }
+}
+
+fn framing(text: &[u8]) -> Option<Framing> {
+    let after = text.get(1..)?;
+    match (text[0], after.trim_ascii_start().first()) {
+        (b'[', Some(b'{' | b']')) => Some(Framing::Braces),
+        (b'{', _) if after.iter().take_while(|byte| byte.is_ascii_whitespace()).any(|&byte| byte != b' ') => {
+            Some(Framing::Braces)
+        }
+        (b'{', Some(b'"' | b'}' | b'\'')) => Some(Framing::Lines),
+        _ => None,
+    }
+}
+
+/// The header is the row that names the most fields.
+fn find_named(head: &[u8], at_end: bool, given: Option<InputFormat>, wanted: &Wanted) -> Option<Layout> {
+    let may_be_text = given.is_none() && wanted.reads_lines;
+    let rows = DELIMITERS.map(|delimiter| first_rows(head, at_end, delimiter));
+    let score = |row: &Header| {
+        let mut known: Vec<_> = row.names.iter().filter(|name| wanted.reads(name)).map(|name| simplify(name)).collect();
+        known.sort_unstable();
+        known.dedup();
+        known.len()
+    };
+    let candidates = rows.iter().flatten().filter(|row| row.titles == 0 || !may_be_text);
+    let best = candidates.min_by_key(|row| (Reverse(score(row)), row.extent.lines, Reverse(row.names.len())));
+    match best {
+        Some(header) if score(header) > 0 && !(may_be_text && starts_json(head)) => Some(Layout::Csv(header.clone())),
+        _ if may_be_text => Some(Layout::Text),
+        // A broken first line is then a bad row like any other.
+        _ if given.is_none() && starts_json(head) => Some(Layout::Json(Framing::Lines)),
+        _ if !at_end && rows.iter().all(|rows| rows.len() < HEAD_ROWS) => None,
+        _ => Some(find_unaided(head, at_end, Some(InputFormat::Csv))),
+    }
+}
+
+fn starts_json(head: &[u8]) -> bool {
+    head.split(|&byte| byte == b'\n').take(3).any(|line| line.starts_with(b"{\""))
+}
+
+/// With no names to look for, the table is the run of rows of one width, and its header their first full row.
+fn find_unaided(head: &[u8], at_end: bool, given: Option<InputFormat>) -> Layout {
+    let table = |delimiter| {
+        let rows = first_rows(head, at_end, delimiter);
+        let rows_of = |width| rows.iter().filter(move |row| row.names.len() == width);
+        let width = rows.iter().map(|row| row.names.len()).max_by_key(|&width| (rows_of(width).count(), width))?;
+        let named = |row: &Header| row.names.iter().filter(|name| is_name(name)).count();
+        let most = rows_of(width).take(5).map(named).max()?;
+        let header = rows_of(width).find(|row| named(row) == most)?;
+        let is_table = width > 1 && 2 * most >= width;
+        Some(((is_table, rows_of(width).count() * most, width), header.clone()))
+    };
+    match DELIMITERS.into_iter().filter_map(table).min_by_key(|(rank, _)| Reverse(*rank)) {
+        Some(((is_table, ..), header)) if is_table || given.is_some() || is_lone_name(&header) => Layout::Csv(header),
+        _ => Layout::Text,
+    }
+}
+
+fn is_name(cell: &str) -> bool {
+    let digits = cell.bytes().filter(u8::is_ascii_digit).count();
+    cell.len() <= 64 && cell.chars().any(char::is_alphabetic) && 2 * digits <= cell.len() && digits < 6
+}
+
+fn is_lone_name(header: &Header) -> bool {
+    matches!(&header.names[..], [name] if name == LINE || (is_name(name) && !name.contains(' ')))
+}
+
+/// The first rows that are not blank, each as if it were the header.
+fn first_rows(head: &[u8], at_end: bool, delimiter: u8) -> Vec<Header> {
+    let mut rows = Vec::new();
+    let mut cells = Cells::default();
+    let mut before = Extent::default();
+    while rows.len() < HEAD_ROWS && before.bytes < head.len() {
+        let bytes = &head[before.bytes..];
+        let split = csv::split(bytes, delimiter, at_end, &mut cells);
+        let (Split::Row(extent) | Split::Blank(extent) | Split::Malformed(extent, _)) = split else { break };
+        before = Extent { bytes: before.bytes + extent.bytes, lines: before.lines + extent.lines };
+        if let Split::Row(_) = split {
+            let names = Row { bytes, cells: &cells }.iter().map(|cell| name(cell.bytes)).collect();
+            rows.push(Header { delimiter, names, extent: before, titles: rows.len() });
+        }
+    }
+    rows
+}
+
+fn name(bytes: &[u8]) -> String {
+    let text = str::from_utf8(bytes).ok().map(Into::into).or_else(|| as_western(bytes));
+    text.unwrap_or_else(|| String::from_utf8_lossy(bytes)).trim().to_owned()
+}

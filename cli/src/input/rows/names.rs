@@ -1,0 +1,48 @@
+//! Matching the names of columns to those that fields ask for.
+
+use foldhash::HashSet;
+
+/// The column of plain text.
+pub const LINE: &str = "line";
+
+/// A name without what people vary freely: case, spaces, `_` and `-`.
+pub fn simplify(name: &str) -> String {
+    let ignored = |c: char| c.is_whitespace() || matches!(c, '_' | '-' | '\u{feff}');
+    name.chars().filter(|&c| !ignored(c)).flat_map(char::to_lowercase).collect()
+}
+
+/// The name among `names` that `name` is most likely a misspelling of.
+pub fn nearest<'a>(name: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = simplify(name);
+    let scored = names.into_iter().map(|other| (strsim::jaro_winkler(&name, &simplify(other)), other));
+    scored.filter(|(score, _)| *score > 0.6).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, other)| other)
+}
+
+/// The columns that some field reads.
+#[derive(Debug, Clone, Default)]
+pub struct Wanted {
+    /// Simplified. None if the types are not known yet, and every column is of interest.
+    names: Option<HashSet<String>>,
+    /// Whether some field can be filled from a line of plain text.
+    pub reads_lines: bool,
+}
+
+impl Wanted {
+    pub fn only<'a>(names: impl IntoIterator<Item = &'a str>, reads_lines: bool) -> Self {
+        Wanted { names: Some(names.into_iter().map(simplify).collect()), reads_lines }
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.names.is_none()
+    }
+
+    pub fn reads(&self, column: &str) -> bool {
+        self.names.as_ref().is_none_or(|names| names.contains(&simplify(column)))
+    }
+
+    /// Whether some wanted column lies inside this JSON value.
+    pub fn leads_into(&self, column: &str) -> bool {
+        let prefix = simplify(column) + ".";
+        self.names.as_ref().is_none_or(|names| names.iter().any(|name| name.starts_with(&prefix)))
+    }
+}

@@ -1,0 +1,87 @@
+//! CSV that a spreadsheet can open safely.
+
+use std::borrow::Cow;
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+
+use serde_json::Value;
+use tempfile::SpooledTempFile;
+
+use super::report::harmless;
+
+/// Rows beyond this many bytes wait in a temporary file.
+const HELD_IN_MEMORY: usize = 32 << 20;
+
+pub struct Csv {
+    /// Each row as its count of cells, the length of its text, and that text.
+    held: BufWriter<SpooledTempFile>,
+    rows: usize,
+    /// How many columns the last header had.
+    announced: usize,
+    on_terminal: bool,
+}
+
+impl Csv {
+    pub fn new(on_terminal: bool) -> Self {
+        Csv { held: BufWriter::new(SpooledTempFile::new(HELD_IN_MEMORY)), rows: 0, announced: 0, on_terminal }
+    }
+
+    pub fn add(&mut self, cells: &[Value]) -> io::Result<()> {
+        let mut line = cells.iter().map(cell).collect::<Vec<_>>().join(",");
+        if self.on_terminal {
+            line = harmless(&line).into_owned();
+        }
+        self.rows += 1;
+        self.held.write_all(&cells.len().to_le_bytes())?;
+        self.held.write_all(&line.len().to_le_bytes())?;
+        self.held.write_all(line.as_bytes())
+    }
+
+    pub fn flush(&mut self, columns: &[String], out: &mut impl Write) -> io::Result<()> {
+        if columns.len() > self.announced {
+            let header: Vec<_> = columns.iter().map(|name| quoted(name.into())).collect();
+            writeln!(out, "{}{}", if self.announced > 0 { "\n" } else { "" }, header.join(","))?;
+            self.announced = columns.len();
+        }
+        self.held.rewind()?;
+        let mut held = BufReader::new(self.held.get_mut());
+        for _ in 0..std::mem::take(&mut self.rows) {
+            let (cells, length) = (read_size(&mut held)?, read_size(&mut held)?);
+            io::copy(&mut held.by_ref().take(length as u64), out)?;
+            writeln!(out, "{}", ",".repeat(columns.len().saturating_sub(cells)))?;
+        }
+        self.held.rewind()
+    }
+}
+
+fn read_size(from: &mut impl Read) -> io::Result<usize> {
+    let mut bytes = [0; size_of::<usize>()];
+    from.read_exact(&mut bytes).map(|()| usize::from_le_bytes(bytes))
+}
+
+fn cell(value: &Value) -> Cow<'_, str> {
+    match value {
+        Value::Null => Cow::Borrowed(""),
+        Value::String(text) if looks_like_formula(text.as_bytes()) => quoted(format!("'{text}").into()),
+        Value::String(text) => quoted(text.into()),
+        other => quoted(other.to_string().into()),
+    }
+}
+
+/// Quotes also go around what another reader would take for a delimiter, or trim.
+fn quoted(text: Cow<'_, str>) -> Cow<'_, str> {
+    if text.contains([',', '"', '\n', '\r', ';', '\t']) || text.trim().len() < text.len() {
+        return format!("\"{}\"", text.replace('"', "\"\"")).into();
+    }
+    text
+}
+
+/// Apostrophes before such text are passed over, so that adding one can always be undone.
+fn looks_like_formula(text: &[u8]) -> bool {
+    let first = text.iter().find(|byte| !matches!(byte, b'\'' | b' '));
+    text != b"-Infinity" && first.is_some_and(|byte| b"=+-@\t\r".contains(byte))
+}
+
+/// The text of a cell without the apostrophe that kept it from being a formula.
+pub fn unguard(text: &[u8]) -> &[u8] {
+    text.strip_prefix(b"'").filter(|rest| looks_like_formula(text) && !rest.is_empty()).unwrap_or(text)
+}
