@@ -66,7 +66,11 @@ fn time_or_now(text: &str) -> Result<Timestamp, String> {
 impl Advance {
     pub fn run(self) -> Result<()> {
         let mut write = stores().open(&self.store)?.write();
-        if self.force { write.force_advance(self.time) } else { write.advance(self.time) }
+        if self.force {
+            write.force_advance(self.time)
+        } else {
+            write.advance(self.time)
+        }
         match write.commit() {
             Err(error) if error.kind() == ErrorKind::InvalidArgument => Err(Failure::usage(format!(
                 "{} is past the machine clock, and every event before it would be late; give --force if that is meant",

@@ -56,7 +56,11 @@ impl Matches {
         }
     }
 
-    fn print(&self, mut rows: impl Iterator<Item = whilst::Result<impl serde::Serialize>>, columns: &[&str]) -> Result<()> {
+    fn print(
+        &self,
+        mut rows: impl Iterator<Item = whilst::Result<impl serde::Serialize>>,
+        columns: &[&str],
+    ) -> Result<()> {
         if self.count {
             return print_text(rows.try_fold(0_u64, |count, row| row.map(|_| count + 1)).map_err(Failure::from)?);
         }

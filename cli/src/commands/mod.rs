@@ -18,13 +18,18 @@ use crate::failure::Result;
 
 /// A persistent store for complex event processing: temporal rules over a durable log, live or over history
 #[derive(Debug, Parser)]
-#[command(name = "whilst", version, max_term_width = 120, after_help = "\
+#[command(
+    name = "whilst",
+    version,
+    max_term_width = 120,
+    after_help = "\
 Examples:
   whilst run timeout.drl Order=orders.csv Ack=acks.csv
   whilst run -e 'Order( amount > 100, $id : id )' Order=orders.csv
   whilst monitor db timeout.drl app.jsonl --follow
 
-Exit status: 0 done, 2 usage or rule error, 3 bad input, 4 store unavailable or damaged.")]
+Exit status: 0 done, 2 usage or rule error, 3 bad input, 4 store unavailable or damaged."
+)]
 pub struct Whilst {
     #[command(subcommand)]
     command: Command,

@@ -100,7 +100,8 @@ impl Monitor {
         let (destination, Some(rules)) = Destination::plan(Some(&self.store), Some(&text), &mut inputs)? else {
             return Ok(());
         };
-        let name = self.name.clone().unwrap_or_else(|| self.rules.file_stem().unwrap_or_default().display().to_string());
+        let name =
+            self.name.clone().unwrap_or_else(|| self.rules.file_stem().unwrap_or_default().display().to_string());
         let label = self.label();
         if let Some(store) = destination.existing().filter(|_| self.name.is_none()) {
             check_owner(store, &name, &label)?;

@@ -66,7 +66,8 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 fn size(text: &str) -> Result<usize, &'static str> {
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
     let unit = unit.to_ascii_lowercase();
-    let (prefix, base) = unit.strip_suffix("ib").map_or((unit.trim_end_matches('b'), 1000_f64), |prefix| (prefix, 1024.0));
+    let (prefix, base) =
+        unit.strip_suffix("ib").map_or((unit.trim_end_matches('b'), 1000_f64), |prefix| (prefix, 1024.0));
     let power = ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix);
     let bytes = number.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * base.powi(power as i32));
     bytes.filter(|bytes| *bytes >= 1.0).map(|bytes| bytes as usize).ok_or("expected a size such as 512MB or 2GiB")

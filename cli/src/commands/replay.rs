@@ -115,7 +115,8 @@ impl Choice {
         if let [only] = rules.iter().filter(fits).collect::<Vec<_>>()[..] {
             return Ok(only.name());
         }
-        let flag = |rule: RuleInfo<'_>| format!("\n  --{} {:?}", if rule.is_query() { "query" } else { "rule" }, rule.name());
+        let flag =
+            |rule: RuleInfo<'_>| format!("\n  --{} {:?}", if rule.is_query() { "query" } else { "rule" }, rule.name());
         let choices: String = rules.iter().map(flag).collect();
         Err(Failure::usage(match named {
             _ if choices.is_empty() => "the file has no rule and no query".to_owned(),

@@ -25,13 +25,15 @@ pub struct RuleText {
 impl RuleText {
     pub fn read(path: &Path, skip_actions: bool) -> Result<Self> {
         let name = path.display().to_string();
-        let refuse = |reason: &dyn std::fmt::Display| Failure::usage(format!("cannot read the rules in {name}: {reason}"));
+        let refuse =
+            |reason: &dyn std::fmt::Display| Failure::usage(format!("cannot read the rules in {name}: {reason}"));
         let mut bytes = Vec::new();
         File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)).map_err(|e| refuse(&e))?;
         if bytes.len() as u64 > MAX_BYTES {
             return Err(refuse(&format_args!("the file is larger than {} MiB", MAX_BYTES >> 20)));
         }
-        let (text, western) = decode_file(&bytes).ok_or_else(|| refuse(&"it is not UTF-8; save it in that encoding"))?;
+        let (text, western) =
+            decode_file(&bytes).ok_or_else(|| refuse(&"it is not UTF-8; save it in that encoding"))?;
         if western {
             report::warn(format_args!("{name} is not UTF-8, and is read as Windows-1252"));
         }
@@ -46,7 +48,8 @@ impl RuleText {
     /// Checks it as a view of these types, and prints its warnings.
     pub fn compile(&self, types: Vec<TypeInfo>) -> Result<Rules> {
         let builder = Rules::builder().file_name(&self.name).types(types).skip_actions(self.skip_actions);
-        let rules = if self.bare_conditions { builder.compile_conditions(&self.text) } else { builder.compile(&self.text) }?;
+        let rules =
+            if self.bare_conditions { builder.compile_conditions(&self.text) } else { builder.compile(&self.text) }?;
         rules.warnings().iter().for_each(report::say);
         Ok(rules)
     }
@@ -82,7 +85,8 @@ impl<'a> Destination<'a> {
         let mut inferred = None;
         if !declarations.is_empty() {
             report::note(format_args!("inferred from the input:\n{declarations}"));
-            types = inferred.insert(Rules::builder().file_name("inferred").types(types).compile(&declarations)?).types();
+            types =
+                inferred.insert(Rules::builder().file_name("inferred").types(types).compile(&declarations)?).types();
         }
         Ok((Destination { path, existing, inferred }, text.map(|text| text.compile(types)).transpose()?))
     }

@@ -60,7 +60,10 @@ impl Verify {
         if verification.is_sound() {
             return printed;
         }
-        Err(Failure::new(failure::Status::Store, format!("{} is damaged; restore it from a backup", self.store.display())))
+        Err(Failure::new(
+            failure::Status::Store,
+            format!("{} is damaged; restore it from a backup", self.store.display()),
+        ))
     }
 }
 

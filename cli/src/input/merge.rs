@@ -5,7 +5,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
 
 use whilst::{Columns, Store, Target};
 
@@ -127,11 +126,10 @@ impl Merge {
             let turn = self.readers[input].advance(&mut self.context)?;
             held_up |= self.note(input, turn);
         }
-        while !held_up && let Some(mut next) = self.ready.peek_mut() {
+        while !held_up && let Some(&Reverse((entry, input))) = self.ready.peek() {
             if self.order.len() == LOAD_ROWS || self.context.bytes > LOAD_BYTES {
                 return Ok(Sequel::More);
             }
-            let Reverse((entry, input)) = *next;
             let reader = &mut self.readers[input];
             if let Some((index, route)) = reader.waiting_route() {
                 route.take(entry);
@@ -141,9 +139,11 @@ impl Merge {
                 }));
             }
             match reader.advance(&mut self.context)? {
-                Turn::Ready(entry) => *next = Reverse((entry, input)),
+                Turn::Ready(entry) => {
+                    self.ready.peek_mut().into_iter().for_each(|mut next| *next = Reverse((entry, input)))
+                }
                 turn => {
-                    PeekMut::pop(next);
+                    self.ready.pop();
                     held_up = self.note(input, turn);
                 }
             }

@@ -158,7 +158,8 @@ impl Route {
         if end < from {
             return Err((last.index, format!("it ends before it starts, at {}", Timestamp::from_nanos(from)).into()));
         }
-        if let Some(longest) = self.info.longest().filter(|longest| u128::from(end.abs_diff(from)) > longest.as_nanos()) {
+        if let Some(longest) = self.info.longest().filter(|longest| u128::from(end.abs_diff(from)) > longest.as_nanos())
+        {
             return Err((last.index, format!("it lasts longer than the {longest:?} of @longest").into()));
         }
         Ok(start.map_or(STAMPED, |start| if self.info.arrives_at_end() { end } else { start }))
@@ -170,7 +171,9 @@ impl Route {
         let field = &self.fields[index];
         let value = field.text(row);
         let is_long = self.info.field(&field.name).is_some_and(|field| field.value_type() == ValueType::Long);
-        let is_date = |text: &String| text.contains(':') && Dates::default().read(text.as_bytes(), &mut Numbers::default()).is_ok();
+        let is_date = |text: &String| {
+            text.contains(':') && Dates::default().read(text.as_bytes(), &mut Numbers::default()).is_ok()
+        };
         let reason = match field.missing_source() {
             Some(name) => format!("{reason}, and the row has no `{name}`"),
             None if is_long && value.as_ref().is_some_and(is_date) => format!("{reason}; declare the field as a Date"),

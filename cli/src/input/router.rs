@@ -77,7 +77,8 @@ impl Router {
         let route = match self.by_labels.get(&self.labels) {
             Some(&route) => route,
             None => {
-                let [type_label, stream_label] = [type_label, stream_label].map(|cell| String::from_utf8_lossy(cell.bytes));
+                let [type_label, stream_label] =
+                    [type_label, stream_label].map(|cell| String::from_utf8_lossy(cell.bytes));
                 match self.find_route(rows, &type_label, &stream_label)? {
                     Ok(route) => *self.by_labels.entry(self.labels.clone()).or_insert(route),
                     fault => return Ok(fault),
@@ -207,7 +208,8 @@ impl Router {
         let used: Vec<&String> = sources.flat_map(|source| &source.columns).map(|&at| &rows.columns()[at]).collect();
         let leads_to = |column: &str, inner: &str| inner.strip_prefix(column).is_some_and(|rest| rest.starts_with('.'));
         let is_used = |column: &String| used.iter().any(|used| *used == column || leads_to(column, used));
-        let unused = rows.columns().iter().filter(|column| !(column.is_empty() || *column == SEQ_KEY || is_used(column)));
+        let unused =
+            rows.columns().iter().filter(|column| !(column.is_empty() || *column == SEQ_KEY || is_used(column)));
         unused.map(String::as_str).collect()
     }
 }

@@ -33,7 +33,8 @@ pub struct Reading {
 }
 
 fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
-    Encoding::for_label_no_replacement(label.as_bytes()).ok_or("expected a name such as utf-16le, latin1, gbk or euc-kr")
+    Encoding::for_label_no_replacement(label.as_bytes())
+        .ok_or("expected a name such as utf-16le, latin1, gbk or euc-kr")
 }
 
 /// `PATH`, `Type=PATH` or `Type@stream=PATH`.

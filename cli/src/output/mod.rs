@@ -121,7 +121,11 @@ impl Printer {
                 Value::Object(bindings) if is_match => {
                     for (name, value) in bindings {
                         let hides = RESERVED.contains(&name.as_str()) || (has_id && name == "id");
-                        self.place(if hides && !value.is_object() { format!("${name}") } else { name }, value, &mut cells);
+                        self.place(
+                            if hides && !value.is_object() { format!("${name}") } else { name },
+                            value,
+                            &mut cells,
+                        );
                     }
                 }
                 value => self.place(key, value, &mut cells),

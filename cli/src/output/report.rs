@@ -52,7 +52,8 @@ pub fn around_bar<T>(write: impl FnOnce() -> T) -> T {
 pub fn say(message: impl Display) {
     let text = harmless_lines(&message.to_string());
     let colours = [("error", AnsiColor::Red), ("warning", AnsiColor::Yellow), ("note", AnsiColor::Cyan)];
-    let label = colours.into_iter().find(|(label, _)| text.strip_prefix(label).is_some_and(|rest| rest.starts_with(':')));
+    let label =
+        colours.into_iter().find(|(label, _)| text.strip_prefix(label).is_some_and(|rest| rest.starts_with(':')));
     let (label, style) = label.map_or(("", Style::new()), |(label, colour)| (label, colour.on_default().bold()));
     let line = format!("{style}{label}{style:#}{}\n", &text[label.len()..]);
     // There is nowhere left to report a failure to report.

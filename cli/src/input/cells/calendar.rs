@@ -5,7 +5,17 @@ use super::number::digit;
 
 pub const SECOND: i64 = 1_000_000_000;
 const MONTHS: [&str; 12] = [
-    "january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november",
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
     "december",
 ];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
@@ -54,7 +64,11 @@ impl Calendar {
         let mut text = Text(rest);
         let nanos = text.fraction();
         let offset = if text.0 == b"Z" { Some(0) } else { text.final_offset().ok()? };
-        Some(Written { seconds: day * 86_400 + time_of_day(pair(h1, h2)?, pair(m1, m2)?, pair(s1, s2)?)?, nanos, offset })
+        Some(Written {
+            seconds: day * 86_400 + time_of_day(pair(h1, h2)?, pair(m1, m2)?, pair(s1, s2)?)?,
+            nanos,
+            offset,
+        })
     }
 
     pub fn any(&mut self, bytes: &[u8]) -> Result<Written, Reason> {
@@ -174,7 +188,8 @@ impl<'a> Text<'a> {
     fn name(&mut self, names: &[&str]) -> Option<usize> {
         let mut ahead = Text(self.0);
         let word = ahead.take_while(u8::is_ascii_alphabetic);
-        let begins = |name: &&str| name.as_bytes().get(..word.len()).is_some_and(|head| head.eq_ignore_ascii_case(word));
+        let begins =
+            |name: &&str| name.as_bytes().get(..word.len()).is_some_and(|head| head.eq_ignore_ascii_case(word));
         let index = names.iter().position(begins).filter(|_| word.len() >= 3)?;
         *self = ahead;
         Some(index)

@@ -100,7 +100,10 @@ impl Dates {
             (self.guesses.small_epoch, "small numbers are read as seconds since 1970; if they are not, add @unit"),
             (self.guesses.mixed_sizes, "numbers differ greatly in size, and all are read in the unit of the first"),
             (self.guesses.year, "its format has no year, so each time is put in the twelve months up to tomorrow"),
-            (self.guesses.clock_change, "times in an hour that a clock change repeats or skips use the offset before it"),
+            (
+                self.guesses.clock_change,
+                "times in an hour that a clock change repeats or skips use the offset before it",
+            ),
         ]
         .into_iter()
         .filter_map(|(made, guess)| made.then_some(guess))

@@ -168,9 +168,9 @@ impl Numbers {
         let (as_decimal, as_thousands) = if last == '.' { (Point, Comma) } else { (Comma, Point) };
         let shown = if digits.matches(last).count() > 1 { as_thousands } else { as_decimal };
         match (could_be_either(digits), self.hint) {
-            (false, _) if shown == Comma && self.assumed_point => {
-                Err(Reason::doubt("it has a decimal comma, but a point above was read as decimal; give --decimal comma"))
-            }
+            (false, _) if shown == Comma && self.assumed_point => Err(Reason::doubt(
+                "it has a decimal comma, but a point above was read as decimal; give --decimal comma",
+            )),
             (false, _) => Ok(Some(shown)),
             (true, Some(hint)) if hint == as_decimal || last == ',' || !fractional => Ok(Some(hint)),
             (true, None) if last == '.' && fractional => {

@@ -30,7 +30,9 @@ impl Guess {
     pub fn new(column: &str, mark: Option<DecimalMark>) -> Self {
         let last = column.rsplit('.').next().unwrap_or(column).trim_start_matches('@');
         let name = simplify(last);
-        let is_alike = name.contains("time") || name.contains("date") || ["_at", "At", "_ts"].iter().any(|end| last.ends_with(end));
+        let is_alike = name.contains("time")
+            || name.contains("date")
+            || ["_at", "At", "_ts"].iter().any(|end| last.ends_with(end));
         Guess {
             time_rank: TIME_NAMES.iter().position(|known| *known == name).or(is_alike.then_some(TIME_NAMES.len())),
             values: 0,
@@ -62,7 +64,8 @@ impl Guess {
         self.boolean &= boolean(bytes).is_some() && bytes.len() > 1;
         // A leading zero, a plus or spaces mark a code or a telephone number, which would lose them.
         let is_code = matches!(bytes, [b'0', b'0'..=b'9', ..]) || (bytes.len() > 7 && bytes.starts_with(b"+"));
-        let is_number = !is_code && !bytes.contains(&b' ') && (is_json || bytes.iter().any(u8::is_ascii_digit) || self.values > 1);
+        let is_number =
+            !is_code && !bytes.contains(&b' ') && (is_json || bytes.iter().any(u8::is_ascii_digit) || self.values > 1);
         let mut strict = Numbers::STRICT;
         let numbers = if is_json { &mut strict } else { &mut self.numbers };
         let double = (self.double && is_number).then(|| numbers.double(bytes));
@@ -77,7 +80,9 @@ impl Guess {
         let items = self.items.get_or_insert_with(|| Box::new(Guess::new("", None)));
         for item in list_items(array).unwrap_or_default() {
             match item.get().strip_prefix('"') {
-                Some(text) => items.see(Cell { bytes: text.trim_end_matches('"').as_bytes(), spelling: Spelling::JsonString }),
+                Some(text) => {
+                    items.see(Cell { bytes: text.trim_end_matches('"').as_bytes(), spelling: Spelling::JsonString })
+                }
                 None => items.see(Cell { bytes: item.get().as_bytes(), spelling: Spelling::Json }),
             }
         }

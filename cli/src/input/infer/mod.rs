@@ -72,7 +72,8 @@ fn sample(rows: &mut Rows, spec: &Spec, reading: &Reading, drafts: &mut Vec<Draf
         for (column, name) in columns.iter().enumerate() {
             let cell = row.cell(column);
             let is_shared = rows.format() == InputFormat::Json || label.is_some();
-            let is_label = ["", "@type", STREAM_KEY, SEQ_KEY].contains(&name.as_str()) || (label.is_some() && labelled == Some(column));
+            let is_label = ["", "@type", STREAM_KEY, SEQ_KEY].contains(&name.as_str())
+                || (label.is_some() && labelled == Some(column));
             if !(is_label || cell.is_absent() && is_shared) {
                 let place = *places[column].get_or_insert_with(|| draft.column(name, reading));
                 draft.columns[place].1.see(cell);
@@ -121,7 +122,8 @@ impl Draft {
             None => "    // No column holds a time in every row, so these are facts.\n".to_owned(),
         };
         for (name, column, guess) in &fields {
-            let is_found = simplify(name) == simplify(column) && !name.ends_with(|c: char| c.is_ascii_digit()) || name == *column;
+            let is_found =
+                simplify(name) == simplify(column) && !name.ends_with(|c: char| c.is_ascii_digit()) || name == *column;
             let source = if is_found { String::new() } else { format!(" @source( {} )", serde_json::json!(column)) };
             writeln!(text, "    {name} : {}{source}", guess.type_name()).ok();
         }

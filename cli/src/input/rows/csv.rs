@@ -34,7 +34,9 @@ pub fn split(bytes: &[u8], delimiter: u8, at_end: bool, cells: &mut Cells) -> Sp
                 continue;
             }
             Some(b'\n' | b'\r') => line_end(bytes, at, at_end),
-            Some(_) => return malformed(bytes, at_end, "text follows a closing quote; write a quote in a cell as \"\""),
+            Some(_) => {
+                return malformed(bytes, at_end, "text follows a closing quote; write a quote in a cell as \"\"");
+            }
             None => at_end.then_some(Extent { bytes: at, lines: 0 }),
         };
         return match extent.map(|extent| Extent { lines: extent.lines + inner_lines, ..extent }) {
