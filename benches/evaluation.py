@@ -1,0 +1,106 @@
+"""The seven workloads on whilst and its peers: replay, two threads, and a durable monitor."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+
+import datasets
+from databases import DuckQuery
+from harness import Settings, expect, millions, print_table, progress, take_turns, times
+from product import Store
+
+MEASURES = ["replay", "threads", "monitor"]
+PEERS = {"duckdb": "DuckDB"}
+MONITORED = ["correlate", "timeout", "sequence"]
+
+
+@dataclass(frozen=True)
+class Result:
+    matches: int
+    rates: dict[str, float]
+
+
+def race(settings: Settings, name: str, measures: Sequence[str]) -> Result:
+    """All of one workload's contenders run in one sitting, so that any two can be compared."""
+    dataset = datasets.load(settings, name, settings.events)
+    progress(f"{name}: {dataset.events:,} events")
+    with ExitStack() as stack:
+        store = stack.enter_context(Store(settings, dataset))
+        store.ingest()
+        answer = store.answer(dataset.events)
+        if dataset.events == datasets.KNOWN_SIZE:
+            expect(f"{name}: whilst's count", answer.count, datasets.KNOWN_COUNTS[name])
+
+        contenders = {"whilst": store.replaying(answer.count)}
+        if "threads" in measures:
+            contenders["threads"] = store.replaying(answer.count, threads=2)
+        if "monitor" in measures and name in settings.choose(datasets.NAMES, MONITORED):
+            live = stack.enter_context(Store(settings, dataset, "monitor"))
+            contenders["monitor"] = live.monitoring(answer)
+        if "replay" in measures and "duckdb" in settings.peers:
+            duck = stack.enter_context(closing(DuckQuery(dataset)))
+            expect(f"{name}: whilst against DuckDB", answer, duck.answer())
+            contenders["duckdb"] = duck.counting(answer.count)
+        return Result(answer.count, take_turns(contenders, settings.rounds))
+
+
+def print_replay(settings: Settings, results: dict[str, Result]) -> None:
+    peers = [peer for peer in PEERS if peer in settings.peers]
+
+    def ratios(names: Sequence[str]) -> list[str]:
+        rates = [results[name].rates for name in names]
+        return [times(statistics.geometric_mean(r["whilst"] / r[p] for r in rates)) for p in peers]
+
+    rows = [
+        [name, f"{result.matches:,}"]
+        + [millions(result.rates[engine]) for engine in ["whilst", *peers]]
+        + ratios([name])
+        for name, result in results.items()
+    ]
+    for label, names in [
+        ("all seven", datasets.NAMES),
+        ("correlate to overlap", datasets.TEMPORAL),
+    ]:
+        if peers and all(name in results for name in names):
+            rows.append([f"geometric mean, {label}", *[""] * (len(peers) + 2), *ratios(names)])
+    print_table(
+        f"Replay of {settings.events:,} events on one thread, in million events a second:",
+        ["Workload", "Matches", "whilst"]
+        + [PEERS[peer] for peer in peers]
+        + [f"whilst ÷ {PEERS[peer]}" for peer in peers],
+        rows,
+    )
+
+
+def print_pair(caption: str, results: dict[str, Result], sides: dict[str, str]) -> None:
+    """One contender's rate and, if the second of `sides` ran too, its rate and their ratio."""
+    ours, other = sides
+    rates = {name: result.rates for name, result in results.items() if ours in result.rates}
+    header = ["Workload", sides[ours]]
+    rows = [[name, millions(rate[ours])] for name, rate in rates.items()]
+    if all(other in rate for rate in rates.values()):
+        header += [sides[other], "Ratio"]
+        for row, rate in zip(rows, rates.values(), strict=True):
+            row += [millions(rate[other]), times(rate[ours] / rate[other])]
+    print_table(caption, header, rows)
+
+
+def measure(settings: Settings, measures: Sequence[str]) -> None:
+    usual = MONITORED if list(measures) == ["monitor"] else datasets.NAMES
+    names = settings.choose(datasets.NAMES, usual)
+    results = {name: race(settings, name, measures) for name in names}
+    if "replay" in measures:
+        print_replay(settings, results)
+    print_pair(
+        "Replay on two threads and on one, in million events a second:",
+        results,
+        {"threads": "Two threads", "whilst": "One thread"},
+    )
+    print_pair(
+        "A durable monitor, from CSV files to stored matches, in million events a second:",
+        results,
+        {"monitor": "whilst monitor", "drools": "Drools in memory"},
+    )
