@@ -1,0 +1,226 @@
+//! Builds rule files and logs from a seed.
+//!
+//! Times lie on a small grid and values come from small sets, so that ties and hits on a boundary are the usual thing.
+
+mod action;
+mod aggregate;
+mod condition;
+mod expr;
+mod log;
+mod random;
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use self::Feature::*;
+pub use self::random::Random;
+use crate::model::*;
+use crate::reference::needs_longest;
+
+/// What a case may use beyond the core: joins of point and interval events by value and by time, on several streams.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Feature {
+    /// `not`, `exists` and `forall`.
+    Negation,
+    Or,
+    Expires,
+    Windows,
+    Batches,
+    Aggregates,
+    Expressions,
+    Facts,
+    /// `insert`, outputs, locals and `if`.
+    Inserts,
+    /// `delete`, `modify` and `update`.
+    Changes,
+    Timers,
+    /// `@once` and `@cooldown`.
+    Episodes,
+}
+
+pub const EVERYTHING: &[Feature] =
+    &[Negation, Or, Expires, Windows, Batches, Aggregates, Expressions, Facts, Inserts, Changes, Timers, Episodes];
+
+/// The kind of case that a test wants.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Recipe {
+    pub always: &'static [Feature],
+    /// Each case takes its own part of these, as faults hide among features that never meet alone.
+    pub sometimes: &'static [Feature],
+    /// About this many rows, over many window lengths. With 0, a few rows close together.
+    pub rows: usize,
+    /// `query` blocks in place of rules.
+    pub queries: bool,
+}
+
+/// What a variable holds.
+#[derive(Clone, Debug)]
+enum Kind {
+    /// A value such as this field has.
+    Like(Field),
+    Thing(Rc<Type>),
+    Things(Rc<Type>),
+    Longs,
+    /// A value that nothing else reads.
+    Other,
+}
+
+type Scope = Vec<(Var, Kind)>;
+
+struct Generator {
+    random: Random,
+    features: Vec<Feature>,
+    recipe: Recipe,
+    tick: Time,
+    types: Vec<Rc<Type>>,
+    streams: bool,
+    /// The log has no nulls and no extreme values, so that an engine can take its shortcuts for such columns.
+    clean: bool,
+    names: Cell<usize>,
+    /// The batch window that the rule in hand is still to be given.
+    batch: Cell<Option<Window>>,
+}
+
+pub fn case(seed: u64, recipe: Recipe) -> Case {
+    let random = Random::new(seed);
+    let share = random.pick(&[25, 40, 60]);
+    let mut features = recipe.always.to_vec();
+    features.extend(recipe.sometimes.iter().filter(|_| random.percent(share)));
+    let calendar = features.iter().any(|feature| matches!(feature, Timers | Batches | Expressions));
+    let tick = random.pick(if calendar { &[1, 1, MS, SECOND, HOUR][..] } else { &[1, 1, 1, MS, MS, SECOND] });
+    let (streams, names, batch) = (random.percent(25), Cell::new(0), Cell::new(None));
+    let clean = random.percent(35);
+    let mut generator = Generator { random, features, recipe, tick, types: Vec::new(), streams, clean, names, batch };
+    generator.types = generator.declare();
+    let file = generator.file();
+    Case { log: generator.log(&file), file, drain: generator.random.percent(50), tick }
+}
+
+impl Generator {
+    fn has(&self, feature: Feature) -> bool {
+        self.features.contains(&feature)
+    }
+
+    fn maybe(&self, feature: Feature, chance: usize) -> bool {
+        self.has(feature) && self.random.percent(chance)
+    }
+
+    fn is_long(&self) -> bool {
+        self.recipe.rows > 0
+    }
+
+    fn ticks(&self, least: i64, most: i64) -> Time {
+        self.random.between(least, most) * self.tick
+    }
+
+    fn number(&self) -> usize {
+        self.names.replace(self.names.get() + 1)
+    }
+
+    fn var(&self, prefix: &'static str) -> Var {
+        Var(self.number(), prefix)
+    }
+
+    fn declare(&self) -> Vec<Rc<Type>> {
+        let mut common = vec![Field::K, Field::V, Field::S, Field::X, Field::Ok, Field::Due];
+        if self.has(Expressions) {
+            common.extend([Field::Colour, Field::Tags, Field::Note]);
+            common.extend((self.tick >= MS).then_some(Field::Millis));
+        }
+        let mut types: Vec<_> = ["A", "B", "C"].iter().map(|name| self.event_type(name, common.clone())).collect();
+        if self.has(Inserts) {
+            let expires = self.maybe(Expires, 40).then(|| self.ticks(0, 5));
+            let role = Role::Event { extent: Extent::Point, arrives_at_end: false, longest: None, expires };
+            types.push(Type { name: "D", fields: common.clone(), role });
+        }
+        for name in ["F", "G"].iter().filter(|_| self.has(Facts)) {
+            let key = self.random.pick(&[&[Field::K][..], &[Field::K], &[Field::S], &[Field::K, Field::S], &[]]).to_vec();
+            let fields = common.iter().copied().chain(self.random.percent(65).then_some(Field::Ts)).collect();
+            types.push(Type { name, fields, role: Role::Fact { key } });
+        }
+        types.into_iter().map(Rc::new).collect()
+    }
+
+    fn event_type(&self, name: &'static str, mut fields: Vec<Field>) -> Type {
+        let extent = self.random.pick(&[Extent::Point, Extent::Point, Extent::Duration(self.tick), Extent::End]);
+        fields.push(Field::Ts);
+        fields.extend(match extent {
+            Extent::Point => None,
+            Extent::Duration(_) => Some(Field::Len),
+            Extent::End => Some(Field::Fin),
+        });
+        let lasts = extent != Extent::Point;
+        let arrives_at_end = lasts && self.random.percent(40);
+        let longest = (lasts && self.random.percent(if arrives_at_end { 70 } else { 40 })).then(|| self.ticks(2, 5));
+        let expires = self.maybe(Expires, 55).then(|| self.ticks(0, 6));
+        Type { name, fields, role: Role::Event { extent, arrives_at_end, longest, expires } }
+    }
+
+    /// A global or a parameter.
+    fn constant(&self, prefix: &'static str, scope: &mut Scope) -> (Var, Value) {
+        let (var, field) = (self.var(prefix), self.random.pick(&[Field::K, Field::V, Field::S]));
+        scope.push((var, Kind::Like(field)));
+        (var, self.usual(field))
+    }
+
+    fn file(&self) -> File {
+        let mut scope = Scope::new();
+        let globals = Vec::from_iter(self.maybe(Expressions, 25).then(|| self.constant("limit", &mut scope)));
+        let count = self.random.between(if self.has(Inserts) { 2 } else { 1 }, if self.is_long() { 2 } else { 4 });
+        let rule = |number| loop {
+            let rule = self.rule(format!("r{number}"), scope.clone());
+            if !needs_longest(&rule.when) {
+                break rule;
+            }
+        };
+        File { types: self.types.clone(), globals, rules: (0..count).map(rule).collect() }
+    }
+
+    fn rule(&self, name: String, mut scope: Scope) -> Rule {
+        let mut rule = Rule { name, ..Rule::default() };
+        let batch = self.maybe(Batches, 45);
+        self.batch.set(batch.then(|| self.batch_window()));
+        if self.recipe.queries {
+            rule.parameters = Some((0..self.random.below(3)).map(|_| self.constant("$p", &mut scope)).collect());
+            rule.when = self.conditions(&mut scope);
+            return rule;
+        }
+        rule.salience = self.random.pick(&[0, 0, 0, 5, -1]);
+        rule.timer = (!batch && self.maybe(Timers, 55)).then(|| self.timer());
+        if rule.timer.is_none() || self.random.percent(90) {
+            rule.when = self.conditions(&mut scope);
+        }
+        rule.once = self.maybe(Episodes, 50).then(|| self.episode_key(&scope)).flatten();
+        rule.cooldown = self.maybe(Episodes, 40).then(|| Some((self.ticks(1, 6), self.episode_key(&scope)?))).flatten();
+        rule.then = self.action(&rule.when, scope);
+        rule.no_loop = !rule.then.is_empty() && self.random.percent(if self.has(Changes) { 50 } else { 25 });
+        rule
+    }
+
+    fn episode_key(&self, scope: &Scope) -> Option<Vec<Var>> {
+        let fits = |(var, kind): &&(Var, Kind)| {
+            var.1.starts_with('$') && matches!(kind, Kind::Like(Field::K | Field::V | Field::S | Field::X | Field::Ok))
+        };
+        let choose = || self.random.any(scope.iter().filter(fits).map(|bound| bound.0));
+        let first = choose()?;
+        Some([first].into_iter().chain(choose().filter(|second| *second != first && self.random.percent(30))).collect())
+    }
+
+    fn timer(&self) -> Timer {
+        match (self.random.below(5), self.tick) {
+            (0 | 1, SECOND) => Timer::Seconds { first: self.random.between(0, 3), step: self.random.between(2, 7) },
+            (0 | 1, HOUR) => Timer::Hours { step: self.random.between(2, 7) },
+            (0 | 2, _) => Timer::Duration(self.ticks(1, 5)),
+            (3, _) => Timer::Interval(self.ticks(0, 4), None),
+            _ => Timer::Interval(self.ticks(0, 4), Some(self.ticks(2, 7))),
+        }
+    }
+
+    fn batch_window(&self) -> Window {
+        if self.tick == HOUR && self.random.percent(60) {
+            let zone = self.random.pick(&["Europe/Berlin", "Europe/Berlin", "Asia/Kolkata"]);
+            return Window::Batch(self.random.pick(&[2, 5, 6, 24, 48]) * HOUR, Some(zone));
+        }
+        Window::Batch(self.ticks(1, 6), None)
+    }
+}

@@ -1,0 +1,81 @@
+//! The laws of the rule language as property tests, against a naive reference evaluator.
+//!
+//! `generate` builds a rule file and a log from a seed, `reference` says what they must give, and `product` asks the
+//! library. A failure is shrunk, and printed with its seed. `WHILST_SEED=n` runs that one case again, and
+//! `WHILST_CASES=n` runs so many in each test, from that seed or from 0:
+//!
+//! ```text
+//! WHILST_CASES=5000 cargo test --release --test laws
+//! ```
+#![cfg(test)]
+
+mod compare;
+mod generate;
+mod harness;
+mod model;
+mod product;
+mod properties;
+mod reach;
+mod reference;
+mod shrink;
+
+use generate::Feature::{self, *};
+use generate::{EVERYTHING, Recipe};
+use properties::*;
+
+/// What can stand in a rule's conditions.
+const CONDITIONS: &[Feature] = &[Negation, Or, Expires, Windows, Aggregates];
+const QUERIES: &[Feature] = &[Negation, Or, Expires, Windows, Batches, Aggregates, Expressions, Facts];
+
+fn with(always: &'static [Feature], sometimes: &'static [Feature]) -> Recipe {
+    Recipe { always, sometimes, ..Recipe::default() }
+}
+
+fn long(sometimes: &'static [Feature]) -> Recipe {
+    Recipe { sometimes, rows: 200, ..Recipe::default() }
+}
+
+fn queries(sometimes: &'static [Feature]) -> Recipe {
+    Recipe { sometimes, queries: true, ..Recipe::default() }
+}
+
+macro_rules! laws {
+    ($($name:ident: $property:expr, $recipe:expr, $cases:expr;)*) => {
+        $(#[test]
+        fn $name() {
+            harness::check($property, $recipe, $cases);
+        })*
+    };
+}
+
+laws! {
+    law_1_joins: forgetting_is_invisible, with(&[], &[]), 40;
+    law_1_negation: forgetting_is_invisible, with(&[Negation], &[]), 40;
+    law_1_or: forgetting_is_invisible, with(&[Or], &[Negation]), 20;
+    law_1_expiry: forgetting_is_invisible, with(&[Expires], &[Negation, Aggregates]), 20;
+    law_1_windows: forgetting_is_invisible, with(&[Windows], &[Negation, Aggregates]), 30;
+    law_1_batches: forgetting_is_invisible, with(&[Batches], &[Negation, Aggregates, Windows]), 20;
+    law_1_aggregates: forgetting_is_invisible, with(&[Aggregates], &[]), 30;
+    law_1_expressions: forgetting_is_invisible, with(&[Expressions], &[Aggregates]), 20;
+    law_1_facts: forgetting_is_invisible, with(&[Facts], &[Negation, Aggregates, Windows]), 30;
+    law_1_inserts: forgetting_is_invisible, with(&[Inserts], &[Negation, Facts]), 20;
+    law_1_changes: forgetting_is_invisible, with(&[Changes], &[Negation, Facts, Windows]), 20;
+    law_1_timers: forgetting_is_invisible, with(&[Timers], &[Negation, Aggregates, Windows]), 20;
+    law_1_episodes: forgetting_is_invisible, with(&[Episodes], &[Negation, Aggregates, Windows]), 20;
+    law_1_all_conditions: forgetting_is_invisible, with(&[], CONDITIONS), 40;
+    law_1_everything: forgetting_is_invisible, with(&[], EVERYTHING), 80;
+    law_1_long_conditions: forgetting_is_invisible, long(CONDITIONS), 8;
+    law_1_long_everything: forgetting_is_invisible, long(EVERYTHING), 8;
+
+    law_2_commits_and_sessions: batches_do_not_count, with(&[], EVERYTHING), 30;
+    law_2_unread_events: unread_events_do_not_count, with(&[], EVERYTHING), 20;
+
+    law_4_conditions: any_point_is_a_starting_point, with(&[], CONDITIONS), 40;
+    law_4_everything: any_point_is_a_starting_point, with(&[], EVERYTHING), 40;
+
+    law_5: a_query_is_a_rule_with_hindsight, with(&[Negation], &[Or, Aggregates, Expressions, Facts]), 40;
+
+    queries_of_conditions: queries_find_every_match, queries(CONDITIONS), 30;
+    queries_of_everything: queries_find_every_match, queries(QUERIES), 30;
+    queries_of_rules: queries_find_every_match, with(&[], EVERYTHING), 10;
+}

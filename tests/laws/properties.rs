@@ -1,0 +1,144 @@
+//! The laws, each as a check of one case.
+
+use std::rc::Rc;
+
+use serde_json::Value as Json;
+
+use crate::compare::{Stop, equal, in_any_order, in_order};
+use crate::generate::Random;
+use crate::model::{Case, Entry, Field, Record, Time, Type, Value, patterns};
+use crate::product::{self, Loaded};
+use crate::reference::{self, Answer, Range};
+
+const WHOLE: Range = (None, None);
+
+/// Law 1: the engine fires exactly as an evaluator that forgets nothing.
+pub fn forgetting_is_invisible(case: &Case, random: &Random) -> Result<usize, Stop> {
+    product::compile(case)?;
+    let expected = reference::replay(case).ok_or(Stop::Skipped)?;
+    let loaded = Loaded::new(case, random)?;
+    let actual = loaded.answer(None, WHOLE)?;
+    in_order("replay", &expected.matches, &actual.matches)?;
+    same_numbers(&expected, &actual, loaded.run(None, WHOLE))
+}
+
+fn same_numbers(expected: &Answer, actual: &Answer, again: whilst::Run) -> Result<usize, Stop> {
+    equal("pending", expected.pending.or(actual.pending), actual.pending)?;
+    let count = again.count()?;
+    equal("count", actual.matches.len(), count.matched as usize)?;
+    equal("pending, when counting", actual.pending, Some(count.pending as usize))?;
+    Ok(actual.matches.len())
+}
+
+/// The engine's replay. A case that the reference gives up may run away, so it is skipped.
+fn full_replay<'a>(case: &'a Case, random: &Random) -> Result<(Loaded<'a>, Vec<Json>), Stop> {
+    product::compile(case)?;
+    if case.file.rules.iter().any(|rule| !rule.then.is_empty()) || case.log.len() > 50 {
+        reference::replay(case).ok_or(Stop::Skipped)?;
+    }
+    reference::ends(case).ok_or(Stop::Skipped)?;
+    let loaded = Loaded::new(case, random)?;
+    let matches = loaded.answer(None, WHOLE)?.matches;
+    Ok((loaded, matches))
+}
+
+/// Law 2: how the log was cut into commits or fed to a session changes nothing.
+pub fn batches_do_not_count(case: &Case, random: &Random) -> Result<usize, Stop> {
+    let (_, expected) = full_replay(case, random)?;
+    in_order("other commits", &expected, &Loaded::new(case, random)?.answer(None, WHOLE)?.matches)?;
+    in_order("session", &expected, &product::session(case, random)?)?;
+    Ok(expected.len())
+}
+
+/// Law 2: nor do events that no pattern accepts, between the origin and the horizon.
+pub fn unread_events_do_not_count(case: &Case, random: &Random) -> Result<usize, Stop> {
+    let (_, expected) = full_replay(case, random)?;
+    let (origin, horizon) = reference::ends(case).ok_or(Stop::Skipped)?;
+    let is_point = |of: &&Rc<Type>| of.is_event() && of.has(Field::Ts) && !of.arrives_at_end();
+    let of = case.file.types.iter().find(is_point).filter(|_| horizon >= origin).ok_or(Stop::Skipped)?;
+    let mut noisy = case.clone();
+    for _ in 0..=case.log.len() {
+        let (mut row, time) = (Record::new(of), Value::Date(random.between(origin, horizon)));
+        row.stream = Some("unread");
+        [(Field::Ts, time.clone()), (Field::Fin, time), (Field::Len, Value::Long(0))].into_iter().for_each(|(field, value)| row.set(field, value));
+        noisy.log.insert(random.below(noisy.log.len() + 1), Entry::Row(row));
+    }
+    let actual = Loaded::new(&noisy, random)?.answer(None, WHOLE)?.matches;
+    let unnumbered = |matches: &[Json]| matches.iter().map(|found| without("@seq", found)).collect::<Vec<_>>();
+    in_order("with unread events", &unnumbered(&expected), &unnumbered(&actual))?;
+    Ok(expected.len())
+}
+
+fn without(key: &str, json: &Json) -> Json {
+    match json {
+        Json::Object(map) => {
+            map.iter().filter(|field| field.0 != key).map(|(name, value)| (name.clone(), without(key, value))).collect()
+        }
+        Json::Array(list) => list.iter().map(|item| without(key, item)).collect(),
+        _ => json.clone(),
+    }
+}
+
+pub fn at(found: &Json) -> Time {
+    found["at"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap().as_nanosecond() as Time
+}
+
+/// A range whose ends are on the case's grid, in and around its log.
+fn range(case: &Case, random: &Random) -> Result<Range, Stop> {
+    let (origin, horizon) = reference::ends(case).ok_or(Stop::Skipped)?;
+    let time = || origin + random.between(-1, (horizon - origin).max(0) / case.tick + 4) * case.tick;
+    let (a, b) = (time(), time());
+    Ok((random.percent(80).then_some(a.min(b)), random.percent(60).then_some(a.max(b) + case.tick)))
+}
+
+/// Law 4: a replay from A to B is that part of the full replay.
+pub fn any_point_is_a_starting_point(case: &Case, random: &Random) -> Result<usize, Stop> {
+    let (loaded, full) = full_replay(case, random)?;
+    let mut compared = 0;
+    for _ in 0..4 {
+        let (from, to) = range(case, random)?;
+        let inside = |found: &&Json| from.is_none_or(|from| from <= at(found)) && to.is_none_or(|to| at(found) < to);
+        let expected: Vec<_> = full.iter().filter(inside).cloned().collect();
+        in_order(&format!("replay {}", describe((from, to))), &expected, &loaded.answer(None, (from, to))?.matches)?;
+        equal("count of a part", expected.len(), loaded.run(None, (from, to)).count()?.matched as usize)?;
+        compared += expected.len();
+    }
+    Ok(compared)
+}
+
+fn describe((from, to): Range) -> String {
+    let option = |name, time: Option<Time>| time.map(|time| format!("--{name} {} ", crate::model::date(time)));
+    option("from", from).into_iter().chain(option("to", to)).collect()
+}
+
+/// Law 5: bounded conditions give the same bindings as a query and as a rule.
+pub fn a_query_is_a_rule_with_hindsight(case: &Case, random: &Random) -> Result<usize, Stop> {
+    let mut case = case.clone();
+    case.log.retain(|entry| entry.time() < Some(reference::FAR_FUTURE));
+    let (loaded, firings) = full_replay(&case, random)?;
+    let mut compared = 0;
+    for rule in case.file.rules.iter().filter(|rule| reference::is_bounded(rule)) {
+        if patterns(&rule.when).iter().any(|pattern| !pattern.of.is_event() && pattern.of.has(Field::Ts)) {
+            continue;
+        }
+        let fired: Vec<_> = firings.iter().filter(|found| found["rule"] == *rule.name).map(|found| without("at", found)).collect();
+        let rows: Vec<_> = loaded.answer(Some(rule), WHOLE)?.matches.iter().map(|found| without("at", found)).collect();
+        in_any_order(&format!("query --rule {} against its firings", rule.name), &fired, &rows)?;
+        compared += rows.len();
+    }
+    Ok(compared)
+}
+
+/// A query gives the rows of the reference's cloud mode, over the whole log and over a range.
+pub fn queries_find_every_match(case: &Case, random: &Random) -> Result<usize, Stop> {
+    let (loaded, mut compared) = (Loaded::new(case, random)?, 0);
+    for range in [WHOLE, range(case, random)?] {
+        for rule in case.file.rules.iter().filter(|rule| !rule.when.is_empty()) {
+            let Some(expected) = reference::query(case, rule, range) else { continue };
+            let actual = loaded.answer(Some(rule), range)?;
+            in_any_order(&format!("query {} {}", rule.name, describe(range)), &expected.matches, &actual.matches)?;
+            compared += same_numbers(&expected, &actual, loaded.run(Some(rule), range))?;
+        }
+    }
+    Ok(compared)
+}

@@ -1,0 +1,71 @@
+//! The property tests prove only what their cases reach, so this tests the cases.
+
+use crate::compare::in_order;
+use crate::generate::{self, EVERYTHING, Feature::*, Random};
+use crate::model::{Case, File, Rule, patterns};
+use crate::product::{self, Loaded};
+use crate::{reference, with};
+
+/// Each construct of the language as it is printed, separated by `|`.
+const CONSTRUCTS: &str = "@duration|@end|@arrives|@longest|@expires|@key|@unit|@text|enum|global Long|entry-point|\
+    after[|after $|before[|before $|coincides|during|includes|finishes|finishedby|meets|metby|overlaps|overlappedby|\
+    starts|startedby|equals|-by|not after|,*]|[-*|this != $|this == $|k == $f|\
+    not (|exists|forall| or |eval(|.tags )|from $|\
+    window:time|window:length|) by |distinct(|distinct |window:batch|Europe/Berlin\" )|), distinct|from window|\
+    accumulate(|groupby(|Number(|from collect|init(|from min(|count()|count( |sum(|average(|min(|max(|variance(|\
+    standardDeviation(|countDistinct(|first(|last(|median(|percentile(|collectList(|collectSet(|odd(|bits(|\
+    .get| in (|not in (|memberOf| contains |matches|search|null| / | % |Math.|.length(|.startsWith(|second(|half(|\
+    start( |end( |seq( |Colour.|\
+    insert( new|= new |setTs(|delete(|retract(|modify(|update(|if (|else|long local|println|channels[|log.warn(|\
+    no-loop|salience|timer( int:|timer( cron:|duration( |when\nthen|@once|@cooldown";
+
+/// A rule as it is printed, with only the declarations that it uses.
+fn text_of(case: &Case, rule: &Rule) -> String {
+    let types = patterns(&rule.when).iter().map(|pattern| pattern.of.clone()).collect();
+    let globals = case.file.globals.iter().filter(|global| rule.to_string().contains(&global.0.name()));
+    File { types, globals: globals.cloned().collect(), rules: vec![rule.clone()] }.to_string()
+}
+
+#[test]
+fn every_construct_is_part_of_some_rule_that_fires() {
+    let mut unreached: Vec<_> = CONSTRUCTS.split('|').collect();
+    for seed in 0..3_000 {
+        let case = generate::case(seed, with(&[], EVERYTHING));
+        let mut rules: Vec<_> = case.file.rules.iter().map(|rule| (&rule.name, text_of(&case, rule))).collect();
+        rules.retain(|(_, text)| unreached.iter().any(|construct| text.contains(construct)));
+        let answer = if rules.is_empty() { None } else { reference::replay(&case) };
+        for found in answer.iter().flat_map(|answer| &answer.matches) {
+            if let Some(fired) = rules.iter().position(|(name, _)| found["rule"] == **name) {
+                let (_, text) = rules.swap_remove(fired);
+                unreached.retain(|construct| !text.contains(construct));
+            }
+        }
+        if unreached.is_empty() {
+            return;
+        }
+    }
+    panic!("no rule that fired had any of {unreached:?}");
+}
+
+/// The engine is given rules with a bound that is a nanosecond too short, and the comparison has to notice.
+#[test]
+fn a_bound_that_is_one_tick_short_is_noticed() {
+    for (bound, features) in [
+        ("@expires( # )", &[Expires][..]),
+        ("window:time( # )", &[Windows]),
+        ("after[0s,#]", &[]),
+        ("before[0s,#]", &[]),
+        ("@cooldown( #,", &[Episodes]),
+    ] {
+        let spelled = |ticks: i64| bound.replace('#', &format!("{ticks}ns"));
+        let is_noticed = |case: Case| {
+            let text = case.file.to_string();
+            let short = (2..8).fold(text.clone(), |text, ticks| text.replace(&spelled(ticks), &spelled(ticks - 1)));
+            let expected = (short != text).then(|| reference::replay(&case))??;
+            let loaded = Loaded::new(&case, &Random::new(0)).unwrap().with_rules(product::compile_text(&short).unwrap());
+            Some(in_order(bound, &expected.matches, &loaded.answer(None, (None, None)).unwrap().matches).is_err())
+        };
+        let cases = (0..2_000).map(|seed| generate::case(seed, with(features, &[])));
+        assert!(cases.filter_map(is_noticed).take(30).any(|noticed| noticed), "30 cases with {bound} missed it");
+    }
+}

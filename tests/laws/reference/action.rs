@@ -1,0 +1,90 @@
+//! Runs an action's statements on its own copies, and lists what it does to the run.
+
+use std::rc::Rc;
+
+use serde_json::{Value as Json, json};
+
+use super::expr::{Scope, binary};
+use crate::model::{Expr, Field, Record, Statement, Time, Value, Var};
+
+#[derive(Debug)]
+pub enum Effect {
+    Insert(Record),
+    Update(Record),
+    Delete(Record),
+}
+
+pub struct Action {
+    pub vars: Vec<(Var, Value)>,
+    pub outputs: Vec<Json>,
+    pub effects: Vec<Effect>,
+    at: Time,
+}
+
+impl Action {
+    pub fn new(vars: Vec<(Var, Value)>, at: Time) -> Action {
+        Action { vars, outputs: Vec::new(), effects: Vec::new(), at }
+    }
+
+    fn value(&self, expr: &Expr) -> Value {
+        Scope::of(&self.vars).value(expr)
+    }
+
+    fn record(&self, var: Var) -> Record {
+        match Scope::of(&self.vars).var(var) {
+            Value::Record(record) => Record::clone(record),
+            other => panic!("{var} is {other:?}"),
+        }
+    }
+
+    pub fn run(&mut self, block: &[Statement]) {
+        for statement in block {
+            match statement {
+                Statement::Let(var, value) | Statement::Assign(var, value) => self.vars.push((*var, self.value(value))),
+                Statement::Add(var, value) => {
+                    self.vars.push((*var, binary(Scope::of(&self.vars).var(*var), "+", &self.value(value))));
+                }
+                Statement::If(test, then, otherwise) => {
+                    self.run(if Scope::of(&self.vars).test(test) { then } else { otherwise });
+                }
+                Statement::Print(value) => self.outputs.push(self.value(value).json()),
+Statement::Send(value) => self.output("out", value),
+Statement::Warn(value) => self.output("log.warn", value),
+                Statement::Insert(of, values) => {
+                    let fields = if values.len() == of.key().len() { of.key() } else { &of.fields };
+                    self.insert(Record::new(of), fields.iter().copied().zip(values));
+                }
+                Statement::Build(_, of, sets) => self.insert(Record::new(of), sets.iter().map(|set| (set.0, &set.1))),
+                Statement::Delete(var) => self.effects.push(Effect::Delete(self.record(*var))),
+                Statement::Modify(var, sets, _) => {
+                    sets.iter().for_each(|(field, value)| self.set(*var, *field, value));
+                    self.effects.push(Effect::Update(self.record(*var)));
+                }
+            }
+        }
+    }
+
+    fn output(&mut self, to: &str, value: &Expr) {
+        self.outputs.push(json!({ "to": to, "value": self.value(value).json() }));
+    }
+
+    fn insert<'a>(&mut self, mut record: Record, values: impl Iterator<Item = (Field, &'a Expr)>) {
+        values.for_each(|(field, value)| record.set(field, self.value(value)));
+        if record.get(Field::Ts).is_null() && (record.of.is_event() || record.of.has(Field::Ts)) {
+            record.set(Field::Ts, Value::Date(self.at));
+        }
+        self.effects.push(Effect::Insert(record));
+    }
+
+    /// Variables that are bound to the same thing share one copy of it.
+    fn set(&mut self, var: Var, field: Field, value: &Expr) {
+        let mut record = self.record(var);
+        record.set(field, self.value(value));
+        let record = Rc::new(record);
+        for (_, bound) in &mut self.vars {
+            if matches!(bound, Value::Record(other) if other.age == record.age) {
+                *bound = Value::Record(record.clone());
+            }
+        }
+    }
+}

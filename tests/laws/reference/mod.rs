@@ -1,0 +1,174 @@
+//! The meaning of rules, made runnable. It keeps everything, rescans at every look, and shares no code with the engine.
+
+mod action;
+mod aggregate;
+mod calendar;
+mod deadline;
+mod expr;
+mod solve;
+mod steps;
+mod stream;
+mod temporal;
+mod tests;
+mod world;
+
+use std::cell::Cell;
+
+use serde_json::{Map, Value as Json, json};
+
+pub use self::expr::{REGEXES, SEARCHES};
+use self::expr::Scope;
+use self::solve::{Mode, Row, Solver};
+use self::steps::{Level, Step};
+use self::stream::Run;
+use self::world::{Moment, World};
+use crate::model::{Case, Condition, Entry, Form, Record, Rule, HOUR, Time, Window, date, visible};
+
+/// Rows from this time on (the year 2160) are taken to be far ahead of the machine that appends them.
+pub const FAR_FUTURE: Time = 1_666_000 * HOUR;
+
+/// What a replay or a query gives.
+#[derive(Debug, Default)]
+pub struct Answer {
+    pub matches: Vec<Json>,
+    /// None where the number is not defined.
+    pub pending: Option<usize>,
+}
+
+/// From the first time, and before the second.
+pub type Range = (Option<Time>, Option<Time>);
+
+/// Bounds the work on one case, so that rules which run away or match too much are given up.
+pub struct Budget(Cell<usize>);
+
+impl Budget {
+    const WORK: usize = 20_000_000;
+    const FIRINGS: usize = 2_000;
+
+    fn new() -> Budget {
+        Budget(Cell::new(Budget::WORK))
+    }
+
+    /// Says whether any is left.
+    fn spend(&self, work: usize) -> bool {
+        self.0.set(self.0.get().saturating_sub(work));
+        !self.is_spent()
+    }
+
+    fn spend_on_firing(&self) {
+        self.spend(Budget::WORK / Budget::FIRINGS);
+    }
+
+    fn is_spent(&self) -> bool {
+        self.0.get() == 0
+    }
+}
+
+/// Whether the language refuses the conditions, or may, for want of a `@longest`.
+pub fn needs_longest(conditions: &[Condition]) -> bool {
+    deadline::cannot_be_judged(&Level::new(conditions))
+}
+
+/// The origin and the horizon. None if the log has times but no row to begin from.
+pub fn ends(case: &Case) -> Option<(Time, Time)> {
+    let entries: Vec<Time> = case.rows().iter().filter_map(Record::entry).collect();
+    let advances = case.log.iter().filter_map(|entry| if let Entry::Advance(time) = entry { Some(time - 1) } else { None });
+    match (entries.iter().min(), entries.iter().copied().filter(|time| *time < FAR_FUTURE).chain(advances).max()) {
+        (None, None) => Some((0, 0)),
+        (Some(origin), Some(horizon)) if *origin < FAR_FUTURE => Some((*origin, horizon)),
+        _ => None,
+    }
+}
+
+/// The latest version of each undated fact, in the order of their first versions; and the other rows, as they enter.
+fn in_order(rows: Vec<Record>) -> (Vec<Record>, Vec<Record>) {
+    let (mut dated, versions): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.entry().is_some());
+    dated.sort_by_key(Record::entry);
+    let mut facts: Vec<Record> = Vec::new();
+    for version in versions {
+        let key = version.of.key();
+        let same = |fact: &Record| fact.of.name == version.of.name && !key.is_empty() && fact.key(key) == version.key(key);
+        match facts.iter().position(same) {
+            Some(at) => facts[at] = version,
+            None => facts.push(version),
+        }
+    }
+    (facts, dated)
+}
+
+/// None if the case is given up.
+pub fn replay(case: &Case) -> Option<Answer> {
+    let (origin, horizon) = ends(case)?;
+    let last = if case.drain { Time::MAX } else { horizon };
+    let (facts, dated) = in_order(case.rows());
+    let mut run = Run::new(&case.file, origin, horizon);
+    run.enter(facts);
+    for row in dated.into_iter().filter(|row| row.entry() <= Some(last)) {
+        run.advance(row.entry()?);
+        run.enter([row]);
+    }
+    run.finish(last);
+    let mut rules = case.file.rules.iter().filter(|rule| rule.parameters.is_none());
+    let pending = rules.all(pending_is_defined).then(|| run.pending());
+    (!run.budget.is_spent()).then_some(Answer { matches: run.firings, pending })
+}
+
+/// A query, or a rule's conditions asked as one. None if the case is given up.
+pub fn query(case: &Case, rule: &Rule, (from, to): Range) -> Option<Answer> {
+    let (_, horizon) = ends(case)?;
+    let level = Level::new(&rule.when);
+    let (facts, dated) = in_order(case.rows());
+    let world = |(from, to): Range| {
+        let constants = case.file.globals.iter().chain(rule.parameters.iter().flatten()).cloned().collect();
+        let mut world = World::new([&level].into_iter(), constants);
+        let meets = |(start, end)| from.is_none_or(|from| end >= from) && to.is_none_or(|to| start < to);
+        for row in facts.iter().chain(&dated).filter(|row| !row.of.is_event() || row.interval().is_some_and(meets)) {
+            world.now = world.now.max(row.entry().map_or(Moment::BEGINNING, Moment::opening));
+            world.enter(row.clone());
+        }
+        world
+    };
+    let (ranged, whole, budget) = (world((from, to)), world((None, None)), Budget::new());
+    let (as_of, end) = (to.map_or(horizon, |to| to - 1), to.unwrap_or(horizon));
+    let decided_to = if case.drain { Time::MAX } else { horizon };
+    let solver = Solver::new(&ranged, Mode::Cloud { whole: &whole, as_of, batches_to: end, decided_to }, &budget);
+    let rows = solver.matches(&level);
+    rows.iter().for_each(|_| budget.spend_on_firing());
+    let pending = pending_is_defined(rule).then(|| solver.pending(&level));
+    let at = |row: &Row| row.seats().filter_map(|(seat, _)| seat.record.entry()).chain(row.deadline).max();
+    let matches = || rows.iter().map(|row| firing(rule, row, at(row).unwrap_or(end))).collect();
+    (!budget.is_spent()).then(|| Answer { matches: matches(), pending })
+}
+
+/// Whether every `not`, `forall` and aggregate is bounded.
+pub fn is_bounded(rule: &Rule) -> bool {
+    fn within(level: &Level) -> bool {
+        level.direct().all(|step| match step {
+            Step::Exists(level) => level.steps().iter().all(|step| step.inner().is_none()),
+            Step::Not(_) | Step::Aggregate(..) => deadline::deadline(step, Scope::of(&[])) != deadline::Limit::Unlimited,
+            _ => true,
+        })
+    }
+    within(&Level::new(&rule.when))
+}
+
+/// The count is left open for batch rules, and where a bounded aggregate has groups or results that are used later.
+fn pending_is_defined(rule: &Rule) -> bool {
+    let level = Level::new(&rule.when);
+    let is_open = |step: &Step| {
+        let Step::Aggregate(_, form) = step else { return false };
+        let results = form.vars();
+        let others = level.steps().into_iter().filter(|other| !std::ptr::eq(*other, step));
+        let used = others.flat_map(Step::exprs).any(|expr| expr.uses(|var| results.contains(&var)));
+        deadline::deadline(step, Scope::of(&[])) != deadline::Limit::Unlimited
+            && (used || matches!(form, Form::Results { key: Some(_), .. }))
+    };
+    let mut windows = level.patterns().flat_map(|pattern| &pattern.windows);
+    !windows.any(|window| matches!(window, Window::Batch(..))) && !level.direct().any(is_open)
+}
+
+fn firing(rule: &Rule, row: &Row, at: Time) -> Json {
+    let binding = |var: &crate::model::Var| (var.name(), Scope::of(&row.vars).var(*var).json());
+    let bindings: Map<_, _> = visible(&rule.when).iter().map(binding).collect();
+    json!({ "rule": rule.name, "at": date(at), "bindings": bindings })
+}

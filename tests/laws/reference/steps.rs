@@ -1,0 +1,121 @@
+//! Conditions in a normal form: `or` multiplied out, `forall` spelled with `not`, and `&&` split.
+
+use crate::model::{Condition, Expr, Form, Function, Pattern, Shape};
+
+/// Alternatives, each a list of steps that must all hold.
+#[derive(Clone, Debug)]
+pub struct Level(pub Vec<Vec<Step>>);
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Pattern(Pattern),
+    Not(Level),
+    Exists(Level),
+    Eval(Expr),
+    Aggregate(Level, Form),
+    From(Shape, Expr),
+}
+
+impl Level {
+    pub fn new(conditions: &[Condition]) -> Level {
+        let mut branches = vec![Vec::new()];
+        for condition in conditions {
+            let choices = match condition {
+                Condition::Or(choices) => choices.iter().flat_map(|choice| Level::new(choice).0).collect(),
+                _ => vec![vec![step(condition)]],
+            };
+            let extend = |branch: &Vec<Step>| choices.iter().map(|choice| [&branch[..], choice].concat()).collect();
+            branches = branches.iter().flat_map::<Vec<_>, _>(extend).collect();
+        }
+        Level(branches)
+    }
+
+    /// The steps directly at this level.
+    pub fn direct(&self) -> impl Iterator<Item = &Step> {
+        self.0.iter().flatten()
+    }
+
+    /// The steps at every depth.
+    pub fn steps(&self) -> Vec<&Step> {
+        let within = |step| [vec![step], Step::inner(step).map(Level::steps).unwrap_or_default()].concat();
+        self.direct().flat_map(within).collect()
+    }
+
+    pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {
+        self.steps().into_iter().filter_map(Step::pattern)
+    }
+}
+
+impl Step {
+    pub fn pattern(&self) -> Option<&Pattern> {
+        if let Step::Pattern(pattern) = self { Some(pattern) } else { None }
+    }
+
+    pub fn inner(&self) -> Option<&Level> {
+        match self {
+            Step::Not(level) | Step::Exists(level) | Step::Aggregate(level, _) => Some(level),
+            _ => None,
+        }
+    }
+
+    /// The step's own expressions, without those of the steps inside it.
+    pub fn exprs(&self) -> Vec<&Expr> {
+        match self {
+            Step::Pattern(pattern) => of_shape(&pattern.shape).chain(pattern.named.iter().flatten()).collect(),
+            Step::From(shape, list) => of_shape(shape).chain([list]).collect(),
+            Step::Eval(test) => vec![test],
+            Step::Not(_) | Step::Exists(_) => Vec::new(),
+            Step::Aggregate(_, Form::From { shape, function, .. }) => of_shape(shape).chain(operand(function)).collect(),
+            Step::Aggregate(_, Form::Results { key, results, tests }) => {
+                let operands = results.iter().filter_map(|result| operand(&result.1));
+                key.iter().map(|key| &key.1).chain(operands).chain(tests).collect()
+            }
+        }
+    }
+}
+
+fn of_shape(shape: &Shape) -> impl Iterator<Item = &Expr> {
+    shape.tests.iter().chain(shape.binds.iter().map(|bind| &bind.1))
+}
+
+/// Inline code is left out: the generator lets it read only variables that hold fields.
+fn operand(function: &Function) -> Option<&Expr> {
+    match function {
+        Function::Of(_, expr) | Function::SumOfDoubles(expr) | Function::Percentile(expr, _) => Some(expr),
+        Function::Count | Function::Collect | Function::Inline { .. } => None,
+    }
+}
+
+fn step(condition: &Condition) -> Step {
+    match condition {
+        Condition::Pattern(pattern) => {
+            let mut pattern = pattern.clone();
+            pattern.shape.tests = pattern.shape.tests.iter().flat_map(conjuncts).collect();
+            Step::Pattern(pattern)
+        }
+        Condition::Not(body) => Step::Not(Level::new(body)),
+        Condition::Exists(body) => Step::Exists(Level::new(body)),
+        Condition::Forall(patterns) => {
+            let mut base = patterns[0].clone();
+            let rest: Vec<_> = patterns[1..].iter().cloned().map(Condition::Pattern).collect();
+            if !rest.is_empty() {
+                return Step::Not(Level::new(&[Condition::Pattern(base), Condition::Not(rest)]));
+            }
+            let always = Expr::binary(Expr::long(0), "==", Expr::long(0));
+            let passes = base.shape.tests.drain(..).fold(always, |all, test| Expr::binary(all, "&&", test));
+            base.shape.tests.push(Expr::Not(Box::new(passes)));
+            Step::Not(Level::new(&[Condition::Pattern(base)]))
+        }
+        Condition::Eval(test) => Step::Eval(test.clone()),
+        Condition::Aggregate(aggregate) => Step::Aggregate(Level::new(&aggregate.body), aggregate.form.clone()),
+        Condition::From(shape, list) => Step::From(shape.clone(), list.clone()),
+        Condition::Or(_) => unreachable!("a level multiplies it out"),
+    }
+}
+
+fn conjuncts(test: &Expr) -> Vec<Expr> {
+    match test {
+        Expr::Binary(left, "&&", right) => [conjuncts(left), conjuncts(right)].concat(),
+        _ => vec![test.clone()],
+    }
+}

@@ -1,0 +1,331 @@
+//! Stream mode: the four steps of each instant, the agenda, timers and annotations.
+//!
+//! Every rule is solved afresh after every change. What was made and broken is the difference of two such answers.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::action::{Action, Effect};
+use super::calendar::batch_end;
+use super::expr::Scope;
+use super::solve::{Identity, Mode, Row, Solver};
+use super::steps::Level;
+use super::world::{Moment, World};
+use super::{Budget, firing};
+use crate::model::{File, Key, Record, Rule, Time, Var, Window};
+
+type Matches = Rc<BTreeMap<Identity, Row>>;
+
+struct Watch<'a> {
+    rule: &'a Rule,
+    level: Level,
+    types: Vec<&'static str>,
+    /// The rule has only plain patterns without windows, so the clock alone changes none of its matches.
+    timeless: bool,
+    batch: Option<(Time, Option<&'static str>)>,
+    /// What holds now; for a batch rule, what held when it was last looked at.
+    holding: Matches,
+    wake: Time,
+    /// What held when it was last looked at.
+    held: BTreeSet<Identity>,
+    agenda: BTreeSet<Identity>,
+    ticks: BTreeMap<Identity, Time>,
+    /// The keys whose present episode has had its firing.
+    episodes: BTreeSet<Key>,
+    last_passed: BTreeMap<Key, Time>,
+}
+
+fn key(vars: &[Var], row: &Row) -> Key {
+    Key::List(vars.iter().map(|var| Scope::of(&row.vars).var(*var).key()).collect())
+}
+
+impl<'a> Watch<'a> {
+    fn new(rule: &'a Rule) -> Watch<'a> {
+        let level = Level::new(&rule.when);
+        let windows: Vec<_> = level.patterns().flat_map(|pattern| pattern.windows.clone()).collect();
+        Watch {
+            rule,
+            types: level.patterns().map(|pattern| pattern.of.name).collect(),
+            timeless: windows.is_empty() && level.direct().all(|step| step.inner().is_none()),
+            batch: windows.iter().find_map(|window| match *window {
+                Window::Batch(size, zone) => Some((size, zone)),
+                _ => None,
+            }),
+            level,
+            holding: Matches::default(),
+            wake: Time::MAX,
+            held: BTreeSet::new(),
+            agenda: BTreeSet::new(),
+            ticks: BTreeMap::new(),
+            episodes: BTreeSet::new(),
+            last_passed: BTreeMap::new(),
+        }
+    }
+
+    fn solve(&mut self, world: &World, origin: Time, budget: &Budget) {
+        let solver = Solver::new(world, Mode::Stream { origin }, budget);
+        let rows = solver.matches(&self.level).into_iter();
+        self.holding = Rc::new(rows.map(|row| (row.identity(self.rule.timer.is_none()), row)).collect());
+        self.wake = if self.batch.is_some() { Time::MAX } else { solver.wake.get() };
+    }
+
+    /// Looks at these matches. One that begins to hold fires or starts its timer, unless it is `silent`.
+    fn look(&mut self, matches: Vec<Identity>, now: Time, silent: impl Fn(&Identity, &Row) -> bool) {
+        for identity in matches {
+            let Some(row) = self.holding.get(&identity) else {
+                self.held.remove(&identity);
+                self.agenda.remove(&identity);
+                self.ticks.remove(&identity);
+                continue;
+            };
+            if self.held.insert(identity.clone()) && !silent(&identity, row) {
+                match &self.rule.timer {
+                    Some(timer) => drop(self.ticks.insert(identity, timer.first_tick(now))),
+                    None => drop(self.agenda.insert(identity)),
+                }
+            }
+        }
+    }
+
+    /// Ends the episodes of those keys that are `looked_at` and have no match.
+    fn end_episodes(&mut self, looked_at: impl Fn(&Key) -> bool) {
+        if let Some(vars) = &self.rule.once {
+            let alive: BTreeSet<Key> = self.holding.values().map(|row| key(vars, row)).collect();
+            self.episodes.retain(|key| alive.contains(key) || !looked_at(key));
+        }
+    }
+
+    fn look_at_all(&mut self, now: Time) {
+        let begun = self.holding.keys().filter(|identity| !self.held.contains(*identity));
+        let ended = self.held.iter().filter(|identity| !self.holding.contains_key(*identity));
+        self.look(begun.chain(ended).cloned().collect(), now, |_, _| false);
+        self.end_episodes(|_| true);
+    }
+
+    /// Looks at what a change made and broke. `by_facts` are the matches that a change to a fact completed.
+    fn look_at_change(&mut self, before: &Matches, by_facts: &BTreeSet<Identity>, own: bool, now: Moment) {
+        let after = self.holding.clone();
+        let made = after.iter().filter(|(identity, _)| !before.contains_key(*identity));
+        let broken = before.iter().filter(|(identity, _)| !after.contains_key(*identity));
+        let changed: Vec<_> = made.chain(broken).collect();
+        let rule = self.rule;
+        let silent = |identity: &Identity, row: &Row| {
+            (own && rule.no_loop) || (rule.timer.is_none() && by_facts.contains(identity) && is_past(row, now))
+        };
+        self.look(changed.iter().map(|(identity, _)| (*identity).clone()).collect(), now.time, silent);
+        self.end_episodes(|episode| changed.iter().any(|(_, row)| key(rule.once.as_ref().unwrap(), row) == *episode));
+    }
+
+    /// Puts the ticks that are due on the agenda, and drops those of a repeating timer that are past the horizon.
+    fn tick(&mut self, now: Moment, horizon: Time) {
+        let Some(timer) = &self.rule.timer else { return };
+        self.ticks.retain(|identity, tick| {
+            let next = timer.tick_after(*tick);
+            if next.is_some() && *tick > horizon {
+                return false;
+            }
+            if !now.has_closed(*tick) {
+                return true;
+            }
+            self.agenda.insert(identity.clone());
+            next.inspect(|next| *tick = *next).is_some_and(|next| next <= horizon)
+        });
+    }
+
+    /// Whether `@once` and `@cooldown` let a firing through.
+    fn passes(&mut self, row: &Row, now: Time) -> bool {
+        let episode = self.rule.once.as_ref().map(|vars| key(vars, row));
+        let cooldown = self.rule.cooldown.as_ref().map(|(time, vars)| (key(vars, row), *time));
+        let cooling = |(key, time): &(Key, Time)| self.last_passed.get(key).is_some_and(|last| now < last + time);
+        if episode.as_ref().is_some_and(|key| self.episodes.contains(key)) || cooldown.as_ref().is_some_and(cooling) {
+            return false;
+        }
+        self.episodes.extend(episode);
+        self.last_passed.extend(cooldown.map(|(key, _)| (key, now)));
+        true
+    }
+
+    fn batch_has_members(&self, world: &World) -> bool {
+        let mut seats = self.level.patterns().flat_map(|pattern| &world.shelves[&pattern.id].seats);
+        seats.any(|seat| seat.batch.is_some() && seat.present(world.now, world.now))
+    }
+}
+
+/// Whether the match binds events, all of them past, and has no deadline that is still open.
+fn is_past(row: &Row, now: Moment) -> bool {
+    let mut events = row.seats().filter(|(seat, _)| seat.record.of.is_event()).peekable();
+    events.peek().is_some()
+        && events.all(|(seat, held)| seat.entered < now.time && !held)
+        && row.deadline.is_none_or(|deadline| now.has_closed(deadline))
+}
+
+pub struct Run<'a> {
+    world: World,
+    watches: Vec<Watch<'a>>,
+    /// Inserted events that wait for their entry time, in order of insertion.
+    future: Vec<Record>,
+    origin: Time,
+    horizon: Time,
+    pub budget: Budget,
+    pub firings: Vec<serde_json::Value>,
+}
+
+impl<'a> Run<'a> {
+    /// A run whose origin is open and has had no event.
+    pub fn new(file: &'a File, origin: Time, horizon: Time) -> Run<'a> {
+        let watches: Vec<_> = file.rules.iter().filter(|rule| rule.parameters.is_none()).map(Watch::new).collect();
+        let mut world = World::new(watches.iter().map(|watch| &watch.level), file.globals.clone());
+        world.now = Moment::opening(origin);
+        let mut run =
+            Run { world, watches, future: Vec::new(), origin, horizon, budget: Budget::new(), firings: Vec::new() };
+        run.solve(|_| true);
+        run
+    }
+
+    /// Rows enter together, as one change.
+    pub fn enter(&mut self, rows: impl IntoIterator<Item = Record>) {
+        self.change(rows.into_iter().map(Effect::Insert).collect(), None);
+        self.fire();
+    }
+
+    /// Closes every instant before `time`, and leaves that one open.
+    pub fn advance(&mut self, time: Time) {
+        while self.world.now.time < time && !self.budget.is_spent() {
+            self.close();
+            self.open(self.next_instant().min(time));
+        }
+    }
+
+    /// Closes every instant up to `last`.
+    pub fn finish(&mut self, last: Time) {
+        self.close();
+        while self.next_instant() <= last.min(Time::MAX - 1) && !self.budget.is_spent() {
+            self.open(self.next_instant());
+            self.close();
+        }
+    }
+
+    pub fn pending(&self) -> usize {
+        let solver = Solver::new(&self.world, Mode::Stream { origin: self.origin }, &self.budget);
+        self.watches.iter().map(|watch| solver.pending(&watch.level)).sum()
+    }
+
+    fn next_instant(&self) -> Time {
+        let now = self.world.now.time;
+        let of_rules = self.watches.iter().flat_map(|watch| {
+            let batch = watch.batch.map(|(size, zone)| batch_end(now, size, zone)).filter(|end| *end <= self.horizon);
+            watch.ticks.values().copied().chain(batch).chain([watch.wake])
+        });
+        let future = self.future.iter().filter_map(Record::entry);
+        of_rules.chain(future).chain(self.world.next_change()).min().unwrap_or(Time::MAX)
+    }
+
+    fn solve(&mut self, chosen: impl Fn(&Watch) -> bool) {
+        for watch in self.watches.iter_mut().filter(|watch| watch.batch.is_none() && chosen(watch)) {
+            watch.solve(&self.world, self.origin, &self.budget);
+        }
+    }
+
+    /// Step 1.
+    fn open(&mut self, time: Time) {
+        self.budget.spend(100);
+        self.world.now = Moment::opening(time);
+        self.solve(|watch| !watch.timeless);
+    }
+
+    /// The end of step 2, then steps 3 and 4.
+    fn close(&mut self) {
+        let now = self.world.now.time;
+        while let Some(due) = self.future.iter().position(|event| event.entry() == Some(now)) {
+            let event = self.future.remove(due);
+            self.enter([event]);
+        }
+        self.world.now = Moment::closing(now);
+        self.solve(|watch| !watch.timeless);
+        for watch in &mut self.watches {
+            if let Some((size, zone)) = watch.batch {
+                let ends = now > self.origin && batch_end(now - 1, size, zone) == now;
+                if !ends || (now > self.horizon && !watch.batch_has_members(&self.world)) {
+                    continue;
+                }
+                watch.solve(&self.world, self.origin, &self.budget);
+            }
+            watch.look_at_all(now);
+        }
+        self.fire();
+        while self.world.expire() {
+            self.solve(|_| true);
+            self.watches.iter_mut().filter(|watch| watch.batch.is_none()).for_each(|watch| watch.look_at_all(now));
+            self.fire();
+        }
+    }
+
+    /// Applies effects one at a time, then looks at what they made and broke between them.
+    fn change(&mut self, effects: Vec<Effect>, actor: Option<usize>) {
+        let before: Vec<Matches> = self.watches.iter().map(|watch| watch.holding.clone()).collect();
+        let mut by_facts = vec![BTreeSet::new(); self.watches.len()];
+        for effect in effects {
+            let (Effect::Insert(record) | Effect::Update(record) | Effect::Delete(record)) = &effect;
+            let (name, like_a_fact) = (record.of.name, !record.of.is_event() || matches!(effect, Effect::Update(_)));
+            match effect {
+                Effect::Insert(event) if event.of.is_event() && event.entry() > Some(self.world.now.time) => {
+                    self.future.push(event);
+                }
+                Effect::Insert(record) => self.world.enter(record),
+                Effect::Update(record) => self.world.update(record),
+                Effect::Delete(record) => self.world.delete(record.age),
+            }
+            for (watch, by_facts) in self.watches.iter_mut().zip(&mut by_facts) {
+                if watch.batch.is_none() && watch.types.contains(&name) {
+                    let earlier = watch.holding.clone();
+                    watch.solve(&self.world, self.origin, &self.budget);
+                    for made in watch.holding.keys().filter(|identity| !earlier.contains_key(*identity)) {
+                        if like_a_fact { by_facts.insert(made.clone()) } else { by_facts.remove(made) };
+                    }
+                }
+            }
+        }
+        for (at, watch) in self.watches.iter_mut().enumerate() {
+            if !Rc::ptr_eq(&before[at], &watch.holding) {
+                watch.look_at_change(&before[at], &by_facts[at], actor == Some(at), self.world.now);
+            }
+        }
+    }
+
+    /// Runs the agenda until it is empty.
+    fn fire(&mut self) {
+        let now = self.world.now.time;
+        while self.budget.spend(100) {
+            self.watches.iter_mut().for_each(|watch| watch.tick(self.world.now, self.horizon));
+            let due = self.watches.iter_mut().enumerate().filter(|(_, watch)| !watch.agenda.is_empty());
+            let Some((at, watch)) = due.min_by_key(|(at, watch)| (-watch.rule.salience, *at)) else { return };
+            self.budget.spend(10 * watch.agenda.len());
+            let rows = watch.agenda.iter().map(|identity| (identity, &watch.holding[identity]));
+            let (identity, row) = rows.min_by_key(|(_, row)| (row.branch, row.rank())).unwrap();
+            let (identity, row) = (identity.clone(), row.clone());
+            watch.agenda.remove(&identity);
+            if watch.passes(&row, now) {
+                self.budget.spend_on_firing();
+                let (report, effects) = act(watch.rule, &row, now);
+                self.firings.push(report);
+                self.change(effects, Some(at));
+            }
+        }
+    }
+}
+
+/// Runs a rule's action, and gives the firing as it is reported and the action's effects.
+pub fn act(rule: &Rule, row: &Row, at: Time) -> (serde_json::Value, Vec<Effect>) {
+    let mut action = Action::new(row.vars.clone(), at);
+    action.run(&rule.then);
+    let inserted = action.effects.iter().filter_map(|effect| match effect {
+        Effect::Insert(record) => Some(record.json()),
+        _ => None,
+    });
+    let mut report = firing(rule, row, at);
+    let lists = [("outputs", action.outputs), ("inserted", inserted.collect::<Vec<_>>())];
+    for (name, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
+        report[name] = list.into();
+    }
+    (report, action.effects)
+}

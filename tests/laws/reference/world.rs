@@ -1,0 +1,267 @@
+//! Everything that has ever entered, and for each pattern the span of moments in which each version was in it.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::calendar::batch_end;
+use super::expr::Scope;
+use super::steps::Level;
+use crate::model::{Expr, Field, Key, Pattern, Record, Time, Value, Var, Window};
+
+/// A point in a run: an instant, and how many changes it has had so far. At step 0 the windows have just moved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment {
+    pub time: Time,
+    pub step: u32,
+}
+
+impl Moment {
+    pub const BEGINNING: Moment = Moment::opening(Time::MIN);
+    pub const NEVER: Moment = Moment::opening(Time::MAX);
+    const CLOSING: u32 = 1 << 30;
+
+    pub const fn opening(time: Time) -> Moment {
+        Moment { time, step: 0 }
+    }
+
+    pub fn just_before_closing(time: Time) -> Moment {
+        Moment { time, step: Moment::CLOSING - 1 }
+    }
+
+    pub fn closing(time: Time) -> Moment {
+        Moment { time, step: Moment::CLOSING }
+    }
+
+    pub fn has_closed(self, time: Time) -> bool {
+        self >= Moment::closing(time)
+    }
+}
+
+/// One version of an event or fact in one pattern.
+#[derive(Clone, Debug)]
+pub struct Seat {
+    pub record: Rc<Record>,
+    /// When it first entered the run.
+    pub entered: Time,
+    /// When it entered, or last changed in a field that the rule reads from it.
+    pub since: Moment,
+    pub until: Moment,
+    /// With a batch window, the instants at which its batch ends and the next one does.
+    pub batch: Option<(Time, Time)>,
+}
+
+impl Seat {
+    /// The first moment at which it is in the pattern, and the first at which it is not again.
+    pub fn span(&self) -> (Moment, Moment) {
+        match self.batch {
+            None => (self.since, self.until),
+            Some((from, to)) => (self.since.max(Moment::opening(from)), self.until.min(Moment::opening(to))),
+        }
+    }
+
+    /// Whether it is in the pattern at some moment from `first` to `last`.
+    pub fn present(&self, first: Moment, last: Moment) -> bool {
+        let (from, until) = self.span();
+        let from = from.max(first);
+        from <= last && from < until
+    }
+}
+
+/// What one pattern has held.
+#[derive(Debug)]
+pub struct Shelf {
+    pattern: Pattern,
+    reads: Vec<Field>,
+    /// The constraints that come before the windows.
+    own: Vec<Expr>,
+    /// The constraints that come after them.
+    pub joins: Vec<Expr>,
+    pub seats: Vec<Seat>,
+    /// For each length window and key, the ages of all that ever took a place.
+    places: BTreeMap<(usize, Key), Vec<usize>>,
+    /// The ages of those that are in every length window.
+    placed: Vec<usize>,
+}
+
+struct Thing {
+    record: Rc<Record>,
+    entered: Time,
+    gone: bool,
+}
+
+pub struct World {
+    pub now: Moment,
+    pub constants: Vec<(Var, Value)>,
+    pub shelves: BTreeMap<usize, Shelf>,
+    things: Vec<Thing>,
+}
+
+impl World {
+    pub fn new<'a>(rules: impl Iterator<Item = &'a Level>, constants: Vec<(Var, Value)>) -> World {
+        let mut shelves = BTreeMap::new();
+        for rule in rules {
+            shelves.extend(rule.patterns().map(|pattern| (pattern.id, Shelf::new(pattern, rule, &constants))));
+        }
+        World { now: Moment::BEGINNING, constants, shelves, things: Vec::new() }
+    }
+
+    /// An event enters; a fact enters, or changes the one that has its key.
+    pub fn enter(&mut self, mut record: Record) {
+        if let Some(age) = self.holder_of_key(&record, None) {
+            record.age = age;
+            return self.update(record);
+        }
+        self.now.step += 1;
+        record.age = self.things.len();
+        let thing = Thing { record: Rc::new(record), entered: self.now.time, gone: false };
+        for shelf in self.shelves.values_mut().filter(|shelf| shelf.admits(&thing.record, &self.constants)) {
+            shelf.take_place(&thing.record, self.now);
+            shelf.seat(&thing, self.now);
+        }
+        self.things.push(thing);
+    }
+
+    pub fn update(&mut self, record: Record) {
+        if self.things[record.age].gone {
+            return;
+        }
+        self.now.step += 1;
+        if let Some(other) = self.holder_of_key(&record, Some(record.age)) {
+            self.remove(other);
+        }
+        let thing = &mut self.things[record.age];
+        let old = std::mem::replace(&mut thing.record, Rc::new(record));
+        for shelf in self.shelves.values_mut() {
+            if old.key(&shelf.reads) == thing.record.key(&shelf.reads) {
+                let current = shelf.seats.iter_mut().filter(|seat| Rc::ptr_eq(&seat.record, &old));
+                current.for_each(|seat| seat.record = thing.record.clone());
+            } else {
+                shelf.unseat(old.age, self.now);
+                if shelf.admits(&thing.record, &self.constants) {
+                    shelf.seat(thing, self.now);
+                }
+            }
+        }
+    }
+
+    pub fn delete(&mut self, age: usize) {
+        self.now.step += 1;
+        self.remove(age);
+    }
+
+    fn remove(&mut self, age: usize) {
+        self.things[age].gone = true;
+        self.shelves.values_mut().for_each(|shelf| shelf.unseat(age, self.now));
+    }
+
+    fn holder_of_key(&self, fact: &Record, except: Option<usize>) -> Option<usize> {
+        let key = Some(fact.of.key()).filter(|key| !key.is_empty())?;
+        let live = self.things.iter().filter(|thing| !thing.gone).map(|thing| &thing.record);
+        let mut others = live.filter(|other| other.of.name == fact.of.name && Some(other.age) != except);
+        others.find(|other| other.key(key) == fact.key(key)).map(|other| other.age)
+    }
+
+    fn expiries(&self) -> impl Iterator<Item = (usize, Time)> {
+        let live = self.things.iter().filter(|thing| !thing.gone).map(|thing| &thing.record);
+        live.filter_map(|event| Some((event.age, event.of.expires()? + event.interval()?.1)))
+    }
+
+    /// Removes the events whose `@expires` has ended, and says whether there were any.
+    pub fn expire(&mut self) -> bool {
+        let due: Vec<_> = self.expiries().filter(|expiry| expiry.1 <= self.now.time).collect();
+        self.now.step += 1;
+        due.iter().for_each(|expiry| self.remove(expiry.0));
+        !due.is_empty()
+    }
+
+    /// The next instant at which a window moves or an event expires.
+    pub fn next_change(&self) -> Option<Time> {
+        let spans = self.shelves.values().flat_map(|shelf| &shelf.seats).map(Seat::span);
+        let times = spans.flat_map(|(from, until)| [from.time, until.time]);
+        times.chain(self.expiries().map(|expiry| expiry.1)).filter(|time| *time > self.now.time).min()
+    }
+}
+
+impl Shelf {
+    fn new(pattern: &Pattern, rule: &Level, constants: &[(Var, Value)]) -> Shelf {
+        let joins = |test: &Expr| test.uses(|var| constants.iter().all(|constant| constant.0 != var));
+        let (joins, own) = match &pattern.named {
+            Some(declared) => (pattern.shape.tests.clone(), declared.clone()),
+            None => pattern.shape.tests.iter().cloned().partition(joins),
+        };
+        let (pattern, reads) = (pattern.clone(), reads(pattern, rule));
+        Shelf { pattern, reads, own, joins, seats: Vec::new(), places: BTreeMap::new(), placed: Vec::new() }
+    }
+
+    fn admits(&self, record: &Rc<Record>, constants: &[(Var, Value)]) -> bool {
+        record.of.name == self.pattern.of.name
+            && record.stream == self.pattern.stream
+            && Scope { vars: constants, this: &Value::Record(record.clone()) }.passes(&self.own)
+    }
+
+    fn lengths(&self) -> Vec<(usize, Vec<Field>)> {
+        let fields = self.pattern.of.fields.iter().copied();
+        let length = |window: &Window| match *window {
+            Window::Length(size, by) => Some((size, Vec::from_iter(by))),
+            Window::Distinct(Some(by)) => Some((1, vec![by])),
+            Window::Distinct(None) => Some((1, fields.clone().filter(|field| !field.is_time()).collect())),
+            Window::Time(_) | Window::Batch(..) => None,
+        };
+        self.pattern.windows.iter().filter_map(length).collect()
+    }
+
+    fn take_place(&mut self, record: &Record, now: Moment) {
+        self.placed.push(record.age);
+        for (window, (size, by)) in self.lengths().into_iter().enumerate() {
+            let line = self.places.entry((window, record.key(&by))).or_default();
+            line.push(record.age);
+            if let Some(&evicted) = line.iter().rev().nth(size) {
+                self.placed.retain(|age| *age != evicted);
+                self.unseat(evicted, now);
+            }
+        }
+    }
+
+    fn seat(&mut self, thing: &Thing, now: Moment) {
+        if !self.lengths().is_empty() && !self.placed.contains(&thing.record.age) {
+            return;
+        }
+        let (record, entered) = (thing.record.clone(), thing.entered);
+        let mut seat = Seat { record, entered, since: now, until: Moment::NEVER, batch: None };
+        for window in &self.pattern.windows {
+            match *window {
+                Window::Time(size) => seat.until = seat.until.min(Moment::opening(entered + size)),
+                Window::Batch(size, zone) => {
+                    let end = batch_end(entered, size, zone);
+                    seat.batch = Some((end, batch_end(end, size, zone)));
+                }
+                Window::Length(..) | Window::Distinct(_) => {}
+            }
+        }
+        self.seats.push(seat);
+    }
+
+    fn unseat(&mut self, age: usize, now: Moment) {
+        self.seats.iter_mut().filter(|seat| seat.record.age == age).for_each(|seat| seat.until = seat.until.min(now));
+    }
+}
+
+/// The fields that the rule's conditions test or bind from what the pattern matches.
+fn reads(pattern: &Pattern, rule: &Level) -> Vec<Field> {
+    let mut fields = Vec::new();
+    let bound = |var: &Var| pattern.shape.bind == Some(*var);
+    for step in rule.steps() {
+        let is_own = step.pattern().is_some_and(|other| other.id == pattern.id);
+        for expr in step.exprs() {
+            expr.walk(&mut |part| match part {
+                Expr::Field(field) if is_own => fields.push(*field),
+                Expr::Get(var, field, _) if bound(var) => fields.push(*field),
+                Expr::Binary(left, _, right) if matches!((&**left, &**right), (Expr::Field(_), Expr::Var(var)) if bound(var)) => {
+                    fields.extend(pattern.of.key());
+                }
+                _ => {}
+            });
+        }
+    }
+    fields
+}

@@ -1,0 +1,199 @@
+//! Makes a failing case smaller, one edit at a time, for as long as it still fails.
+
+use std::rc::Rc;
+
+use crate::model::*;
+
+pub fn shrink(mut case: Case, fails: impl Fn(&Case) -> bool) -> Case {
+    loop {
+        let mut shrunk = false;
+        for edits in [rules, rows, types, details] {
+            let mut number = 0;
+            loop {
+                let (mut smaller, mut editor) = (case.clone(), Editor(Some(number)));
+                edits(&mut editor, &mut smaller);
+                if editor.0.is_some() {
+                    break;
+                } else if fails(&smaller) {
+                    (case, shrunk) = (smaller, true);
+                } else {
+                    number += 1;
+                }
+            }
+        }
+        if !shrunk {
+            return case;
+        }
+    }
+}
+
+/// Walks past all possible edits and makes just one. It holds how many are still to be passed by.
+struct Editor(Option<usize>);
+
+impl Editor {
+    fn now(&mut self) -> bool {
+        let now = self.0 == Some(0);
+        self.0 = self.0.and_then(|left| left.checked_sub(1));
+        now
+    }
+
+    fn remove<T>(&mut self, list: &mut Vec<T>, keep: usize) {
+        if list.len() > keep {
+            list.retain(|_| !self.now());
+        }
+    }
+
+    fn clear<T>(&mut self, option: &mut Option<T>) {
+        option.take_if(|_| self.now());
+    }
+
+    fn conditions(&mut self, list: &mut Vec<Condition>) {
+        self.remove(list, 1);
+        for at in 0..list.len() {
+            let inside = match list.get(at) {
+                Some(Condition::Or(branches)) => branches.clone(),
+                Some(Condition::Not(body) | Condition::Exists(body)) => vec![body.clone()],
+                Some(Condition::Aggregate(aggregate)) => vec![aggregate.body.clone()],
+                _ => Vec::new(),
+            };
+            if let Some(body) = inside.into_iter().find(|_| self.now()) {
+                list.splice(at..=at, body);
+            }
+        }
+        list.iter_mut().for_each(|condition| self.condition(condition));
+    }
+
+    fn condition(&mut self, condition: &mut Condition) {
+        match condition {
+            Condition::Pattern(pattern) => self.pattern(pattern),
+            Condition::Not(body) | Condition::Exists(body) => self.conditions(body),
+            Condition::Forall(list) => {
+                self.remove(list, 2);
+                list.iter_mut().for_each(|pattern| self.pattern(pattern));
+            }
+            Condition::Or(branches) => {
+                self.remove(branches, 2);
+                branches.iter_mut().for_each(|branch| self.conditions(branch));
+            }
+            Condition::Eval(_) => {}
+            Condition::From(shape, _) => self.shape(shape),
+            Condition::Aggregate(Aggregate { body, form }) => {
+                self.conditions(body);
+                match form {
+                    Form::From { shape, .. } => self.shape(shape),
+                    Form::Results { key, results, tests } => {
+                        self.clear(key);
+                        self.remove(results, 1);
+                        self.remove(tests, 0);
+                    }
+                }
+            }
+        }
+    }
+
+    fn pattern(&mut self, pattern: &mut Pattern) {
+        self.shape(&mut pattern.shape);
+        self.clear(&mut pattern.named);
+        self.remove(&mut pattern.windows, usize::from(pattern.named.is_some()));
+    }
+
+    fn shape(&mut self, shape: &mut Shape) {
+        self.remove(&mut shape.tests, 0);
+        self.remove(&mut shape.binds, 0);
+        self.clear(&mut shape.bind);
+        for test in &mut shape.tests {
+            if let Expr::Binary(left, "&&" | "||", right) = test.clone() && let Some(side) = [left, right].into_iter().find(|_| self.now()) { *test = *side;
+            }
+        }
+    }
+}
+
+fn rules(editor: &mut Editor, case: &mut Case) {
+    editor.remove(&mut case.file.rules, 1);
+    for rule in &mut case.file.rules {
+        editor.remove(&mut rule.then, 0);
+        editor.clear(&mut rule.timer);
+        editor.clear(&mut rule.once);
+        editor.clear(&mut rule.cooldown);
+        editor.conditions(&mut rule.when);
+    }
+}
+
+fn rows(editor: &mut Editor, case: &mut Case) {
+    for size in [256, 64, 16, 4, 1] {
+        if let Some(chunk) = (0..case.log.len() / size).find(|_| editor.now()) {
+            case.log.drain(chunk * size..(chunk + 1) * size);
+        }
+    }
+}
+
+fn types(editor: &mut Editor, case: &mut Case) {
+    editor.remove(&mut case.file.types, 1);
+    for at in 0..case.file.types.len() {
+        let old = case.file.types[at].clone();
+        let mut new = Type::clone(&old);
+        new.fields.retain(|field| field.is_time() || old.key().contains(field) || !editor.now());
+        if let Role::Event { expires, .. } = &mut new.role {
+            editor.clear(expires);
+        }
+        retype(case, at, Rc::new(new));
+    }
+}
+
+/// Replaces a type wherever it is used.
+fn retype(case: &mut Case, at: usize, new: Rc<Type>) {
+    fn in_conditions(conditions: &mut [Condition], swap: &impl Fn(&mut Rc<Type>)) {
+        for condition in conditions {
+            match condition {
+                Condition::Pattern(pattern) => swap(&mut pattern.of),
+                Condition::Forall(list) => list.iter_mut().for_each(|pattern| swap(&mut pattern.of)),
+                Condition::Not(body) | Condition::Exists(body) | Condition::Aggregate(Aggregate { body, .. }) => {
+                    in_conditions(body, swap);
+                }
+                Condition::Or(branches) => branches.iter_mut().for_each(|branch| in_conditions(branch, swap)),
+                Condition::Eval(_) | Condition::From(..) => {}
+            }
+        }
+    }
+    fn in_action(block: &mut [Statement], swap: &impl Fn(&mut Rc<Type>)) {
+        for statement in block {
+            match statement {
+                Statement::Insert(of, _) | Statement::Build(_, of, _) => swap(of),
+                Statement::If(_, then, otherwise) => [then, otherwise].into_iter().for_each(|arm| in_action(arm, swap)),
+                _ => {}
+            }
+        }
+    }
+    let swap = |of: &mut Rc<Type>| {
+        if of.name == new.name {
+            *of = new.clone();
+        }
+    };
+    swap(&mut case.file.types[at]);
+    for rule in &mut case.file.rules {
+        in_conditions(&mut rule.when, &swap);
+        in_action(&mut rule.then, &swap);
+    }
+    for entry in &mut case.log {
+        if let Entry::Row(row) = entry {
+            swap(&mut row.of);
+        }
+    }
+}
+
+fn details(editor: &mut Editor, case: &mut Case) {
+    case.drain = case.drain && !editor.now();
+    editor.remove(&mut case.file.globals, 0);
+    for rule in &mut case.file.rules {
+        rule.no_loop = rule.no_loop && !editor.now();
+        rule.salience *= i32::from(rule.salience != 0 && !editor.now());
+    }
+    for entry in case.log.iter_mut().take(20) {
+        let Entry::Row(row) = entry else { continue };
+        let of = row.of.clone();
+        let spare = of.fields.iter().filter(|field| !field.is_time() && !of.key().contains(field));
+        if let Some(field) = spare.filter(|field| !row.get(**field).is_null()).find(|_| editor.now()) {
+            row.set(*field, Value::Null);
+        }
+    }
+}
