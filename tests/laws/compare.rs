@@ -21,7 +21,9 @@ impl From<whilst::Error> for Stop {
 fn same(expected: &Json, actual: &Json, rounded: bool) -> bool {
     match (expected, actual) {
         (Json::Object(a), Json::Object(b)) => {
-            let has = |(name, value): (&String, &Json)| b.get(name).is_some_and(|other| same(value, other, name.starts_with("about")));
+            let has = |(name, value): (&String, &Json)| {
+                b.get(name).is_some_and(|other| same(value, other, name.starts_with("about")))
+            };
             a.len() == b.len() && a.iter().all(has)
         }
         (Json::Array(a), Json::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b, false)),
@@ -39,7 +41,9 @@ pub fn in_order(what: &str, expected: &[Json], actual: &[Json]) -> Result<(), St
         return Ok(());
     }
     let (wanted, got, more, given) = (expected.len(), actual.len(), from(expected, agree), from(actual, agree));
-    Err(Stop::Differs(format!("{what}: the first {agree} agree.\nExpected {wanted}, going on:{more}\nGot {got}, going on:{given}")))
+    Err(Stop::Differs(format!(
+        "{what}: the first {agree} agree.\nExpected {wanted}, going on:{more}\nGot {got}, going on:{given}"
+    )))
 }
 
 pub fn in_any_order(what: &str, expected: &[Json], actual: &[Json]) -> Result<(), Stop> {
@@ -57,7 +61,11 @@ pub fn in_any_order(what: &str, expected: &[Json], actual: &[Json]) -> Result<()
 }
 
 pub fn equal<T: PartialEq + std::fmt::Debug>(what: &str, expected: T, actual: T) -> Result<(), Stop> {
-    if expected == actual { Ok(()) } else { Err(Stop::Differs(format!("{what}: expected {expected:?}, got {actual:?}"))) }
+    if expected == actual {
+        Ok(())
+    } else {
+        Err(Stop::Differs(format!("{what}: expected {expected:?}, got {actual:?}")))
+    }
 }
 
 /// A few matches, without their null fields.

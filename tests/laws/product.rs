@@ -14,7 +14,8 @@ pub fn compile(case: &Case) -> Result<Rules> {
 }
 
 pub fn compile_text(text: &str) -> Result<Rules> {
-    let half = |operands: &[whilst::Value]| operands[0].as_i64().map_or(whilst::Value::Null, |whole| (whole / 2).into());
+    let half =
+        |operands: &[whilst::Value]| operands[0].as_i64().map_or(whilst::Value::Null, |whole| (whole / 2).into());
     let builder = Rules::builder().function("half", &[ValueType::Long], ValueType::Long, half);
     builder.aggregate("odd", Tally::Odd).aggregate("bits", Tally::Bits).compile(text)
 }
@@ -90,7 +91,9 @@ pub fn append(store: &Store, entries: &[Entry]) -> Result<()> {
         for run in commit.chunk_by(same_target) {
             match &run[0] {
                 Entry::Advance(time) => write.force_advance(Timestamp::from_nanos(*time)),
-                Entry::Row(first) => write.rows(target(first), run.iter().filter_map(Entry::row).map(Record::fields))?,
+                Entry::Row(first) => {
+                    write.rows(target(first), run.iter().filter_map(Entry::row).map(Record::fields))?
+                }
             }
         }
         write.commit()?;
@@ -124,11 +127,15 @@ impl<'a> Loaded<'a> {
 
     /// A replay, or with a rule its query.
     pub fn run(&self, query: Option<&Rule>, (from, to): Range) -> Run {
-        let run = query.map_or_else(|| self.store.replay(&self.rules), |rule| self.store.query(&self.rules, &rule.name));
+        let run =
+            query.map_or_else(|| self.store.replay(&self.rules), |rule| self.store.query(&self.rules, &rule.name));
         let from = from.map_or(Bound::Unbounded, |time| Bound::Included(Timestamp::from_nanos(time)));
         let to = to.map_or(Bound::Unbounded, |time| Bound::Excluded(Timestamp::from_nanos(time)));
-        let parameters = self.case.file.globals.iter().chain(query.iter().flat_map(|rule| rule.parameters.iter().flatten()));
-        parameters.map(parameter).fold(run.range((from, to)).drain(self.case.drain), |run, (name, value)| run.param(&name, value))
+        let parameters =
+            self.case.file.globals.iter().chain(query.iter().flat_map(|rule| rule.parameters.iter().flatten()));
+        parameters
+            .map(parameter)
+            .fold(run.range((from, to)).drain(self.case.drain), |run, (name, value)| run.param(&name, value))
     }
 
     pub fn answer(&self, query: Option<&Rule>, range: Range) -> Result<Answer> {
@@ -155,7 +162,9 @@ pub fn session(case: &Case, random: &Random) -> Result<Vec<Json>> {
         // An undated fact has no time, which sorts first: the clock stays until the last one is in.
         let rest = case.log[fed..].iter().filter_map(Entry::row).map(Record::entry);
         let begun = case.log[..fed].iter().filter_map(Entry::row).filter_map(Record::entry).min();
-        if let Some(time) = rest.chain([reached]).min().flatten().filter(|time| begun.is_some_and(|begun| begun <= *time)) {
+        if let Some(time) =
+            rest.chain([reached]).min().flatten().filter(|time| begun.is_some_and(|begun| begun <= *time))
+        {
             session.advance(Timestamp::from_nanos(time))?;
             found.extend(session.matches());
         }

@@ -60,7 +60,9 @@ pub fn unread_events_do_not_count(case: &Case, random: &Random) -> Result<usize,
     for _ in 0..=case.log.len() {
         let (mut row, time) = (Record::new(of), Value::Date(random.between(origin, horizon)));
         row.stream = Some("unread");
-        [(Field::Ts, time.clone()), (Field::Fin, time), (Field::Len, Value::Long(0))].into_iter().for_each(|(field, value)| row.set(field, value));
+        [(Field::Ts, time.clone()), (Field::Fin, time), (Field::Len, Value::Long(0))]
+            .into_iter()
+            .for_each(|(field, value)| row.set(field, value));
         noisy.log.insert(random.below(noisy.log.len() + 1), Entry::Row(row));
     }
     let actual = Loaded::new(&noisy, random)?.answer(None, WHOLE)?.matches;
@@ -121,7 +123,8 @@ pub fn a_query_is_a_rule_with_hindsight(case: &Case, random: &Random) -> Result<
         if patterns(&rule.when).iter().any(|pattern| !pattern.of.is_event() && pattern.of.has(Field::Ts)) {
             continue;
         }
-        let fired: Vec<_> = firings.iter().filter(|found| found["rule"] == *rule.name).map(|found| without("at", found)).collect();
+        let fired: Vec<_> =
+            firings.iter().filter(|found| found["rule"] == *rule.name).map(|found| without("at", found)).collect();
         let rows: Vec<_> = loaded.answer(Some(rule), WHOLE)?.matches.iter().map(|found| without("at", found)).collect();
         in_any_order(&format!("query --rule {} against its firings", rule.name), &fired, &rows)?;
         compared += rows.len();

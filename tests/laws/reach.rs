@@ -62,7 +62,8 @@ fn a_bound_that_is_one_tick_short_is_noticed() {
             let text = case.file.to_string();
             let short = (2..8).fold(text.clone(), |text, ticks| text.replace(&spelled(ticks), &spelled(ticks - 1)));
             let expected = (short != text).then(|| reference::replay(&case))??;
-            let loaded = Loaded::new(&case, &Random::new(0)).unwrap().with_rules(product::compile_text(&short).unwrap());
+            let loaded =
+                Loaded::new(&case, &Random::new(0)).unwrap().with_rules(product::compile_text(&short).unwrap());
             Some(in_order(bound, &expected.matches, &loaded.answer(None, (None, None)).unwrap().matches).is_err())
         };
         let cases = (0..2_000).map(|seed| generate::case(seed, with(features, &[])));

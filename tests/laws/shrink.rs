@@ -102,7 +102,10 @@ impl Editor {
         self.remove(&mut shape.binds, 0);
         self.clear(&mut shape.bind);
         for test in &mut shape.tests {
-            if let Expr::Binary(left, "&&" | "||", right) = test.clone() && let Some(side) = [left, right].into_iter().find(|_| self.now()) { *test = *side;
+            if let Expr::Binary(left, "&&" | "||", right) = test.clone()
+                && let Some(side) = [left, right].into_iter().find(|_| self.now())
+            {
+                *test = *side;
             }
         }
     }

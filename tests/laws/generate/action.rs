@@ -10,7 +10,8 @@ impl Generator {
         }
         // A rule that inserts what it matches mostly runs away, unless it is the thing that a `not` waits for.
         let matched = when.iter().filter(|condition| !matches!(condition, Condition::Not(_)));
-        let matched: Vec<_> = matched.flat_map(|one| patterns(std::slice::from_ref(one))).map(|one| one.of.name).collect();
+        let matched: Vec<_> =
+            matched.flat_map(|one| patterns(std::slice::from_ref(one))).map(|one| one.of.name).collect();
         let last = matched.iter().filter(|name| **name < "F").max().copied().unwrap_or("");
         let safe = |of: &&Rc<Type>| of.name > last && !matched.contains(&of.name);
         let types: Vec<_> = self.types.iter().filter(|of| safe(of) || self.random.percent(6)).cloned().collect();
@@ -82,7 +83,11 @@ impl Generator {
                 sets.extend([(Field::Ts, start), (Field::Fin, end)]);
             }
             extent => {
-                let time = if random.percent(50) { self.earlier(Field::Due, scope) } else { edge(random.pick(&["start", "end"])) };
+                let time = if random.percent(50) {
+                    self.earlier(Field::Due, scope)
+                } else {
+                    edge(random.pick(&["start", "end"]))
+                };
                 sets.extend(time.filter(|_| of.has(Field::Ts) && random.percent(65)).map(|time| (Field::Ts, time)));
                 sets.extend((extent != Extent::Point).then(|| (Field::Len, Expr::long(random.between(0, 2)))));
             }

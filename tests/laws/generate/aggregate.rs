@@ -69,10 +69,15 @@ impl Generator {
             6 | 7 => (Function::Of(self.random.pick(&["count", "countDistinct"]), value), long),
             8..=11 if field == Field::X => (Function::SumOfDoubles(value), Kind::Like(field)),
             8..=11 => (Function::Of("sum", value), long),
-            12..=18 => (Function::Of(self.random.pick(&["min", "max", "min", "max", "first", "last"]), value), Kind::Like(field)),
+            12..=18 => (
+                Function::Of(self.random.pick(&["min", "max", "min", "max", "first", "last"]), value),
+                Kind::Like(field),
+            ),
             // A mean has too many digits to be summed exactly by the reference, so nothing computes with it.
             19 | 20 => (Function::Of("average", value), Kind::Other),
-            21 | 22 => (Function::Of(self.random.pick(&["median", "variance", "standardDeviation"]), value), Kind::Other),
+            21 | 22 => {
+                (Function::Of(self.random.pick(&["median", "variance", "standardDeviation"]), value), Kind::Other)
+            }
             _ => (Function::Percentile(value, self.random.pick(&[0, 25, 90, 100])), Kind::Other),
         }
     }

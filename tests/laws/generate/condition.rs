@@ -23,9 +23,8 @@ impl Generator {
 
     fn condition(&self, depth: usize, windows: usize, scope: &mut Scope) -> Condition {
         let nest = |feature, chance: usize| self.maybe(feature, chance / [1, 2, 8, 100][depth.min(3)]);
-        let inner = |scope: &Scope| {
-            self.sequence(self.random.pick(&[1, 1, 1, 1, 2, 2]), depth + 1, PLAIN, &mut scope.clone())
-        };
+        let inner =
+            |scope: &Scope| self.sequence(self.random.pick(&[1, 1, 1, 1, 2, 2]), depth + 1, PLAIN, &mut scope.clone());
         if nest(Aggregates, if self.has(Negation) { 35 } else { 65 }) {
             Condition::Aggregate(self.aggregate(depth + 1, scope))
         } else if nest(Or, 30) {
@@ -54,9 +53,13 @@ impl Generator {
     fn pattern_of(&self, of: &Rc<Type>, windows: usize, scope: &mut Scope) -> Pattern {
         let random = &self.random;
         let mut shape = Shape { class: of.name, tests: self.tests(of, scope), ..Shape::default() };
-        for (field, prefix, chance) in
-            [(Field::K, "$k", 50), (Field::V, "$v", 45), (Field::S, "$s", 20), (Field::X, "$x", 20), (Field::Due, "$d", 12)]
-        {
+        for (field, prefix, chance) in [
+            (Field::K, "$k", 50),
+            (Field::V, "$v", 45),
+            (Field::S, "$s", 20),
+            (Field::X, "$x", 20),
+            (Field::Due, "$d", 12),
+        ] {
             if random.percent(chance) {
                 let var = self.var(prefix);
                 shape.binds.push((var, self.disguise(Expr::Field(field), field)));
@@ -68,7 +71,8 @@ impl Generator {
         let mut pattern =
             Pattern { id: self.number(), of: of.clone(), shape, stream: None, windows: Vec::new(), named: None };
         if of.is_event() {
-            pattern.stream = (self.streams && of.has(Field::Ts) && random.percent(40)).then(|| random.pick(&["p", "q"]));
+            pattern.stream =
+                (self.streams && of.has(Field::Ts) && random.percent(40)).then(|| random.pick(&["p", "q"]));
             pattern.windows.extend(random.percent(windows + 20).then(|| self.batch.take()).flatten());
             let more = self.maybe(Windows, if pattern.windows.is_empty() { windows } else { 15 });
             pattern.windows.extend(more.then(|| self.windows()).into_iter().flatten());
@@ -80,7 +84,13 @@ impl Generator {
 
     fn tests(&self, of: &Type, scope: &Scope) -> Vec<Expr> {
         let random = &self.random;
-        let timed = if !of.is_event() { 6 } else if self.is_long() { 92 } else { 68 };
+        let timed = if !of.is_event() {
+            6
+        } else if self.is_long() {
+            92
+        } else {
+            68
+        };
         let keyed = if self.is_long() || !of.is_event() { 75 } else { 40 };
         let choices = [
             random.percent(keyed).then(|| self.key_test(scope)).flatten(),
@@ -121,7 +131,8 @@ impl Generator {
         let mut first_scope = scope.clone();
         let first = self.pattern(windows, &mut first_scope);
         let rest = |scope: &mut Scope| self.random.percent(25).then(|| self.condition(depth + 1, windows, scope));
-        let mut branches = vec![Vec::from_iter([Condition::Pattern(first.clone())].into_iter().chain(rest(&mut first_scope)))];
+        let mut branches =
+            vec![Vec::from_iter([Condition::Pattern(first.clone())].into_iter().chain(rest(&mut first_scope)))];
         for _ in 0..self.random.pick(&[1, 1, 1, 2]) {
             if self.random.percent(15) {
                 branches.push(vec![self.condition(depth + 1, windows, &mut scope.clone())]);
@@ -133,7 +144,8 @@ impl Generator {
             other.shape.binds = first.shape.binds.clone();
             other.shape.bind = first.shape.bind.filter(|_| same);
             let mut own_scope = first_scope.clone();
-            own_scope.retain(|bound| scope.iter().any(|outer| outer.0 == bound.0) || other.shape.vars().contains(&bound.0));
+            own_scope
+                .retain(|bound| scope.iter().any(|outer| outer.0 == bound.0) || other.shape.vars().contains(&bound.0));
             branches.push([Condition::Pattern(other)].into_iter().chain(rest(&mut own_scope)).collect());
         }
         let or = Condition::Or(branches);
@@ -168,7 +180,8 @@ impl Generator {
             None => (self.earlier(Field::Tags, scope)?, "String", Field::S, Expr::This),
         };
         let test = Expr::binary(item.clone(), self.random.pick(&["!=", "==", ">"]), self.value(field, scope));
-        let mut shape = Shape { class, tests: Vec::from_iter(self.random.percent(50).then_some(test)), ..Shape::default() };
+        let mut shape =
+            Shape { class, tests: Vec::from_iter(self.random.percent(50).then_some(test)), ..Shape::default() };
         let var = self.var("$i");
         match item {
             Expr::This => shape.bind = Some(var),

@@ -82,7 +82,9 @@ impl Generator {
             0..=4 => Expr::binary(field(Field::V), self.comparison(), self.literal(Field::V)),
             5 => Expr::binary(self.literal(Field::V), self.comparison(), field(Field::V)),
             6 => Expr::binary(field(Field::S), self.random.pick(&["==", "==", "!=", "<"]), self.literal(Field::S)),
-            7 => Expr::binary(field(Field::X), self.comparison(), self.literal(self.random.pick(&[Field::X, Field::V]))),
+            7 => {
+                Expr::binary(field(Field::X), self.comparison(), self.literal(self.random.pick(&[Field::X, Field::V])))
+            }
             8 => Expr::binary(Expr::Field(Field::Ok), self.random.pick(&["==", "!="]), self.literal(Field::Ok)),
             9 => {
                 let field = Expr::Field(self.random.pick(&[Field::V, Field::S, Field::X, Field::Due]));

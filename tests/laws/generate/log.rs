@@ -59,9 +59,7 @@ impl Generator {
                 (Field::Due, _) => Value::Date(time + self.ticks(-2, 6)),
                 (Field::Millis, _) => Value::Long((time + self.ticks(-2, 6)) / MS),
                 (Field::V, _) if odd(3) => Value::Long(self.random.pick(&[i64::MAX, -i64::MAX, -1])),
-                (Field::X, _) if odd(12) => {
-                    Value::Double(self.random.pick(&[f64::NAN, f64::NAN, -0.0, 1e17, -1e17]))
-                }
+                (Field::X, _) if odd(12) => Value::Double(self.random.pick(&[f64::NAN, f64::NAN, -0.0, 1e17, -1e17])),
                 _ => self.usual(field),
             };
             row.set(field, value);

@@ -134,7 +134,8 @@ impl Generator {
             types.push(Type { name: "D", fields: common.clone(), role });
         }
         for name in ["F", "G"].iter().filter(|_| self.has(Facts)) {
-            let key = self.random.pick(&[&[Field::K][..], &[Field::K], &[Field::S], &[Field::K, Field::S], &[]]).to_vec();
+            let key =
+                self.random.pick(&[&[Field::K][..], &[Field::K], &[Field::S], &[Field::K, Field::S], &[]]).to_vec();
             let fields = common.iter().copied().chain(self.random.percent(65).then_some(Field::Ts)).collect();
             types.push(Type { name, fields, role: Role::Fact { key } });
         }

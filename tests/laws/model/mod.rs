@@ -5,7 +5,7 @@ mod print;
 
 use std::rc::Rc;
 
-pub use data::{Extent, Field, Key, Record, Role, Time, Type, Value, MS, SECOND, HOUR, date};
+pub use data::{Extent, Field, HOUR, Key, MS, Record, Role, SECOND, Time, Type, Value, date};
 
 /// A rule file and the log that it runs over.
 #[derive(Clone, Debug)]
@@ -71,9 +71,14 @@ pub enum Timer {
     Duration(Time),
     Interval(Time, Option<Time>),
     /// Ticks when the second of the minute is `first`, `first + step`, and so on.
-    Seconds { first: i64, step: i64 },
+    Seconds {
+        first: i64,
+        step: i64,
+    },
     /// Ticks at the start of every `step`th hour of the UTC day.
-    Hours { step: i64 },
+    Hours {
+        step: i64,
+    },
 }
 
 /// A variable, local, global or parameter. Its number is unique in the file.
@@ -143,7 +148,10 @@ pub enum Function {
     SumOfDoubles(Expr),
     Percentile(Expr, i64),
     Collect,
-    Inline { total: Var, action: Vec<Statement> },
+    Inline {
+        total: Var,
+        action: Vec<Statement>,
+    },
 }
 
 #[derive(Clone, Debug)]

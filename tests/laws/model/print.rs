@@ -135,7 +135,9 @@ impl Display for Timer {
         match self {
             Timer::Duration(delay) => write!(f, "duration( {} )", duration(*delay)),
             Timer::Interval(delay, None) => write!(f, "timer( int: {} )", duration(*delay)),
-            Timer::Interval(delay, Some(period)) => write!(f, "timer( int: {} {} )", duration(*delay), duration(*period)),
+            Timer::Interval(delay, Some(period)) => {
+                write!(f, "timer( int: {} {} )", duration(*delay), duration(*period))
+            }
             Timer::Seconds { first, step } => write!(f, "timer( cron: {first}/{step} * * * * ? )"),
             Timer::Hours { step } => write!(f, "timer( cron: 0 0-23/{step} * * * )"),
         }
@@ -287,14 +289,18 @@ impl Display for Expr {
             Expr::Property(name) => write!(f, "{name}"),
             Expr::Not(inner) => write!(f, "!( {inner} )"),
             Expr::Binary(left, operator, right) => write!(f, "{} {operator} {}", operand(left), operand(right)),
-            Expr::In(value, negated, list) => write!(f, "{} {}in ( {} )", operand(value), not(*negated), join(list, ", ")),
+            Expr::In(value, negated, list) => {
+                write!(f, "{} {}in ( {} )", operand(value), not(*negated), join(list, ", "))
+            }
             Expr::Temporal(left, Operator { name, parameters, negated }, right) => {
                 let list = join(parameters.iter().map(|time| duration(*time)), ",");
                 let list = if list.is_empty() { list } else { format!("[{list}]") };
                 write!(f, "{} {}{name}{list} {}", operand(left), not(*negated), operand(right))
             }
             Expr::Call(name, operands) => write!(f, "{name}( {} )", join(operands, ", ")),
-            Expr::Method(name, operands) => write!(f, "{}.{name}({})", operand(&operands[0]), join(&operands[1..], ", ")),
+            Expr::Method(name, operands) => {
+                write!(f, "{}.{name}({})", operand(&operands[0]), join(&operands[1..], ", "))
+            }
         }
     }
 }

@@ -48,8 +48,8 @@ impl Action {
                     self.run(if Scope::of(&self.vars).test(test) { then } else { otherwise });
                 }
                 Statement::Print(value) => self.outputs.push(self.value(value).json()),
-Statement::Send(value) => self.output("out", value),
-Statement::Warn(value) => self.output("log.warn", value),
+                Statement::Send(value) => self.output("out", value),
+                Statement::Warn(value) => self.output("log.warn", value),
                 Statement::Insert(of, values) => {
                     let fields = if values.len() == of.key().len() { of.key() } else { &of.fields };
                     self.insert(Record::new(of), fields.iter().copied().zip(values));

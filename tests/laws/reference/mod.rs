@@ -16,13 +16,13 @@ use std::cell::Cell;
 
 use serde_json::{Map, Value as Json, json};
 
-pub use self::expr::{REGEXES, SEARCHES};
 use self::expr::Scope;
+pub use self::expr::{REGEXES, SEARCHES};
 use self::solve::{Mode, Row, Solver};
 use self::steps::{Level, Step};
 use self::stream::Run;
 use self::world::{Moment, World};
-use crate::model::{Case, Condition, Entry, Form, Record, Rule, HOUR, Time, Window, date, visible};
+use crate::model::{Case, Condition, Entry, Form, HOUR, Record, Rule, Time, Window, date, visible};
 
 /// Rows from this time on (the year 2160) are taken to be far ahead of the machine that appends them.
 pub const FAR_FUTURE: Time = 1_666_000 * HOUR;
@@ -72,7 +72,8 @@ pub fn needs_longest(conditions: &[Condition]) -> bool {
 /// The origin and the horizon. None if the log has times but no row to begin from.
 pub fn ends(case: &Case) -> Option<(Time, Time)> {
     let entries: Vec<Time> = case.rows().iter().filter_map(Record::entry).collect();
-    let advances = case.log.iter().filter_map(|entry| if let Entry::Advance(time) = entry { Some(time - 1) } else { None });
+    let advances =
+        case.log.iter().filter_map(|entry| if let Entry::Advance(time) = entry { Some(time - 1) } else { None });
     match (entries.iter().min(), entries.iter().copied().filter(|time| *time < FAR_FUTURE).chain(advances).max()) {
         (None, None) => Some((0, 0)),
         (Some(origin), Some(horizon)) if *origin < FAR_FUTURE => Some((*origin, horizon)),
@@ -87,7 +88,8 @@ fn in_order(rows: Vec<Record>) -> (Vec<Record>, Vec<Record>) {
     let mut facts: Vec<Record> = Vec::new();
     for version in versions {
         let key = version.of.key();
-        let same = |fact: &Record| fact.of.name == version.of.name && !key.is_empty() && fact.key(key) == version.key(key);
+        let same =
+            |fact: &Record| fact.of.name == version.of.name && !key.is_empty() && fact.key(key) == version.key(key);
         match facts.iter().position(same) {
             Some(at) => facts[at] = version,
             None => facts.push(version),
@@ -145,7 +147,9 @@ pub fn is_bounded(rule: &Rule) -> bool {
     fn within(level: &Level) -> bool {
         level.direct().all(|step| match step {
             Step::Exists(level) => level.steps().iter().all(|step| step.inner().is_none()),
-            Step::Not(_) | Step::Aggregate(..) => deadline::deadline(step, Scope::of(&[])) != deadline::Limit::Unlimited,
+            Step::Not(_) | Step::Aggregate(..) => {
+                deadline::deadline(step, Scope::of(&[])) != deadline::Limit::Unlimited
+            }
             _ => true,
         })
     }

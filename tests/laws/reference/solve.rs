@@ -107,9 +107,16 @@ impl Row {
 }
 
 pub enum Mode<'a> {
-    Stream { origin: Time },
+    Stream {
+        origin: Time,
+    },
     /// The solver's world has the events in the range, and `whole` has all.
-    Cloud { whole: &'a World, as_of: Time, batches_to: Time, decided_to: Time },
+    Cloud {
+        whole: &'a World,
+        as_of: Time,
+        batches_to: Time,
+        decided_to: Time,
+    },
 }
 
 /// What the event patterns at some depth see.
@@ -255,7 +262,9 @@ impl<'a> Solver<'a> {
         let inside = self.level(level, &row, view, false);
         match step {
             Step::Aggregate(_, form) => summarise(form, &row, inside),
-            _ => Vec::from_iter(((view.frozen.is_some() || self.has_watched(level)) && inside.is_empty()).then_some(row)),
+            _ => {
+                Vec::from_iter(((view.frozen.is_some() || self.has_watched(level)) && inside.is_empty()).then_some(row))
+            }
         }
     }
 

@@ -65,7 +65,9 @@ impl Step {
             Step::From(shape, list) => of_shape(shape).chain([list]).collect(),
             Step::Eval(test) => vec![test],
             Step::Not(_) | Step::Exists(_) => Vec::new(),
-            Step::Aggregate(_, Form::From { shape, function, .. }) => of_shape(shape).chain(operand(function)).collect(),
+            Step::Aggregate(_, Form::From { shape, function, .. }) => {
+                of_shape(shape).chain(operand(function)).collect()
+            }
             Step::Aggregate(_, Form::Results { key, results, tests }) => {
                 let operands = results.iter().filter_map(|result| operand(&result.1));
                 key.iter().map(|key| &key.1).chain(operands).chain(tests).collect()

@@ -280,7 +280,11 @@ impl<'a> Run<'a> {
                     let earlier = watch.holding.clone();
                     watch.solve(&self.world, self.origin, &self.budget);
                     for made in watch.holding.keys().filter(|identity| !earlier.contains_key(*identity)) {
-                        if like_a_fact { by_facts.insert(made.clone()) } else { by_facts.remove(made) };
+                        if like_a_fact {
+                            by_facts.insert(made.clone())
+                        } else {
+                            by_facts.remove(made)
+                        };
                     }
                 }
             }

@@ -72,7 +72,13 @@ pub fn inequalities(operator: &Operator) -> Vec<Inequality> {
         }
         if least != Some(Time::MIN) {
             let side = if side == Side::Left { Side::Right } else { Side::Left };
-            all.push(Inequality { side, lower: other, upper: own, slack: -least.unwrap_or(0), strict: least.is_none() });
+            all.push(Inequality {
+                side,
+                lower: other,
+                upper: own,
+                slack: -least.unwrap_or(0),
+                strict: least.is_none(),
+            });
         }
     }
     all
