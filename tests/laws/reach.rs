@@ -4,7 +4,7 @@ use crate::compare::in_order;
 use crate::generate::{self, EVERYTHING, Feature::*, Random};
 use crate::model::{Case, File, Rule, patterns};
 use crate::product::{self, Loaded};
-use crate::{reference, with};
+use crate::{harness, reference, with};
 
 /// Each construct of the language as it is printed, separated by `|`.
 const CONSTRUCTS: &str = "@duration|@end|@arrives|@longest|@expires|@key|@unit|@text|enum|global Long|entry-point|\
@@ -69,4 +69,9 @@ fn a_bound_that_is_one_tick_short_is_noticed() {
         let cases = (0..2_000).map(|seed| generate::case(seed, with(features, &[])));
         assert!(cases.filter_map(is_noticed).take(30).any(|noticed| noticed), "30 cases with {bound} missed it");
     }
+}
+
+#[test]
+fn every_generated_file_compiles() {
+    harness::check(|case, _| Ok(product::compile(case)?.iter().len()), with(&[], EVERYTHING), 200);
 }
