@@ -1,6 +1,9 @@
 //! One error type, grouped by what the caller does next.
 
-use std::fmt;
+use std::sync::Arc;
+use std::{fmt, io};
+
+use whilst_storage::model::TypeDef;
 
 use crate::Diagnostic;
 
@@ -18,13 +21,15 @@ pub enum ErrorKind {
     InvalidEvent,
     /// Mend the call: a parameter, an option or a name is wrong.
     InvalidArgument,
-    /// Another writer moved an input position first. Nothing was written: read the position again.
+    /// Another writer moved an input position first, or a monitor is in the way. Nothing was written.
     Conflict,
     /// Another process holds what was asked for. Try again later.
     Busy,
     /// There is no such store or monitor.
     NotFound,
-    /// Stored bytes failed a check, are of a newer format, or are gone. Verify the store, or restore a backup.
+    /// The store is of a newer format, or was opened only for reading.
+    Unsupported,
+    /// Stored bytes failed a check, or are gone. Verify the store, or restore a backup.
     Corrupt,
     /// The operating system refused. A commit that fails so may still have landed.
     Io,
@@ -39,7 +44,7 @@ struct Details {
     diagnostics: Vec<Diagnostic>,
     row: Option<usize>,
     field: Option<String>,
-    cause: Option<Box<dyn std::error::Error + Send + Sync>>,
+    cause: Option<io::Error>,
 }
 
 impl Error {
@@ -81,6 +86,14 @@ impl Error {
         Error::new(ErrorKind::InvalidEvent, message)
     }
 
+    pub(crate) fn corrupt(message: impl Into<String>) -> Self {
+        Error::new(ErrorKind::Corrupt, message)
+    }
+
+    pub(crate) fn unknown_type(name: &str, known: &[Arc<TypeDef>]) -> Self {
+        Error::argument(format!("no type `{name}` is declared; {}", choices(known.iter().map(|def| &*def.name))))
+    }
+
     pub(crate) fn in_rules(diagnostics: Vec<Diagnostic>) -> Self {
         let rendered: Vec<String> = diagnostics.iter().map(Diagnostic::to_string).collect();
         let mut error = Error::new(ErrorKind::InvalidRule, rendered.join("\n\n"));
@@ -98,8 +111,8 @@ impl Error {
         self
     }
 
-    pub(crate) fn caused_by(mut self, cause: impl std::error::Error + Send + Sync + 'static) -> Self {
-        self.0.cause = Some(Box::new(cause));
+    pub(crate) fn caused_by(mut self, cause: io::Error) -> Self {
+        self.0.cause = Some(cause);
         self
     }
 }
@@ -125,7 +138,7 @@ impl fmt::Debug for Error {
 
 impl std::error::Error for Error {
     fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
-        self.0.cause.as_deref().map(|cause| cause as _)
+        self.0.cause.as_ref().map(|cause| cause as _)
     }
 }
 
@@ -133,6 +146,30 @@ impl std::error::Error for Error {
 impl From<whilst_query::RunError> for Error {
     fn from(error: whilst_query::RunError) -> Self {
         Error::new(ErrorKind::InvalidRule, error.message)
+    }
+}
+
+#[doc(hidden)]
+impl From<whilst_storage::Error> for Error {
+    fn from(error: whilst_storage::Error) -> Self {
+        use whilst_storage::ErrorKind as Stored;
+        let kind = match error.kind() {
+            Stored::InvalidEvent => ErrorKind::InvalidEvent,
+            Stored::Conflict => ErrorKind::Conflict,
+            Stored::Busy => ErrorKind::Busy,
+            Stored::NotFound => ErrorKind::NotFound,
+            Stored::Unsupported => ErrorKind::Unsupported,
+            Stored::Corrupt => ErrorKind::Corrupt,
+            Stored::Io => ErrorKind::Io,
+        };
+        let cause = std::error::Error::source(&error).and_then(|cause| cause.downcast_ref::<io::Error>());
+        let converted = Error::new(kind, error.to_string());
+        match cause {
+            Some(cause) => {
+                converted.caused_by(cause.raw_os_error().map_or(cause.kind().into(), io::Error::from_raw_os_error))
+            }
+            None => converted,
+        }
     }
 }
 

@@ -18,7 +18,7 @@ use crate::{Record, Result, Timestamp, Value};
 /// ```
 ///
 /// `id`, `late`, `outputs` and `inserted` are there only when they have something to say.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Match {
     pub(crate) id: Option<u64>,
     pub(crate) late: bool,
@@ -78,6 +78,15 @@ impl Match {
     }
 }
 
+impl PartialEq for Match {
+    fn eq(&self, other: &Self) -> bool {
+        (self.id, self.late, self.rule(), self.at()) == (other.id, other.late, other.rule(), other.at())
+            && self.bindings().eq(other.bindings())
+            && self.outputs().eq(other.outputs())
+            && self.inserted().eq(other.inserted())
+    }
+}
+
 impl Serialize for Match {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Firing { rule, names, values, outputs, inserted, .. } = &self.firing;
@@ -115,7 +124,7 @@ impl fmt::Debug for Match {
 }
 
 /// A value that an action printed or sent. It serializes as that value, or as `{"to":target,"value":value}`.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Output(whilst_query::Output);
 
 impl Output {
@@ -127,6 +136,12 @@ impl Output {
     /// The one argument, or a list of none or several.
     pub fn value(&self) -> Value {
         Value::from_model(&self.0.value)
+    }
+}
+
+impl PartialEq for Output {
+    fn eq(&self, other: &Self) -> bool {
+        self.target() == other.target() && self.value() == other.value()
     }
 }
 

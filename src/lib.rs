@@ -32,19 +32,33 @@
 #![warn(missing_docs)]
 
 mod error;
+mod events;
+mod feed;
 mod found;
 mod json;
+mod live;
 mod outline;
+mod params;
 mod rules;
+mod run;
 mod schema;
+mod session;
+mod store;
 mod table;
 mod time;
 mod value;
+mod write;
 
 pub use error::{Error, ErrorKind, Result};
+pub use events::{Events, EventsBuilder};
 pub use found::{Match, Output};
-pub use outline::*;
+pub use outline::{Clock, Journal, LateEvent, Monitor, MonitorBuilder, Start};
+pub use outline::{Retention, Status, Verification};
 pub use rules::{Aggregate, Diagnostic, Explanation, RuleInfo, Rules, RulesBuilder};
+pub use run::{Matches, Run, Summary};
 pub use schema::{FieldInfo, TypeInfo, ValueType};
+pub use session::{Session, SessionBuilder};
+pub use store::{Store, StoreBuilder};
 pub use time::{TimeSource, Timestamp, parse_duration};
 pub use value::{Record, Value};
+pub use write::{Columns, Receipt, Target, Write};

@@ -1,6 +1,7 @@
 //! Instants, durations and the machine clock.
 
 use std::fmt;
+use std::ops::{Add, Bound, RangeBounds, Sub};
 use std::str::FromStr;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -60,7 +61,7 @@ impl Timestamp {
 }
 
 /// Saturates.
-impl std::ops::Add<Duration> for Timestamp {
+impl Add<Duration> for Timestamp {
     type Output = Timestamp;
 
     fn add(self, duration: Duration) -> Timestamp {
@@ -69,7 +70,7 @@ impl std::ops::Add<Duration> for Timestamp {
 }
 
 /// Saturates.
-impl std::ops::Sub<Duration> for Timestamp {
+impl Sub<Duration> for Timestamp {
     type Output = Timestamp;
 
     fn sub(self, duration: Duration) -> Timestamp {
@@ -161,6 +162,41 @@ impl<F: Fn() -> Timestamp + Send + Sync + 'static> TimeSource for F {
 pub fn parse_duration(text: &str) -> Result<Duration> {
     let nanos = whilst_query::check::parse_duration(text).map_err(Error::argument)?;
     u64::try_from(nanos).map(Duration::from_nanos).map_err(|_| Error::argument(format!("{text} is negative")))
+}
+
+/// A half-open stretch of time. An end that is `None` is open.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Period {
+    pub from: Option<model::Timestamp>,
+    pub to: Option<model::Timestamp>,
+}
+
+impl Period {
+    pub fn of(range: impl RangeBounds<Timestamp>) -> Self {
+        let after = |time: &Timestamp| (*time + Duration::from_nanos(1)).0;
+        let from = match range.start_bound() {
+            Bound::Included(time) => Some(time.0),
+            Bound::Excluded(time) => Some(after(time)),
+            Bound::Unbounded => None,
+        };
+        let to = match range.end_bound() {
+            Bound::Included(time) => Some(after(time)),
+            Bound::Excluded(time) => Some(time.0),
+            Bound::Unbounded => None,
+        };
+        // Beyond these no event lies, and within them the evaluator has room for its sums.
+        let within = |time: model::Timestamp| time.clamp(model::Timestamp::MIN, after(&Timestamp::MAX));
+        Period { from: from.map(within), to: to.map(within) }
+    }
+
+    pub fn checked(self) -> Result<Self> {
+        match (self.from, self.to) {
+            (Some(from), Some(to)) if to < from => {
+                Err(Error::argument(format!("the range ends at {to}, before it begins at {from}")))
+            }
+            _ => Ok(self),
+        }
+    }
 }
 
 /// Saturates at about 292 years.

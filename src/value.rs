@@ -113,7 +113,7 @@ impl fmt::Display for Value {
 /// A whole event or fact.
 ///
 /// It serializes as a map of `@type`, `@seq` if it has one, `@stream` if that is known and not `DEFAULT`, and its fields.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Record {
     pub(crate) inner: model::Record,
     pub(crate) stream: Option<Arc<str>>,
@@ -163,6 +163,14 @@ impl Record {
     /// Reads its fields into a struct.
     pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T> {
         crate::json::from_fields(self.inner.def.fields.iter().map(|field| field.name.as_str()), &self.inner.fields)
+    }
+}
+
+/// Compares what the accessors show, but for the stream, which not every record knows.
+impl PartialEq for Record {
+    fn eq(&self, other: &Self) -> bool {
+        (self.type_name(), self.seq(), self.inner.interval) == (other.type_name(), other.seq(), other.inner.interval)
+            && self.fields().eq(other.fields())
     }
 }
 

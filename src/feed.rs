@@ -1,0 +1,104 @@
+//! Reading a plan's sources from the log.
+
+use std::sync::Arc;
+
+use whilst_query::{Need, Plan, Source};
+use whilst_storage::model::{Batch, ColumnBuilder, Timestamp, TypeDef};
+use whilst_storage::{Removed, Scan, ScanSpec, Snapshot, StreamInfo};
+
+use crate::{Error, Result};
+
+/// One source's rows in order of (entry time, sequence number), typed as the rules see them.
+#[derive(Debug)]
+pub(crate) struct Feed {
+    scan: Scan,
+    def: Arc<TypeDef>,
+    /// No row that ends before this is wanted.
+    wanted_from: Timestamp,
+}
+
+impl Feed {
+    /// The rows that are needed, of those up to the sequence number `last`.
+    pub fn open(snapshot: &Snapshot, source: &Source, need: &Need, last: u64) -> Result<Feed> {
+        let spec = ScanSpec {
+            entry: need.entry.clone(),
+            end_from: need.end_from,
+            seq: 0..=last,
+            ..ScanSpec::new(stored_source(snapshot, source))
+        };
+        Ok(Feed { scan: snapshot.scan(&spec)?, def: Arc::clone(&source.def), wanted_from: wanted_from(need) })
+    }
+
+    /// No fewer than it gives.
+    pub fn rows(&self) -> u64 {
+        self.scan.rows()
+    }
+
+    /// The latest end of the rows that retention removed, if some of them would have been in this feed.
+    pub fn gap(&self) -> Option<Timestamp> {
+        // Of a fact, the versions that are removed are those that were replaced; they matter only before their time.
+        let removed = self.scan.removed().filter(|_| !self.def.is_undated());
+        removed.map(|Removed { end, .. }| end).filter(|&end| end >= self.wanted_from)
+    }
+
+    pub fn gap_warning(&self) -> Option<String> {
+        Some(gap_warning(&self.def.name, self.gap()?))
+    }
+
+    /// A rule file may see a stored `long` as a `double`.
+    fn widen(&self, mut batch: Batch) -> Result<Batch> {
+        for (column, field) in batch.columns.iter_mut().zip(&self.def.fields) {
+            if let Some(column) = column.as_mut().filter(|column| !column.holds(&field.ty)) {
+                let mut wider = ColumnBuilder::new(&field.ty);
+                let changed =
+                    |_| Error::corrupt(format!("{}.{} is not of its declared type", self.def.name, field.name));
+                wider.extend(column).map_err(changed)?;
+                *column = wider.finish();
+            }
+        }
+        Ok(batch)
+    }
+}
+
+impl Iterator for Feed {
+    type Item = Result<Batch>;
+
+    fn next(&mut self) -> Option<Result<Batch>> {
+        Some(self.scan.next()?.map_err(Error::from).and_then(|batch| self.widen(batch)))
+    }
+}
+
+pub(crate) fn wanted_from(need: &Need) -> Timestamp {
+    need.end_from.max(*need.entry.start())
+}
+
+pub(crate) fn gap_warning(type_name: &str, removed_to: Timestamp) -> String {
+    format!("retention has removed {type_name} events up to {removed_to}, and this reaches into that time")
+}
+
+/// The columns of a source that the log has. Those that only the rules declare are null.
+pub(crate) fn stored_source(snapshot: &Snapshot, source: &Source) -> whilst_storage::Source {
+    let stored = snapshot.type_def(&source.def.name).map_or(0, |def| def.fields.len());
+    let fields = source.fields.iter().copied().filter(|&field| field < stored).collect();
+    whilst_storage::Source { type_name: source.def.name.clone(), stream: Arc::clone(&source.stream), fields }
+}
+
+/// A stream's rows, with only their times and sequence numbers.
+pub(crate) fn bare_source(info: &StreamInfo) -> whilst_storage::Source {
+    whilst_storage::Source { type_name: info.def.name.clone(), stream: Arc::clone(&info.stream), fields: Vec::new() }
+}
+
+pub(crate) fn is_source(info: &StreamInfo, source: &Source) -> bool {
+    info.def.name == source.def.name && info.stream == source.stream
+}
+
+/// Names each pattern's stream that is empty though its type has events on another.
+pub(crate) fn empty_stream_warnings(plan: &Plan, streams: &[StreamInfo]) -> Vec<String> {
+    let empty = |source: &&Source| !source.inserted && !streams.iter().any(|info| is_source(info, source));
+    let warn = |source: &Source| {
+        let (name, stream) = (&source.def.name, &source.stream);
+        let other = &streams.iter().find(|info| info.def.name == *name && info.rows > 0)?.stream;
+        Some(format!("the rules read {name} from the stream {stream:?}, which has none; there are some on {other:?}"))
+    };
+    plan.sources().iter().filter(empty).filter_map(warn).collect()
+}

@@ -1,0 +1,32 @@
+//! Driving the evaluator with rows that arrive over time, and not in order. Sessions and monitors share this.
+//!
+//! Events enter in the order (entry time, sequence number), and a [`Cut`] is a place in that order. Rows wait in a
+//! queue for each source until the [`Driver`] is told to go to a later cut. What fires between two cuts depends only
+//! on the rows between them, not on the steps taken, so a run can stop at any cut and another take over there.
+
+mod driver;
+mod queue;
+
+pub(crate) use driver::Driver;
+use serde::{Deserialize, Serialize};
+use whilst_storage::model::{Arrives, Batch};
+
+/// Just after the row with this entry time and sequence number, whether or not there is one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Cut {
+    pub time: i64,
+    pub seq: u64,
+}
+
+impl Cut {
+    pub const START: Cut = Cut::before(i64::MIN);
+
+    /// Every earlier instant is closed, and no event of this one has entered.
+    pub const fn before(time: i64) -> Cut {
+        Cut { time, seq: 0 }
+    }
+
+    pub fn of_row(batch: &Batch, arrives: Arrives, row: usize) -> Cut {
+        Cut { time: batch.entry(arrives).get(row), seq: batch.seq.get(row) as u64 }
+    }
+}

@@ -1,0 +1,102 @@
+//! The rows of one source that wait for the clock.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use whilst_storage::model::{Arrives, Batch, TypeDef};
+
+use super::Cut;
+use crate::{Error, Result};
+
+/// Stored rows in order, read as they are needed.
+pub(crate) type Backlog = Box<dyn Iterator<Item = Result<Batch>> + Send>;
+
+/// Sorted runs of rows. Rows that come in order are neither sorted nor copied: runs are merged only where they overlap.
+pub(super) struct Queue {
+    def: Arc<TypeDef>,
+    /// By their first rows.
+    runs: BTreeMap<Cut, Batch>,
+    backlog: Option<Backlog>,
+    /// The last row taken from the backlog.
+    loaded: Cut,
+}
+
+impl Queue {
+    pub fn new(def: Arc<TypeDef>) -> Self {
+        Queue { def, runs: BTreeMap::new(), backlog: None, loaded: Cut::START }
+    }
+
+    pub fn set_backlog(&mut self, backlog: Backlog) {
+        self.backlog = Some(backlog);
+    }
+
+    /// Adds rows that are in order of their sequence numbers.
+    pub fn add(&mut self, batch: Batch) {
+        self.insert(in_entry_order(batch, self.def.arrives));
+    }
+
+    fn insert(&mut self, run: Batch) {
+        if !run.is_empty() {
+            self.runs.insert(Cut::of_row(&run, self.def.arrives, 0), run);
+        }
+    }
+
+    /// How far one step from `done` should go: to the end of the first run, and not past what the backlog has given.
+    pub fn reach(&mut self, done: Cut) -> Result<Option<Cut>> {
+        while self.loaded <= done
+            && let Some(backlog) = &mut self.backlog
+        {
+            match backlog.next().transpose()? {
+                Some(run) if run.is_empty() => {}
+                Some(run) => {
+                    self.loaded = self.last(&run);
+                    self.insert(run);
+                }
+                None => self.backlog = None,
+            }
+        }
+        let first_run = self.runs.values().next().map(|run| self.last(run));
+        Ok(first_run.into_iter().chain(self.backlog.as_ref().map(|_| self.loaded)).min())
+    }
+
+    /// Takes the rows up to a cut that is within [`Queue::reach`], in order.
+    pub fn take(&mut self, to: Cut) -> Result<Option<Batch>> {
+        let mut taken = Vec::new();
+        while let Some(first) = self.runs.first_entry().filter(|first| *first.key() <= to) {
+            let run = first.remove();
+            let rows = rows_up_to(&run, self.def.arrives, to);
+            if rows == run.len() {
+                taken.push(run);
+            } else {
+                taken.push(run.slice(0..rows));
+                self.insert(run.slice(rows..run.len()));
+            }
+        }
+        if taken.len() <= 1 {
+            return Ok(taken.pop());
+        }
+        let too_large = |_| Error::event(format!("too much text of {} is waiting to be put in order", self.def.name));
+        Ok(Some(in_entry_order(Batch::concat(&self.def, &taken).map_err(too_large)?, self.def.arrives)))
+    }
+
+    fn last(&self, run: &Batch) -> Cut {
+        Cut::of_row(run, self.def.arrives, run.len() - 1)
+    }
+}
+
+fn rows_up_to(run: &Batch, arrives: Arrives, to: Cut) -> usize {
+    let entries = run.entry(arrives);
+    let tied = entries.partition_point(|time| time < to.time)..entries.partition_point(|time| time <= to.time);
+    tied.start + run.seq.slice(tied).partition_point(|seq| seq as u64 <= to.seq)
+}
+
+fn in_entry_order(batch: Batch, arrives: Arrives) -> Batch {
+    let (times, seqs) = (batch.entry(arrives).to_vec(), batch.seq.to_vec());
+    if times.iter().zip(&seqs).is_sorted() {
+        return batch;
+    }
+    let mut order: Vec<u32> = (0..batch.len() as u32).collect();
+    // The stable sort finds the runs that are in order already.
+    order.sort_by_key(|&row| (times[row as usize], seqs[row as usize]));
+    batch.take(&order)
+}

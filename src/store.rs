@@ -1,0 +1,190 @@
+//! Opening a store, and the calls that start everything else.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use tempfile::TempDir;
+use whilst_storage::{Access, Log, Options};
+
+use crate::{
+    Error, ErrorKind, EventsBuilder, Journal, MonitorBuilder, Receipt, Result, Rules, Run, Target, TimeSource,
+    TypeInfo, Write,
+};
+
+/// A durable log of events and facts in a directory, with its types and monitors.
+///
+/// Clones share one open store, and may be used from any thread. Several processes may open it too: writers take turns,
+/// and readers never wait.
+#[derive(Debug, Clone)]
+pub struct Store {
+    pub(crate) log: Log,
+    /// Declared after the log, so that the files are closed before they are removed.
+    _temporary: Option<Arc<TempDir>>,
+}
+
+impl Store {
+    /// Opens the store in a directory, creating both if need be.
+    pub fn create(dir: impl AsRef<Path>) -> Result<Store> {
+        Store::builder().create(dir)
+    }
+
+    /// Opens a store, or fails with [`ErrorKind::NotFound`].
+    pub fn open(dir: impl AsRef<Path>) -> Result<Store> {
+        Store::builder().open(dir)
+    }
+
+    /// Opens a store for replays, queries and reports. Every write fails with [`ErrorKind::Unsupported`].
+    pub fn open_read_only(dir: impl AsRef<Path>) -> Result<Store> {
+        Store::builder().open_read_only(dir)
+    }
+
+    /// Creates a store that never waits for the disk, and is removed once nothing uses it.
+    pub fn temporary() -> Result<Store> {
+        Store::builder().temporary()
+    }
+
+    /// Opens a store with options.
+    pub fn builder() -> StoreBuilder {
+        StoreBuilder { options: Options::default() }
+    }
+
+    /// Stores the types that the rules declare.
+    ///
+    /// A stored type may gain a field or an enum value, and a `long` may become a `double`. Any other difference is an
+    /// [`ErrorKind::InvalidRule`], and then nothing is stored.
+    pub fn declare(&self, rules: &Rules) -> Result<()> {
+        let stored = self.log.snapshot()?.types();
+        let mut changed = rules.against(&stored)?.declared_types();
+        changed.retain(|info| !stored.contains(&info.0));
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let declared = self.log.write(|txn| changed.iter().try_for_each(|info| txn.declare(&info.0).map(drop)));
+        declared.map_err(|error| match error.kind() {
+            whilst_storage::ErrorKind::Conflict => Error::new(ErrorKind::InvalidRule, error.to_string()),
+            _ => error.into(),
+        })
+    }
+
+    /// The stored types.
+    pub fn types(&self) -> Result<Vec<TypeInfo>> {
+        Ok(self.log.snapshot()?.types().into_iter().map(TypeInfo).collect())
+    }
+
+    /// Appends rows of one type, all or none. They are durable when this returns. See [`Write::rows`].
+    pub fn append<T: Serialize>(
+        &self,
+        target: impl Into<Target>,
+        rows: impl IntoIterator<Item = T>,
+    ) -> Result<Receipt> {
+        let mut write = self.write();
+        write.rows(target, rows)?;
+        write.commit()
+    }
+
+    /// Begins a write of several parts.
+    pub fn write(&self) -> Write {
+        Write::new(self.clone())
+    }
+
+    /// The input position that [`Write::position`] last committed under this name.
+    pub fn position(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.log.position(name.as_bytes())?)
+    }
+
+    /// Runs the rules over the stored events as time passed, giving their firings in order.
+    pub fn replay(&self, rules: &Rules) -> Run {
+        Run::new(self, rules, None)
+    }
+
+    /// Gives every match of a query, or of a rule's conditions, over the stored events. There is no flow of time.
+    pub fn query(&self, rules: &Rules, name: &str) -> Run {
+        Run::new(self, rules, Some(name))
+    }
+
+    /// Reads events back in the order they were appended.
+    pub fn events(&self) -> EventsBuilder {
+        EventsBuilder::new(self)
+    }
+
+    /// Creates or resumes a monitor, which runs the rules on events as they are appended.
+    pub fn monitor(&self, name: &str, rules: &Rules) -> MonitorBuilder {
+        MonitorBuilder::new(self, name, rules)
+    }
+
+    /// What a monitor has stored so far. The monitor may be running, here or in another process.
+    pub fn journal(&self, monitor: &str) -> Result<Journal> {
+        Journal::open(self, self.log.snapshot()?, monitor)
+    }
+}
+
+/// Options for opening a store. See [`Store::builder`].
+#[derive(Clone)]
+#[must_use]
+pub struct StoreBuilder {
+    options: Options,
+}
+
+impl StoreBuilder {
+    /// The machine clock. The default is the operating system's.
+    pub fn time_source(mut self, source: impl TimeSource) -> Self {
+        self.options.clock = Arc::new(move || source.now().0);
+        self
+    }
+
+    /// Called once a second, with the time so far, while another process keeps a write waiting.
+    pub fn on_long_wait(mut self, report: impl Fn(Duration) + Send + Sync + 'static) -> Self {
+        self.options.on_wait = Some(Arc::new(report));
+        self
+    }
+
+    /// How long a write waits for another process before it fails with [`ErrorKind::Busy`]. The default is for ever.
+    pub fn busy_timeout(mut self, timeout: Duration) -> Self {
+        self.options.patience = Some(timeout);
+        self
+    }
+
+    /// As [`Store::create`].
+    pub fn create(self, dir: impl AsRef<Path>) -> Result<Store> {
+        self.access(dir.as_ref(), Access::Create)
+    }
+
+    /// As [`Store::open`].
+    pub fn open(self, dir: impl AsRef<Path>) -> Result<Store> {
+        self.access(dir.as_ref(), Access::Write)
+    }
+
+    /// As [`Store::open_read_only`].
+    pub fn open_read_only(self, dir: impl AsRef<Path>) -> Result<Store> {
+        self.access(dir.as_ref(), Access::Read)
+    }
+
+    /// As [`Store::temporary`].
+    pub fn temporary(mut self) -> Result<Store> {
+        let dir = TempDir::with_prefix("whilst-").map_err(|cause| {
+            Error::new(ErrorKind::Io, format!("cannot make a temporary directory: {cause}")).caused_by(cause)
+        })?;
+        self.options.durable = false;
+        let log = self.create(dir.path())?.log;
+        Ok(Store { log, _temporary: Some(Arc::new(dir)) })
+    }
+
+    /// Not part of the API: the crash tests put a simulated disk under the store.
+    #[doc(hidden)]
+    pub fn with_internal_options(options: Options) -> Self {
+        StoreBuilder { options }
+    }
+
+    fn access(self, dir: &Path, access: Access) -> Result<Store> {
+        Ok(Store { log: Log::open(dir, access, self.options)?, _temporary: None })
+    }
+}
+
+impl fmt::Debug for StoreBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StoreBuilder").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,53 @@
+//! One value on its way into a column.
+
+use whilst_storage::model::{self, ColumnBuilder, Field, FieldType, TimeUnit};
+
+use crate::{Error, Result, Timestamp, Value, ValueType};
+
+/// The next row of a field's column.
+pub(super) struct Cell<'a> {
+    pub field: &'a Field,
+    pub column: &'a mut ColumnBuilder,
+}
+
+impl Cell<'_> {
+    #[inline]
+    pub fn put(self, value: model::Value) -> Result<()> {
+        if self.column.push(&value).is_ok() {
+            return Ok(());
+        }
+        let converted = convert(&value, &self.field.ty, self.field.unit.unwrap_or(TimeUnit::Millis));
+        converted.and_then(|converted| self.column.push(&converted).ok()).ok_or_else(|| {
+            let given = serde_json::to_string(&Value::from_model(&value)).unwrap_or_default();
+            Error::event(format!("{given} is not a valid {}", ValueType::of_field(&self.field.ty)))
+        })
+    }
+
+    #[inline]
+    pub fn put_str(self, text: &str) -> Result<()> {
+        if self.column.push_str(text).is_ok() {
+            return Ok(());
+        }
+        match (&self.field.ty, text.parse::<Timestamp>()) {
+            (FieldType::Date, Ok(time)) => self.put(model::Value::Date(time.0)),
+            _ => self.put(model::Value::String(text.into())),
+        }
+    }
+}
+
+/// The spellings that JSON forces on a type: text or a number for a time, and text for a number that is not finite.
+fn convert(value: &model::Value, ty: &FieldType, unit: TimeUnit) -> Option<model::Value> {
+    let date = |nanos| model::Value::Date(model::Timestamp::from_nanos(nanos));
+    match (value, ty) {
+        (model::Value::Long(count), FieldType::Date) => unit.of_long(*count).map(date),
+        (model::Value::Double(count), FieldType::Date) => unit.of_double(*count).map(date),
+        (model::Value::String(text), FieldType::Date) => Some(model::Value::Date(text.parse::<Timestamp>().ok()?.0)),
+        (model::Value::String(text), FieldType::Double) if matches!(&**text, "NaN" | "Infinity" | "-Infinity") => {
+            text.parse().ok().map(model::Value::Double)
+        }
+        (model::Value::List(items), FieldType::List(item)) => {
+            Some(model::Value::List(items.iter().map(|value| convert(value, item, unit)).collect::<Option<_>>()?))
+        }
+        _ => Some(value.clone()),
+    }
+}

@@ -1,0 +1,156 @@
+//! Rows given a field at a time.
+
+use std::borrow::Cow;
+
+use whilst_storage::model::{self, Batch, Column, ColumnBuilder, ColumnData, Field, FieldType, TypeDef};
+
+use super::cell::Cell;
+use super::{checked_batch, unknown_field};
+use crate::{Error, Result, Timestamp, Value};
+
+/// Rows of one type, given as one column for each field. A field without a column is null.
+///
+/// A column of the field's own type is stored as it is, and a `Vec` is moved and not copied. Any other column is
+/// converted as [`Write::rows`](crate::Write::rows) converts a value.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct Columns {
+    given: Vec<Given>,
+    rows: Option<usize>,
+}
+
+#[derive(Debug, Clone)]
+struct Given {
+    field: String,
+    data: Data,
+    nulls: Option<Vec<u8>>,
+}
+
+#[derive(Debug, Clone)]
+enum Data {
+    Typed(ColumnData),
+    Values(Vec<model::Value>),
+    /// Text that did not fit in one column.
+    TooLarge,
+}
+
+impl Columns {
+    /// No columns yet.
+    pub fn new() -> Self {
+        Columns::default()
+    }
+
+    /// A column of `long`s.
+    pub fn i64<'a>(self, field: &str, values: impl Into<Cow<'a, [i64]>>) -> Self {
+        self.with(field, Data::Typed(ColumnData::Long(values.into().into_owned().into())))
+    }
+
+    /// A column of `double`s.
+    pub fn f64<'a>(self, field: &str, values: impl Into<Cow<'a, [f64]>>) -> Self {
+        self.with(field, Data::Typed(ColumnData::Double(values.into().into_owned().into())))
+    }
+
+    /// A column of `boolean`s.
+    pub fn bool(self, field: &str, values: &[bool]) -> Self {
+        let values: Vec<i64> = values.iter().map(|&value| value.into()).collect();
+        self.with(field, Data::Typed(ColumnData::Boolean(values.into())))
+    }
+
+    /// A column of `Date`s.
+    pub fn timestamps(self, field: &str, values: impl IntoIterator<Item = Timestamp>) -> Self {
+        let nanos: Vec<i64> = values.into_iter().map(Timestamp::as_nanos).collect();
+        self.with(field, Data::Typed(ColumnData::Date(nanos.into())))
+    }
+
+    /// A column of text, or of the names of enum values.
+    pub fn strings(self, field: &str, values: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut builder = ColumnBuilder::new(&FieldType::String);
+        let pushed = values.into_iter().try_for_each(|text| builder.push_str(text.as_ref()));
+        self.with(field, pushed.map_or(Data::TooLarge, |()| Data::Typed(builder.finish().data)))
+    }
+
+    /// A column of any type, lists included.
+    pub fn values(self, field: &str, values: impl IntoIterator<Item = Value>) -> Self {
+        self.with(field, Data::Values(values.into_iter().map(|value| value.to_model()).collect()))
+    }
+
+    /// Says, for each row of the column added last, whether it is null. The value given for such a row is ignored.
+    pub fn nulls(mut self, nulls: &[bool]) -> Self {
+        if let Some(last) = self.given.last_mut() {
+            last.nulls = Some(nulls.iter().map(|&null| null.into()).collect());
+        }
+        self
+    }
+
+    /// The number of rows. It is needed only when there is no column.
+    pub fn rows(self, count: usize) -> Self {
+        Columns { rows: Some(count), ..self }
+    }
+
+    fn with(mut self, field: &str, data: Data) -> Self {
+        self.given.push(Given { field: field.to_owned(), data, nulls: None });
+        self
+    }
+
+    pub(crate) fn into_batch(self, def: &TypeDef) -> Result<Batch> {
+        let mut rows = self.rows;
+        let mut columns = vec![None; def.fields.len()];
+        for given in self.given {
+            let index = def.field_index(&given.field).ok_or_else(|| unknown_field(def, &given.field))?;
+            let field = &def.fields[index];
+            let column = given.into_column(field).map_err(|error| error.in_field(&field.name))?;
+            let expected = *rows.get_or_insert(column.len());
+            if column.len() != expected {
+                return Err(wrong_length(column.len(), expected).in_field(&field.name));
+            }
+            if columns[index].replace(column).is_some() {
+                return Err(Error::argument("it has two columns").in_field(&field.name));
+            }
+        }
+        match rows.unwrap_or(0) {
+            rows if rows > u32::MAX as usize => Err(Error::argument(format!("{rows} rows are too many for one write"))),
+            rows => checked_batch(def, rows, columns),
+        }
+    }
+}
+
+impl Given {
+    fn into_column(self, field: &Field) -> Result<Column> {
+        match self.data {
+            Data::Typed(data) => {
+                let mut column = Column { data, nulls: None };
+                column.nulls = null_mask(self.nulls, column.len())?.map(Into::into);
+                if column.holds(&field.ty) {
+                    return Ok(column);
+                }
+                convert(field, (0..column.len()).map(|row| column.value(row)))
+            }
+            Data::Values(values) => {
+                let nulls = null_mask(self.nulls, values.len())?;
+                let is_null = |row: usize| nulls.as_ref().is_some_and(|nulls| nulls[row] != 0);
+                let masked = |(row, value)| if is_null(row) { model::Value::Null } else { value };
+                convert(field, values.into_iter().enumerate().map(masked))
+            }
+            Data::TooLarge => Err(Error::argument("there is too much text for one write")),
+        }
+    }
+}
+
+fn null_mask(nulls: Option<Vec<u8>>, rows: usize) -> Result<Option<Vec<u8>>> {
+    match nulls {
+        Some(nulls) if nulls.len() != rows => Err(wrong_length(nulls.len(), rows)),
+        _ => Ok(nulls.filter(|nulls| nulls.contains(&1))),
+    }
+}
+
+fn wrong_length(given: usize, expected: usize) -> Error {
+    Error::argument(format!("{given} rows are given where there should be {expected}"))
+}
+
+fn convert(field: &Field, values: impl Iterator<Item = model::Value>) -> Result<Column> {
+    let mut column = ColumnBuilder::new(&field.ty);
+    for (row, value) in values.enumerate() {
+        Cell { field, column: &mut column }.put(value).map_err(|error| error.at_row(row))?;
+    }
+    Ok(column.finish())
+}

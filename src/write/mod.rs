@@ -1,0 +1,184 @@
+//! Appending: rows become columns as they are given, and reach the log in one commit.
+
+mod cell;
+mod columns;
+mod rows;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use columns::Columns;
+pub(crate) use rows::to_batch;
+use serde::Serialize;
+use whilst_storage::Append;
+use whilst_storage::model::{BadRow, Batch, Column, DEFAULT_STREAM, Ints, TypeDef};
+
+use crate::{Error, Result, Store, Timestamp};
+
+/// A type, and the stream that its rows go on. A type's name converts into one on the stream `DEFAULT`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Target {
+    pub(crate) type_name: String,
+    pub(crate) stream: Arc<str>,
+}
+
+impl Target {
+    /// A type on the stream `DEFAULT`.
+    pub fn new(type_name: &str) -> Self {
+        Target { type_name: type_name.to_owned(), stream: DEFAULT_STREAM.into() }
+    }
+
+    /// The stream that a pattern reads with `from entry-point`.
+    #[must_use]
+    pub fn stream(self, stream: &str) -> Self {
+        Target { stream: stream.into(), ..self }
+    }
+}
+
+impl From<&str> for Target {
+    fn from(type_name: &str) -> Self {
+        Target::new(type_name)
+    }
+}
+
+/// What a commit did.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Receipt {
+    /// The sequence numbers that its rows were given.
+    pub seqs: Range<u64>,
+}
+
+/// Rows, an advance and input positions that are committed together or not at all.
+///
+/// It only buffers, and holds no lock until [`commit`](Write::commit). A call that fails adds nothing, and the
+/// [`Error`] names the first bad row and its field.
+#[derive(Debug)]
+#[must_use = "nothing is stored until `commit`"]
+pub struct Write {
+    store: Store,
+    parts: Vec<Append>,
+    rows: usize,
+    advances: Vec<Advance>,
+    positions: Vec<Position>,
+}
+
+#[derive(Debug)]
+struct Advance {
+    to: Timestamp,
+    forced: bool,
+}
+
+#[derive(Debug)]
+struct Position {
+    name: String,
+    expected: Option<Vec<u8>>,
+    next: Vec<u8>,
+}
+
+impl Write {
+    pub(crate) fn new(store: Store) -> Self {
+        Write { store, parts: Vec::new(), rows: 0, advances: Vec::new(), positions: Vec::new() }
+    }
+
+    /// Adds rows of a declared type. Each is a struct or a map whose keys are names of its fields.
+    ///
+    /// A field that is left out is null, and a key that names no field is an error unless it begins with `@`. A `Date`
+    /// takes a [`Timestamp`], RFC 3339 text, or a number of its `@unit` (milliseconds without one) since the epoch.
+    pub fn rows<T: Serialize>(&mut self, target: impl Into<Target>, rows: impl IntoIterator<Item = T>) -> Result<()> {
+        self.add(target.into(), |def| to_batch(def, rows))
+    }
+
+    /// Adds rows of a declared type from its columns. This is the fastest way in.
+    pub fn columns(&mut self, target: impl Into<Target>, columns: Columns) -> Result<()> {
+        self.add(target.into(), |def| columns.into_batch(def))
+    }
+
+    /// Mixes the rows added so far, which would otherwise be numbered one call after another.
+    ///
+    /// Each successful call of [`rows`](Write::rows) or [`columns`](Write::columns) is a part, counted from 0. `order`
+    /// names, for each place in the log in turn, the part whose next row goes there.
+    pub fn interleave(&mut self, order: &[u32]) -> Result<()> {
+        let mismatch = || Error::argument("the order must name each part once for each of its rows");
+        let mut places: Vec<Vec<i64>> = self.parts.iter().map(|part| Vec::with_capacity(part.batch.len())).collect();
+        for (place, &part) in order.iter().enumerate() {
+            places.get_mut(part as usize).ok_or_else(mismatch)?.push(place as i64);
+        }
+        if self.parts.iter().zip(&places).any(|(part, places)| part.batch.len() != places.len()) {
+            return Err(mismatch());
+        }
+        for (part, places) in self.parts.iter_mut().zip(places) {
+            part.batch.seq = places.into();
+        }
+        Ok(())
+    }
+
+    /// Records, after this write's rows, that every event that enters before `to` has been appended. Matches that wait
+    /// for an earlier deadline can then fire.
+    ///
+    /// An advance cannot be taken back, so the commit fails if `to` is past the machine clock.
+    pub fn advance(&mut self, to: Timestamp) {
+        self.advances.push(Advance { to, forced: false });
+    }
+
+    /// As [`advance`](Write::advance), even past the machine clock.
+    pub fn force_advance(&mut self, to: Timestamp) {
+        self.advances.push(Advance { to, forced: true });
+    }
+
+    /// Moves a named position in a source of yours, such as an offset in a queue, together with the rows that were read
+    /// from it. The commit fails with [`ErrorKind::Conflict`](crate::ErrorKind::Conflict) unless the stored position is
+    /// `expected`, so rows are stored once however often a commit is tried.
+    pub fn position(&mut self, name: &str, expected: Option<&[u8]>, next: &[u8]) {
+        let (name, expected) = (name.to_owned(), expected.map(<[u8]>::to_vec));
+        self.positions.push(Position { name, expected, next: next.to_vec() });
+    }
+
+    /// Stores everything, durably. After an [`ErrorKind::Io`](crate::ErrorKind::Io) it may or may not have landed.
+    pub fn commit(mut self) -> Result<Receipt> {
+        let log = &self.store.log;
+        for Advance { to, forced } in &self.advances {
+            if to.in_range()?.0 > log.now() && !forced {
+                let message = format!("{to} is past the machine clock, and an advance cannot be taken back");
+                return Err(Error::argument(message));
+            }
+        }
+        self.parts.retain(|part| !part.batch.is_empty());
+        log.write(|txn| {
+            for Position { name, expected, next } in &self.positions {
+                txn.set_position(name.as_bytes(), expected.as_deref(), Some(next))?;
+            }
+            let first = if self.parts.is_empty() { txn.end().seq + 1 } else { txn.append(&self.parts)? };
+            if let Some(to) = self.advances.iter().map(|advance| advance.to).max() {
+                txn.advance(to.0)?;
+            }
+            Ok(Receipt { seqs: first..first + self.rows as u64 })
+        })
+    }
+
+    fn add(&mut self, target: Target, build: impl FnOnce(&TypeDef) -> Result<Batch>) -> Result<()> {
+        let snapshot = self.store.log.snapshot()?;
+        let unknown = || Error::unknown_type(&target.type_name, &snapshot.types());
+        let def = snapshot.type_def(&target.type_name).ok_or_else(unknown)?;
+        let mut batch = build(&def)?;
+        batch.seq = Ints::counting(self.rows as i64, batch.len());
+        self.rows += batch.len();
+        self.parts.push(Append { def, stream: target.stream, batch });
+        Ok(())
+    }
+}
+
+/// Derives the rows' times from their columns, and checks them.
+fn checked_batch(def: &TypeDef, rows: usize, columns: Vec<Option<Column>>) -> Result<Batch> {
+    Batch::from_columns(def, rows, columns).map_err(|bad| bad_row(def, bad))
+}
+
+pub(crate) fn bad_row(def: &TypeDef, bad: BadRow) -> Error {
+    let field = def.fields.get(bad.field).map_or("", |field| &field.name);
+    Error::event(bad.reason).at_row(bad.row).in_field(field)
+}
+
+fn unknown_field(def: &TypeDef, name: &str) -> Error {
+    let fields = crate::error::choices(def.fields.iter().map(|field| &*field.name));
+    Error::event(format!("{} has no such field; {fields}", def.name)).in_field(name)
+}
