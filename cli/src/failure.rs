@@ -10,6 +10,7 @@ pub type Result<T, E = Failure> = std::result::Result<T, E>;
 pub enum Status {
     /// Whoever read the output has seen enough, which is no error.
     OutputClosed = 0,
+    TestFailed = 1,
     Usage = 2,
     Input = 3,
     Store = 4,
@@ -19,7 +20,7 @@ pub enum Status {
 pub struct Failure {
     pub status: Status,
     pub message: Box<str>,
-    /// Whether the message is rule diagnostics, which say themselves that they are errors.
+    /// Whether the message is printed as it is, like rule diagnostics, which say themselves that they are errors.
     pub rendered: bool,
 }
 

@@ -7,6 +7,7 @@ use clap::Args;
 use super::rule_file::{Destination, RuleText};
 use crate::failure::{Failure, Result};
 use crate::input::{Inputs, Loading, Reading, Spec};
+use crate::interrupt::Interrupt;
 use crate::output::print_text;
 
 pub const INPUT_HELP: &str = "PATH, Type=PATH or Type@stream=PATH, in CSV, JSON or plain text; - is standard input";
@@ -42,7 +43,11 @@ impl Ingest {
         let mut inputs = Inputs::open(self.inputs, &self.loading.reading, false)?;
         let (destination, rules) = Destination::plan(Some(&self.store), text.as_ref(), &mut inputs)?;
         let store = destination.open(rules.as_ref())?;
-        inputs.feed(&store, Some(&self.store), rules.as_ref(), &self.loading)?.run()
+        let interrupt = Interrupt::catch()?;
+        inputs.feed(&store, Some(&self.store), rules.as_ref(), &self.loading)?.run(Some(&interrupt))?;
+        drop(store);
+        interrupt.obey();
+        Ok(())
     }
 }
 

@@ -1,15 +1,15 @@
 //! `matches`.
 
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
 use std::thread;
 
 use clap::Args;
 use whilst::Journal;
 
-use super::monitor::{TURN, interruption};
+use super::monitor::TURN;
 use super::options::stores;
 use crate::failure::{Failure, Result};
+use crate::interrupt::Interrupt;
 use crate::output::{Printer, Printing, print_text};
 
 /// Print a monitor's stored matches, what it waits for, or its late events
@@ -68,8 +68,8 @@ impl Matches {
     }
 
     fn follow(&self, journal: &Journal) -> Result<()> {
-        let (interrupted, mut printer, mut after) = (interruption()?, Printer::new(&self.printing), self.after);
-        let goes_on = || !interrupted.load(Ordering::Relaxed);
+        let (interrupt, mut printer, mut after) = (Interrupt::catch()?, Printer::new(&self.printing), self.after);
+        let goes_on = || !interrupt.came();
         while goes_on() {
             for found in journal.matches(after).take_while(|_| goes_on()) {
                 let found = found?;

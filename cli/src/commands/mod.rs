@@ -1,6 +1,7 @@
 //! The commands, each with its arguments and its help.
 
 mod check;
+mod diff;
 mod events;
 mod ingest;
 mod matches;
@@ -10,6 +11,7 @@ mod replay;
 mod rule_file;
 mod run;
 mod shell_support;
+mod test;
 mod upkeep;
 
 use clap::{Parser, Subcommand};
@@ -28,7 +30,7 @@ Examples:
   whilst run -e 'Order( amount > 100, $id : id )' Order=orders.csv
   whilst monitor db timeout.drl app.jsonl --follow
 
-Exit status: 0 done, 2 usage or rule error, 3 bad input, 4 store unavailable or damaged."
+Exit status: 0 done, 1 a rule test failed, 2 usage or rule error, 3 bad input, 4 store unavailable or damaged."
 )]
 pub struct Whilst {
     #[command(subcommand)]
@@ -47,6 +49,7 @@ enum Command {
     Events(events::Events),
     Check(check::Check),
     Explain(check::Explain),
+    Test(test::Test),
     Infer(ingest::Infer),
     Status(upkeep::Status),
     Verify(upkeep::Verify),
@@ -71,6 +74,7 @@ impl Whilst {
             Command::Events(command) => command.run(),
             Command::Check(command) => command.run(),
             Command::Explain(command) => command.run(),
+            Command::Test(command) => command.run(),
             Command::Infer(command) => command.run(),
             Command::Status(command) => command.run(),
             Command::Verify(command) => command.run(),

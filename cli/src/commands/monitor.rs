@@ -1,12 +1,9 @@
 //! `monitor`.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use clap::Args;
-use signal_hook::consts::{SIGINT, SIGTERM};
 use whilst::{Clock, ErrorKind, Match, MonitorBuilder, Rules, Start, Store};
 
 use super::ingest::INPUT_HELP;
@@ -15,6 +12,7 @@ use super::replay::describe;
 use super::rule_file::{Destination, RuleText};
 use crate::failure::{Failure, Result};
 use crate::input::{Feed, Flow, Inputs, Loading, Spec, parse_time};
+use crate::interrupt::Interrupt;
 use crate::output::{Printer, Printing, report};
 
 /// How long one turn waits for the inputs or for the log.
@@ -106,12 +104,12 @@ impl Monitor {
         if let Some(store) = destination.existing().filter(|_| self.name.is_none()) {
             check_owner(store, &name, &label)?;
         }
-        let interrupted = interruption()?;
+        let interrupt = Interrupt::catch()?;
         let store = destination.open(None)?;
         // Opened before any input is appended: what is in the log at a monitor's creation is history, and never late.
         let monitor = self.configure(&store, &name, &rules).label(&label).open()?;
         let mut feed = inputs.feed(&store, Some(&self.store), Some(&rules), &self.loading)?;
-        let mut watch = Watch { monitor, printer: Printer::new(&self.printing), follow: self.follow, interrupted };
+        let mut watch = Watch { monitor, printer: Printer::new(&self.printing), follow: self.follow, interrupt };
         let outcome = watch.run(&mut feed);
         if has_inputs {
             feed.summarise();
@@ -158,41 +156,31 @@ fn check_owner(store: &Store, name: &str, label: &str) -> Result<()> {
     }
 }
 
-/// A flag that the first SIGINT or SIGTERM sets. The second ends the process at once, which is safe too.
-pub fn interruption() -> Result<Arc<AtomicBool>> {
-    let flag = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_default(signal, Arc::clone(&flag))
-            .and_then(|_| signal_hook::flag::register(signal, Arc::clone(&flag)))
-            .map_err(|error| Failure::usage(format!("cannot catch signals: {error}")))?;
-    }
-    Ok(flag)
-}
-
 struct Watch {
     monitor: whilst::Monitor,
     printer: Printer,
     follow: bool,
-    interrupted: Arc<AtomicBool>,
+    interrupt: Interrupt,
 }
 
 impl Watch {
     fn run(&mut self, feed: &mut Feed) -> Result<()> {
         let mut flow = Flow::Backlog;
-        while !self.is_interrupted() {
+        while !self.interrupt.came() {
             flow = match feed.step(if flow == Flow::Done { Duration::ZERO } else { TURN }) {
                 Ok(flow) => flow,
                 // The rows before a bad one are stored, and their matches are due.
                 Err(failure) => return self.catch_up().and(Err(failure)),
             };
             self.catch_up()?;
-            if flow == Flow::Done && !self.follow {
-                return Ok(());
-            }
             // The machine may move the clock only when no row is on its way.
-            if !feed.has_backlog() {
-                let matches = self.monitor.poll(if flow == Flow::Done { TURN } else { Duration::ZERO })?;
+            if !(feed.has_backlog() || self.interrupt.came()) {
+                let waits = flow == Flow::Done && self.follow;
+                let matches = self.monitor.poll(if waits { TURN } else { Duration::ZERO })?;
                 self.deliver(&matches)?;
+            }
+            if flow == Flow::Done && !self.follow {
+                return self.catch_up();
             }
         }
         // What was read from a pipe cannot be read again.
@@ -201,12 +189,8 @@ impl Watch {
         Ok(())
     }
 
-    fn is_interrupted(&self) -> bool {
-        self.interrupted.load(Ordering::Relaxed)
-    }
-
     fn catch_up(&mut self) -> Result<()> {
-        while !self.is_interrupted()
+        while !self.interrupt.came()
             && let Some(matches) = self.monitor.catch_up()?
         {
             self.deliver(&matches)?;

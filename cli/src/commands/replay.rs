@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use whilst::{Matches, RuleInfo, Rules, Run, Summary};
 
+use super::diff::{Change, Comparison};
 use super::options::{Evaluation, Range, stores};
 use super::rule_file::RuleText;
 use crate::failure::{Failure, Result};
@@ -19,6 +20,7 @@ use crate::output::{Printer, Printing, print_text};
 Examples:
   whilst replay db timeout.drl
   whilst replay db timeout.drl --from 2026-01-05 --to 2026-01-06 --count
+  whilst replay db timeout.drl --diff yesterday/timeout.drl
   whilst replay db timeout.drl --speed 60")]
 pub struct Replay {
     /// The store's folder
@@ -28,6 +30,9 @@ pub struct Replay {
     /// Print matches at this many times the pace of event time, from the first one on
     #[arg(long, value_name = "FACTOR", value_parser = speed, conflicts_with = "count")]
     speed: Option<f64>,
+    /// Print only the matches that are gained or lost since this older rule file
+    #[arg(long, value_name = "OLD_RULES", conflicts_with_all = ["speed", "limit"])]
+    diff: Option<PathBuf>,
     /// Use a monitor's clock, and leave out the events that came too late for it
     #[arg(long, value_name = "MONITOR")]
     as_seen_by: Option<String>,
@@ -47,11 +52,10 @@ impl Replay {
         if rules.iter().all(RuleInfo::is_query) {
             report::warn(format_args!("{} has no rule; `whilst query` runs a query", self.rules.display()));
         }
-        let mut run = store.replay(&rules);
-        if let Some(monitor) = &self.as_seen_by {
-            run = run.as_seen_by(monitor);
-        }
-        self.running.report(run, &rules, None, self.speed)
+        let replay = |rules| self.as_seen_by.as_deref().into_iter().fold(store.replay(rules), Run::as_seen_by);
+        let Some(old) = &self.diff else { return self.running.report(replay(&rules), &rules, None, self.speed) };
+        let old = RuleText::read(old, self.running.evaluation.skip_actions)?.compile(store.types()?)?;
+        self.running.report_differences(Comparison::new(&old, &rules), replay(&old), replay(&rules))
     }
 }
 
@@ -165,6 +169,30 @@ impl Running {
         summary.warnings.iter().for_each(report::warn);
         let hint = if summary.pending > 0 { " (--drain decides what waits beyond the last event)" } else { "" };
         report::say(format_args!("{}{hint}", describe(&summary)));
+        Ok(())
+    }
+
+    fn report_differences(&self, mut comparison: Comparison, old: Run, new: Run) -> Result<()> {
+        let (mut old, mut new) = (self.configure(old)?.on_progress(|_, _| {}).run()?, self.configure(new)?.run()?);
+        let differences = comparison.run(&mut old, &mut new)?;
+        if self.count {
+            print_text(differences.len())?;
+        } else {
+            let columns = ["change", "rule", "at"].map(str::to_owned).into();
+            Printer::new(&self.printing).print_all(differences.iter().map(Ok), columns)?;
+        }
+        Progress::clear();
+        let (old, new) = (old.summary(), new.summary());
+        new.warnings.iter().for_each(report::warn);
+        let gained = differences.iter().filter(|difference| difference.change == Change::Gained).count();
+        report::say(format_args!(
+            "gained {gained}, lost {}, unchanged {}, at another time {}; pending {}, and {} before",
+            differences.len() - gained,
+            comparison.unchanged,
+            comparison.moved,
+            new.pending,
+            old.pending,
+        ));
         Ok(())
     }
 

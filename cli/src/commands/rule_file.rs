@@ -22,23 +22,24 @@ pub struct RuleText {
     skip_actions: bool,
 }
 
+/// A rule file or a test file, in whatever encoding and with whatever line ends it was saved.
+pub fn read_text(path: &Path) -> Result<String> {
+    let refuse = |reason: &dyn std::fmt::Display| Failure::usage(format!("cannot read {}: {reason}", path.display()));
+    let mut bytes = Vec::new();
+    File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)).map_err(|e| refuse(&e))?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(refuse(&format_args!("the file is larger than {} MiB", MAX_BYTES >> 20)));
+    }
+    let (text, western) = decode_file(&bytes).ok_or_else(|| refuse(&"it is not UTF-8; save it in that encoding"))?;
+    if western {
+        report::warn(format_args!("{} is not UTF-8, and is read as Windows-1252", path.display()));
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
 impl RuleText {
     pub fn read(path: &Path, skip_actions: bool) -> Result<Self> {
-        let name = path.display().to_string();
-        let refuse =
-            |reason: &dyn std::fmt::Display| Failure::usage(format!("cannot read the rules in {name}: {reason}"));
-        let mut bytes = Vec::new();
-        File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)).map_err(|e| refuse(&e))?;
-        if bytes.len() as u64 > MAX_BYTES {
-            return Err(refuse(&format_args!("the file is larger than {} MiB", MAX_BYTES >> 20)));
-        }
-        let (text, western) =
-            decode_file(&bytes).ok_or_else(|| refuse(&"it is not UTF-8; save it in that encoding"))?;
-        if western {
-            report::warn(format_args!("{name} is not UTF-8, and is read as Windows-1252"));
-        }
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        Ok(RuleText { name, text, bare_conditions: false, skip_actions })
+        Ok(RuleText { name: path.display().to_string(), text: read_text(path)?, bare_conditions: false, skip_actions })
     }
 
     pub fn conditions(text: String) -> Self {

@@ -37,7 +37,7 @@ impl Catalogue {
 
     /// The stream of a type's rows that name none themselves.
     pub fn stream_of(&self, info: &TypeInfo) -> &str {
-        self.rules.as_ref().and_then(|rules| only(rules.streams(info.name()))).unwrap_or(DEFAULT_STREAM)
+        default_stream(self.rules.as_ref(), info.name())
     }
 
     /// The names of the types, for a message.
@@ -60,6 +60,11 @@ impl Catalogue {
         });
         Wanted::only(names.chain([reading.type_field.as_str(), STREAM_KEY, SEQ_KEY]), reads_lines)
     }
+}
+
+/// The one entry point from which the rules read a type, if there is just one.
+pub fn default_stream<'a>(rules: Option<&'a Rules>, type_name: &str) -> &'a str {
+    rules.and_then(|rules| only(rules.streams(type_name))).unwrap_or(DEFAULT_STREAM)
 }
 
 fn only<T>(items: impl IntoIterator<Item = T>) -> Option<T> {

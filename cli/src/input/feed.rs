@@ -12,7 +12,8 @@ use whilst::{Store, Timestamp};
 
 use super::catalogue::DEFAULT_STREAM;
 use super::merge::{Load, Merge, Sequel};
-use crate::failure::{Failure, Result};
+use crate::failure::{Failure, Result, Status};
+use crate::interrupt::Interrupt;
 use crate::output::report::{self, Progress, counted};
 
 /// How often files that are followed are looked at.
@@ -35,9 +36,14 @@ struct Tally {
     times: Option<(Timestamp, Timestamp)>,
 }
 
+/// Reads the inputs anew, from their stored positions.
+pub type Reopen = Box<dyn Fn() -> Merge>;
+
 pub struct Feed {
     store: Store,
     loads: Receiver<(Load, Sequel, Instant)>,
+    /// Pipes cannot be read anew.
+    reopen: Option<Reopen>,
     stop: Arc<AtomicBool>,
     flow: Flow,
     progress: Option<(Progress, u64)>,
@@ -53,33 +59,29 @@ impl Feed {
     /// `size` is that of all inputs, if they have one and should show a progress bar.
     pub(super) fn start(
         store: Store,
-        mut merge: Merge,
+        merge: Merge,
+        reopen: Option<Reopen>,
         bytes_read: Arc<AtomicU64>,
         size: Option<u64>,
         rejects: Option<PathBuf>,
     ) -> Self {
-        let (sender, loads) = mpsc::sync_channel(1);
-        let stop = Arc::new(AtomicBool::new(false));
-        let stopped = Arc::clone(&stop);
-        thread::spawn(move || {
-            loop {
-                let (load, sequel) = match (stopped.load(Ordering::Relaxed), merge.next_load()) {
-                    (true, (load, Sequel::More | Sequel::CaughtUp)) => (load, Sequel::Done),
-                    (_, next) => next,
-                };
-                let is_last = matches!(sequel, Sequel::Done | Sequel::Failed(_));
-                let is_idle = matches!(sequel, Sequel::CaughtUp) && load.is_empty();
-                if sender.send((load, sequel, Instant::now())).is_err() || is_last {
-                    return;
-                }
-                if is_idle {
-                    thread::sleep(REST);
-                }
-            }
-        });
+        let stop = Arc::default();
+        let loads = read_ahead(merge, Arc::clone(&stop));
         let progress = size.map(|size| (Progress::new("reading"), size));
         let (stored, as_of) = (BTreeMap::new(), Instant::now());
-        Feed { store, loads, stop, flow: Flow::Backlog, progress, bytes_read, as_of, stored, rejected: 0, rejects }
+        Feed {
+            store,
+            loads,
+            reopen,
+            stop,
+            flow: Flow::Backlog,
+            progress,
+            bytes_read,
+            as_of,
+            stored,
+            rejected: 0,
+            rejects,
+        }
     }
 
     /// Commits the next load, if it comes within `patience`.
@@ -92,7 +94,9 @@ impl Feed {
             Err(_) => return Ok(self.flow),
         };
         (self.flow, self.as_of) = (Flow::Done, as_of);
-        load.commit(&self.store)?;
+        if !load.commit(&self.store)? {
+            return self.take_up_again();
+        }
         self.count(load);
         self.flow = match sequel {
             Sequel::More => Flow::Backlog,
@@ -106,6 +110,14 @@ impl Feed {
         Ok(self.flow)
     }
 
+    fn take_up_again(&mut self) -> Result<Flow> {
+        let reason = "another process is reading the same file into this store; nothing was stored twice";
+        let reopen = self.reopen.as_ref().ok_or_else(|| Failure::new(Status::Store, reason))?;
+        self.bytes_read.store(0, Ordering::Relaxed);
+        (self.loads, self.flow) = (read_ahead(reopen(), Arc::clone(&self.stop)), Flow::Backlog);
+        Ok(self.flow)
+    }
+
     /// Whether rows may be waiting to be committed.
     pub fn has_backlog(&self) -> bool {
         self.flow == Flow::Backlog || (self.flow == Flow::CaughtUp && self.as_of.elapsed() > FRESH)
@@ -116,10 +128,13 @@ impl Feed {
         self.stop.store(true, Ordering::Relaxed);
     }
 
-    /// Commits everything, and says what was stored, also after a failure.
-    pub fn run(mut self) -> Result<()> {
+    /// Commits everything, and says what was stored, also after a failure. An `interrupt` ends the inputs early.
+    pub fn run(mut self, interrupt: Option<&Interrupt>) -> Result<()> {
         let outcome = loop {
-            match self.step(Duration::from_secs(1)) {
+            if interrupt.is_some_and(Interrupt::came) {
+                self.stop();
+            }
+            match self.step(REST) {
                 Ok(Flow::Backlog | Flow::CaughtUp) => {}
                 ended => break ended.map(drop),
             }
@@ -149,4 +164,26 @@ impl Feed {
             tally.times = tally.times.into_iter().chain(part.times).reduce(widen);
         }
     }
+}
+
+/// The thread ends with the inputs, or when nobody takes its loads.
+fn read_ahead(mut merge: Merge, stop: Arc<AtomicBool>) -> Receiver<(Load, Sequel, Instant)> {
+    let (sender, loads) = mpsc::sync_channel(1);
+    thread::spawn(move || {
+        loop {
+            let (load, sequel) = match (stop.load(Ordering::Relaxed), merge.next_load()) {
+                (true, (load, Sequel::More | Sequel::CaughtUp)) => (load, Sequel::Done),
+                (_, next) => next,
+            };
+            let is_last = matches!(sequel, Sequel::Done | Sequel::Failed(_));
+            let is_idle = matches!(sequel, Sequel::CaughtUp) && load.is_empty();
+            if sender.send((load, sequel, Instant::now())).is_err() || is_last {
+                return;
+            }
+            if is_idle {
+                thread::sleep(REST);
+            }
+        }
+    });
+    loads
 }

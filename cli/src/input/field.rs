@@ -63,6 +63,7 @@ impl Source {
 #[derive(Debug)]
 pub struct FieldReader {
     pub name: String,
+    /// A computed field has none.
     pub sources: Vec<Source>,
     pub parser: Parser,
     pub column: Column,
@@ -80,10 +81,11 @@ pub struct FieldReader {
 impl FieldReader {
     pub fn new(field: FieldInfo<'_>, dialect: Dialect) -> Result<Self, String> {
         let as_declared = !dialect.exported;
-        if as_declared && field.compute().is_some() {
-            return Err("@compute is not supported; put the value in the input, or work it out in the rule".to_owned());
-        }
-        let names = if as_declared { sources_of(field, dialect.format) } else { vec![field.name()] };
+        let names = match (as_declared, field.compute()) {
+            (true, Some(_)) => Vec::new(),
+            (true, None) => sources_of(field, dialect.format),
+            (false, _) => vec![field.name()],
+        };
         let extract = field.extract().filter(|_| as_declared).map(Regex::new).transpose();
         let is_text = field.value_type() == ValueType::String;
         Ok(FieldReader {
@@ -116,17 +118,20 @@ impl FieldReader {
         self.sources.iter().find(|source| source.columns.is_empty()).map(|source| source.name.as_str())
     }
 
-    /// Adds one value to the column, or else nothing.
+    /// Adds one value to the column, or else nothing. A computed field is left for its formula.
     #[inline]
     pub fn read(&mut self, row: Row<'_>) -> Result<(), Reason> {
-        let mut joined = Vec::new();
-        let cell = match self.direct {
-            Some(column) => return self.parser.read(row.cell(column), &mut self.column),
-            None => {
-                std::mem::swap(&mut joined, &mut self.joined);
-                self.cell(row, &mut joined)
-            }
-        };
+        match self.direct {
+            Some(column) => self.parser.read(row.cell(column), &mut self.column),
+            None if self.sources.is_empty() => Ok(()),
+            None => self.read_indirectly(row),
+        }
+    }
+
+    #[inline(never)]
+    fn read_indirectly(&mut self, row: Row<'_>) -> Result<(), Reason> {
+        let mut joined = std::mem::take(&mut self.joined);
+        let cell = self.cell(row, &mut joined);
         let result = self.parser.read(cell, &mut self.column);
         self.joined = joined;
         result

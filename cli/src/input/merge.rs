@@ -6,12 +6,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use whilst::{Columns, Store, Target};
+use whilst::{Columns, ErrorKind, Store, Target};
 
 use super::position::{Move, Position};
 use super::reader::{Context, Reader, Turn};
 use super::route::Part;
-use crate::failure::{Failure, Result, Status};
+use crate::failure::{Failure, Result};
 
 const LOAD_ROWS: usize = 1 << 18;
 const LOAD_BYTES: usize = 32 << 20;
@@ -31,10 +31,11 @@ impl Load {
         self.parts.is_empty() && self.moves.is_empty() && self.rejected == 0
     }
 
-    /// Stores the rows and the positions together. The parts are left without their columns.
-    pub fn commit(&mut self, store: &Store) -> Result<()> {
+    /// Stores the rows and the positions together. The parts are left without their columns. False if another
+    /// process has stored rows of the same files meanwhile, and so nothing was.
+    pub fn commit(&mut self, store: &Store) -> Result<bool> {
         if self.parts.is_empty() && self.moves.is_empty() {
-            return Ok(());
+            return Ok(true);
         }
         let mut write = store.write();
         for part in &mut self.parts {
@@ -49,11 +50,8 @@ impl Load {
             write.position(name, from.map(Position::to_bytes).as_deref(), &to.to_bytes());
         }
         match write.commit() {
-            Err(error) if error.kind() == whilst::ErrorKind::Conflict => Err(Failure::new(
-                Status::Store,
-                "another process is reading the same file into this store; nothing was stored twice",
-            )),
-            other => Ok(other.map(drop)?),
+            Err(error) if error.kind() == ErrorKind::Conflict => Ok(false),
+            other => Ok(other.map(|_| true)?),
         }
     }
 }

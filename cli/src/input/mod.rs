@@ -6,6 +6,7 @@
 mod bytes;
 mod catalogue;
 mod cells;
+mod compute;
 mod feed;
 mod field;
 mod infer;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 pub use bytes::decode_file;
+pub use catalogue::default_stream;
 pub use cells::parse_time;
 use clap::{Args, ValueEnum};
 pub use feed::{Feed, Flow};
@@ -34,6 +36,7 @@ use crate::failure::{Failure, Result};
 use crate::output::report;
 use bytes::Window;
 use catalogue::Catalogue;
+use feed::Reopen;
 use merge::Merge;
 use position::Positions;
 use reader::{Context, Reader};
@@ -102,17 +105,26 @@ impl Inputs {
         let usual = || home.map_or_else(|| "whilst-rejects.jsonl".into(), |home| home.join("rejects.jsonl"));
         let rejects = skips.then(|| loading.rejects.clone().unwrap_or_else(usual));
         let size = self.opened.iter().map(|(spec, _)| spec.size().filter(|_| !self.follow)).sum();
-        let context = Context {
-            catalogue: Arc::new(catalogue),
-            reading: self.reading,
+        let (catalogue, bytes_read) = (Arc::new(catalogue), Arc::clone(&self.bytes_read));
+        let (shared, rejects_path, again) = (store.clone(), rejects.clone(), loading.again);
+        let context = move |is_reopened| Context {
+            catalogue: Arc::clone(&catalogue),
+            reading: self.reading.clone(),
             follow: self.follow,
-            again: loading.again,
-            positions: Positions::new(store.clone()),
-            rejects: Rejects::new(rejects.clone()),
+            again,
+            is_reopened,
+            positions: Positions::new(shared.clone()),
+            rejects: Rejects::new(rejects_path.clone()),
             progress: Arc::clone(&self.bytes_read),
             bytes: 0,
         };
-        let readers = self.opened.into_iter().map(|(spec, window)| Reader::new(spec, window)).collect();
-        Ok(Feed::start(store.clone(), Merge::new(context, readers), self.bytes_read, size, rejects))
+        let specs: Vec<Spec> = self.opened.iter().map(|(spec, _)| spec.clone()).collect();
+        let readers: Vec<Reader> = self.opened.into_iter().map(|(spec, window)| Reader::new(spec, window)).collect();
+        let can_reopen = !again && readers.iter().all(Reader::is_file);
+        let merge = Merge::new(context(false), readers);
+        let reopen: Reopen = Box::new(move || {
+            Merge::new(context(true), specs.iter().map(|spec| Reader::new(spec.clone(), None)).collect())
+        });
+        Ok(Feed::start(store.clone(), merge, can_reopen.then_some(reopen), bytes_read, size, rejects))
     }
 }

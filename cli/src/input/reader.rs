@@ -25,6 +25,8 @@ pub struct Context {
     pub reading: Reading,
     pub follow: bool,
     pub again: bool,
+    /// Whether the inputs were opened anew, because another process reads them too.
+    pub is_reopened: bool,
     pub positions: Positions,
     pub rejects: Rejects,
     pub progress: Arc<AtomicU64>,
@@ -44,7 +46,7 @@ pub enum Turn {
 }
 
 enum Stage {
-    /// A followed path names no file yet.
+    /// The file is not open yet. A followed path may name none.
     Absent,
     Opened(Window),
     /// The layout is known, but the first row has not been dealt with.
@@ -76,6 +78,10 @@ impl Reader {
     pub fn new(spec: Spec, window: Option<Window>) -> Self {
         let is_file = window.is_none() || spec.size().is_some();
         Reader { spec, stage: window.map_or(Stage::Absent, Stage::Opened), is_file, is_first_file: true }
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.is_file
     }
 
     /// Reads the next row, once the one before has been taken.
@@ -136,9 +142,11 @@ impl Reader {
     fn begin(&mut self, context: &mut Context) -> Result<Turn> {
         loop {
             let (stage, turn) = match std::mem::replace(&mut self.stage, Stage::Ended) {
-                Stage::Absent => match self.spec.open(&context.reading, true, &context.progress) {
+                Stage::Absent => match self.spec.open(&context.reading, context.follow, &context.progress) {
                     Ok(window) => (Stage::Opened(window), None),
-                    Err(error) if error.kind() == ErrorKind::NotFound => (Stage::Absent, Some(Turn::Pending)),
+                    Err(error) if context.follow && error.kind() == ErrorKind::NotFound => {
+                        (Stage::Absent, Some(Turn::Pending))
+                    }
                     Err(error) => return Err(self.spec.unreadable(&error)),
                 },
                 Stage::Opened(window) => {
@@ -193,7 +201,9 @@ impl Reader {
         }
         let mut cursor = Cursor { rows: *rows, router, route: 0, first, position_name };
         cursor.survey()?;
-        cursor.resume(&self.spec, context.again && self.is_first_file, &mut context.positions)?;
+        if !(context.again && self.is_first_file) {
+            cursor.resume(&self.spec, context)?;
+        }
         Ok((Stage::Reading(Box::new(cursor)), None))
     }
 }
@@ -216,9 +226,9 @@ impl Cursor {
         Ok(())
     }
 
-    fn resume(&mut self, spec: &Spec, again: bool, positions: &mut Positions) -> Result<()> {
+    fn resume(&mut self, spec: &Spec, context: &mut Context) -> Result<()> {
         let Some(name) = &self.position_name else { return Ok(()) };
-        let Some(position) = positions.get(name)?.filter(|_| !again) else { return Ok(()) };
+        let Some(position) = context.positions.get(name)? else { return Ok(()) };
         let file = spec.label();
         if !position.resume(&mut self.rows, self.first).map_err(|error| spec.unreadable(&error))? {
             return Err(Failure::input(format!(
@@ -226,7 +236,9 @@ impl Cursor {
                  Give --again to add all of its rows, including any that are stored already."
             )));
         }
-        report::note(format_args!("{file}: the first {} lines were read before", self.rows.taken().lines));
+        if !context.is_reopened {
+            report::note(format_args!("{file}: read before, up to line {}", self.rows.taken().lines.max(1)));
+        }
         Ok(())
     }
 

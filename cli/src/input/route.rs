@@ -3,6 +3,7 @@
 use whilst::{FieldInfo, Timestamp, TypeInfo, ValueType};
 
 use super::cells::{Column, Dates, DecimalMark, Numbers, Reason, in_range};
+use super::compute::Formula;
 use super::field::{Dialect, FieldReader};
 use super::rejects::Fault;
 use super::rows::{Row, Rows};
@@ -36,6 +37,7 @@ pub struct Route {
     pub info: TypeInfo,
     pub stream: String,
     pub fields: Vec<FieldReader>,
+    formulas: Vec<Formula>,
     /// Its number among the parts of the load that is being filled.
     pub part: Option<u32>,
     pub ever_took: bool,
@@ -51,10 +53,14 @@ pub struct Route {
 
 impl Route {
     pub fn new(info: TypeInfo, stream: &str, dialect: Dialect) -> Result<Self> {
-        let reader = |field: FieldInfo<'_>| {
-            let refuse = |reason| Failure::usage(format!("field `{}` of `{}`: {reason}", field.name(), info.name()));
-            FieldReader::new(field, dialect).map_err(refuse)
+        let refuse = |field: FieldInfo<'_>, reason| {
+            Failure::usage(format!("field `{}` of `{}`: {reason}", field.name(), info.name()))
         };
+        let reader = |field| FieldReader::new(field, dialect).map_err(|reason| refuse(field, reason));
+        let formulas = info.fields().enumerate().filter_map(|(index, field)| {
+            let text = field.compute().filter(|_| !dialect.exported)?;
+            Some(Formula::new(&info, index, text).map_err(|reason| refuse(field, reason)))
+        });
         let time_field = |field: Option<FieldInfo<'_>>| {
             let index = info.fields().position(|other| Some(other) == field)?;
             Some(TimeField { index, unit: field?.unit().map_or(1_000_000, |unit| unit.as_nanos() as i64) })
@@ -62,6 +68,7 @@ impl Route {
         Ok(Route {
             stream: stream.to_owned(),
             fields: info.fields().map(reader).collect::<Result<_>>()?,
+            formulas: formulas.collect::<Result<_>>()?,
             part: None,
             ever_took: false,
             read: 0,
@@ -90,7 +97,7 @@ impl Route {
     pub fn read(&mut self, row: Row<'_>) -> Result<i64, Box<Fault>> {
         let filled = (self.fields.iter_mut().enumerate())
             .try_for_each(|(index, field)| field.read(row).map_err(|reason| (index, reason)));
-        match filled.and_then(|()| self.entry_time()) {
+        match filled.and_then(|()| self.compute()).and_then(|()| self.entry_time()) {
             Ok(entry) => {
                 self.read += 1;
                 Ok(entry)
@@ -137,6 +144,15 @@ impl Route {
         let times = self.start.map(|_| (Timestamp::from_nanos(self.earliest), Timestamp::from_nanos(self.latest)));
         (self.read, self.earliest, self.latest, self.ever_took) = (self.read - rows, i64::MAX, i64::MIN, true);
         Part { type_name: self.info.name().to_owned(), stream: self.stream.clone(), rows, columns, times }
+    }
+
+    #[inline]
+    fn compute(&mut self) -> Result<(), (usize, Reason)> {
+        for formula in &self.formulas {
+            let value = formula.value(&|field| self.fields[field].column.value(self.read));
+            self.fields[formula.field].column.push(&value.map_err(|reason| (formula.field, reason))?);
+        }
+        Ok(())
     }
 
     /// The store would refuse a whole commit for one bad interval, so each is checked here, where its line is known.

@@ -21,7 +21,7 @@ use csv::Csv;
 use table::Table;
 
 /// The columns of a match that a variable's name must not hide.
-const RESERVED: [&str; 5] = ["rule", "at", "late", "outputs", "inserted"];
+const RESERVED: [&str; 6] = ["change", "rule", "at", "late", "outputs", "inserted"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {

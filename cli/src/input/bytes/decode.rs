@@ -21,6 +21,10 @@ const UNREADABLE: &[(&[u8], &str)] = &[
     (b"\0\0\xfe\xff", "UTF-32: save it as UTF-8"),
 ];
 
+/// Beyond its first bytes, gzip may expand so many times. Logs expand 5 to 50 times, and the format allows 1032.
+const FREE_EXPANSION: u64 = 256 << 20;
+const MAX_EXPANSION: u64 = 500;
+
 type Layer = Box<dyn Read + Send>;
 
 /// Reads UTF-8, once the first bytes have shown which layers lie between.
@@ -62,7 +66,9 @@ impl Decoded {
     fn identify(&mut self) -> io::Result<()> {
         self.read_signature()?;
         if self.first.starts_with(GZIP) && matches!(self.reader, Reader::Plain(_)) {
-            self.add_layer(|inner| Box::new(MultiGzDecoder::new(inner)));
+            self.add_layer(|inner| {
+                Box::new(Gunzip { decoder: MultiGzDecoder::new(inner.take(u64::MAX)), expanded: 0 })
+            });
             self.read_signature()?;
         }
         if let Some((_, what)) = UNREADABLE.iter().find(|(signature, _)| self.first.starts_with(signature)) {
@@ -135,6 +141,23 @@ pub fn as_western(bytes: &[u8]) -> Option<Cow<'_, str>> {
     let (text, _) = WINDOWS_1252.decode_without_bom_handling(bytes);
     let has_unassigned = text.chars().any(|c| ('\u{80}'..'\u{a0}').contains(&c));
     (!has_run && !has_utf8 && !has_unassigned).then_some(text)
+}
+
+struct Gunzip {
+    /// The limit only counts the bytes taken.
+    decoder: MultiGzDecoder<io::Take<Layer>>,
+    expanded: u64,
+}
+
+impl Read for Gunzip {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let packed = u64::MAX - self.decoder.get_ref().limit();
+        if self.expanded > FREE_EXPANSION && self.expanded / MAX_EXPANSION > packed {
+            let mend = "if that is right, pipe it in through `zcat`";
+            return Err(io::Error::other(format!("it expands to over {MAX_EXPANSION} times its size; {mend}")));
+        }
+        self.decoder.read(buffer).inspect(|&count| self.expanded += count as u64)
+    }
 }
 
 struct Transcoder {

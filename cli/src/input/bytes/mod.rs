@@ -23,6 +23,8 @@ pub struct Window {
     /// The offset of the buffer's first byte.
     base: u64,
     ended: bool,
+    /// Whether the last reading used up what the input had for now.
+    ran_dry: bool,
     /// Held back until the bytes before it have been used.
     failure: Option<io::Error>,
 }
@@ -30,7 +32,7 @@ pub struct Window {
 impl Window {
     pub fn new(raw: Raw, encoding: Option<&'static Encoding>) -> Self {
         let reader = Decoded::new(raw, encoding);
-        Window { reader, buffer: Vec::new(), filled: 0, base: 0, ended: false, failure: None }
+        Window { reader, buffer: Vec::new(), filled: 0, base: 0, ended: false, ran_dry: false, failure: None }
     }
 
     /// What has been read from an offset on.
@@ -56,16 +58,26 @@ impl Window {
         }
         self.make_room(keep);
         let before = self.filled;
-        while self.filled < self.buffer.len() && !self.ended && self.failure.is_none() {
+        self.ran_dry = false;
+        while self.filled < self.buffer.len() && !self.ended && !self.ran_dry && self.failure.is_none() {
             match self.reader.read(&mut self.buffer[self.filled..]) {
                 Ok(0) => self.ended = true,
                 Ok(count) => self.filled += count,
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
+                Err(error) if error.kind() == ErrorKind::WouldBlock => self.ran_dry = true,
                 Err(error) => self.failure = Some(error),
             }
         }
-        if self.filled > before || self.ended { Ok(true) } else { self.failure.take().map_or(Ok(false), Err) }
+        if self.filled > before || self.ended {
+            return Ok(true);
+        }
+        self.ran_dry = false;
+        self.failure.take().map_or(Ok(false), Err)
+    }
+
+    /// True once after the input ran dry. Reading on at once would let a steady trickle put off its commit for ever.
+    pub fn pauses(&mut self) -> bool {
+        std::mem::take(&mut self.ran_dry)
     }
 
     /// Reads the first `length` bytes, or as many as come before `patience` runs out after the first line.

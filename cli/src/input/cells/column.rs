@@ -58,6 +58,16 @@ impl Column {
         }
     }
 
+    /// Adds a number or a date of the column's type. Anything else is null.
+    pub fn push(&mut self, value: &Value) {
+        match (&mut self.values, value) {
+            (Values::Long(values), Value::Long(number)) => values.push(*number),
+            (Values::Double(values), Value::Double(number)) => values.push(*number),
+            (Values::Date(values), Value::Date(time)) => values.push(time.as_nanos()),
+            _ => self.push_null(),
+        }
+    }
+
     /// The last value in nanoseconds, where a number counts units of `unit` nanoseconds. None for a null.
     #[inline]
     pub fn last_as_nanos(&self, unit: i64) -> Option<i64> {
@@ -67,11 +77,7 @@ impl Column {
         match &self.values {
             Values::Date(values) => values.last().copied(),
             Values::Long(values) => Some(values.last()?.saturating_mul(unit)),
-            Values::Double(values) => {
-                let count = values.last().filter(|count| !count.is_nan())?;
-                let fraction = (count.fract() * unit as f64).round() as i64;
-                Some((*count as i64).saturating_mul(unit).saturating_add(fraction))
-            }
+            Values::Double(values) => scaled(*values.last()?, unit),
             _ => None,
         }
     }
@@ -127,6 +133,12 @@ impl Column {
         };
         if nulls.is_empty() { columns } else { columns.nulls(&nulls) }
     }
+}
+
+/// So many units in nanoseconds. The whole part is scaled as an integer, since a double could not hold the product.
+pub fn scaled(count: f64, unit: i64) -> Option<i64> {
+    let fraction = (count.fract() * unit as f64).round() as i64;
+    (!count.is_nan()).then(|| (count as i64).saturating_mul(unit).saturating_add(fraction))
 }
 
 #[inline]

@@ -8,7 +8,7 @@ mod number;
 use std::borrow::Cow;
 use std::fmt;
 
-pub use column::Column;
+pub use column::{Column, scaled};
 pub use date::{Dates, in_range};
 pub use number::{DecimalMark, Numbers};
 use serde_json::value::RawValue;

@@ -168,7 +168,10 @@ impl Rows {
     pub fn next(&mut self) -> io::Result<Next> {
         loop {
             let next = self.next_at_hand();
-            if next != Next::Pending || !self.window.extend(self.taken.offset.saturating_sub(TAIL))? {
+            if next != Next::Pending
+                || self.window.pauses()
+                || !self.window.extend(self.taken.offset.saturating_sub(TAIL))?
+            {
                 return Ok(next);
             }
         }

@@ -1,0 +1,57 @@
+//! SIGINT and SIGTERM. The first asks for an orderly end. The second ends the process at once, which is safe too.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::thread;
+use std::time::Duration;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::flag;
+use tempfile::TempDir;
+
+use crate::failure::{Failure, Result, Status};
+
+#[derive(Debug, Clone)]
+pub struct Interrupt(Arc<AtomicUsize>);
+
+impl Interrupt {
+    pub fn catch() -> Result<Self> {
+        let (caught, is_second) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
+        for signal in [SIGINT, SIGTERM] {
+            flag::register_conditional_default(signal, Arc::clone(&is_second))
+                .and_then(|_| flag::register(signal, Arc::clone(&is_second)))
+                .and_then(|_| flag::register_usize(signal, Arc::clone(&caught), signal as usize))
+                .map_err(|error| Failure::usage(format!("cannot catch signals: {error}")))?;
+        }
+        Ok(Interrupt(caught))
+    }
+
+    pub fn came(&self) -> bool {
+        self.0.load(Ordering::Relaxed) != 0
+    }
+
+    /// Ends the process as the signal would have, so that a script does not take unfinished work for done.
+    pub fn obey(&self) {
+        if self.came() {
+            signal_hook::low_level::emulate_default_handler(self.0.load(Ordering::Relaxed) as i32).ok();
+        }
+    }
+}
+
+/// A folder for all temporary files from now on. It is removed when it is dropped, and on an interrupt.
+pub fn scratch_folder() -> Result<TempDir> {
+    let refuse = |error| Failure::new(Status::Store, format!("cannot make a temporary store: {error}; set TMPDIR"));
+    let interrupt = Interrupt::catch()?;
+    let folder = TempDir::with_prefix("whilst-").map_err(refuse)?;
+    let path = folder.path().to_owned();
+    tempfile::env::override_temp_dir(&path).ok();
+    thread::spawn(move || {
+        while !interrupt.came() {
+            thread::sleep(Duration::from_millis(50));
+        }
+        // The store may be adding a file just now.
+        (0..3).find_map(|_| std::fs::remove_dir_all(&path).ok());
+        interrupt.obey();
+    });
+    Ok(folder)
+}
