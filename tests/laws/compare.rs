@@ -12,6 +12,17 @@ pub enum Stop {
     Differs(String),
 }
 
+impl Stop {
+    /// Adds what led up to it.
+    pub fn after(self, story: &str) -> Stop {
+        match self {
+            Stop::Skipped => Stop::Skipped,
+            Stop::Error(why) => Stop::Error(format!("{why}\n{story}")),
+            Stop::Differs(why) => Stop::Differs(format!("{why}\n{story}")),
+        }
+    }
+}
+
 impl From<whilst::Error> for Stop {
     fn from(error: whilst::Error) -> Stop {
         Stop::Error(format!("{:?}\n{error}", error.kind()))
@@ -47,9 +58,16 @@ pub fn in_order(what: &str, expected: &[Json], actual: &[Json]) -> Result<(), St
 }
 
 pub fn in_any_order(what: &str, expected: &[Json], actual: &[Json]) -> Result<(), Stop> {
-    let (mut missing, mut extra) = (Vec::new(), actual.to_vec());
-    for row in expected {
-        match extra.iter().position(|other| same(row, other, false)) {
+    // Sorted alike, most rows find their like at once.
+    let sorted = |rows: &[Json]| {
+        let mut rows = rows.to_vec();
+        rows.iter_mut().for_each(Json::sort_all_objects);
+        rows.sort_by_cached_key(Json::to_string);
+        rows
+    };
+    let (mut missing, mut extra) = (Vec::new(), sorted(actual));
+    for row in sorted(expected).iter().rev() {
+        match extra.iter().rposition(|other| same(row, other, false)) {
             Some(at) => drop(extra.remove(at)),
             None => missing.push(row.clone()),
         }

@@ -13,6 +13,7 @@ mod compare;
 mod generate;
 mod harness;
 mod model;
+mod monitors;
 mod product;
 mod properties;
 mod reach;
@@ -21,6 +22,7 @@ mod shrink;
 
 use generate::Feature::{self, *};
 use generate::{EVERYTHING, Recipe};
+use monitors::a_monitor_is_a_replay;
 use properties::*;
 
 /// What can stand in a rule's conditions.
@@ -70,10 +72,18 @@ laws! {
     law_2_commits_and_sessions: batches_do_not_count, with(&[], EVERYTHING), 30;
     law_2_unread_events: unread_events_do_not_count, with(&[], EVERYTHING), 20;
 
+    law_3_conditions: a_monitor_is_a_replay, with(&[], CONDITIONS), 40;
+    law_3_everything: a_monitor_is_a_replay, with(&[], EVERYTHING), 60;
+    law_3_long: a_monitor_is_a_replay, long(EVERYTHING), 4;
+
     law_4_conditions: any_point_is_a_starting_point, with(&[], CONDITIONS), 40;
     law_4_everything: any_point_is_a_starting_point, with(&[], EVERYTHING), 40;
 
+    law_4_long: any_point_is_a_starting_point, long(EVERYTHING), 8;
+
     law_5: a_query_is_a_rule_with_hindsight, with(&[Negation], &[Or, Aggregates, Expressions, Facts]), 40;
+
+    laws_2_4_and_5_on_large_logs: large_logs_keep_the_laws, Recipe { rows: 6_000, ..long(EVERYTHING) }, 2;
 
     queries_of_conditions: queries_find_every_match, queries(CONDITIONS), 30;
     queries_of_everything: queries_find_every_match, queries(QUERIES), 30;

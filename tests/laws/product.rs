@@ -80,6 +80,10 @@ pub fn json(found: &Match) -> Json {
     serde_json::to_value(found).unwrap()
 }
 
+pub fn all(matches: impl Iterator<Item = Result<Match>>) -> Result<Vec<Json>> {
+    matches.map(|found| Ok(json(&found?))).collect()
+}
+
 /// Appends entries in one commit, except that an advance ends its commit.
 pub fn append(store: &Store, entries: &[Entry]) -> Result<()> {
     let same_target = |a: &Entry, b: &Entry| match (a, b) {
@@ -140,7 +144,7 @@ impl<'a> Loaded<'a> {
 
     pub fn answer(&self, query: Option<&Rule>, range: Range) -> Result<Answer> {
         let mut found = self.run(query, range).run()?;
-        let matches = found.by_ref().map(|found| Ok(json(&found?))).collect::<Result<_>>()?;
+        let matches = all(found.by_ref())?;
         Ok(Answer { matches, pending: Some(found.summary().pending as usize) })
     }
 }

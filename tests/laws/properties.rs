@@ -6,11 +6,14 @@ use serde_json::Value as Json;
 
 use crate::compare::{Stop, equal, in_any_order, in_order};
 use crate::generate::Random;
-use crate::model::{Case, Entry, Field, Record, Time, Type, Value, patterns};
+use crate::model::{Case, Entry, Field, File, Pattern, Record, Rule, Time, Type, Value, patterns};
 use crate::product::{self, Loaded};
 use crate::reference::{self, Answer, Range};
 
 const WHOLE: Range = (None, None);
+
+/// More rows than this are too many for the reference.
+const LARGE: usize = 400;
 
 /// Law 1: the engine fires exactly as an evaluator that forgets nothing.
 pub fn forgetting_is_invisible(case: &Case, random: &Random) -> Result<usize, Stop> {
@@ -34,7 +37,12 @@ fn same_numbers(expected: &Answer, actual: &Answer, again: whilst::Run) -> Resul
 fn full_replay<'a>(case: &'a Case, random: &Random) -> Result<(Loaded<'a>, Vec<Json>), Stop> {
     product::compile(case)?;
     if case.file.rules.iter().any(|rule| !rule.then.is_empty()) || case.log.len() > 50 {
-        reference::replay(case).ok_or(Stop::Skipped)?;
+        let mut beginning = case.clone();
+        if case.log.len() > LARGE {
+            beginning.log.sort_by_key(Entry::time);
+            beginning.log.truncate(LARGE / 4);
+        }
+        reference::replay(&beginning).ok_or(Stop::Skipped)?;
     }
     reference::ends(case).ok_or(Stop::Skipped)?;
     let loaded = Loaded::new(case, random)?;
@@ -71,7 +79,7 @@ pub fn unread_events_do_not_count(case: &Case, random: &Random) -> Result<usize,
     Ok(expected.len())
 }
 
-fn without(key: &str, json: &Json) -> Json {
+pub fn without(key: &str, json: &Json) -> Json {
     match json {
         Json::Object(map) => {
             map.iter().filter(|field| field.0 != key).map(|(name, value)| (name.clone(), without(key, value))).collect()
@@ -117,12 +125,19 @@ fn describe((from, to): Range) -> String {
 pub fn a_query_is_a_rule_with_hindsight(case: &Case, random: &Random) -> Result<usize, Stop> {
     let mut case = case.clone();
     case.log.retain(|entry| entry.time() < Some(reference::FAR_FUTURE));
+    let is_lasting = |pattern: &&Pattern| {
+        pattern.windows.is_empty()
+            && pattern.of.expires().is_none()
+            && (pattern.of.is_event() || !pattern.of.has(Field::Ts))
+    };
+    case.file.rules.retain(|rule| reference::is_bounded(rule) && patterns(&rule.when).iter().all(is_lasting));
+    case.file.rules.retain(|rule| !rule.when.is_empty());
+    for rule in &mut case.file.rules {
+        *rule = Rule { name: rule.name.clone(), when: rule.when.clone(), ..Rule::default() };
+    }
     let (loaded, firings) = full_replay(&case, random)?;
     let mut compared = 0;
-    for rule in case.file.rules.iter().filter(|rule| reference::is_bounded(rule)) {
-        if patterns(&rule.when).iter().any(|pattern| !pattern.of.is_event() && pattern.of.has(Field::Ts)) {
-            continue;
-        }
+    for rule in &case.file.rules {
         let fired: Vec<_> =
             firings.iter().filter(|found| found["rule"] == *rule.name).map(|found| without("at", found)).collect();
         let rows: Vec<_> = loaded.answer(Some(rule), WHOLE)?.matches.iter().map(|found| without("at", found)).collect();
@@ -130,6 +145,22 @@ pub fn a_query_is_a_rule_with_hindsight(case: &Case, random: &Random) -> Result<
         compared += rows.len();
     }
     Ok(compared)
+}
+
+/// Laws 2, 4 and 5 need no reference, so they can be held on logs of several blocks, with the rules whose state is bounded.
+pub fn large_logs_keep_the_laws(case: &Case, random: &Random) -> Result<usize, Stop> {
+    let mut case = case.clone();
+    let file = case.file.clone();
+    case.file.rules.retain(|rule| {
+        let alone = File { rules: vec![rule.clone()], ..file.clone() };
+        product::compile_text(&alone.to_string()).is_ok_and(|rules| rules.warnings().is_empty())
+    });
+    if case.file.rules.is_empty() {
+        return Err(Stop::Skipped);
+    }
+    Ok(batches_do_not_count(&case, random)?
+        + any_point_is_a_starting_point(&case, random)?
+        + a_query_is_a_rule_with_hindsight(&case, random)?)
 }
 
 /// A query gives the rows of the reference's cloud mode, over the whole log and over a range.

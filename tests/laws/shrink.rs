@@ -123,7 +123,7 @@ fn rules(editor: &mut Editor, case: &mut Case) {
 }
 
 fn rows(editor: &mut Editor, case: &mut Case) {
-    for size in [256, 64, 16, 4, 1] {
+    for size in [1024, 256, 64, 16, 4, 1] {
         if let Some(chunk) = (0..case.log.len() / size).find(|_| editor.now()) {
             case.log.drain(chunk * size..(chunk + 1) * size);
         }

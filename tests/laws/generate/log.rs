@@ -25,7 +25,9 @@ impl Generator {
             if (of.is_event() && !of.has(Field::Ts)) || crowded {
                 continue;
             }
-            let like = random.any(rows.iter().filter(|row| row.of.name == of.name)).filter(|_| random.percent(15));
+            let like = random
+                .any(rows.iter().rev().take(30).filter(|row| row.of.name == of.name))
+                .filter(|_| random.percent(15));
             let mut row = self.row(&of, base + self.ticks(0, span), like);
             row.stream = stream;
             rows.push(row);

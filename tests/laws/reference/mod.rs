@@ -5,6 +5,7 @@ mod aggregate;
 mod calendar;
 mod deadline;
 mod expr;
+mod monitor;
 mod solve;
 mod steps;
 mod stream;
@@ -18,6 +19,7 @@ use serde_json::{Map, Value as Json, json};
 
 use self::expr::Scope;
 pub use self::expr::{REGEXES, SEARCHES};
+pub use self::monitor::{Monitor, Pace};
 use self::solve::{Mode, Row, Solver};
 use self::steps::{Level, Step};
 use self::stream::Run;
