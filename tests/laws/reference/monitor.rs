@@ -83,7 +83,7 @@ impl Monitor {
             return self.steps.push(Step::Late(row));
         }
         let counts = match self.pace {
-            Pace::Events => row.of.is_event(),
+            Pace::Events => true,
             Pace::Heartbeat(name) => row.of.name == name,
             Pace::Advances => false,
         };
