@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, LazyLock};
 
 use crate::block::Span;
@@ -62,21 +61,16 @@ record!(Removed { seq, end });
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Head {
-    /// Random, to tell this store's text index from another's.
-    pub store: u64,
     pub commit: u64,
     pub seq: u64,
     pub stamp: Timestamp,
     pub next_series: u64,
     pub next_segment: u64,
 }
-record!(Head { store, commit, seq, stamp, next_series, next_segment });
+record!(Head { commit, seq, stamp, next_series, next_segment });
 
 impl Head {
-    pub fn new() -> Head {
-        let store = RandomState::new().hash_one(0) | 1 << 63;
-        Head { store, commit: 0, seq: 0, stamp: Timestamp::MIN, next_series: 1, next_segment: 1 }
-    }
+    pub const EMPTY: Head = Head { commit: 0, seq: 0, stamp: Timestamp::MIN, next_series: 1, next_segment: 1 };
 }
 
 #[derive(Debug, Clone, PartialEq)]

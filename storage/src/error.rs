@@ -49,6 +49,10 @@ impl Error {
         self.io_kind() == Some(io::ErrorKind::NotFound)
     }
 
+    pub(crate) fn is_forbidden(&self) -> bool {
+        matches!(self.io_kind(), Some(io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem))
+    }
+
     pub(crate) fn corrupt(path: &Path, damage: impl Display) -> Self {
         Error::new(ErrorKind::Corrupt, format!("{} is damaged: {damage}", path.display()))
     }

@@ -76,7 +76,7 @@ pub(crate) fn create(store: &Folder, options: &Options) -> Result<()> {
         return Err(Error::corrupt(&store.path, format_args!("{FILE} and {} are missing", index::FILE)));
     }
     store.child(SEGMENTS).create()?;
-    finish(store, options, |tx| tx.put(Table::Head, &[], &Head::new()))
+    finish(store, options, |tx| tx.put(Table::Head, &[], &Head::EMPTY))
 }
 
 /// Writes the index, with what `fill` puts in it, and then the file that makes the directory a store.
@@ -84,5 +84,7 @@ pub(crate) fn finish(store: &Folder, options: &Options, fill: impl FnOnce(&mut T
     if !holds_index(store)? {
         Index::create(store, options, fill)?;
     }
+    // A process that was killed may have renamed the index and no more.
+    store.sync()?;
     store.replace(FILE, line(VERSION).as_bytes())
 }

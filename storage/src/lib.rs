@@ -13,9 +13,11 @@ mod index;
 mod lock;
 mod log;
 pub mod model;
+mod pages;
 mod read;
 mod text;
 mod upkeep;
+mod witness;
 mod write;
 
 pub use catalog::{List, LogPosition, Monitor, Removed, Retention};

@@ -1,4 +1,4 @@
-//! Locks between processes. Each is one byte of the empty file `LOCK`, and ends with its process.
+//! Locks between processes. Each is one byte past the end of the file `LOCK`, and ends with its process.
 
 use std::time::{Duration, Instant};
 
@@ -33,9 +33,9 @@ impl Drop for Claim {
 impl Lock<'_> {
     fn byte(self) -> u64 {
         match self {
-            Lock::Creation => 0,
-            Lock::Queue => 1,
-            Lock::TextIndex => 2,
+            Lock::Creation => 512,
+            Lock::Queue => 513,
+            Lock::TextIndex => 514,
             Lock::Monitor(name) => {
                 let fnv = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
                 1024 + (name.bytes().fold(0xcbf2_9ce4_8422_2325, fnv) >> 4)

@@ -10,7 +10,7 @@ use crate::disk::{Disk, Folder, Os};
 use crate::index::{Codec, Index, Table, Tx};
 use crate::lock::{Claim, Lock};
 use crate::model::Timestamp;
-use crate::{Error, ErrorKind, Result, Snapshot, Txn, format, text};
+use crate::{Error, ErrorKind, Result, Snapshot, Txn, format, text, witness};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -23,7 +23,7 @@ pub enum Access {
 #[derive(Clone)]
 pub struct Options {
     pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
-    /// False skips every fsync, for a temporary store.
+    /// False, for a temporary store, skips every fsync and leaves text unindexed.
     pub durable: bool,
     /// Called once a second, with the time so far, while another writer keeps a write waiting.
     pub on_wait: Option<Arc<dyn Fn(Duration) + Send + Sync>>,
@@ -78,7 +78,6 @@ pub(crate) struct Shared {
     pub segments: Folder,
     pub index: Index,
     pub options: Options,
-    pub text: text::Backlog,
     latest: Mutex<Option<Arc<Catalog>>>,
 }
 
@@ -95,9 +94,13 @@ impl Log {
             Access::Create => format::create(&store, &options)?,
             Access::Write | Access::Read => format::check(&store)?,
         }
+        if access != Access::Read {
+            // Its creator may have been killed just before doing this.
+            store.sync()?;
+        }
         let (index, segments) = (Index::open(&store, access, &options)?, store.child(format::SEGMENTS));
-        let (text, latest) = Default::default();
-        Ok(Log(Arc::new(Shared { store, segments, index, options, text, latest })))
+        witness::check(&store, &index)?;
+        Ok(Log(Arc::new(Shared { store, segments, index, options, latest: Mutex::default() })))
     }
 
     pub fn dir(&self) -> &Path {
@@ -117,10 +120,8 @@ impl Log {
     /// One atomic and durable commit, or no I/O if `body` changes nothing. An `Err` aborts it, and `body` must pass on
     /// every error that a [`Txn`] gives it.
     pub fn write<T, E: From<Error>>(&self, body: impl FnOnce(&mut Txn<'_>) -> Result<T, E>) -> Result<T, E> {
-        let mut txn = Txn::begin(self)?;
-        let result = body(&mut txn)?;
-        txn.commit()?;
-        text::after_commit(self);
+        let (result, [before, after]) = Txn::begin(self)?.run(body)?;
+        text::after_commit(self, &before, &after);
         Ok(result)
     }
 

@@ -9,8 +9,10 @@ use bytemuck::Pod;
 
 use super::{Array, Header, Rows, StoredColumn, StoredInts, StoredValues, Summary};
 use crate::model::{
-    Batch, Buffer, Column, ColumnBuilder, ColumnData, Dictionary, FieldType, Ints, Packed, SharedBytes, TypeDef,
+    Arrives, Batch, Buffer, Column, ColumnBuilder, ColumnData, Dictionary, FieldType, Ints, Packed, SharedBytes,
+    TypeDef,
 };
+use crate::pages::Pages;
 use crate::{Error, ErrorKind, Result};
 
 /// A block that has not been touched yet.
@@ -33,38 +35,34 @@ impl Block {
         Error::corrupt(&self.path, format_args!("{self:?} fails the check of {part}"))
     }
 
-    /// The place in the file of some of the block's bytes.
-    fn locate(&self, offset: u64, len: u64) -> Option<Range<usize>> {
-        let end = offset.checked_add(len).filter(|&end| end <= self.summary.len)?;
-        Some(self.offset.checked_add(offset)?.try_into().ok()?..self.offset.checked_add(end)?.try_into().ok()?)
-    }
-
-    fn checked(&self, array: Array) -> Option<&[u8]> {
-        let bytes = (*self.file).as_ref().get(self.locate(array.offset, array.len)?)?;
-        (crc32fast::hash(bytes) == array.sum).then_some(bytes)
+    pub fn all_rows(&self) -> Range<usize> {
+        0..self.summary.rows as usize
     }
 
     /// All of its bytes, verified.
     pub fn bytes(&self) -> Result<&[u8]> {
-        let whole = Array { offset: 0, len: self.summary.len, sum: self.summary.sum };
-        self.checked(whole).ok_or_else(|| self.damaged("its bytes"))
+        let open = self.open()?;
+        open.pages.verify().map(|()| open.bytes).ok_or_else(|| self.damaged("its bytes"))
     }
 
     pub fn open(&self) -> Result<OpenBlock<'_>> {
-        let Summary { len, header_offset: offset, header_sum: sum, .. } = self.summary;
-        let bytes = self.checked(Array { offset, len: len.saturating_sub(offset), sum });
-        let header = bytes.and_then(|bytes| rkyv::from_bytes::<Header, rkyv::rancor::Failure>(bytes).ok());
-        let header = header.ok_or_else(|| self.damaged("its header"))?;
-        Ok(OpenBlock { header, arrays: Arrays { block: self, verified: Vec::new() } })
+        let open = || {
+            let place = Array { offset: self.offset, len: self.summary.len }.range()?;
+            let bytes = (*self.file).as_ref().get(place.clone())?;
+            let (arrays, header) = bytes.split_at_checked(self.summary.header_offset.try_into().ok()?)?;
+            let header = Some(header).filter(|header| crc32fast::hash(header) == self.summary.header_sum)?;
+            let header = rkyv::from_bytes::<Header, rkyv::rancor::Failure>(header).ok()?;
+            let pages = Pages::new(Arc::clone(&self.file), place.start..place.start + arrays.len(), &header.sums)?;
+            Some(OpenBlock { block: self, bytes, header, pages })
+        };
+        open().ok_or_else(|| self.damaged("its header"))
     }
 
     /// These fields of all its rows, typed as `def` says.
     pub fn read(&self, def: &TypeDef, fields: &[usize]) -> Result<Rows> {
-        let mut open = self.open()?;
-        let times = open.times()?;
-        let batch = conform(def, Batch { columns: open.columns(def, fields)?, ..times })?;
-        let appended = open.arrays.ints(&open.header.appended, batch.len());
-        Ok(Rows { batch, appended: appended.ok_or_else(|| self.damaged("its commit times"))? })
+        let open = self.open()?;
+        let batch = conform(def, open.batch(def, fields, self.all_rows())?)?;
+        Ok(Rows { batch, appended: open.built_in(&open.header.appended, "its commit times", self.all_rows())? })
     }
 
     pub fn read_whole(&self, def: &TypeDef) -> Result<Rows> {
@@ -87,35 +85,37 @@ pub(crate) fn conform(def: &TypeDef, mut batch: Batch) -> Result<Batch> {
 }
 
 pub(crate) struct OpenBlock<'a> {
+    block: &'a Block,
+    bytes: &'a [u8],
     header: Header,
-    arrays: Arrays<'a>,
+    pages: Pages,
 }
 
 impl OpenBlock<'_> {
-    /// Its rows, without fields.
-    pub fn times(&mut self) -> Result<Batch> {
-        let block = self.arrays.block;
-        let mut read = |stored, what: &str| {
-            self.arrays.ints(stored, block.summary.rows as usize).ok_or_else(|| block.damaged(what))
-        };
-        Ok(Batch {
-            seq: read(&self.header.seq, "its sequence numbers")?,
-            start: read(&self.header.start, "its starts")?,
-            end: read(&self.header.end, "its ends")?,
-            columns: Vec::new(),
-        })
+    pub fn seq(&self) -> Result<Ints> {
+        self.built_in(&self.header.seq, "its sequence numbers", self.block.all_rows())
     }
 
-    /// The columns as they were stored: see [`conform`].
-    pub fn columns(&mut self, def: &TypeDef, fields: &[usize]) -> Result<Vec<Option<Column>>> {
-        let (block, mut columns) = (self.arrays.block, vec![None; def.fields.len()]);
+    pub fn entries(&self, arrives: Arrives) -> Result<Ints> {
+        let stored = if arrives == Arrives::Start { &self.header.start } else { &self.header.end };
+        self.built_in(stored, "its times", self.block.all_rows())
+    }
+
+    /// Some rows, with the columns as they were stored: see [`conform`].
+    pub fn batch(&self, def: &TypeDef, fields: &[usize], rows: Range<usize>) -> Result<Batch> {
+        let mut columns = vec![None; def.fields.len()];
         for &index in fields {
             if let (Some(field), Some(Some(stored))) = (def.fields.get(index), self.header.columns.get(index)) {
-                let column = self.arrays.column(stored, block.summary.rows as usize);
-                columns[index] = Some(column.ok_or_else(|| block.damaged(format_args!("field {}", field.name)))?);
+                let damaged = || self.block.damaged(format_args!("field {}", field.name));
+                columns[index] = Some(self.column(stored, rows.clone()).ok_or_else(damaged)?);
             }
         }
-        Ok(columns)
+        Ok(Batch {
+            seq: self.built_in(&self.header.seq, "its sequence numbers", rows.clone())?,
+            start: self.built_in(&self.header.start, "its times", rows.clone())?,
+            end: self.built_in(&self.header.end, "its times", rows)?,
+            columns,
+        })
     }
 
     /// False if no row has a number in this range in the field.
@@ -127,88 +127,91 @@ impl OpenBlock<'_> {
             _ => false,
         }
     }
-}
 
-struct Arrays<'a> {
-    block: &'a Block,
-    /// Columns share arrays, and each is verified once.
-    verified: Vec<Array>,
-}
-
-impl Arrays<'_> {
-    fn view<T: Pod>(&mut self, array: Array) -> Option<Buffer<T>> {
-        if !self.verified.contains(&array) {
-            self.block.checked(array)?;
-            self.verified.push(array);
-        }
-        Buffer::view(Arc::clone(&self.block.file), self.block.locate(array.offset, array.len)?)
+    fn built_in(&self, stored: &StoredInts, what: &str, rows: Range<usize>) -> Result<Ints> {
+        self.ints(stored, rows).ok_or_else(|| self.block.damaged(what))
     }
 
-    fn ints(&mut self, stored: &StoredInts, len: usize) -> Option<Ints> {
-        let packed = match stored.width {
-            0 => Packed::Counting(len),
-            1 => Packed::U8(self.view(stored.packed)?),
-            2 => Packed::U16(self.view(stored.packed)?),
-            4 => Packed::U32(self.view(stored.packed)?),
-            8 => Packed::I64(self.view(stored.packed)?),
+    fn view<T: Pod>(&self, array: Array, rows: Range<usize>) -> Option<Buffer<T>> {
+        Some(self.pages.view(array.range()?, rows.clone())?.slice(rows))
+    }
+
+    fn ints(&self, stored: &StoredInts, rows: Range<usize>) -> Option<Ints> {
+        let StoredInts { base, scale, width, packed } = *stored;
+        let packed = match width {
+            0 => return Some(Ints { base, scale, packed: Packed::Counting(rows.end) }.slice(rows)),
+            1 => Packed::U8(self.view(packed, rows)?),
+            2 => Packed::U16(self.view(packed, rows)?),
+            4 => Packed::U32(self.view(packed, rows)?),
+            8 => Packed::I64(self.view(packed, rows)?),
             _ => return None,
         };
-        Some(Ints { base: stored.base, scale: stored.scale, packed }).filter(|ints| ints.len() == len)
+        Some(Ints { base, scale, packed })
     }
 
-    fn with_nulls(&mut self, data: ColumnData, nulls: Option<Array>, len: usize) -> Option<Column> {
+    fn with_nulls(&self, data: ColumnData, nulls: Option<Array>, rows: Range<usize>) -> Option<Column> {
         let nulls = match nulls {
-            Some(array) => Some(self.view::<u8>(array).filter(|nulls| nulls.as_slice().len() == len)?),
+            Some(array) => Some(self.view(array, rows)?),
             None => None,
         };
-        Some(Column { data, nulls }).filter(|column| column.len() == len)
+        Some(Column { data, nulls })
     }
 
-    /// At least two offsets, in order, and the last of them.
-    fn offsets(&mut self, array: Array) -> Option<(Buffer<u32>, usize)> {
-        let offsets = self.view::<u32>(array)?;
-        let (values, later) = (offsets.as_slice(), offsets.as_slice().get(1..)?);
-        let sorted = values.iter().zip(later).fold(true, |sorted, (before, after)| sorted & (before <= after));
-        let last = *later.last().filter(|_| sorted)? as usize;
-        Some((offsets, last))
+    /// The offsets that bound these entries, which are in order, and the stretch that they cover.
+    fn offsets(&self, array: Array, entries: Range<usize>) -> Option<(Buffer<u32>, Range<usize>)> {
+        let offsets = self.view::<u32>(array, entries.start..entries.end.checked_add(1)?)?;
+        let values = offsets.as_slice();
+        let sorted = values.iter().zip(&values[1..]).fold(true, |sorted, (before, after)| sorted & (before <= after));
+        let covered = values[0] as usize..values[values.len() - 1] as usize;
+        sorted.then_some((offsets, covered))
     }
 
-    fn column(&mut self, stored: &StoredColumn, len: usize) -> Option<Column> {
-        let Some(list) = &stored.list else { return self.values(stored, len) };
-        let (offsets, items) = self.offsets(list.offsets)?;
-        let items = Box::new(self.values(stored, items)?);
-        self.with_nulls(ColumnData::List { offsets, items }, list.nulls, len)
+    fn column(&self, stored: &StoredColumn, rows: Range<usize>) -> Option<Column> {
+        let Some(list) = &stored.list else { return self.values(stored, rows) };
+        let (offsets, items) = self.offsets(list.offsets, rows.clone())?;
+        let items = Box::new(self.values(stored, 0..items.end)?);
+        self.with_nulls(ColumnData::List { offsets, items }, list.nulls, rows)
     }
 
-    fn values(&mut self, stored: &StoredColumn, len: usize) -> Option<Column> {
+    fn values(&self, stored: &StoredColumn, rows: Range<usize>) -> Option<Column> {
+        let ints = |stored| self.ints(stored, rows.clone());
         let data = match &stored.values {
-            StoredValues::Boolean(ints) => ColumnData::Boolean(self.ints(ints, len).filter(|ints| all_below(ints, 2))?),
-            StoredValues::Long(ints) => ColumnData::Long(self.ints(ints, len)?),
-            StoredValues::Date(ints) => ColumnData::Date(self.ints(ints, len)?),
-            StoredValues::Double(array) => ColumnData::Double(self.view(*array)?),
+            StoredValues::Boolean(stored) => {
+                ColumnData::Boolean(ints(stored).filter(|bits| bounds(bits).is_some_and(|bits| bits.end <= 2))?)
+            }
+            StoredValues::Long(stored) => ColumnData::Long(ints(stored)?),
+            StoredValues::Date(stored) => ColumnData::Date(ints(stored)?),
+            StoredValues::Double(array) => ColumnData::Double(self.view(*array, rows.clone())?),
             StoredValues::String { codes, offsets, bytes } => {
-                let (offsets, _) = self.offsets(*offsets).filter(|&(_, last)| last as u64 <= bytes.len)?;
-                let dictionary = Dictionary { offsets, bytes: self.view(*bytes)? };
-                let codes = self.ints(codes, len).filter(|codes| all_below(codes, dictionary.len()))?;
-                ColumnData::String { codes, dictionary }
+                // The dictionary is cut down to the entries from the least code to the greatest.
+                let codes = ints(codes)?;
+                let entries = bounds(&codes)?;
+                let (offsets, used) = self.offsets(*offsets, entries.clone())?;
+                let bytes = self.pages.view(bytes.range()?, used.clone())?.slice(0..used.end);
+                let codes = codes.affine(1, -(entries.start as i64));
+                ColumnData::String { codes, dictionary: Dictionary { offsets, bytes } }
             }
         };
-        self.with_nulls(data, stored.nulls, len)
+        self.with_nulls(data, stored.nulls, rows)
     }
 }
 
-/// Whether every value is from 0 up to `limit`, judged by the two ends of what the packed values can give.
-fn all_below(ints: &Ints, limit: usize) -> bool {
-    fn greatest<T: Pod + Ord + Into<i64>>(buffer: &Buffer<T>) -> i64 {
-        buffer.as_slice().iter().copied().fold(T::zeroed(), T::max).into()
+/// A range, never empty, that holds every value. `None` if one is negative or too wide for a code.
+fn bounds(ints: &Ints) -> Option<Range<usize>> {
+    fn ends<T: Pod + Ord + Into<i64>>(buffer: &Buffer<T>) -> Option<[i64; 2]> {
+        let values = buffer.as_slice();
+        let first = *values.first()?;
+        let (least, greatest) = values.iter().fold((first, first), |(low, high), &n| (low.min(n), high.max(n)));
+        Some([least.into(), greatest.into()])
     }
-    let greatest = match &ints.packed {
-        Packed::Counting(len) => len.saturating_sub(1) as i64,
-        Packed::U8(buffer) => greatest(buffer),
-        Packed::U16(buffer) => greatest(buffer),
-        Packed::U32(buffer) => greatest(buffer),
-        Packed::I64(_) => return false,
+    let packed = match &ints.packed {
+        _ if ints.is_empty() => return Some(0..1),
+        Packed::Counting(len) => [0, *len as i64 - 1],
+        Packed::U8(buffer) => ends(buffer)?,
+        Packed::U16(buffer) => ends(buffer)?,
+        Packed::U32(buffer) => ends(buffer)?,
+        Packed::I64(_) => return None,
     };
-    let far_end = ints.scale.checked_mul(greatest).and_then(|reach| reach.checked_add(ints.base));
-    [Some(ints.base), far_end].iter().all(|end| end.is_some_and(|end| (0..limit as i64).contains(&end)))
+    let [one, other] = packed.map(|end| u32::try_from(ints.scale.checked_mul(end)?.checked_add(ints.base)?).ok());
+    Some(one?.min(other?) as usize..one?.max(other?) as usize + 1)
 }

@@ -4,7 +4,7 @@ use super::pack::{Packing, pack};
 use super::{Array, Header, Rows, Span, StoredColumn, StoredInts, StoredList, StoredValues, Summary, sorting};
 use crate::index::blocks::Unsealed;
 use crate::model::{Arrives, Column, ColumnData, Dictionary, Ints};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, pages};
 
 /// Rows that enter at the same time must be in order of their sequence numbers.
 pub(crate) fn encode(rows: &Rows, arrives: Arrives) -> Result<Unsealed> {
@@ -18,7 +18,8 @@ pub(crate) fn encode(rows: &Rows, arrives: Arrives) -> Result<Unsealed> {
     let appended = out.ints(appended, None).0;
     let present = |column: &&Column| (0..column.len()).any(|row| !column.is_null(row));
     let columns = batch.columns.iter().map(|column| column.as_ref().filter(present).map(|column| out.column(column)));
-    let header = Header { seq, start, end, appended, columns: columns.map(Option::transpose).collect::<Result<_>>()? };
+    let columns = columns.map(Option::transpose).collect::<Result<_>>()?;
+    let header = Header { seq, start, end, appended, columns, sums: pages::sums(&out.bytes) };
     let header = rkyv::to_bytes::<rkyv::rancor::Failure>(&header).map_err(|_| unfit("too many fields"))?;
 
     let mut bytes = out.bytes;
@@ -32,7 +33,6 @@ pub(crate) fn encode(rows: &Rows, arrives: Arrives) -> Result<Unsealed> {
         len: bytes.len() as u64,
         header_offset,
         header_sum: crc32fast::hash(&header),
-        sum: crc32fast::hash(&bytes),
     };
     Ok(Unsealed { summary, bytes })
 }
@@ -52,8 +52,8 @@ impl Encoder {
     /// Makes an array of the bytes from `start` on. Equal arrays are stored once, so a time field costs nothing.
     fn close(&mut self, start: usize) -> Array {
         let (before, new) = self.bytes.split_at(start);
-        let array = Array { offset: start as u64, len: new.len() as u64, sum: crc32fast::hash(new) };
-        let same = |old: &&Array| old.sum == array.sum && before[old.offset as usize..][..old.len as usize] == *new;
+        let array = Array { offset: start as u64, len: new.len() as u64 };
+        let same = |old: &&Array| before[old.offset as usize..][..old.len as usize] == *new;
         if let Some(&old) = self.arrays.iter().find(same) {
             self.bytes.truncate(start);
             return old;

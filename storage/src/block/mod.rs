@@ -2,12 +2,15 @@
 //!
 //! `| array | array | ... | header |`
 //!
-//! The header is an rkyv archive that says where each array is and what its checksum is. The index holds a
-//! [`Summary`] with the header's own checksum. So a reader verifies just the arrays that it uses, and views them in place.
+//! The header is an rkyv archive that says where each array is, and has a checksum for each page of them. The index
+//! holds a [`Summary`] with the header's own checksum. So a reader verifies just the rows and columns that it uses, and
+//! views them in place.
 
 mod decode;
 mod encode;
-mod pack;
+pub(crate) mod pack;
+
+use std::ops::Range;
 
 use rkyv::{Archive, Deserialize, Serialize};
 
@@ -33,6 +36,10 @@ impl<T: Ord> Span<T> {
     pub fn meets(self, other: Self) -> bool {
         self.first.max(other.first) <= self.last.min(other.last)
     }
+
+    pub fn holds(self, other: Self) -> bool {
+        self.first <= other.first && other.last <= self.last
+    }
 }
 
 impl Span<i64> {
@@ -56,10 +63,8 @@ pub(crate) struct Summary {
     pub len: u64,
     pub header_offset: u64,
     pub header_sum: u32,
-    /// Of the whole block.
-    pub sum: u32,
 }
-record!(Summary { rows, seq, start, end, len, header_offset, header_sum, sum });
+record!(Summary { rows, seq, start, end, len, header_offset, header_sum });
 
 impl Summary {
     pub fn entry(&self, arrives: Arrives) -> Span<i64> {
@@ -78,7 +83,7 @@ pub(crate) struct Rows {
 }
 
 impl Rows {
-    pub fn slice(&self, rows: std::ops::Range<usize>) -> Rows {
+    pub fn slice(&self, rows: Range<usize>) -> Rows {
         Rows { batch: self.batch.slice(rows.clone()), appended: self.appended.slice(rows) }
     }
 
@@ -129,14 +134,22 @@ struct Header {
     appended: StoredInts,
     /// By field index. One that is `None` or missing is all null.
     columns: Vec<Option<StoredColumn>>,
+    /// Of each page before the header.
+    sums: Vec<u32>,
 }
 
+/// Where some bytes are.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Archive, Serialize, Deserialize)]
-struct Array {
-    /// From the start of the block, a multiple of 8.
-    offset: u64,
-    len: u64,
-    sum: u32,
+pub(crate) struct Array {
+    /// In a block it counts from the block's start, and is a multiple of 8.
+    pub offset: u64,
+    pub len: u64,
+}
+
+impl Array {
+    pub fn range(self) -> Option<Range<usize>> {
+        Some(self.offset.try_into().ok()?..self.offset.checked_add(self.len)?.try_into().ok()?)
+    }
 }
 
 #[derive(Debug, Archive, Serialize, Deserialize)]

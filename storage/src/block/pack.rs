@@ -2,14 +2,15 @@
 
 use super::Span;
 
-pub(super) struct Packing {
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Packing {
     pub base: i64,
     pub scale: i64,
     pub width: u8,
 }
 
 /// Appends the packed values to `out`. `span` is their least and greatest.
-pub(super) fn pack(values: &[i64], span: Span<i64>, out: &mut Vec<u8>) -> Packing {
+pub(crate) fn pack(values: &[i64], span: Span<i64>, out: &mut Vec<u8>) -> Packing {
     let first = values.first().copied().unwrap_or(0);
     let step = values.get(1).map_or(0, |second| second.wrapping_sub(first));
     if values.windows(2).all(|pair| pair[1].wrapping_sub(pair[0]) == step) {

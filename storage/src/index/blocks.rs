@@ -69,7 +69,8 @@ fn time_keys(series: u64, summary: &Summary) -> [(Table, u64, Vec<u8>); 2] {
         .map(|(table, span)| (table, class(span), key(&[series, class(span), ordered(span.first), summary.seq.last])))
 }
 
-fn after(series: u64, seq: u64) -> (Bound<Vec<u8>>, Bound<Vec<u8>>) {
+/// The keys of a series' records that end with a sequence number above `seq`.
+pub(crate) fn after(series: u64, seq: u64) -> (Bound<Vec<u8>>, Bound<Vec<u8>>) {
     (Bound::Excluded(key(&[series, seq])), Bound::Excluded(key(&[series + 1])))
 }
 

@@ -43,12 +43,15 @@ pub(crate) struct Index {
     options: Options,
     /// `None` after a failure, since redb must then be opened again.
     handle: Mutex<Option<Arc<Handle>>>,
+    /// Opening waits for the write lock, so it must not hold `handle`, which a writer that fails needs.
+    opening: Mutex<()>,
 }
 
 impl Index {
     fn new(store: &Folder, name: String, access: Access, options: &Options) -> Index {
         let path = store.path.join(&name);
-        Index { store: store.clone(), name, path, access, options: options.clone(), handle: Mutex::default() }
+        let (handle, opening) = Default::default();
+        Index { store: store.clone(), name, path, access, options: options.clone(), handle, opening }
     }
 
     pub fn open(store: &Folder, access: Access, options: &Options) -> Result<Index> {
@@ -77,24 +80,42 @@ impl Index {
     }
 
     fn handle(&self) -> Result<Arc<Handle>> {
-        let mut slot = self.slot();
-        if let Some(handle) = &*slot {
-            return Ok(Arc::clone(handle));
+        if let Some(handle) = self.slot().clone() {
+            return Ok(handle);
         }
+        let _alone = self.opening.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(handle) = self.slot().clone() {
+            return Ok(handle);
+        }
+        let handle = Arc::new(self.connect_patiently()?);
+        Ok(Arc::clone(self.slot().insert(handle)))
+    }
+
+    fn connect_patiently(&self) -> Result<Handle> {
         let (mut waiting, mut access) = (Waiting::new(), self.access);
         loop {
             let patient = waiting.so_far() < OPEN_PATIENCE;
-            match self.connect(access)? {
-                Ok(handle) if access == self.access => return Ok(Arc::clone(slot.insert(Arc::new(handle)))),
-                Ok(_repaired) => access = self.access,
+            match self.connect(access) {
+                Ok(Ok(handle)) if access == self.access => return Ok(handle),
+                Ok(Ok(_repaired)) => {}
                 // A writer was killed, and only opening the file for writing repairs it.
-                Err(redb::Error::RepairAborted) if patient => access = Access::Write,
-                Err(redb::Error::DatabaseAlreadyOpen) if patient => {
-                    waiting.pause();
-                    access = self.access;
+                Ok(Err(redb::Error::RepairAborted)) if patient => {
+                    access = Access::Write;
+                    continue;
                 }
-                Err(error) => return Err(self.explain(error)),
+                Ok(Err(redb::Error::DatabaseAlreadyOpen)) if patient => waiting.pause(),
+                Ok(Err(error)) => return Err(self.explain(error)),
+                // A writer that is opening the file looks the same for a moment.
+                Err(error) if error.is_forbidden() && access != self.access => {
+                    if waiting.so_far() >= Duration::from_secs(1) {
+                        let message = format!("a writer crashed, and recovery needs write access: {error}");
+                        return Err(Error::new(ErrorKind::Io, message));
+                    }
+                    waiting.pause();
+                }
+                Err(error) => return Err(error),
             }
+            access = self.access;
         }
     }
 
@@ -175,7 +196,9 @@ impl Index {
 
     fn attempt<T>(&self, call: impl FnOnce() -> Result<T, redb::Error>) -> Result<T> {
         unwound(call).map_err(|error| {
-            self.slot().take();
+            let failed = self.slot().take();
+            // Closing it may wait for a writer.
+            drop(failed);
             self.explain(error)
         })
     }

@@ -20,12 +20,13 @@ pub(crate) enum Table {
     BySeq,
     ByStart,
     ByEnd,
+    Text,
 }
 
 impl Table {
-    pub const ALL: [Table; 10] = {
+    pub const ALL: [Table; 11] = {
         use Table::*;
-        [Head, Types, Series, Monitors, Positions, Segments, Tail, BySeq, ByStart, ByEnd]
+        [Head, Types, Series, Monitors, Positions, Segments, Tail, BySeq, ByStart, ByEnd, Text]
     };
 
     fn name(self) -> &'static str {
@@ -40,6 +41,7 @@ impl Table {
             Table::BySeq => "by_seq",
             Table::ByStart => "by_start",
             Table::ByEnd => "by_end",
+            Table::Text => "text",
         }
     }
 

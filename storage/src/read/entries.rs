@@ -58,7 +58,7 @@ impl Snapshot {
         let owner = Owner::List(monitor.into(), list);
         let mut filter = Filter::new(self.catalog.def(&owner)?, vec![0], self.list(monitor, list).first..=u64::MAX);
         filter.entry = Span { first: *marks.start(), last: *marks.end() };
-        Ok(Entries { batches: Batches::ByMark(self.scan_series(&owner, filter)?), batch: None, row: 0 })
+        Ok(Entries { batches: Batches::ByMark(self.scan_series(&owner, filter, &[])?), batch: None, row: 0 })
     }
 }
 

@@ -98,11 +98,11 @@ impl Snapshot {
         let search = Search::entering(arrives, within);
         for block in self.log.blocks((owner, series.id), search, |block| block.seq.first <= through)?.0.iter().rev() {
             if latest < Some(block.summary.entry(arrives).last.min(within.last)) {
-                let rows = block.open()?.times()?;
-                let entries = rows.entry(arrives);
+                let open = block.open()?;
+                let (seq, entries) = (open.seq()?, open.entries(arrives)?);
                 let mut reached = (0..entries.partition_point(|entry| entry <= within.last)).rev();
                 latest =
-                    latest.max(reached.find(|&row| rows.seq.get(row) as u64 <= through).map(|row| entries.get(row)));
+                    latest.max(reached.find(|&row| seq.get(row) as u64 <= through).map(|row| entries.get(row)));
             }
         }
         Ok(latest)

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::block::Block;
-use crate::catalog::{Head, Segment, segment_name};
+use crate::catalog::{Segment, segment_name};
 use crate::disk::Folder;
 use crate::index::Table;
 use crate::index::blocks::Sealed;
@@ -11,15 +11,15 @@ use crate::{Access, Error, ErrorKind, Log, Result, format};
 
 impl Log {
     /// Makes `to`, which must be missing or empty, a store as this one is at one commit. Each block is verified as it
-    /// is copied, and the copy is a store only once it is whole. Its first writer builds its text index.
+    /// is copied, and the copy is a store only once it is whole. It has no text index until a writer builds one.
     pub fn backup(&self, to: &Path) -> Result<()> {
         let copy = Folder { path: to.into(), durable: true, ..self.0.store.clone() };
         if !copy.list()?.is_empty() {
             return Err(Error::new(ErrorKind::Conflict, format!("{} is not empty", to.display())));
         }
-        let (records, head, segments, mut blocks) = self.mapping(|tx| {
+        let (records, segments, mut blocks) = self.mapping(|tx| {
             let mut records = Vec::new();
-            for table in Table::ALL {
+            for table in Table::ALL.into_iter().filter(|&table| table != Table::Text) {
                 tx.each(table, .., |key, value| {
                     records.push((table, key.to_vec(), value.to_vec()));
                     Some(())
@@ -27,7 +27,7 @@ impl Log {
             }
             let sealed: Vec<Sealed> = tx.values(Table::BySeq, ..)?;
             let blocks: Vec<(u64, Block)> = sealed.iter().map(|block| block.segment).zip(self.map(&sealed)?).collect();
-            Ok((records, tx.require::<Head>(Table::Head, &[])?, tx.values::<Segment>(Table::Segments, ..)?, blocks))
+            Ok((records, tx.values::<Segment>(Table::Segments, ..)?, blocks))
         })?;
 
         let folder = copy.child(format::SEGMENTS);
@@ -44,9 +44,7 @@ impl Log {
         }
         folder.sync()?;
         format::finish(&copy, &self.0.options, |tx| {
-            records.into_iter().try_for_each(|(table, key, value)| tx.put_bytes(table, &key, value))?;
-            // The two histories part here, so neither may use the other's text index.
-            tx.put(Table::Head, &[], &Head { store: Head::new().store, ..head })
+            records.into_iter().try_for_each(|(table, key, value)| tx.put_bytes(table, &key, value))
         })
     }
 }

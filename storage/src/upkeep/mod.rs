@@ -7,7 +7,7 @@ mod verify;
 
 pub use verify::Verified;
 
-use crate::{Log, Result, format, index};
+use crate::{Log, Result, format, index, text};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Freed {
@@ -25,7 +25,7 @@ pub struct Sizes {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Effort {
+pub(crate) enum Effort {
     /// Only what costs little beside what it frees.
     Routine,
     Thorough,
@@ -37,7 +37,7 @@ impl Log {
         self.free(Effort::Routine)
     }
 
-    /// Applies retention to the exact row, and rewrites every file that has dead space.
+    /// Applies retention to the exact row, rewrites every file that has dead space, and mends the text index.
     pub fn compact(&self) -> Result<Freed> {
         self.free(Effort::Thorough)
     }
@@ -51,9 +51,11 @@ impl Log {
             rows += retention::apply(self, effort)?;
         }
         reclaim::rewrite_sparse_segments(self, effort)?;
+        if rows > 0 || effort == Effort::Thorough {
+            text::tidy(self, effort)?;
+        }
         if effort == Effort::Thorough {
             self.0.index.shrink()?;
-            self.index_text()?;
         }
         let total = |sizes: Sizes| sizes.index + sizes.segments + sizes.text;
         Ok(Freed { rows, bytes: total(before).saturating_sub(total(self.sizes()?)) })

@@ -1,14 +1,13 @@
 //! Checking every byte that a store uses.
 
 use std::collections::BTreeMap;
-use std::io;
 
 use crate::block::{Block, Span};
-use crate::catalog::{Catalog, Segment, Series};
+use crate::catalog::{Catalog, Owner, Segment, Series};
 use crate::index::blocks::{Sealed, Search};
 use crate::index::{Index, Table, Tx};
 use crate::model::TypeDef;
-use crate::{Access, Error, ErrorKind, Log, Result, format, text};
+use crate::{Access, Error, ErrorKind, Log, Result, format, text, witness};
 
 /// The store is sound if `damage` is empty.
 #[derive(Debug, Default)]
@@ -46,20 +45,19 @@ impl Log {
                     report.blocks += 1;
                     report.bytes += block.summary.len;
                     report.rows +=
-                        if matches!(owner, crate::catalog::Owner::Stream(..)) { block.summary.rows } else { 0 };
+                        if matches!(owner, Owner::Stream(..)) { block.summary.rows } else { 0 };
                 }
             }
         }
-        report.note(text::verify(self))?;
+        report.damage.extend(text::damage(self)?);
         Ok(report)
     }
 
     /// Opening the file verifies its pages. Only a writer verifies redb's own tables too.
     fn reopen_index(&self) -> Result<()> {
-        let open = |access| Index::open(&self.0.store, access, &self.0.options).map(drop);
-        let forbidden = [Some(io::ErrorKind::PermissionDenied), Some(io::ErrorKind::ReadOnlyFilesystem)];
+        let open = |access| witness::check(&self.0.store, &Index::open(&self.0.store, access, &self.0.options)?);
         open(Access::Write)
-            .or_else(|error| if forbidden.contains(&error.io_kind()) { open(Access::Read) } else { Err(error) })
+            .or_else(|error| if error.is_forbidden() { open(Access::Read) } else { Err(error) })
     }
 
     /// Each segment is mapped apart, so that one which is lost does not hide the state of the others.

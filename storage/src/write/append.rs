@@ -46,9 +46,6 @@ impl Txn<'_> {
             if !def.is_undated() {
                 self.with_series(&owner, |txn, series| note_times(series, &def, &batch, txn.now))?;
             }
-            if def.fields.iter().any(|field| field.text) {
-                self.log.0.text.add(batch.len());
-            }
             self.push_rows(&owner, batch)?;
         }
         self.catalog.head.seq += count;

@@ -20,7 +20,7 @@ use crate::catalog::{Catalog, Owner, Series, StoredType, missing, segment_name};
 use crate::disk::File;
 use crate::index::{Table, Tx};
 use crate::model::{Batch, Column, ColumnData, FieldType, Ints, Timestamp, TypeDef};
-use crate::{Error, ErrorKind, Log, LogPosition, Result, Retention};
+use crate::{Error, ErrorKind, Log, LogPosition, Result, Retention, witness};
 
 pub struct Txn<'a> {
     log: &'a Log,
@@ -29,8 +29,11 @@ pub struct Txn<'a> {
     pub(crate) catalog: Catalog,
     /// Read once the write lock is held.
     now: Timestamp,
-    /// The segments that have been written to, and those that no longer hold a block.
+    /// The segments that have yet to be synced.
     written: BTreeMap<u64, File>,
+    /// The committed length of each segment that has been written to.
+    lengths: BTreeMap<u64, u64>,
+    /// The segments that no longer hold a block.
     dead: Vec<u64>,
 }
 
@@ -45,22 +48,32 @@ impl<'a> Txn<'a> {
         let tx = log.0.index.write()?;
         let before = log.catalog(&tx)?;
         let catalog = Catalog::clone(&before);
-        Ok(Txn { log, tx, before, catalog, now: log.now(), written: BTreeMap::new(), dead: Vec::new() })
+        let (written, lengths, dead) = Default::default();
+        Ok(Txn { log, tx, before, catalog, now: log.now(), written, lengths, dead })
     }
 
-    pub(crate) fn commit(mut self) -> Result<()> {
-        self.catalog.save(&self.before, &mut self.tx)?;
+    /// Runs `body` and commits what it changed. Returns its result, and the catalog from before and after.
+    pub(crate) fn run<T, E: From<Error>>(
+        mut self,
+        body: impl FnOnce(&mut Txn<'_>) -> Result<T, E>,
+    ) -> Result<(T, [Arc<Catalog>; 2]), E> {
+        let prepared = body(&mut self).and_then(|result| {
+            self.catalog.save(&self.before, &mut self.tx)?;
+            self.sync_segments()?;
+            Ok(result)
+        });
+        let result = prepared.inspect_err(|_| self.take_back_blocks())?;
         if !self.tx.is_changed() {
-            return Ok(());
+            return Ok((result, [Arc::clone(&self.before), self.before]));
         }
-        self.sync_segments()?;
         self.tx.commit()?;
-        self.log.remember(self.catalog);
+        witness::record(&self.log.0.store, self.catalog.head.commit);
+        let after = self.log.remember(self.catalog);
         for id in self.dead {
             // The commit stands, and the next pass of retention removes a file that this cannot.
             let _ = self.log.0.segments.remove(&segment_name(id));
         }
-        Ok(())
+        Ok((result, [self.before, after]))
     }
 
     /// The end of the log, with what this transaction has added.

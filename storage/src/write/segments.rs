@@ -1,12 +1,13 @@
 //! Segments: files of one series' blocks, which only grow and are removed whole.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use super::Txn;
 use super::series::count_out;
 use crate::block::Summary;
 use crate::catalog::{Segment, Series, segment_name};
+use crate::disk::{File, Folder};
 use crate::index::Table;
 use crate::index::blocks::{Sealed, key};
 use crate::{Access, Error, Result};
@@ -19,12 +20,13 @@ impl Txn<'_> {
     /// Appends a block to the series' segment, and lists it.
     pub(crate) fn write_block(&mut self, series: &mut Series, summary: &Summary, bytes: &[u8]) -> Result<()> {
         let mut segment = self.segment_with_room(series)?;
+        self.lengths.entry(segment.id).or_insert(segment.len);
         if self.written.len() >= MOST_OPEN {
             self.sync_segments()?;
         }
         let file = match self.written.entry(segment.id) {
             Entry::Occupied(open) => open.into_mut(),
-            Entry::Vacant(slot) => slot.insert(open_at_end(self.log, &segment)?),
+            Entry::Vacant(slot) => slot.insert(open_at_end(&self.log.0.segments, &segment)?),
         };
         file.write_at(segment.len, bytes)?;
         self.tx.list_block(series, &Sealed { summary: *summary, segment: segment.id, offset: segment.len })?;
@@ -54,6 +56,15 @@ impl Txn<'_> {
         if written.keys().any(|&id| id >= self.before.head.next_segment) { self.log.0.segments.sync() } else { Ok(()) }
     }
 
+    /// Frees the room of an aborted transaction's blocks, since on a full disk even removing rows needs some.
+    pub(super) fn take_back_blocks(&mut self) {
+        self.written.clear();
+        for (&id, &len) in &self.lengths {
+            // What this cannot cut off, the next writer does.
+            let _ = cut_back(&self.log.0.segments, id, len);
+        }
+    }
+
     pub(crate) fn remove_sealed(&mut self, series: &mut Series, block: &Sealed) -> Result<()> {
         count_out(series, &block.summary);
         self.release(series, block)
@@ -73,19 +84,29 @@ impl Txn<'_> {
         self.tx.remove(Table::Segments, &key)
     }
 
-    /// Removes the segment files that a crash left behind. It must come first in its transaction.
+    /// Removes the blocks that a crash left behind. It must come first in its transaction.
     pub(crate) fn sweep(&mut self) -> Result<()> {
-        let segments = self.tx.values::<Segment>(Table::Segments, ..)?;
-        let live: BTreeSet<String> = segments.iter().map(|segment| segment_name(segment.id)).collect();
-        let files = self.log.0.segments.list()?;
-        let mut strays = files.iter().filter(|(name, _)| name.ends_with(".seg") && !live.contains(name));
-        strays.try_for_each(|(name, _)| self.log.0.segments.remove(name))
+        let (folder, segments) = (&self.log.0.segments, self.tx.values::<Segment>(Table::Segments, ..)?);
+        let live: BTreeMap<String, &Segment> = segments.iter().map(|live| (segment_name(live.id), live)).collect();
+        folder.list()?.into_iter().try_for_each(|(name, size)| match live.get(&name) {
+            Some(segment) if size > segment.len => cut_back(folder, segment.id, segment.len),
+            None if name.ends_with(".seg") => folder.remove(&name),
+            _ => Ok(()),
+        })
     }
 }
 
+fn cut_back(folder: &Folder, id: u64, committed: u64) -> Result<()> {
+    if committed == 0 {
+        return folder.remove(&segment_name(id));
+    }
+    let file = folder.open(&segment_name(id), Access::Write)?;
+    if file.size()? > committed { file.resize(committed) } else { Ok(()) }
+}
+
 /// Opens a segment, and cuts off what an unfinished commit left after its end.
-fn open_at_end(log: &crate::Log, segment: &Segment) -> Result<crate::disk::File> {
-    let (folder, name) = (&log.0.segments, segment_name(segment.id));
+fn open_at_end(folder: &Folder, segment: &Segment) -> Result<File> {
+    let name = segment_name(segment.id);
     let damaged = |damage: &str| Error::corrupt(&folder.path.join(&name), damage);
     let file = match folder.open(&name, if segment.len == 0 { Access::Create } else { Access::Write }) {
         Err(error) if error.is_missing_file() && segment.len > 0 => return Err(damaged("it is missing")),

@@ -1,11 +1,12 @@
 //! Types, rows and a plain copy of the log to compare it with.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use whilst_storage::model::*;
 use whilst_storage::*;
+
+pub use crate::sim::Random;
 
 pub const SECOND: i64 = 1_000_000_000;
 pub const HOUR: i64 = 3600 * SECOND;
@@ -14,19 +15,6 @@ pub const NOW: i64 = 1_767_225_600 * SECOND;
 
 pub fn at(nanos: i64) -> Timestamp {
     Timestamp::from_nanos(nanos)
-}
-
-pub struct Random(pub u64);
-
-impl Random {
-    pub fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.0 >> 33) as usize % limit
-    }
-
-    pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())].clone()
-    }
 }
 
 /// Small blocks, so that a few rows reach every path.
@@ -63,6 +51,12 @@ pub fn event(name: &str, fields: &[(&str, FieldType)]) -> TypeDef {
 
 pub fn tick() -> Arc<TypeDef> {
     Arc::new(event("Tick", &[("id", FieldType::Long)]))
+}
+
+pub fn line() -> Arc<TypeDef> {
+    let mut def = event("Line", &[("text", FieldType::String)]);
+    def.fields[1].text = true;
+    Arc::new(def)
 }
 
 pub fn columns(def: &TypeDef, rows: &[Vec<Value>]) -> Result<Batch, BadRow> {
@@ -126,19 +120,4 @@ pub fn assert_sound(log: &Log) {
 
 pub fn kind<T>(result: Result<T>) -> ErrorKind {
     result.map(drop).unwrap_err().kind()
-}
-
-/// The files of a store, with their paths from its directory.
-pub fn files(dir: &Path) -> Vec<(std::path::PathBuf, Vec<u8>)> {
-    let mut found = Vec::new();
-    for entry in std::fs::read_dir(dir).unwrap().map(Result::unwrap) {
-        match entry.file_type().unwrap().is_dir() {
-            true => {
-                found.extend(files(&entry.path()).into_iter().map(|(p, b)| (Path::new(&entry.file_name()).join(p), b)))
-            }
-            false => found.push((entry.file_name().into(), std::fs::read(entry.path()).unwrap())),
-        }
-    }
-    found.sort();
-    found
 }

@@ -1,0 +1,65 @@
+//! Shards as tantivy indexes, with a document for each row and no positions.
+//!
+//! tantivy builds and merges in memory, on the caller's thread. Its files are then packed into one of ours, whose pages
+//! have checksums, so that it never parses a damaged byte.
+
+mod build;
+mod directory;
+mod file;
+mod search;
+mod update;
+
+pub(crate) use search::propose;
+pub(crate) use update::{after_commit, tidy};
+
+use super::Shard;
+use crate::disk::Folder;
+use crate::index::Table;
+use crate::model::words;
+use crate::{ErrorKind, Log, Result, format};
+
+/// A longer word is indexed, and looked up, by this many of its first characters.
+const LONGEST_TERM: usize = 48;
+
+/// Unicode decides what a word is.
+fn recipe() -> String {
+    let (major, minor, _) = char::UNICODE_VERSION;
+    format!("words 1, Unicode {major}.{minor}, tantivy {}", tantivy::INDEX_FORMAT_VERSION)
+}
+
+/// Makes `term` the index's form of a word as written.
+fn spell(word: &str, term: &mut String) {
+    term.clear();
+    if word.is_ascii() {
+        term.push_str(shortened(word));
+        term.make_ascii_lowercase();
+    } else {
+        term.extend(words::fold(word).take(LONGEST_TERM));
+    }
+}
+
+fn shortened(word: &str) -> &str {
+    if word.len() <= LONGEST_TERM {
+        return word;
+    }
+    word.char_indices().nth(LONGEST_TERM).map_or(word, |(end, _)| &word[..end])
+}
+
+fn folder(log: &Log) -> Folder {
+    log.0.store.child(format::TEXT)
+}
+
+/// A missing shard is no damage: the folder may be deleted at any time.
+pub(crate) fn damage(log: &Log) -> Result<Vec<String>> {
+    let (shards, mut found) = (log.0.index.read()?.values::<Shard>(Table::Text, ..)?, Vec::new());
+    for shard in &shards {
+        match file::ShardFile::open(&folder(log), shard).and_then(|file| file.verify()) {
+            Err(error) if error.kind() == ErrorKind::Corrupt => {
+                found.push(format!("{error} (nothing is lost: compacting the store rebuilds its text index)"));
+            }
+            Err(error) if !error.is_missing_file() => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(found)
+}
