@@ -22,7 +22,8 @@ pub(crate) fn record(store: &Folder, commit: u64) {
 }
 
 pub(crate) fn check(store: &Folder, index: &Index) -> Result<()> {
-    let bytes = store.open(lock::FILE, Access::Read).and_then(|file| file.read_at(0, note(0).len())).unwrap_or_default();
+    let bytes =
+        store.open(lock::FILE, Access::Read).and_then(|file| file.read_at(0, note(0).len())).unwrap_or_default();
     let noted = bytes.first_chunk().map(|number| u64::from_le_bytes(*number)).filter(|&commit| bytes == note(commit));
     let head: Head = index.read()?.require(Table::Head, &[])?;
     match noted {

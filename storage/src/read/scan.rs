@@ -112,9 +112,7 @@ impl Filter {
     }
 
     fn may_pass(&self, block: &Summary) -> bool {
-        block.entry(self.def.arrives).meets(self.entry)
-            && block.end.last >= self.end_from
-            && block.seq.meets(self.seq)
+        block.entry(self.def.arrives).meets(self.entry) && block.end.last >= self.end_from && block.seq.meets(self.seq)
     }
 
     /// A view of the block's rows that enter in range, if there are any. They have yet to go through `narrow`.

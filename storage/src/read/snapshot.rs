@@ -101,8 +101,7 @@ impl Snapshot {
                 let open = block.open()?;
                 let (seq, entries) = (open.seq()?, open.entries(arrives)?);
                 let mut reached = (0..entries.partition_point(|entry| entry <= within.last)).rev();
-                latest =
-                    latest.max(reached.find(|&row| seq.get(row) as u64 <= through).map(|row| entries.get(row)));
+                latest = latest.max(reached.find(|&row| seq.get(row) as u64 <= through).map(|row| entries.get(row)));
             }
         }
         Ok(latest)

@@ -44,8 +44,7 @@ impl Log {
                     report.note(check_block(block, &def))?;
                     report.blocks += 1;
                     report.bytes += block.summary.len;
-                    report.rows +=
-                        if matches!(owner, Owner::Stream(..)) { block.summary.rows } else { 0 };
+                    report.rows += if matches!(owner, Owner::Stream(..)) { block.summary.rows } else { 0 };
                 }
             }
         }
@@ -56,8 +55,7 @@ impl Log {
     /// Opening the file verifies its pages. Only a writer verifies redb's own tables too.
     fn reopen_index(&self) -> Result<()> {
         let open = |access| witness::check(&self.0.store, &Index::open(&self.0.store, access, &self.0.options)?);
-        open(Access::Write)
-            .or_else(|error| if error.is_forbidden() { open(Access::Read) } else { Err(error) })
+        open(Access::Write).or_else(|error| if error.is_forbidden() { open(Access::Read) } else { Err(error) })
     }
 
     /// Each segment is mapped apart, so that one which is lost does not hide the state of the others.

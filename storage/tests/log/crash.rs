@@ -33,7 +33,9 @@ pub struct Steps {
 }
 
 fn lines(numbers: std::ops::Range<i64>) -> Vec<Vec<Value>> {
-    numbers.map(|n| vec![Value::Date(at(-n * SECOND)), Value::String(format!("line {n} of kind{}", n % 7).into())]).collect()
+    numbers
+        .map(|n| vec![Value::Date(at(-n * SECOND)), Value::String(format!("line {n} of kind{}", n % 7).into())])
+        .collect()
 }
 
 pub fn open(process: &Process, dir: &str, access: Access) -> Result<Log> {
@@ -87,7 +89,8 @@ impl Steps {
         assert_eq!(numbered(all(log, "Line")?), all_lines);
 
         let searches = vec![(1, Terms::Word("kind3".into()))];
-        let mut found = numbered(scan(&snapshot, &ScanSpec { searches, ..ScanSpec::new(source(&line(), DEFAULT_STREAM)) })?);
+        let mut found =
+            numbered(scan(&snapshot, &ScanSpec { searches, ..ScanSpec::new(source(&line(), DEFAULT_STREAM)) })?);
         let passes = |(_, row): &(u64, Vec<Value>)| matches!(&row[1], Value::String(text) if text.ends_with("kind3"));
         [&mut found, &mut all_lines].into_iter().for_each(|rows| rows.retain(passes));
         assert_eq!(found, all_lines);
@@ -144,8 +147,11 @@ impl Steps {
 impl Workload for Steps {
     fn new(seed: u64) -> Self {
         let mut random = Random(seed);
-        let mut step =
-            || Step { ticks: random.pick(&[1, 2, 3, 9, 40]), lines: random.pick(&[0, 1, 1, 3, 12]), writer: random.below(2) };
+        let mut step = || Step {
+            ticks: random.pick(&[1, 2, 3, 9, 40]),
+            lines: random.pick(&[0, 1, 1, 3, 12]),
+            writer: random.below(2),
+        };
         Steps { steps: (0..STEPS).map(|_| step()).collect(), writers: [None, None], sure: 0, begun: 0, backups: vec![] }
     }
 

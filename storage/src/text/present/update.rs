@@ -130,7 +130,8 @@ impl Update<'_> {
                 bytes += blocks[first].len;
             }
             let (from, to) = (blocks[first].seq.first, blocks[last].seq.last);
-            let (wanted, _) = self.log.blocks((self.owner, self.series), Search::After(from - 1), |b| b.seq.last <= to)?;
+            let (wanted, _) =
+                self.log.blocks((self.owner, self.series), Search::After(from - 1), |b| b.seq.last <= to)?;
             if !wanted.is_empty() {
                 let draft = build::from_blocks(self.def, &self.fields, &wanted)?;
                 *budget = budget.saturating_sub(draft.seqs.len() as u64);

@@ -51,7 +51,11 @@ impl State {
 impl Disk for Process {
     fn create_dir(&self, path: &Path) -> io::Result<()> {
         let mut state = self.call(true)?;
-        if state.node(path).is_ok() { Err(ErrorKind::AlreadyExists.into()) } else { state.create(path, Node::Directory) }
+        if state.node(path).is_ok() {
+            Err(ErrorKind::AlreadyExists.into())
+        } else {
+            state.create(path, Node::Directory)
+        }
     }
 
     fn sync_dir(&self, path: &Path) -> io::Result<()> {
