@@ -1,5 +1,7 @@
 //! Errors and warnings that point into rule text.
 
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
 /// A range of bytes in the rule text.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
@@ -36,8 +38,81 @@ impl Diagnostic {
         Diagnostic { help: Some(help.into()), ..self }
     }
 
-    /// The message with the lines of `source` that it points at. `origin` names the file.
-    pub fn render(&self, _origin: &str, _source: &str) -> String {
-        todo!()
+    /// Adds this help unless there is some already.
+    #[must_use]
+    pub(crate) fn or_help(self, help: impl Into<String>) -> Self {
+        if self.help.is_some() { self } else { self.with_help(help) }
     }
+
+    /// Offers the nearest of `known` as the mend for `name`, if one is near.
+    #[must_use]
+    pub(crate) fn suggest<'a>(self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        match nearest(name, known) {
+            Some(nearest) => self.with_help(format!("did you mean `{nearest}`?")),
+            None => self,
+        }
+    }
+
+    /// The message with the lines of `source` that it points at. `origin` names the file.
+    pub fn render(&self, origin: &str, source: &str) -> String {
+        let level = match self.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+        };
+        let (message, origin) = (printable(&self.message), printable(origin));
+        let mut start = boundary(source, self.span.start);
+        let mut end = boundary(source, self.span.end).max(start);
+        // Only the lines around the span are drawn, so a large file costs no more than a small one.
+        let mut first = source[..start].rfind('\n').map_or(0, |at| at + 1);
+        if first == 0 && source.starts_with(BOM) {
+            first = BOM.len_utf8();
+            (start, end) = (start.max(first), end.max(first));
+        }
+        let last = source[end..].find('\n').map_or(source.len(), |at| end + at);
+        let [before, marked, after] = [first..start, start..end, end..last].map(|part| printable(&source[part]));
+        let lines = format!("{before}{marked}{after}");
+        let snippet = Snippet::source(&lines)
+            .line_start(1 + source[..first].matches('\n').count())
+            .path(&origin)
+            .annotation(AnnotationKind::Primary.span(before.len()..before.len() + marked.len()));
+        let help = self.help.as_deref().map(|help| Level::HELP.message(printable(help)));
+        Renderer::plain().render(&[level.primary_title(message).element(snippet).elements(help)])
+    }
+}
+
+const BOM: char = '\u{feff}';
+
+fn boundary(text: &str, at: usize) -> usize {
+    (0..=at.min(text.len())).rev().find(|&at| text.is_char_boundary(at)).unwrap_or(0)
+}
+
+/// Without the characters that a terminal would obey.
+fn printable(text: &str) -> String {
+    let shown = |c: char| if c.is_control() && !matches!(c, '\n' | '\t') { char::REPLACEMENT_CHARACTER } else { c };
+    text.chars().filter(|&c| c != '\r').map(shown).collect()
+}
+
+/// The known name that `name` is most likely a slip for.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    within((name.chars().count() / 3).max(1), name, known)
+}
+
+/// As [`nearest`], but sure enough to refuse a name that would otherwise be ignored.
+pub(crate) fn near_miss<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    within(if name.len() < 8 { 1 } else { 2 }, name, known)
+}
+
+fn within<'a>(edits: usize, name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let plain = |name: &str| name.replace(['_', '$'], "").to_lowercase();
+    let name = plain(name);
+    if name.is_empty() || name.len() > 100 {
+        return None;
+    }
+    known
+        .into_iter()
+        .filter(|other| other.len() <= 100)
+        .map(|other| (strsim::osa_distance(&name, &plain(other)), other))
+        .filter(|(distance, _)| *distance <= edits && *distance < name.len())
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, other)| other)
 }

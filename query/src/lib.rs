@@ -7,8 +7,10 @@
 pub mod check;
 pub mod diagnostic;
 pub mod functions;
+mod limits;
 pub mod program;
 mod run;
 pub mod search;
+mod syntax;
 
 pub use run::*;

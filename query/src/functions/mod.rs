@@ -1,7 +1,15 @@
 //! Functions that rules call: the built-in ones, and those that plug in from Rust.
 
+pub(crate) mod builtin;
+mod calendar;
+mod display;
+mod pattern;
 mod plugin;
 mod scalar;
 
+pub use calendar::{DatePart, parse_date, parse_zone};
+pub use display::display;
+pub use pattern::compile_regex;
+pub(crate) use pattern::compile_whole_match;
 pub use plugin::{AggregatePlugin, AggregateState, Plugins, ScalarPlugin};
-pub use scalar::{Scalar, display};
+pub use scalar::Scalar;

@@ -1,25 +1,57 @@
-//! Built-in functions of single values: `Math`, `String` and `List` methods, and the parts of a date.
+//! Functions of single values.
 
 use std::sync::Arc;
 
-use whilst_storage::model::Value;
+use jiff::tz::TimeZone;
+use whilst_storage::model::{EnumDef, Value};
 
-use super::ScalarPlugin;
+use super::builtin::Builtin;
+use super::display::write_value;
+use super::{DatePart, ScalarPlugin};
+use crate::program::Type;
 
 /// A pure function. A method's receiver is its first argument.
 #[derive(Debug, Clone)]
 pub enum Scalar {
+    /// Any number of values, as one string.
+    Join,
+    Builtin(&'static Builtin),
+    DatePart(DatePart, TimeZone),
+    /// The place of a value in its enum.
+    Ordinal(Arc<EnumDef>),
     Plugin(Arc<ScalarPlugin>),
 }
 
 impl Scalar {
     /// Gives a value of the type that the checker gave the call, or null.
-    pub fn apply(&self, _arguments: &[Value]) -> Value {
-        todo!()
+    pub fn apply(&self, arguments: &[Value]) -> Value {
+        let result = match (self, arguments) {
+            (Scalar::Join, _) => {
+                let mut text = String::new();
+                arguments.iter().for_each(|value| write_value(&mut text, value));
+                Some(Value::String(text.into()))
+            }
+            (Scalar::Builtin(builtin), _) => (builtin.apply)(arguments),
+            (Scalar::DatePart(part, zone), [Value::Date(date)]) => part.of(*date, zone),
+            (Scalar::Ordinal(def), [Value::String(name)]) => {
+                def.values.iter().position(|value| **value == **name).map(|place| Value::Long(place as i64))
+            }
+            (Scalar::Plugin(plugin), _) => Some((plugin.apply)(arguments)).filter(|value| fits(value, &plugin.result)),
+            _ => None,
+        };
+        result.unwrap_or(Value::Null)
     }
 }
 
-/// A value as `+` joins it to a string.
-pub fn display(_value: &Value) -> String {
-    todo!()
+fn fits(value: &Value, ty: &Type) -> bool {
+    match (value, ty) {
+        (Value::List(items), Type::List(item)) => items.iter().all(|value| fits(value, item)),
+        (Value::Null, _)
+        | (Value::Boolean(_), Type::Boolean)
+        | (Value::Long(_), Type::Long)
+        | (Value::Double(_), Type::Double)
+        | (Value::Date(_), Type::Date)
+        | (Value::String(_), Type::String) => true,
+        _ => false,
+    }
 }

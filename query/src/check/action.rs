@@ -1,0 +1,323 @@
+//! The statements of an action, and of an inline aggregate.
+
+use whilst_storage::model::Value;
+
+use super::Checked;
+use super::call::{internal, is_context};
+use super::catalog::is_list;
+use super::convert::to_long;
+use super::method::property;
+use super::scope::{Checker, Origin, Stage};
+use super::term::{self, Term};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::program::{Arithmetic, Expr, ExprKind, LocalId, Part, Slot, Statement, Target, Type, TypeId};
+use crate::syntax::ast::{self, Call, ExprKind as Written, Name, TypeName};
+use crate::syntax::{SKIP_ACTIONS, needs_java, unsupported};
+
+/// What the statements so far have done.
+#[derive(Default)]
+pub struct Effects {
+    /// The fields of bound rows that were set, each with where.
+    set: Vec<(Slot, usize, Span)>,
+    updated: Vec<Slot>,
+    /// The locals whose present record has been inserted.
+    inserted: Vec<LocalId>,
+}
+
+impl Checker<'_> {
+    pub fn action(&mut self, written: &[ast::Statement]) -> Checked<Vec<Statement>> {
+        self.stage = Stage::Action;
+        self.whole_action(written).map_err(|error| error.or_help(format!("if this is Java: {SKIP_ACTIONS}")))
+    }
+
+    fn whole_action(&mut self, written: &[ast::Statement]) -> Checked<Vec<Statement>> {
+        let (locals, mut effects) = (self.locals.len(), Effects::default());
+        let statements = self.scoped(|checker| checker.statements(written, &mut effects))?;
+        for (_, _, span) in effects.set.iter().filter(|(slot, ..)| !effects.updated.contains(slot)) {
+            self.warn(*span, "no rule will see this change", "make it inside `modify( … ) { … }`, or call `update` after it");
+        }
+        // A variable keeps the value that it was bound to, so one whose field is set is copied first.
+        let is_set = |kind: &ExprKind| {
+            effects.set.iter().any(|set| matches!(kind, ExprKind::Read(slot, Part::Field(f)) if (*slot, *f) == (set.0, set.1)))
+        };
+        let stale: Vec<usize> =
+            (0..self.variables.len()).filter(|&at| term::mentions(&self.variables[at].term.expr, is_set)).collect();
+        if stale.is_empty() {
+            return Ok(statements);
+        }
+        self.locals.truncate(locals);
+        let mut statements = Vec::new();
+        for at in stale {
+            let (local, read) = self.local(self.variables[at].term.ty().clone(), self.variables[at].term.span());
+            statements.push(Statement::Assign { local, value: std::mem::replace(&mut self.variables[at].term.expr, read) });
+        }
+        statements.extend(self.statements(written, &mut Effects::default())?);
+        Ok(statements)
+    }
+
+    pub fn statements(&mut self, written: &[ast::Statement], effects: &mut Effects) -> Checked<Vec<Statement>> {
+        let mut checked = Vec::new();
+        for statement in written {
+            match statement {
+                ast::Statement::Declare { ty, name, value } => checked.extend(self.declare(ty.as_ref(), name, value.as_ref())?),
+                ast::Statement::Assign { target, operator, value } => {
+                    checked.extend(self.assign(target, *operator, value, effects)?);
+                }
+                ast::Statement::If { condition, then, otherwise } => checked.push(Statement::If {
+                    condition: self.test(condition)?,
+                    then: self.scoped(|checker| checker.statements(then, effects))?,
+                    otherwise: self.scoped(|checker| checker.statements(otherwise, effects))?,
+                }),
+                ast::Statement::Block(inner) => checked.extend(self.scoped(|checker| checker.statements(inner, effects))?),
+                ast::Statement::Modify { target, changes } => checked.extend(self.modify(target, changes, effects)?),
+                ast::Statement::Expr(ast::Expr { kind: Written::Call(call), span }) => {
+                    checked.push(self.command(call, *span, effects)?);
+                }
+                ast::Statement::Expr(other) => return Err(no_effect(other.span)),
+            }
+        }
+        Ok(checked)
+    }
+
+    fn modify(&mut self, target: &ast::Expr, changes: &[ast::Statement], effects: &mut Effects) -> Checked<Vec<Statement>> {
+        let (slot, row) = self.bound_row(target, "modify")?;
+        let mut statements = self.about(row, |checker| checker.statements(changes, effects))?;
+        statements.push(Statement::Update(slot));
+        effects.updated.push(slot);
+        Ok(statements)
+    }
+
+    fn declare(&mut self, ty: Option<&TypeName>, name: &Name, value: Option<&ast::Expr>) -> Checked<Option<Statement>> {
+        let value = match value {
+            Some(value) => self.expr(value)?,
+            None => term::literal(Value::Null, Type::String, name.span).into(),
+        };
+        // `List` and `Number` say less than the value does.
+        let is_vague = |ty: &TypeName| ty.name.text == "Number" || (is_list(&ty.name.text) && ty.item.is_none());
+        let ty = ty.filter(|ty| !(is_vague(ty) && !value.is_untyped() && self.is_instance(&value, &ty.name)));
+        let value = match ty {
+            Some(ty) => {
+                let (ty, enumeration) = self.catalog.local_type(ty)?;
+                let unit = value.unit;
+                Term { expr: self.coerce_within(value, &ty, enumeration)?, enumeration, unit }
+            }
+            None if value.is_untyped() => {
+                return Err(Diagnostic::error(name.span, format!("the type of `{}` cannot be told", name.text))
+                    .with_help(format!("declare it, as in `List<String> {0}` or `long {0}`", name.text)));
+            }
+            None => value,
+        };
+        if let ExprKind::Row(_) = value.expr.kind {
+            // Another name for a bound row, so that its setters reach that row.
+            return self.bind(name, value, Origin::Statement { typed: true }).map(|()| None);
+        }
+        self.refuse_alias(&value)?;
+        let (local, read) = self.local(value.ty().clone(), name.span);
+        self.bind(name, value.like(read), Origin::Statement { typed: ty.is_some() })?;
+        Ok(Some(Statement::Assign { local, value: value.expr }))
+    }
+
+    /// Assignment copies, where Java would share.
+    fn refuse_alias(&self, value: &Term) -> Checked<()> {
+        let is_object = matches!(value.ty(), Type::Record(_) | Type::List(_));
+        if is_object && self.own_local(value).is_some() {
+            return Err(unsupported(value.span(), "a second name for one object", "use the first name"));
+        }
+        Ok(())
+    }
+
+    /// The local that a term reads, if a statement declared it, and whether with a type.
+    fn own_local(&self, term: &Term) -> Option<(LocalId, bool)> {
+        let ExprKind::Local(local) = term.expr.kind else { return None };
+        self.variables.iter().find_map(|variable| match (variable.origin, &variable.term.expr.kind) {
+            (Origin::Statement { typed }, ExprKind::Local(other)) if *other == local => Some((local, typed)),
+            _ => None,
+        })
+    }
+
+    fn assign(
+        &mut self,
+        target: &ast::Expr,
+        operator: Option<Arithmetic>,
+        value: &ast::Expr,
+        effects: &mut Effects,
+    ) -> Checked<Option<Statement>> {
+        // In MVEL the first assignment declares a variable.
+        if let (Written::Name(name), None, None) = (&target.kind, operator, &self.subject)
+            && !self.is_value(name)
+        {
+            return self.declare(None, &Name { text: name.clone(), span: target.span }, Some(value));
+        }
+        let (place, span) = (self.expr(target)?, Span { start: target.span.start, end: value.span.end });
+        let local = self.own_local(&place);
+        let mut value = self.expr(value)?;
+        if let Some(operator) = operator {
+            value = self.arithmetic(operator, place.clone(), value, span)?;
+            // Java's `+=` narrows to the declared type.
+            if *place.ty() == Type::Long && value.is_number() && local.is_none_or(|(_, typed)| typed) {
+                value = to_long(value.expr).into();
+            }
+        }
+        if let Some((local, _)) = local {
+            self.refuse_alias(&value)?;
+            effects.inserted.retain(|other| *other != local);
+            return Ok(Some(Statement::Assign { local, value: self.coerce_within(value, place.ty(), place.enumeration)? }));
+        }
+        let (owner, field) = match (&target.kind, self.subject.clone()) {
+            (Written::Member(owner, field), _) => (self.expr(owner)?, &field.text),
+            (Written::Name(field), Some(subject)) if self.has_member(&subject, field) => (subject, field),
+            _ => return Err(read_only(target.span)),
+        };
+        let Type::Record(id) = *owner.ty() else { return Err(read_only(target.span)) };
+        let field = self.catalog.def(id).field_index(field).ok_or_else(|| read_only(target.span))?;
+        self.set(&owner, (id, field), value, span, effects).map(Some)
+    }
+
+    fn set(
+        &mut self,
+        owner: &Term,
+        (type_id, field): (TypeId, usize),
+        value: Term,
+        span: Span,
+        effects: &mut Effects,
+    ) -> Checked<Statement> {
+        self.only_in_action(span)?;
+        let target = match (&owner.expr.kind, self.own_local(owner)) {
+            (ExprKind::Row(slot), _) => {
+                effects.set.push((*slot, field, span));
+                Target::Row(*slot)
+            }
+            (_, Some((local, _))) if effects.inserted.contains(&local) => {
+                return Err(unsupported(span, "changing what has been inserted", "set its fields before `insert`"));
+            }
+            (_, Some((local, _))) => Target::Local(local),
+            _ => return Err(read_only(owner.span())),
+        };
+        Ok(Statement::Set { target, field, value: self.field_value(type_id, field, value)? })
+    }
+
+    fn only_in_action(&self, span: Span) -> Checked<()> {
+        if self.stage == Stage::Action {
+            return Ok(());
+        }
+        Err(Diagnostic::error(span, "an inline aggregate can only assign its own variables").with_help("move this to `then`"))
+    }
+
+    /// A call that is a whole statement.
+    fn command(&mut self, call: &Call, span: Span, effects: &mut Effects) -> Checked<Statement> {
+        let word = call.name.text.as_str();
+        let receiver = match (&call.receiver, self.subject.clone()) {
+            (None, Some(subject)) => subject,
+            (Some(receiver), _) if !is_context(receiver) => {
+                if let Some(output) = self.output(receiver, call, span)? {
+                    return self.only_in_action(span).map(|()| output);
+                }
+                // Any other static call could only be for its side effects.
+                if matches!(&receiver.kind, Written::Name(name) if !name.starts_with('$') && !self.is_value(name)) {
+                    self.call(call, span)?;
+                    return Err(no_effect(span));
+                }
+                self.expr(receiver)?
+            }
+            _ => return self.change(call, span, effects),
+        };
+        let mut arguments = self.exprs(&call.arguments)?;
+        match (receiver.ty(), word.strip_prefix("set"), arguments.len(), self.own_local(&receiver)) {
+            (&Type::Record(id), Some(capitalized), 1, _) => {
+                let field = property(self.catalog.def(id), capitalized);
+                let field = field.ok_or_else(|| self.no_property(id, capitalized, call.name.span))?;
+                self.set(&receiver, (id, field), arguments.swap_remove(0), span, effects)
+            }
+            (Type::List(item), _, 1, Some((local, _))) if word == "add" => {
+                let item = self.coerce_within(arguments.swap_remove(0), item, receiver.enumeration)?;
+                Ok(Statement::Assign { local, value: internal("#append", vec![receiver.expr, item], span) })
+            }
+            _ => Err(self.method(receiver, &call.name, arguments, span).err().unwrap_or_else(|| no_effect(span))),
+        }
+    }
+
+    /// `insert`, `delete` or `update`.
+    fn change(&mut self, call: &Call, span: Span, effects: &mut Effects) -> Checked<Statement> {
+        const KNOWN: [&str; 5] = ["insert", "delete", "retract", "update", "modify"];
+        self.only_in_action(span)?;
+        match (call.name.text.as_str(), call.arguments.as_slice()) {
+            ("insert", [record]) => self.insert(record, effects),
+            (word @ ("delete" | "retract"), [row]) => Ok(Statement::Delete(self.bound_row(row, word)?.0)),
+            ("update", [row]) => {
+                let (slot, _) = self.bound_row(row, "update")?;
+                effects.updated.push(slot);
+                Ok(Statement::Update(slot))
+            }
+            (word, _) if KNOWN.contains(&word) => Err(Diagnostic::error(span, format!("`{word}` takes one event or fact"))),
+            ("insertLogical", _) => {
+                Err(unsupported(call.name.span, "`insertLogical`", "`insert` it, and `delete` it in a second rule"))
+            }
+            (word, _) => Err(needs_java(call.name.span, &format!("`{word}`")).suggest(word, KNOWN)),
+        }
+    }
+
+    fn insert(&mut self, written: &ast::Expr, effects: &mut Effects) -> Checked<Statement> {
+        let record = self.expr(written)?;
+        let local = self.own_local(&record).map(|(local, _)| local);
+        let is_bound = matches!(record.expr.kind, ExprKind::Row(_) | ExprKind::Local(_)) && local.is_none();
+        if !matches!(record.ty(), Type::Record(_)) || is_bound {
+            return Err(Diagnostic::error(written.span, "`insert` takes a new event or fact")
+                .with_help("write `insert( new Alert( … ) )`, with a declared type"));
+        }
+        effects.inserted.extend(local);
+        Ok(Statement::Insert(record.expr))
+    }
+
+    fn bound_row(&mut self, written: &ast::Expr, word: &str) -> Checked<(Slot, Term)> {
+        self.only_in_action(written.span)?;
+        let row = self.expr(written)?;
+        match row.expr.kind {
+            ExprKind::Row(slot) => Ok((slot, row)),
+            _ => Err(Diagnostic::error(written.span, format!("`{word}` takes an event or a fact that a pattern has bound"))
+                .with_help("bind it in `when`, as in `$o : Order()`")),
+        }
+    }
+
+    /// Printing, sending to a channel, or a call on a global.
+    fn output(&mut self, receiver: &ast::Expr, call: &Call, span: Span) -> Checked<Option<Statement>> {
+        let word = call.name.text.as_str();
+        let is_named = |written: &ast::Expr, name: &str| matches!(&written.kind, Written::Name(found) if found == name);
+        let target = match &receiver.kind {
+            Written::Member(system, stream) if is_named(system, "System") && matches!(&*stream.text, "out" | "err") => {
+                let arguments = self.exprs(&call.arguments)?;
+                let printed = match (word, arguments.len()) {
+                    ("println" | "print", 1) => arguments.into_iter().map(|argument| argument.expr).collect(),
+                    ("println", 0) => vec![term::text("", span)],
+                    ("printf" | "format", _) => vec![self.format(arguments, span)?],
+                    _ => return Err(needs_java(span, "this call").with_help("write `System.out.println( x )`")),
+                };
+                return Ok(Some(Statement::Output { target: None, arguments: printed }));
+            }
+            Written::Index(channels, name) if is_named(channels, "channels") => match (&name.kind, word) {
+                (Written::Text(name), "send") if call.arguments.len() == 1 => name.clone(),
+                _ => return Err(needs_java(span, "this call").with_help("write `channels[\"name\"].send( x )`")),
+            },
+            Written::Index(points, _) if is_named(points, "entryPoints") => return Err(other_stream(span)),
+            Written::Call(inner) if inner.name.text == "getEntryPoint" => return Err(other_stream(span)),
+            Written::Name(name) if self.variable(name).is_none() && self.catalog.global(name).is_some() => {
+                format!("{name}.{word}")
+            }
+            _ => return Ok(None),
+        };
+        let arguments: Vec<Expr> = self.exprs(&call.arguments)?.into_iter().map(|argument| argument.expr).collect();
+        Ok(Some(Statement::Output { target: Some(target.into()), arguments }))
+    }
+}
+
+fn other_stream(span: Span) -> Diagnostic {
+    unsupported(span, "inserting into an entry point", "write `insert( … )`, and match it without `from entry-point`")
+}
+
+fn no_effect(span: Span) -> Diagnostic {
+    Diagnostic::error(span, "this does nothing").with_help("to report a value, write `System.out.println( … )`")
+}
+
+fn read_only(span: Span) -> Diagnostic {
+    Diagnostic::error(span, "this cannot be changed")
+        .with_help("an action can change its own variables, and the fields of what a pattern binds or `new` makes")
+}

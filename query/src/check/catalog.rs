@@ -1,0 +1,242 @@
+//! What a file's rules can name: types, enums, windows and globals.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use whilst_storage::model::{EnumDef, FieldType, TypeDef, Value};
+
+use super::Checked;
+use crate::diagnostic::Diagnostic;
+use crate::limits;
+use crate::program::{Type, TypeId, TypeView};
+use crate::syntax::ast::{self, Name, TypeName};
+use crate::syntax::unsupported;
+
+/// An index into [`Catalog::enums`].
+pub type EnumId = usize;
+
+pub struct Catalog<'a> {
+    pub file: &'a ast::File,
+    pub types: Vec<TypeEntry>,
+    pub enums: Vec<Arc<EnumDef>>,
+    type_ids: HashMap<String, TypeId>,
+    enum_ids: HashMap<String, EnumId>,
+}
+
+pub struct TypeEntry {
+    pub view: TypeView,
+    /// The type as an append with this file would leave it, if the file declares it.
+    pub evolved: Option<Arc<TypeDef>>,
+    /// The fields in the order that `new` takes them.
+    pub order: Vec<usize>,
+    /// For each field, what `new` puts there when it is given nothing.
+    pub defaults: Vec<Value>,
+}
+
+impl TypeEntry {
+    pub fn new(def: Arc<TypeDef>) -> Self {
+        let count = def.fields.len();
+        let view = TypeView { def, expires: None, declared: None };
+        TypeEntry { view, evolved: None, order: (0..count).collect(), defaults: vec![Value::Null; count] }
+    }
+}
+
+const SIMPLE_TYPES: [&str; 8] = ["String", "long", "int", "double", "float", "boolean", "Date", "List"];
+
+impl<'a> Catalog<'a> {
+    pub fn new(
+        file: &'a ast::File,
+        stored: &[Arc<TypeDef>],
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Result<Self, Vec<Diagnostic>> {
+        let mut catalog =
+            Catalog { file, types: Vec::new(), enums: Vec::new(), type_ids: HashMap::new(), enum_ids: HashMap::new() };
+        let mut errors: Vec<_> = file.enums.iter().filter_map(|declared| catalog.declare_enum(declared).err()).collect();
+        for def in stored {
+            def.fields.iter().for_each(|field| catalog.add_stored_enum(&field.ty));
+            catalog.type_ids.insert(def.name.clone(), catalog.types.len());
+            catalog.types.push(TypeEntry::new(Arc::clone(def)));
+        }
+        // Drools files often give a type its annotations in one block and its fields in another.
+        let mut blocks: HashMap<&str, Vec<&ast::TypeDeclaration>> = HashMap::new();
+        file.types.iter().for_each(|block| blocks.entry(&block.name.text).or_default().push(block));
+        for name in file.types.iter().map(|block| &block.name.text) {
+            let Some(blocks) = blocks.remove(name.as_str()) else { continue };
+            match (catalog.declare_type(&blocks, warnings), catalog.type_id(name)) {
+                (Ok(entry), Some(id)) => catalog.types[id] = entry,
+                (Ok(entry), None) => {
+                    catalog.type_ids.insert(name.clone(), catalog.types.len());
+                    catalog.types.push(entry);
+                }
+                (Err(error), _) => errors.push(error),
+            }
+            if errors.len() >= limits::ERRORS {
+                break;
+            }
+        }
+        errors.extend(repeated(file.windows.iter().map(|(name, _)| name), "a window").err());
+        errors.extend(repeated(file.globals.iter().map(|(_, name)| name), "a global").err());
+        if errors.is_empty() { Ok(catalog) } else { Err(errors) }
+    }
+
+    fn declare_enum(&mut self, declared: &ast::EnumDeclaration) -> Checked<()> {
+        let name = &declared.name;
+        if self.enum_id(&name.text).is_some() || simple_type(&name.text).is_some() {
+            return Err(Diagnostic::error(name.span, format!("there is already a type named `{}`", name.text)));
+        }
+        let values = declared.values.iter().map(|value| value.text.clone()).collect();
+        self.enum_ids.insert(name.text.clone(), self.enums.len());
+        self.enums.push(Arc::new(EnumDef { name: name.text.clone(), values }));
+        if declared.values.len() > limits::MEMBERS {
+            return Err(Diagnostic::error(name.span, format!("an enum has at most {} values", limits::MEMBERS)));
+        }
+        repeated(&declared.values, "a value")
+    }
+
+    fn add_stored_enum(&mut self, ty: &FieldType) {
+        match ty {
+            FieldType::List(item) => self.add_stored_enum(item),
+            FieldType::Enum(stored) => match self.enum_id(&stored.name) {
+                Some(id) => {
+                    let values = &mut Arc::make_mut(&mut self.enums[id]).values;
+                    let new: Vec<_> = stored.values.iter().filter(|value| !values.contains(value)).cloned().collect();
+                    values.extend(new);
+                }
+                None => {
+                    self.enum_ids.insert(stored.name.clone(), self.enums.len());
+                    self.enums.push(Arc::new(stored.clone()));
+                }
+            },
+            _ => {}
+        }
+    }
+
+    pub fn type_id(&self, name: &str) -> Option<TypeId> {
+        self.type_ids.get(name).copied()
+    }
+
+    pub fn enum_id(&self, name: &str) -> Option<EnumId> {
+        self.enum_ids.get(name).copied()
+    }
+
+    pub fn def(&self, id: TypeId) -> &TypeDef {
+        &self.types[id].view.def
+    }
+
+    pub fn type_names(&self) -> impl Iterator<Item = &str> {
+        self.types.iter().map(|entry| entry.view.def.name.as_str())
+    }
+
+    pub fn unknown_type(&self, name: &Name) -> Diagnostic {
+        Diagnostic::error(name.span, format!("there is no type `{}`", name.text))
+            .suggest(&name.text, self.type_names())
+            .or_help(format!("declare it with its fields: `declare {} @role( event ) … end`", name.text))
+    }
+
+    pub fn global(&self, name: &str) -> Option<&'a (TypeName, Name)> {
+        self.file.globals.iter().find(|(_, global)| global.text == name)
+    }
+
+    /// The type of a field or a parameter.
+    pub fn field_type(&self, ty: &TypeName) -> Checked<FieldType> {
+        let name = &ty.name;
+        if is_list(&name.text) {
+            let Some(item) = &ty.item else {
+                return Err(Diagnostic::error(name.span, "a list needs the type of its items")
+                    .with_help("for example, `List<String>`"));
+            };
+            return match self.field_type(item)? {
+                FieldType::List(_) => Err(unsupported(item.name.span, "a list of lists", "use one event for each")),
+                item => Ok(FieldType::List(Box::new(item))),
+            };
+        }
+        let enumeration = || self.enum_id(&name.text).map(|id| FieldType::Enum(EnumDef::clone(&self.enums[id])));
+        simple_type(&name.text).or_else(enumeration).ok_or_else(|| self.not_a_field_type(name))
+    }
+
+    fn not_a_field_type(&self, name: &Name) -> Diagnostic {
+        let is_record = self.type_id(&name.text).is_some() || self.file.types.iter().any(|t| t.name.text == name.text);
+        let help = match name.text.as_str() {
+            _ if is_record => "hold its `@key` instead, and join the two in the rule",
+            "BigDecimal" | "Number" => "use `double`, or `long` for whole cents",
+            "BigInteger" | "Duration" => "use `long`",
+            "Instant" | "Timestamp" | "Calendar" | "DateTime" | "LocalDate" | "LocalDateTime" | "ZonedDateTime"
+            | "OffsetDateTime" => "use `Date`",
+            "char" | "Character" | "UUID" | "Object" => "use `String`",
+            "Set" | "HashSet" => "use `List`",
+            "Map" | "HashMap" => "give each key a field of its own, with `@source( \"a.b\" )`",
+            _ => {
+                let known = SIMPLE_TYPES.into_iter().chain(self.enums.iter().map(|def| def.name.as_str()));
+                return Diagnostic::error(name.span, format!("`{}` is not a type of value", name.text))
+                    .suggest(&name.text, known)
+                    .or_help("use String, long, double, boolean, Date, a List of these, or a `declare enum`");
+            }
+        };
+        unsupported(name.span, &format!("a value of type `{}`", name.text), help)
+    }
+
+    /// The type that expressions give a field, and the enum that its values or items belong to.
+    pub fn value_type(&self, ty: &FieldType) -> (Type, Option<EnumId>) {
+        match ty {
+            FieldType::String => (Type::String, None),
+            FieldType::Long => (Type::Long, None),
+            FieldType::Double => (Type::Double, None),
+            FieldType::Boolean => (Type::Boolean, None),
+            FieldType::Date => (Type::Date, None),
+            FieldType::Enum(def) => (Type::String, self.enum_id(&def.name)),
+            FieldType::List(item) => {
+                let (item, enumeration) = self.value_type(item);
+                (Type::List(Box::new(item)), enumeration)
+            }
+        }
+    }
+
+    /// The type of a local variable, which may also hold events and facts.
+    pub fn local_type(&self, ty: &TypeName) -> Checked<(Type, Option<EnumId>)> {
+        if let Some(id) = self.type_id(&ty.name.text) {
+            return Ok((Type::Record(id), None));
+        }
+        match ty.item.as_ref().filter(|_| is_list(&ty.name.text)).and_then(|item| self.type_id(&item.name.text)) {
+            Some(id) => Ok((Type::List(Box::new(Type::Record(id))), None)),
+            None => Ok(self.value_type(&self.field_type(ty)?)),
+        }
+    }
+
+    /// A type as a rule would write it.
+    pub fn show(&self, ty: &Type) -> String {
+        match ty {
+            Type::Boolean => "boolean".to_owned(),
+            Type::Long => "long".to_owned(),
+            Type::Double => "double".to_owned(),
+            Type::Date => "Date".to_owned(),
+            Type::String => "String".to_owned(),
+            Type::List(item) => format!("List<{}>", self.show(item)),
+            Type::Record(id) => self.def(*id).name.clone(),
+        }
+    }
+}
+
+pub fn is_list(name: &str) -> bool {
+    matches!(name, "List" | "ArrayList" | "LinkedList" | "Collection")
+}
+
+pub fn simple_type(name: &str) -> Option<FieldType> {
+    Some(match name {
+        "String" => FieldType::String,
+        "long" | "Long" | "int" | "Integer" | "short" | "Short" | "byte" | "Byte" => FieldType::Long,
+        "double" | "Double" | "float" | "Float" => FieldType::Double,
+        "boolean" | "Boolean" => FieldType::Boolean,
+        "Date" => FieldType::Date,
+        _ => return None,
+    })
+}
+
+/// An error at the first name that comes twice.
+pub fn repeated<'n>(names: impl IntoIterator<Item = &'n Name>, what: &str) -> Checked<()> {
+    let mut seen = std::collections::HashSet::new();
+    match names.into_iter().find(|name| !seen.insert(&name.text)) {
+        Some(name) => Err(Diagnostic::error(name.span, format!("there is already {what} named `{}`", name.text))
+            .with_help("rename or remove one of them")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,145 @@
+//! A `declare` block as a type: a new one, or a view of one that is stored.
+
+use std::sync::Arc;
+
+use whilst_storage::model::{Arrives, Extent, Field, FieldType, Role, TypeDef, Value};
+
+use super::Checked;
+use super::annotation::{annotate_field, annotate_type};
+use super::catalog::{Catalog, TypeEntry, repeated, simple_type};
+use super::convert::literal_as;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::limits;
+use crate::program::TypeView;
+use crate::syntax::ast::{ExprKind, FieldDeclaration, TypeDeclaration};
+use crate::syntax::unsupported;
+
+const STORE_OWNS: &str = "the store owns this type: declare it as it is stored, or leave this part out";
+
+impl Catalog<'_> {
+    /// The blocks all have one name, and there is at least one.
+    pub fn declare_type(&self, blocks: &[&TypeDeclaration], warnings: &mut Vec<Diagnostic>) -> Checked<TypeEntry> {
+        let name = &blocks[0].name;
+        if self.enum_id(&name.text).is_some() || simple_type(&name.text).is_some() {
+            return Err(Diagnostic::error(name.span, format!("there is already a type named `{}`", name.text)));
+        }
+        let fields: Vec<_> = blocks.iter().flat_map(|block| &block.fields).collect();
+        if fields.len() > limits::MEMBERS {
+            return Err(Diagnostic::error(name.span, format!("a type has at most {} fields", limits::MEMBERS)));
+        }
+        repeated(fields.iter().map(|field| &field.name), "a field")?;
+
+        // What a view leaves out is as it is stored.
+        let stored = self.type_id(&name.text).map(|id| self.def(id));
+        let mut def = stored.cloned().unwrap_or_else(|| empty_type(&name.text));
+        let mut order = Vec::new();
+        for declared in &fields {
+            order.push(self.declare_field(declared, &mut def, stored, warnings)?);
+        }
+        let annotations: Vec<_> = blocks.iter().flat_map(|block| &block.annotations).collect();
+        let expires = annotate_type(&mut def, &annotations, warnings)?;
+        let key = fields.iter().zip(&order).find(|(_, index)| def.fields[**index].key);
+        if let Some((key, _)) = key.filter(|_| def.is_event()) {
+            return Err(Diagnostic::error(key.name.span, "an event type has no `@key`: only facts replace each other")
+                .with_help("remove `@key`; for the latest event of each key, match `over distinct( … )`"));
+        }
+
+        let evolved = match stored {
+            Some(stored) => stored.evolve(&def).map_err(|conflict| conflict_at(name.span, conflict))?,
+            None => def,
+        };
+        let mut defaults = vec![Value::Null; evolved.fields.len()];
+        let seen = as_stored(&evolved, stored);
+        for (declared, &index) in fields.iter().zip(&order) {
+            defaults[index] = self.default_value(declared, &seen, index)?;
+        }
+        let unnamed: Vec<_> = (0..seen.fields.len()).filter(|index| !order.contains(index)).collect();
+        order.extend(unnamed);
+        let view = TypeView { def: Arc::new(seen), expires, declared: Some(blocks[0].span) };
+        Ok(TypeEntry { view, evolved: Some(Arc::new(evolved)), order, defaults })
+    }
+
+    /// Puts a field into `def`, and gives its index.
+    fn declare_field(
+        &self,
+        declared: &FieldDeclaration,
+        def: &mut TypeDef,
+        stored: Option<&TypeDef>,
+        warnings: &mut Vec<Diagnostic>,
+    ) -> Checked<usize> {
+        let name = &declared.name;
+        if name.text.starts_with('$') || matches!(name.text.as_str(), "this" | "null" | "true" | "false") {
+            return Err(Diagnostic::error(name.span, format!("a field cannot be named `{}`", name.text))
+                .with_help(format!("give it another name, and read the column with `@source( \"{}\" )`", name.text)));
+        }
+        let mut field = Field::new(&name.text, self.field_type(&declared.ty)?);
+        annotate_field(&mut field, &declared.annotations, warnings)?;
+        let Some((stored, index)) = stored.and_then(|stored| Some((stored, stored.field_index(&name.text)?))) else {
+            def.fields.push(field);
+            return Ok(def.fields.len() - 1);
+        };
+        let before = &stored.fields[index];
+        // On its own, so that a conflict points at this field.
+        let alone = |ty: &FieldType| TypeDef { fields: vec![Field::new(&name.text, ty.clone())], ..empty_type(&def.name) };
+        alone(&before.ty).evolve(&alone(&field.ty)).map_err(|conflict| conflict_at(declared.ty.name.span, conflict))?;
+        def.fields[index] = Field { key: field.key || before.key, unit: field.unit.or(before.unit), ..field };
+        Ok(index)
+    }
+
+    /// As in Java, a primitive starts at zero. The timestamp and the end stay unset, for `insert` to fill in.
+    fn default_value(&self, declared: &FieldDeclaration, def: &TypeDef, index: usize) -> Checked<Value> {
+        let (ty, enumeration) = self.value_type(&def.fields[index].ty);
+        let Some(initial) = &declared.initial else {
+            let is_time = def.timestamp == Some(index) || def.extent == Extent::End(index);
+            let is_primitive = declared.ty.name.text.starts_with(char::is_lowercase) && !is_time;
+            return Ok(match def.fields[index].ty {
+                FieldType::Long if is_primitive => Value::Long(0),
+                FieldType::Double if is_primitive => Value::Double(0.0),
+                FieldType::Boolean if is_primitive => Value::Boolean(false),
+                _ => Value::Null,
+            });
+        };
+        let value = match &initial.kind {
+            ExprKind::Null => Value::Null,
+            ExprKind::Boolean(value) => Value::Boolean(*value),
+            ExprKind::Long(value) => Value::Long(*value),
+            ExprKind::Double(value) => Value::Double(*value),
+            ExprKind::Text(text) => Value::String(text.as_str().into()),
+            ExprKind::Member(_, value) if enumeration.is_some() => Value::String(value.text.as_str().into()),
+            ExprKind::New(_, items) | ExprKind::List(items) if items.is_empty() => Value::List(Vec::new()),
+            _ => return Err(unsupported(initial.span, "a default that is computed", "give a plain value")),
+        };
+        if let (Some(id), Value::String(name)) = (enumeration, &value) {
+            self.enum_value(id, name, initial.span)?;
+        }
+        literal_as(&value, &ty)
+            .ok_or_else(|| Diagnostic::error(initial.span, format!("this is not a value of type {}", self.show(&ty))))
+    }
+}
+
+fn empty_type(name: &str) -> TypeDef {
+    TypeDef {
+        name: name.to_owned(),
+        role: Role::Fact,
+        fields: Vec::new(),
+        timestamp: None,
+        extent: Extent::Point,
+        arrives: Arrives::Start,
+        longest: None,
+    }
+}
+
+fn conflict_at(span: Span, conflict: String) -> Diagnostic {
+    Diagnostic::error(span, conflict).with_help(STORE_OWNS)
+}
+
+/// Only an append turns a stored `long` into a `double`, so until then rules read it as a `long`.
+fn as_stored(evolved: &TypeDef, stored: Option<&TypeDef>) -> TypeDef {
+    let mut seen = evolved.clone();
+    for (field, stored) in seen.fields.iter_mut().zip(stored.iter().flat_map(|stored| &stored.fields)) {
+        if stored.ty == FieldType::Long || stored.ty == FieldType::List(Box::new(FieldType::Long)) {
+            field.ty = stored.ty.clone();
+        }
+    }
+    seen
+}

@@ -1,0 +1,392 @@
+//! Expressions: names, fields, arithmetic and `new`.
+
+use whilst_storage::model::{TimeUnit, Value};
+
+use super::Checked;
+use super::call::internal;
+use super::catalog::is_list;
+use super::convert::{to_double, to_long};
+use super::scope::{Checker, Origin, Stage};
+use super::term::{self, Term, node};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::functions::Scalar;
+use crate::program::{Arithmetic, Comparison, Expr, ExprKind, Parameter, Part, Type, TypeId};
+use crate::syntax::ast::{self, Binding, ExprKind as Written, Name, TypeName};
+use crate::syntax::unsupported;
+
+pub const ONLY_EVENT_TIME: &str = "rules know only event time: use a field, `start( $e )` or `end( $e )`";
+
+impl Checker<'_> {
+    pub fn expr(&mut self, written: &ast::Expr) -> Checked<Term> {
+        let mut term = self.unlimited(written)?;
+        term.expr.span = written.span;
+        self.admit(&term.expr)?;
+        Ok(term)
+    }
+
+    pub fn exprs(&mut self, written: &[ast::Expr]) -> Checked<Vec<Term>> {
+        written.iter().map(|one| self.expr(one)).collect()
+    }
+
+    pub fn test(&mut self, written: &ast::Expr) -> Checked<Expr> {
+        let term = self.expr(written)?;
+        if *term.ty() == Type::Boolean { Ok(term.expr) } else { Err(self.mismatch(&term, &Type::Boolean)) }
+    }
+
+    fn unlimited(&mut self, written: &ast::Expr) -> Checked<Term> {
+        let span = written.span;
+        match &written.kind {
+            Written::Null => Ok(term::literal(Value::Null, Type::String, span).into()),
+            Written::Boolean(value) => Ok(term::boolean(*value, span).into()),
+            Written::Long(value) => Ok(term::long(*value, span).into()),
+            Written::Double(value) => Ok(term::double(*value, span).into()),
+            Written::Text(value) => Ok(term::text(value, span).into()),
+            Written::Name(name) => self.name(name, span),
+            Written::Bind(binding, value) => self.bound_value(binding, value),
+            Written::Member(owner, name) => self.dotted(owner, name),
+            Written::Call(call) => self.call(call, span),
+            Written::Index(list, index) => self.index(list, index, span),
+            Written::New(ty, arguments) => self.creation(ty, arguments, span),
+            Written::List(items) => self.exprs(items).and_then(|items| self.list(items, span)),
+            Written::Cast(ty, operand) => self.cast(ty, operand),
+            Written::Not(operand) => self.test(operand).map(|operand| term::not(operand).into()),
+            Written::Negate(operand) => self.negation(operand, span),
+            Written::And(_) | Written::Then(..) => self.constraint(written).map(|parts| term::all(parts, span).into()),
+            Written::Or(parts) => self.disjunction(parts, span),
+            Written::Chain(first, rest) => self.chain(first, rest),
+            Written::Relation(relation) => self.relation(relation, span).map(Term::from),
+            Written::Choose(parts) => self.choice(parts, span),
+        }
+    }
+
+    /// The tests that one constraint makes, which is none if it only binds.
+    pub fn constraint(&mut self, written: &ast::Expr) -> Checked<Vec<Expr>> {
+        match &written.kind {
+            Written::Bind(binding, value) => {
+                let value = self.expr(value)?;
+                self.bind_or_compare(binding, value)
+            }
+            Written::Then(bind, test) => Ok([self.constraint(bind)?, self.constraint(test)?].concat()),
+            Written::And(parts) => {
+                let mut tests = Vec::new();
+                for part in parts {
+                    tests.extend(self.constraint(part)?);
+                    // In `$on : enabled && …` the flag is an operand as well.
+                    if let Written::Bind(_, value) = &part.kind {
+                        tests.extend(Some(self.expr(value)?.expr).filter(|value| value.ty == Type::Boolean));
+                    }
+                }
+                Ok(tests.into_iter().flat_map(term::conjuncts).collect())
+            }
+            _ => self.test(written).map(term::conjuncts),
+        }
+    }
+
+    pub fn constraints<'w>(&mut self, written: impl IntoIterator<Item = &'w ast::Expr>) -> Checked<Vec<Expr>> {
+        let mut tests = Vec::new();
+        for constraint in written {
+            tests.extend(self.constraint(constraint)?);
+        }
+        Ok(tests)
+    }
+
+    /// `$x := value` tests instead of binding, if `$x` is already bound.
+    pub fn bind_or_compare(&mut self, binding: &Binding, value: Term) -> Checked<Vec<Expr>> {
+        let span = binding.name.span;
+        if binding.unifies
+            && let Some(earlier) = self.use_variable(&binding.name.text, span)
+        {
+            let test = self.compare(Comparison::Equal, value, earlier, span)?;
+            return self.admit(&test).map(|()| vec![test]);
+        }
+        self.bind(&binding.name, value, Origin::Condition).map(|()| Vec::new())
+    }
+
+    fn bound_value(&mut self, binding: &Binding, value: &ast::Expr) -> Checked<Term> {
+        let value = self.expr(value)?;
+        self.bind(&binding.name, value.clone(), Origin::Condition).map(|()| value)
+    }
+
+    fn disjunction(&mut self, parts: &[ast::Expr], span: Span) -> Checked<Term> {
+        Ok(term::any(parts.iter().map(|part| self.test(part)).collect::<Checked<_>>()?, span).into())
+    }
+
+    fn name(&mut self, name: &str, span: Span) -> Checked<Term> {
+        if let Some(subject) = self.subject.clone() {
+            let subject = subject.like(Expr { span, ..subject.expr.clone() });
+            if name == "this" {
+                return Ok(subject);
+            }
+            if self.has_member(&subject, name) {
+                return self.member(subject, &Name { text: name.to_owned(), span });
+            }
+        }
+        if let Some(term) = self.use_variable(name, span) {
+            return Ok(term);
+        }
+        if let Some((ty, name)) = self.catalog.global(name) {
+            return self.global(ty, name, span);
+        }
+        let mut owners = self.catalog.enums.iter().enumerate().filter(|(_, def)| def.values.iter().any(|v| v == name));
+        match (owners.next(), owners.next()) {
+            (Some((id, _)), other) => {
+                Ok(Term { enumeration: other.is_none().then_some(id), ..term::text(name, span).into() })
+            }
+            _ if name == "this" => Err(Diagnostic::error(span, "`this` has a meaning only inside a pattern")),
+            _ => Err(self.unknown_name(name, span)),
+        }
+    }
+
+    /// Whether a name is a variable, a field or a global, and so not a class.
+    pub fn is_value(&self, name: &str) -> bool {
+        name == "this"
+            || self.subject.as_ref().is_some_and(|subject| self.has_member(subject, name))
+            || self.variable(name).is_some()
+            || self.catalog.global(name).is_some()
+    }
+
+    fn global(&mut self, ty: &TypeName, name: &Name, span: Span) -> Checked<Term> {
+        let field_type = self.catalog.field_type(ty).map_err(|error| match is_list(&ty.name.text) {
+            true => error,
+            false => Diagnostic::error(span, format!("reading the global `{}` needs Java", name.text)).with_help(
+                "a global that is read holds a plain value, given with `--param`; \
+                 a call on any other global must be a whole statement of an action",
+            ),
+        })?;
+        let (ty, enumeration) = self.catalog.value_type(&field_type);
+        let parameter = Parameter { name: super::scope::plain(&name.text).to_owned(), ty, query: None, span: name.span };
+        Ok(Term { enumeration, ..self.parameter(parameter, span).into() })
+    }
+
+    /// Reads a parameter, which is added to the program when first seen.
+    pub fn parameter(&mut self, parameter: Parameter, span: Span) -> Expr {
+        let parameters = &mut self.findings.parameters;
+        let ty = parameter.ty.clone();
+        let index = parameters.iter().rposition(|known| known.span == parameter.span).unwrap_or_else(|| {
+            parameters.push(parameter);
+            parameters.len() - 1
+        });
+        node(ExprKind::Parameter(index), ty, span)
+    }
+
+    /// A part of an event or a fact.
+    pub fn part(&mut self, record: Expr, part: Part, ty: Type, span: Span) -> Expr {
+        let row = if let ExprKind::Row(slot) = record.kind { Some(slot) } else { None };
+        if let (Part::Field(field), Stage::Conditions | Stage::Fold) = (part, self.stage) {
+            // A record that is not a row has come out of an aggregate.
+            for &slot in if row.is_some() { row.as_slice() } else { &self.collected } {
+                let pattern = &mut self.patterns[slot];
+                if let (true, Err(at)) =
+                    (Type::Record(pattern.type_id) == record.ty, pattern.fields_read.binary_search(&field))
+                {
+                    pattern.fields_read.insert(at, field);
+                }
+            }
+        }
+        node(row.map_or_else(|| ExprKind::Member(Box::new(record), part), |slot| ExprKind::Read(slot, part)), ty, span)
+    }
+
+    pub fn field(&mut self, record: Expr, type_id: TypeId, index: usize, span: Span) -> Term {
+        let field = &self.catalog.def(type_id).fields[index];
+        let (ty, enumeration) = self.catalog.value_type(&field.ty);
+        Term { enumeration, unit: field.unit, expr: self.part(record, Part::Field(index), ty, span) }
+    }
+
+    fn index(&mut self, list: &ast::Expr, index: &ast::Expr, span: Span) -> Checked<Term> {
+        let (list, index) = (self.expr(list)?, self.expr(index)?);
+        if !matches!(list.ty(), Type::List(_)) {
+            return Err(Diagnostic::error(list.span(), format!("expected a list, found {}", self.show(&list))));
+        }
+        self.method(list, &Name { text: "get".to_owned(), span }, vec![index], span)
+    }
+
+    pub fn list(&mut self, items: Vec<Term>, span: Span) -> Checked<Term> {
+        let items = self.unify(items)?;
+        let (item, enumeration) = items.first().map_or((Type::String, None), |item| (item.ty().clone(), item.enumeration));
+        if matches!(item, Type::List(_)) {
+            return Err(unsupported(span, "a list of lists", "put the items in one list"));
+        }
+        let items = items.into_iter().map(|item| item.expr).collect();
+        Ok(Term { enumeration, ..node(ExprKind::List(items), Type::List(Box::new(item)), span).into() })
+    }
+
+    fn creation(&mut self, ty: &Name, arguments: &[ast::Expr], span: Span) -> Checked<Term> {
+        let mut arguments = self.exprs(arguments)?;
+        if let Some(type_id) = self.catalog.type_id(&ty.text) {
+            return self.record(type_id, arguments, span);
+        }
+        match (ty.text.as_str(), arguments.len()) {
+            ("Date", 0) => Err(unsupported(span, "`new Date()`", ONLY_EVENT_TIME)),
+            (name, 0) if is_list(name) => self.list(arguments, span),
+            ("Date" | "String" | "Long" | "Integer" | "Double" | "Float" | "Boolean", 1) => {
+                let (ty, _) = self.catalog.local_type(&TypeName { name: ty.clone(), item: None })?;
+                self.coerce(arguments.swap_remove(0), &ty).map(Term::from)
+            }
+            _ => Err(Diagnostic::error(ty.span, format!("`new {}` needs Java, as no such type is declared", ty.text))
+                .suggest(&ty.text, self.catalog.type_names())),
+        }
+    }
+
+    fn record(&mut self, type_id: TypeId, arguments: Vec<Term>, span: Span) -> Checked<Term> {
+        if self.stage != Stage::Action {
+            return Err(unsupported(span, "making an event or a fact outside an action", "`insert` it in `then`"));
+        }
+        let entry = &self.catalog.types[type_id];
+        let fields = &entry.view.def.fields;
+        self.spend(fields.len(), span)?;
+        let keys: Vec<usize> = entry.order.iter().copied().filter(|&index| fields[index].key).collect();
+        let order = if keys.len() == arguments.len() { &keys } else { &entry.order };
+        if let Some(extra) = arguments.get(order.len()) {
+            let names: Vec<_> = order.iter().map(|&index| fields[index].name.as_str()).collect();
+            let name = &entry.view.def.name;
+            return Err(Diagnostic::error(extra.span(), format!("{name} has no field left for this value"))
+                .with_help(format!("write `new {name}( {} )`", names.join(", "))));
+        }
+        let default = |(field, value): (&whilst_storage::model::Field, &Value)| {
+            term::literal(value.clone(), self.catalog.value_type(&field.ty).0, span)
+        };
+        let mut values: Vec<Expr> = fields.iter().zip(&entry.defaults).map(default).collect();
+        for (&index, argument) in order.iter().zip(arguments) {
+            values[index] = self.field_value(type_id, index, argument)?;
+        }
+        Ok(node(ExprKind::New(type_id, values), Type::Record(type_id), span).into())
+    }
+
+    /// A value to put into a field. A bound fact stands for its key, as in a comparison.
+    pub fn field_value(&mut self, type_id: TypeId, index: usize, value: Term) -> Checked<Expr> {
+        let field = &self.catalog.def(type_id).fields[index];
+        let (ty, enumeration) = self.catalog.value_type(&field.ty);
+        let value = self.key_of_fact(value)?;
+        self.coerce_within(value, &ty, enumeration)
+            .map_err(|error| Diagnostic { message: format!("for `{}`: {}", field.name, error.message), ..error })
+    }
+
+    fn cast(&mut self, ty: &Name, operand: &ast::Expr) -> Checked<Term> {
+        let operand = self.expr(operand)?;
+        if self.is_instance(&operand, ty) && !operand.is_number() {
+            return Ok(operand);
+        }
+        if matches!(ty.text.as_str(), "Number" | "Object") && operand.is_number() {
+            return Ok(operand);
+        }
+        match self.catalog.local_type(&TypeName { name: ty.clone(), item: None })? {
+            (Type::Long, _) if operand.is_number() => Ok(to_long(operand.expr).into()),
+            (ty, enumeration) => Ok(Term { enumeration, ..self.coerce_within(operand, &ty, enumeration)?.into() }),
+        }
+    }
+
+    fn choice(&mut self, [condition, then, otherwise]: &[ast::Expr; 3], span: Span) -> Checked<Term> {
+        let condition = self.test(condition)?;
+        let values = vec![self.expr(then)?, self.expr(otherwise)?];
+        let mut values = self.unify(values)?;
+        let (otherwise, then) = (values.swap_remove(1), values.swap_remove(0));
+        let (ty, enumeration, unit) = (then.ty().clone(), then.enumeration, then.unit);
+        let kind = ExprKind::Choose(Box::new([condition, then.expr, otherwise.expr]));
+        Ok(Term { expr: node(kind, ty, span), enumeration, unit })
+    }
+
+    fn negation(&mut self, operand: &ast::Expr, span: Span) -> Checked<Term> {
+        let operand = self.expr(operand)?;
+        if !operand.is_number() {
+            return Err(self.mismatch(&operand, &Type::Double));
+        }
+        Ok(negated(operand.expr, span).into())
+    }
+
+    fn chain(&mut self, first: &ast::Expr, rest: &[(Arithmetic, ast::Expr)]) -> Checked<Term> {
+        let mut result = self.expr(first)?;
+        for (operator, operand) in rest {
+            let span = Span { start: first.span.start, end: operand.span.end };
+            let operand = self.expr(operand)?;
+            result = self.arithmetic(*operator, result, operand, span)?;
+            // Joined strings stay flat, however many there are.
+            if *result.ty() != Type::String {
+                self.admit(&result.expr)?;
+            }
+        }
+        Ok(result)
+    }
+
+    pub fn arithmetic(&mut self, operator: Arithmetic, left: Term, right: Term, span: Span) -> Checked<Term> {
+        let is_text = |term: &Term| *term.ty() == Type::String && !term.is_null();
+        match (operator, left.ty(), right.ty()) {
+            _ if left.is_number() && right.is_number() => {
+                // A time in seconds with something added is still in seconds.
+                let unit = left.unit.filter(|_| matches!(operator, Arithmetic::Add | Arithmetic::Subtract));
+                Ok(Term { unit, ..calculation(operator, left.expr, right.expr, span).into() })
+            }
+            (Arithmetic::Add, ..) if is_text(&left) || is_text(&right) => Ok(join(left.expr, right.expr, span).into()),
+            (Arithmetic::Subtract, Type::Date, Type::Date) => {
+                Ok(internal("#between", vec![left.expr, right.expr], span).into())
+            }
+            (Arithmetic::Add, Type::Date, Type::Long | Type::Double) => Ok(shift(left.expr, millis(right), span)),
+            (Arithmetic::Add, Type::Long | Type::Double, Type::Date) => Ok(shift(right.expr, millis(left), span)),
+            (Arithmetic::Subtract, Type::Date, Type::Long | Type::Double) => {
+                Ok(shift(left.expr, negated(millis(right), span), span))
+            }
+            _ => {
+                let symbol = match operator {
+                    Arithmetic::Add => '+',
+                    Arithmetic::Subtract => '-',
+                    Arithmetic::Multiply => '*',
+                    Arithmetic::Divide => '/',
+                    Arithmetic::Remainder => '%',
+                };
+                let message = format!("`{symbol}` cannot combine {} with {}", self.show(&left), self.show(&right));
+                let error = Diagnostic::error(span, message);
+                Err(match (left.ty(), right.ty()) {
+                    (Type::Record(_), _) | (_, Type::Record(_)) => error.with_help("name a field, or `start( $e )`"),
+                    (Type::Date, _) | (_, Type::Date) => error.with_help("`.getTime()` gives a date's milliseconds"),
+                    _ => error,
+                })
+            }
+        }
+    }
+}
+
+/// Of two numbers.
+fn calculation(operator: Arithmetic, mut left: Expr, mut right: Expr, span: Span) -> Expr {
+    if left.ty != right.ty || operator == Arithmetic::Divide {
+        (left, right) = (to_double(left), to_double(right));
+    }
+    let ty = left.ty.clone();
+    node(ExprKind::Arithmetic(operator, Box::new(left), Box::new(right)), ty, span)
+}
+
+fn negated(number: Expr, span: Span) -> Expr {
+    match number.kind {
+        ExprKind::Literal(Value::Long(value)) if value != i64::MIN => term::long(-value, span),
+        _ => calculation(Arithmetic::Multiply, number, term::long(-1, span), span),
+    }
+}
+
+/// A number as a duration in milliseconds.
+fn millis(number: Term) -> Expr {
+    let (span, millisecond) = (number.span(), TimeUnit::Millis.nanos());
+    match number.unit.map_or(millisecond, TimeUnit::nanos) {
+        unit if unit > millisecond => {
+            calculation(Arithmetic::Multiply, number.expr, term::long(unit / millisecond, span), span)
+        }
+        unit if unit < millisecond => {
+            calculation(Arithmetic::Divide, number.expr, term::long(millisecond / unit, span), span)
+        }
+        _ => number.expr,
+    }
+}
+
+fn shift(date: Expr, millis: Expr, span: Span) -> Term {
+    internal("#shift", vec![date, millis], span).into()
+}
+
+fn join(left: Expr, right: Expr, span: Span) -> Expr {
+    let mut parts = match left.kind {
+        ExprKind::Call(Scalar::Join, parts) => parts,
+        _ => vec![left],
+    };
+    parts.push(right);
+    joined(parts, span)
+}
+
+pub fn joined(parts: Vec<Expr>, span: Span) -> Expr {
+    node(ExprKind::Call(Scalar::Join, parts), Type::String, span)
+}

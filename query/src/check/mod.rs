@@ -1,0 +1,106 @@
+//! From rule text to a typed [`Program`].
+//!
+//! The declarations become a catalog first. Each rule is then spelled out into one branch for every way through its
+//! `or`s, and each branch is checked on its own, from left to right. A rule's first error ends its check; the other
+//! rules are still looked at.
+
+mod action;
+mod aggregate;
+mod annotation;
+mod call;
+mod catalog;
+mod condition;
+mod convert;
+mod declaration;
+mod expr;
+mod method;
+mod pattern;
+mod relation;
+mod rule;
+mod scope;
+mod temporal;
+mod term;
+mod warnings;
+mod window;
+
+use std::sync::Arc;
+
+use catalog::Catalog;
+use scope::Findings;
+use whilst_storage::model::TypeDef;
+
+use crate::diagnostic::Diagnostic;
+use crate::functions::Plugins;
+use crate::program::Program;
+use crate::syntax::{self, ast};
+pub use crate::syntax::{parse_duration, show_duration};
+use crate::limits;
+
+type Checked<T> = Result<T, Diagnostic>;
+
+/// What rule text is checked against.
+#[derive(Debug, Clone, Default)]
+pub struct Environment {
+    /// The store's types. A `declare` of one of these is a view of it.
+    pub stored: Vec<Arc<TypeDef>>,
+    pub plugins: Plugins,
+    /// Leaves every `then` part unread, so that it may hold any Java.
+    pub skip_actions: bool,
+}
+
+/// Checks a whole rule file. A stored `long` field stays one, even where the file declares it as `double`.
+pub fn check_file(text: &str, environment: &Environment) -> Result<Program, Vec<Diagnostic>> {
+    let (file, errors) = syntax::parse_file(text, environment.skip_actions);
+    check(&file, errors, text, environment)
+}
+
+/// Checks bare conditions as one query, named `query`.
+pub fn check_conditions(text: &str, environment: &Environment) -> Result<Program, Vec<Diagnostic>> {
+    let file = syntax::parse_conditions(text).map_err(|error| vec![error])?;
+    check(&file, Vec::new(), text, environment)
+}
+
+/// The types that a file declares, each merged with the stored one as an append would change it. The file's rules are
+/// parsed, but not checked.
+pub fn check_types(text: &str, stored: &[Arc<TypeDef>]) -> Result<Vec<Arc<TypeDef>>, Vec<Diagnostic>> {
+    let (file, errors) = syntax::parse_file(text, true);
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    let catalog = Catalog::new(&file, stored, &mut Vec::new()).map_err(in_order)?;
+    Ok(catalog.types.into_iter().filter_map(|entry| entry.evolved).collect())
+}
+
+fn check(
+    file: &ast::File,
+    mut errors: Vec<Diagnostic>,
+    text: &str,
+    environment: &Environment,
+) -> Result<Program, Vec<Diagnostic>> {
+    if file.incomplete {
+        return Err(errors);
+    }
+    let mut findings = Findings::new(text.len());
+    let catalog = match Catalog::new(file, &environment.stored, &mut findings.warnings) {
+        Ok(catalog) => catalog,
+        Err(more) => return Err(in_order([errors, more].concat())),
+    };
+    let rules = rule::check_rules(&catalog, &environment.plugins, &mut findings, &mut errors);
+    if !errors.is_empty() {
+        return Err(in_order(errors));
+    }
+    let types: Vec<_> = catalog.types.into_iter().map(|entry| entry.view).collect();
+    findings.warnings.extend(rules.iter().flat_map(|rule| warnings::of_rule(rule, &types)));
+    Ok(Program { types, rules, parameters: findings.parameters, warnings: sorted(findings.warnings) })
+}
+
+/// In source order, without the repeats that the branches of one rule give.
+fn sorted(mut found: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    found.sort_by(|a, b| (a.span, &a.message).cmp(&(b.span, &b.message)));
+    found.dedup();
+    found
+}
+
+fn in_order(errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    sorted(errors).into_iter().take(limits::ERRORS).collect()
+}

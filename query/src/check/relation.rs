@@ -1,0 +1,211 @@
+//! Comparisons, and the word operators that are not about time.
+
+use std::sync::Arc;
+
+use super::Checked;
+use super::call::internal;
+use super::convert::{holds_records, to_long};
+use super::scope::Checker;
+use super::term::{self, Term, comparison, node, test};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::functions::compile_whole_match;
+use crate::limits;
+use crate::program::{Comparison, Expr, ExprKind, Part, Type};
+use crate::search::Search;
+use crate::syntax::ast::{self, ExprKind as Written, Operator, Relation, Temporal};
+use crate::syntax::unsupported;
+
+pub fn bad_regex(span: Span, reason: &str) -> Diagnostic {
+    Diagnostic::error(span, format!("this regular expression is wrong: {reason}"))
+}
+
+impl Checker<'_> {
+    pub fn relation(&mut self, relation: &Relation, span: Span) -> Checked<Expr> {
+        self.refuse_ambiguous(&relation.right)?;
+        let left = self.expr(&relation.left)?;
+        let holds = match (&relation.right.kind, relation.operator) {
+            (Written::List(items), Operator::In | Operator::MemberOf) => self.one_of(&left, items, span)?,
+            _ => {
+                let right = self.expr(&relation.right)?;
+                self.operator(relation, left, right, span)?
+            }
+        };
+        Ok(if relation.negated { term::not(holds) } else { holds })
+    }
+
+    /// In `id == id` the field would hide a variable of the same name, and the test would always hold.
+    fn refuse_ambiguous(&self, operand: &ast::Expr) -> Checked<()> {
+        match (&operand.kind, &self.subject) {
+            (Written::Name(name), Some(subject)) if self.has_member(subject, name) && self.variable(name).is_some() => {
+                Err(Diagnostic::error(operand.span, format!("`{name}` is both a field and a variable"))
+                    .with_help(format!("name the variable `${name}`")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn operator(&mut self, relation: &Relation, left: Term, right: Term, span: Span) -> Checked<Expr> {
+        let on_text = |checker: &Self, name: &str, left: Term, right: Term| {
+            let texts = vec![checker.coerce(left, &Type::String)?, checker.coerce(right, &Type::String)?];
+            Ok(internal(name, texts, span))
+        };
+        match relation.operator {
+            Operator::Compare(how) => self.compare(how, left, right, span),
+            Operator::In | Operator::MemberOf => self.member_of(left, right, span),
+            Operator::Temporal(operator, false) => self.temporal(operator, relation, [left, right], span),
+            Operator::Temporal(operator, true) => self.temporal(operator, relation, [right, left], span),
+            Operator::Contains if self.is_event(&left) => self.temporal(Temporal::During, relation, [right, left], span),
+            Operator::Contains if !relation.parameters.is_empty() => {
+                Err(Diagnostic::error(relation.word.span, "`contains` has parameters only between events"))
+            }
+            Operator::Contains if matches!(left.ty(), Type::List(_)) => self.member_of(right, left, span),
+            Operator::Contains => on_text(self, ".contains", left, right),
+            Operator::StartsWith => on_text(self, ".startsWith", left, right),
+            Operator::EndsWith => on_text(self, ".endsWith", left, right),
+            Operator::HasLength => {
+                let length = internal(".length", vec![self.coerce(left, &Type::String)?], span);
+                Ok(comparison(Comparison::Equal, length, self.coerce(right, &Type::Long)?, span))
+            }
+            Operator::Matches => self.matches(left, right, span),
+            Operator::Search => match right.text().map(Search::parse) {
+                Some(Ok(search)) => {
+                    Ok(test(ExprKind::Search(Box::new(self.coerce(left, &Type::String)?), Arc::new(search)), span))
+                }
+                Some(Err(reason)) => Err(Diagnostic::error(right.span(), format!("this search is wrong: {reason}"))),
+                None => on_text(self, "#search", left, right),
+            },
+        }
+    }
+
+    pub fn compare(&mut self, how: Comparison, left: Term, right: Term, span: Span) -> Checked<Expr> {
+        let is_equality = how == Comparison::Equal;
+        if left.is_null() || right.is_null() {
+            if !is_equality {
+                return Err(Diagnostic::error(span, "nothing is less or greater than null")
+                    .with_help("write `== null` or `!= null`"));
+            }
+            return Ok(term::is_null(if left.is_null() { right.expr } else { left.expr }, span));
+        }
+        if let (Type::Record(ours), Type::Record(theirs)) = (left.ty(), right.ty()) {
+            if !is_equality {
+                return Err(Diagnostic::error(span, "events and facts are not less or greater than each other")
+                    .with_help("use `after` or `before`, or compare fields"));
+            }
+            // After `$x : ( A() or B() )`, `this != $x` meets both types.
+            if ours != theirs {
+                return Ok(term::boolean(false, span));
+            }
+            let [left, right] = [left, right].map(|side| self.part(side.expr, Part::Identity, Type::Long, span));
+            return Ok(comparison(how, left, right, span));
+        }
+        let (left, right) = (self.key_of_fact(left)?, self.key_of_fact(right)?);
+        self.check_enum(&right, left.enumeration)?;
+        self.check_enum(&left, right.enumeration)?;
+        let enumeration = left.enumeration.or(right.enumeration);
+        let (left, right) = self.comparable(left, right, span)?;
+        match (&left.ty, enumeration) {
+            (ty, _) if holds_records(ty) => {
+                Err(unsupported(span, "comparing lists of events or facts", "compare their sizes, or lists of a field"))
+            }
+            (Type::Boolean | Type::List(_), _) if !is_equality => {
+                Err(Diagnostic::error(span, format!("values of {} have no order", self.catalog.show(&left.ty))))
+            }
+            (Type::String, Some(id)) if !is_equality => {
+                Ok(comparison(how, self.ordinal(left.into(), id).expr, self.ordinal(right.into(), id).expr, span))
+            }
+            _ => Ok(comparison(how, left, right, span)),
+        }
+    }
+
+    /// Two values of one type, or two numbers.
+    fn comparable(&self, left: Term, right: Term, span: Span) -> Checked<(Expr, Expr)> {
+        if left.is_number() && right.is_number() {
+            // Only a literal that a `double` holds exactly is converted, so that integers compare exactly.
+            let widened = |side: Term, other: &Type| match side.constant() {
+                Some(whilst_storage::model::Value::Long(value)) if *other == Type::Double && value.unsigned_abs() < 1 << 53 => {
+                    super::convert::to_double(side.expr)
+                }
+                _ => side.expr,
+            };
+            let types = (left.ty().clone(), right.ty().clone());
+            return Ok((widened(left, &types.1), widened(right, &types.0)));
+        }
+        let message = format!("{} cannot be compared with {}", self.show(&left), self.show(&right));
+        let is_flexible = |term: &Term| term.text().is_some() || matches!(term.expr.kind, ExprKind::List(_));
+        let left_gives_way = *right.ty() == Type::Date || (is_flexible(&left) && *left.ty() != Type::Date);
+        let result = if left_gives_way {
+            self.coerce(left, right.ty()).map(|left| (left, right.expr))
+        } else {
+            self.coerce(right, left.ty()).map(|right| (left.expr, right))
+        };
+        result.map_err(|error| Diagnostic { message, span, ..error })
+    }
+
+    /// A bound fact as its one `@key`. Any other value stays as it is.
+    pub fn key_of_fact(&mut self, term: Term) -> Checked<Term> {
+        let (&Type::Record(id), span) = (term.ty(), term.span()) else { return Ok(term) };
+        let def = self.catalog.def(id);
+        let mut keys = def.fields.iter().enumerate().filter(|(_, field)| field.key);
+        match (keys.next(), keys.next()) {
+            (Some((index, _)), None) => Ok(self.field(term.expr, id, index, span)),
+            _ if def.is_event() => Err(Diagnostic::error(span, format!("expected a value, found a whole {}", def.name))
+                .with_help("name one of its fields")),
+            _ => Err(Diagnostic::error(span, format!("{} stands for a value only if it has one `@key`", def.name))
+                .with_help("name one of its fields, or mark one with `@key`")),
+        }
+    }
+
+    /// `x in ( a, b )` is `x == a || x == b`. The items that have the subject's type are looked up in one list.
+    fn one_of(&mut self, subject: &Term, items: &[ast::Expr], span: Span) -> Checked<Expr> {
+        let (mut listed, mut tests) = (Vec::new(), Vec::new());
+        for item in items {
+            let item = self.expr(item)?;
+            let equality = self.compare(Comparison::Equal, subject.clone(), item, span)?;
+            self.admit(&equality)?;
+            match equality.kind {
+                ExprKind::Compare(_, left, right)
+                    if [&left.ty, &right.ty] == [subject.ty(); 2] && !matches!(left.ty, Type::List(_)) =>
+                {
+                    listed.push(*right);
+                }
+                _ => tests.push(equality),
+            }
+        }
+        if !listed.is_empty() {
+            let list = node(ExprKind::List(listed), Type::List(Box::new(subject.ty().clone())), span);
+            tests.insert(0, test(ExprKind::MemberOf(Box::new(subject.expr.clone()), Box::new(list)), span));
+        }
+        Ok(term::any(tests, span))
+    }
+
+    pub fn member_of(&mut self, item: Term, list: Term, span: Span) -> Checked<Expr> {
+        let Type::List(ty) = list.ty().clone() else {
+            return Err(Diagnostic::error(list.span(), format!("expected a list, found {}", self.show(&list)))
+                .with_help("list values in brackets: `x in ( 1, 2 )`"));
+        };
+        let lookup = |item: Expr| test(ExprKind::MemberOf(Box::new(item), Box::new(list.expr.clone())), span);
+        let item = if holds_records(&ty) { item } else { self.key_of_fact(item)? };
+        if (item.ty(), &*ty) == (&Type::Double, &Type::Long) {
+            let whole = to_long(item.expr.clone());
+            return Ok(term::all(vec![comparison(Comparison::Equal, item.expr, whole.clone(), span), lookup(whole)], span));
+        }
+        self.coerce_within(item, &ty, list.enumeration).map(lookup)
+    }
+
+    pub fn matches(&mut self, subject: Term, pattern: Term, span: Span) -> Checked<Expr> {
+        let subject = self.coerce(subject, &Type::String)?;
+        let Some(written) = pattern.text() else {
+            return Ok(internal("#matches", vec![subject, self.coerce(pattern, &Type::String)?], span));
+        };
+        let regexes = &mut self.findings.regexes;
+        if !regexes.contains_key(written) {
+            if regexes.len() >= limits::REGEXES {
+                let message = format!("a file has at most {} regular expressions", limits::REGEXES);
+                return Err(Diagnostic::error(pattern.span(), message));
+            }
+            let regex = compile_whole_match(written).map_err(|reason| bad_regex(pattern.span(), &reason))?;
+            regexes.insert(written.to_owned(), regex);
+        }
+        Ok(test(ExprKind::Matches(Box::new(subject), regexes[written].clone()), span))
+    }
+}

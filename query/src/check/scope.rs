@@ -1,0 +1,229 @@
+//! The state of the check of one branch: what is bound so far, and what names mean.
+
+use std::collections::HashMap;
+
+use regex::Regex;
+
+use super::Checked;
+use super::catalog::Catalog;
+use super::term::{self, Term, node};
+use crate::diagnostic::{Diagnostic, Span, nearest};
+use crate::functions::Plugins;
+use crate::limits;
+use crate::program::{Expr, ExprKind, LocalId, Parameter, Pattern, Slot, Type};
+use crate::syntax::ast::{self, Name};
+
+/// What the rules of a file add to, and draw on, together.
+pub struct Findings {
+    pub parameters: Vec<Parameter>,
+    pub warnings: Vec<Diagnostic>,
+    pub regexes: HashMap<String, Regex>,
+    /// How many more expression nodes may be visited.
+    pub work: usize,
+}
+
+impl Findings {
+    pub fn new(text_bytes: usize) -> Self {
+        Findings { parameters: Vec::new(), warnings: Vec::new(), regexes: HashMap::new(), work: limits::work(text_bytes) }
+    }
+}
+
+pub struct Checker<'a> {
+    pub catalog: &'a Catalog<'a>,
+    pub plugins: &'a Plugins,
+    pub findings: &'a mut Findings,
+    /// None while a named window is checked on its own.
+    pub rule: Option<&'a ast::Rule>,
+    pub stage: Stage,
+    pub patterns: Vec<Pattern>,
+    pub locals: Vec<Type>,
+    pub variables: Vec<Variable>,
+    /// What `this` and bare field names refer to.
+    pub subject: Option<Term>,
+    /// The patterns whose whole rows go into an aggregate.
+    pub collected: Vec<Slot>,
+    /// How many conditions the branch has so far, at any depth.
+    pub conditions: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Conditions,
+    /// The statements of an inline aggregate.
+    Fold,
+    Action,
+}
+
+#[derive(Debug, Clone)]
+pub struct Variable {
+    /// As written, with any `$`.
+    pub name: String,
+    pub term: Term,
+    pub origin: Origin,
+    pub used: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Condition,
+    Parameter,
+    /// A variable of a statement. Without a declared type it has that of its first value.
+    Statement { typed: bool },
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(
+        catalog: &'a Catalog<'a>,
+        plugins: &'a Plugins,
+        findings: &'a mut Findings,
+        rule: Option<&'a ast::Rule>,
+    ) -> Self {
+        Checker {
+            catalog,
+            plugins,
+            findings,
+            rule,
+            stage: Stage::Conditions,
+            patterns: Vec::new(),
+            locals: Vec::new(),
+            variables: Vec::new(),
+            subject: None,
+            collected: Vec::new(),
+            conditions: 0,
+        }
+    }
+
+    /// Runs a part whose variables are not visible after it.
+    pub fn scoped<T>(&mut self, part: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
+        let count = self.variables.len();
+        let result = part(self);
+        self.variables.truncate(count);
+        result
+    }
+
+    pub fn about<T>(&mut self, subject: Term, part: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
+        let outer = self.subject.replace(subject);
+        let result = part(self);
+        self.subject = outer;
+        result
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&Variable> {
+        self.variables.iter().find(|variable| variable.name == name)
+    }
+
+    /// What a variable was bound to, placed where it is used.
+    pub fn use_variable(&mut self, name: &str, span: Span) -> Option<Term> {
+        let variable = self.variables.iter_mut().find(|variable| variable.name == name)?;
+        variable.used = true;
+        Some(variable.term.like(Expr { span, ..variable.term.expr.clone() }))
+    }
+
+    pub fn bind(&mut self, name: &Name, term: Term, origin: Origin) -> Checked<()> {
+        // A match reports its variables without their `$`.
+        let clashes = |other: &&Variable| match origin {
+            Origin::Condition if other.origin == origin => plain(&other.name) == plain(&name.text),
+            _ => other.name == name.text,
+        };
+        if let Some(other) = self.variables.iter().find(clashes) {
+            let help = match origin {
+                Origin::Condition => format!("choose another name; to compare with it, write `… == {}`", other.name),
+                _ => "choose another name".to_owned(),
+            };
+            return Err(Diagnostic::error(name.span, format!("`{}` is already bound", other.name)).with_help(help));
+        }
+        if matches!(name.text.as_str(), "$" | "this" | "null" | "true" | "false") {
+            return Err(Diagnostic::error(name.span, format!("a variable cannot be named `{}`", name.text)));
+        }
+        if self.variables.len() >= limits::VARIABLES {
+            return Err(too_many(name.span, limits::VARIABLES, "variables"));
+        }
+        self.variables.push(Variable { name: name.text.clone(), term, origin, used: false });
+        Ok(())
+    }
+
+    /// A new local, and the expression that reads it.
+    pub fn local(&mut self, ty: Type, span: Span) -> (LocalId, Expr) {
+        self.locals.push(ty.clone());
+        let local = self.locals.len() - 1;
+        (local, node(ExprKind::Local(local), ty, span))
+    }
+
+    /// Counts work. Variables that name each other, and `or`s inside `or`s, can make a short text mean a huge one.
+    pub fn spend(&mut self, work: usize, span: Span) -> Checked<()> {
+        self.findings.work = self.findings.work.saturating_sub(work);
+        if self.findings.work == 0 {
+            return Err(Diagnostic::error(span, "the rules are too large once their variables and `or`s are spelled out")
+                .with_help("split them into simpler rules, or into several files"));
+        }
+        Ok(())
+    }
+
+    /// Checks that an expression is within the limits.
+    pub fn admit(&mut self, expr: &Expr) -> Checked<()> {
+        let (mut nodes, mut deepest) = (0, 0);
+        term::walk(expr, 1, &mut |_, depth| (nodes, deepest) = (nodes + 1, deepest.max(depth)));
+        if deepest > limits::DEPTH {
+            let message = format!("with its variables spelled out, this is nested more than {} deep", limits::DEPTH);
+            return Err(Diagnostic::error(expr.span, message).with_help("group a long sum with brackets"));
+        }
+        self.spend(nodes, expr.span)
+    }
+
+    pub fn warn(&mut self, span: Span, message: impl Into<String>, help: impl Into<String>) {
+        self.findings.warnings.push(Diagnostic::warning(span, message).with_help(help));
+    }
+
+    pub fn unknown_name(&self, name: &str, span: Span) -> Diagnostic {
+        let variables = || self.variables.iter().map(|variable| variable.name.as_str());
+        let unbound = Diagnostic::error(span, format!("`{name}` is not bound here"));
+        if self.rule.is_some_and(|rule| rule.bound.iter().any(|bound| bound == name)) {
+            return unbound.with_help(
+                "a variable is visible only after its binding; not outside its `not`, `exists`, `forall` or aggregate; \
+                 and after an `or` only if every branch binds it",
+            );
+        }
+        if name.starts_with('$') {
+            let help = format!("bind it in an earlier pattern, as in `{name} : {}`", plain(name));
+            return unbound.suggest(name, variables()).or_help(help);
+        }
+        if let Some(Type::Record(id)) = self.subject.as_ref().map(Term::ty) {
+            let def = self.catalog.def(*id);
+            let fields = def.fields.iter().map(|field| field.name.as_str());
+            return match nearest(name, variables()) {
+                Some(variable) if nearest(name, fields).is_none() => {
+                    self.no_field(*id, name, span).with_help(format!("did you mean `{variable}`?"))
+                }
+                _ => self.no_field(*id, name, span),
+            };
+        }
+        let owner = self.patterns.iter().map(|p| self.catalog.def(p.type_id)).find(|def| def.field_index(name).is_some());
+        let error = Diagnostic::error(span, format!("`{name}` is not known here")).suggest(name, variables());
+        match owner {
+            Some(def) => error.or_help(format!("bind the field in its pattern: `{}( ${name} : {name} )`", def.name)),
+            None => error,
+        }
+    }
+
+    pub fn no_field(&self, type_id: usize, name: &str, span: Span) -> Diagnostic {
+        const LISTED: usize = 12;
+        let def = self.catalog.def(type_id);
+        let names: Vec<_> = def.fields.iter().map(|field| field.name.as_str()).collect();
+        let help = match names.len() {
+            0 => format!("list the fields of {} in its `declare` block", def.name),
+            count if count > LISTED => format!("its fields are {}, …", names[..LISTED].join(", ")),
+            _ => format!("its fields are {}", names.join(", ")),
+        };
+        Diagnostic::error(span, format!("{} has no field `{name}`", def.name)).suggest(name, names).or_help(help)
+    }
+}
+
+/// A variable's name without its `$`.
+pub fn plain(name: &str) -> &str {
+    name.strip_prefix('$').unwrap_or(name)
+}
+
+pub fn too_many(span: Span, limit: usize, what: &str) -> Diagnostic {
+    Diagnostic::error(span, format!("a rule has at most {limit} {what}"))
+        .with_help("split it, and pass what one part finds to the next with `insert`")
+}

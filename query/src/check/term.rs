@@ -1,0 +1,170 @@
+//! Expressions under construction, and small tools for building and walking them.
+
+use whilst_storage::model::{TimeUnit, Value};
+
+use super::catalog::EnumId;
+use crate::diagnostic::Span;
+use crate::program::{Comparison, Expr, ExprKind, Type};
+
+/// An expression, with what only the checker needs to know of it.
+#[derive(Debug, Clone)]
+pub struct Term {
+    pub expr: Expr,
+    /// The enum that its value, or each of its items, belongs to.
+    pub enumeration: Option<EnumId>,
+    /// The `@unit` of the field that it reads.
+    pub unit: Option<TimeUnit>,
+}
+
+impl From<Expr> for Term {
+    fn from(expr: Expr) -> Self {
+        Term { expr, enumeration: None, unit: None }
+    }
+}
+
+impl Term {
+    pub fn ty(&self) -> &Type {
+        &self.expr.ty
+    }
+
+    pub fn span(&self) -> Span {
+        self.expr.span
+    }
+
+    /// Another expression for values of the same kind.
+    pub fn like(&self, expr: Expr) -> Term {
+        Term { expr, enumeration: self.enumeration, unit: self.unit }
+    }
+
+    pub fn constant(&self) -> Option<&Value> {
+        if let ExprKind::Literal(value) = &self.expr.kind { Some(value) } else { None }
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        if let Some(Value::String(text)) = self.constant() { Some(text) } else { None }
+    }
+
+    /// `null` and `[]` are typed as strings until something says what they are.
+    pub fn is_untyped(&self) -> bool {
+        self.is_null() || matches!(&self.expr.kind, ExprKind::List(items) if items.is_empty())
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.constant() == Some(&Value::Null)
+    }
+
+    pub fn is_number(&self) -> bool {
+        matches!(self.ty(), Type::Long | Type::Double)
+    }
+}
+
+pub fn node(kind: ExprKind, ty: Type, span: Span) -> Expr {
+    Expr { kind, ty, span }
+}
+
+pub fn test(kind: ExprKind, span: Span) -> Expr {
+    node(kind, Type::Boolean, span)
+}
+
+pub fn literal(value: Value, ty: Type, span: Span) -> Expr {
+    node(ExprKind::Literal(value), ty, span)
+}
+
+pub fn long(value: i64, span: Span) -> Expr {
+    literal(Value::Long(value), Type::Long, span)
+}
+
+pub fn double(value: f64, span: Span) -> Expr {
+    literal(Value::Double(value), Type::Double, span)
+}
+
+pub fn text(value: &str, span: Span) -> Expr {
+    literal(Value::String(value.into()), Type::String, span)
+}
+
+pub fn boolean(value: bool, span: Span) -> Expr {
+    literal(Value::Boolean(value), Type::Boolean, span)
+}
+
+pub fn not(operand: Expr) -> Expr {
+    let span = operand.span;
+    test(ExprKind::Not(Box::new(operand)), span)
+}
+
+pub fn is_null(operand: Expr, span: Span) -> Expr {
+    test(ExprKind::IsNull(Box::new(operand)), span)
+}
+
+pub fn comparison(comparison: Comparison, left: Expr, right: Expr, span: Span) -> Expr {
+    test(ExprKind::Compare(comparison, Box::new(left), Box::new(right)), span)
+}
+
+/// The parts of a conjunction, none of them an `And`.
+pub fn conjuncts(expr: Expr) -> Vec<Expr> {
+    match expr.kind {
+        ExprKind::And(parts) => parts,
+        _ => vec![expr],
+    }
+}
+
+pub fn all(parts: Vec<Expr>, span: Span) -> Expr {
+    connect(parts.into_iter().flat_map(conjuncts).collect(), ExprKind::And, true, span)
+}
+
+pub fn any(parts: Vec<Expr>, span: Span) -> Expr {
+    connect(parts, ExprKind::Or, false, span)
+}
+
+fn connect(mut parts: Vec<Expr>, kind: fn(Vec<Expr>) -> ExprKind, of_none: bool, span: Span) -> Expr {
+    match parts.len() {
+        0 => boolean(of_none, span),
+        1 => parts.swap_remove(0),
+        _ => test(kind(parts), span),
+    }
+}
+
+/// Calls `visit` with every node and its depth, counted from 1.
+pub fn walk(expr: &Expr, depth: usize, visit: &mut impl FnMut(&Expr, usize)) {
+    visit(expr, depth);
+    let mut down = |child: &Expr| walk(child, depth + 1, visit);
+    match &expr.kind {
+        ExprKind::Literal(_) | ExprKind::Parameter(_) | ExprKind::Local(_) | ExprKind::Read(..) | ExprKind::Row(_) => {}
+        ExprKind::Member(child, _)
+        | ExprKind::Not(child)
+        | ExprKind::IsNull(child)
+        | ExprKind::ToDouble(child)
+        | ExprKind::ToDate(child, _)
+        | ExprKind::Matches(child, _)
+        | ExprKind::Search(child, _) => down(child),
+        ExprKind::Compare(_, left, right) | ExprKind::Arithmetic(_, left, right) | ExprKind::MemberOf(left, right) => {
+            [left, right].into_iter().for_each(|child| down(child));
+        }
+        ExprKind::Within(gap) => [&gap.later, &gap.earlier].into_iter().for_each(down),
+        ExprKind::Choose(children) => children.iter().for_each(down),
+        ExprKind::New(_, children)
+        | ExprKind::List(children)
+        | ExprKind::And(children)
+        | ExprKind::Or(children)
+        | ExprKind::Call(_, children) => children.iter().for_each(down),
+    }
+}
+
+/// Whether any node passes.
+pub fn mentions(expr: &Expr, passes: impl Fn(&ExprKind) -> bool) -> bool {
+    let mut found = false;
+    walk(expr, 1, &mut |part, _| found |= passes(&part.kind));
+    found
+}
+
+/// Whether it reads anything that varies, other than the row of this slot.
+pub fn reads_beyond(expr: &Expr, slot: usize) -> bool {
+    mentions(expr, |kind| match kind {
+        ExprKind::Read(other, _) | ExprKind::Row(other) => *other != slot,
+        ExprKind::Local(_) => true,
+        _ => false,
+    })
+}
+
+pub fn reads(expr: &Expr, slot: usize) -> bool {
+    mentions(expr, |kind| matches!(kind, ExprKind::Read(other, _) | ExprKind::Row(other) if *other == slot))
+}

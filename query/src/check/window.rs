@@ -1,0 +1,84 @@
+//! What follows `over`.
+
+use whilst_storage::model::Extent;
+
+use super::Checked;
+use super::annotation::zone_named;
+use super::scope::Checker;
+use super::term::{self, node};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::program::{Expr, ExprKind, Slot, Type, Window};
+use crate::syntax::ast::{self, Duration};
+
+impl Checker<'_> {
+    pub fn window(&mut self, written: &ast::Window, slot: Slot, span: Span) -> Checked<Window> {
+        let def = self.catalog.def(self.patterns[slot].type_id);
+        if !def.is_event() {
+            return Err(Diagnostic::error(span, format!("{} is a fact type, and only events have windows", def.name))
+                .with_help(format!("add `@role( event )` to {}", def.name)));
+        }
+        Ok(match written {
+            ast::Window::Time(length) => Window::Time(self.window_size(length)?),
+            ast::Window::Length(count, keys) => Window::Length { count: *count, by: self.window_keys(keys, slot)? },
+            ast::Window::Distinct(keys) if keys.is_empty() => Window::Length { count: 1, by: self.contents(slot, span)? },
+            ast::Window::Distinct(keys) => Window::Length { count: 1, by: self.window_keys(keys, slot)? },
+            ast::Window::Batch(length, zone) => {
+                let batch = Window::Batch { length: self.window_size(length)?, zone: zone.as_ref().map(zone_named).transpose()? };
+                let mut earlier = self.patterns.iter().flat_map(|pattern| &pattern.windows);
+                if earlier.any(|other| batches_differ(other, &batch)) {
+                    return Err(unlike_batches(span));
+                }
+                batch
+            }
+        })
+    }
+
+    fn window_size(&mut self, length: &Duration) -> Checked<i64> {
+        if length.nanos <= 0 {
+            return Err(Diagnostic::error(length.span, "a window must be longer than zero"));
+        }
+        if !length.has_unit {
+            let millis = length.nanos / 1_000_000;
+            let help = format!("write `{millis}ms` or `{millis}s`; for a number of events, use `window:length`");
+            self.warn(length.span, "this window's size has no unit, so it is in milliseconds", help);
+        }
+        Ok(length.nanos)
+    }
+
+    fn window_keys(&mut self, written: &[ast::Expr], slot: Slot) -> Checked<Vec<Expr>> {
+        let mut keys = Vec::new();
+        for key in self.exprs(written)? {
+            if term::reads_beyond(&key.expr, slot) {
+                return Err(Diagnostic::error(key.span(), "the key of a window can read only its own event")
+                    .with_help("name a field of this pattern"));
+            }
+            keys.push(self.key(key)?);
+        }
+        Ok(keys)
+    }
+
+    /// Every field but those that hold the event's time.
+    fn contents(&mut self, slot: Slot, span: Span) -> Checked<Vec<Expr>> {
+        let type_id = self.patterns[slot].type_id;
+        let def = self.catalog.def(type_id);
+        self.spend(def.fields.len(), span)?;
+        let is_time = |index| def.timestamp == Some(index) || [Extent::Duration(index), Extent::End(index)].contains(&def.extent);
+        let row = node(ExprKind::Row(slot), Type::Record(type_id), span);
+        let fields = (0..def.fields.len()).filter(|&index| !is_time(index));
+        Ok(fields.map(|index| self.field(row.clone(), type_id, index, span).expr).collect())
+    }
+}
+
+pub fn batches_differ(one: &Window, other: &Window) -> bool {
+    match (one, other) {
+        (Window::Batch { length, zone }, Window::Batch { length: other_length, zone: other_zone }) => {
+            (length, zone) != (other_length, other_zone)
+        }
+        _ => false,
+    }
+}
+
+pub fn unlike_batches(span: Span) -> Diagnostic {
+    Diagnostic::error(span, "the batch windows of one rule must have the same length and zone")
+        .with_help("a rule is looked at when its batch closes: use one rule for each length")
+}

@@ -1,0 +1,254 @@
+//! The table of built-in functions: `Math`, the methods of strings, lists, numbers and dates, and conversions.
+//!
+//! A null argument gives null, and so does whatever would throw in Java.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use Kind::{Boolean, Date, Double, Item, List, Long, Text, Texts};
+use whilst_storage::model::{TimeUnit, Timestamp, Value};
+
+use super::pattern::with_regex;
+use crate::search::Search;
+
+/// The type of a parameter or a result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Boolean,
+    Long,
+    Double,
+    Date,
+    Text,
+    Texts,
+    /// Any list, with `Item` the type of its items.
+    List,
+    Item,
+}
+
+pub struct Builtin {
+    /// `Math.abs` is a static method, `.trim` a method of its first argument, and `#shift` is only for the checker.
+    pub name: &'static str,
+    pub parameters: &'static [Kind],
+    pub result: Kind,
+    pub apply: Apply,
+}
+
+type Apply = fn(&[Value]) -> Option<Value>;
+
+impl fmt::Debug for Builtin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{:?}", self.name, self.parameters)
+    }
+}
+
+const fn f(name: &'static str, parameters: &'static [Kind], result: Kind, apply: Apply) -> Builtin {
+    Builtin { name, parameters, result, apply }
+}
+
+macro_rules! real {
+    ($name:literal, $function:expr) => {
+        f($name, &[Double], Double, |a| Some(Value::Double($function(double(a, 0)?))))
+    };
+    ($name:literal, 2, $function:expr) => {
+        f($name, &[Double, Double], Double, |a| Some(Value::Double($function(double(a, 0)?, double(a, 1)?))))
+    };
+}
+
+macro_rules! test {
+    ($name:literal, $kind:ident, $read:ident, $holds:expr) => {
+        f($name, &[$kind, $kind], Boolean, |a| Some(Value::Boolean($holds($read(a, 0)?, $read(a, 1)?))))
+    };
+}
+
+/// Of several with one name, the first whose parameters fit is taken.
+pub static BUILTINS: &[Builtin] = &[
+    f("Math.abs", &[Long], Long, |a| long(a, 0)?.checked_abs().map(Value::Long)),
+    f("Math.min", &[Long, Long], Long, |a| Some(Value::Long(long(a, 0)?.min(long(a, 1)?)))),
+    f("Math.max", &[Long, Long], Long, |a| Some(Value::Long(long(a, 0)?.max(long(a, 1)?)))),
+    f("Math.round", &[Long], Long, |a| long(a, 0).map(Value::Long)),
+    f("Math.round", &[Double], Long, |a| double(a, 0).and_then(|x| whole(x.floor() + (x - x.floor()).round()))),
+    f("Math.floorDiv", &[Long, Long], Long, |a| floor_div(long(a, 0)?, long(a, 1)?).map(|(q, _)| Value::Long(q))),
+    f("Math.floorMod", &[Long, Long], Long, |a| floor_div(long(a, 0)?, long(a, 1)?).map(|(_, r)| Value::Long(r))),
+    real!("Math.abs", f64::abs),
+    real!("Math.min", 2, |x: f64, y: f64| if x.is_nan() || x < y { x } else { y }),
+    real!("Math.max", 2, |x: f64, y: f64| if x.is_nan() || x > y { x } else { y }),
+    real!("Math.floor", f64::floor),
+    real!("Math.ceil", f64::ceil),
+    real!("Math.rint", f64::round_ties_even),
+    real!("Math.signum", |x: f64| if x == 0.0 { x } else { x.signum() }),
+    real!("Math.sqrt", f64::sqrt),
+    real!("Math.cbrt", f64::cbrt),
+    real!("Math.pow", 2, f64::powf),
+    real!("Math.exp", f64::exp),
+    real!("Math.log", f64::ln),
+    real!("Math.log10", f64::log10),
+    real!("Math.sin", f64::sin),
+    real!("Math.cos", f64::cos),
+    real!("Math.tan", f64::tan),
+    real!("Math.asin", f64::asin),
+    real!("Math.acos", f64::acos),
+    real!("Math.atan", f64::atan),
+    real!("Math.atan2", 2, f64::atan2),
+    real!("Math.hypot", 2, f64::hypot),
+    real!("Math.toRadians", f64::to_radians),
+    real!("Math.toDegrees", f64::to_degrees),
+    f("Long.parseLong", &[Text], Long, |a| text(a, 0)?.parse().ok().map(Value::Long)),
+    f("Double.parseDouble", &[Text], Double, |a| text(a, 0)?.trim().parse().ok().map(Value::Double)),
+    f("Boolean.parseBoolean", &[Text], Boolean, |a| Some(Value::Boolean(text(a, 0)?.eq_ignore_ascii_case("true")))),
+    f("String.join", &[Text, Texts], Text, |a| {
+        string(list(a, 1)?.iter().map(super::display).collect::<Vec<_>>().join(text(a, 0)?))
+    }),
+    f(".isNaN", &[Double], Boolean, |a| Some(Value::Boolean(double(a, 0)?.is_nan()))),
+    f(".isInfinite", &[Double], Boolean, |a| Some(Value::Boolean(double(a, 0)?.is_infinite()))),
+    f(".compareTo", &[Long, Long], Long, |a| sign(long(a, 0)?.cmp(&long(a, 1)?))),
+    f(".compareTo", &[Double, Double], Long, |a| sign(double(a, 0)?.partial_cmp(&double(a, 1)?)?)),
+    f(".compareTo", &[Text, Text], Long, |a| sign(text(a, 0)?.cmp(text(a, 1)?))),
+    f(".compareTo", &[Date, Date], Long, |a| sign(date(a, 0)?.cmp(&date(a, 1)?))),
+    f(".length", &[Text], Long, |a| count(text(a, 0)?.chars().count())),
+    f(".isEmpty", &[Text], Boolean, |a| Some(Value::Boolean(text(a, 0)?.is_empty()))),
+    f(".isBlank", &[Text], Boolean, |a| Some(Value::Boolean(text(a, 0)?.trim().is_empty()))),
+    f(".trim", &[Text], Text, |a| string(text(a, 0)?.trim_matches(|c| c <= ' '))),
+    f(".strip", &[Text], Text, |a| string(text(a, 0)?.trim())),
+    f(".toLowerCase", &[Text], Text, |a| string(text(a, 0)?.to_lowercase())),
+    f(".toUpperCase", &[Text], Text, |a| string(text(a, 0)?.to_uppercase())),
+    test!(".startsWith", Text, text, |x: &str, y| x.starts_with(y)),
+    test!(".endsWith", Text, text, |x: &str, y| x.ends_with(y)),
+    test!(".contains", Text, text, |x: &str, y| x.contains(y)),
+    test!(".equalsIgnoreCase", Text, text, |x, y| caseless(x).eq(caseless(y))),
+    f(".indexOf", &[Text, Text], Long, |a| place(text(a, 0)?, text(a, 0)?.find(text(a, 1)?))),
+    f(".lastIndexOf", &[Text, Text], Long, |a| place(text(a, 0)?, text(a, 0)?.rfind(text(a, 1)?))),
+    f(".charAt", &[Text, Long], Text, |a| string(text(a, 0)?.chars().nth(index(a, 1)?)?.to_string())),
+    f(".substring", &[Text, Long], Text, |a| string(text(a, 0)?.get(offset(a, 1)?..)?)),
+    f(".substring", &[Text, Long, Long], Text, |a| string(text(a, 0)?.get(offset(a, 1)?..offset(a, 2)?)?)),
+    f(".concat", &[Text, Text], Text, |a| string([text(a, 0)?, text(a, 1)?].concat())),
+    f(".replace", &[Text, Text, Text], Text, |a| string(text(a, 0)?.replace(text(a, 1)?, text(a, 2)?))),
+    f(".replaceAll", &[Text, Text, Text], Text, replace_all),
+    f(".split", &[Text, Text], Texts, split),
+    f(".size", &[List], Long, |a| count(list(a, 0)?.len())),
+    f(".length", &[List], Long, |a| count(list(a, 0)?.len())),
+    f(".isEmpty", &[List], Boolean, |a| Some(Value::Boolean(list(a, 0)?.is_empty()))),
+    f(".get", &[List, Long], Item, |a| list(a, 0)?.get(index(a, 1)?).cloned()),
+    f(".getFirst", &[List], Item, |a| list(a, 0)?.first().cloned()),
+    f(".getLast", &[List], Item, |a| list(a, 0)?.last().cloned()),
+    f(".indexOf", &[List, Item], Long, |a| {
+        let item = a.get(1).filter(|item| **item != Value::Null)?;
+        list(a, 0)?.iter().position(|other| other == item).map_or(Some(Value::Long(-1)), count)
+    }),
+    f(".containsAll", &[List, List], Boolean, |a| {
+        let items = list(a, 0)?;
+        Some(Value::Boolean(list(a, 1)?.iter().all(|item| *item != Value::Null && items.contains(item))))
+    }),
+    f(".getTime", &[Date], Long, |a| Some(Value::Long(date(a, 0)?.div_euclid(1_000_000)))),
+    test!(".before", Date, date, |x, y| x < y),
+    test!(".after", Date, date, |x, y| x > y),
+    f("#truncate", &[Double], Long, |a| whole(double(a, 0)?.trunc())),
+    f("#between", &[Date, Date], Double, |a| {
+        let nanos = i128::from(date(a, 0)?) - i128::from(date(a, 1)?);
+        Some(Value::Double((nanos / 1_000_000) as f64 + (nanos % 1_000_000) as f64 / 1e6))
+    }),
+    f("#shift", &[Date, Long], Date, |a| shift(date(a, 0)?, TimeUnit::Millis.of_long(long(a, 1)?)?)),
+    f("#shift", &[Date, Double], Date, |a| shift(date(a, 0)?, TimeUnit::Millis.of_double(double(a, 1)?)?)),
+    f("#append", &[List, Item], List, |a| Some(Value::List(list(a, 0)?.iter().chain(a.get(1)).cloned().collect()))),
+    f("#fixed", &[Double, Long], Text, |a| string(fixed(double(a, 0)?, index(a, 1)?))),
+    f("#matches", &[Text, Text], Boolean, |a| {
+        let subject = text(a, 0)?;
+        with_regex(text(a, 1)?, true, |regex| Value::Boolean(regex.is_match(subject)))
+    }),
+    f("#search", &[Text, Text], Boolean, |a| Some(Value::Boolean(Search::parse(text(a, 1)?).ok()?.matches(text(a, 0)?)))),
+];
+
+macro_rules! reader {
+    ($name:ident, $result:ty, $variant:ident($value:ident) => $read:expr) => {
+        fn $name(arguments: &[Value], at: usize) -> Option<$result> {
+            if let Some(Value::$variant($value)) = arguments.get(at) { Some($read) } else { None }
+        }
+    };
+}
+
+reader!(long, i64, Long(value) => *value);
+reader!(double, f64, Double(value) => *value);
+reader!(date, i64, Date(value) => value.as_nanos());
+reader!(text, &str, String(value) => value);
+reader!(list, &[Value], List(value) => value);
+
+fn index(arguments: &[Value], at: usize) -> Option<usize> {
+    long(arguments, at)?.try_into().ok()
+}
+
+/// The byte at which a character of the first argument starts.
+fn offset(arguments: &[Value], at: usize) -> Option<usize> {
+    let text = text(arguments, 0)?;
+    text.char_indices().map(|(byte, _)| byte).chain([text.len()]).nth(index(arguments, at)?)
+}
+
+fn string(text: impl AsRef<str>) -> Option<Value> {
+    Some(Value::String(text.as_ref().into()))
+}
+
+fn count(count: usize) -> Option<Value> {
+    count.try_into().ok().map(Value::Long)
+}
+
+fn sign(order: Ordering) -> Option<Value> {
+    Some(Value::Long(order as i64))
+}
+
+fn place(text: &str, byte: Option<usize>) -> Option<Value> {
+    byte.map_or(Some(Value::Long(-1)), |byte| count(text[..byte].chars().count()))
+}
+
+fn whole(value: f64) -> Option<Value> {
+    (i64::MIN as f64..i64::MAX as f64).contains(&value).then_some(Value::Long(value as i64))
+}
+
+fn floor_div(x: i64, y: i64) -> Option<(i64, i64)> {
+    let (quotient, remainder) = (x.checked_div(y)?, x.checked_rem(y)?);
+    Some(if remainder != 0 && (remainder < 0) != (y < 0) { (quotient - 1, remainder + y) } else { (quotient, remainder) })
+}
+
+fn caseless(text: &str) -> impl Iterator<Item = char> + '_ {
+    whilst_storage::model::words::fold(text)
+}
+
+fn shift(date: i64, nanos: i64) -> Option<Value> {
+    date.checked_add(nanos).map(|nanos| Value::Date(Timestamp::from_nanos(nanos)))
+}
+
+/// `%.2f`. Java rounds the shortest decimal form, with halves away from zero.
+fn fixed(value: f64, places: usize) -> String {
+    if !value.is_finite() {
+        return super::display(&Value::Double(value));
+    }
+    let shortest = value.to_string();
+    let is_half = shortest.split_once('.').is_some_and(|(_, digits)| digits.len() == places + 1 && digits.ends_with('5'));
+    let nudged = if value < 0.0 { value.next_down() } else { value.next_up() };
+    format!("{:.places$}", if is_half { nudged } else { value })
+}
+
+fn replace_all(arguments: &[Value]) -> Option<Value> {
+    // Java's `$1st` is group 1 and then `st`, and its `\$` is a dollar.
+    let mut replacement = String::new();
+    let mut chars = text(arguments, 2)?.chars().peekable();
+    while let Some(c) = chars.next() {
+        match c {
+            '\\' => replacement += &chars.next()?.to_string().replace('$', "$$"),
+            '$' if chars.peek().is_some_and(char::is_ascii_digit) => replacement += &format!("${{{}}}", chars.next()?),
+            _ => replacement.push(c),
+        }
+    }
+    let subject = text(arguments, 0)?;
+    with_regex(text(arguments, 1)?, false, |regex| string(regex.replace_all(subject, &replacement)))?
+}
+
+fn split(arguments: &[Value]) -> Option<Value> {
+    let subject = text(arguments, 0)?;
+    with_regex(text(arguments, 1)?, false, |regex| {
+        let empty_start = !subject.is_empty() && regex.find(subject).is_some_and(|found| found.end() == 0);
+        let mut parts: Vec<&str> = regex.split(subject).skip(usize::from(empty_start)).collect();
+        // Java drops the empty parts at the end.
+        while !subject.is_empty() && parts.last() == Some(&"") {
+            parts.pop();
+        }
+        Value::List(parts.into_iter().filter_map(string).collect())
+    })
+}

@@ -1,0 +1,52 @@
+//! Values as text, written as Java writes them, except that a date is RFC 3339.
+
+use std::fmt::Write;
+
+use whilst_storage::model::Value;
+
+/// A value as `+` joins it to a string.
+pub fn display(value: &Value) -> String {
+    let mut text = String::new();
+    write_value(&mut text, value);
+    text
+}
+
+pub(super) fn write_value(text: &mut String, value: &Value) {
+    // Writing to a string cannot fail.
+    let _ = match value {
+        Value::Null => text.write_str("null"),
+        Value::Boolean(value) => write!(text, "{value}"),
+        Value::Long(value) => write!(text, "{value}"),
+        Value::Double(value) => text.write_str(&double(*value)),
+        Value::Date(value) => write!(text, "{value}"),
+        Value::String(value) => text.write_str(value),
+        Value::List(items) => {
+            text.push('[');
+            for (index, item) in items.iter().enumerate() {
+                text.push_str(if index == 0 { "" } else { ", " });
+                write_value(text, item);
+            }
+            text.write_str("]")
+        }
+        Value::Record(record) => {
+            text.push_str(&record.def.name);
+            text.push('(');
+            for (index, (field, value)) in record.def.fields.iter().zip(&record.fields).enumerate() {
+                text.extend([if index == 0 { " " } else { ", " }, &field.name, "="]);
+                write_value(text, value);
+            }
+            text.write_str(" )")
+        }
+    };
+}
+
+fn double(value: f64) -> String {
+    if value.is_infinite() {
+        return if value > 0.0 { "Infinity" } else { "-Infinity" }.to_owned();
+    }
+    if value == 0.0 || value.is_nan() || (1e-3..1e7).contains(&value.abs()) {
+        return format!("{value:?}");
+    }
+    let text = format!("{value:E}");
+    if text.contains('.') { text } else { text.replace('E', ".0E") }
+}

@@ -1,0 +1,24 @@
+//! How large a rule file may be. These keep every later stage within a small stack and a short time.
+
+pub const TEXT_BYTES: usize = 4 << 20;
+/// Of expressions, conditions and statements, as written and after variables are replaced.
+pub const DEPTH: usize = 64;
+/// In one branch, at any depth, as are the next two.
+pub const PATTERNS: usize = 64;
+pub const CONDITIONS: usize = 256;
+pub const VARIABLES: usize = 1024;
+/// Ways through the `or`s of one group of conditions.
+pub const BRANCHES: usize = 256;
+/// Fields of a type, and values of an enum.
+pub const MEMBERS: usize = 4096;
+pub const REGEX_BYTES: usize = 1 << 20;
+pub const REGEXES: usize = 4096;
+/// 290 years.
+pub const DURATION_NANOS: i64 = 105_922 * 86_400_000_000_000;
+pub const WINDOW_LENGTH: usize = 1 << 30;
+pub const ERRORS: usize = 20;
+
+/// How many expression nodes the checker may visit or copy for a text of this length.
+pub fn work(text_bytes: usize) -> usize {
+    1_000_000 + 4 * text_bytes
+}

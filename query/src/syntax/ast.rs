@@ -1,0 +1,263 @@
+//! Rule text as it was written.
+
+use std::rc::Rc;
+
+use crate::diagnostic::Span;
+use crate::program::{Arithmetic, Comparison, RuleKind};
+
+#[derive(Debug, Clone)]
+pub struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+/// Without its package. `T[]` is a `List` of `T`.
+#[derive(Debug, Clone)]
+pub struct TypeName {
+    pub name: Name,
+    pub item: Option<Box<TypeName>>,
+}
+
+#[derive(Debug, Default)]
+pub struct File {
+    pub types: Vec<TypeDeclaration>,
+    pub enums: Vec<EnumDeclaration>,
+    pub windows: Vec<(Name, Pattern)>,
+    pub globals: Vec<(TypeName, Name)>,
+    /// Defaults for every rule.
+    pub attributes: Vec<Attribute>,
+    pub rules: Vec<Rule>,
+    /// Whether a declaration could not be read, so that checking the rules would only give false errors.
+    pub incomplete: bool,
+}
+
+#[derive(Debug)]
+pub struct TypeDeclaration {
+    pub name: Name,
+    pub annotations: Vec<Annotation>,
+    pub fields: Vec<FieldDeclaration>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct FieldDeclaration {
+    pub name: Name,
+    pub ty: TypeName,
+    pub initial: Option<Expr>,
+    pub annotations: Vec<Annotation>,
+}
+
+#[derive(Debug)]
+pub struct EnumDeclaration {
+    pub name: Name,
+    pub values: Vec<Name>,
+}
+
+#[derive(Debug)]
+pub struct Annotation {
+    pub name: Name,
+    pub arguments: Vec<Argument>,
+    pub span: Span,
+}
+
+/// `key = value`, or just a value: its text as written, or what is between its quotes.
+#[derive(Debug)]
+pub struct Argument {
+    pub key: Option<String>,
+    pub value: Name,
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    pub name: Name,
+    pub kind: RuleKind,
+    pub parameters: Vec<(TypeName, Name)>,
+    pub attributes: Vec<Attribute>,
+    pub conditions: Vec<Condition>,
+    pub action: Vec<Statement>,
+    /// Every variable that its conditions bind, visible or not.
+    pub bound: Vec<String>,
+}
+
+#[derive(Debug)]
+pub enum Attribute {
+    Salience(i64),
+    NoLoop(bool),
+    Enabled(bool),
+    Interval { delay: Duration, period: Option<Duration> },
+    Cron { schedule: Name, zone: Option<Name> },
+    Once(Vec<Expr>),
+    Cooldown(Duration, Vec<Expr>),
+}
+
+/// `*` is `i64::MAX` and `-*` is `i64::MIN`; only a temporal operator takes those.
+#[derive(Debug, Clone, Copy)]
+pub struct Duration {
+    pub nanos: i64,
+    pub has_unit: bool,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Condition {
+    pub kind: ConditionKind,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum ConditionKind {
+    And(Vec<Condition>),
+    Or(Vec<Condition>),
+    Not(Box<Condition>),
+    Exists(Box<Condition>),
+    Forall(Vec<Condition>),
+    Eval(Expr),
+    Pattern(Box<Pattern>),
+    Aggregate(Box<Aggregate>),
+}
+
+#[derive(Debug)]
+pub struct Pattern {
+    pub binding: Option<Binding>,
+    pub ty: Name,
+    pub constraints: Vec<Expr>,
+    pub windows: Vec<(Window, Span)>,
+    pub source: Option<Source>,
+    pub span: Span,
+}
+
+#[derive(Debug, Clone)]
+pub struct Binding {
+    pub name: Name,
+    /// `:=`, which compares if the variable is already bound.
+    pub unifies: bool,
+}
+
+#[derive(Debug)]
+pub enum Window {
+    Time(Duration),
+    Batch(Duration, Option<Name>),
+    Length(usize, Vec<Expr>),
+    Distinct(Vec<Expr>),
+}
+
+#[derive(Debug)]
+pub enum Source {
+    Stream(Name),
+    Window(Name),
+    Aggregate(Box<Aggregate>),
+    Value(Expr),
+}
+
+#[derive(Debug)]
+pub struct Aggregate {
+    pub members: Vec<Condition>,
+    pub key: Option<(Option<Name>, Expr)>,
+    pub summary: Summary,
+    pub constraints: Vec<Expr>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum Summary {
+    Calls(Vec<AggregateCall>),
+    Collect,
+    Fold { init: Vec<Statement>, step: Vec<Statement>, result: Expr },
+}
+
+#[derive(Debug)]
+pub struct AggregateCall {
+    pub binding: Option<Binding>,
+    pub function: Name,
+    pub arguments: Vec<Expr>,
+}
+
+#[derive(Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum ExprKind {
+    Null,
+    Boolean(bool),
+    Long(i64),
+    Double(f64),
+    Text(String),
+    Name(String),
+    /// `$x : value`. The value is shared with the relations that test it.
+    Bind(Binding, Rc<Expr>),
+    Member(Box<Expr>, Name),
+    Call(Box<Call>),
+    Index(Box<Expr>, Box<Expr>),
+    New(Name, Vec<Expr>),
+    List(Vec<Expr>),
+    Cast(Name, Box<Expr>),
+    Not(Box<Expr>),
+    Negate(Box<Expr>),
+    And(Vec<Expr>),
+    Or(Vec<Expr>),
+    /// Operators of one precedence, applied from the left.
+    Chain(Box<Expr>, Vec<(Arithmetic, Expr)>),
+    Relation(Box<Relation>),
+    Choose(Box<[Expr; 3]>),
+    /// `x > 1 && < 5` names its subject once. If it binds that subject, the binding comes first.
+    Then(Box<Expr>, Box<Expr>),
+}
+
+#[derive(Debug)]
+pub struct Call {
+    pub receiver: Option<Expr>,
+    pub name: Name,
+    pub arguments: Vec<Expr>,
+}
+
+#[derive(Debug)]
+pub struct Relation {
+    pub left: Rc<Expr>,
+    pub operator: Operator,
+    /// The operator as it was spelled.
+    pub word: Name,
+    pub parameters: Vec<Duration>,
+    pub negated: bool,
+    pub right: Expr,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Operator {
+    Compare(Comparison),
+    In,
+    MemberOf,
+    Contains,
+    Matches,
+    Search,
+    StartsWith,
+    EndsWith,
+    HasLength,
+    /// With whether the operands are swapped: `a before b` is `b after a`.
+    Temporal(Temporal, bool),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Temporal {
+    After,
+    Coincides,
+    During,
+    Finishes,
+    Meets,
+    Overlaps,
+    Starts,
+}
+
+#[derive(Debug)]
+pub enum Statement {
+    /// `var` has no type.
+    Declare { ty: Option<TypeName>, name: Name, value: Option<Expr> },
+    /// `+=` and `++` have an operator.
+    Assign { target: Expr, operator: Option<Arithmetic>, value: Expr },
+    If { condition: Expr, then: Vec<Statement>, otherwise: Vec<Statement> },
+    Block(Vec<Statement>),
+    Modify { target: Expr, changes: Vec<Statement> },
+    Expr(Expr),
+}

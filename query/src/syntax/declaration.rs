@@ -1,0 +1,207 @@
+//! The top level of a file, and its `declare` blocks.
+
+use super::ast::{Annotation, Argument, EnumDeclaration, FieldDeclaration, File, Name, TypeDeclaration};
+use super::lexer::Kind;
+use super::rule::is_attribute;
+use super::{Parsed, Parser, unsupported};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::limits;
+
+const ITEMS: [&str; 8] = ["rule", "query", "declare", "global", "import", "package", "function", "unit"];
+
+impl Parser<'_> {
+    pub fn file(mut self) -> (File, Vec<Diagnostic>) {
+        let mut file = File::default();
+        let mut errors = Vec::new();
+        while !self.is_done() && errors.len() < limits::ERRORS {
+            let start = self.position;
+            let declares = !matches!(self.peek(0), "rule" | "query" | "function");
+            if let Err(error) = self.item(&mut file) {
+                errors.push(error);
+                file.incomplete |= declares;
+                self.position = start;
+                self.skip();
+                while !self.is_done() && !(self.token(0).starts_line && self.at_item(0)) {
+                    self.skip();
+                }
+                (self.may_bind, self.between_conditions) = (false, false);
+            }
+        }
+        file.incomplete |= !self.is_done();
+        (file, errors)
+    }
+
+    /// Whether a rule, a declaration or the like starts at this token.
+    pub fn at_item(&self, ahead: usize) -> bool {
+        ITEMS.contains(&self.peek(ahead)) && matches!(self.kind(ahead + 1), Kind::Word | Kind::Text | Kind::Number)
+    }
+
+    fn item(&mut self, file: &mut File) -> Parsed<()> {
+        match self.peek(0) {
+            ";" => self.skip(),
+            "package" | "import" => self.import()?,
+            "global" => {
+                self.skip();
+                file.globals.push((self.type_name()?, self.name("the name of the global")?));
+            }
+            "declare" => self.declaration(file)?,
+            "rule" => file.rules.push(self.rule()?),
+            "query" => file.rules.push(self.query()?),
+            "function" if self.skip_actions => {
+                while !self.at("{") && !self.is_done() {
+                    self.skip();
+                }
+                self.skip_brackets()?;
+            }
+            "function" => {
+                let help = "write the expression in the rule, or plug the function in from Rust; \
+                            if only actions call it, `--skip-actions` leaves it unread";
+                return Err(unsupported(self.here(), "`function`", help));
+            }
+            "unit" => return Err(unsupported(self.here(), "a rule `unit`", "remove it, and match types by name")),
+            "@" => {
+                let help = "put it after the name of the rule or type that it belongs to";
+                return Err(Diagnostic::error(self.here(), "an annotation cannot stand here").with_help(help));
+            }
+            _ if is_attribute(self.hyphenated(0).0) => file.attributes.extend(self.attribute()?),
+            word => return Err(self.expected("`rule`, `query`, `declare` or `global`").suggest(word, ITEMS)),
+        }
+        Ok(())
+    }
+
+    fn import(&mut self) -> Parsed<()> {
+        self.skip();
+        let kind = self.peek(0);
+        if matches!(kind, "function" | "static" | "accumulate" | "acc") && self.kind(1) == Kind::Word {
+            self.skip();
+        }
+        self.qualified("a name")?;
+        if self.eat(".") {
+            self.expect("*")?;
+        }
+        if matches!(kind, "accumulate" | "acc") {
+            self.name("the name of the function")?;
+        }
+        Ok(())
+    }
+
+    fn declaration(&mut self, file: &mut File) -> Parsed<()> {
+        let start = self.take(1).span;
+        let named = self.kind(1) != Kind::Symbol && self.peek(1) != "end" && !self.token(1).starts_line;
+        match self.hyphenated(0) {
+            ("enum", _) if named => file.enums.push(self.enumeration()?),
+            ("window", _) if named => {
+                self.skip();
+                let name = self.name("the name of the window")?;
+                self.annotations()?;
+                let binding = self.binding();
+                file.windows.push((name, self.pattern(binding)?));
+                self.expect("end")?;
+            }
+            ("entry-point", count) => {
+                self.take(count);
+                self.label("the name of the stream")?;
+                self.annotations()?;
+                self.expect("end")?;
+            }
+            ("trait", _) if named => return Err(unsupported(self.here(), "`declare trait`", "declare a plain type")),
+            (word, _) => {
+                if word == "type" && named && self.peek(2) != ":" {
+                    self.skip();
+                }
+                file.types.push(self.type_declaration(start)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn enumeration(&mut self) -> Parsed<EnumDeclaration> {
+        self.skip();
+        let name = self.qualified("the name of the enum")?;
+        self.annotations()?;
+        let mut values = vec![self.name("a value of the enum")?];
+        while self.eat(",") && !self.at(";") && !self.at("end") {
+            values.push(self.name("a value of the enum")?);
+        }
+        self.eat(";");
+        if self.at("(") || self.peek(1) == ":" {
+            return Err(unsupported(self.here(), "an enum with fields", "list only its values: `LOW, HIGH;`"));
+        }
+        if !self.eat("end") {
+            return Err(self.expected("`,` or `end`"));
+        }
+        Ok(EnumDeclaration { name, values })
+    }
+
+    fn type_declaration(&mut self, start: Span) -> Parsed<TypeDeclaration> {
+        let name = self.qualified("the name of the type")?;
+        if self.at("extends") && self.peek(1) != ":" {
+            return Err(unsupported(self.here(), "`extends`", "repeat the fields in this type"));
+        }
+        let annotations = self.annotations()?;
+        let mut fields = Vec::new();
+        while self.peek(1) == ":" || !self.eat("end") {
+            fields.push(self.field()?);
+        }
+        Ok(TypeDeclaration { name, annotations, fields, span: self.since(start) })
+    }
+
+    fn field(&mut self) -> Parsed<FieldDeclaration> {
+        if self.kind(0) != Kind::Word || self.peek(1) != ":" {
+            let error = self.expected("a field or `end`");
+            return Err(if self.at_item(0) { error } else { error.or_help("a field is written `name : Type`") });
+        }
+        let name = self.take(1);
+        self.skip();
+        let ty = self.type_name()?;
+        let initial = if self.eat("=") { Some(self.unary()?) } else { None };
+        let annotations = self.annotations()?;
+        let _ = self.eat(";") || self.eat(",");
+        Ok(FieldDeclaration { name, ty, initial, annotations })
+    }
+
+    fn annotations(&mut self) -> Parsed<Vec<Annotation>> {
+        let mut annotations = Vec::new();
+        while self.at("@") {
+            annotations.push(self.annotation()?);
+        }
+        Ok(annotations)
+    }
+
+    pub fn annotation(&mut self) -> Parsed<Annotation> {
+        let start = self.take(1).span;
+        let name = self.qualified("the name of an annotation")?;
+        let arguments = match self.eat("(") {
+            true if name.text.eq_ignore_ascii_case("compute") => {
+                let start = self.here();
+                self.expr()?;
+                let span = self.since(start);
+                self.expect(")")?;
+                vec![Argument { key: None, value: Name { text: self.source(span).to_owned(), span } }]
+            }
+            true => self.list(")", Self::argument)?,
+            false => Vec::new(),
+        };
+        Ok(Annotation { name, arguments, span: self.since(start) })
+    }
+
+    fn argument(&mut self) -> Parsed<Argument> {
+        let mut key = None;
+        if self.kind(0) == Kind::Word && self.peek(1) == "=" {
+            key = Some(self.take(1).text);
+            self.skip();
+        }
+        if self.kind(0) == Kind::Text && matches!(self.peek(1), "," | ")") {
+            return Ok(Argument { key, value: self.string("a string")? });
+        }
+        let start = self.here();
+        while !matches!(self.peek(0), "," | ")") {
+            if self.is_done() || self.kind(0) == Kind::Unclosed || (self.at("@") && self.token(0).starts_line) {
+                return Err(self.expected("`)`"));
+            }
+            self.skip_brackets()?;
+        }
+        let span = self.since(start);
+        Ok(Argument { key, value: Name { text: self.source(span).to_owned(), span } })
+    }
+}

@@ -1,0 +1,217 @@
+//! Expressions, with Java's precedence.
+
+use super::ast::{Call, Expr, ExprKind, Name};
+use super::lexer::Kind;
+use super::{Parsed, Parser, parse_duration, unsupported};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::program::Arithmetic;
+
+const PRIMITIVES: [&str; 7] = ["int", "long", "short", "byte", "double", "float", "boolean"];
+
+impl Parser<'_> {
+    pub fn expr(&mut self) -> Parsed<Expr> {
+        self.expr_where(false)
+    }
+
+    /// An expression that may bind variables.
+    pub fn constraint(&mut self) -> Parsed<Expr> {
+        self.expr_where(true)
+    }
+
+    fn expr_where(&mut self, may_bind: bool) -> Parsed<Expr> {
+        let outer = (self.may_bind, self.between_conditions);
+        (self.may_bind, self.between_conditions) = (may_bind, false);
+        let expr = self.nested(Self::choice);
+        (self.may_bind, self.between_conditions) = outer;
+        expr
+    }
+
+    pub fn node(&self, kind: ExprKind, start: Span) -> Expr {
+        Expr { kind, span: self.since(start) }
+    }
+
+    fn choice(&mut self) -> Parsed<Expr> {
+        let condition = self.logic("||")?;
+        if !self.eat("?") {
+            return Ok(condition);
+        }
+        let start = condition.span;
+        let then = self.expr()?;
+        self.expect(":")?;
+        let otherwise = self.expr()?;
+        Ok(self.node(ExprKind::Choose(Box::new([condition, then, otherwise])), start))
+    }
+
+    fn logic(&mut self, symbol: &str) -> Parsed<Expr> {
+        let mut parts = Vec::new();
+        while parts.is_empty() || self.eat(symbol) {
+            parts.push(if symbol == "||" { self.logic("&&")? } else { self.relation()? });
+        }
+        Ok(self.connect(symbol, parts))
+    }
+
+    /// One or more operands of `&&` or `||`.
+    pub fn connect(&self, symbol: &str, mut parts: Vec<Expr>) -> Expr {
+        if parts.len() == 1 {
+            return parts.swap_remove(0);
+        }
+        let start = parts[0].span;
+        self.node(if symbol == "||" { ExprKind::Or(parts) } else { ExprKind::And(parts) }, start)
+    }
+
+    pub fn sum(&mut self) -> Parsed<Expr> {
+        self.chain(&[("+", Arithmetic::Add), ("-", Arithmetic::Subtract)], Self::product)
+    }
+
+    fn product(&mut self) -> Parsed<Expr> {
+        let operators = [("*", Arithmetic::Multiply), ("/", Arithmetic::Divide), ("%", Arithmetic::Remainder)];
+        self.chain(&operators, Self::unary)
+    }
+
+    fn chain(&mut self, operators: &[(&str, Arithmetic)], operand: fn(&mut Self) -> Parsed<Expr>) -> Parsed<Expr> {
+        let first = operand(self)?;
+        let mut rest = Vec::new();
+        while let Some(&(_, operator)) = operators.iter().find(|(symbol, _)| self.at(symbol)) {
+            self.skip();
+            rest.push((operator, operand(self)?));
+        }
+        let start = first.span;
+        Ok(if rest.is_empty() { first } else { self.node(ExprKind::Chain(Box::new(first), rest), start) })
+    }
+
+    pub fn unary(&mut self) -> Parsed<Expr> {
+        let start = self.here();
+        let kind = match self.peek(0) {
+            "-" if self.kind(1) == Kind::Number => number(&format!("-{}", self.peek(1)), self.take(2).span)?,
+            symbol @ ("-" | "!" | "+") => {
+                self.skip();
+                let operand = self.nested(Self::unary)?;
+                match symbol {
+                    "-" => ExprKind::Negate(Box::new(operand)),
+                    "!" => ExprKind::Not(Box::new(operand)),
+                    _ => return Ok(operand),
+                }
+            }
+            "(" if self.at_cast() => {
+                self.skip();
+                let ty = self.take(1);
+                self.skip();
+                ExprKind::Cast(ty, Box::new(self.nested(Self::unary)?))
+            }
+            _ => {
+                let primary = self.primary()?;
+                return if matches!(self.peek(0), "." | "!." | "[") { self.nested(|p| p.suffixes(primary)) } else { Ok(primary) };
+            }
+        };
+        Ok(self.node(kind, start))
+    }
+
+    fn at_cast(&self) -> bool {
+        let ty = self.peek(1);
+        let operand = (self.kind(3) == Kind::Word && !self.at_restriction(3))
+            || matches!(self.kind(3), Kind::Number | Kind::Text)
+            || self.peek(3) == "(";
+        self.peek(2) == ")" && (PRIMITIVES.contains(&ty) || (ty.starts_with(char::is_uppercase) && operand))
+    }
+
+    fn suffixes(&mut self, mut expr: Expr) -> Parsed<Expr> {
+        let start = expr.span;
+        loop {
+            let kind = if self.eat(".") || self.eat("!.") {
+                if self.at("(") {
+                    return Err(unsupported(self.here(), "a grouped accessor", "write each constraint in full"));
+                }
+                let name = self.name("a field or a method")?;
+                if self.at_arguments() { self.call(Some(expr), name)? } else { ExprKind::Member(Box::new(expr), name) }
+            } else if self.eat("[") {
+                let index = self.expr()?;
+                self.expect("]")?;
+                ExprKind::Index(Box::new(expr), Box::new(index))
+            } else {
+                return Ok(expr);
+            };
+            expr = self.node(kind, start);
+            self.deepen()?;
+        }
+    }
+
+    /// In `age ( > 1 && < 5 )` the bracket holds no arguments.
+    fn at_arguments(&self) -> bool {
+        self.at("(") && !self.at_restriction(0) && !(self.between_conditions && self.token(0).starts_line)
+    }
+
+    fn call(&mut self, receiver: Option<Expr>, name: Name) -> Parsed<ExprKind> {
+        self.skip();
+        Ok(ExprKind::Call(Box::new(Call { receiver, name, arguments: self.list(")", Self::expr)? })))
+    }
+
+    fn primary(&mut self) -> Parsed<Expr> {
+        let start = self.here();
+        let kind = match (self.kind(0), self.peek(0)) {
+            (Kind::Number, text) => number(text, self.take(1).span)?,
+            (Kind::Text, _) => ExprKind::Text(self.string("a string")?.text),
+            (Kind::Word, "new") if self.kind(1) == Kind::Word => self.creation()?,
+            (Kind::Word, _) => self.word()?,
+            (_, "(") => {
+                self.skip();
+                let inner = self.expr_where(self.may_bind)?;
+                if !self.eat(")") {
+                    return Err(self.not_an_operator());
+                }
+                inner.kind
+            }
+            (_, "[") => {
+                self.skip();
+                ExprKind::List(self.list("]", Self::expr)?)
+            }
+            (_, "/") => return Err(unsupported(start, "OOPath", "match the items of a list with `from`")),
+            _ => return Err(self.expected("a value")),
+        };
+        Ok(self.node(kind, start))
+    }
+
+    fn word(&mut self) -> Parsed<ExprKind> {
+        let name = self.take(1);
+        Ok(match name.text.as_str() {
+            "null" => ExprKind::Null,
+            "true" | "false" => ExprKind::Boolean(name.text == "true"),
+            "not" if self.kind(0) == Kind::Word || self.at("(") => {
+                return Err(Diagnostic::error(name.span, "`not` cannot start a constraint").with_help("write `!( … )`"));
+            }
+            _ if self.at_arguments() && !name.text.starts_with('$') => self.call(None, name)?,
+            _ => ExprKind::Name(name.text),
+        })
+    }
+
+    fn creation(&mut self) -> Parsed<ExprKind> {
+        self.skip();
+        let ty = self.type_name()?;
+        if ty.item.is_some() && self.eat("{") {
+            return Ok(ExprKind::List(self.list("}", Self::expr)?));
+        }
+        self.expect("(")?;
+        Ok(ExprKind::New(ty.name, self.list(")", Self::expr)?))
+    }
+}
+
+/// A Java number, with its sign.
+fn number(written: &str, span: Span) -> Parsed<ExprKind> {
+    let text = written.replace('_', "").to_ascii_lowercase();
+    let whole = text.strip_suffix(['l', 'i']).unwrap_or(&text);
+    let digits = whole.trim_start_matches('-');
+    let too_large = || Diagnostic::error(span, format!("`{written}` is too large a number"));
+    if digits.starts_with("0x") {
+        if let Ok(value) = i64::from_str_radix(&whole.replacen("0x", "", 1), 16) {
+            return Ok(ExprKind::Long(value));
+        }
+    } else if digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        return whole.parse().map(ExprKind::Long).map_err(|_| too_large());
+    } else if let Ok(value) = text.strip_suffix(['d', 'f', 'b']).unwrap_or(&text).parse::<f64>() {
+        return if value.is_finite() { Ok(ExprKind::Double(value)) } else { Err(too_large()) };
+    }
+    let error = Diagnostic::error(span, format!("`{written}` is not a number"));
+    Err(match parse_duration(written) {
+        Ok(nanos) => error.with_help(format!("an expression counts milliseconds: write `{}`", nanos as f64 / 1e6)),
+        Err(_) => error,
+    })
+}

@@ -1,0 +1,58 @@
+//! From rule text to a tree that knows nothing of types.
+//!
+//! The parser is recursive descent over a list of tokens. DRL reserves almost no word, so `end` may be a field and
+//! `before` a variable: a word is a keyword only where the tokens around it say so.
+
+pub mod ast;
+mod condition;
+mod cursor;
+mod declaration;
+mod duration;
+mod expr;
+mod lexer;
+mod relation;
+mod rule;
+mod statement;
+
+use cursor::Parser;
+pub use duration::{UNITS, parse_duration, show_duration};
+
+use crate::diagnostic::{Diagnostic, Span};
+use crate::limits;
+
+type Parsed<T> = Result<T, Diagnostic>;
+
+/// As much of the file as could be read, and what was wrong with the rest.
+pub fn parse_file(text: &str, skip_actions: bool) -> (ast::File, Vec<Diagnostic>) {
+    match check_size(text) {
+        Ok(()) => Parser::new(text, skip_actions).file(),
+        Err(error) => (ast::File::default(), vec![error]),
+    }
+}
+
+/// Bare conditions, as a file of one query.
+pub fn parse_conditions(text: &str) -> Parsed<ast::File> {
+    check_size(text)?;
+    let query = Parser::new(text, false).bare_query()?;
+    Ok(ast::File { rules: vec![query], ..ast::File::default() })
+}
+
+fn check_size(text: &str) -> Parsed<()> {
+    if text.len() > limits::TEXT_BYTES {
+        let message = format!("the rule text is larger than {} MiB", limits::TEXT_BYTES >> 20);
+        return Err(Diagnostic::error(Span::default(), message).with_help("split it into several files"));
+    }
+    Ok(())
+}
+
+/// For what DRL has and this language does not.
+pub fn unsupported(span: Span, construct: &str, help: &str) -> Diagnostic {
+    Diagnostic::error(span, format!("{construct} is not supported")).with_help(help)
+}
+
+/// For a part of an action that only a JVM could run.
+pub fn needs_java(span: Span, construct: &str) -> Diagnostic {
+    Diagnostic::error(span, format!("{construct} needs Java")).with_help(SKIP_ACTIONS)
+}
+
+pub const SKIP_ACTIONS: &str = "`--skip-actions` reports the matches without reading any `then` part";
