@@ -122,7 +122,9 @@ fn pieces(text: &str) -> Result<Vec<Piece>, String> {
 
 fn term(written: &str) -> Result<Terms, String> {
     if let Some(word) = written.strip_prefix('-').filter(|word| word.starts_with(char::is_alphabetic)) {
-        return Err(format!("`{written}` is ambiguous: write `NOT {word}` to rule the word out, or `{word}` to find it"));
+        return Err(format!(
+            "`{written}` is ambiguous: write `NOT {word}` to rule the word out, or `{word}` to find it"
+        ));
     }
     let stem = written.strip_suffix('*');
     let mut found: Vec<String> = words::split(written).map(|word| words::fold(word).collect()).collect();

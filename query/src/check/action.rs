@@ -34,11 +34,18 @@ impl Checker<'_> {
         let (locals, mut effects) = (self.locals.len(), Effects::default());
         let statements = self.scoped(|checker| checker.statements(written, &mut effects))?;
         for (_, _, span) in effects.set.iter().filter(|(slot, ..)| !effects.updated.contains(slot)) {
-            self.warn(*span, "no rule will see this change", "make it inside `modify( … ) { … }`, or call `update` after it");
+            self.warn(
+                *span,
+                "no rule will see this change",
+                "make it inside `modify( … ) { … }`, or call `update` after it",
+            );
         }
         // A variable keeps the value that it was bound to, so one whose field is set is copied first.
         let is_set = |kind: &ExprKind| {
-            effects.set.iter().any(|set| matches!(kind, ExprKind::Read(slot, Part::Field(f)) if (*slot, *f) == (set.0, set.1)))
+            effects
+                .set
+                .iter()
+                .any(|set| matches!(kind, ExprKind::Read(slot, Part::Field(f)) if (*slot, *f) == (set.0, set.1)))
         };
         let stale: Vec<usize> =
             (0..self.variables.len()).filter(|&at| term::mentions(&self.variables[at].term.expr, is_set)).collect();
@@ -49,7 +56,8 @@ impl Checker<'_> {
         let mut statements = Vec::new();
         for at in stale {
             let (local, read) = self.local(self.variables[at].term.ty().clone(), self.variables[at].term.span());
-            statements.push(Statement::Assign { local, value: std::mem::replace(&mut self.variables[at].term.expr, read) });
+            statements
+                .push(Statement::Assign { local, value: std::mem::replace(&mut self.variables[at].term.expr, read) });
         }
         statements.extend(self.statements(written, &mut Effects::default())?);
         Ok(statements)
@@ -59,7 +67,9 @@ impl Checker<'_> {
         let mut checked = Vec::new();
         for statement in written {
             match statement {
-                ast::Statement::Declare { ty, name, value } => checked.extend(self.declare(ty.as_ref(), name, value.as_ref())?),
+                ast::Statement::Declare { ty, name, value } => {
+                    checked.extend(self.declare(ty.as_ref(), name, value.as_ref())?)
+                }
                 ast::Statement::Assign { target, operator, value } => {
                     checked.extend(self.assign(target, *operator, value, effects)?);
                 }
@@ -68,7 +78,9 @@ impl Checker<'_> {
                     then: self.scoped(|checker| checker.statements(then, effects))?,
                     otherwise: self.scoped(|checker| checker.statements(otherwise, effects))?,
                 }),
-                ast::Statement::Block(inner) => checked.extend(self.scoped(|checker| checker.statements(inner, effects))?),
+                ast::Statement::Block(inner) => {
+                    checked.extend(self.scoped(|checker| checker.statements(inner, effects))?)
+                }
                 ast::Statement::Modify { target, changes } => checked.extend(self.modify(target, changes, effects)?),
                 ast::Statement::Expr(ast::Expr { kind: Written::Call(call), span }) => {
                     checked.push(self.command(call, *span, effects)?);
@@ -79,7 +91,12 @@ impl Checker<'_> {
         Ok(checked)
     }
 
-    fn modify(&mut self, target: &ast::Expr, changes: &[ast::Statement], effects: &mut Effects) -> Checked<Vec<Statement>> {
+    fn modify(
+        &mut self,
+        target: &ast::Expr,
+        changes: &[ast::Statement],
+        effects: &mut Effects,
+    ) -> Checked<Vec<Statement>> {
         let (slot, row) = self.bound_row(target, "modify")?;
         let mut statements = self.about(row, |checker| checker.statements(changes, effects))?;
         statements.push(Statement::Update(slot));
@@ -161,7 +178,10 @@ impl Checker<'_> {
         if let Some((local, _)) = local {
             self.refuse_alias(&value)?;
             effects.inserted.retain(|other| *other != local);
-            return Ok(Some(Statement::Assign { local, value: self.coerce_within(value, place.ty(), place.enumeration)? }));
+            return Ok(Some(Statement::Assign {
+                local,
+                value: self.coerce_within(value, place.ty(), place.enumeration)?,
+            }));
         }
         let (owner, field) = match (&target.kind, self.subject.clone()) {
             (Written::Member(owner, field), _) => (self.expr(owner)?, &field.text),
@@ -200,7 +220,8 @@ impl Checker<'_> {
         if self.stage == Stage::Action {
             return Ok(());
         }
-        Err(Diagnostic::error(span, "an inline aggregate can only assign its own variables").with_help("move this to `then`"))
+        Err(Diagnostic::error(span, "an inline aggregate can only assign its own variables")
+            .with_help("move this to `then`"))
     }
 
     /// A call that is a whole statement.
@@ -248,7 +269,9 @@ impl Checker<'_> {
                 effects.updated.push(slot);
                 Ok(Statement::Update(slot))
             }
-            (word, _) if KNOWN.contains(&word) => Err(Diagnostic::error(span, format!("`{word}` takes one event or fact"))),
+            (word, _) if KNOWN.contains(&word) => {
+                Err(Diagnostic::error(span, format!("`{word}` takes one event or fact")))
+            }
             ("insertLogical", _) => {
                 Err(unsupported(call.name.span, "`insertLogical`", "`insert` it, and `delete` it in a second rule"))
             }
@@ -273,8 +296,11 @@ impl Checker<'_> {
         let row = self.expr(written)?;
         match row.expr.kind {
             ExprKind::Row(slot) => Ok((slot, row)),
-            _ => Err(Diagnostic::error(written.span, format!("`{word}` takes an event or a fact that a pattern has bound"))
-                .with_help("bind it in `when`, as in `$o : Order()`")),
+            _ => Err(Diagnostic::error(
+                written.span,
+                format!("`{word}` takes an event or a fact that a pattern has bound"),
+            )
+            .with_help("bind it in `when`, as in `$o : Order()`")),
         }
     }
 

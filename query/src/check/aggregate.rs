@@ -11,7 +11,9 @@ use super::convert::{holds_records, to_double};
 use super::scope::{Checker, Origin, Stage, Variable};
 use super::term::{self, Term, node};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::program::{Aggregate, AggregateCall, AggregateFunction as Function, Condition, ExprKind, Fold, Members, Type};
+use crate::program::{
+    Aggregate, AggregateCall, AggregateFunction as Function, Condition, ExprKind, Fold, Members, Type,
+};
 use crate::syntax::ast::{self, Name, Summary};
 use crate::syntax::unsupported;
 
@@ -148,7 +150,13 @@ impl Checker<'_> {
     }
 
     /// Adds a function whose values are like `result`, and gives what reads it.
-    fn add_call(&mut self, building: &mut Building, function: Function, inputs: Option<Vec<Term>>, result: Term) -> Term {
+    fn add_call(
+        &mut self,
+        building: &mut Building,
+        function: Function,
+        inputs: Option<Vec<Term>>,
+        result: Term,
+    ) -> Term {
         let input = inputs.map(|inputs| self.add_input(building, inputs));
         let (local, read) = self.local(result.ty().clone(), result.span());
         building.aggregate.calls.push(AggregateCall { function, input, result: local });
@@ -162,14 +170,19 @@ impl Checker<'_> {
             return Err(self.unknown_aggregate(&call.function));
         }
         let (argument, fraction) = match (name, call.arguments.as_slice()) {
-            ("count", []) if plugin.is_none() => return Ok(self.add_call(building, Function::Count, None, of(Type::Long, span))),
+            ("count", []) if plugin.is_none() => {
+                return Ok(self.add_call(building, Function::Count, None, of(Type::Long, span)));
+            }
             ("percentile", [argument, rank]) if plugin.is_none() => (argument, self.fraction(rank)?),
             ("percentile", _) if plugin.is_none() => {
                 return Err(Diagnostic::error(span, "`percentile` takes a value and a rank")
                     .with_help("write `percentile( $x, 95 )`"));
             }
             (_, [argument]) => (argument, 0.5),
-            _ => return Err(Diagnostic::error(span, format!("`{name}` takes one value")).with_help(format!("write `{name}( $x )`"))),
+            _ => {
+                return Err(Diagnostic::error(span, format!("`{name}` takes one value"))
+                    .with_help(format!("write `{name}( $x )`")));
+            }
         };
         let mut inputs = self.of_members(building, argument)?;
         if let Some(plugin) = plugin {
@@ -180,7 +193,9 @@ impl Checker<'_> {
         let (function, result) = self.built_in_aggregate(&call.function, &inputs[0], fraction)?;
         match function {
             // What is never null counts every member.
-            Function::Count if inputs.iter().all(is_never_null) => return Ok(self.add_call(building, function, None, result)),
+            Function::Count if inputs.iter().all(is_never_null) => {
+                return Ok(self.add_call(building, function, None, result));
+            }
             Function::CountDistinct => {
                 inputs = inputs.into_iter().map(|input| self.key(input).map(Term::from)).collect::<Checked<_>>()?;
             }
@@ -196,7 +211,8 @@ impl Checker<'_> {
     fn built_in_aggregate(&self, name: &Name, input: &Term, fraction: f64) -> Checked<(Function, Term)> {
         let (word, span) = (name.text.as_str(), name.span);
         let same = input.like(of(input.ty().clone(), span).expr);
-        let is_ordered = input.is_number() || (matches!(input.ty(), Type::Date | Type::String) && input.enumeration.is_none());
+        let is_ordered =
+            input.is_number() || (matches!(input.ty(), Type::Date | Type::String) && input.enumeration.is_none());
         let refused = |wanted: &str| {
             let error = Diagnostic::error(input.span(), format!("`{word}` takes {wanted}, not {}", self.show(input)));
             Err(match input.ty() {
@@ -252,7 +268,9 @@ impl Checker<'_> {
             _ => &name.text,
         };
         let plugged_in = self.plugins.aggregates.iter().map(|plugin| plugin.name.as_str());
-        error.suggest(word, FUNCTIONS.into_iter().chain(plugged_in)).or_help(format!("there are {}", FUNCTIONS.join(", ")))
+        error
+            .suggest(word, FUNCTIONS.into_iter().chain(plugged_in))
+            .or_help(format!("there are {}", FUNCTIONS.join(", ")))
     }
 
     /// An inline aggregate. The members' variables that its `action` uses reach it through locals.
@@ -273,7 +291,11 @@ impl Checker<'_> {
             let terms: Option<Vec<Term>> = building.scopes.iter().map(find).collect();
             if let Some(terms) = terms.and_then(|terms| self.unify(terms).ok()) {
                 let (local, read) = self.local(terms[0].ty().clone(), result.span);
-                self.bind(&Name { text: variable.name.clone(), span: terms[0].span() }, terms[0].like(read), Origin::Condition)?;
+                self.bind(
+                    &Name { text: variable.name.clone(), span: terms[0].span() },
+                    terms[0].like(read),
+                    Origin::Condition,
+                )?;
                 offered.push((local, terms));
             }
         }

@@ -32,7 +32,12 @@ pub fn annotate_type(
             "longest" => def.longest = Some(length(only(annotation)?)?),
             "expires" => expires = Some(expiry(annotation)?),
             _ => {
-                stray(annotation, &word, (&OF_FIELDS, "put it after the type of the field that it is about"), warnings)?;
+                stray(
+                    annotation,
+                    &word,
+                    (&OF_FIELDS, "put it after the type of the field that it is about"),
+                    warnings,
+                )?;
                 continue;
             }
         }
@@ -92,7 +97,8 @@ pub fn annotate_field(field: &mut Field, annotations: &[Annotation], warnings: &
 
 pub fn zone_named(name: &Name) -> Checked<jiff::tz::TimeZone> {
     parse_zone(&name.text).map_err(|message| {
-        Diagnostic::error(name.span, message).with_help("give a name such as \"Europe/Berlin\", or an offset: \"+02:00\"")
+        Diagnostic::error(name.span, message)
+            .with_help("give a name such as \"Europe/Berlin\", or an offset: \"+02:00\"")
     })
 }
 
@@ -108,7 +114,9 @@ fn stray(
         return Err(Diagnostic::error(span, format!("`@{written}` cannot stand here")).with_help(help));
     }
     match word {
-        "classreactive" => return Err(unsupported(span, "`@classReactive`", "a rule reacts to the fields that it reads")),
+        "classreactive" => {
+            return Err(unsupported(span, "`@classReactive`", "a rule reacts to the fields that it reads"));
+        }
         "position" => return Err(unsupported(span, "`@position`", "declare the fields in the order that `new` takes")),
         _ if HARMLESS.contains(&word) => return Ok(()),
         _ => {}

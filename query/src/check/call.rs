@@ -56,7 +56,8 @@ fn type_of(kind: Kind, receiver: &Type) -> Option<Type> {
 /// Whether a method can be called on this type.
 pub fn receives(builtin: &Builtin, receiver: &Type) -> bool {
     let first = builtin.parameters.first().and_then(|kind| type_of(*kind, receiver));
-    builtin.name.starts_with('.') && first.is_some_and(|ty| ty == *receiver || (ty, receiver) == (Type::Double, &Type::Long))
+    builtin.name.starts_with('.')
+        && first.is_some_and(|ty| ty == *receiver || (ty, receiver) == (Type::Double, &Type::Long))
 }
 
 impl Checker<'_> {
@@ -108,7 +109,9 @@ impl Checker<'_> {
     fn receiver(&mut self, written: &ast::Expr, member: &Name) -> Checked<Term> {
         let Written::Name(name) = &written.kind else { return self.expr(written) };
         self.expr(written).map_err(|error| {
-            if self.is_value(name) || !(name.starts_with(char::is_uppercase) || matches!(&**name, "drools" | "kcontext")) {
+            if self.is_value(name)
+                || !(name.starts_with(char::is_uppercase) || matches!(&**name, "drools" | "kcontext"))
+            {
                 return error;
             }
             let span = Span { start: written.span.start, end: member.span.end };
@@ -116,7 +119,8 @@ impl Checker<'_> {
             let error = Diagnostic::error(span, format!("`{name}.{}` needs Java", member.text)).suggest(name, known);
             match member.text.contains(char::is_lowercase) {
                 true => error,
-                false => error.or_help(format!("if this is an enum, declare it: `declare enum {name} {}, …; end`", member.text)),
+                false => error
+                    .or_help(format!("if this is an enum, declare it: `declare enum {name} {}, …; end`", member.text)),
             }
         })
     }
@@ -196,8 +200,11 @@ impl Checker<'_> {
                 zone_named(&Name { text: zone.text().unwrap_or_default().to_owned(), span: zone.span() })?
             }
             _ => {
-                return Err(Diagnostic::error(span, format!("`{}` takes a date, and perhaps a zone in quotes", name.text))
-                    .with_help(format!("write `{}( ts, \"Europe/Berlin\" )`", name.text)));
+                return Err(Diagnostic::error(
+                    span,
+                    format!("`{}` takes a date, and perhaps a zone in quotes", name.text),
+                )
+                .with_help(format!("write `{}( ts, \"Europe/Berlin\" )`", name.text)));
             }
         };
         let [date, _] = self.interval(arguments.swap_remove(0))?;
@@ -247,8 +254,12 @@ impl Checker<'_> {
             let pass = |(kind, term): (&Kind, &Term)| self.coerce(term.clone(), &type_of(*kind, &first)?).ok();
             let passed: Option<Vec<Expr>> = builtin.parameters.iter().zip(&arguments).map(pass).collect();
             if let (Some(passed), Some(ty)) = (passed, type_of(builtin.result, &first)) {
-                let enumeration = arguments.first().and_then(|t| t.enumeration).filter(|_| builtin.result == Kind::Item);
-                return Ok(Term { enumeration, ..node(ExprKind::Call(Scalar::Builtin(builtin), passed), ty, span).into() });
+                let enumeration =
+                    arguments.first().and_then(|t| t.enumeration).filter(|_| builtin.result == Kind::Item);
+                return Ok(Term {
+                    enumeration,
+                    ..node(ExprKind::Call(Scalar::Builtin(builtin), passed), ty, span).into()
+                });
             }
         }
         let skipped = usize::from(name.starts_with('.'));

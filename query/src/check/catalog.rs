@@ -51,7 +51,8 @@ impl<'a> Catalog<'a> {
     ) -> Result<Self, Vec<Diagnostic>> {
         let mut catalog =
             Catalog { file, types: Vec::new(), enums: Vec::new(), type_ids: HashMap::new(), enum_ids: HashMap::new() };
-        let mut errors: Vec<_> = file.enums.iter().filter_map(|declared| catalog.declare_enum(declared).err()).collect();
+        let mut errors: Vec<_> =
+            file.enums.iter().filter_map(|declared| catalog.declare_enum(declared).err()).collect();
         for def in stored {
             def.fields.iter().for_each(|field| catalog.add_stored_enum(&field.ty));
             catalog.type_ids.insert(def.name.clone(), catalog.types.len());

@@ -58,7 +58,9 @@ impl Checker<'_> {
                 Written::Pattern(pattern) => checked.extend(self.pattern(pattern)?),
                 Written::Eval(test) => checked.extend(tests(term::conjuncts(self.test(test)?))),
                 Written::Not(inner) => checked.push(Condition::Not(self.group(std::slice::from_ref(inner), span)?)),
-                Written::Exists(inner) => checked.push(Condition::Exists(self.group(std::slice::from_ref(inner), span)?)),
+                Written::Exists(inner) => {
+                    checked.push(Condition::Exists(self.group(std::slice::from_ref(inner), span)?))
+                }
                 Written::Forall(parts) => checked.push(Condition::Not(self.exceptions(parts, span)?)),
                 Written::Aggregate(aggregate) => checked.extend(self.accumulate(aggregate)?),
                 Written::And(_) | Written::Or(_) => unreachable!("`ways` has spelled these out"),
@@ -75,7 +77,8 @@ impl Checker<'_> {
     /// What would make a `forall` false.
     fn exceptions(&mut self, parts: &[ast::Condition], span: Span) -> Checked<Group> {
         let (first, rest) = parts.split_at(1);
-        let alternatives = ways(first)?.into_iter().map(|way| self.scoped(|checker| checker.exception(&way, rest, span)));
+        let alternatives =
+            ways(first)?.into_iter().map(|way| self.scoped(|checker| checker.exception(&way, rest, span)));
         Ok(Group { alternatives: alternatives.collect::<Checked<_>>()?, span })
     }
 

@@ -22,7 +22,9 @@ pub fn literal_as(value: &Value, ty: &Type) -> Option<Value> {
         | (Value::List(_), Type::List(_))
         | (Value::String(_), Type::String) => Some(value.clone()),
         (Value::Long(value), Type::Double) => Some(Value::Double(*value as f64)),
-        (Value::Long(value), Type::Date) => TimeUnit::Millis.of_long(*value).map(Timestamp::from_nanos).map(Value::Date),
+        (Value::Long(value), Type::Date) => {
+            TimeUnit::Millis.of_long(*value).map(Timestamp::from_nanos).map(Value::Date)
+        }
         (Value::String(text), Type::Boolean) => text.parse().ok().map(Value::Boolean),
         (Value::String(text), Type::Long) => text.parse().ok().map(Value::Long),
         (Value::String(text), Type::Double) => text.parse().ok().map(Value::Double),
@@ -111,7 +113,9 @@ impl Checker<'_> {
         match (term.ty(), wanted) {
             (Type::Double, Type::Long) => error.with_help("drop the fraction with `(long)`, or use `Math.round`"),
             (Type::Date, Type::Long | Type::Double) => error.with_help("`.getTime()` gives a date's milliseconds"),
-            (Type::String, Type::Date) => error.with_help("a date is written \"2026-01-31\" or \"2026-01-31T09:30:00Z\""),
+            (Type::String, Type::Date) => {
+                error.with_help("a date is written \"2026-01-31\" or \"2026-01-31T09:30:00Z\"")
+            }
             (_, Type::String) if term.constant().is_some() => error.with_help("put it in quotes"),
             (Type::Record(_), _) => error.with_help("name one of its fields"),
             (_, Type::String) => error.with_help("`\"\" + x` turns any value into text"),
@@ -133,7 +137,8 @@ impl Checker<'_> {
         let Some(model) = terms.iter().find(|term| !term.is_untyped()).or(terms.last()) else { return Ok(terms) };
         let widens = model.is_number() && terms.iter().any(|term| *term.ty() == Type::Double);
         let ty = if widens { Type::Double } else { model.ty().clone() };
-        let enumeration = model.enumeration.filter(|&id| terms.iter().all(|t| t.is_null() || t.enumeration == Some(id)));
+        let enumeration =
+            model.enumeration.filter(|&id| terms.iter().all(|t| t.is_null() || t.enumeration == Some(id)));
         let unit = model.unit.filter(|&unit| terms.iter().all(|term| term.unit == Some(unit)));
         terms.into_iter().map(|term| Ok(Term { expr: self.coerce(term, &ty)?, enumeration, unit })).collect()
     }

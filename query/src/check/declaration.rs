@@ -80,7 +80,8 @@ impl Catalog<'_> {
         };
         let before = &stored.fields[index];
         // On its own, so that a conflict points at this field.
-        let alone = |ty: &FieldType| TypeDef { fields: vec![Field::new(&name.text, ty.clone())], ..empty_type(&def.name) };
+        let alone =
+            |ty: &FieldType| TypeDef { fields: vec![Field::new(&name.text, ty.clone())], ..empty_type(&def.name) };
         alone(&before.ty).evolve(&alone(&field.ty)).map_err(|conflict| conflict_at(declared.ty.name.span, conflict))?;
         def.fields[index] = Field { key: field.key || before.key, unit: field.unit.or(before.unit), ..field };
         Ok(index)

@@ -154,7 +154,8 @@ impl Checker<'_> {
             ),
         })?;
         let (ty, enumeration) = self.catalog.value_type(&field_type);
-        let parameter = Parameter { name: super::scope::plain(&name.text).to_owned(), ty, query: None, span: name.span };
+        let parameter =
+            Parameter { name: super::scope::plain(&name.text).to_owned(), ty, query: None, span: name.span };
         Ok(Term { enumeration, ..self.parameter(parameter, span).into() })
     }
 
@@ -202,7 +203,8 @@ impl Checker<'_> {
 
     pub fn list(&mut self, items: Vec<Term>, span: Span) -> Checked<Term> {
         let items = self.unify(items)?;
-        let (item, enumeration) = items.first().map_or((Type::String, None), |item| (item.ty().clone(), item.enumeration));
+        let (item, enumeration) =
+            items.first().map_or((Type::String, None), |item| (item.ty().clone(), item.enumeration));
         if matches!(item, Type::List(_)) {
             return Err(unsupported(span, "a list of lists", "put the items in one list"));
         }

@@ -72,7 +72,8 @@ impl Checker<'_> {
     pub fn member(&mut self, owner: Term, name: &Name) -> Checked<Term> {
         let span = name.span;
         if let Type::Record(id) = *owner.ty() {
-            let index = self.catalog.def(id).field_index(&name.text).ok_or_else(|| self.no_field(id, &name.text, span))?;
+            let index =
+                self.catalog.def(id).field_index(&name.text).ok_or_else(|| self.no_field(id, &name.text, span))?;
             return Ok(self.field(owner.expr, id, index, span));
         }
         match method_for_property(&owner, &name.text) {

@@ -31,10 +31,10 @@ use whilst_storage::model::TypeDef;
 
 use crate::diagnostic::Diagnostic;
 use crate::functions::Plugins;
+use crate::limits;
 use crate::program::Program;
 use crate::syntax::{self, ast};
 pub use crate::syntax::{parse_duration, show_duration};
-use crate::limits;
 
 type Checked<T> = Result<T, Diagnostic>;
 

@@ -54,7 +54,9 @@ impl Checker<'_> {
             Operator::In | Operator::MemberOf => self.member_of(left, right, span),
             Operator::Temporal(operator, false) => self.temporal(operator, relation, [left, right], span),
             Operator::Temporal(operator, true) => self.temporal(operator, relation, [right, left], span),
-            Operator::Contains if self.is_event(&left) => self.temporal(Temporal::During, relation, [right, left], span),
+            Operator::Contains if self.is_event(&left) => {
+                self.temporal(Temporal::During, relation, [right, left], span)
+            }
             Operator::Contains if !relation.parameters.is_empty() => {
                 Err(Diagnostic::error(relation.word.span, "`contains` has parameters only between events"))
             }
@@ -122,7 +124,9 @@ impl Checker<'_> {
         if left.is_number() && right.is_number() {
             // Only a literal that a `double` holds exactly is converted, so that integers compare exactly.
             let widened = |side: Term, other: &Type| match side.constant() {
-                Some(whilst_storage::model::Value::Long(value)) if *other == Type::Double && value.unsigned_abs() < 1 << 53 => {
+                Some(whilst_storage::model::Value::Long(value))
+                    if *other == Type::Double && value.unsigned_abs() < 1 << 53 =>
+                {
                     super::convert::to_double(side.expr)
                 }
                 _ => side.expr,
@@ -148,8 +152,10 @@ impl Checker<'_> {
         let mut keys = def.fields.iter().enumerate().filter(|(_, field)| field.key);
         match (keys.next(), keys.next()) {
             (Some((index, _)), None) => Ok(self.field(term.expr, id, index, span)),
-            _ if def.is_event() => Err(Diagnostic::error(span, format!("expected a value, found a whole {}", def.name))
-                .with_help("name one of its fields")),
+            _ if def.is_event() => {
+                Err(Diagnostic::error(span, format!("expected a value, found a whole {}", def.name))
+                    .with_help("name one of its fields"))
+            }
             _ => Err(Diagnostic::error(span, format!("{} stands for a value only if it has one `@key`", def.name))
                 .with_help("name one of its fields, or mark one with `@key`")),
         }
@@ -187,7 +193,10 @@ impl Checker<'_> {
         let item = if holds_records(&ty) { item } else { self.key_of_fact(item)? };
         if (item.ty(), &*ty) == (&Type::Double, &Type::Long) {
             let whole = to_long(item.expr.clone());
-            return Ok(term::all(vec![comparison(Comparison::Equal, item.expr, whole.clone(), span), lookup(whole)], span));
+            return Ok(term::all(
+                vec![comparison(Comparison::Equal, item.expr, whole.clone(), span), lookup(whole)],
+                span,
+            ));
         }
         self.coerce_within(item, &ty, list.enumeration).map(lookup)
     }

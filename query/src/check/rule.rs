@@ -98,7 +98,9 @@ fn apply_attributes(rule: &mut Rule, of_file: &[Attribute], own: &[Attribute]) -
         (count(|a| matches!(a, Attribute::Cooldown(..))), "`@cooldown`"),
     ] {
         if count > 1 {
-            return Err(Diagnostic::error(rule.span, format!("this rule has more than one {what}")).with_help("keep one"));
+            return Err(
+                Diagnostic::error(rule.span, format!("this rule has more than one {what}")).with_help("keep one")
+            );
         }
     }
     let mut enabled = true;

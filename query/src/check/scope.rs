@@ -24,7 +24,12 @@ pub struct Findings {
 
 impl Findings {
     pub fn new(text_bytes: usize) -> Self {
-        Findings { parameters: Vec::new(), warnings: Vec::new(), regexes: HashMap::new(), work: limits::work(text_bytes) }
+        Findings {
+            parameters: Vec::new(),
+            warnings: Vec::new(),
+            regexes: HashMap::new(),
+            work: limits::work(text_bytes),
+        }
     }
 }
 
@@ -68,7 +73,9 @@ pub enum Origin {
     Condition,
     Parameter,
     /// A variable of a statement. Without a declared type it has that of its first value.
-    Statement { typed: bool },
+    Statement {
+        typed: bool,
+    },
 }
 
 impl<'a> Checker<'a> {
@@ -153,8 +160,11 @@ impl<'a> Checker<'a> {
     pub fn spend(&mut self, work: usize, span: Span) -> Checked<()> {
         self.findings.work = self.findings.work.saturating_sub(work);
         if self.findings.work == 0 {
-            return Err(Diagnostic::error(span, "the rules are too large once their variables and `or`s are spelled out")
-                .with_help("split them into simpler rules, or into several files"));
+            return Err(Diagnostic::error(
+                span,
+                "the rules are too large once their variables and `or`s are spelled out",
+            )
+            .with_help("split them into simpler rules, or into several files"));
         }
         Ok(())
     }
@@ -197,7 +207,8 @@ impl<'a> Checker<'a> {
                 _ => self.no_field(*id, name, span),
             };
         }
-        let owner = self.patterns.iter().map(|p| self.catalog.def(p.type_id)).find(|def| def.field_index(name).is_some());
+        let owner =
+            self.patterns.iter().map(|p| self.catalog.def(p.type_id)).find(|def| def.field_index(name).is_some());
         let error = Diagnostic::error(span, format!("`{name}` is not known here")).suggest(name, variables());
         match owner {
             Some(def) => error.or_help(format!("bind the field in its pattern: `{}( ${name} : {name} )`", def.name)),

@@ -25,8 +25,11 @@ impl Checker<'_> {
         }
         if let Type::Record(id) = term.ty() {
             let name = &self.catalog.def(*id).name;
-            return Err(Diagnostic::error(span, format!("{name} is a fact type, and only events have a place in time"))
-                .with_help(format!("add `@role( event )` to {name}, or use one of its Date fields")));
+            return Err(Diagnostic::error(
+                span,
+                format!("{name} is a fact type, and only events have a place in time"),
+            )
+            .with_help(format!("add `@role( event )` to {name}, or use one of its Date fields")));
         }
         let message = format!("expected an event or a date, found {}", self.show(&term));
         let point = self.coerce(term, &Type::Date).map_err(|error| Diagnostic { message, ..error })?;
@@ -47,7 +50,9 @@ impl Checker<'_> {
             (Temporal::During, [] | [_] | [_, _]) => {
                 vec![(a_start, b_start, inside(parameters)?), (b_end, a_end, inside(parameters)?)]
             }
-            (Temporal::During, [x, y, z, w]) => vec![(a_start, b_start, between(x, y)?), (b_end, a_end, between(z, w)?)],
+            (Temporal::During, [x, y, z, w]) => {
+                vec![(a_start, b_start, between(x, y)?), (b_end, a_end, between(z, w)?)]
+            }
             (Temporal::Finishes, [] | [_]) => {
                 vec![(a_start, b_start, POSITIVE), (a_end, b_end, around(parameters.first())?)]
             }
@@ -75,9 +80,10 @@ fn wrong_count(operator: Temporal, written: &Relation) -> Diagnostic {
         Temporal::After | Temporal::Coincides | Temporal::Overlaps => {
             ("at most two parameters", format!("write `{word}[1s,1m]`"))
         }
-        Temporal::Finishes | Temporal::Meets | Temporal::Starts => {
-            ("at most one parameter", format!("give one tolerance, `{word}[2s]`; for a range of gaps use `after[1s,2s]`"))
-        }
+        Temporal::Finishes | Temporal::Meets | Temporal::Starts => (
+            "at most one parameter",
+            format!("give one tolerance, `{word}[2s]`; for a range of gaps use `after[1s,2s]`"),
+        ),
     };
     Diagnostic::error(written.word.span, format!("`{word}` takes {takes}")).with_help(help)
 }
@@ -89,7 +95,9 @@ fn inclusive(nanos: i64) -> Option<Limit> {
 fn lower(limit: &Duration) -> Checked<Option<Limit>> {
     match limit.nanos {
         i64::MIN => Ok(None),
-        i64::MAX => Err(Diagnostic::error(limit.span, "no gap is at least `*`").with_help("for no lower limit, write `-*`")),
+        i64::MAX => {
+            Err(Diagnostic::error(limit.span, "no gap is at least `*`").with_help("for no lower limit, write `-*`"))
+        }
         nanos => Ok(inclusive(nanos)),
     }
 }
@@ -97,7 +105,9 @@ fn lower(limit: &Duration) -> Checked<Option<Limit>> {
 fn upper(limit: &Duration) -> Checked<Option<Limit>> {
     match limit.nanos {
         i64::MAX => Ok(None),
-        i64::MIN => Err(Diagnostic::error(limit.span, "no gap is at most `-*`").with_help("for no upper limit, write `*`")),
+        i64::MIN => {
+            Err(Diagnostic::error(limit.span, "no gap is at most `-*`").with_help("for no upper limit, write `*`"))
+        }
         nanos => Ok(inclusive(nanos)),
     }
 }

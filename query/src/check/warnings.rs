@@ -54,7 +54,9 @@ fn repeating_aggregates(branch: &Branch, types: &[TypeView]) -> Vec<Diagnostic> 
                     Condition::Pattern(slot) => !branch.patterns[*slot].windows.is_empty(),
                     _ => false,
                 });
-                let Some(&slot) = lasting.iter().find(|&&slot| is_windowed && !is_tied_in_time(branch, slot)) else { continue };
+                let Some(&slot) = lasting.iter().find(|&&slot| is_windowed && !is_tied_in_time(branch, slot)) else {
+                    continue;
+                };
                 let name = &types[branch.patterns[slot].type_id].def.name;
                 let message = format!("each change of this window fires the rule again for every earlier {name}");
                 found.push(Diagnostic::warning(aggregate.span, message).with_help(

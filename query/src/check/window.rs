@@ -20,10 +20,15 @@ impl Checker<'_> {
         Ok(match written {
             ast::Window::Time(length) => Window::Time(self.window_size(length)?),
             ast::Window::Length(count, keys) => Window::Length { count: *count, by: self.window_keys(keys, slot)? },
-            ast::Window::Distinct(keys) if keys.is_empty() => Window::Length { count: 1, by: self.contents(slot, span)? },
+            ast::Window::Distinct(keys) if keys.is_empty() => {
+                Window::Length { count: 1, by: self.contents(slot, span)? }
+            }
             ast::Window::Distinct(keys) => Window::Length { count: 1, by: self.window_keys(keys, slot)? },
             ast::Window::Batch(length, zone) => {
-                let batch = Window::Batch { length: self.window_size(length)?, zone: zone.as_ref().map(zone_named).transpose()? };
+                let batch = Window::Batch {
+                    length: self.window_size(length)?,
+                    zone: zone.as_ref().map(zone_named).transpose()?,
+                };
                 let mut earlier = self.patterns.iter().flat_map(|pattern| &pattern.windows);
                 if earlier.any(|other| batches_differ(other, &batch)) {
                     return Err(unlike_batches(span));
@@ -62,7 +67,8 @@ impl Checker<'_> {
         let type_id = self.patterns[slot].type_id;
         let def = self.catalog.def(type_id);
         self.spend(def.fields.len(), span)?;
-        let is_time = |index| def.timestamp == Some(index) || [Extent::Duration(index), Extent::End(index)].contains(&def.extent);
+        let is_time =
+            |index| def.timestamp == Some(index) || [Extent::Duration(index), Extent::End(index)].contains(&def.extent);
         let row = node(ExprKind::Row(slot), Type::Record(type_id), span);
         let fields = (0..def.fields.len()).filter(|&index| !is_time(index));
         Ok(fields.map(|index| self.field(row.clone(), type_id, index, span).expr).collect())

@@ -154,7 +154,9 @@ pub static BUILTINS: &[Builtin] = &[
         let subject = text(a, 0)?;
         with_regex(text(a, 1)?, true, |regex| Value::Boolean(regex.is_match(subject)))
     }),
-    f("#search", &[Text, Text], Boolean, |a| Some(Value::Boolean(Search::parse(text(a, 1)?).ok()?.matches(text(a, 0)?)))),
+    f("#search", &[Text, Text], Boolean, |a| {
+        Some(Value::Boolean(Search::parse(text(a, 1)?).ok()?.matches(text(a, 0)?)))
+    }),
 ];
 
 macro_rules! reader {
@@ -203,7 +205,11 @@ fn whole(value: f64) -> Option<Value> {
 
 fn floor_div(x: i64, y: i64) -> Option<(i64, i64)> {
     let (quotient, remainder) = (x.checked_div(y)?, x.checked_rem(y)?);
-    Some(if remainder != 0 && (remainder < 0) != (y < 0) { (quotient - 1, remainder + y) } else { (quotient, remainder) })
+    Some(if remainder != 0 && (remainder < 0) != (y < 0) {
+        (quotient - 1, remainder + y)
+    } else {
+        (quotient, remainder)
+    })
 }
 
 fn caseless(text: &str) -> impl Iterator<Item = char> + '_ {
@@ -220,7 +226,8 @@ fn fixed(value: f64, places: usize) -> String {
         return super::display(&Value::Double(value));
     }
     let shortest = value.to_string();
-    let is_half = shortest.split_once('.').is_some_and(|(_, digits)| digits.len() == places + 1 && digits.ends_with('5'));
+    let is_half =
+        shortest.split_once('.').is_some_and(|(_, digits)| digits.len() == places + 1 && digits.ends_with('5'));
     let nudged = if value < 0.0 { value.next_down() } else { value.next_up() };
     format!("{:.places$}", if is_half { nudged } else { value })
 }

@@ -46,7 +46,7 @@ impl DatePart {
             DatePart::DayOfWeek => local.weekday().to_monday_one_offset().into(),
             DatePart::DayOfYear => local.day_of_year().into(),
             DatePart::StartOfDay => {
-                return timestamp(instant.to_zoned(zone.clone()).start_of_day().ok()?.timestamp()).map(Value::Date);
+                return timestamp(instant.to_zoned_datetime(zone.clone()).start_of_day().ok()?.timestamp()).map(Value::Date);
             }
         }))
     }
@@ -72,6 +72,7 @@ pub fn parse_zone(name: &str) -> Result<TimeZone, String> {
         return Ok(TimeZone::UTC);
     }
     // Anything else with a digit would be read as a POSIX rule, in which `UTC+2` is west of Greenwich.
-    let zone = if name.starts_with(['+', '-']) { DateTimeParser::new().parse_time_zone(name) } else { TimeZone::get(name) };
+    let zone =
+        if name.starts_with(['+', '-']) { DateTimeParser::new().parse_time_zone(name) } else { TimeZone::get(name) };
     zone.ok().filter(|zone| !zone.is_unknown()).ok_or_else(|| format!("there is no time zone `{name}`"))
 }

@@ -253,11 +253,26 @@ pub enum Temporal {
 #[derive(Debug)]
 pub enum Statement {
     /// `var` has no type.
-    Declare { ty: Option<TypeName>, name: Name, value: Option<Expr> },
+    Declare {
+        ty: Option<TypeName>,
+        name: Name,
+        value: Option<Expr>,
+    },
     /// `+=` and `++` have an operator.
-    Assign { target: Expr, operator: Option<Arithmetic>, value: Expr },
-    If { condition: Expr, then: Vec<Statement>, otherwise: Vec<Statement> },
+    Assign {
+        target: Expr,
+        operator: Option<Arithmetic>,
+        value: Expr,
+    },
+    If {
+        condition: Expr,
+        then: Vec<Statement>,
+        otherwise: Vec<Statement>,
+    },
     Block(Vec<Statement>),
-    Modify { target: Expr, changes: Vec<Statement> },
+    Modify {
+        target: Expr,
+        changes: Vec<Statement>,
+    },
     Expr(Expr),
 }

@@ -144,7 +144,8 @@ impl Parser<'_> {
         }
         if !self.eat("(") {
             let error = self.expected(&format!("`(` after `{}`", ty.text));
-            let keyword = crate::diagnostic::near_miss(&ty.text, ["then", "over", "from", "not", "exists", "and", "or"]);
+            let keyword =
+                crate::diagnostic::near_miss(&ty.text, ["then", "over", "from", "not", "exists", "and", "or"]);
             return Err(match keyword {
                 Some(word) => Diagnostic::error(ty.span, format!("expected a condition, found `{}`", ty.text))
                     .with_help(format!("did you mean `{word}`?")),
@@ -153,7 +154,8 @@ impl Parser<'_> {
             });
         }
         let constraints = self.constraints()?;
-        let mut pattern = Pattern { binding, ty, constraints, windows: Vec::new(), source: None, span: self.since(start) };
+        let mut pattern =
+            Pattern { binding, ty, constraints, windows: Vec::new(), source: None, span: self.since(start) };
         self.pattern_suffixes(&mut pattern)?;
         Ok(pattern)
     }
@@ -282,8 +284,8 @@ impl Parser<'_> {
     fn pattern_source(&mut self) -> Parsed<Source> {
         self.skip();
         let called = self.peek(1) == "(";
-        let pattern_inside = matches!(self.peek(3), ":" | ":=")
-            || (self.peek(3) == "(" && self.peek(2).starts_with(char::is_uppercase));
+        let pattern_inside =
+            matches!(self.peek(3), ":" | ":=") || (self.peek(3) == "(" && self.peek(2).starts_with(char::is_uppercase));
         Ok(match self.hyphenated(0) {
             ("entry-point", count) => {
                 self.take(count);
@@ -327,7 +329,9 @@ impl Parser<'_> {
         if word.text == "groupby" {
             key = Some((self.binding().map(|binding| binding.name), self.expr()?));
             if !self.eat(";") {
-                return Err(self.expected("`;`").or_help("`groupby` has one key: join several, as in `$a + \"/\" + $b`"));
+                return Err(self
+                    .expected("`;`")
+                    .or_help("`groupby` has one key: join several, as in `$a + \"/\" + $b`"));
             }
         }
         let summary = if self.at("init") && self.peek(1) == "(" { self.fold()? } else { self.aggregate_calls()? };
@@ -340,7 +344,9 @@ impl Parser<'_> {
         while calls.is_empty() || self.eat(",") {
             let binding = self.binding();
             if self.peek(1) != "(" {
-                return Err(self.expected("a function, as in `$n : count()`").or_help("put `;` before the constraints"));
+                return Err(self
+                    .expected("a function, as in `$n : count()`")
+                    .or_help("put `;` before the constraints"));
             }
             let function = self.name("a function, as in `$n : count()`")?;
             self.skip();

@@ -100,7 +100,11 @@ impl Parser<'_> {
             }
             _ => {
                 let primary = self.primary()?;
-                return if matches!(self.peek(0), "." | "!." | "[") { self.nested(|p| p.suffixes(primary)) } else { Ok(primary) };
+                return if matches!(self.peek(0), "." | "!." | "[") {
+                    self.nested(|p| p.suffixes(primary))
+                } else {
+                    Ok(primary)
+                };
             }
         };
         Ok(self.node(kind, start))

@@ -8,7 +8,8 @@ use crate::program::RuleKind;
 
 const ATTRIBUTES: [&str; 6] = ["salience", "no-loop", "enabled", "dialect", "timer", "duration"];
 
-const ORDER_BY_SALIENCE: &str = "every rule is always active: order rules with `salience`, or put them in separate files";
+const ORDER_BY_SALIENCE: &str =
+    "every rule is always active: order rules with `salience`, or put them in separate files";
 const LIMIT_BY_TIME: &str = "test the event's time in a constraint, as in `start( this ) >= \"2026-01-01\"`";
 
 /// Attributes of Drools that have no meaning here, and what to do instead.
@@ -74,7 +75,9 @@ impl Parser<'_> {
         self.eat("when");
         query.conditions = self.conditions()?;
         if self.at("then") {
-            return Err(Diagnostic::error(self.here(), "a query has no `then`").with_help("remove it, or write a `rule`"));
+            return Err(
+                Diagnostic::error(self.here(), "a query has no `then`").with_help("remove it, or write a `rule`")
+            );
         }
         self.expect("end")?;
         query.bound = std::mem::take(&mut self.bound);
@@ -250,5 +253,13 @@ impl Parser<'_> {
 }
 
 fn empty_rule(name: Name, kind: RuleKind, conditions: Vec<Condition>) -> Rule {
-    Rule { name, kind, parameters: Vec::new(), attributes: Vec::new(), conditions, action: Vec::new(), bound: Vec::new() }
+    Rule {
+        name,
+        kind,
+        parameters: Vec::new(),
+        attributes: Vec::new(),
+        conditions,
+        action: Vec::new(),
+        bound: Vec::new(),
+    }
 }

@@ -48,8 +48,11 @@ impl Parser<'_> {
 
     fn simple_statement(&mut self) -> Parsed<Vec<Statement>> {
         self.eat("final");
-        let statements =
-            if self.at_typed_name(&["=", ";", ","]) { self.local_variables() } else { self.change().map(|one| vec![one]) };
+        let statements = if self.at_typed_name(&["=", ";", ","]) {
+            self.local_variables()
+        } else {
+            self.change().map(|one| vec![one])
+        };
         let statements = statements.and_then(|statements| self.end_statement().map(|()| statements));
         match self.peek(0) {
             "->" | "::" => Err(needs_java(self.here(), "a lambda")),
