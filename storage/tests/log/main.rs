@@ -3,6 +3,14 @@
 
 mod crash;
 mod damage;
+mod formats;
+mod processes;
+mod pruning;
 mod random;
+mod retention;
 mod sim;
 mod support;
+#[cfg(feature = "text")]
+mod text;
+mod types;
+mod writing;
