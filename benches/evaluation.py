@@ -10,10 +10,11 @@ from dataclasses import dataclass
 import datasets
 from databases import DuckQuery
 from harness import Settings, expect, millions, print_table, progress, take_turns, times
+from jvm import JavaPeer
 from product import Store
 
 MEASURES = ["replay", "threads", "monitor"]
-PEERS = {"duckdb": "DuckDB"}
+PEERS = {"duckdb": "DuckDB", "drools": "Drools", "esper": "Esper"}
 MONITORED = ["correlate", "timeout", "sequence"]
 
 
@@ -44,6 +45,11 @@ def race(settings: Settings, name: str, measures: Sequence[str]) -> Result:
             duck = stack.enter_context(closing(DuckQuery(dataset)))
             expect(f"{name}: whilst against DuckDB", answer, duck.answer())
             contenders["duckdb"] = duck.counting(answer.count)
+        for engine in ("drools", "esper"):
+            compared = "replay" in measures or (engine == "drools" and "monitor" in contenders)
+            if compared and engine in settings.peers:
+                peer = stack.enter_context(closing(JavaPeer(settings, engine, dataset)))
+                contenders[engine] = peer.matching(store.answer(peer.events))
         return Result(answer.count, take_turns(contenders, settings.rounds))
 
 

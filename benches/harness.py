@@ -28,6 +28,7 @@ class Settings:
     """Empty for each measure's own choice."""
     events: int
     slow_events: int
+    """The most that Drools, Esper and SQLite take."""
     rounds: int
 
     def choose(self, known: Iterable[str], usual: Iterable[str] | None = None) -> list[str]:

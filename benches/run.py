@@ -13,16 +13,29 @@ import platform
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import datasets
 import evaluation
 import growth
+import hard
+import writing
 from harness import TARGET, BenchmarkError, Settings
 
-OTHER_MEASURES: dict[str, Callable[[Settings], None]] = {"scaling": growth.scaling}
+MILLION = 1_000_000
+USUAL_EVENTS = 10 * MILLION
+
+# Each with its usual size and its quick one.
+OTHER_MEASURES: dict[str, tuple[Callable[[Settings], None], int, int]] = {
+    "ingest": (writing.ingest, USUAL_EVENTS, USUAL_EVENTS),
+    "latency": (writing.latency, 2_000, 500),
+    "scaling": (growth.scaling, 20 * MILLION, 20 * MILLION),
+    "minute": (growth.one_minute, 100 * MILLION, 100 * MILLION),
+    "hard": (growth.hard_workloads, USUAL_EVENTS, 2 * MILLION),
+}
 MEASURES = [*evaluation.MEASURES, *OTHER_MEASURES]
-PEERS = ["duckdb"]
+PEERS = [*evaluation.PEERS, "sqlite"]
 
 
 def names_from(known: Sequence[str]) -> Callable[[str], list[str]]:
@@ -55,10 +68,14 @@ def parse_arguments() -> argparse.Namespace:
         type=names_from([*MEASURES, "all"]),
         help=f"comma-separated, from {', '.join(MEASURES)}, or all (default: replay)",
     )
-    add("--peers", default="duckdb", type=names_from(PEERS), help=f"from {','.join(PEERS)}")
-    add("--workloads", default="", type=names_from(datasets.NAMES), help="comma-separated")
-    add("--events", default="2M", type=size, help="events in a workload (default: %(default)s)")
-    add("--rounds", default=5, type=size, help="timings behind a median (default: %(default)s)")
+    peers = ",".join(PEERS)
+    add("--peers", default=peers, type=names_from(PEERS), help=f"some of {peers} (default: all)")
+    workloads = names_from([*datasets.NAMES, *hard.NAMES])
+    add("--workloads", default="", type=workloads, help="comma-separated (default: all)")
+    add("--events", type=size, help="such as 2M; the larger size where there are two")
+    add("--slow-events", type=size, help="the most for Drools, Esper and SQLite (default: 2M)")
+    add("--rounds", type=size, help="timings behind each median (default: 5)")
+    add("--quick", action="store_true", help="3 rounds, 1M for slow peers, 2M for hard workloads")
     add("--whilst", default=TARGET / "release" / "whilst", type=Path, help="the binary to measure")
     add("--data", default=TARGET / "bench", type=Path, help="where generated inputs are kept")
     arguments = parser.parse_args()
@@ -78,7 +95,8 @@ def main() -> int:
     arguments = parse_arguments()
     measures = MEASURES if "all" in arguments.measures else arguments.measures
     arguments.data.mkdir(parents=True, exist_ok=True)
-    print(f"{processor()}, {os.cpu_count()} cores. Medians of {arguments.rounds} rounds.\n")
+    rounds = arguments.rounds or (3 if arguments.quick else 5)
+    print(f"{processor()}, {os.cpu_count()} cores. Medians of {rounds} rounds.\n")
     # Beside the data, since the system's temporary folder may be in memory, where a sync is free.
     with tempfile.TemporaryDirectory(dir=arguments.data, prefix="scratch-") as scratch:
         settings = Settings(
@@ -87,16 +105,17 @@ def main() -> int:
             scratch=Path(scratch).resolve(),
             peers=arguments.peers,
             workloads=arguments.workloads,
-            events=arguments.events,
-            slow_events=arguments.events,
-            rounds=arguments.rounds,
+            events=arguments.events or USUAL_EVENTS,
+            slow_events=arguments.slow_events or (MILLION if arguments.quick else 2 * MILLION),
+            rounds=rounds,
         )
         try:
             if together := [name for name in evaluation.MEASURES if name in measures]:
                 evaluation.measure(settings, together)
-            for name, measure in OTHER_MEASURES.items():
+            for name, (measure, usual, quick) in OTHER_MEASURES.items():
                 if name in measures:
-                    measure(settings)
+                    events = arguments.events or (quick if arguments.quick else usual)
+                    measure(replace(settings, events=events))
         except (BenchmarkError, FileNotFoundError) as error:
             print(f"error: {error}", file=sys.stderr)
             return 1
