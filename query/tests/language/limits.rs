@@ -1,0 +1,90 @@
+//! Text that is huge or deeply nested is refused with its limit, on a small stack.
+
+use crate::check;
+
+/// Half of what Rust gives a new thread.
+const STACK: usize = 1 << 20;
+
+/// The first error, or "ok".
+fn outcome(text: String) -> String {
+    let run = move || check(&text).map_or_else(|errors| errors[0].message.clone(), |_| "ok".to_owned());
+    std::thread::Builder::new().stack_size(STACK).spawn(run).unwrap().join().unwrap()
+}
+
+fn rule(conditions: &str) -> String {
+    format!("rule r when {conditions} then end")
+}
+
+fn numbered(count: usize, part: impl Fn(usize) -> String) -> String {
+    (0..count).map(part).collect()
+}
+
+#[test]
+fn every_kind_of_nesting_has_a_limit() {
+    let kinds: [(&str, &str, &str, &str); 14] = [
+        ("rule r when Order( # > 0 ) then end", "(", "id", ")"),
+        ("rule r when Order( # > 0 ) then end", "- ", "id", ""),
+        ("rule r when Order( # > 0 ) then end", "(long) ", "id", ""),
+        ("rule r when Order( # > 0 ) then end", "Math.abs(", "id", ")"),
+        ("rule r when Order( # > 0 ) then end", "", "id", " + 1"),
+        ("rule r when Order( # ) then end", "!", "rush", ""),
+        ("rule r when Order( # ) then end", "rush ? rush : ", "rush", ""),
+        ("rule r when Order( # ) then end", "( rush || id > 1 && rush == ", "rush", ")"),
+        ("rule r when Order( # == \"a\" ) then end", "", "customer", ".trim()"),
+        ("rule r when # then end", "not ", "Order()", ""),
+        ("rule r when # then end", "exists( Paid() and ", "Order()", ")"),
+        ("rule r when # then end", "accumulate( ", "Order()", "; count() )"),
+        ("rule r when then # end", "if ( true ) ", "System.out.println( 1 );", ""),
+        ("rule r when then # end", "{ ", "", " }"),
+    ];
+    for (frame, open, core, close) in kinds {
+        let nested = |depth: usize| outcome(frame.replace('#', &[open.repeat(depth), core.into(), close.repeat(depth)].concat()));
+        assert_eq!(nested(10), "ok", "{open}{core}{close}");
+        // Just inside the limit is where the stack is deepest.
+        for depth in [20, 30, 60, 62] {
+            let found = nested(depth);
+            assert!(found == "ok" || found.contains("64 deep"), "{open}{core}{close}: {found}");
+        }
+        assert!(nested(5000).contains("nested more than 64 deep"), "{open}{core}{close}");
+    }
+}
+
+#[test]
+fn a_branch_has_at_most_64_patterns() {
+    assert_eq!(outcome(rule(&"Order() ".repeat(64))), "ok");
+    assert_eq!(outcome(rule(&"Order() ".repeat(65))), "a rule has at most 64 patterns in one branch");
+    assert_eq!(outcome(rule(&"not Order() ".repeat(65))), "a rule has at most 64 patterns in one branch");
+}
+
+#[test]
+fn ors_do_not_multiply_without_end() {
+    assert_eq!(outcome(rule(&"( Order() or Paid() ) ".repeat(8))), "ok");
+    assert_eq!(outcome(rule(&"( Order() or Paid() ) ".repeat(60))), "a rule has at most 256 ways through its `or`s");
+    let inside_each_other = "not( ( eval( true ) or eval( false ) ) and ".repeat(20) + "Order()" + &")".repeat(20);
+    assert_eq!(outcome(rule(&inside_each_other)), "a rule has at most 256 conditions");
+}
+
+#[test]
+fn variables_do_not_double_without_end() {
+    let doubling = numbered(50, |n| format!(", $v{} : $v{n} + $v{n}", n + 1));
+    assert!(outcome(rule(&format!("Order( $v0 : id {doubling} )"))).contains("too large"));
+    let deepening = numbered(500, |n| format!(", $v{} : $v{n} + 1", n + 1));
+    assert!(outcome(rule(&format!("Order( $v0 : id {deepening} )"))).contains("64 deep"));
+}
+
+#[test]
+fn long_flat_text_is_fine() {
+    assert_eq!(outcome(rule(&format!("Order( id in ( {} 0 ) )", numbered(20_000, |n| format!("{n}, "))))), "ok");
+    assert_eq!(outcome(rule(&format!("Order( {} rush )", numbered(5000, |n| format!("id == {n} || "))))), "ok");
+    assert_eq!(outcome(rule(&format!("Order( $text : customer {} )", " + id".repeat(5000)))), "ok");
+    assert_eq!(outcome(numbered(5000, |n| format!("rule r{n} when Order( id == {n} ) then end\n"))), "ok");
+}
+
+#[test]
+fn text_and_regular_expressions_have_a_size() {
+    assert_eq!(outcome(" ".repeat(5 << 20)), "the rule text is larger than 4 MiB");
+    let huge = rule("Order( customer matches \"((a{100}){100}){100}\" )");
+    assert_eq!(outcome(huge), "this regular expression is wrong: it is too large");
+    let search = rule(&format!("Order( customer search \"{}a\" )", "(".repeat(5000)));
+    assert!(outcome(search).contains("64 deep"));
+}
