@@ -9,10 +9,13 @@ pub const CONDITIONS: usize = 256;
 pub const VARIABLES: usize = 1024;
 /// Ways through the `or`s of one group of conditions.
 pub const BRANCHES: usize = 256;
-/// Fields of a type, and values of an enum.
+/// Fields of a type, values of an enum, and the globals, windows and attributes of a file.
 pub const MEMBERS: usize = 4096;
 pub const REGEX_BYTES: usize = 1 << 20;
 pub const REGEXES: usize = 4096;
+/// Only a few of a file's regular expressions may compile to more than this.
+pub const SMALL_REGEX_BYTES: usize = 64 << 10;
+pub const LARGE_REGEXES: usize = 64;
 /// 290 years.
 pub const DURATION_NANOS: i64 = 105_922 * 86_400_000_000_000;
 pub const WINDOW_LENGTH: usize = 1 << 30;

@@ -1,5 +1,7 @@
 //! The statements of an action, and of an inline aggregate.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use whilst_storage::model::Value;
 
 use super::Checked;
@@ -18,10 +20,10 @@ use crate::syntax::{SKIP_ACTIONS, needs_java, unsupported};
 #[derive(Default)]
 pub struct Effects {
     /// The fields of bound rows that were set, each with where.
-    set: Vec<(Slot, usize, Span)>,
-    updated: Vec<Slot>,
+    set: BTreeMap<(Slot, usize), Span>,
+    updated: BTreeSet<Slot>,
     /// The locals whose present record has been inserted.
-    inserted: Vec<LocalId>,
+    inserted: BTreeSet<LocalId>,
 }
 
 impl Checker<'_> {
@@ -33,7 +35,7 @@ impl Checker<'_> {
     fn whole_action(&mut self, written: &[ast::Statement]) -> Checked<Vec<Statement>> {
         let (locals, mut effects) = (self.locals.len(), Effects::default());
         let statements = self.scoped(|checker| checker.statements(written, &mut effects))?;
-        for (_, _, span) in effects.set.iter().filter(|(slot, ..)| !effects.updated.contains(slot)) {
+        for (_, span) in effects.set.iter().filter(|((slot, _), _)| !effects.updated.contains(slot)) {
             self.warn(
                 *span,
                 "no rule will see this change",
@@ -41,11 +43,9 @@ impl Checker<'_> {
             );
         }
         // A variable keeps the value that it was bound to, so one whose field is set is copied first.
-        let is_set = |kind: &ExprKind| {
-            effects
-                .set
-                .iter()
-                .any(|set| matches!(kind, ExprKind::Read(slot, Part::Field(f)) if (*slot, *f) == (set.0, set.1)))
+        let is_set = |kind: &ExprKind| match kind {
+            ExprKind::Read(slot, Part::Field(field)) => effects.set.contains_key(&(*slot, *field)),
+            _ => false,
         };
         let stale: Vec<usize> =
             (0..self.variables.len()).filter(|&at| term::mentions(&self.variables[at].term.expr, is_set)).collect();
@@ -64,6 +64,7 @@ impl Checker<'_> {
     }
 
     pub fn statements(&mut self, written: &[ast::Statement], effects: &mut Effects) -> Checked<Vec<Statement>> {
+        self.spend(written.len(), self.rule.map(|rule| rule.name.span).unwrap_or_default())?;
         let mut checked = Vec::new();
         for statement in written {
             match statement {
@@ -100,7 +101,7 @@ impl Checker<'_> {
         let (slot, row) = self.bound_row(target, "modify")?;
         let mut statements = self.about(row, |checker| checker.statements(changes, effects))?;
         statements.push(Statement::Update(slot));
-        effects.updated.push(slot);
+        effects.updated.insert(slot);
         Ok(statements)
     }
 
@@ -177,7 +178,7 @@ impl Checker<'_> {
         }
         if let Some((local, _)) = local {
             self.refuse_alias(&value)?;
-            effects.inserted.retain(|other| *other != local);
+            effects.inserted.remove(&local);
             return Ok(Some(Statement::Assign {
                 local,
                 value: self.coerce_within(value, place.ty(), place.enumeration)?,
@@ -204,7 +205,7 @@ impl Checker<'_> {
         self.only_in_action(span)?;
         let target = match (&owner.expr.kind, self.own_local(owner)) {
             (ExprKind::Row(slot), _) => {
-                effects.set.push((*slot, field, span));
+                effects.set.insert((*slot, field), span);
                 Target::Row(*slot)
             }
             (_, Some((local, _))) if effects.inserted.contains(&local) => {
@@ -266,7 +267,7 @@ impl Checker<'_> {
             (word @ ("delete" | "retract"), [row]) => Ok(Statement::Delete(self.bound_row(row, word)?.0)),
             ("update", [row]) => {
                 let (slot, _) = self.bound_row(row, "update")?;
-                effects.updated.push(slot);
+                effects.updated.insert(slot);
                 Ok(Statement::Update(slot))
             }
             (word, _) if KNOWN.contains(&word) => {

@@ -11,8 +11,8 @@ use super::expr::joined;
 use super::scope::Checker;
 use super::term::{Term, node};
 use crate::diagnostic::{Diagnostic, Span};
+use crate::functions::Scalar;
 use crate::functions::builtin::BUILTINS;
-use crate::functions::{Scalar, compile_regex};
 use crate::program::{Comparison, ExprKind, Type};
 use crate::syntax::ast::Name;
 
@@ -110,8 +110,8 @@ impl Checker<'_> {
             }
             _ => {
                 let pattern = arguments.first().filter(|_| matches!(word, "split" | "replaceAll"));
-                if let Some((span, Err(reason))) = pattern.and_then(|p| Some((p.span(), compile_regex(p.text()?)))) {
-                    return Err(super::relation::bad_regex(span, &reason));
+                if let Some((text, span)) = pattern.and_then(|pattern| Some((pattern.text()?, pattern.span()))) {
+                    self.regex(text, span)?;
                 }
                 if let (Some(id), "compareTo", [other]) = (receiver.enumeration, word, arguments.as_slice()) {
                     self.check_enum(other, Some(id))?;

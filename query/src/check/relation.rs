@@ -2,22 +2,21 @@
 
 use std::sync::Arc;
 
+use regex::Regex;
+use whilst_storage::model::Value;
+
 use super::Checked;
 use super::call::internal;
-use super::convert::{holds_records, to_long};
-use super::scope::Checker;
+use super::convert::{holds_records, to_double, to_long};
+use super::scope::{Checker, Findings};
 use super::term::{self, Term, comparison, node, test};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::functions::compile_whole_match;
+use crate::functions::{compile_whole_match, is_small};
 use crate::limits;
 use crate::program::{Comparison, Expr, ExprKind, Part, Type};
 use crate::search::Search;
 use crate::syntax::ast::{self, ExprKind as Written, Operator, Relation, Temporal};
 use crate::syntax::unsupported;
-
-pub fn bad_regex(span: Span, reason: &str) -> Diagnostic {
-    Diagnostic::error(span, format!("this regular expression is wrong: {reason}"))
-}
 
 impl Checker<'_> {
     pub fn relation(&mut self, relation: &Relation, span: Span) -> Checked<Expr> {
@@ -124,10 +123,8 @@ impl Checker<'_> {
         if left.is_number() && right.is_number() {
             // Only a literal that a `double` holds exactly is converted, so that integers compare exactly.
             let widened = |side: Term, other: &Type| match side.constant() {
-                Some(whilst_storage::model::Value::Long(value))
-                    if *other == Type::Double && value.unsigned_abs() < 1 << 53 =>
-                {
-                    super::convert::to_double(side.expr)
+                Some(Value::Long(value)) if *other == Type::Double && value.unsigned_abs() < 1 << 53 => {
+                    to_double(side.expr)
                 }
                 _ => side.expr,
             };
@@ -206,15 +203,24 @@ impl Checker<'_> {
         let Some(written) = pattern.text() else {
             return Ok(internal("#matches", vec![subject, self.coerce(pattern, &Type::String)?], span));
         };
-        let regexes = &mut self.findings.regexes;
-        if !regexes.contains_key(written) {
-            if regexes.len() >= limits::REGEXES {
-                let message = format!("a file has at most {} regular expressions", limits::REGEXES);
-                return Err(Diagnostic::error(pattern.span(), message));
-            }
-            let regex = compile_whole_match(written).map_err(|reason| bad_regex(pattern.span(), &reason))?;
-            regexes.insert(written.to_owned(), regex);
+        Ok(test(ExprKind::Matches(Box::new(subject), self.regex(written, pattern.span())?), span))
+    }
+
+    /// A pattern for a whole text. Each is compiled once, and a file may have only so many.
+    pub fn regex(&mut self, written: &str, span: Span) -> Checked<Regex> {
+        let Findings { regexes, large_regexes, .. } = &mut *self.findings;
+        if let Some(regex) = regexes.get(written) {
+            return Ok(regex.clone());
         }
-        Ok(test(ExprKind::Matches(Box::new(subject), regexes[written].clone()), span))
+        let regex = compile_whole_match(written)
+            .map_err(|reason| Diagnostic::error(span, format!("this regular expression is wrong: {reason}")))?;
+        *large_regexes += usize::from(!is_small(&regex));
+        if regexes.len() >= limits::REGEXES || *large_regexes > limits::LARGE_REGEXES {
+            let (all, large) = (limits::REGEXES, limits::LARGE_REGEXES);
+            let message = format!("a file has at most {all} regular expressions, {large} of them large");
+            return Err(Diagnostic::error(span, message).with_help("split it into several files"));
+        }
+        regexes.insert(written.to_owned(), regex.clone());
+        Ok(regex)
     }
 }

@@ -18,6 +18,7 @@ pub struct Findings {
     pub parameters: Vec<Parameter>,
     pub warnings: Vec<Diagnostic>,
     pub regexes: HashMap<String, Regex>,
+    pub large_regexes: usize,
     /// How many more expression nodes may be visited.
     pub work: usize,
 }
@@ -28,6 +29,7 @@ impl Findings {
             parameters: Vec::new(),
             warnings: Vec::new(),
             regexes: HashMap::new(),
+            large_regexes: 0,
             work: limits::work(text_bytes),
         }
     }

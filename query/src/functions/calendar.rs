@@ -46,7 +46,8 @@ impl DatePart {
             DatePart::DayOfWeek => local.weekday().to_monday_one_offset().into(),
             DatePart::DayOfYear => local.day_of_year().into(),
             DatePart::StartOfDay => {
-                return timestamp(instant.to_zoned_datetime(zone.clone()).start_of_day().ok()?.timestamp()).map(Value::Date);
+                return timestamp(instant.to_zoned_datetime(zone.clone()).start_of_day().ok()?.timestamp())
+                    .map(Value::Date);
             }
         }))
     }

@@ -10,6 +10,6 @@ mod scalar;
 pub use calendar::{DatePart, parse_date, parse_zone};
 pub use display::display;
 pub use pattern::compile_regex;
-pub(crate) use pattern::compile_whole_match;
+pub(crate) use pattern::{compile_whole_match, is_small};
 pub use plugin::{AggregatePlugin, AggregateState, Plugins, ScalarPlugin};
 pub use scalar::Scalar;

@@ -19,6 +19,11 @@ pub(crate) fn compile_whole_match(pattern: &str) -> Result<Regex, String> {
     build(&format!(r"\A(?:{})\z", alone.as_str()))
 }
 
+/// Whether a compiled pattern takes little memory.
+pub(crate) fn is_small(regex: &Regex) -> bool {
+    RegexBuilder::new(regex.as_str()).crlf(true).size_limit(limits::SMALL_REGEX_BYTES).build().is_ok()
+}
+
 fn build(pattern: &str) -> Result<Regex, String> {
     RegexBuilder::new(pattern).crlf(true).size_limit(limits::REGEX_BYTES).build().map_err(|error| match error {
         regex::Error::CompiledTooBig(_) => "it is too large".to_owned(),

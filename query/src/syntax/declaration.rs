@@ -66,6 +66,10 @@ impl Parser<'_> {
             _ if is_attribute(self.hyphenated(0).0) => file.attributes.extend(self.attribute()?),
             word => return Err(self.expected("`rule`, `query`, `declare` or `global`").suggest(word, ITEMS)),
         }
+        if file.globals.len() + file.windows.len() + file.attributes.len() > limits::MEMBERS {
+            let message = format!("a file has at most {} globals, windows and attributes", limits::MEMBERS);
+            return Err(Diagnostic::error(self.here(), message));
+        }
         Ok(())
     }
 

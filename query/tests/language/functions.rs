@@ -59,7 +59,9 @@ fn functions_give_what_java_gives() {
 
 #[test]
 fn durations_read_as_in_drools() {
-    for (text, shown) in [("90m", "1h30m"), ("1m500", "1m500ms"), ("-1m30s", "-1m30s"), ("1D2us3ns", "1d2us3ns"), ("0", "0s")] {
+    for (text, shown) in
+        [("90m", "1h30m"), ("1m500", "1m500ms"), ("-1m30s", "-1m30s"), ("1D2us3ns", "1d2us3ns"), ("0", "0s")]
+    {
         assert_eq!(parse_duration(text).map(show_duration).as_deref(), Ok(shown));
     }
     for text in ["", "-", "1 s", "1.5s", "30m1h", "1w", "1sec", "1s1s", "106000d", "99999999999999999999"] {

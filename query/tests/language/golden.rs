@@ -35,7 +35,12 @@ fn answer(case: &Case) -> String {
         Err(errors) => (errors, Vec::new()),
         Ok(program) => {
             let rules = program.rules.iter().map(|rule| {
-                format!("ok: \"{}\", {} branch(es), binds [{}]", rule.name, rule.branches.len(), rule.bindings.join(" "))
+                format!(
+                    "ok: \"{}\", {} branch(es), binds [{}]",
+                    rule.name,
+                    rule.branches.len(),
+                    rule.bindings.join(" ")
+                )
             });
             let parameters = program.parameters.iter().map(|given| format!("takes {}: {:?}", given.name, given.ty));
             (program.warnings.clone(), rules.chain(parameters).collect())
@@ -50,7 +55,8 @@ fn answer(case: &Case) -> String {
 fn each_script_gets_its_answers() {
     for (path, cases) in scripts() {
         if std::env::var_os("WHILST_BLESS").is_some() {
-            let blessed = cases.iter().map(|case| format!("=== {}\n{}\n---\n{}\n", case.title, case.rules, answer(case)));
+            let blessed =
+                cases.iter().map(|case| format!("=== {}\n{}\n---\n{}\n", case.title, case.rules, answer(case)));
             fs::write(path, blessed.collect::<Vec<_>>().join("\n")).unwrap();
             continue;
         }

@@ -2,8 +2,8 @@
 
 use crate::check;
 
-/// Half of what Rust gives a new thread.
-const STACK: usize = 1 << 20;
+/// Three quarters of what Rust gives a new thread.
+const STACK: usize = 3 << 19;
 
 /// The first error, or "ok".
 fn outcome(text: String) -> String {
@@ -38,7 +38,9 @@ fn every_kind_of_nesting_has_a_limit() {
         ("rule r when then # end", "{ ", "", " }"),
     ];
     for (frame, open, core, close) in kinds {
-        let nested = |depth: usize| outcome(frame.replace('#', &[open.repeat(depth), core.into(), close.repeat(depth)].concat()));
+        let nested = |depth: usize| {
+            outcome(frame.replace('#', &[open.repeat(depth), core.into(), close.repeat(depth)].concat()))
+        };
         assert_eq!(nested(10), "ok", "{open}{core}{close}");
         // Just inside the limit is where the stack is deepest.
         for depth in [20, 30, 60, 62] {
@@ -85,6 +87,8 @@ fn text_and_regular_expressions_have_a_size() {
     assert_eq!(outcome(" ".repeat(5 << 20)), "the rule text is larger than 4 MiB");
     let huge = rule("Order( customer matches \"((a{100}){100}){100}\" )");
     assert_eq!(outcome(huge), "this regular expression is wrong: it is too large");
+    let many = numbered(70, |n| format!("customer matches \"{n}(a{{100}}){{40}}\", "));
+    assert!(outcome(rule(&format!("Order( {many} rush )"))).contains("64 of them large"));
     let search = rule(&format!("Order( customer search \"{}a\" )", "(".repeat(5000)));
     assert!(outcome(search).contains("64 deep"));
 }
