@@ -159,7 +159,7 @@ impl Generator {
                 (Expr::This, random.pick(&["!=", "!=", "!=", "=="]), Expr::Var(twin))
             }
             2 => both(random.pick(&["seq", "seq", "start", "end"])).map(|(a, b)| (a, self.comparison(), b))?,
-            3 if self.tick >= MS => {
+            3 => {
                 let (own, other) = both("start")?;
                 (Expr::binary(own, "-", other), self.comparison(), Expr::long(self.ticks(0, 3) / MS))
             }

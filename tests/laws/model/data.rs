@@ -153,6 +153,11 @@ impl Type {
         self.fields.contains(&field)
     }
 
+    /// Whether its fields are declared `Long`, `Double` and `Boolean`, so that `new` leaves them null and not zero.
+    pub fn is_boxed(&self) -> bool {
+        matches!(self.name, "C" | "G")
+    }
+
     pub fn is_event(&self) -> bool {
         matches!(self.role, Role::Event { .. })
     }

@@ -27,8 +27,8 @@ fn duration(time: Time) -> String {
     }
 }
 
-fn capital(field: Field) -> String {
-    field.name()[..1].to_uppercase() + &field.name()[1..]
+fn capital(word: &str) -> String {
+    word[..1].to_uppercase() + &word[1..]
 }
 
 fn typed((var, value): &(Var, Value)) -> String {
@@ -102,7 +102,8 @@ impl Display for Type {
                 _ if self.key().contains(field) => " @key".to_owned(),
                 _ => String::new(),
             };
-            format!("{} : {}{note}", field.name(), field.class())
+            let class = if self.is_boxed() { capital(field.class()) } else { field.class().to_owned() };
+            format!("{} : {class}{note}", field.name())
         });
         write!(f, "declare {} {}\n    {}\nend", self.name, notes.join(" "), join(fields, "  "))
     }
@@ -285,7 +286,7 @@ impl Display for Expr {
             Expr::This => write!(f, "this"),
             Expr::Field(field) => write!(f, "{}", field.name()),
             Expr::Get(var, field, false) => write!(f, "{var}.{}", field.name()),
-            Expr::Get(var, field, true) => write!(f, "{var}.get{}()", capital(*field)),
+            Expr::Get(var, field, true) => write!(f, "{var}.get{}()", capital(field.name())),
             Expr::Property(name) => write!(f, "{name}"),
             Expr::Not(inner) => write!(f, "!( {inner} )"),
             Expr::Binary(left, operator, right) => write!(f, "{} {operator} {}", operand(left), operand(right)),
@@ -306,7 +307,7 @@ impl Display for Expr {
 }
 
 fn setter((field, value): &(Field, Expr)) -> String {
-    format!("set{}( {value} )", capital(*field))
+    format!("set{}( {value} )", capital(field.name()))
 }
 
 fn setters(var: Var, sets: &[(Field, Expr)]) -> String {

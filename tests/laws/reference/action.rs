@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde_json::{Value as Json, json};
 
 use super::expr::{Scope, binary};
-use crate::model::{Expr, Field, Record, Statement, Time, Value, Var};
+use crate::model::{Expr, Field, Record, Statement, Time, Type, Value, Var};
 
 #[derive(Debug)]
 pub enum Effect {
@@ -52,9 +52,9 @@ impl Action {
                 Statement::Warn(value) => self.output("log.warn", value),
                 Statement::Insert(of, values) => {
                     let fields = if values.len() == of.key().len() { of.key() } else { &of.fields };
-                    self.insert(Record::new(of), fields.iter().copied().zip(values));
+                    self.insert(of, fields.iter().copied().zip(values));
                 }
-                Statement::Build(_, of, sets) => self.insert(Record::new(of), sets.iter().map(|set| (set.0, &set.1))),
+                Statement::Build(_, of, sets) => self.insert(of, sets.iter().map(|set| (set.0, &set.1))),
                 Statement::Delete(var) => self.effects.push(Effect::Delete(self.record(*var))),
                 Statement::Modify(var, sets, _) => {
                     sets.iter().for_each(|(field, value)| self.set(*var, *field, value));
@@ -68,7 +68,16 @@ impl Action {
         self.outputs.push(json!({ "to": to, "value": self.value(value).json() }));
     }
 
-    fn insert<'a>(&mut self, mut record: Record, values: impl Iterator<Item = (Field, &'a Expr)>) {
+    fn insert<'a>(&mut self, of: &Rc<Type>, values: impl Iterator<Item = (Field, &'a Expr)>) {
+        let mut record = Record::new(of);
+        for &field in of.fields.iter().filter(|_| !of.is_boxed()) {
+            match field.class() {
+                "long" => record.set(field, Value::Long(0)),
+                "double" => record.set(field, Value::Double(0.0)),
+                "boolean" => record.set(field, Value::Bool(false)),
+                _ => {}
+            }
+        }
         values.for_each(|(field, value)| record.set(field, self.value(value)));
         if record.get(Field::Ts).is_null() && (record.of.is_event() || record.of.has(Field::Ts)) {
             record.set(Field::Ts, Value::Date(self.at));

@@ -147,7 +147,7 @@ fn arithmetic(left: &Value, operator: &str, right: &Value) -> Option<Value> {
     };
     Some(match (left, operator, right) {
         (Value::Text(_), "+", _) | (_, "+", Value::Text(_)) => Value::text(&(spelled(left) + &spelled(right))),
-        (Value::Date(a), "-", Value::Date(b)) => Value::Long((a - b) / MS),
+        (Value::Date(a), "-", Value::Date(b)) => Value::Double((a - b) as f64 / MS as f64),
         (Value::Date(time), "+", Value::Long(millis)) => Value::Date(time.checked_add(millis.checked_mul(MS)?)?),
         (Value::Long(a), "+", Value::Long(b)) => Value::Long(a.checked_add(*b)?),
         (Value::Long(a), "-", Value::Long(b)) => Value::Long(a.checked_sub(*b)?),
