@@ -152,7 +152,10 @@ impl Workload for Steps {
             lines: random.pick(&[0, 1, 1, 3, 12]),
             writer: random.below(2),
         };
-        Steps { steps: (0..STEPS).map(|_| step()).collect(), writers: [None, None], sure: 0, begun: 0, backups: vec![] }
+        let mut steps = Vec::from_iter((0..STEPS).map(|_| step()));
+        // Nothing is indexed after the last step, so its commit is the store's last.
+        steps[STEPS - 1].lines = 0;
+        Steps { steps, writers: [None, None], sure: 0, begun: 0, backups: Vec::new() }
     }
 
     fn resume(&mut self, machine: &Machine) -> Result<(), String> {
