@@ -117,6 +117,7 @@ impl Steps {
         let log = self.writer(machine, survivor.into())?;
         log.write(|_| Ok::<_, Error>(()))?;
         self.observe(&log)?;
+        drop(log);
         for step in self.sure..STEPS {
             let log = self.writer(machine, self.steps[step].writer)?;
             self.begun = step + 1;
