@@ -1,0 +1,97 @@
+//! What the actions of a rule file can do to each type.
+
+use whilst_storage::model::{Arrives, Extent, TypeDef, Value};
+
+use super::distance::Bound;
+use super::reads::{all_statements, operands, visit};
+use crate::program::{Branch, Expr, ExprKind, Program, RuleKind, Statement, Target, Type, TypeId};
+
+#[derive(Debug, Clone, Copy)]
+pub struct Effect {
+    pub inserted: bool,
+    pub modified: bool,
+    pub deleted: bool,
+    /// Whether an action sets an inserted event's time, which may then be past or future.
+    pub dated: bool,
+    /// How long after its entry time an inserted event can really enter.
+    pub lag: Bound,
+}
+
+impl Effect {
+    pub const NONE: Effect = Effect { inserted: false, modified: false, deleted: false, dated: false, lag: Bound::ZERO };
+
+    pub fn is_any(&self) -> bool {
+        self.inserted || self.modified || self.deleted
+    }
+}
+
+/// By type. Every `lag` that is not plainly zero is left unbounded.
+pub fn effects_of(program: &Program) -> Vec<Effect> {
+    let mut effects = vec![Effect::NONE; program.types.len()];
+    for branch in program.rules.iter().filter(|rule| rule.kind == RuleKind::Rule).flat_map(|rule| &rule.branches) {
+        for statement in all_statements(&branch.action) {
+            match statement {
+                Statement::Delete(slot) => effects[branch.patterns[*slot].type_id].deleted = true,
+                Statement::Update(slot) => effects[branch.patterns[*slot].type_id].modified = true,
+                _ => {}
+            }
+        }
+        for type_id in inserted_types(branch) {
+            let effect = &mut effects[type_id];
+            effect.inserted = true;
+            if !given_times(branch, type_id, &program.types[type_id].def).is_empty() {
+                effect.dated = true;
+                effect.lag = Bound::NONE;
+            }
+        }
+    }
+    effects
+}
+
+pub fn inserted_types(branch: &Branch) -> impl Iterator<Item = TypeId> {
+    all_statements(&branch.action).into_iter().filter_map(|statement| match statement {
+        Statement::Insert(Expr { ty: Type::Record(type_id), .. }) => Some(*type_id),
+        _ => None,
+    })
+}
+
+/// Every expression from which an action may take the entry time of an event that it inserts.
+pub fn given_times<'p>(branch: &'p Branch, type_id: TypeId, def: &TypeDef) -> Vec<&'p Expr> {
+    let end = match (def.arrives, def.extent) {
+        (Arrives::End, Extent::End(field) | Extent::Duration(field)) => Some(field),
+        _ => None,
+    };
+    let decides = |field: usize| def.timestamp == Some(field) || end == Some(field);
+    let record = Type::Record(type_id);
+    let mut times = Vec::new();
+    for statement in all_statements(&branch.action) {
+        match statement {
+            Statement::Set { target: Target::Local(local), field, value }
+                if branch.locals[*local] == record && decides(*field) =>
+            {
+                times.push(value);
+            }
+            // A record that was not made here brings its own time.
+            Statement::Insert(value) | Statement::Assign { value, .. } if value.ty == record => match value.kind {
+                ExprKind::New(..) => {}
+                ExprKind::Local(local) if is_assigned(branch, local) => {}
+                _ => times.push(value),
+            },
+            _ => {}
+        }
+        for operand in operands(statement) {
+            visit(operand, &mut |expr| match &expr.kind {
+                ExprKind::New(made, fields) if *made == type_id => {
+                    times.extend(fields.iter().enumerate().filter(|(field, _)| decides(*field)).map(|(_, time)| time));
+                }
+                _ => {}
+            });
+        }
+    }
+    times.retain(|time| !matches!(time.kind, ExprKind::Literal(Value::Null)));
+    times
+}
+
+fn is_assigned(branch: &Branch, wanted: usize) -> bool {
+    all_statements(&branch.action).iter().any(|found| matches!(found, Statement::Assign { local, .. } if *local == wanted))
+}

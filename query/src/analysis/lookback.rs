@@ -1,0 +1,91 @@
+//! How far before an instant a run must begin to be exact from that instant on.
+
+use super::distance::{Bound, Point};
+use super::effects::inserted_types;
+use super::outline::TOP;
+use super::retention::Timing;
+use crate::program::{Slot, Window};
+
+/// Nanoseconds, or why there is no bound.
+pub type Lookback = Result<i64, String>;
+
+/// For each branch, counting the rules that insert what it reads.
+pub fn lookbacks(timings: &[Timing<'_>]) -> Vec<Lookback> {
+    let own: Vec<Lookback> = timings.iter().map(Timing::lookback).collect();
+    let inserts: Vec<Vec<_>> = timings.iter().map(|timing| inserted_types(timing.outline.branch).collect()).collect();
+    let feeders = |timing: &Timing<'_>| -> Vec<usize> {
+        let patterns = timing.outline.branch.patterns.iter().enumerate();
+        let read: Vec<_> = patterns.filter(|(slot, _)| timing.outline.effect(*slot).inserted).map(|(_, pattern)| pattern.type_id).collect();
+        (0..timings.len()).filter(|&other| !read.is_empty() && inserts[other].iter().any(|made| read.contains(made))).collect()
+    };
+    let feeders: Vec<Vec<usize>> = timings.iter().map(feeders).collect();
+    let mut total: Vec<Option<Lookback>> = vec![None; timings.len()];
+    let is_ready = |total: &[Option<Lookback>], branch: usize| {
+        total[branch].is_none() && feeders[branch].iter().all(|&feeder| total[feeder].is_some())
+    };
+    let mut settled_any = true;
+    while std::mem::take(&mut settled_any) {
+        for branch in 0..timings.len() {
+            if is_ready(&total, branch) {
+                let chain = feeders[branch].iter().filter_map(|&feeder| total[feeder].clone()).try_fold(0, |most, next| next.map(|next| next.max(most)));
+                total[branch] = Some(own[branch].clone().and_then(|own| Ok(own.saturating_add(chain?))));
+                settled_any = true;
+            }
+        }
+    }
+    total.into_iter().map(|found| found.unwrap_or_else(|| Err("rules feed each other in a cycle".into()))).collect()
+}
+
+impl Timing<'_> {
+    fn lookback(&self) -> Lookback {
+        let outline = &self.outline;
+        if outline.rule.timer.is_some() {
+            return Err("a timer counts from when its match began".into());
+        }
+        if outline.branch.once.is_some() || outline.branch.cooldown.is_some() {
+            return Err("`@once` and `@cooldown` remember earlier firings".into());
+        }
+        let mut longest = outline.nested.iter().filter_map(|nested| nested.warm_up).max().map_or(Bound::ZERO, Bound::of);
+        for slot in 0..outline.places.len() {
+            longest = longest.max(self.reach(slot)?);
+        }
+        (longest + self.wait()).nanos().ok_or_else(|| "its bounds are too long".into())
+    }
+
+    /// How long after its entry time a pattern's row can bear on a firing.
+    fn reach(&self, slot: Slot) -> Result<Bound, String> {
+        let outline = &self.outline;
+        let (name, effect, level) = (&outline.def(slot).name, outline.effect(slot), outline.places[slot].level);
+        if effect.modified || effect.deleted || (effect.inserted && !outline.is_event(slot)) {
+            return Err(format!("actions change `{name}`"));
+        }
+        if !outline.is_event(slot) {
+            return Ok(Bound::ZERO);
+        }
+        if effect.dated {
+            return Err(format!("an action sets the time of `{name}`"));
+        }
+        if outline.branch.patterns[slot].windows.iter().any(|window| matches!(window, Window::Length { .. })) {
+            return Err(format!("a length window on `{name}` holds events of any age"));
+        }
+        // A tally remembers its members after their rows are forgotten, until one of their events leaves.
+        let block = outline.block_of(level);
+        if block != TOP && outline.events(block).all(|plain| self.lifetime(plain) == Bound::NONE) {
+            return Err(format!("every `{name}` so far is counted"));
+        }
+        let keep = self.keep(slot);
+        let from_entry = |point| self.distances[level].at_most(outline.entry(slot), point);
+        let kept = match keep.interval {
+            _ if !keep.deadlines.is_empty() => Bound::NONE,
+            Some((start, end)) => (from_entry(Point::start(slot)) + start).min(from_entry(Point::end(slot)) + end),
+            None => Bound::ZERO,
+        };
+        let reach = if outline.waiting_around(level).is_some() { kept } else { kept.min(self.lifetime(slot)) };
+        match reach {
+            Bound::NONE if !keep.deadlines.is_empty() => Err(format!("a field of `{name}` sets a deadline")),
+            Bound::NONE if !keep.is_unbounded() => Err(format!("`{name}` has no `@longest`")),
+            Bound::NONE => Err(format!("`{name}` is kept without limit: {}", keep.because)),
+            _ => Ok(reach),
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! The time analysis: what a rule's temporal constraints say about when it can fire and what it can forget.
+
+mod deadline;
+mod distance;
+mod effects;
+mod lookback;
+mod outline;
+mod reads;
+mod retention;
+mod tally;
+mod warnings;
+
+pub(crate) use deadline::{Deadline, TimeLimit};
+pub(crate) use distance::{Bound, Distances, Point, Strictness};
+pub(crate) use effects::Effect;
+pub(crate) use lookback::lookbacks;
+pub(crate) use outline::{LevelId, Nested, NestedId, NestedKind, Outline, TOP};
+pub(crate) use reads::{Reads, Slots, all_statements, as_read, operands, visit};
+pub(crate) use retention::{Keep, Timing};
+pub(crate) use warnings::warnings;
+
+use crate::diagnostic::Diagnostic;
+use crate::program::{Program, Rule, RuleKind};
+
+/// How many links of a chain of inserts get a bound on how late their events can be.
+const LAG_ROUNDS: usize = 4;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Stream,
+    Query,
+}
+
+/// What the analysis of one branch depends on, beside the branch.
+#[derive(Debug)]
+pub(crate) struct Setting<'p> {
+    pub program: &'p Program,
+    pub mode: Mode,
+    /// By type.
+    pub effects: Vec<Effect>,
+    pub longest_stored: &'p [Option<i64>],
+}
+
+impl<'p> Setting<'p> {
+    pub fn new(program: &'p Program, mode: Mode, longest_stored: &'p [Option<i64>]) -> Self {
+        let mut setting = Setting { program, mode, effects: vec![Effect::NONE; program.types.len()], longest_stored };
+        if mode == Mode::Stream {
+            setting.effects = effects::effects_of(program);
+            for _ in (0..LAG_ROUNDS).filter(|_| program.rules.len() > 1) {
+                setting.effects = setting.with_tighter_lags();
+            }
+        }
+        setting
+    }
+
+    /// The timing of each branch of these rules.
+    pub fn timings(&'p self, rules: impl Iterator<Item = &'p Rule>) -> Result<Vec<Timing<'p>>, Vec<Diagnostic>> {
+        let (mut timings, mut errors) = (Vec::new(), Vec::new());
+        for rule in rules {
+            for branch in &rule.branches {
+                match Outline::new(self, rule, branch) {
+                    Ok(outline) => timings.push(Timing::new(outline)),
+                    Err(error) if errors.contains(&error) => {}
+                    Err(error) => errors.push(error),
+                }
+            }
+        }
+        if errors.is_empty() { Ok(timings) } else { Err(errors) }
+    }
+
+    /// An event that is dated from a bound event is no older, when it is inserted, than that event can be.
+    fn with_tighter_lags(&self) -> Vec<Effect> {
+        let mut effects: Vec<Effect> = self.effects.iter().map(|effect| Effect { lag: Bound::ZERO, ..*effect }).collect();
+        for rule in self.program.rules.iter().filter(|rule| rule.kind == RuleKind::Rule) {
+            for branch in &rule.branches {
+                for type_id in effects::inserted_types(branch).filter(|&type_id| self.effects[type_id].dated) {
+                    let timing = Outline::new(self, rule, branch).map(Timing::new);
+                    for time in effects::given_times(branch, type_id, &self.program.types[type_id].def) {
+                        let lag = timing.as_ref().ok().and_then(|timing| timing.age_at_firing(time));
+                        effects[type_id].lag = effects[type_id].lag.max(lag.unwrap_or(Bound::NONE));
+                    }
+                }
+            }
+        }
+        effects
+    }
+}
+
+impl Timing<'_> {
+    /// How long before a firing the instant that an expression gives can be.
+    fn age_at_firing(&self, time: &crate::program::Expr) -> Option<Bound> {
+        let point = self.outline.point(time).filter(|_| time.ty == crate::program::Type::Date)?;
+        let slot = point.slot();
+        let keep = self.keep(slot);
+        let to_entry = self.distances[TOP].at_most(point, self.outline.entry(slot));
+        let own = to_entry + self.outline.effect(slot).lag + Bound::of(keep.after_entry);
+        let others = keep.interval.map_or(own, |(start, end)| if point == Point::start(slot) { start } else { end });
+        (keep.deadlines.is_empty() && keep.after_origin.is_none()).then_some(own.max(others))
+    }
+}

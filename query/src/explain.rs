@@ -1,0 +1,170 @@
+//! What the time analysis finds, for `check` and `explain`.
+
+use std::sync::Arc;
+
+use whilst_storage::model::Timestamp;
+
+use crate::analysis::{Bound, Distances, Mode, Point, Setting, Strictness, TOP, Timing, lookbacks, warnings};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::plan::{Bounds, Plan, PlanOptions, in_firing_order};
+use crate::program::{Program, RuleKind, Slot, Timer, Window};
+
+#[derive(Debug, Clone)]
+pub struct Analysis {
+    pub warnings: Vec<Diagnostic>,
+    /// Rules and queries, in source order.
+    pub rules: Vec<RuleReport>,
+}
+
+/// Times are nanoseconds; `None` is unbounded.
+#[derive(Debug, Clone)]
+pub struct RuleReport {
+    pub name: Arc<str>,
+    /// In source order.
+    pub patterns: Vec<PatternReport>,
+    /// Row i, column j bounds (start of pattern j − start of pattern i).
+    pub distances: Vec<Vec<(Option<i64>, Option<i64>)>>,
+    /// The longest wait between a match's last event and its firing.
+    pub delay: Option<i64>,
+    pub lookback: Option<i64>,
+    /// Why the lookback is unbounded.
+    pub unbounded_because: Option<String>,
+    /// The steps of each trigger, as lines of text.
+    pub plan: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct PatternReport {
+    pub type_name: String,
+    pub stream: Arc<str>,
+    pub span: Span,
+    pub kept: String,
+    pub because: String,
+}
+
+/// Finds the errors and warnings that need the time analysis, and what `explain` shows.
+pub fn analyse(program: &Program) -> Result<Analysis, Vec<Diagnostic>> {
+    let options = PlanOptions::default();
+    let (streams, queries) = (Setting::new(program, Mode::Stream, &[]), Setting::new(program, Mode::Query, &[]));
+    let of_rules = streams.timings(in_firing_order(program))?;
+    let of_queries = queries.timings(program.rules.iter().filter(|rule| rule.kind == RuleKind::Query))?;
+    let same_rule = |one: &Timing<'_>, other: &Timing<'_>| std::ptr::eq(one.outline.rule, other.outline.rule);
+    let mut reports = Vec::new();
+    let plan = Plan::of(&streams, &of_rules, None, &options);
+    let mut lookbacks = lookbacks(&of_rules).into_iter();
+    for (index, branches) in of_rules.chunk_by(same_rule).enumerate() {
+        let own: Vec<_> = lookbacks.by_ref().take(branches.len()).collect();
+        let lookback = own.into_iter().try_fold(0, |most, found| found.map(|found| found.max(most)));
+        reports.push((branches[0].outline.rule.span, report(branches, lookback, plan.describe(index))));
+    }
+    let epoch = Timestamp::from_nanos(0);
+    let bounds = Bounds { origin: epoch, horizon: epoch, from: None, to: None, drain: false };
+    for branches in of_queries.chunk_by(same_rule) {
+        let plan = Plan::of(&queries, branches, Some(&bounds), &options).describe(0);
+        reports.push((branches[0].outline.rule.span, report(branches, Err("a query reads its whole range".into()), plan)));
+    }
+    reports.sort_by_key(|(span, _)| *span);
+    let mut warnings: Vec<Diagnostic> = of_rules.iter().chain(&of_queries).flat_map(warnings).collect();
+    warnings.sort_by(|one, other| (one.span, &one.message).cmp(&(other.span, &other.message)));
+    warnings.dedup();
+    Ok(Analysis { warnings, rules: reports.into_iter().map(|(_, report)| report).collect() })
+}
+
+fn report(branches: &[Timing<'_>], lookback: Result<i64, String>, plan: Vec<String>) -> RuleReport {
+    let mut spans: Vec<Span> = branches.iter().flat_map(|timing| &timing.outline.branch.patterns).map(|pattern| pattern.span).collect();
+    spans.sort_unstable();
+    spans.dedup();
+    let copies = |span: Span| branches.iter().filter_map(move |timing| Some((timing, slot_at(timing, span)?)));
+    let longest_kept = |span| copies(span).max_by_key(|(timing, slot)| timing.keep(*slot).interval.map(|(_, end)| end));
+    let mut distances = vec![vec![None; spans.len()]; spans.len()];
+    branches.iter().for_each(|timing| widen(&mut distances, timing, &spans));
+    let limits = |bounds: Option<(Bound, Bound)>| bounds.map_or((None, None), |(behind, ahead)| (behind.nanos().map(|nanos| -nanos), ahead.nanos()));
+    RuleReport {
+        name: branches[0].outline.rule.name.clone(),
+        patterns: spans.iter().filter_map(|&span| longest_kept(span)).map(|(timing, slot)| pattern_report(timing, slot)).collect(),
+        distances: distances.into_iter().map(|row| row.into_iter().map(limits).collect()).collect(),
+        delay: branches.iter().map(delay).max().and_then(Bound::nanos),
+        lookback: lookback.as_ref().ok().copied(),
+        unbounded_because: lookback.err(),
+        plan,
+    }
+}
+
+fn slot_at(timing: &Timing<'_>, span: Span) -> Option<Slot> {
+    timing.outline.branch.patterns.iter().position(|pattern| pattern.span == span)
+}
+
+/// Widens each pair's bounds to take in one more branch.
+fn widen(distances: &mut [Vec<Option<(Bound, Bound)>>], timing: &Timing<'_>, spans: &[Span]) {
+    let outline = &timing.outline;
+    let levels_to = |slot: Slot| {
+        let level = outline.places[slot].level;
+        std::iter::once(level).chain(outline.around(level).map(|nested| nested.level))
+    };
+    let slots = || spans.iter().enumerate().filter_map(|(index, &span)| Some((index, slot_at(timing, span)?)));
+    let mut known: Vec<(Vec<usize>, Distances)> = Vec::new();
+    for ((row, from), (column, to)) in slots().flat_map(|from| slots().map(move |to| (from, to))) {
+        let mut levels: Vec<usize> = levels_to(from).chain(levels_to(to)).collect();
+        levels.sort_unstable();
+        levels.dedup();
+        let index = known.iter().position(|(other, _)| *other == levels).unwrap_or_else(|| {
+            known.push((levels.clone(), Distances::new(outline, &levels, Strictness::AsWritten)));
+            known.len() - 1
+        });
+        let (closed, from, to) = (&known[index].1, Point::start(from), Point::start(to));
+        if !closed.is_contradictory() {
+            let found = (closed.at_most(to, from), closed.at_most(from, to));
+            let (behind, ahead) = distances[row][column].unwrap_or(found);
+            distances[row][column] = Some((behind.max(found.0), ahead.max(found.1)));
+        }
+    }
+}
+
+fn delay(timing: &Timing<'_>) -> Bound {
+    let outline = &timing.outline;
+    let after_last_event = |limit: &crate::analysis::TimeLimit<'_>| {
+        let anchor = outline.point(limit.anchor)?;
+        outline.events(TOP).map(|slot| timing.distances[TOP].at_most(outline.entry(slot), anchor) + Bound::of(limit.offset)).min()
+    };
+    let deadlines = outline.nested.iter().filter(|nested| nested.level == TOP).flat_map(|nested| nested.deadline.iter().flatten());
+    let waits = deadlines.map(|limits| limits.iter().filter_map(after_last_event).min().unwrap_or(Bound::NONE));
+    let timer = match outline.rule.timer {
+        Some(Timer::Interval { delay, .. }) => Bound::of(delay),
+        Some(Timer::Cron { .. }) => Bound::NONE,
+        None => Bound::ZERO,
+    };
+    waits.fold(Bound::ZERO, Bound::max) + timer + timing.batch().unwrap_or(Bound::ZERO)
+}
+
+fn pattern_report(timing: &Timing<'_>, slot: Slot) -> PatternReport {
+    let outline = &timing.outline;
+    let (pattern, keep) = (&outline.branch.patterns[slot], timing.keep(slot));
+    let has_length = pattern.windows.iter().any(|window| matches!(window, Window::Length { .. }));
+    let is_point = outline.longest(slot) == Bound::ZERO;
+    let kept = match keep.interval.map(|(start, end)| (start.nanos(), end.nanos())) {
+        _ if !outline.is_event(slot) => "until it changes".into(),
+        _ if keep.is_unbounded() && (has_length || timing.is_held(slot)) => "while it is a member".into(),
+        _ if keep.is_unbounded() => "for ever".into(),
+        _ if !keep.deadlines.is_empty() => "until its deadline".into(),
+        Some((Some(start), end)) if start > 0 && (is_point || end == Some(start)) => format!("for {} after its start", duration(start)),
+        Some((_, Some(end))) if end > 0 => format!("for {} after its end", duration(end)),
+        Some((start, _)) if !is_point && start.is_none_or(|start| start > 0) => "until its end".into(),
+        _ if keep.after_entry > 0 => format!("for {} after it enters", duration(keep.after_entry)),
+        _ => "for its own instant".into(),
+    };
+    PatternReport { type_name: outline.def(slot).name.clone(), stream: pattern.stream.clone(), span: pattern.span, kept, because: keep.because }
+}
+
+/// A positive duration as a rule would write it.
+fn duration(mut nanos: i64) -> String {
+    const SECOND: i64 = 1_000_000_000;
+    let units = [("d", 86_400 * SECOND), ("h", 3_600 * SECOND), ("m", 60 * SECOND), ("s", SECOND), ("ms", 1_000_000), ("us", 1_000), ("ns", 1)];
+    let mut text = String::new();
+    for (unit, length) in units {
+        if nanos >= length {
+            text += &format!("{}{unit}", nanos / length);
+            nanos %= length;
+        }
+    }
+    text
+}

@@ -1,0 +1,127 @@
+//! Expressions as the evaluator runs them, with every read resolved to a word of a row.
+
+use std::sync::Arc;
+
+use whilst_storage::model::TimeUnit;
+
+use crate::cell::Cell;
+use crate::functions::Scalar;
+use crate::program::{Arithmetic, Comparison, LocalId, Slot, Type, TypeId};
+use crate::search::Search;
+
+/// An index into the plan's memories.
+pub type MemoryId = usize;
+
+/// The row that a pattern has bound.
+#[derive(Debug, Clone, Copy)]
+pub struct Bound {
+    pub slot: Slot,
+    pub memory: MemoryId,
+}
+
+/// Where a value is within a row.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Word {
+    pub at: usize,
+    /// The value is null if the word at `nulls` has a bit of `mask`.
+    pub nulls: usize,
+    pub mask: u64,
+}
+
+impl Word {
+    pub const fn never_null(at: usize) -> Word {
+        Word { at, nulls: 0, mask: 0 }
+    }
+
+    #[inline]
+    pub fn read(self, row: &[u64]) -> Cell {
+        (row[self.nulls] & self.mask == 0).then(|| row[self.at])
+    }
+
+    pub fn write(self, row: &mut [u64], cell: Cell) {
+        row[self.nulls] = if cell.is_some() { row[self.nulls] & !self.mask } else { row[self.nulls] | self.mask };
+        row[self.at] = cell.unwrap_or(0);
+    }
+}
+
+/// How two words are compared.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    /// Also booleans, dates, and the equality of anything on the heap.
+    Long,
+    Double,
+    Text,
+    LongToDouble,
+    DoubleToLong,
+}
+
+#[derive(Debug, Clone)]
+pub enum Code {
+    Constant(Cell),
+    Local(LocalId),
+    Read(Bound, Word),
+    /// A list or a record.
+    Composite(Vec<Code>),
+    Item(Box<Code>, usize),
+    Not(Box<Code>),
+    And(Vec<Code>),
+    Or(Vec<Code>),
+    IsNull(Box<Code>),
+    Compare(Comparison, Order, Box<[Code; 2]>),
+    /// The first less the second is from `min` to `max`.
+    Within { times: Box<[Code; 2]>, min: i128, max: i128 },
+    Long(Arithmetic, Box<[Code; 2]>),
+    Double(Arithmetic, Box<[Code; 2]>),
+    ToDouble(Box<Code>),
+    ToDate(Box<Code>, Order, TimeUnit),
+    /// A double as a key: one word for both zeros, and one for every NaN.
+    Canonical(Box<Code>),
+    MemberOf(Order, Box<[Code; 2]>),
+    Text(Box<Code>, TextTest),
+    Choose(Box<[Code; 3]>),
+    Call(Box<Call>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub function: Scalar,
+    pub arguments: Vec<Typed>,
+    pub result: Type,
+}
+
+/// An expression whose value leaves the evaluator.
+#[derive(Debug, Clone)]
+pub struct Typed {
+    pub code: Code,
+    pub ty: Type,
+}
+
+#[derive(Debug, Clone)]
+pub enum TextTest {
+    Equals(Arc<str>),
+    Matches(regex::Regex),
+    Search(Arc<Search>),
+}
+
+impl TextTest {
+    pub fn holds(&self, text: &str) -> bool {
+        match self {
+            TextTest::Equals(wanted) => **wanted == *text,
+            TextTest::Matches(pattern) => pattern.is_match(text),
+            TextTest::Search(terms) => terms.matches(text),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub enum Instruction {
+    Assign(LocalId, Code),
+    /// Changes one item of the record in a local.
+    Set(LocalId, usize, Code),
+    If(Code, Vec<Instruction>, Vec<Instruction>),
+    Insert(TypeId, Code),
+    Delete(Bound),
+    /// With the local that holds the action's copy of the row.
+    Update(Bound, LocalId),
+    Output(Option<Arc<str>>, Vec<Typed>),
+}

@@ -1,0 +1,93 @@
+//! A plan in words, for `explain`.
+
+use super::Plan;
+use super::code::MemoryId;
+use super::parts::Outlet;
+use super::steps::{BlockId, Condition, Members, Probe, Step, Verdict};
+use crate::program::Part;
+
+impl Plan {
+    /// One line for each trigger of the rule at this index of the plan.
+    pub(crate) fn describe(&self, rule: usize) -> Vec<String> {
+        let mut lines = Vec::new();
+        for (id, memory) in self.memories.iter().enumerate().filter(|(_, memory)| memory.rule == rule) {
+            let name = self.name(id);
+            match &memory.trigger {
+                Some(trigger) if trigger.on_enter => lines.push(self.line(&format!("{name} enters"), &trigger.steps, trigger.block)),
+                _ => lines.push(format!("{name} enters: keep")),
+            }
+            if let Some(trigger) = memory.trigger.as_ref().filter(|trigger| trigger.on_leave && !trigger.plain) {
+                lines.push(self.line(&format!("{name} leaves"), &trigger.steps, trigger.block));
+            }
+        }
+        for (id, tally) in self.tallies.iter().enumerate().filter(|(_, tally)| self.rule_of(tally.block) == rule) {
+            lines.extend(tally.steps.iter().map(|steps| self.line(&format!("{} changes", self.tally_name(id)), steps, tally.block)));
+        }
+        for (id, block) in self.blocks.iter().enumerate().filter(|(id, block)| !block.resume.is_empty() && self.rule_of(*id) == rule) {
+            lines.push(self.line("a deadline closes", &block.resume, id));
+        }
+        lines
+    }
+
+    pub(crate) fn rule_of(&self, block: BlockId) -> usize {
+        match self.blocks[block].outlet {
+            Outlet::Branch(branch) => self.branches[branch].rule,
+            Outlet::Tally(tally, _) => self.rule_of(self.tallies[tally].block),
+        }
+    }
+
+    fn name(&self, memory: MemoryId) -> String {
+        let memory = &self.memories[memory];
+        format!("{} #{}", self.sources[memory.source].def.name, memory.row.slot + 1)
+    }
+
+    fn tally_name(&self, tally: usize) -> String {
+        let feeders = self.blocks.iter().filter(|block| matches!(block.outlet, Outlet::Tally(fed, _) if fed == tally));
+        let names: Vec<String> = feeders.flat_map(|block| &block.rows).map(|row| self.name(row.memory)).collect();
+        format!("the tally of {}", names.join(" and "))
+    }
+
+    fn line(&self, cause: &str, steps: &[Step], block: BlockId) -> String {
+        let mut words = self.words(steps);
+        words.push(if matches!(self.blocks[block].outlet, Outlet::Branch(_)) { "fire" } else { "count" }.into());
+        format!("{cause}: {}", words.join(", "))
+    }
+
+    fn words(&self, steps: &[Step]) -> Vec<String> {
+        let word = |step: &Step| match step {
+            Step::Probe(probe) => Some(self.probe_words(probe)),
+            Step::Test(_) => Some("test".into()),
+            Step::Each { .. } => Some("each item".into()),
+            Step::Condition(condition) => Some(self.condition_words(condition)),
+            Step::Unless(_) => None,
+        };
+        let mut words: Vec<String> = steps.iter().filter_map(word).collect();
+        words.dedup();
+        words
+    }
+
+    fn probe_words(&self, probe: &Probe) -> String {
+        let memory = &self.memories[probe.row.memory];
+        let field = |word| match memory.layout.columns.iter().find(|(_, known)| *known == word) {
+            Some((Part::Field(field), _)) => self.sources[memory.source].def.fields[*field].name.as_str(),
+            _ => "equality",
+        };
+        let mut ways: Vec<&str> = probe.keys.iter().map(|key| field(key.word)).collect();
+        ways.extend((probe.earliest.len() + probe.earliest_end.len() + probe.latest.len() > 0).then_some("time"));
+        let name = self.name(probe.row.memory);
+        if ways.is_empty() { format!("scan {name}") } else { format!("probe {name} by {}", ways.join(" and ")) }
+    }
+
+    fn condition_words(&self, condition: &Condition) -> String {
+        let verdict = match condition.verdict {
+            Verdict::Absent => "absent",
+            Verdict::Present => "present",
+            Verdict::Aggregate(_) => "aggregate",
+        };
+        let members = match &condition.members {
+            Members::Tallied(tally, _) => self.tally_name(*tally),
+            Members::Searched(ways) => ways.iter().map(|(steps, _)| self.words(steps).join(", ")).collect::<Vec<_>>().join(" or "),
+        };
+        format!("{}{verdict} ({members})", if condition.wait.is_some() { "wait, " } else { "" })
+    }
+}

@@ -1,0 +1,322 @@
+//! Ordering the steps of one level, given what is already bound.
+//!
+//! Tests come as early as they can. The next pattern is one that can be found by key, if there is one, through any
+//! chain of equalities. Conditions that wait come after every pattern, so that a deadline names whole sets of rows.
+
+use super::branch::Planner;
+use super::code::{Code, Order};
+use super::steps::{Key, Offset, Probe, Step};
+use crate::analysis::{Distances, LevelId, NestedId, NestedKind, Point, Reads, Slots, as_read};
+use crate::program::{Comparison, Expr, ExprKind, LocalId, Part, Slot, Type, Window};
+
+/// A window this short is quicker to scan than to index.
+const SHORT_WINDOW: usize = 4;
+
+/// What a join starts from.
+#[derive(Debug, Clone, Default)]
+pub struct Seed<'p> {
+    pub bound: Reads,
+    /// The level of a row that changed inside a nested condition. Its constraints narrow the search.
+    pub inner: Option<LevelId>,
+    /// The keys of a tally that changed, and the locals that hold their values.
+    pub keys: Vec<(&'p Expr, LocalId)>,
+    pub group: Option<(NestedId, LocalId)>,
+    /// Whether the tests on the bound rows are known to hold.
+    pub tested: bool,
+    /// Whether to plan for listing what is pending.
+    pub pending: bool,
+}
+
+/// A value that a part of a row must equal.
+#[derive(Debug, Clone, Copy)]
+enum Equal<'p> {
+    Expr(&'p Expr),
+    Local(LocalId),
+}
+
+type Term = (Slot, Part);
+
+struct Join<'a, 'p> {
+    planner: &'a mut Planner<'p>,
+    seed: Seed<'p>,
+    distances: &'p Distances,
+    level: LevelId,
+    /// Every equality that holds of a match, with a read on its left.
+    equalities: Vec<(&'p Expr, Equal<'p>)>,
+    /// Pairs of reads that the steps so far have made equal.
+    enforced: Vec<(Term, Term)>,
+    tests: Vec<&'p Expr>,
+    slots: Slots,
+    lists: Vec<(LocalId, &'p Expr)>,
+    nested: Vec<NestedId>,
+    /// Locals that hang on an undecided aggregate, with the bits of those waits.
+    doubtful: Vec<(LocalId, u64)>,
+    steps: Vec<Step>,
+}
+
+impl<'p> Planner<'p> {
+    pub(super) fn join(&mut self, level: LevelId, seed: Seed<'p>) -> Vec<Step> {
+        let outline = self.outline;
+        let own = &outline.levels[level];
+        let deepest = seed.inner.unwrap_or(level);
+        let known = outline.path(deepest).into_iter().flat_map(|level| &outline.levels[level].tests).copied();
+        let mut equalities: Vec<_> = known.flat_map(equalities_in).collect();
+        equalities.extend(seed.keys.iter().filter(|(key, _)| as_read(key).is_some()).map(|&(key, local)| (key, Equal::Local(local))));
+        let mut tests = own.tests.clone();
+        tests.retain(|test| !(seed.tested && Reads::of(test).is_within(&seed.bound)));
+        if let Some(inner) = seed.inner {
+            let reachable = Reads::from_slots(own.plain.with(seed.bound.slots));
+            tests.extend(outline.levels[inner].tests.iter().filter(|test| Reads::of(test).is_within(&reachable)));
+        }
+        let join = Join {
+            distances: &self.timing.distances[deepest],
+            level,
+            equalities,
+            enforced: Vec::new(),
+            tests,
+            slots: own.plain.without(seed.bound.slots),
+            lists: own.lists.clone(),
+            nested: own.nested.clone(),
+            doubtful: Vec::new(),
+            steps: Vec::new(),
+            seed,
+            planner: self,
+        };
+        join.finish()
+    }
+}
+
+fn equalities_in(test: &Expr) -> Vec<(&Expr, Equal<'_>)> {
+    let ExprKind::Compare(Comparison::Equal, left, right) = &test.kind else { return Vec::new() };
+    let usable = |(read, other): &(&Expr, &Expr)| as_read(read).is_some() && read.ty == other.ty;
+    [(&**left, &**right), (&**right, &**left)].into_iter().filter(usable).map(|(read, other)| (read, Equal::Expr(other))).collect()
+}
+
+impl<'p> Join<'_, 'p> {
+    fn finish(mut self) -> Vec<Step> {
+        loop {
+            self.place_tests();
+            let advanced = self.place_nested(|join, nested| !join.waits(nested) && !join.multiplies(nested))
+                || self.place_probe(true)
+                || self.place_feeder()
+                || self.place_probe(false)
+                || self.place_nested(|join, nested| !join.waits(nested))
+                || self.place_list(|_, _| true)
+                || self.place_nested(|join, nested| !matches!(join.planner.outline.nested[nested].kind, NestedKind::Aggregate(_)))
+                || self.place_nested(|_, _| true);
+            if !advanced {
+                return self.steps;
+            }
+        }
+    }
+
+    fn is_ready(&self, expr: &Expr) -> bool {
+        Reads::of(expr).is_within(&self.seed.bound)
+    }
+
+    /// Adds a step, which reads and binds these.
+    fn push(&mut self, step: Step, reads: &Reads, binds: &Reads, own_bit: u64) {
+        let doubts = self.doubtful.iter().filter(|(local, _)| reads.locals.contains(local)).fold(0, |all, (_, bit)| all | bit);
+        if self.seed.pending && doubts != 0 {
+            self.steps.push(Step::Unless(doubts));
+        }
+        self.doubtful.extend(binds.locals.iter().map(|&local| (local, doubts | own_bit)));
+        self.seed.bound.add(binds);
+        self.steps.push(step);
+    }
+
+    fn place_tests(&mut self) {
+        let (ready, later): (Vec<_>, Vec<_>) = std::mem::take(&mut self.seed.keys).into_iter().partition(|(key, _)| self.is_ready(key));
+        self.seed.keys = later;
+        for (key, local) in ready {
+            let pair = Box::new([self.planner.key(key), Code::Local(local)]);
+            self.steps.push(Step::Test(Code::Compare(Comparison::Equal, Order::Long, pair)));
+        }
+        let (ready, later): (Vec<_>, Vec<_>) = std::mem::take(&mut self.tests).into_iter().partition(|test| self.is_ready(test));
+        self.tests = later;
+        for test in ready {
+            if !self.is_enforced(test) {
+                let code = self.planner.lower(test);
+                self.push(Step::Test(code), &Reads::of(test), &Reads::default(), 0);
+            }
+        }
+    }
+
+    fn is_enforced(&self, test: &Expr) -> bool {
+        let ExprKind::Compare(Comparison::Equal, left, right) = &test.kind else { return false };
+        let (Some(left), Some(right)) = (as_read(left), as_read(right)) else { return false };
+        let mut reached = vec![left];
+        let mut next = 0;
+        while let Some(&term) = reached.get(next) {
+            let others = self.enforced.iter().filter_map(|&(a, b)| (a == term).then_some(b).or((b == term).then_some(a)));
+            let new: Vec<Term> = others.filter(|other| !reached.contains(other)).collect();
+            reached.extend(new);
+            next += 1;
+        }
+        left != right && reached.contains(&right)
+    }
+
+    /// Whether it, or something that is searched inside it, has a deadline.
+    fn waits(&self, id: NestedId) -> bool {
+        let outline = self.planner.outline;
+        let nested = &outline.nested[id];
+        let mut inside = nested.alternatives.iter().flat_map(|&level| outline.nested_in(level));
+        nested.deadline.is_some() || (nested.tally.is_none() && inside.any(|inner| inner.deadline.is_some()))
+    }
+
+    /// Whether it is a `groupby` that gives every group.
+    fn multiplies(&self, id: NestedId) -> bool {
+        group_key(self.planner.outline.nested[id].kind).is_some() && self.only_group(id).is_none()
+    }
+
+    fn only_group(&self, id: NestedId) -> Option<Equal<'p>> {
+        let key = group_key(self.planner.outline.nested[id].kind)?;
+        let is_key = |expr: &Expr| matches!(expr.kind, ExprKind::Local(local) if local == key);
+        let tested = self.tests.iter().find_map(|test| match &test.kind {
+            ExprKind::Compare(Comparison::Equal, left, right) if left.ty == right.ty => {
+                [(left, right), (right, left)].into_iter().find(|(one, other)| is_key(one) && self.is_ready(other)).map(|(_, other)| Equal::Expr(other))
+            }
+            _ => None,
+        });
+        self.seed.group.filter(|(changed, _)| *changed == id).map(|(_, local)| Equal::Local(local)).or(tested)
+    }
+
+    fn place_nested(&mut self, wanted: impl Fn(&Self, NestedId) -> bool) -> bool {
+        let outline = self.planner.outline;
+        // A seed from inside it is no part of what it may assume.
+        let ready = |&id: &NestedId| outline.nested[id].needs.is_within(&self.seed.bound) && wanted(self, id);
+        let Some(found) = self.nested.iter().position(ready) else { return false };
+        let id = self.nested.remove(found);
+        let nested = &outline.nested[id];
+        let group = self.only_group(id).map(|value| match value {
+            Equal::Expr(expr) => self.planner.key(expr),
+            Equal::Local(local) => Code::Local(local),
+        });
+        let condition = self.planner.condition(id, self.seed.bound.without(&nested.inside), group);
+        let bit = condition.wait.as_ref().map_or(0, |wait| wait.bit);
+        self.push(Step::Condition(Box::new(condition)), &nested.needs, &nested.results(), bit);
+        true
+    }
+
+    fn place_list(&mut self, wanted: impl Fn(&Self, LocalId) -> bool) -> bool {
+        let Some(found) = self.lists.iter().position(|(item, list)| self.is_ready(list) && wanted(self, *item)) else { return false };
+        let (item, list) = self.lists.remove(found);
+        let step = Step::Each { item, position: self.planner.position_of(item), list: self.planner.lower(list) };
+        self.push(step, &Reads::of(list), &Reads { slots: Slots::default(), locals: [item].into() }, 0);
+        true
+    }
+
+    /// Places a list or a `groupby` whose value is the key of a pattern that is still to come.
+    fn place_feeder(&mut self) -> bool {
+        let feeds = |join: &Self, local: LocalId| {
+            join.equalities.iter().any(|(read, value)| {
+                as_read(read).is_some_and(|(slot, _)| join.slots.has(slot)) && matches!(value, Equal::Expr(value) if Reads::of(value).locals.contains(&local))
+            })
+        };
+        self.place_list(feeds) || self.place_nested(|join, id| !join.waits(id) && group_key(join.planner.outline.nested[id].kind).is_some_and(|key| feeds(join, key)))
+    }
+
+    /// A value that is known now, and that a read must equal. The nearest through the equalities comes first.
+    fn value_for(&self, term: Term) -> Option<Equal<'p>> {
+        let mut reached = vec![term];
+        let mut next = 0;
+        while let Some(&from) = reached.get(next) {
+            for (_, value) in self.equalities.iter().filter(|(read, _)| as_read(read) == Some(from)) {
+                match *value {
+                    Equal::Expr(expr) if !self.is_ready(expr) => reached.extend(as_read(expr).filter(|term| !reached.contains(term))),
+                    known => return Some(known),
+                }
+            }
+            next += 1;
+        }
+        None
+    }
+
+    fn keys_of(&self, slot: Slot) -> Vec<(Part, bool, Equal<'p>)> {
+        let reads = self.equalities.iter().filter_map(|(read, _)| Some((as_read(read)?, read.ty != Type::Double)));
+        let mut parts: Vec<(Part, bool)> = reads.filter(|((own, _), _)| *own == slot).map(|((_, part), exact)| (part, exact)).collect();
+        parts.sort_unstable();
+        parts.dedup();
+        parts.into_iter().filter_map(|(part, exact)| Some((part, exact, self.value_for((slot, part))?))).collect()
+    }
+
+    /// The points of the bound events that the distances know of.
+    fn anchors(&self) -> impl Iterator<Item = Point> {
+        let outline = self.planner.outline;
+        let path = outline.path(self.seed.inner.unwrap_or(self.level));
+        let known = move |&slot: &Slot| outline.is_event(slot) && path.contains(&outline.places[slot].level);
+        self.seed.bound.slots.iter().filter(known).flat_map(move |slot| {
+            let is_point = outline.longest(slot) == crate::analysis::Bound::ZERO;
+            std::iter::once(Point::start(slot)).chain((!is_point).then_some(Point::end(slot)))
+        })
+    }
+
+    fn place_probe(&mut self, only_keyed: bool) -> bool {
+        // The narrower the time that it spans around what is bound, the fewer rows it is likely to give.
+        let span = |slot: Slot| {
+            let point = Point::start(slot);
+            self.anchors().map(|anchor| self.distances.at_most(anchor, point) + self.distances.at_most(point, anchor)).min()
+        };
+        let candidates = self.slots.iter().filter(|&slot| !only_keyed || !self.keys_of(slot).is_empty());
+        let Some(slot) = candidates.min_by_key(|&slot| span(slot)) else { return false };
+        let probe = self.probe(slot);
+        self.slots = self.slots.without(Slots::of(slot));
+        self.push(Step::Probe(Box::new(probe)), &Reads::default(), &Reads::from_slots(Slots::of(slot)), 0);
+        true
+    }
+
+    fn probe(&mut self, slot: Slot) -> Probe {
+        let outline = self.planner.outline;
+        let mut keys = Vec::new();
+        for (part, exact, value) in self.keys_of(slot) {
+            let value = match value {
+                Equal::Local(local) => Code::Local(local),
+                Equal::Expr(expr) => {
+                    self.enforced.extend(as_read(expr).filter(|_| exact).map(|other| ((slot, part), other)));
+                    self.planner.lower(expr)
+                }
+            };
+            keys.push(Key { word: self.planner.word(slot, part), value, exact });
+        }
+        let is_short = |window: &Window| matches!(window, Window::Length { count, by } if *count <= SHORT_WINDOW && by.is_empty());
+        let remembers = outline.is_event(slot) && outline.waiting_around(self.level).is_some();
+        let indexed = !keys.is_empty() && (remembers || !outline.windows(slot).any(is_short));
+        let index = indexed.then(|| self.planner.memory(slot).layout.index(keys.iter().map(|key| key.word).collect()));
+        let row = self.planner.row(slot);
+        let mut probe = Probe { row, keys, index, earliest: Vec::new(), earliest_end: Vec::new(), latest: Vec::new(), remembers };
+        if outline.is_event(slot) {
+            self.limit_in_time(slot, &mut probe);
+        }
+        probe
+    }
+
+    fn limit_in_time(&mut self, slot: Slot, probe: &mut Probe) {
+        let outline = self.planner.outline;
+        let entry = outline.entry(slot);
+        // Rows are in the order in which they really entered, which is never before their entry time.
+        let punctual = !outline.effect(slot).dated && !outline.changes(slot);
+        let by_longest = outline.def(slot).longest.is_none() && entry == Point::start(slot) && outline.longest(slot) != crate::analysis::Bound::ZERO;
+        for anchor in self.anchors().collect::<Vec<_>>() {
+            let mut offset = |nanos: i64| {
+                Offset { row: self.planner.row(anchor.slot()), at: self.planner.word(anchor.slot(), anchor.part()).at, nanos }
+            };
+            let behind = self.distances.at_most(entry, anchor).nanos();
+            probe.earliest.extend(behind.map(|nanos| offset(-nanos)));
+            probe.latest.extend(self.distances.at_most(anchor, entry).nanos().filter(|_| punctual).map(&mut offset));
+            // The longest row that is held may be far shorter than the longest that is stored.
+            let end_behind = self.distances.at_most(Point::end(slot), anchor).nanos().filter(|&nanos| by_longest && behind != Some(nanos));
+            probe.earliest_end.extend(end_behind.map(|nanos| offset(-nanos)));
+        }
+        if !probe.earliest_end.is_empty() {
+            let interval = (self.planner.word(slot, Part::Start).at, self.planner.word(slot, Part::End).at);
+            self.planner.memory(slot).interval = Some(interval);
+        }
+    }
+}
+
+fn group_key(kind: NestedKind<'_>) -> Option<LocalId> {
+    match kind {
+        NestedKind::Aggregate(aggregate) => aggregate.key,
+        _ => None,
+    }
+}

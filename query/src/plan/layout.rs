@@ -1,0 +1,104 @@
+//! The words of a kept row. A row holds only what its rule reads, in the order in which that was first asked for.
+
+use whilst_storage::model::{Extent, FieldType, TypeDef};
+
+use super::code::Word;
+use crate::program::Part;
+
+/// When the row, or this version of it, really entered.
+pub const TIME: usize = 0;
+/// The number of the change that made it enter. These rise along a memory, and name its rows.
+pub const STEP: usize = 1;
+/// In a row that can leave: the step at which it did, or one of the two marks below.
+pub const LEFT: usize = 2;
+pub const LEFT_TIME: usize = 3;
+/// In a row that can change: its first version's `STEP` and `TIME`.
+pub const FIRST_STEP: usize = 4;
+pub const FIRST_TIME: usize = 5;
+
+pub const PRESENT: u64 = u64::MAX;
+/// Not a member until its batch ends. Below every step.
+pub const WAITING: u64 = 1;
+
+#[derive(Debug, Clone)]
+pub struct Layout {
+    pub width: usize,
+    /// Whether it has the `LEFT` words.
+    pub tracked: bool,
+    /// Whether it has the `FIRST` words.
+    pub versioned: bool,
+    pub columns: Vec<(Part, Word)>,
+    pub indexes: Vec<Index>,
+    /// The parts that always equal `TIME`.
+    aliases: Vec<Part>,
+    /// The word and bit that the next nullable column takes.
+    next_null: (usize, u64),
+}
+
+/// A hash chain through the rows, from the newest to the oldest.
+#[derive(Debug, Clone)]
+pub struct Index {
+    pub keys: Vec<Word>,
+    /// The word that holds the position of the previous row in the chain.
+    pub link: usize,
+}
+
+impl Layout {
+    /// `entry` is the part that `TIME` is sure to equal, if there is one.
+    pub fn new(def: &TypeDef, tracked: bool, versioned: bool, entry: Option<Part>) -> Layout {
+        let mut aliases: Vec<Part> = entry.into_iter().collect();
+        if entry.is_some() && def.extent == Extent::Point {
+            aliases = vec![Part::Start, Part::End];
+        }
+        if aliases.contains(&Part::Start) {
+            aliases.extend(def.timestamp.filter(|&field| def.fields[field].ty == FieldType::Date).map(Part::Field));
+        }
+        let width = if versioned { FIRST_TIME + 1 } else if tracked { LEFT_TIME + 1 } else { STEP + 1 };
+        Layout { width, tracked, versioned, columns: Vec::new(), indexes: Vec::new(), aliases, next_null: (0, 0) }
+    }
+
+    /// The word that tells events and facts apart, and orders them by age.
+    pub fn identity(&self) -> usize {
+        if self.versioned { FIRST_STEP } else { STEP }
+    }
+
+    pub fn first_time(&self) -> usize {
+        if self.versioned { FIRST_TIME } else { TIME }
+    }
+
+    pub fn add_word(&mut self) -> usize {
+        self.width += 1;
+        self.width - 1
+    }
+
+    /// Where a part is, making room for it if need be.
+    pub fn word(&mut self, part: Part) -> Word {
+        if part == Part::Identity {
+            return Word::never_null(self.identity());
+        }
+        if self.aliases.contains(&part) {
+            return Word::never_null(TIME);
+        }
+        if let Some((_, word)) = self.columns.iter().find(|(known, _)| *known == part) {
+            return *word;
+        }
+        let mut word = Word::never_null(self.add_word());
+        if self.versioned || !matches!(part, Part::Start | Part::End) {
+            if self.next_null.1 == 0 {
+                self.next_null = (self.add_word(), 1);
+            }
+            (word.nulls, word.mask) = self.next_null;
+            self.next_null.1 <<= 1;
+        }
+        self.columns.push((part, word));
+        word
+    }
+
+    pub fn index(&mut self, keys: Vec<Word>) -> usize {
+        self.indexes.iter().position(|index| index.keys == keys).unwrap_or_else(|| {
+            let link = self.add_word();
+            self.indexes.push(Index { keys, link });
+            self.indexes.len() - 1
+        })
+    }
+}

@@ -1,0 +1,174 @@
+//! From checked expressions and statements to code.
+
+use whilst_storage::model::Value;
+
+use super::branch::Planner;
+use super::code::{Bound, Call, Code, Instruction, Order, TextTest, Typed, Word};
+use crate::analysis::all_statements;
+use crate::cell::{record_item, record_parts};
+use crate::program::{Comparison, Expr, ExprKind, Limit, LocalId, Part, Slot, Statement, Target, Type};
+
+impl Planner<'_> {
+    pub(super) fn row(&self, slot: Slot) -> Bound {
+        Bound { slot, memory: self.first_memory + slot }
+    }
+
+    pub(super) fn word(&mut self, slot: Slot, part: Part) -> Word {
+        self.memory(slot).layout.word(part)
+    }
+
+    pub(super) fn read(&mut self, slot: Slot, part: Part) -> Code {
+        Code::Read(self.row(slot), self.word(slot, part))
+    }
+
+    pub(super) fn lower(&mut self, expr: &Expr) -> Code {
+        match &expr.kind {
+            ExprKind::Literal(value) => self.constant(value, &expr.ty),
+            ExprKind::Parameter(index) => self.constant(self.parameters.get(*index).unwrap_or(&Value::Null), &expr.ty),
+            ExprKind::Local(local) => Code::Local(*local),
+            ExprKind::Read(slot, part) => match self.copy_of(*slot) {
+                Some(copy) => Code::Item(Box::new(Code::Local(copy)), record_item(*part)),
+                None => self.read(*slot, *part),
+            },
+            ExprKind::Row(slot) => self.copy_of(*slot).map_or_else(|| self.whole_row(*slot), Code::Local),
+            ExprKind::Member(record, part) => Code::Item(self.boxed(record), record_item(*part)),
+            ExprKind::New(_, fields) => {
+                let unset = std::iter::repeat_n(Code::Constant(None), record_item(Part::Field(0)));
+                Code::Composite(unset.chain(self.lower_all(fields)).collect())
+            }
+            ExprKind::List(items) => Code::Composite(self.lower_all(items)),
+            ExprKind::Not(inner) => Code::Not(self.boxed(inner)),
+            ExprKind::And(parts) => Code::And(self.lower_all(parts)),
+            ExprKind::Or(parts) => Code::Or(self.lower_all(parts)),
+            ExprKind::IsNull(inner) => Code::IsNull(self.boxed(inner)),
+            ExprKind::Compare(comparison, left, right) => {
+                Code::Compare(*comparison, order(*comparison, &left.ty, &right.ty), self.pair(left, right))
+            }
+            ExprKind::Within(gap) => {
+                let inclusive = |limit: Limit, tick: i128| i128::from(limit.nanos) + if limit.strict { tick } else { 0 };
+                let min = gap.min.map_or(i128::MIN, |min| inclusive(min, 1));
+                let max = gap.max.map_or(i128::MAX, |max| inclusive(max, -1));
+                Code::Within { times: self.pair(&gap.later, &gap.earlier), min, max }
+            }
+            ExprKind::Arithmetic(operator, left, right) if expr.ty == Type::Double => Code::Double(*operator, self.pair(left, right)),
+            ExprKind::Arithmetic(operator, left, right) => Code::Long(*operator, self.pair(left, right)),
+            ExprKind::ToDouble(inner) => Code::ToDouble(self.boxed(inner)),
+            ExprKind::ToDate(number, unit) => Code::ToDate(self.boxed(number), equality(&number.ty), *unit),
+            ExprKind::MemberOf(item, list) => Code::MemberOf(equality(&item.ty), self.pair(item, list)),
+            ExprKind::Matches(text, pattern) => Code::Text(self.boxed(text), TextTest::Matches(pattern.clone())),
+            ExprKind::Search(text, terms) => Code::Text(self.boxed(text), TextTest::Search(terms.clone())),
+            ExprKind::Choose(parts) => Code::Choose(Box::new(parts.each_ref().map(|part| self.lower(part)))),
+            ExprKind::Call(function, arguments) => {
+                Code::Call(Box::new(Call { function: function.clone(), arguments: self.typed(arguments), result: expr.ty.clone() }))
+            }
+        }
+    }
+
+    pub(super) fn lower_all<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<Code> {
+        exprs.into_iter().map(|expr| self.lower(expr)).collect()
+    }
+
+    pub(super) fn typed(&mut self, exprs: &[Expr]) -> Vec<Typed> {
+        exprs.iter().map(|expr| Typed { code: self.lower(expr), ty: expr.ty.clone() }).collect()
+    }
+
+    /// A value as a key, for which equal values have equal words.
+    pub(super) fn key(&mut self, expr: &Expr) -> Code {
+        match (&expr.ty, &expr.kind) {
+            (Type::Double, _) => Code::Canonical(self.boxed(expr)),
+            _ => self.lower(expr),
+        }
+    }
+
+    /// Keys that tell whole events and facts apart by which they are, whatever their fields now hold.
+    pub(super) fn keys<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<Code> {
+        let key = |expr: &Expr| match expr.kind {
+            ExprKind::Row(slot) => self.read(slot, Part::Identity),
+            _ => self.key(expr),
+        };
+        exprs.into_iter().map(key).collect()
+    }
+
+    pub(super) fn all_of<'e>(&mut self, tests: impl IntoIterator<Item = &'e Expr>) -> Option<Code> {
+        let mut tests = self.lower_all(tests);
+        if tests.len() > 1 { Some(Code::And(tests)) } else { tests.pop() }
+    }
+
+    fn constant(&mut self, value: &Value, ty: &Type) -> Code {
+        Code::Constant(self.plan.constants.cell(value, ty))
+    }
+
+    fn boxed(&mut self, expr: &Expr) -> Box<Code> {
+        Box::new(self.lower(expr))
+    }
+
+    fn pair(&mut self, left: &Expr, right: &Expr) -> Box<[Code; 2]> {
+        Box::new([self.lower(left), self.lower(right)])
+    }
+
+    fn whole_row(&mut self, slot: Slot) -> Code {
+        Code::Composite(record_parts(self.outline.def(slot)).map(|part| self.read(slot, part)).collect())
+    }
+
+    fn copy_of(&self, slot: Slot) -> Option<LocalId> {
+        self.copies.iter().find(|(copied, _)| *copied == slot).map(|(_, copy)| *copy)
+    }
+
+    /// An action, which first copies the rows that it changes.
+    pub(super) fn action(&mut self, statements: &[Statement]) -> Vec<Instruction> {
+        let mut instructions = Vec::new();
+        for statement in all_statements(statements) {
+            if let Statement::Set { target: Target::Row(slot), .. } | Statement::Update(slot) = statement
+                && self.copy_of(*slot).is_none()
+            {
+                let copy = self.new_local();
+                instructions.push(Instruction::Assign(copy, self.whole_row(*slot)));
+                self.copies.push((*slot, copy));
+            }
+        }
+        instructions.extend(self.instructions(statements));
+        self.copies.clear();
+        instructions
+    }
+
+    pub(super) fn instructions(&mut self, statements: &[Statement]) -> Vec<Instruction> {
+        statements.iter().filter_map(|statement| self.instruction(statement)).collect()
+    }
+
+    fn instruction(&mut self, statement: &Statement) -> Option<Instruction> {
+        Some(match statement {
+            Statement::Assign { local, value } => Instruction::Assign(*local, self.lower(value)),
+            Statement::Set { target, field, value } => {
+                let record = match target {
+                    Target::Row(slot) => self.copy_of(*slot)?,
+                    Target::Local(local) => *local,
+                };
+                Instruction::Set(record, record_item(Part::Field(*field)), self.lower(value))
+            }
+            Statement::If { condition, then, otherwise } => {
+                Instruction::If(self.lower(condition), self.instructions(then), self.instructions(otherwise))
+            }
+            Statement::Insert(record) => {
+                let Type::Record(type_id) = record.ty else { return None };
+                Instruction::Insert(type_id, self.lower(record))
+            }
+            Statement::Delete(slot) => Instruction::Delete(self.row(*slot)),
+            Statement::Update(slot) => Instruction::Update(self.row(*slot), self.copy_of(*slot)?),
+            Statement::Output { target, arguments } => Instruction::Output(target.clone(), self.typed(arguments)),
+        })
+    }
+}
+
+fn equality(ty: &Type) -> Order {
+    order(Comparison::Equal, ty, ty)
+}
+
+fn order(comparison: Comparison, left: &Type, right: &Type) -> Order {
+    match (left, right) {
+        (Type::Double, Type::Long) => Order::DoubleToLong,
+        (Type::Long, Type::Double) => Order::LongToDouble,
+        (Type::Double, _) => Order::Double,
+        (Type::String, _) if comparison != Comparison::Equal => Order::Text,
+        _ => Order::Long,
+    }
+}

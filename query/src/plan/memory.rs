@@ -1,0 +1,168 @@
+//! Planning the memory of one pattern: its filter, its windows, its trigger, and when it forgets.
+
+use whilst_storage::model::Extent;
+
+use super::branch::Planner;
+use super::code::{Code, Word};
+use super::filter::Vectoriser;
+use super::join::Seed;
+use super::layout::{Layout, TIME};
+use super::parts::{Forget, LengthWindow, Memory, Trigger};
+use super::steps::Limit;
+use crate::analysis::{Bound, Keep, Point, Reads, Slots, TOP, visit};
+use crate::cell::record_parts;
+use crate::program::{Expr, ExprKind, Part, Slot, Window};
+
+impl<'p> Planner<'p> {
+    pub(super) fn memory(&mut self, slot: Slot) -> &mut Memory {
+        &mut self.plan.memories[self.first_memory + slot]
+    }
+
+    pub(super) fn add_memory(&mut self, slot: Slot, rule: usize) {
+        let outline = self.outline;
+        let (effect, versioned) = (outline.effect(slot), outline.changes(slot));
+        let waits = outline.waiting_around(outline.places[slot].level).is_some();
+        let tracked = outline.leaves(slot) || (waits && effect.inserted);
+        let entry = (!versioned && !effect.dated).then(|| outline.entry(slot).part());
+        let memory = Memory {
+            row: self.row(slot),
+            source: self.plan.source_of(outline.setting.program, &outline.branch.patterns[slot]),
+            rule,
+            layout: Layout::new(outline.def(slot), tracked, versioned, entry),
+            filter: Vec::new(),
+            residual: None,
+            row_filter: None,
+            forget: Forget::default(),
+            time_window: outline.time_window(slot),
+            length_windows: Vec::new(),
+            batched: outline.is_batched(slot),
+            members_until: i64::MAX,
+            expires: None,
+            read: Vec::new(),
+            interval: None,
+            trigger: None,
+        };
+        self.plan.sources[memory.source].inserted = effect.inserted;
+        self.plan.memories.push(memory);
+    }
+
+    pub(super) fn fill_memory(&mut self, slot: Slot) {
+        let outline = self.outline;
+        self.plan_filter(slot);
+        for window in outline.windows(slot) {
+            if let Window::Length { count, by } = window {
+                let window = LengthWindow { count: *count, by: self.keys(by) };
+                self.memory(slot).length_windows.push(window);
+            }
+        }
+        self.memory(slot).expires = outline.expires(slot).map(|life| (self.word(slot, Part::End).at, life));
+        if outline.changes(slot) {
+            self.memory(slot).read = self.parts_read(slot).into_iter().map(|part| self.word(slot, part)).collect();
+        }
+        let block = outline.block_of(outline.places[slot].level);
+        if !(self.at_end && block == TOP) {
+            self.memory(slot).trigger = self.trigger(slot);
+            self.memory(slot).forget = self.forget(slot, &self.timing.keep(slot));
+        }
+    }
+
+    fn plan_filter(&mut self, slot: Slot) {
+        let outline = self.outline;
+        let tests = &outline.places[slot].filter;
+        if outline.changes(slot) || outline.effect(slot).inserted {
+            self.memory(slot).row_filter = self.all_of(tests.iter().copied());
+        }
+        if !outline.is_event(slot) {
+            return;
+        }
+        let mut vectoriser = Vectoriser { parameters: self.parameters, text_tests: &mut self.plan.text_tests };
+        let (mut filter, mut residual) = (Vec::new(), Vec::new());
+        for &test in tests {
+            match vectoriser.test(test) {
+                Some(columns) => filter.push(columns),
+                None => residual.push(test),
+            }
+        }
+        self.memory(slot).filter = filter;
+        self.memory(slot).residual = self.all_of(residual);
+    }
+
+    /// What the rule's conditions test or bind from a pattern.
+    fn parts_read(&self, slot: Slot) -> Vec<Part> {
+        let outline = self.outline;
+        let mut parts: Vec<Part> = outline.branch.patterns[slot].fields_read.iter().copied().map(Part::Field).collect();
+        let mut note = |expr: &Expr| match expr.kind {
+            ExprKind::Read(own, part) if own == slot => parts.push(part),
+            ExprKind::Row(own) if own == slot => parts.extend(record_parts(outline.def(slot))),
+            _ => {}
+        };
+        for level in &outline.levels {
+            let given = level.members.into_iter().flat_map(|members| members.inputs.iter().chain(&members.key));
+            let lists = level.lists.iter().map(|(_, list)| *list);
+            level.tests.iter().chain(&level.keys).copied().chain(given).chain(lists).for_each(|expr| visit(expr, &mut note));
+        }
+        parts.sort_unstable();
+        parts.dedup();
+        parts
+    }
+
+    fn trigger(&mut self, slot: Slot) -> Option<Trigger> {
+        let outline = self.outline;
+        let level = outline.places[slot].level;
+        let block = outline.block_of(level);
+        let plain = level == block;
+        let on_enter = self.timing.reacts_to_entry(slot) && !(plain && self.is_never_last(slot));
+        let on_leave = outline.leaves(slot) && !(outline.is_event(slot) && outline.waiting_around(level).is_some());
+        let seed = Seed { bound: Reads::from_slots(Slots::of(slot)), inner: (!plain).then_some(level), ..Seed::default() };
+        (on_enter || on_leave).then(|| Trigger { block: self.blocks[block], steps: self.join(block, seed), plain, on_enter, on_leave })
+    }
+
+    /// Whether another event of every match is sure to enter after this pattern's.
+    fn is_never_last(&self, slot: Slot) -> bool {
+        let outline = self.outline;
+        let level = outline.places[slot].level;
+        let is_later = |other| self.timing.distances[level].at_most(outline.entry(other), outline.entry(slot)) < Bound::ZERO;
+        !outline.changes(slot) && !outline.effect(slot).dated && !outline.is_batched(slot) && outline.events(level).any(is_later)
+    }
+
+    fn forget(&mut self, slot: Slot, keep: &Keep<'p>) -> Forget {
+        let outline = self.outline;
+        let waiting = outline.waiting_around(outline.places[slot].level).filter(|_| outline.is_event(slot));
+        let remembered_for = waiting.map(|nested| self.prefix(nested).iter().map(|slot| self.row(slot).memory).collect());
+        let mut forget = Forget { after_origin: keep.after_origin, remembered_for, ..Forget::default() };
+        if keep.is_unbounded() {
+            return forget;
+        }
+        let limits = self.limits_on_use(slot, keep);
+        forget.until = match limits[..] {
+            [] if keep.deadlines.is_empty() => Some((TIME, keep.after_entry)),
+            [(at, nanos)] if keep.deadlines.is_empty() && self.covers_entry(slot, at, nanos) => Some((at, nanos.max(keep.after_entry))),
+            _ => {
+                let row = self.row(slot);
+                let limit = |(at, offset)| Limit { anchor: Code::Read(row, Word::never_null(at)), offset, strict: false };
+                forget.computed = vec![vec![limit((TIME, keep.after_entry))]];
+                forget.computed.extend((!limits.is_empty()).then(|| limits.into_iter().map(limit).collect()));
+                forget.computed.extend(keep.deadlines.iter().map(|deadline| vec![self.limit(deadline)]));
+                Some((self.memory(slot).layout.add_word(), 0))
+            }
+        };
+        forget
+    }
+
+    /// The words and offsets of which the earliest is the last use that other rows have for this one.
+    fn limits_on_use(&mut self, slot: Slot, keep: &Keep<'p>) -> Vec<(usize, i64)> {
+        let Some((after_start, after_end)) = keep.interval else { return Vec::new() };
+        let is_point = self.outline.def(slot).extent == Extent::Point;
+        let by_start = is_point || after_start < after_end + self.outline.longest(slot);
+        let by_end = !is_point && (!by_start || after_end < after_start);
+        let wanted = [(by_start, Point::start(slot), after_start), (by_end, Point::end(slot), after_end)];
+        let limit = |(wanted, point, bound): (bool, Point, Bound)| bound.nanos().filter(|_| wanted).map(|nanos| (self.word(slot, point.part()).at, nanos));
+        wanted.into_iter().filter_map(limit).collect()
+    }
+
+    /// Whether one word can also stand for the time of entry, at the cost of at most a nanosecond.
+    fn covers_entry(&mut self, slot: Slot, at: usize, nanos: i64) -> bool {
+        let punctual = !self.outline.changes(slot) && !self.outline.effect(slot).dated;
+        at == TIME || (punctual && nanos >= -1 && at == self.word(slot, Part::End).at)
+    }
+}

@@ -1,0 +1,256 @@
+//! From a checked program to the data that the evaluator runs.
+//!
+//! Each pattern gets a *memory* of the rows that pass its own constraints. Each way in which a memory or a tally can
+//! change gets one list of *steps*, which joins outward from that change to the matches on which it bears.
+
+mod branch;
+mod code;
+mod describe;
+mod filter;
+mod join;
+pub(crate) mod layout;
+mod lower;
+mod memory;
+mod nested;
+mod parts;
+mod range;
+mod steps;
+
+use std::sync::Arc;
+
+pub(crate) use code::{Bound, Call, Code, Instruction, MemoryId, Order, TextTest, Typed};
+pub(crate) use filter::{ColumnTest, ConstantIndex, Routes};
+pub(crate) use parts::{Batches, Block, Branch, Memory, Outlet, Rule, Tally, Trigger, WarmUp};
+pub use range::{Bounds, Need};
+pub(crate) use steps::{
+    Aggregate, BlockId, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Members, Offset, Probe,
+    Step, TallyId, Verdict, Wait,
+};
+use whilst_storage::model::{TypeDef, Value};
+
+use crate::analysis::{Effect, Mode, Setting, Timing, all_statements, lookbacks};
+use crate::cell::Heap;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::program::{self, Part, Pattern, Program, RuleKind, Statement, TypeId, Window};
+use crate::search::Search;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Detail {
+    #[default]
+    Bindings,
+    /// Firings are only counted, so fewer columns are read.
+    Count,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct PlanOptions {
+    /// By index in [`Program::parameters`], already of the right type. One that is missing is null.
+    pub parameters: Vec<Value>,
+    /// By type: the longest duration stored, for a run over a fixed snapshot. Empty for a live run.
+    pub longest_stored: Vec<Option<i64>>,
+    pub detail: Detail,
+}
+
+/// One type on one stream that a plan reads.
+#[derive(Debug, Clone)]
+pub struct Source {
+    pub type_id: TypeId,
+    pub def: Arc<TypeDef>,
+    pub stream: Arc<str>,
+    /// The columns that its batches must have.
+    pub fields: Vec<usize>,
+    /// If not empty, a row matters only if it passes one of these searches of a field, so an index may skip others.
+    pub searches: Vec<(usize, Arc<Search>)>,
+    /// Whether some action inserts this type on this stream.
+    pub inserted: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Query {
+    /// Whether it is answered once all its rows are in, and not as they come.
+    pub at_end: bool,
+    /// The latest deadline that is decided.
+    pub decided: i64,
+    pub as_of: i64,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Plan {
+    pub(crate) types: Vec<Arc<TypeDef>>,
+    pub(crate) sources: Vec<Source>,
+    /// By source.
+    pub(crate) routes: Vec<Routes>,
+    reaches: Vec<range::Reach>,
+    pub(crate) memories: Vec<Memory>,
+    pub(crate) blocks: Vec<Block>,
+    pub(crate) tallies: Vec<Tally>,
+    pub(crate) aggregates: Vec<Aggregate>,
+    pub(crate) warm_ups: Vec<WarmUp>,
+    /// In firing order.
+    pub(crate) branches: Vec<Branch>,
+    pub(crate) rules: Vec<Rule>,
+    pub(crate) constants: Heap,
+    pub(crate) locals: usize,
+    pub(crate) text_tests: usize,
+    /// Whether any action inserts, changes or deletes.
+    pub(crate) has_effects: bool,
+    pub(crate) detail: Detail,
+    pub(crate) query: Option<Query>,
+    lookback: Option<i64>,
+}
+
+impl Plan {
+    /// Stream mode, for all the rules and none of the queries.
+    pub fn stream(program: &Program, options: &PlanOptions) -> Result<Plan, Vec<Diagnostic>> {
+        let setting = Setting::new(program, Mode::Stream, &options.longest_stored);
+        let timings = setting.timings(in_firing_order(program))?;
+        Ok(Plan::of(&setting, &timings, None, options))
+    }
+
+    /// Stream mode for only the plain filters, which also fire for late events.
+    pub fn plain_filters(program: &Program, options: &PlanOptions) -> Result<Plan, Vec<Diagnostic>> {
+        let mut setting = Setting::new(program, Mode::Stream, &options.longest_stored);
+        setting.effects.fill(Effect::NONE);
+        let timings = setting.timings(in_firing_order(program).filter(|rule| is_plain_filter(rule)))?;
+        Ok(Plan::of(&setting, &timings, None, options))
+    }
+
+    /// Cloud mode, for the query or rule at this index of [`Program::rules`].
+    pub fn query(program: &Program, rule: usize, bounds: &Bounds, options: &PlanOptions) -> Result<Plan, Vec<Diagnostic>> {
+        let rule = program.rules.get(rule).ok_or_else(|| vec![Diagnostic::error(Span::default(), "there is no such query")])?;
+        let setting = Setting::new(program, Mode::Query, &options.longest_stored);
+        let timings = setting.timings(std::iter::once(rule))?;
+        Ok(Plan::of(&setting, &timings, Some(bounds), options))
+    }
+
+    pub fn sources(&self) -> &[Source] {
+        &self.sources
+    }
+
+    /// Nanoseconds. A run that is given every fact, and the events from `t - lookback` on, is exact from `t` on.
+    pub fn lookback(&self) -> Option<i64> {
+        self.lookback
+    }
+
+    /// The branches of one rule must be next to each other.
+    pub(crate) fn of(setting: &Setting<'_>, timings: &[Timing<'_>], query: Option<&Bounds>, options: &PlanOptions) -> Plan {
+        let mut plan = Plan {
+            types: setting.program.types.iter().map(|view| Arc::clone(&view.def)).collect(),
+            has_effects: setting.effects.iter().any(Effect::is_any),
+            detail: options.detail,
+            query: query.map(|bounds| Query {
+                at_end: timings.iter().any(|timing| range::is_answered_at_end(&timing.outline)),
+                decided: if bounds.drain { i64::MAX } else { bounds.horizon.as_nanos() },
+                as_of: bounds.as_of(),
+            }),
+            lookback: lookbacks(timings).into_iter().try_fold(0, |most, found| Some(found.ok()?.max(most))),
+            ..Plan::default()
+        };
+        let mut turns = Vec::new();
+        for branches in timings.chunk_by(|one, other| std::ptr::eq(one.outline.rule, other.outline.rule)) {
+            let first_memory = plan.memories.len();
+            for timing in branches {
+                plan.add_branch(timing, plan.rules.len(), options);
+                query.into_iter().for_each(|bounds| plan.keep_to_range(timing, bounds));
+                turns.extend((0..timing.outline.places.len()).map(|slot| turn(timing, slot)));
+            }
+            plan.add_rule(branches[0].outline.rule, first_memory);
+        }
+        plan.route(&turns);
+        plan
+    }
+
+    fn add_rule(&mut self, rule: &program::Rule, first_memory: MemoryId) {
+        let streams = self.query.is_none();
+        let mut windows = rule.branches.iter().flat_map(|branch| &branch.patterns).flat_map(|pattern| &pattern.windows);
+        let batch = windows.find_map(|window| match window {
+            Window::Batch { length, zone } if streams => {
+                let memories = (first_memory..self.memories.len()).filter(|&memory| self.memories[memory].batched).collect();
+                Some(Batches { length: *length, zone: zone.clone(), memories })
+            }
+            _ => None,
+        });
+        let timer = rule.timer.clone().filter(|_| streams);
+        self.rules.push(Rule { name: rule.name.clone(), names: rule.bindings.clone(), no_loop: rule.no_loop, timer, batch });
+    }
+
+    fn source_of(&mut self, program: &Program, pattern: &Pattern) -> usize {
+        let known = self.sources.iter().position(|source| source.type_id == pattern.type_id && source.stream == pattern.stream);
+        known.unwrap_or_else(|| {
+            let (type_id, stream) = (pattern.type_id, pattern.stream.clone());
+            let def = Arc::clone(&program.types[type_id].def);
+            self.sources.push(Source { type_id, def, stream, fields: Vec::new(), searches: Vec::new(), inserted: false });
+            self.reaches.push(range::Reach::NOTHING);
+            self.sources.len() - 1
+        })
+    }
+
+    /// Works out what each source must supply, and how its rows reach their memories.
+    fn route(&mut self, turns: &[Turn]) {
+        for (index, source) in self.sources.iter_mut().enumerate() {
+            let mut ordered: Vec<MemoryId> = (0..self.memories.len()).filter(|&id| self.memories[id].source == index).collect();
+            ordered.sort_by_key(|&id| turns[id]);
+            let memories = || ordered.iter().map(|&id| &self.memories[id]);
+            for memory in memories() {
+                memory.filter.iter().for_each(|test| test.add_fields(&mut source.fields));
+                source.fields.extend(memory.layout.columns.iter().filter_map(|(part, _)| match part {
+                    Part::Field(field) => Some(field),
+                    _ => None,
+                }));
+            }
+            if !source.def.is_event() {
+                source.fields.extend(0..source.def.fields.len());
+            }
+            source.fields.sort_unstable();
+            source.fields.dedup();
+            source.searches = memories().map(required_search).collect::<Option<_>>().unwrap_or_default();
+            self.routes.push(Routes::new(ordered, &mut self.memories));
+        }
+    }
+}
+
+/// When a memory takes an event that several accept. What no trigger watches must be in place before any runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    InsideWait,
+    Nested,
+    Top,
+}
+
+fn turn(timing: &Timing<'_>, slot: program::Slot) -> Turn {
+    let level = timing.outline.places[slot].level;
+    match timing.outline.waiting_around(level) {
+        Some(_) => Turn::InsideWait,
+        None if level != crate::analysis::TOP => Turn::Nested,
+        None => Turn::Top,
+    }
+}
+
+fn required_search(memory: &Memory) -> Option<(usize, Arc<Search>)> {
+    memory.filter.iter().find_map(|test| match test {
+        ColumnTest::Text { field, test: TextTest::Search(terms), .. } => Some((*field, Arc::clone(terms))),
+        _ => None,
+    })
+}
+
+pub(crate) fn in_firing_order(program: &Program) -> impl Iterator<Item = &program::Rule> {
+    let mut rules: Vec<_> = program.rules.iter().filter(|rule| rule.kind == RuleKind::Rule).collect();
+    rules.sort_by_key(|rule| std::cmp::Reverse(rule.salience));
+    rules.into_iter()
+}
+
+/// One pattern, with no window, timer, annotation, insert, modify or delete.
+fn is_plain_filter(rule: &program::Rule) -> bool {
+    let [branch] = &rule.branches[..] else { return false };
+    let [pattern] = &branch.patterns[..] else { return false };
+    let is_plain = |condition: &program::Condition| {
+        matches!(condition, program::Condition::Pattern(_) | program::Condition::Test(_) | program::Condition::Each { .. })
+    };
+    let has_effect = |statement: &&Statement| matches!(statement, Statement::Insert(_) | Statement::Delete(_) | Statement::Update(_));
+    pattern.windows.is_empty()
+        && branch.conditions.iter().all(is_plain)
+        && rule.timer.is_none()
+        && branch.once.is_none()
+        && branch.cooldown.is_none()
+        && !all_statements(&branch.action).iter().any(has_effect)
+}

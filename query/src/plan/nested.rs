@@ -1,0 +1,180 @@
+//! Planning `not`, `exists` and aggregates, and what tells one match from another.
+
+use super::branch::Planner;
+use super::code::{Code, Word};
+use super::join::Seed;
+use super::layout::STEP;
+use super::steps::{
+    Aggregate, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Limit, Members, Verdict, Wait,
+};
+use crate::analysis::{self, LevelId, Mode, Nested, NestedId, NestedKind, Reads, Slots, TOP, TimeLimit};
+use crate::program::{self, AggregateCall, AggregateFunction, Part, Type};
+
+/// Whether a match is made anew when the members of its aggregates change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Known {
+    ByMembers,
+    WithoutMembers,
+}
+
+impl<'p> Planner<'p> {
+    pub(super) fn condition(&mut self, id: NestedId, bound: Reads, group: Option<Code>) -> Condition {
+        let nested = &self.outline.nested[id];
+        let members = match (self.ids[id].tally, &nested.tally) {
+            (Some(tally), Some(keys)) => Members::Tallied(tally, keys.iter().map(|key| self.key(key)).collect()),
+            _ => {
+                let mut search = |level| {
+                    let steps = self.join(level, Seed { bound: bound.clone(), ..Seed::default() });
+                    (steps, self.contribution(level))
+                };
+                Members::Searched(nested.alternatives.iter().map(|&level| search(level)).collect())
+            }
+        };
+        let verdict = match (nested.kind, self.ids[id].aggregate) {
+            (NestedKind::Not, _) => Verdict::Absent,
+            (_, Some(aggregate)) => Verdict::Aggregate(aggregate),
+            _ => Verdict::Present,
+        };
+        let wait = nested.deadline.as_ref().map(|deadline| self.wait(nested, deadline));
+        Condition { verdict, members, wait, warm_up: self.ids[id].warm_up, group }
+    }
+
+    fn wait(&mut self, nested: &Nested<'p>, deadline: &analysis::Deadline<'p>) -> Wait {
+        let outline = self.outline;
+        let anchors = deadline.iter().flatten().map(|limit| Reads::of(limit.anchor).slots);
+        let rows = anchors.fold(outline.levels[nested.level].plain, Slots::with);
+        let remembers = |slot| outline.is_event(slot) && (outline.leaves(slot) || outline.effect(slot).inserted);
+        let sees_past = outline.setting.mode == Mode::Stream && nested.inside.slots.iter().any(remembers);
+        let mut inside = nested.alternatives.iter().flat_map(|&level| outline.nested_in(level));
+        Wait {
+            deadline: self.deadline(deadline),
+            rows: rows.iter().map(|slot| self.row(slot)).collect(),
+            prefix: sees_past.then(|| self.prefix(nested).iter().map(|slot| self.row(slot)).collect()),
+            bit: nested.inside.slots.iter().next().filter(|_| nested.level == TOP).map_or(0, |slot| 1 << slot),
+            final_members: inside.all(|inner| matches!(inner.kind, NestedKind::Exists)),
+        }
+    }
+
+    /// The plain patterns before a condition, within its block.
+    pub(super) fn prefix(&self, nested: &Nested<'p>) -> Slots {
+        let path = self.outline.path(nested.level);
+        nested.prefix.iter().filter(|&slot| path.contains(&self.outline.places[slot].level)).collect()
+    }
+
+    pub(super) fn deadline(&mut self, deadline: &analysis::Deadline<'p>) -> Deadline {
+        deadline.iter().map(|limits| limits.iter().map(|limit| self.limit(limit)).collect()).collect()
+    }
+
+    pub(super) fn limit(&mut self, limit: &TimeLimit<'p>) -> Limit {
+        Limit { anchor: self.lower(limit.anchor), offset: limit.offset, strict: limit.strict }
+    }
+
+    pub(super) fn contribution(&mut self, level: LevelId) -> Contribution {
+        let own = &self.outline.levels[level];
+        let mut contribution = Contribution { keys: own.keys.iter().map(|key| self.key(key)).collect(), ..Contribution::default() };
+        let Some(parent) = own.parent else { return contribution };
+        let nested = &self.outline.nested[parent];
+        let alternative = Code::Constant(nested.alternatives.iter().position(|&other| other == level).map(|index| index as u64));
+        if own.members.is_some() || nested.tally.is_some() {
+            contribution.identity = self.identity(level, Known::ByMembers);
+            contribution.identity.push(alternative.clone());
+        }
+        if let (Some(members), Some(aggregate)) = (own.members, self.ids[parent].aggregate) {
+            contribution.group = members.key.as_ref().map(|key| self.key(key));
+            contribution.inputs = self.lower_all(&members.inputs);
+            if self.plan.aggregates[aggregate].keeps != Keeps::NoMember {
+                contribution.order = self.order(level);
+                contribution.order.resize(self.member_order_width(nested) - 1, Code::Constant(Some(0)));
+                contribution.order.push(alternative);
+            }
+        }
+        contribution
+    }
+
+    pub(super) fn identity(&mut self, level: LevelId, known: Known) -> Vec<Code> {
+        let level = &self.outline.levels[level];
+        let mut identity: Vec<Code> = level.plain.iter().map(|slot| Code::Read(self.row(slot), Word::never_null(STEP))).collect();
+        for aggregate in level.nested.iter().filter_map(|&id| self.ids[id].aggregate).map(|id| &self.plan.aggregates[id]) {
+            identity.extend((known == Known::ByMembers).then_some(Code::Local(aggregate.fingerprint)));
+            identity.extend(aggregate.key.into_iter().flat_map(|key| [Code::IsNull(Box::new(Code::Local(key))), Code::Local(key)]));
+        }
+        identity.extend(level.lists.iter().map(|(item, _)| Code::Local(self.position_of(*item))));
+        identity
+    }
+
+    /// The ages of a match's events, of its groups' oldest members and of its facts, then its places in lists.
+    pub(super) fn order(&mut self, level: LevelId) -> Vec<Code> {
+        let outline = self.outline;
+        let level = &outline.levels[level];
+        let (events, facts): (Vec<_>, Vec<_>) = level.plain.iter().partition(|&slot| outline.is_event(slot));
+        let mut order: Vec<Code> = events.into_iter().map(|slot| self.read(slot, Part::Identity)).collect();
+        let aggregates = level.nested.iter().filter_map(|&id| self.ids[id].aggregate);
+        order.extend(aggregates.flat_map(|id| self.plan.aggregates[id].oldest.clone()).map(Code::Local));
+        order.extend(facts.into_iter().map(|slot| self.read(slot, Part::Identity)));
+        order.extend(level.lists.iter().map(|(item, _)| Code::Local(self.position_of(*item))));
+        order
+    }
+
+    fn member_order_width(&mut self, nested: &Nested<'p>) -> usize {
+        nested.alternatives.iter().map(|&level| self.order(level).len()).max().unwrap_or(0) + 1
+    }
+
+    /// The aggregates inside it must have been planned.
+    pub(super) fn aggregate(&mut self, nested: &Nested<'p>, aggregate: &'p program::Aggregate) -> Aggregate {
+        let outline = self.outline;
+        let settled = |&level: &LevelId| outline.levels[level].nested.is_empty() && outline.levels[level].plain.iter().all(|slot| !outline.leaves(slot));
+        let shrinks = nested.tally.is_some() && !nested.alternatives.iter().all(settled);
+        let functions: Vec<Function> = aggregate.calls.iter().map(|call| self.function(aggregate, call)).collect();
+        let keeps = match aggregate.key {
+            _ if functions.iter().any(Function::reads_members) => Keeps::EveryMember,
+            Some(_) if shrinks => Keeps::EveryMember,
+            Some(_) => Keeps::OldestMember,
+            None => Keeps::NoMember,
+        };
+        let fingerprint = self.new_local();
+        let width = if aggregate.key.is_some() { self.member_order_width(nested) } else { 0 };
+        self.locals += width;
+        Aggregate { functions, key: aggregate.key, fingerprint, oldest: self.locals - width..self.locals, keeps, shrinks }
+    }
+
+    fn function(&mut self, aggregate: &program::Aggregate, call: &AggregateCall) -> Function {
+        let kind = match &call.function {
+            AggregateFunction::Count if call.input.is_none() => FunctionKind::CountMembers,
+            AggregateFunction::Count => FunctionKind::Count,
+            AggregateFunction::Sum => FunctionKind::Sum,
+            AggregateFunction::Average => FunctionKind::Average,
+            AggregateFunction::Min => FunctionKind::Min,
+            AggregateFunction::Max => FunctionKind::Max,
+            AggregateFunction::Variance => FunctionKind::Variance,
+            AggregateFunction::StandardDeviation => FunctionKind::StandardDeviation,
+            AggregateFunction::Percentile(fraction) => FunctionKind::Percentile(*fraction),
+            AggregateFunction::CountDistinct => FunctionKind::CountDistinct,
+            AggregateFunction::First => FunctionKind::First,
+            AggregateFunction::Last => FunctionKind::Last,
+            AggregateFunction::CollectList => FunctionKind::CollectList,
+            AggregateFunction::CollectSet => FunctionKind::CollectSet,
+            AggregateFunction::Plugin(plugin) => FunctionKind::Plugin(plugin.clone()),
+            AggregateFunction::Fold(fold) => FunctionKind::Fold(Box::new(Fold {
+                inputs: fold.inputs.clone(),
+                init: self.instructions(&fold.init),
+                step: self.instructions(&fold.step),
+                result: self.lower(&fold.result),
+            })),
+        };
+        let input = call.input.and_then(|input| aggregate.alternatives.first()?.inputs.get(input));
+        let input_type = input.map_or(Type::Long, |input| input.ty.clone());
+        Function { kind, input: call.input.unwrap_or(usize::MAX), input_type, result: call.result }
+    }
+}
+
+impl Function {
+    /// Whether it needs the members themselves, in order, and not only a running value.
+    pub fn reads_members(&self) -> bool {
+        use FunctionKind::{CollectList, CollectSet, First, Fold, Last, Max, Min, Plugin};
+        match self.kind {
+            First | Last | CollectList | CollectSet | Fold(_) | Plugin(_) => true,
+            Min | Max => self.input_type == Type::String,
+            _ => false,
+        }
+    }
+}

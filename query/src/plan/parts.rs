@@ -1,0 +1,153 @@
+//! The parts of a plan that hold state when it runs: memories, blocks, tallies and branches.
+
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+
+use super::code::{Bound, Code, Instruction, MemoryId, Typed, Word};
+use super::filter::ColumnTest;
+use super::layout::Layout;
+use super::steps::{AggregateId, BlockId, Contribution, Deadline, Step, TallyId};
+use crate::program::{LocalId, Timer};
+
+/// The rows that one pattern holds.
+#[derive(Debug, Clone)]
+pub struct Memory {
+    pub row: Bound,
+    pub source: usize,
+    /// Its rule's index in the plan.
+    pub rule: usize,
+    pub layout: Layout,
+    /// The constraints on one row that run over whole columns.
+    pub filter: Vec<ColumnTest>,
+    /// Those that run on each row that passes them.
+    pub residual: Option<Code>,
+    /// All of them, for a row that does not come in a batch.
+    pub row_filter: Option<Code>,
+    pub forget: Forget,
+    pub time_window: Option<i64>,
+    pub length_windows: Vec<LengthWindow>,
+    pub batched: bool,
+    /// In a query, a later event takes a place in the length windows without being a member.
+    pub members_until: i64,
+    /// The word of its end, and how long after that it leaves.
+    pub expires: Option<(usize, i64)>,
+    /// In a versioned row, the words whose change makes a match anew.
+    pub read: Vec<Word>,
+    /// The words of its start and end, if a probe needs its longest row.
+    pub interval: Option<(usize, usize)>,
+    pub trigger: Option<Trigger>,
+}
+
+#[derive(Debug, Clone)]
+pub struct LengthWindow {
+    pub count: usize,
+    pub by: Vec<Code>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Forget {
+    /// A row is needed through the time in this word, plus this many nanoseconds. `None` is for ever.
+    pub until: Option<(usize, i64)>,
+    /// If not empty, that word is worked out as the row enters.
+    pub computed: Deadline,
+    /// Nothing is forgotten until this long after the origin.
+    pub after_origin: Option<i64>,
+    /// If set, a row that has left is still needed while each of these memories holds an older one.
+    pub remembered_for: Option<Vec<MemoryId>>,
+}
+
+/// What to do when a row enters or leaves a memory.
+#[derive(Debug, Clone)]
+pub struct Trigger {
+    pub block: BlockId,
+    /// Finds the block's matches on which the row can bear.
+    pub steps: Vec<Step>,
+    /// Whether the pattern is at the top of its block, so that those matches begin and end with the row.
+    pub plain: bool,
+    pub on_enter: bool,
+    pub on_leave: bool,
+}
+
+/// A conjunction whose matches are followed as they begin and end.
+#[derive(Debug, Clone)]
+pub struct Block {
+    pub outlet: Outlet,
+    pub rows: Vec<Bound>,
+    /// Whether every match that ends must be reported, and not only those that something is waiting on.
+    pub exact: bool,
+    /// Whether each set of rows waits for one deadline at a time, and can only begin to match by it.
+    pub monotone: bool,
+    /// Judges a set of rows whose deadline has come.
+    pub resume: Vec<Step>,
+    /// Finds every match. Only where that is needed.
+    pub whole: Option<Vec<Step>>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Outlet {
+    Branch(usize),
+    Tally(TallyId, Contribution),
+}
+
+/// The members of a nested condition, by key.
+#[derive(Debug, Clone)]
+pub struct Tally {
+    /// `None` for `not` and `exists`, which only ask whether there are any.
+    pub aggregate: Option<AggregateId>,
+    pub block: BlockId,
+    /// Finds the matches that read the group named by the locals below.
+    pub steps: Option<Vec<Step>>,
+    pub key_locals: Vec<LocalId>,
+    pub group_local: Option<LocalId>,
+    /// Whether a group never gets back a set of members that it had, so that a match that it breaks stays broken.
+    pub irreversible: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Branch {
+    pub rule: usize,
+    pub block: BlockId,
+    /// Tells its matches apart. It begins with the step of each row of its block.
+    pub identity: Vec<Code>,
+    pub order: Vec<Code>,
+    /// The locals that a firing reads.
+    pub saved: Vec<LocalId>,
+    /// The events that it binds, unless a window or `@expires` keeps one of them from being past.
+    pub ageing: Vec<Bound>,
+    pub bindings: Vec<Typed>,
+    pub once: Option<Vec<Code>>,
+    pub cooldown: Option<(i64, Vec<Code>)>,
+    pub action: Vec<Instruction>,
+    /// A query row's `at` is the latest of these.
+    pub times: Vec<Code>,
+    pub deadlines: Vec<Deadline>,
+    /// Judges a set of rows before its deadline.
+    pub pending: Vec<Step>,
+    /// The sources in which it waits for nothing to happen.
+    pub absences: Vec<usize>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Rule {
+    pub name: Arc<str>,
+    pub names: Arc<[String]>,
+    pub no_loop: bool,
+    pub timer: Option<Timer>,
+    pub batch: Option<Batches>,
+}
+
+/// The jumping window of a rule.
+#[derive(Debug, Clone)]
+pub struct Batches {
+    pub length: i64,
+    pub zone: Option<TimeZone>,
+    pub memories: Vec<MemoryId>,
+}
+
+/// The time after the origin during which a `not` over a time window cannot hold.
+#[derive(Debug, Clone, Copy)]
+pub struct WarmUp {
+    pub length: i64,
+    pub block: BlockId,
+}

@@ -1,0 +1,154 @@
+//! Which part of the log a run reads, and what a query's range means for each of its patterns.
+
+use std::ops::RangeInclusive;
+
+use whilst_storage::model::{Arrives, Timestamp};
+
+use super::Plan;
+use super::filter::ColumnTest;
+use super::parts::Memory;
+use crate::analysis::{NestedKind, Outline, Point, Timing};
+use crate::calendar::Multiples;
+use crate::program::{Part, Slot, Window};
+
+/// The ends of the log, and the part of it that a run reports on.
+#[derive(Debug, Clone, Copy)]
+pub struct Bounds {
+    /// For a log without a dated row, the epoch, as is the horizon.
+    pub origin: Timestamp,
+    pub horizon: Timestamp,
+    pub from: Option<Timestamp>,
+    pub to: Option<Timestamp>,
+    pub drain: bool,
+}
+
+impl Bounds {
+    /// The last instant before `to`.
+    pub(crate) fn last(&self) -> Option<i64> {
+        self.to.map(|to| to.as_nanos().saturating_sub(1))
+    }
+
+    /// The instant as of which a query takes its windows and facts.
+    pub(super) fn as_of(&self) -> i64 {
+        self.last().unwrap_or(self.horizon.as_nanos())
+    }
+}
+
+/// The rows of a source that a run needs. More do no harm.
+#[derive(Debug, Clone)]
+pub struct Need {
+    pub entry: RangeInclusive<Timestamp>,
+    /// The earliest end.
+    pub end_from: Timestamp,
+}
+
+/// A [`Need`] in nanoseconds.
+#[derive(Debug, Clone, Copy)]
+pub struct Reach {
+    first: i64,
+    last: i64,
+    end_from: i64,
+}
+
+impl Reach {
+    const ALL: Reach = Reach { first: i64::MIN, last: i64::MAX, end_from: i64::MIN };
+    pub(super) const NOTHING: Reach = Reach { first: i64::MAX, last: i64::MIN, end_from: i64::MAX };
+
+    fn union(self, other: Reach) -> Reach {
+        Reach { first: self.first.min(other.first), last: self.last.max(other.last), end_from: self.end_from.min(other.end_from) }
+    }
+}
+
+impl Plan {
+    /// Undated facts are always needed whole, whatever this says.
+    pub fn need(&self, source: usize, bounds: &Bounds) -> Need {
+        let reach = if self.query.is_some() {
+            self.reaches[source]
+        } else {
+            let back = bounds.from.zip(self.lookback).filter(|_| self.sources[source].def.is_event());
+            // What is pending at the horizon must be right too.
+            let first = back.map_or(i64::MIN, |(from, lookback)| from.min(bounds.horizon).as_nanos().saturating_sub(lookback));
+            let end = if bounds.drain { i64::MAX } else { bounds.horizon.as_nanos() };
+            Reach { first, last: bounds.last().map_or(end, |last| last.min(end)), end_from: first }
+        };
+        let [first, last, end_from] = [reach.first, reach.last, reach.end_from].map(Timestamp::from_nanos);
+        Need { entry: first..=last, end_from }
+    }
+
+    /// Narrows the patterns of the branch that was added last to a query's range.
+    pub(super) fn keep_to_range(&mut self, timing: &Timing<'_>, bounds: &Bounds) {
+        let first_memory = self.memories.len() - timing.outline.places.len();
+        for (slot, memory) in self.memories[first_memory..].iter_mut().enumerate() {
+            let reach = match timing.outline.is_event(slot) {
+                true => narrow(timing, slot, bounds, memory),
+                false => Reach { last: bounds.as_of(), ..Reach::ALL },
+            };
+            self.reaches[memory.source] = self.reaches[memory.source].union(reach);
+        }
+    }
+}
+
+/// Whether a query must see all its rows before it can give any: it has windows, facts or conditions that speak of now.
+pub fn is_answered_at_end(outline: &Outline<'_>) -> bool {
+    let is_open = |nested: &crate::analysis::Nested<'_>| match nested.kind {
+        _ if outline.waiting_around(nested.level).is_some() => false,
+        NestedKind::Exists => false,
+        _ => nested.deadline.is_none() || outline.around(nested.level).next().is_some(),
+    };
+    let is_as_of = |slot: Slot| !outline.is_event(slot) || !outline.branch.patterns[slot].windows.is_empty();
+    outline.nested.iter().any(is_open) || (0..outline.places.len()).any(is_as_of)
+}
+
+fn is_ranged(outline: &Outline<'_>, slot: Slot) -> bool {
+    !outline.around(outline.places[slot].level).any(|nested| nested.bounded)
+}
+
+/// Adds the range and the windows to an event pattern's filter, and says what it can then use.
+fn narrow(timing: &Timing<'_>, slot: Slot, bounds: &Bounds, memory: &mut Memory) -> Reach {
+    let filter = &mut memory.filter;
+    let outline = &timing.outline;
+    let (from, last) = (bounds.from.map(Timestamp::as_nanos), bounds.last());
+    let level = outline.places[slot].level;
+    let distances = &timing.distances[level];
+    let mut reach = Reach::ALL;
+    // Every event in the range starts by its last instant, and ends at its first or later.
+    let ranged = outline.path(level).into_iter().flat_map(|level| outline.events(level)).filter(|&other| is_ranged(outline, other));
+    for other in ranged {
+        let ahead = distances.at_most(Point::start(other), outline.entry(slot)).nanos();
+        reach.last = last.zip(ahead).map_or(reach.last, |(last, ahead)| reach.last.min(last.saturating_add(ahead)));
+        let behind = distances.at_most(Point::end(slot), Point::end(other)).nanos();
+        reach.end_from = from.zip(behind).map_or(reach.end_from, |(from, behind)| reach.end_from.max(from.saturating_sub(behind)));
+    }
+    if outline.def(slot).arrives == Arrives::End || outline.longest(slot) == crate::analysis::Bound::ZERO {
+        reach.first = reach.end_from;
+    }
+    let windows = &outline.branch.patterns[slot].windows;
+    if !windows.is_empty() {
+        let (min, max) = windows.iter().map(|window| held_by(window, bounds)).fold((i64::MIN, i64::MAX), |all, one| (all.0.max(one.0), all.1.min(one.1)));
+        // Each window sees the same events, so a length window also counts those that came after the last batch.
+        let counts = windows.iter().any(|window| matches!(window, Window::Length { .. }));
+        memory.members_until = max;
+        let max = if counts { bounds.as_of() } else { max };
+        reach = Reach { first: min, last: max, end_from: min };
+        filter.push(ColumnTest::Longs { part: outline.entry(slot).part(), min, max });
+    }
+    if is_ranged(outline, slot) {
+        filter.extend(last.map(|max| ColumnTest::Longs { part: Part::Start, min: i64::MIN, max }));
+        filter.extend(from.map(|min| ColumnTest::Longs { part: Part::End, min, max: i64::MAX }));
+    }
+    reach
+}
+
+/// The entry times that a window of a query can hold.
+fn held_by(window: &Window, bounds: &Bounds) -> (i64, i64) {
+    let now = bounds.as_of();
+    match window {
+        Window::Time(length) => (now.saturating_sub(length - 1), now),
+        Window::Length { .. } => (i64::MIN, now),
+        Window::Batch { length, zone } => {
+            let multiples = Multiples { length: *length, zone: zone.as_ref() };
+            let last = multiples.floor(bounds.to.unwrap_or(bounds.horizon).as_nanos()).saturating_sub(1);
+            (multiples.floor(last), last)
+        }
+    }
+}

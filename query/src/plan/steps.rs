@@ -1,0 +1,168 @@
+//! The steps that join outward from a change. Each step calls the next once for each way in which it holds.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::code::{Bound, Code, Instruction, Word};
+use crate::functions::AggregatePlugin;
+use crate::program::{LocalId, Type};
+
+/// Indexes into the plan's blocks, tallies and aggregates.
+pub type BlockId = usize;
+pub type TallyId = usize;
+pub type AggregateId = usize;
+
+#[derive(Debug, Clone)]
+pub enum Step {
+    Probe(Box<Probe>),
+    Test(Code),
+    Each { item: LocalId, position: LocalId, list: Code },
+    Condition(Box<Condition>),
+    /// When listing what is pending: passes over the next step if one of these waits is undecided.
+    Unless(u64),
+}
+
+/// Binds each row of a memory that has the right keys and can be in time.
+#[derive(Debug, Clone)]
+pub struct Probe {
+    pub row: Bound,
+    pub keys: Vec<Key>,
+    pub index: Option<usize>,
+    /// The row's entry time is no earlier than any of these.
+    pub earliest: Vec<Offset>,
+    /// Nor is its end, which bounds its start by the longest row held.
+    pub earliest_end: Vec<Offset>,
+    pub latest: Vec<Offset>,
+    /// Whether it is an event inside a condition that waits, and so sees the past.
+    pub remembers: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Key {
+    pub word: Word,
+    pub value: Code,
+    /// Whether equal values have equal words. If not, a test follows.
+    pub exact: bool,
+}
+
+/// A time in a bound row, plus some nanoseconds.
+#[derive(Debug, Clone, Copy)]
+pub struct Offset {
+    pub row: Bound,
+    pub at: usize,
+    pub nanos: i64,
+}
+
+/// A `not`, an `exists` or an aggregate.
+#[derive(Debug, Clone)]
+pub struct Condition {
+    pub verdict: Verdict,
+    pub members: Members,
+    pub wait: Option<Wait>,
+    /// The warm-up that must be over before it can hold.
+    pub warm_up: Option<usize>,
+    /// For `groupby`, the only group that can match.
+    pub group: Option<Code>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Absent,
+    Present,
+    Aggregate(AggregateId),
+}
+
+#[derive(Debug, Clone)]
+pub enum Members {
+    Tallied(TallyId, Vec<Code>),
+    Searched(Vec<(Vec<Step>, Contribution)>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Wait {
+    pub deadline: Deadline,
+    /// A strict limit is decided at once if one of these rows entered on it.
+    pub rows: Vec<Bound>,
+    /// The plain patterns before the condition, if what it sees depends on when they were matched.
+    pub prefix: Option<Vec<Bound>>,
+    /// Its bit for [`Step::Unless`]; 0 if it is not at the top of a branch.
+    pub bit: u64,
+    /// Whether a member that is found before the deadline settles it.
+    pub final_members: bool,
+}
+
+/// The latest of the earliest of each list.
+pub type Deadline = Vec<Vec<Limit>>;
+
+#[derive(Debug, Clone)]
+pub struct Limit {
+    pub anchor: Code,
+    pub offset: i64,
+    pub strict: bool,
+}
+
+/// What a match inside a nested condition gives to it. Empty for a searched `not` or `exists`.
+#[derive(Debug, Clone, Default)]
+pub struct Contribution {
+    pub keys: Vec<Code>,
+    pub group: Option<Code>,
+    pub inputs: Vec<Code>,
+    pub identity: Vec<Code>,
+    pub order: Vec<Code>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Aggregate {
+    pub functions: Vec<Function>,
+    pub key: Option<LocalId>,
+    /// Takes a hash of the members, since a match is made anew when they change.
+    pub fingerprint: LocalId,
+    /// For `groupby`, take the order of the oldest member.
+    pub oldest: Range<LocalId>,
+    pub keeps: Keeps,
+    /// Whether members can leave.
+    pub shrinks: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Keeps {
+    NoMember,
+    OldestMember,
+    EveryMember,
+}
+
+#[derive(Debug, Clone)]
+pub struct Function {
+    pub kind: FunctionKind,
+    pub input: usize,
+    pub input_type: Type,
+    pub result: LocalId,
+}
+
+#[derive(Debug, Clone)]
+pub enum FunctionKind {
+    CountMembers,
+    Count,
+    Sum,
+    Average,
+    Min,
+    Max,
+    Variance,
+    StandardDeviation,
+    Percentile(f64),
+    CountDistinct,
+    First,
+    Last,
+    CollectList,
+    CollectSet,
+    Fold(Box<Fold>),
+    Plugin(Arc<AggregatePlugin>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Fold {
+    pub inputs: Vec<(LocalId, usize)>,
+    pub init: Vec<Instruction>,
+    pub step: Vec<Instruction>,
+    pub result: Code,
+}
