@@ -44,7 +44,7 @@ impl Plan {
             timing,
             outline,
             parameters: &options.parameters,
-            at_end: self.query.is_some_and(|query| query.at_end),
+            at_end: self.is_answered_at_end(),
             first_memory: self.memories.len(),
             blocks: vec![0; outline.levels.len()],
             ids: vec![NestedIds::default(); outline.nested.len()],

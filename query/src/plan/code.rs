@@ -6,18 +6,11 @@ use whilst_storage::model::TimeUnit;
 
 use crate::cell::Cell;
 use crate::functions::Scalar;
-use crate::program::{Arithmetic, Comparison, LocalId, Slot, Type, TypeId};
+use crate::program::{Arithmetic, Comparison, LocalId, Type, TypeId};
 use crate::search::Search;
 
-/// An index into the plan's memories.
+/// An index into the plan's memories. Each pattern has its own, so this also names the row that it has bound.
 pub type MemoryId = usize;
-
-/// The row that a pattern has bound.
-#[derive(Debug, Clone, Copy)]
-pub struct Bound {
-    pub slot: Slot,
-    pub memory: MemoryId,
-}
 
 /// Where a value is within a row.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,7 +52,7 @@ pub enum Order {
 pub enum Code {
     Constant(Cell),
     Local(LocalId),
-    Read(Bound, Word),
+    Read(MemoryId, Word),
     /// A list or a record.
     Composite(Vec<Code>),
     Item(Box<Code>, usize),
@@ -74,8 +67,8 @@ pub enum Code {
     Double(Arithmetic, Box<[Code; 2]>),
     ToDouble(Box<Code>),
     ToDate(Box<Code>, Order, TimeUnit),
-    /// A double as a key: one word for both zeros, and one for every NaN.
-    Canonical(Box<Code>),
+    /// A double as a key: one word for both zeros, and this for every NaN.
+    Canonical { number: Box<Code>, nan: Cell },
     MemberOf(Order, Box<[Code; 2]>),
     Text(Box<Code>, TextTest),
     Choose(Box<[Code; 3]>),
@@ -120,8 +113,8 @@ pub enum Instruction {
     Set(LocalId, usize, Code),
     If(Code, Vec<Instruction>, Vec<Instruction>),
     Insert(TypeId, Code),
-    Delete(Bound),
+    Delete(MemoryId),
     /// With the local that holds the action's copy of the row.
-    Update(Bound, LocalId),
+    Update(MemoryId, LocalId),
     Output(Option<Arc<str>>, Vec<Typed>),
 }

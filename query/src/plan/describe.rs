@@ -38,12 +38,12 @@ impl Plan {
 
     fn name(&self, memory: MemoryId) -> String {
         let memory = &self.memories[memory];
-        format!("{} #{}", self.sources[memory.source].def.name, memory.row.slot + 1)
+        format!("{} #{}", self.sources[memory.source].def.name, memory.slot + 1)
     }
 
     fn tally_name(&self, tally: usize) -> String {
         let feeders = self.blocks.iter().filter(|block| matches!(block.outlet, Outlet::Tally(fed, _) if fed == tally));
-        let names: Vec<String> = feeders.flat_map(|block| &block.rows).map(|row| self.name(row.memory)).collect();
+        let names: Vec<String> = feeders.flat_map(|block| &block.rows).map(|&row| self.name(row)).collect();
         format!("the tally of {}", names.join(" and "))
     }
 
@@ -67,14 +67,14 @@ impl Plan {
     }
 
     fn probe_words(&self, probe: &Probe) -> String {
-        let memory = &self.memories[probe.row.memory];
+        let memory = &self.memories[probe.row];
         let field = |word| match memory.layout.columns.iter().find(|(_, known)| *known == word) {
             Some((Part::Field(field), _)) => self.sources[memory.source].def.fields[*field].name.as_str(),
             _ => "equality",
         };
         let mut ways: Vec<&str> = probe.keys.iter().map(|key| field(key.word)).collect();
         ways.extend((probe.earliest.len() + probe.earliest_end.len() + probe.latest.len() > 0).then_some("time"));
-        let name = self.name(probe.row.memory);
+        let name = self.name(probe.row);
         if ways.is_empty() { format!("scan {name}") } else { format!("probe {name} by {}", ways.join(" and ")) }
     }
 

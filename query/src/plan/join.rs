@@ -281,7 +281,11 @@ impl<'p> Join<'_, 'p> {
         let is_short = |window: &Window| matches!(window, Window::Length { count, by } if *count <= SHORT_WINDOW && by.is_empty());
         let remembers = outline.is_event(slot) && outline.waiting_around(self.level).is_some();
         let indexed = !keys.is_empty() && (remembers || !outline.windows(slot).any(is_short));
-        let index = indexed.then(|| self.planner.memory(slot).layout.index(keys.iter().map(|key| key.word).collect()));
+        let index = indexed.then(|| {
+            let layout = &mut self.planner.memory(slot).layout;
+            let index = layout.index(keys.iter().map(|key| key.word).collect());
+            (index, layout.indexes[index].link)
+        });
         let row = self.planner.row(slot);
         let mut probe = Probe { row, keys, index, earliest: Vec::new(), earliest_end: Vec::new(), latest: Vec::new(), remembers };
         if outline.is_event(slot) {
@@ -309,7 +313,7 @@ impl<'p> Join<'_, 'p> {
         }
         if !probe.earliest_end.is_empty() {
             let interval = (self.planner.word(slot, Part::Start).at, self.planner.word(slot, Part::End).at);
-            self.planner.memory(slot).interval = Some(interval);
+            self.planner.memory(slot).layout.interval = Some(interval);
         }
     }
 }

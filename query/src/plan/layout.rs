@@ -9,7 +9,7 @@ use crate::program::Part;
 pub const TIME: usize = 0;
 /// The number of the change that made it enter. These rise along a memory, and name its rows.
 pub const STEP: usize = 1;
-/// In a row that can leave: the step at which it did, or one of the two marks below.
+/// In a row that can leave: the step at which it did, or one of the marks below.
 pub const LEFT: usize = 2;
 pub const LEFT_TIME: usize = 3;
 /// In a row that can change: its first version's `STEP` and `TIME`.
@@ -19,8 +19,10 @@ pub const FIRST_TIME: usize = 5;
 pub const PRESENT: u64 = u64::MAX;
 /// Not a member until its batch ends. Below every step.
 pub const WAITING: u64 = 1;
+/// It left while it was waiting.
+pub const NEVER: u64 = 2;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Layout {
     pub width: usize,
     /// Whether it has the `LEFT` words.
@@ -29,6 +31,10 @@ pub struct Layout {
     pub versioned: bool,
     pub columns: Vec<(Part, Word)>,
     pub indexes: Vec<Index>,
+    /// The index that finds the versions of one event or fact.
+    pub by_identity: Option<usize>,
+    /// The words of its start and end, if a probe needs its longest row.
+    pub interval: Option<(usize, usize)>,
     /// The parts that always equal `TIME`.
     aliases: Vec<Part>,
     /// The word and bit that the next nullable column takes.
@@ -54,7 +60,9 @@ impl Layout {
             aliases.extend(def.timestamp.filter(|&field| def.fields[field].ty == FieldType::Date).map(Part::Field));
         }
         let width = if versioned { FIRST_TIME + 1 } else if tracked { LEFT_TIME + 1 } else { STEP + 1 };
-        Layout { width, tracked, versioned, columns: Vec::new(), indexes: Vec::new(), aliases, next_null: (0, 0) }
+        let mut layout = Layout { width, tracked, versioned, aliases, ..Layout::default() };
+        layout.by_identity = versioned.then(|| layout.index(vec![Word::never_null(FIRST_STEP)]));
+        layout
     }
 
     /// The word that tells events and facts apart, and orders them by age.

@@ -3,14 +3,14 @@
 use whilst_storage::model::Value;
 
 use super::branch::Planner;
-use super::code::{Bound, Call, Code, Instruction, Order, TextTest, Typed, Word};
+use super::code::{Call, Code, Instruction, MemoryId, Order, TextTest, Typed, Word};
 use crate::analysis::all_statements;
-use crate::cell::{record_item, record_parts};
+use crate::cell::{Cell, record_item, record_parts};
 use crate::program::{Comparison, Expr, ExprKind, Limit, LocalId, Part, Slot, Statement, Target, Type};
 
 impl Planner<'_> {
-    pub(super) fn row(&self, slot: Slot) -> Bound {
-        Bound { slot, memory: self.first_memory + slot }
+    pub(super) fn row(&self, slot: Slot) -> MemoryId {
+        self.first_memory + slot
     }
 
     pub(super) fn word(&mut self, slot: Slot, part: Part) -> Word {
@@ -74,10 +74,16 @@ impl Planner<'_> {
 
     /// A value as a key, for which equal values have equal words.
     pub(super) fn key(&mut self, expr: &Expr) -> Code {
-        match (&expr.ty, &expr.kind) {
-            (Type::Double, _) => Code::Canonical(self.boxed(expr)),
-            _ => self.lower(expr),
-        }
+        self.canonical(expr, Some(f64::NAN.to_bits()))
+    }
+
+    /// A key that stands for one side of an equality, which a NaN fails as a null does.
+    pub(super) fn tie(&mut self, expr: &Expr) -> Code {
+        self.canonical(expr, None)
+    }
+
+    fn canonical(&mut self, expr: &Expr, nan: Cell) -> Code {
+        if expr.ty == Type::Double { Code::Canonical { number: self.boxed(expr), nan } } else { self.lower(expr) }
     }
 
     /// Keys that tell whole events and facts apart by which they are, whatever their fields now hold.

@@ -1,6 +1,6 @@
 //! Planning the memory of one pattern: its filter, its windows, its trigger, and when it forgets.
 
-use whilst_storage::model::Extent;
+use whilst_storage::model::{Extent, FieldType};
 
 use super::branch::Planner;
 use super::code::{Code, Word};
@@ -25,7 +25,7 @@ impl<'p> Planner<'p> {
         let tracked = outline.leaves(slot) || (waits && effect.inserted);
         let entry = (!versioned && !effect.dated).then(|| outline.entry(slot).part());
         let memory = Memory {
-            row: self.row(slot),
+            slot,
             source: self.plan.source_of(outline.setting.program, &outline.branch.patterns[slot]),
             rule,
             layout: Layout::new(outline.def(slot), tracked, versioned, entry),
@@ -39,7 +39,6 @@ impl<'p> Planner<'p> {
             members_until: i64::MAX,
             expires: None,
             read: Vec::new(),
-            interval: None,
             trigger: None,
         };
         self.plan.sources[memory.source].inserted = effect.inserted;
@@ -57,7 +56,8 @@ impl<'p> Planner<'p> {
         }
         self.memory(slot).expires = outline.expires(slot).map(|life| (self.word(slot, Part::End).at, life));
         if outline.changes(slot) {
-            self.memory(slot).read = self.parts_read(slot).into_iter().map(|part| self.word(slot, part)).collect();
+            let is_double = |part| matches!(part, Part::Field(field) if outline.def(slot).fields[field].ty == FieldType::Double);
+            self.memory(slot).read = self.parts_read(slot).into_iter().map(|part| (self.word(slot, part), is_double(part))).collect();
         }
         let block = outline.block_of(outline.places[slot].level);
         if !(self.at_end && block == TOP) {
@@ -128,7 +128,7 @@ impl<'p> Planner<'p> {
     fn forget(&mut self, slot: Slot, keep: &Keep<'p>) -> Forget {
         let outline = self.outline;
         let waiting = outline.waiting_around(outline.places[slot].level).filter(|_| outline.is_event(slot));
-        let remembered_for = waiting.map(|nested| self.prefix(nested).iter().map(|slot| self.row(slot).memory).collect());
+        let remembered_for = waiting.map(|nested| self.prefix(nested).iter().map(|slot| self.row(slot)).collect());
         let mut forget = Forget { after_origin: keep.after_origin, remembered_for, ..Forget::default() };
         if keep.is_unbounded() {
             return forget;

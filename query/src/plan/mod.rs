@@ -18,7 +18,7 @@ mod steps;
 
 use std::sync::Arc;
 
-pub(crate) use code::{Bound, Call, Code, Instruction, MemoryId, Order, TextTest, Typed};
+pub(crate) use code::{Call, Code, Instruction, MemoryId, Order, TextTest, Typed, Word};
 pub(crate) use filter::{ColumnTest, ConstantIndex, Routes};
 pub(crate) use parts::{Batches, Block, Branch, Memory, Outlet, Rule, Tally, Trigger, WarmUp};
 pub use range::{Bounds, Need};
@@ -72,6 +72,8 @@ pub(crate) struct Query {
     /// The latest deadline that is decided.
     pub decided: i64,
     pub as_of: i64,
+    /// The `at` of a row that has no time of its own.
+    pub end: i64,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -132,6 +134,14 @@ impl Plan {
         self.lookback
     }
 
+    pub(crate) fn is_answered_at_end(&self) -> bool {
+        self.query.is_some_and(|query| query.at_end)
+    }
+
+    pub(crate) fn rule_of_branch(&self, branch: usize) -> &Rule {
+        &self.rules[self.branches[branch].rule]
+    }
+
     /// The branches of one rule must be next to each other.
     pub(crate) fn of(setting: &Setting<'_>, timings: &[Timing<'_>], query: Option<&Bounds>, options: &PlanOptions) -> Plan {
         let mut plan = Plan {
@@ -142,6 +152,7 @@ impl Plan {
                 at_end: timings.iter().any(|timing| range::is_answered_at_end(&timing.outline)),
                 decided: if bounds.drain { i64::MAX } else { bounds.horizon.as_nanos() },
                 as_of: bounds.as_of(),
+                end: bounds.to.unwrap_or(bounds.horizon).as_nanos(),
             }),
             lookback: lookbacks(timings).into_iter().try_fold(0, |most, found| Some(found.ok()?.max(most))),
             ..Plan::default()

@@ -21,7 +21,7 @@ impl<'p> Planner<'p> {
     pub(super) fn condition(&mut self, id: NestedId, bound: Reads, group: Option<Code>) -> Condition {
         let nested = &self.outline.nested[id];
         let members = match (self.ids[id].tally, &nested.tally) {
-            (Some(tally), Some(keys)) => Members::Tallied(tally, keys.iter().map(|key| self.key(key)).collect()),
+            (Some(tally), Some(keys)) => Members::Tallied(tally, keys.iter().map(|key| self.tie(key)).collect()),
             _ => {
                 let mut search = |level| {
                     let steps = self.join(level, Seed { bound: bound.clone(), ..Seed::default() });
@@ -71,7 +71,7 @@ impl<'p> Planner<'p> {
 
     pub(super) fn contribution(&mut self, level: LevelId) -> Contribution {
         let own = &self.outline.levels[level];
-        let mut contribution = Contribution { keys: own.keys.iter().map(|key| self.key(key)).collect(), ..Contribution::default() };
+        let mut contribution = Contribution { keys: own.keys.iter().map(|key| self.tie(key)).collect(), ..Contribution::default() };
         let Some(parent) = own.parent else { return contribution };
         let nested = &self.outline.nested[parent];
         let alternative = Code::Constant(nested.alternatives.iter().position(|&other| other == level).map(|index| index as u64));

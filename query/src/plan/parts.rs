@@ -4,16 +4,18 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
-use super::code::{Bound, Code, Instruction, MemoryId, Typed, Word};
+use super::code::{Code, Instruction, MemoryId, Typed, Word};
 use super::filter::ColumnTest;
 use super::layout::Layout;
 use super::steps::{AggregateId, BlockId, Contribution, Deadline, Step, TallyId};
-use crate::program::{LocalId, Timer};
+use crate::calendar::Multiples;
+use crate::program::{LocalId, Slot, Timer};
 
 /// The rows that one pattern holds.
 #[derive(Debug, Clone)]
 pub struct Memory {
-    pub row: Bound,
+    /// Its pattern's place in the branch.
+    pub slot: Slot,
     pub source: usize,
     /// Its rule's index in the plan.
     pub rule: usize,
@@ -32,10 +34,8 @@ pub struct Memory {
     pub members_until: i64,
     /// The word of its end, and how long after that it leaves.
     pub expires: Option<(usize, i64)>,
-    /// In a versioned row, the words whose change makes a match anew.
-    pub read: Vec<Word>,
-    /// The words of its start and end, if a probe needs its longest row.
-    pub interval: Option<(usize, usize)>,
+    /// In a versioned row, the words whose change makes a match anew, and whether each is a double.
+    pub read: Vec<(Word, bool)>,
     pub trigger: Option<Trigger>,
 }
 
@@ -73,7 +73,7 @@ pub struct Trigger {
 #[derive(Debug, Clone)]
 pub struct Block {
     pub outlet: Outlet,
-    pub rows: Vec<Bound>,
+    pub rows: Vec<MemoryId>,
     /// Whether every match that ends must be reported, and not only those that something is waiting on.
     pub exact: bool,
     /// Whether each set of rows waits for one deadline at a time, and can only begin to match by it.
@@ -82,6 +82,12 @@ pub struct Block {
     pub resume: Vec<Step>,
     /// Finds every match. Only where that is needed.
     pub whole: Option<Vec<Step>>,
+}
+
+impl Block {
+    pub fn is_top(&self) -> bool {
+        matches!(self.outlet, Outlet::Branch(_))
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -114,7 +120,7 @@ pub struct Branch {
     /// The locals that a firing reads.
     pub saved: Vec<LocalId>,
     /// The events that it binds, unless a window or `@expires` keeps one of them from being past.
-    pub ageing: Vec<Bound>,
+    pub ageing: Vec<MemoryId>,
     pub bindings: Vec<Typed>,
     pub once: Option<Vec<Code>>,
     pub cooldown: Option<(i64, Vec<Code>)>,
@@ -143,6 +149,12 @@ pub struct Batches {
     pub length: i64,
     pub zone: Option<TimeZone>,
     pub memories: Vec<MemoryId>,
+}
+
+impl Batches {
+    pub fn multiples(&self) -> Multiples<'_> {
+        Multiples { length: self.length, zone: self.zone.as_ref() }
+    }
 }
 
 /// The time after the origin during which a `not` over a time window cannot hold.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::code::{Bound, Code, Instruction, Word};
+use super::code::{Code, Instruction, MemoryId, Word};
 use crate::functions::AggregatePlugin;
 use crate::program::{LocalId, Type};
 
@@ -25,9 +25,10 @@ pub enum Step {
 /// Binds each row of a memory that has the right keys and can be in time.
 #[derive(Debug, Clone)]
 pub struct Probe {
-    pub row: Bound,
+    pub row: MemoryId,
     pub keys: Vec<Key>,
-    pub index: Option<usize>,
+    /// The index, and the word of its links.
+    pub index: Option<(usize, usize)>,
     /// The row's entry time is no earlier than any of these.
     pub earliest: Vec<Offset>,
     /// Nor is its end, which bounds its start by the longest row held.
@@ -48,7 +49,7 @@ pub struct Key {
 /// A time in a bound row, plus some nanoseconds.
 #[derive(Debug, Clone, Copy)]
 pub struct Offset {
-    pub row: Bound,
+    pub row: MemoryId,
     pub at: usize,
     pub nanos: i64,
 }
@@ -82,9 +83,9 @@ pub enum Members {
 pub struct Wait {
     pub deadline: Deadline,
     /// A strict limit is decided at once if one of these rows entered on it.
-    pub rows: Vec<Bound>,
+    pub rows: Vec<MemoryId>,
     /// The plain patterns before the condition, if what it sees depends on when they were matched.
-    pub prefix: Option<Vec<Bound>>,
+    pub prefix: Option<Vec<MemoryId>>,
     /// Its bit for [`Step::Unless`]; 0 if it is not at the top of a branch.
     pub bit: u64,
     /// Whether a member that is found before the deadline settles it.

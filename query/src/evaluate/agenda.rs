@@ -1,0 +1,195 @@
+//! From the matches before and after each change to the firings that are due.
+//!
+//! The searches report matches with a sign: -1 before a change, 1 after it. What both report cancels, and what is left
+//! was made or broken. That is either looked at, or set aside until the instant closes, where it can still cancel.
+
+use std::collections::BTreeMap;
+
+use smallvec::SmallVec;
+
+use super::Words;
+use super::engine::Engine;
+use super::persist::persist;
+use crate::cell::Cell;
+use crate::plan::Plan;
+
+/// A branch, and what tells its matches apart. That begins with the steps of the rows that it binds.
+pub type MatchId = (usize, Words);
+
+pub type Changes = BTreeMap<MatchId, Change>;
+
+#[derive(Debug, Clone)]
+pub struct Change {
+    pub id: MatchId,
+    pub sign: i64,
+    pub order: Words,
+    /// The branch's saved locals.
+    pub locals: SmallVec<[Cell; 2]>,
+    /// Its key for `@once`.
+    pub episode: Words,
+    step: u64,
+    /// Whether it holds without firing: it is about past events, or under `no-loop`.
+    silenced: bool,
+    pub by_action: bool,
+}
+
+persist!(Change { id, sign, order, locals, episode, step, silenced, by_action });
+
+#[derive(Debug, Default)]
+pub struct Agenda {
+    /// What the searches have reported since the last look.
+    reported: Vec<Change>,
+    unlooked: Changes,
+    /// In firing order.
+    due: BTreeMap<(usize, Words, Words), Change>,
+}
+
+persist!(Agenda { unlooked, ..Agenda::default() });
+
+impl Agenda {
+    #[inline]
+    pub fn is_busy(&self) -> bool {
+        self.has_reports() || self.has_unlooked() || !self.due.is_empty()
+    }
+
+    #[inline]
+    pub fn has_reports(&self) -> bool {
+        !self.reported.is_empty()
+    }
+
+    #[inline]
+    pub fn has_unlooked(&self) -> bool {
+        !self.unlooked.is_empty()
+    }
+
+    pub fn add(&mut self, found: Change) {
+        self.due.insert(found.turn(), found);
+    }
+
+    #[inline]
+    pub fn next(&mut self) -> Option<Change> {
+        self.due.pop_first().map(|(_, found)| found)
+    }
+}
+
+impl Change {
+    fn turn(&self) -> (usize, Words, Words) {
+        (self.id.0, self.order.clone(), self.id.1.clone())
+    }
+}
+
+impl Engine {
+    /// Reports the match that is bound. True if there are more than memory allows.
+    #[inline(never)]
+    pub fn note_match(&mut self, plan: &Plan, id: usize) -> bool {
+        let (branch, scope) = (&plan.branches[id], &mut self.scope);
+        let is_past = |&row: &usize| (scope.rings[row].current()[plan.memories[row].layout.first_time()] as i64) < self.clock.now;
+        let revived = self.cause.revises && !branch.ageing.is_empty() && branch.ageing.iter().all(is_past);
+        let rule = &plan.rules[branch.rule];
+        self.agenda.reported.push(Change {
+            id: (id, scope.words(&branch.identity)),
+            sign: self.pass.sign,
+            order: scope.words(&branch.order),
+            locals: branch.saved.iter().map(|&local| scope.locals[local]).collect(),
+            episode: branch.once.as_ref().map(|key| scope.key(key)).unwrap_or_default(),
+            step: self.clock.step,
+            silenced: revived || (rule.no_loop && rule.batch.is_none() && self.cause.action_of == Some(branch.rule)),
+            by_action: self.cause.action_of.is_some(),
+        });
+        let too_many = self.agenda.reported.len() * size_of::<Change>() > self.memory_limit;
+        if too_many {
+            self.fail(format!("rule \"{}\" has more matches at one moment than the memory limit allows", rule.name));
+        }
+        too_many
+    }
+
+    /// Looks at what the last change made and broke.
+    #[inline]
+    pub fn look(&mut self, plan: &Plan) {
+        if self.agenda.has_reports() {
+            self.settle(plan, |engine, change| match engine.agenda.unlooked.remove(&change.id) {
+                Some(earlier) if earlier.sign != change.sign => engine.check_episode(plan, &change),
+                _ => engine.look_at(plan, change),
+            });
+        }
+    }
+
+    /// Keeps what changed for the next look at every match.
+    #[inline]
+    pub fn set_aside(&mut self, plan: &Plan) {
+        if self.agenda.has_reports() {
+            self.settle(plan, |engine, change| merge(&mut engine.agenda.unlooked, change));
+        }
+    }
+
+    #[inline]
+    pub fn look_at_all(&mut self, plan: &Plan) {
+        while let Some((_, change)) = self.agenda.unlooked.pop_first() {
+            self.look_at(plan, change);
+        }
+    }
+
+    pub fn look_at(&mut self, plan: &Plan, change: Change) {
+        let timer = plan.rule_of_branch(change.id.0).timer.as_ref();
+        match (change.sign > 0, timer) {
+            (true, _) if change.silenced => {}
+            (true, None) => self.agenda.add(change),
+            (true, Some(timer)) => self.start_timer(timer, change),
+            (false, _) => {
+                self.timers.stop(&change.id);
+                self.agenda.due.remove(&change.turn());
+                self.check_episode(plan, &change);
+            }
+        }
+    }
+
+    /// Cancels the reports against each other, and hands on what is left.
+    fn settle(&mut self, plan: &Plan, mut take: impl FnMut(&mut Engine, Change)) {
+        let mut reported = std::mem::take(&mut self.agenda.reported);
+        reported.iter().for_each(|change| self.count_episode(plan, change));
+        reported.sort_by(|one, other| one.id.cmp(&other.id));
+        let mut reports = reported.drain(..).peekable();
+        while let Some(mut last) = reports.next() {
+            let (mut net, mut silenced) = (last.sign, last.silenced);
+            while let Some(next) = reports.next_if(|next| next.id == last.id) {
+                // A match that holds both before and after a step was not made by it.
+                if next.sign > 0 && (next.step != last.step || net < 0) {
+                    silenced = next.silenced;
+                }
+                net += next.sign;
+                last = next;
+            }
+            let rule = plan.branches[last.id.0].rule;
+            if plan.rules[rule].timer.is_some() && last.sign > 0 {
+                self.refresh(rule, &last);
+            }
+            let change = Change { sign: net.signum(), silenced, ..last };
+            match &plan.rules[rule].batch {
+                _ if net == 0 => {}
+                Some(batches) => {
+                    merge(&mut self.batches[rule].changes, change);
+                    self.await_look(batches, rule);
+                }
+                None => take(self, change),
+            }
+        }
+        drop(reports);
+        self.agenda.reported = reported;
+    }
+
+    /// A timed match carries on when its aggregates change, and fires with their latest values.
+    fn refresh(&mut self, rule: usize, latest: &Change) {
+        let waiting = [self.agenda.unlooked.get_mut(&latest.id), self.batches[rule].changes.get_mut(&latest.id)];
+        for known in waiting.into_iter().chain([self.timers.match_mut(&latest.id)]).flatten() {
+            known.locals.clone_from(&latest.locals);
+            known.order.clone_from(&latest.order);
+            known.episode.clone_from(&latest.episode);
+        }
+    }
+}
+
+fn merge(changes: &mut Changes, change: Change) {
+    if changes.remove(&change.id).is_none_or(|earlier| earlier.sign == change.sign) {
+        changes.insert(change.id.clone(), change);
+    }
+}

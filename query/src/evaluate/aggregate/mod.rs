@@ -1,0 +1,104 @@
+//! The members of one group of an aggregate, and the values of its functions.
+
+mod ranks;
+mod roll;
+mod running;
+mod sum;
+
+use smallvec::SmallVec;
+
+use self::roll::Roll;
+use self::running::Running;
+use super::Words;
+use super::persist::persist;
+use super::ring::mix;
+use super::scope::Scope;
+use crate::cell::Cell;
+use crate::plan::{Aggregate, Contribution, FunctionKind, Keeps};
+
+pub type Inputs = SmallVec<[Cell; 2]>;
+
+/// A match of the patterns inside an aggregate.
+#[derive(Debug, Default)]
+pub struct Member {
+    /// A hash of what tells it from the others.
+    fingerprint: u64,
+    order: Words,
+    inputs: Inputs,
+}
+
+impl Member {
+    #[inline]
+    pub fn of(contribution: &Contribution, scope: &mut Scope) -> Member {
+        let mut member = Member { order: scope.words(&contribution.order), ..Member::default() };
+        for code in &contribution.identity {
+            // Twice, since `mix` drops a bit and the hashes of neighbours must not cancel in a sum.
+            let word = scope.cell(code).unwrap_or(0);
+            member.fingerprint = mix(mix(member.fingerprint, word), word.rotate_left(32));
+        }
+        contribution.inputs.iter().for_each(|input| member.inputs.push(scope.cell(input)));
+        member
+    }
+}
+
+#[derive(Debug)]
+pub struct Group {
+    members: i64,
+    /// The sum of its members' fingerprints.
+    fingerprint: u64,
+    /// By function.
+    running: SmallVec<[Running; 1]>,
+    roll: Option<Box<Roll>>,
+}
+
+persist!(Group { members, fingerprint, running, roll });
+
+impl Group {
+    pub fn new(aggregate: &Aggregate) -> Group {
+        Group {
+            members: 0,
+            fingerprint: 0,
+            running: aggregate.functions.iter().map(|function| Running::new(function, aggregate.shrinks)).collect(),
+            roll: (aggregate.keeps != Keeps::NoMember).then(Box::default),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.members == 0
+    }
+
+    /// Adds a member if `sign` is 1, and takes it out again if it is -1.
+    #[inline]
+    pub fn add(&mut self, aggregate: &Aggregate, member: &Member, sign: i64, scope: &Scope) {
+        self.members += sign;
+        self.fingerprint = self.fingerprint.wrapping_add(member.fingerprint.wrapping_mul(sign as u64));
+        for (running, function) in self.running.iter_mut().zip(&aggregate.functions) {
+            if let Some(Some(word)) = member.inputs.get(function.input) {
+                running.add(function, *word, sign);
+            }
+        }
+        if let Some(roll) = &mut self.roll {
+            roll.add(aggregate, member, sign, scope);
+        }
+    }
+
+    /// Sets the aggregate's locals. False if a function is undefined, which leaves its local null.
+    #[inline]
+    pub fn bind(&mut self, aggregate: &Aggregate, scope: &mut Scope) -> bool {
+        let mut defined = true;
+        for (index, (running, function)) in self.running.iter().zip(&aggregate.functions).enumerate() {
+            let result = match &mut self.roll {
+                _ if matches!(function.kind, FunctionKind::CountMembers) => Some(Some(self.members as u64)),
+                Some(roll) if function.reads_members() => roll.result(index, function, scope),
+                _ => running.result(function),
+            };
+            scope.locals[function.result] = result.flatten();
+            defined &= result.is_some();
+        }
+        scope.locals[aggregate.fingerprint] = Some(self.fingerprint);
+        if let Some(oldest) = self.roll.as_ref().and_then(|roll| roll.oldest()) {
+            aggregate.oldest.clone().zip(oldest).for_each(|(local, &word)| scope.locals[local] = Some(word));
+        }
+        defined
+    }
+}

@@ -1,0 +1,94 @@
+//! A group's members in order, for the functions that a running value cannot serve.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use foldhash::HashSet;
+
+use super::{Inputs, Member};
+use crate::cell::{Cell, canonical};
+use crate::evaluate::Words;
+use crate::evaluate::persist::persist;
+use crate::evaluate::scope::Scope;
+use crate::functions::AggregateState;
+use crate::plan::{Aggregate, Fold, Function, FunctionKind, Keeps};
+use crate::program::Type;
+
+#[derive(Default)]
+pub struct Roll {
+    /// By order, and then by fingerprint.
+    members: BTreeMap<(Words, u64), Inputs>,
+    /// By function: the state of a plugin, for as long as it can follow the members.
+    plugins: BTreeMap<usize, Box<dyn AggregateState>>,
+}
+
+persist!(Roll { members, ..Roll::default() });
+
+impl Roll {
+    pub fn add(&mut self, aggregate: &Aggregate, member: &Member, sign: i64, scope: &Scope) {
+        let key = (member.order.clone(), member.fingerprint);
+        let is_newest = self.members.last_key_value().is_none_or(|(newest, _)| *newest < key);
+        self.plugins.retain(|&index, state| {
+            let function = &aggregate.functions[index];
+            let Some(cell @ Some(_)) = member.inputs.get(function.input) else { return true };
+            let value = scope.heap.value(*cell, &function.input_type, &scope.types);
+            if sign > 0 && is_newest {
+                state.add(&value);
+            }
+            if sign > 0 { is_newest } else { state.remove(&value) }
+        });
+        if sign < 0 {
+            self.members.remove(&key);
+        } else if aggregate.keeps == Keeps::EveryMember {
+            self.members.insert(key, member.inputs.clone());
+        } else if self.members.first_key_value().is_none_or(|(oldest, _)| key < *oldest) {
+            self.members = BTreeMap::from([(key, Inputs::new())]);
+        }
+    }
+
+    pub fn oldest(&self) -> Option<&Words> {
+        self.members.first_key_value().map(|((order, _), _)| order)
+    }
+
+    /// `None` if it is undefined.
+    pub fn result(&mut self, index: usize, function: &Function, scope: &mut Scope) -> Option<Cell> {
+        let mut values = self.members.values().filter_map(|inputs| *inputs.get(function.input)?);
+        let list = |items: Vec<Cell>, scope: &mut Scope| Some(Some(scope.heap.add_items(&items)));
+        match &function.kind {
+            FunctionKind::First => values.next().map(Some),
+            FunctionKind::Last => values.next_back().map(Some),
+            FunctionKind::Min => values.min_by_key(|&text| scope.heap.text(text)).map(Some),
+            FunctionKind::Max => values.max_by_key(|&text| scope.heap.text(text)).map(Some),
+            FunctionKind::CollectSet => {
+                let mut seen = HashSet::default();
+                let key = |word| if function.input_type == Type::Double { canonical(word) } else { Some(word) };
+                list(values.filter(|&word| seen.insert(key(word))).map(Some).collect(), scope)
+            }
+            FunctionKind::Fold(fold) => Some(self.fold(fold, scope)),
+            FunctionKind::Plugin(plugin) => {
+                let state = self.plugins.entry(index).or_insert_with(|| {
+                    let mut state = (plugin.start)();
+                    values.for_each(|word| state.add(&scope.heap.value(Some(word), &function.input_type, &scope.types)));
+                    state
+                });
+                scope.heap.cell(&state.result(), &plugin.result).map(Some)
+            }
+            _ => list(values.map(Some).collect(), scope),
+        }
+    }
+
+    fn fold(&self, fold: &Fold, scope: &mut Scope) -> Cell {
+        scope.execute(&fold.init, &mut |_, _| {});
+        for inputs in self.members.values() {
+            fold.inputs.iter().for_each(|&(local, input)| scope.locals[local] = inputs[input]);
+            scope.execute(&fold.step, &mut |_, _| {});
+        }
+        scope.cell(&fold.result)
+    }
+}
+
+impl fmt::Debug for Roll {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.members.fmt(f)
+    }
+}

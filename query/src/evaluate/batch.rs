@@ -1,0 +1,80 @@
+//! Jumping windows. A rule with one is looked at only when a batch ends, so its changes are put by until then.
+
+use super::agenda::Changes;
+use super::clock::Alarm;
+use super::engine::Engine;
+use super::member::Origin;
+use super::persist::persist;
+use crate::plan::layout::{LEFT, PRESENT, WAITING};
+use crate::plan::{Batches, Plan};
+
+#[derive(Debug, Default)]
+pub struct Batching {
+    pub changes: Changes,
+    /// When the alarms are set for.
+    end: Option<i64>,
+    look: Option<i64>,
+    /// The last end at which the batch had members.
+    filled: Option<i64>,
+}
+
+persist!(Batching { changes, end, look, filled });
+
+impl Engine {
+    pub fn set_batch_alarms(&mut self, rule: usize) {
+        let Batching { end, look, .. } = &mut self.batches[rule];
+        for (set_for, alarm) in [(end, Alarm::BatchEnd(rule)), (look, Alarm::BatchLook(rule))] {
+            set_for.take().into_iter().for_each(|time| self.clock.set(set_for, time, alarm));
+        }
+    }
+
+    /// Makes sure that the present batch ends.
+    pub fn await_batch(&mut self, plan: &Plan, rule: usize) {
+        if let (Some(batches), end @ None) = (&plan.rules[rule].batch, &mut self.batches[rule].end) {
+            self.clock.set(end, batches.multiples().after(self.clock.now), Alarm::BatchEnd(rule));
+        }
+    }
+
+    /// Makes sure that the rule is looked at when it next can be.
+    pub fn await_look(&mut self, batches: &Batches, rule: usize) {
+        if let look @ None = &mut self.batches[rule].look {
+            let passed = self.clock.closed || self.clock.now == self.clock.origin;
+            self.clock.set(look, batches.multiples().after(self.clock.now - i64::from(!passed)), Alarm::BatchLook(rule));
+        }
+    }
+
+    /// Whether an event is yet to be a member, if it is not past being one.
+    pub fn waits_for_batch(&self, batches: &Batches, origin: Origin) -> Option<bool> {
+        let end = batches.multiples().after(origin.time);
+        (end > self.clock.now).then_some(true).or((batches.multiples().after(end) > self.clock.now).then_some(false))
+    }
+
+    /// The members leave, and the rows that waited take their place.
+    pub fn end_batch(&mut self, plan: &Plan, rule: usize) {
+        let Some(batches) = &plan.rules[rule].batch else { return };
+        self.batches[rule].end = None;
+        for mark in [PRESENT, WAITING] {
+            for &id in &batches.memories {
+                for position in self.scope.rings[id].tail..self.scope.rings[id].head {
+                    match self.scope.rings[id].row(position)[LEFT] {
+                        left if left != mark => {}
+                        PRESENT => self.leave(plan, id, position),
+                        _ => {
+                            self.reveal(plan, id, position);
+                            self.batches[rule].filled = Some(self.clock.now);
+                            self.await_batch(plan, rule);
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn look_at_batch(&mut self, plan: &Plan, rule: usize) {
+        let batching = &mut self.batches[rule];
+        batching.look = None;
+        if self.clock.now <= self.clock.horizon || batching.filled == Some(self.clock.now) {
+            std::mem::take(&mut batching.changes).into_values().for_each(|change| self.look_at(plan, change));
+        }
+    }
+}

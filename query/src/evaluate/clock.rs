@@ -1,0 +1,186 @@
+//! The flow of time: instants open, take their events, and close. One heap of alarms says which instants have work.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::engine::Engine;
+use super::persist::persist;
+use crate::plan::{BlockId, MemoryId, Plan};
+
+/// The parts of an instant.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    Opening,
+    Entering,
+    Closing,
+}
+
+/// A step's two lowest bits are its phase.
+const STEP_STRIDE: u64 = 4;
+
+impl Phase {
+    pub fn of(step: u64) -> Phase {
+        match step % STEP_STRIDE {
+            0 => Phase::Opening,
+            1 => Phase::Entering,
+            _ => Phase::Closing,
+        }
+    }
+}
+
+/// In the order in which they are taken at one instant. One that finds nothing to do does no harm.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Alarm {
+    Window(MemoryId),
+    WarmUp(usize),
+    BatchEnd(usize),
+    Future,
+    Deadline(BlockId),
+    BatchLook(usize),
+    Timer,
+    Expiry(MemoryId),
+}
+
+#[derive(Debug, Default)]
+pub struct Clock {
+    pub origin: i64,
+    pub now: i64,
+    /// Whether the deadlines of `now` have been met.
+    pub closed: bool,
+    /// The number of the latest change, and of the last one before this instant.
+    pub step: u64,
+    pub opened_at: u64,
+    /// The end of the log, once that is known.
+    pub horizon: i64,
+    /// The latest deadline that is ever decided.
+    pub decided: i64,
+    alarms: BinaryHeap<Reverse<(i64, Alarm)>>,
+}
+
+persist!(Clock { origin, now, closed, step, opened_at, horizon, decided, ..Clock::default() });
+
+impl Clock {
+    pub fn new(plan: &Plan, origin: i64) -> Clock {
+        // A deadline so late that it overflowed never comes.
+        let decided = plan.query.map_or(i64::MAX, |query| query.decided).min(i64::MAX - 1);
+        Clock { origin, now: origin, step: STEP_STRIDE, opened_at: STEP_STRIDE, horizon: decided, decided, ..Clock::default() }
+    }
+
+    /// Numbers a new change.
+    #[inline]
+    pub fn next_step(&mut self, phase: Phase) -> u64 {
+        self.step = (self.step / STEP_STRIDE + 1) * STEP_STRIDE + phase as u64;
+        self.step
+    }
+
+    pub fn steps_ahead(&self, count: u64) -> u64 {
+        self.step.saturating_add(count.saturating_mul(STEP_STRIDE))
+    }
+
+    /// Sets an alarm, unless `set_for` says that the same one is set for then or earlier.
+    #[inline]
+    pub fn set(&mut self, set_for: &mut Option<i64>, time: i64, alarm: Alarm) {
+        if time < set_for.unwrap_or(i64::MAX) {
+            *set_for = Some(time);
+            self.alarms.push(Reverse((time, alarm)));
+        }
+    }
+
+    #[inline]
+    pub fn next_alarm(&self) -> Option<i64> {
+        self.alarms.peek().map(|Reverse((time, _))| *time)
+    }
+
+    /// The next alarm of the present instant, if it comes no later in it than `last`.
+    #[inline]
+    fn take(&mut self, last: Alarm) -> Option<Alarm> {
+        let Reverse((time, alarm)) = *self.alarms.peek()?;
+        (time <= self.now && alarm <= last).then(|| self.alarms.pop()).map(|_| alarm)
+    }
+}
+
+impl Engine {
+    /// Sets the alarms that the state calls for.
+    pub fn set_alarms(&mut self, plan: &Plan) {
+        for (id, warm_up) in plan.warm_ups.iter().enumerate().filter(|(id, _)| !self.warm[*id]) {
+            self.clock.set(&mut None, self.clock.origin.saturating_add(warm_up.length), Alarm::WarmUp(id));
+        }
+        for block in 0..plan.blocks.len() {
+            self.deadlines[block].ticks.next_time().into_iter().for_each(|time| self.set_deadline_alarm(block, time));
+        }
+        (0..plan.memories.len()).for_each(|memory| self.set_window_alarms(memory));
+        (0..plan.rules.len()).for_each(|rule| self.set_batch_alarms(rule));
+        self.set_timer_alarm();
+        self.set_future_alarm();
+    }
+
+    /// Closes the present instant, and opens the next that has work or is `limit`.
+    #[inline]
+    pub fn tick(&mut self, plan: &Plan, limit: i64) {
+        self.close(plan);
+        let next = self.clock.next_alarm().map_or(limit, |alarm| alarm.min(limit));
+        let clock = &mut self.clock;
+        (clock.now, clock.closed, clock.opened_at) = (next, false, clock.step);
+        self.runaway.next_instant();
+        if self.clock.next_alarm() == Some(next) {
+            self.clock.next_step(Phase::Opening);
+            self.take_alarms(plan, Alarm::BatchEnd(usize::MAX));
+            self.set_aside(plan);
+        }
+    }
+
+    #[inline]
+    pub fn close(&mut self, plan: &Plan) {
+        if self.clock.next_alarm().is_some_and(|alarm| alarm <= self.clock.now) || self.agenda.has_unlooked() {
+            self.close_busy(plan);
+        }
+        self.clock.closed = true;
+    }
+
+    fn close_busy(&mut self, plan: &Plan) {
+        self.take_alarms(plan, Alarm::Future);
+        self.take_alarms(plan, Alarm::Deadline(usize::MAX));
+        self.set_aside(plan);
+        self.clock.closed = true;
+        loop {
+            self.look_at_all(plan);
+            self.take_alarms(plan, Alarm::Timer);
+            self.fire_all(plan);
+            if self.failure.is_some() || self.clock.next_alarm().is_none_or(|alarm| alarm > self.clock.now) {
+                return;
+            }
+            self.count_caused(plan);
+            self.clock.next_step(Phase::Closing);
+            self.take_alarms(plan, Alarm::Expiry(usize::MAX));
+            self.set_aside(plan);
+        }
+    }
+
+    #[inline]
+    fn take_alarms(&mut self, plan: &Plan, last: Alarm) {
+        while let Some(alarm) = self.clock.take(last) {
+            match alarm {
+                Alarm::Window(memory) => self.slide_window(plan, memory),
+                Alarm::WarmUp(warm_up) => self.end_warm_up(plan, warm_up),
+                Alarm::BatchEnd(rule) => self.end_batch(plan, rule),
+                Alarm::Future => self.enter_futures(plan),
+                Alarm::Deadline(block) => {
+                    self.deadlines[block].ticks.alarm = None;
+                    self.meet_deadlines(plan, block);
+                }
+                Alarm::BatchLook(rule) => self.look_at_batch(plan, rule),
+                Alarm::Timer => self.ring_timers(plan),
+                Alarm::Expiry(memory) => self.expire(plan, memory),
+            }
+        }
+    }
+
+    fn end_warm_up(&mut self, plan: &Plan, warm_up: usize) {
+        let block = plan.warm_ups[warm_up].block;
+        let whole = plan.blocks[block].whole.as_deref().unwrap_or_default();
+        self.follow(plan, block, whole, -1);
+        self.warm[warm_up] = true;
+        self.follow(plan, block, whole, 1);
+        self.update_tallies(plan);
+    }
+}

@@ -1,0 +1,78 @@
+//! Facts and their keys: one with the key of an earlier one changes it.
+
+use foldhash::HashMap;
+use whilst_storage::model::{Batch, FieldType, TypeDef};
+
+use super::Words;
+use super::clock::Phase;
+use super::engine::Engine;
+use super::member::Origin;
+use super::persist::persist;
+use super::scope::key_of;
+use crate::cell::{Cell, canonical, record_item};
+use crate::plan::Plan;
+use crate::program::Part;
+
+/// The facts of one source.
+#[derive(Debug, Default)]
+pub struct Facts {
+    by_key: HashMap<Words, u64>,
+    /// By identity. A fact without `@key` fields has the empty key, and is not in `by_key`.
+    keys: HashMap<u64, Words>,
+}
+
+persist!(Facts { by_key, keys });
+
+impl Facts {
+    fn add(&mut self, identity: u64, key: Words) {
+        if !key.is_empty() {
+            self.by_key.insert(key.clone(), identity);
+        }
+        self.keys.insert(identity, key);
+    }
+
+    /// Whether it was there.
+    pub fn remove(&mut self, identity: u64) -> bool {
+        self.keys.remove(&identity).map(|key| self.by_key.remove(&key)).is_some()
+    }
+}
+
+fn key(def: &TypeDef, record: &[Cell]) -> Words {
+    key_of(def.fields.iter().enumerate().filter(|(_, field)| field.key).map(|(index, field)| {
+        let cell = record[record_item(Part::Field(index))];
+        if field.ty == FieldType::Double { cell.map(|word| canonical(word).unwrap_or(f64::NAN.to_bits())) } else { cell }
+    }))
+}
+
+impl Engine {
+    /// Enters a logged fact as a step of its own.
+    pub fn put_logged_fact(&mut self, plan: &Plan, source: usize, batch: &Batch, row: usize) {
+        let record = self.scope.heap.record_items(&batch.record(&plan.sources[source].def, row));
+        self.clock.next_step(Phase::Entering);
+        self.put_fact(plan, source, &record);
+        self.cause.revises = false;
+    }
+
+    pub fn put_fact(&mut self, plan: &Plan, source: usize, record: &[Cell]) {
+        let key = key(&plan.sources[source].def, record);
+        if let Some(&identity) = self.facts[source].by_key.get(&key) {
+            return self.revise(plan, source, Origin { identity, time: self.clock.now }, record);
+        }
+        self.facts[source].add(self.clock.step, key);
+        self.cause.revises = true;
+        self.enter_record(plan, source, record);
+    }
+
+    /// Files a modified fact under its key, and removes any other that had it. False if the fact is gone.
+    pub fn rekey_fact(&mut self, plan: &Plan, source: usize, origin: Origin, record: &[Cell]) -> bool {
+        if !self.facts[source].remove(origin.identity) {
+            return false;
+        }
+        let key = key(&plan.sources[source].def, record);
+        if let Some(&other) = self.facts[source].by_key.get(&key) {
+            self.delete(plan, source, other);
+        }
+        self.facts[source].add(origin.identity, key);
+        true
+    }
+}

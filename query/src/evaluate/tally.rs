@@ -1,0 +1,154 @@
+//! Nested conditions whose members are counted by key as they come and go.
+
+use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
+
+use super::Words;
+use super::aggregate::{Group, Member};
+use super::engine::Engine;
+use super::persist::{Persist, Sink, persist};
+use super::scope::Scope;
+use crate::cell::Cell;
+use crate::plan::{Aggregate, Contribution, Plan, TallyId};
+
+/// A key without members has no entry.
+#[derive(Debug, Default)]
+pub struct Tally {
+    /// For `not` and `exists`.
+    pub counts: HashMap<Words, i64>,
+    pub groups: HashMap<Words, Groups>,
+}
+
+persist!(Tally { counts, groups });
+
+/// The members of an aggregate.
+#[derive(Debug)]
+pub enum Groups {
+    One(Group),
+    ByKey(HashMap<Cell, Group>),
+}
+
+/// A member that joins a tally or leaves it.
+#[derive(Debug)]
+pub struct Count {
+    tally: TallyId,
+    sign: i64,
+    key: Words,
+    group: Cell,
+    member: Member,
+}
+
+impl Groups {
+    pub fn new(aggregate: &Aggregate) -> Groups {
+        if aggregate.key.is_some() { Groups::ByKey(HashMap::default()) } else { Groups::One(Group::new(aggregate)) }
+    }
+
+    /// Whether any member is left.
+    #[inline]
+    pub fn add(&mut self, aggregate: &Aggregate, key: Cell, member: &Member, sign: i64, scope: &Scope) -> bool {
+        let group = match self {
+            Groups::One(group) => group,
+            Groups::ByKey(groups) => groups.entry(key).or_insert_with(|| Group::new(aggregate)),
+        };
+        group.add(aggregate, member, sign, scope);
+        let emptied = group.is_empty();
+        match self {
+            Groups::ByKey(groups) if emptied => groups.remove(&key).is_some() && !groups.is_empty(),
+            _ => !emptied,
+        }
+    }
+
+    /// Sets the aggregate's locals to one group's values. False if there is no such match.
+    #[inline]
+    pub fn bind(&mut self, aggregate: &Aggregate, key: Cell, scope: &mut Scope) -> bool {
+        let group = match self {
+            Groups::One(group) => Some(group),
+            Groups::ByKey(groups) => groups.get_mut(&key),
+        };
+        aggregate.key.into_iter().for_each(|local| scope.locals[local] = key);
+        group.is_some_and(|group| group.bind(aggregate, scope))
+    }
+
+    /// In no order: matches are sorted before they fire.
+    pub fn keys(&self) -> Vec<Cell> {
+        match self {
+            Groups::One(_) => vec![None],
+            Groups::ByKey(groups) => groups.keys().copied().collect(),
+        }
+    }
+}
+
+impl Engine {
+    /// Notes a match inside a tallied condition. The tally is told once the search is over.
+    #[inline]
+    pub fn contribute(&mut self, tally: TallyId, contribution: &Contribution) {
+        let Some(key) = self.scope.tie(&contribution.keys) else { return };
+        let group = contribution.group.as_ref().and_then(|key| self.scope.cell(key));
+        let member = Member::of(contribution, &mut self.scope);
+        self.counts.push_back(Count { tally, sign: self.pass.sign, key, group, member });
+    }
+
+    /// Tells the tallies, and follows what that changes.
+    #[inline]
+    pub fn update_tallies(&mut self, plan: &Plan) {
+        while let Some(count) = self.counts.pop_front() {
+            self.update_tally(plan, &count);
+        }
+    }
+
+    /// Tells the tallies, before anything has read them.
+    pub fn fill_tallies(&mut self, plan: &Plan) {
+        while let Some(count) = self.counts.pop_front() {
+            self.count(plan, &count);
+        }
+    }
+
+    fn update_tally(&mut self, plan: &Plan, count: &Count) {
+        let tally = &plan.tallies[count.tally];
+        let flips = || self.tallies[count.tally].counts.get(&count.key).is_none_or(|members| members + count.sign == 0);
+        let Some(steps) = tally.steps.as_ref().filter(|_| tally.aggregate.is_some() || flips()) else {
+            return self.count(plan, count);
+        };
+        tally.key_locals.iter().zip(&count.key).for_each(|(&local, &word)| self.scope.locals[local] = Some(word));
+        tally.group_local.into_iter().for_each(|local| self.scope.locals[local] = count.group);
+        if !tally.irreversible || self.minds_breaks(plan, tally.block) {
+            self.follow(plan, tally.block, steps, -1);
+        }
+        self.count(plan, count);
+        self.follow(plan, tally.block, steps, 1);
+    }
+
+    #[inline]
+    fn count(&mut self, plan: &Plan, count: &Count) {
+        let tally = &mut self.tallies[count.tally];
+        let Some(aggregate) = plan.tallies[count.tally].aggregate.map(|id| &plan.aggregates[id]) else {
+            return match tally.counts.entry(count.key.clone()) {
+                Entry::Vacant(entry) => drop(entry.insert(count.sign)),
+                Entry::Occupied(entry) if *entry.get() == -count.sign => drop(entry.remove()),
+                Entry::Occupied(mut entry) => *entry.get_mut() += count.sign,
+            };
+        };
+        let groups = match tally.groups.get_mut(&count.key) {
+            Some(groups) => groups,
+            None => tally.groups.entry(count.key.clone()).or_insert(Groups::new(aggregate)),
+        };
+        if !groups.add(aggregate, count.group, &count.member, count.sign, &self.scope) {
+            tally.groups.remove(&count.key);
+        }
+    }
+}
+
+impl Persist for Groups {
+    fn save(&self, sink: &mut impl Sink) {
+        matches!(self, Groups::One(_)).save(sink);
+        match self {
+            Groups::One(group) => group.save(sink),
+            Groups::ByKey(groups) => groups.save(sink),
+        }
+    }
+
+    fn load(words: &mut &[u64]) -> Option<Self> {
+        if bool::load(words)? { Persist::load(words).map(Groups::One) } else { Persist::load(words).map(Groups::ByKey) }
+    }
+}

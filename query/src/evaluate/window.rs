@@ -1,0 +1,130 @@
+//! When a pattern's events stop being members: time windows, length windows and `@expires`.
+
+use std::collections::VecDeque;
+
+use foldhash::{HashMap, HashSet};
+
+use super::Words;
+use super::clock::Alarm;
+use super::engine::Engine;
+use super::member::Origin;
+use super::persist::persist;
+use super::ticks::Ticks;
+use crate::plan::{Memory, MemoryId, Plan};
+
+/// Events are named by their identity, which lasts through changes.
+#[derive(Debug)]
+pub struct Windows {
+    departures: Ticks,
+    expiries: Ticks,
+    /// By length window.
+    places: Vec<Places>,
+    /// Where events can change: those that still have their place in every length window.
+    placed: HashSet<u64>,
+}
+
+persist!(Windows { departures, expiries, places, placed });
+
+/// Oldest first.
+#[derive(Debug, Default)]
+struct Places {
+    all: VecDeque<u64>,
+    by_key: HashMap<Words, VecDeque<u64>>,
+}
+
+persist!(Places { all, by_key });
+
+impl Windows {
+    pub fn new(memory: &Memory) -> Windows {
+        let places = memory.length_windows.iter().map(|_| Places::default()).collect();
+        Windows { departures: Ticks::new(1), expiries: Ticks::new(1), places, placed: HashSet::default() }
+    }
+}
+
+impl Engine {
+    /// Gives the draft of a new event its places, and pushes others out. False if it is no member itself.
+    pub fn join_windows(&mut self, plan: &Plan, id: MemoryId) -> bool {
+        let (memory, origin) = (&plan.memories[id], self.newcomer());
+        for (index, window) in memory.length_windows.iter().enumerate() {
+            let places = &mut self.windows[id].places[index];
+            let queue = if window.by.is_empty() { &mut places.all } else { places.by_key.entry(self.scope.key(&window.by)).or_default() };
+            let pushed_out = if queue.len() >= window.count { queue.pop_front() } else { None };
+            queue.push_back(origin.identity);
+            if let Some(identity) = pushed_out {
+                if memory.layout.versioned {
+                    self.windows[id].placed.remove(&identity);
+                }
+                self.remove(plan, id, identity);
+                let ring = &mut self.scope.rings[id];
+                ring.bind(ring.head);
+            }
+        }
+        if memory.layout.versioned && !memory.length_windows.is_empty() {
+            self.windows[id].placed.insert(origin.identity);
+        }
+        self.plan_departure(memory, id, origin);
+        self.clock.now <= memory.members_until
+    }
+
+    /// For the draft of an event that was modified and now passes the pattern's constraints again.
+    pub fn rejoin_windows(&mut self, memory: &Memory, id: MemoryId, origin: Origin) -> bool {
+        let in_time = memory.time_window.is_none_or(|length| origin.time.saturating_add(length) > self.clock.now);
+        let is_member = in_time && (memory.length_windows.is_empty() || self.windows[id].placed.contains(&origin.identity));
+        if is_member {
+            self.plan_departure(memory, id, origin);
+        }
+        is_member
+    }
+
+    #[inline]
+    fn plan_departure(&mut self, memory: &Memory, id: MemoryId, origin: Origin) {
+        let windows = &mut self.windows[id];
+        if let Some(length) = memory.time_window {
+            let time = origin.time.saturating_add(length);
+            windows.departures.push(time, std::iter::once(origin.identity));
+            self.clock.set(&mut windows.departures.alarm, time, Alarm::Window(id));
+        }
+        if let Some((end, life)) = memory.expires {
+            let time = (self.scope.rings[id].current()[end] as i64).saturating_add(life).max(self.clock.now);
+            windows.expiries.push(time, std::iter::once(origin.identity));
+            self.clock.set(&mut windows.expiries.alarm, time, Alarm::Expiry(id));
+        }
+    }
+
+    #[inline]
+    pub fn set_window_alarms(&mut self, id: MemoryId) {
+        let Windows { departures, expiries, .. } = &mut self.windows[id];
+        for (ticks, alarm) in [(departures, Alarm::Window(id)), (expiries, Alarm::Expiry(id))] {
+            ticks.next_time().into_iter().for_each(|time| self.clock.set(&mut ticks.alarm, time, alarm));
+        }
+    }
+
+    pub fn slide_window(&mut self, plan: &Plan, id: MemoryId) {
+        self.remove_due(plan, id, |windows| &mut windows.departures);
+    }
+
+    pub fn expire(&mut self, plan: &Plan, id: MemoryId) {
+        self.remove_due(plan, id, |windows| &mut windows.expiries);
+    }
+
+    #[inline]
+    fn remove_due(&mut self, plan: &Plan, id: MemoryId, which: impl Fn(&mut Windows) -> &mut Ticks) {
+        let (ticks, mut due) = (which(&mut self.windows[id]), std::mem::take(&mut self.due));
+        ticks.alarm = None;
+        ticks.take_due(self.clock.now, &mut due);
+        due.drain(..).for_each(|identity| self.remove(plan, id, identity));
+        self.due = due;
+        self.set_window_alarms(id);
+    }
+
+    /// Drops the oldest places of each key while their events are gone, so that a key which falls silent costs nothing.
+    pub fn prune_places(&mut self, memory: &Memory, id: MemoryId) {
+        let ring = &self.scope.rings[id];
+        for places in self.windows[id].places.iter_mut().filter(|_| !memory.layout.versioned) {
+            places.by_key.retain(|_, queue| {
+                queue.drain(..queue.iter().take_while(|&&identity| ring.locate(&memory.layout, identity).is_none()).count());
+                !queue.is_empty()
+            });
+        }
+    }
+}
