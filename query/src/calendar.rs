@@ -25,7 +25,8 @@ impl Multiples<'_> {
 
     fn around(self, time: i64) -> (i64, i64) {
         let from = |base: i64| {
-            let floor = time.saturating_sub((i128::from(time) - i128::from(base)).rem_euclid(self.length.into()) as i64);
+            let floor =
+                time.saturating_sub((i128::from(time) - i128::from(base)).rem_euclid(self.length.into()) as i64);
             (floor, floor.saturating_add(self.length))
         };
         let Some((first, last)) = self.zone.and_then(|zone| self.local_days(zone, time)) else { return from(0) };

@@ -146,7 +146,8 @@ impl Heap {
     /// The items of a record that has no identity yet.
     pub fn record_items(&mut self, record: &Record) -> Vec<Cell> {
         let (start, end) = record.interval.map(|(start, end)| (start.as_nanos() as u64, end.as_nanos() as u64)).unzip();
-        let fields = record.fields.iter().zip(&record.def.fields).map(|(value, field)| self.cell(value, &type_of(&field.ty)));
+        let fields =
+            record.fields.iter().zip(&record.def.fields).map(|(value, field)| self.cell(value, &type_of(&field.ty)));
         [None, record.seq, start, end].into_iter().chain(fields).collect()
     }
 
@@ -161,7 +162,9 @@ impl Heap {
                 Some(Object::Text(text)) => Value::String(Arc::clone(text)),
                 _ => Value::Null,
             },
-            Type::List(item) => Value::List(self.items(word).iter().map(|&cell| self.value(cell, item, types)).collect()),
+            Type::List(item) => {
+                Value::List(self.items(word).iter().map(|&cell| self.value(cell, item, types)).collect())
+            }
             Type::Record(type_id) => Value::Record(Box::new(self.record(self.items(word), &types[*type_id]))),
         }
     }
@@ -169,7 +172,11 @@ impl Heap {
     pub fn record(&self, items: &[Cell], def: &Arc<TypeDef>) -> Record {
         let part = |part| items.get(record_item(part)).copied().flatten();
         let time = |which| part(which).map(|word| Timestamp::from_nanos(word as i64));
-        let fields = def.fields.iter().enumerate().map(|(index, field)| self.value(part(Part::Field(index)), &type_of(&field.ty), &[]));
+        let fields = def
+            .fields
+            .iter()
+            .enumerate()
+            .map(|(index, field)| self.value(part(Part::Field(index)), &type_of(&field.ty), &[]));
         Record {
             def: Arc::clone(def),
             seq: part(Part::Seq),
@@ -194,7 +201,11 @@ impl Heap {
         self.objects.truncate(len);
         self.free.clear();
         // The lowest is used first, so that the table shrinks again after a burst.
-        for index in (0..len).rev().filter(|&index| !marked[index] || matches!(self.objects[index], Object::Free)).collect::<Vec<_>>() {
+        for index in (0..len)
+            .rev()
+            .filter(|&index| !marked[index] || matches!(self.objects[index], Object::Free))
+            .collect::<Vec<_>>()
+        {
             self.objects[index] = Object::Free;
             self.free.push(index);
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use whilst_storage::model::Timestamp;
 
 use crate::analysis::{Bound, Distances, Mode, Point, Setting, Strictness, TOP, Timing, lookbacks, warnings};
+use crate::check::show_duration;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::plan::{Bounds, Plan, PlanOptions, in_firing_order};
 use crate::program::{Program, RuleKind, Slot, Timer, Window};
@@ -61,7 +62,8 @@ pub fn analyse(program: &Program) -> Result<Analysis, Vec<Diagnostic>> {
     let bounds = Bounds { origin: epoch, horizon: epoch, from: None, to: None, drain: false };
     for branches in of_queries.chunk_by(same_rule) {
         let plan = Plan::of(&queries, branches, Some(&bounds), &options).describe(0);
-        reports.push((branches[0].outline.rule.span, report(branches, Err("a query reads its whole range".into()), plan)));
+        reports
+            .push((branches[0].outline.rule.span, report(branches, Err("a query reads its whole range".into()), plan)));
     }
     reports.sort_by_key(|(span, _)| *span);
     let mut warnings: Vec<Diagnostic> = of_rules.iter().chain(&of_queries).flat_map(warnings).collect();
@@ -71,17 +73,24 @@ pub fn analyse(program: &Program) -> Result<Analysis, Vec<Diagnostic>> {
 }
 
 fn report(branches: &[Timing<'_>], lookback: Result<i64, String>, plan: Vec<String>) -> RuleReport {
-    let mut spans: Vec<Span> = branches.iter().flat_map(|timing| &timing.outline.branch.patterns).map(|pattern| pattern.span).collect();
+    let mut spans: Vec<Span> =
+        branches.iter().flat_map(|timing| &timing.outline.branch.patterns).map(|pattern| pattern.span).collect();
     spans.sort_unstable();
     spans.dedup();
     let copies = |span: Span| branches.iter().filter_map(move |timing| Some((timing, slot_at(timing, span)?)));
     let longest_kept = |span| copies(span).max_by_key(|(timing, slot)| timing.keep(*slot).interval.map(|(_, end)| end));
     let mut distances = vec![vec![None; spans.len()]; spans.len()];
     branches.iter().for_each(|timing| widen(&mut distances, timing, &spans));
-    let limits = |bounds: Option<(Bound, Bound)>| bounds.map_or((None, None), |(behind, ahead)| (behind.nanos().map(|nanos| -nanos), ahead.nanos()));
+    let limits = |bounds: Option<(Bound, Bound)>| {
+        bounds.map_or((None, None), |(behind, ahead)| (behind.nanos().map(|nanos| -nanos), ahead.nanos()))
+    };
     RuleReport {
         name: branches[0].outline.rule.name.clone(),
-        patterns: spans.iter().filter_map(|&span| longest_kept(span)).map(|(timing, slot)| pattern_report(timing, slot)).collect(),
+        patterns: spans
+            .iter()
+            .filter_map(|&span| longest_kept(span))
+            .map(|(timing, slot)| pattern_report(timing, slot))
+            .collect(),
         distances: distances.into_iter().map(|row| row.into_iter().map(limits).collect()).collect(),
         delay: branches.iter().map(delay).max().and_then(Bound::nanos),
         lookback: lookback.as_ref().ok().copied(),
@@ -124,9 +133,13 @@ fn delay(timing: &Timing<'_>) -> Bound {
     let outline = &timing.outline;
     let after_last_event = |limit: &crate::analysis::TimeLimit<'_>| {
         let anchor = outline.point(limit.anchor)?;
-        outline.events(TOP).map(|slot| timing.distances[TOP].at_most(outline.entry(slot), anchor) + Bound::of(limit.offset)).min()
+        outline
+            .events(TOP)
+            .map(|slot| timing.distances[TOP].at_most(outline.entry(slot), anchor) + Bound::of(limit.offset))
+            .min()
     };
-    let deadlines = outline.nested.iter().filter(|nested| nested.level == TOP).flat_map(|nested| nested.deadline.iter().flatten());
+    let deadlines =
+        outline.nested.iter().filter(|nested| nested.level == TOP).flat_map(|nested| nested.deadline.iter().flatten());
     let waits = deadlines.map(|limits| limits.iter().filter_map(after_last_event).min().unwrap_or(Bound::NONE));
     let timer = match outline.rule.timer {
         Some(Timer::Interval { delay, .. }) => Bound::of(delay),
@@ -146,25 +159,19 @@ fn pattern_report(timing: &Timing<'_>, slot: Slot) -> PatternReport {
         _ if keep.is_unbounded() && (has_length || timing.is_held(slot)) => "while it is a member".into(),
         _ if keep.is_unbounded() => "for ever".into(),
         _ if !keep.deadlines.is_empty() => "until its deadline".into(),
-        Some((Some(start), end)) if start > 0 && (is_point || end == Some(start)) => format!("for {} after its start", duration(start)),
-        Some((_, Some(end))) if end > 0 => format!("for {} after its end", duration(end)),
+        Some((Some(start), end)) if start > 0 && (is_point || end == Some(start)) => {
+            format!("for {} after its start", show_duration(start))
+        }
+        Some((_, Some(end))) if end > 0 => format!("for {} after its end", show_duration(end)),
         Some((start, _)) if !is_point && start.is_none_or(|start| start > 0) => "until its end".into(),
-        _ if keep.after_entry > 0 => format!("for {} after it enters", duration(keep.after_entry)),
+        _ if keep.after_entry > 0 => format!("for {} after it enters", show_duration(keep.after_entry)),
         _ => "for its own instant".into(),
     };
-    PatternReport { type_name: outline.def(slot).name.clone(), stream: pattern.stream.clone(), span: pattern.span, kept, because: keep.because }
-}
-
-/// A positive duration as a rule would write it.
-fn duration(mut nanos: i64) -> String {
-    const SECOND: i64 = 1_000_000_000;
-    let units = [("d", 86_400 * SECOND), ("h", 3_600 * SECOND), ("m", 60 * SECOND), ("s", SECOND), ("ms", 1_000_000), ("us", 1_000), ("ns", 1)];
-    let mut text = String::new();
-    for (unit, length) in units {
-        if nanos >= length {
-            text += &format!("{}{unit}", nanos / length);
-            nanos %= length;
-        }
+    PatternReport {
+        type_name: outline.def(slot).name.clone(),
+        stream: pattern.stream.clone(),
+        span: pattern.span,
+        kept,
+        because: keep.because,
     }
-    text
 }

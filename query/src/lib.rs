@@ -4,13 +4,22 @@
 //! its time bounds, `plan` turns it into steps, and `evaluate` runs those over batches. Nothing here does I/O or reads
 //! the machine clock.
 
+mod analysis;
+mod calendar;
+mod cell;
 pub mod check;
 pub mod diagnostic;
+mod evaluate;
+mod explain;
 pub mod functions;
 mod limits;
+mod plan;
 pub mod program;
 mod run;
 pub mod search;
 mod syntax;
 
-pub use run::*;
+pub use evaluate::{Evaluator, Firing, Output, Progress, RunError};
+pub use explain::{Analysis, PatternReport, RuleReport, analyse};
+pub use plan::{Bounds, Detail, Need, Plan, PlanOptions, Source};
+pub use run::Run;

@@ -84,7 +84,9 @@ where
     fn enter_undated(&mut self) -> Result<(), E> {
         let mut facts = Vec::new();
         for (source, feed) in self.feeds.iter_mut().enumerate() {
-            for batch in feed.take_if(|_| self.plan.sources()[source].def.is_undated()).into_iter().flat_map(|(feed, _)| feed) {
+            for batch in
+                feed.take_if(|_| self.plan.sources()[source].def.is_undated()).into_iter().flat_map(|(feed, _)| feed)
+            {
                 facts.push((source, batch?));
             }
         }

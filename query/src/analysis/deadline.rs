@@ -69,7 +69,8 @@ pub fn deadline_of<'p>(outline: &Outline<'p>, nested: &Nested<'p>) -> Result<Opt
 
 fn needs_longest(outline: &Outline<'_>, slot: Slot) -> Diagnostic {
     let name = &outline.def(slot).name;
-    let message = format!("`{name}` enters at its end, but only its start is limited here, so the wait would never end");
+    let message =
+        format!("`{name}` enters at its end, but only its start is limited here, so the wait would never end");
     Diagnostic::error(outline.branch.patterns[slot].span, message)
         .with_help(format!("give `{name}` a longest duration, such as `@longest( 1h )`, or limit its end"))
 }
@@ -108,7 +109,11 @@ fn limits_of<'p>(outline: &Outline<'p>, slot: Slot, inside: &Reads, known: &[Lim
 }
 
 fn shifted<'a, 'p>(limits: &'a [TimeLimit<'p>], by: i64, strict: bool) -> impl Iterator<Item = TimeLimit<'p>> + 'a {
-    limits.iter().map(move |limit| TimeLimit { offset: limit.offset.saturating_add(by), strict: limit.strict || strict, ..*limit })
+    limits.iter().map(move |limit| TimeLimit {
+        offset: limit.offset.saturating_add(by),
+        strict: limit.strict || strict,
+        ..*limit
+    })
 }
 
 /// One limit for each anchor.
@@ -117,7 +122,9 @@ fn tightest(mut limits: Vec<TimeLimit<'_>>) -> Vec<TimeLimit<'_>> {
     let mut kept: Vec<TimeLimit<'_>> = Vec::new();
     for limit in limits {
         let read = as_read(limit.anchor);
-        let same = |other: &TimeLimit<'_>| std::ptr::eq(other.anchor, limit.anchor) || (read.is_some() && as_read(other.anchor) == read);
+        let same = |other: &TimeLimit<'_>| {
+            std::ptr::eq(other.anchor, limit.anchor) || (read.is_some() && as_read(other.anchor) == read)
+        };
         if kept.len() < MOST_LIMITS && !kept.iter().any(same) {
             kept.push(limit);
         }

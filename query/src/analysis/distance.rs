@@ -161,7 +161,11 @@ impl Outline<'_> {
             Part::End => Some(Point::end(slot)),
             // An inserted event's stamp is rounded where its field is a number.
             Part::Field(_) if unit.is_some() && self.effect(slot).inserted => None,
-            Part::Field(field) if unit.is_some_and(|unit| unit != def.fields[field].unit.unwrap_or(TimeUnit::Millis)) => None,
+            Part::Field(field)
+                if unit.is_some_and(|unit| unit != def.fields[field].unit.unwrap_or(TimeUnit::Millis)) =>
+            {
+                None
+            }
             Part::Field(field) if def.timestamp == Some(field) => Some(Point::start(slot)),
             Part::Field(field) if def.extent == Extent::End(field) => Some(Point::end(slot)),
             _ => None,

@@ -18,7 +18,8 @@ pub struct Effect {
 }
 
 impl Effect {
-    pub const NONE: Effect = Effect { inserted: false, modified: false, deleted: false, dated: false, lag: Bound::ZERO };
+    pub const NONE: Effect =
+        Effect { inserted: false, modified: false, deleted: false, dated: false, lag: Bound::ZERO };
 
     pub fn is_any(&self) -> bool {
         self.inserted || self.modified || self.deleted
@@ -93,5 +94,7 @@ pub fn given_times<'p>(branch: &'p Branch, type_id: TypeId, def: &TypeDef) -> Ve
 }
 
 fn is_assigned(branch: &Branch, wanted: usize) -> bool {
-    all_statements(&branch.action).iter().any(|found| matches!(found, Statement::Assign { local, .. } if *local == wanted))
+    all_statements(&branch.action)
+        .iter()
+        .any(|found| matches!(found, Statement::Assign { local, .. } if *local == wanted))
 }

@@ -15,8 +15,13 @@ pub fn lookbacks(timings: &[Timing<'_>]) -> Vec<Lookback> {
     let inserts: Vec<Vec<_>> = timings.iter().map(|timing| inserted_types(timing.outline.branch).collect()).collect();
     let feeders = |timing: &Timing<'_>| -> Vec<usize> {
         let patterns = timing.outline.branch.patterns.iter().enumerate();
-        let read: Vec<_> = patterns.filter(|(slot, _)| timing.outline.effect(*slot).inserted).map(|(_, pattern)| pattern.type_id).collect();
-        (0..timings.len()).filter(|&other| !read.is_empty() && inserts[other].iter().any(|made| read.contains(made))).collect()
+        let read: Vec<_> = patterns
+            .filter(|(slot, _)| timing.outline.effect(*slot).inserted)
+            .map(|(_, pattern)| pattern.type_id)
+            .collect();
+        (0..timings.len())
+            .filter(|&other| !read.is_empty() && inserts[other].iter().any(|made| read.contains(made)))
+            .collect()
     };
     let feeders: Vec<Vec<usize>> = timings.iter().map(feeders).collect();
     let mut total: Vec<Option<Lookback>> = vec![None; timings.len()];
@@ -27,7 +32,10 @@ pub fn lookbacks(timings: &[Timing<'_>]) -> Vec<Lookback> {
     while std::mem::take(&mut settled_any) {
         for branch in 0..timings.len() {
             if is_ready(&total, branch) {
-                let chain = feeders[branch].iter().filter_map(|&feeder| total[feeder].clone()).try_fold(0, |most, next| next.map(|next| next.max(most)));
+                let chain = feeders[branch]
+                    .iter()
+                    .filter_map(|&feeder| total[feeder].clone())
+                    .try_fold(0, |most, next| next.map(|next| next.max(most)));
                 total[branch] = Some(own[branch].clone().and_then(|own| Ok(own.saturating_add(chain?))));
                 settled_any = true;
             }
@@ -45,7 +53,8 @@ impl Timing<'_> {
         if outline.branch.once.is_some() || outline.branch.cooldown.is_some() {
             return Err("`@once` and `@cooldown` remember earlier firings".into());
         }
-        let mut longest = outline.nested.iter().filter_map(|nested| nested.warm_up).max().map_or(Bound::ZERO, Bound::of);
+        let mut longest =
+            outline.nested.iter().filter_map(|nested| nested.warm_up).max().map_or(Bound::ZERO, Bound::of);
         for slot in 0..outline.places.len() {
             longest = longest.max(self.reach(slot)?);
         }

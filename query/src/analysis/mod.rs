@@ -15,7 +15,7 @@ pub(crate) use distance::{Bound, Distances, Point, Strictness};
 pub(crate) use effects::Effect;
 pub(crate) use lookback::lookbacks;
 pub(crate) use outline::{LevelId, Nested, NestedId, NestedKind, Outline, TOP};
-pub(crate) use reads::{Reads, Slots, all_statements, as_read, operands, visit};
+pub(crate) use reads::{Reads, Slots, all_statements, as_read, visit};
 pub(crate) use retention::{Keep, Timing};
 pub(crate) use warnings::warnings;
 
@@ -70,7 +70,8 @@ impl<'p> Setting<'p> {
 
     /// An event that is dated from a bound event is no older, when it is inserted, than that event can be.
     fn with_tighter_lags(&self) -> Vec<Effect> {
-        let mut effects: Vec<Effect> = self.effects.iter().map(|effect| Effect { lag: Bound::ZERO, ..*effect }).collect();
+        let mut effects: Vec<Effect> =
+            self.effects.iter().map(|effect| Effect { lag: Bound::ZERO, ..*effect }).collect();
         for rule in self.program.rules.iter().filter(|rule| rule.kind == RuleKind::Rule) {
             for branch in &rule.branches {
                 for type_id in effects::inserted_types(branch).filter(|&type_id| self.effects[type_id].dated) {

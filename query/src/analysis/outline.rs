@@ -167,7 +167,8 @@ impl<'p> Outline<'p> {
     }
 
     fn add_nested(&mut self, level: LevelId, condition: &'p Condition, prefix: Slots) -> NestedId {
-        let plainly = |group: &'p crate::program::Group| group.alternatives.iter().map(|inner| (&inner[..], None)).collect();
+        let plainly =
+            |group: &'p crate::program::Group| group.alternatives.iter().map(|inner| (&inner[..], None)).collect();
         let (kind, span, alternatives): (_, _, Vec<_>) = match condition {
             Condition::Not(group) => (NestedKind::Not, group.span, plainly(group)),
             Condition::Exists(group) => (NestedKind::Exists, group.span, plainly(group)),
@@ -266,7 +267,11 @@ impl<'p> Outline<'p> {
         let pattern = &self.branch.patterns[slot];
         let effect = self.setting.effects[pattern.type_id];
         // Inserted events are on the default stream only.
-        if &*pattern.stream == DEFAULT_STREAM { effect } else { Effect { modified: effect.modified, deleted: effect.deleted, ..Effect::NONE } }
+        if &*pattern.stream == DEFAULT_STREAM {
+            effect
+        } else {
+            Effect { modified: effect.modified, deleted: effect.deleted, ..Effect::NONE }
+        }
     }
 
     /// Whether a row can be replaced by another version of itself.
@@ -325,7 +330,10 @@ impl Nested<'_> {
     /// The locals that it gives to the conditions after it.
     pub fn results(&self) -> Reads {
         let NestedKind::Aggregate(aggregate) = self.kind else { return Reads::default() };
-        Reads { slots: Slots::default(), locals: aggregate.calls.iter().map(|call| call.result).chain(aggregate.key).collect() }
+        Reads {
+            slots: Slots::default(),
+            locals: aggregate.calls.iter().map(|call| call.result).chain(aggregate.key).collect(),
+        }
     }
 }
 

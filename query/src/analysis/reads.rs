@@ -80,10 +80,6 @@ impl Reads {
         Reads { slots: self.slots.without(other.slots), locals: &self.locals - &other.locals }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.slots.is_empty() && self.locals.is_empty()
-    }
-
     pub fn is_within(&self, other: &Reads) -> bool {
         self.slots.without(other.slots).is_empty() && self.locals.is_subset(&other.locals)
     }

@@ -10,10 +10,10 @@
 //! Ack:   its Order is no later than it, so that deadline is too => kept 30 s
 //! ```
 
+use super::deadline::TimeLimit;
 use super::distance::{Bound, Distances, Point, Strictness};
 use super::outline::{LevelId, Nested, NestedKind, Outline, TOP};
 use super::reads::{Reads, Slots};
-use super::deadline::TimeLimit;
 use crate::program::{Slot, Timer, Window};
 
 /// The most that a day with a change of clocks can be longer by.
@@ -75,7 +75,8 @@ impl<'p> Timing<'p> {
         let block = outline.block_of(level);
         let wait = if block == TOP { self.wait() } else { Bound::ZERO };
         let after_entry = wait.nanos().unwrap_or(i64::MAX);
-        let mut keep = Keep { after_entry, interval: None, deadlines: Vec::new(), after_origin: None, because: String::new() };
+        let mut keep =
+            Keep { after_entry, interval: None, deadlines: Vec::new(), after_origin: None, because: String::new() };
         if !outline.is_event(slot) {
             return Keep { interval: Some((Bound::NONE, Bound::NONE)), because: "it is a fact".into(), ..keep };
         }
@@ -84,7 +85,9 @@ impl<'p> Timing<'p> {
             keep.after_origin = keep.after_origin.max(nested.warm_up.map(|length| length.saturating_add(after_entry)));
             for limits in nested.deadline.iter().flatten() {
                 match self.own_limit(slot, limits, nested).filter(|_| level == block) {
-                    Some(limit) => keep.deadlines.push(TimeLimit { offset: limit.offset.saturating_add(after_entry), ..limit }),
+                    Some(limit) => {
+                        keep.deadlines.push(TimeLimit { offset: limit.offset.saturating_add(after_entry), ..limit })
+                    }
                     None => occasions.push(self.deadline_occasion(block, limits, nested)),
                 }
             }
@@ -94,7 +97,8 @@ impl<'p> Timing<'p> {
         }
         // Nothing happens to a match after one of its own events has left.
         let departures: Vec<Moment> = outline.events(block).flat_map(|plain| self.departure(plain)).collect();
-        keep.because = if keep.deadlines.is_empty() { "no later event can use it" } else { "its own field is a deadline" }.into();
+        keep.because =
+            if keep.deadlines.is_empty() { "no later event can use it" } else { "its own field is a deadline" }.into();
         for occasion in occasions {
             let after = |from| (self.until(from, &occasion.moments) + wait).min(self.until(from, &departures));
             let found = (after(Point::start(slot)), after(Point::end(slot)));
@@ -122,7 +126,9 @@ impl<'p> Timing<'p> {
     pub fn batch(&self) -> Option<Bound> {
         let patterns = self.outline.rule.branches.iter().flat_map(|branch| &branch.patterns);
         patterns.flat_map(|pattern| &pattern.windows).find_map(|window| match window {
-            Window::Batch { length, zone } => Some(Bound::of(*length) + Bound::of(zone.as_ref().map_or(0, |_| CLOCK_CHANGE))),
+            Window::Batch { length, zone } => {
+                Some(Bound::of(*length) + Bound::of(zone.as_ref().map_or(0, |_| CLOCK_CHANGE)))
+            }
             _ => None,
         })
     }
@@ -146,10 +152,15 @@ impl<'p> Timing<'p> {
             let breaks = self.follows_breaks(block);
             let own = slot == kept && level == block;
             if outline.is_event(slot) && self.reacts_to_entry(slot) && (entering_makes || breaks) && !own {
-                occasions.push(Occasion { moments: near(vec![self.arrival(slot)]), what: format!("a later `{name}` can bear on it") });
+                occasions.push(Occasion {
+                    moments: near(vec![self.arrival(slot)]),
+                    what: format!("a later `{name}` can bear on it"),
+                });
             }
             let gone = outline.is_event(slot) && outline.leaves(slot) && outline.waiting_around(level).is_none();
-            let only_changes = self.departure(slot).is_empty() && outline.windows(slot).next().is_none() && !outline.effect(slot).deleted;
+            let only_changes = self.departure(slot).is_empty()
+                && outline.windows(slot).next().is_none()
+                && !outline.effect(slot).deleted;
             if gone && !only_changes && (leaving_makes || breaks) {
                 occasions.push(Occasion { moments: near(self.departure(slot)), what: format!("`{name}` can leave") });
             }
@@ -199,7 +210,11 @@ impl<'p> Timing<'p> {
     }
 
     fn arrival(&self, slot: Slot) -> Moment {
-        Moment { level: self.outline.places[slot].level, point: self.outline.entry(slot), offset: self.outline.effect(slot).lag }
+        Moment {
+            level: self.outline.places[slot].level,
+            point: self.outline.entry(slot),
+            offset: self.outline.effect(slot).lag,
+        }
     }
 
     /// When a pattern's event has left for certain.
@@ -209,13 +224,19 @@ impl<'p> Timing<'p> {
         let batched = self.outline.is_batched(slot);
         let by_window = self.outline.time_window(slot).map(Bound::of).map(after_arrival);
         let by_batch = self.batch().filter(|_| batched).map(|length| after_arrival(length + length));
-        let by_expiry = self.outline.expires(slot).map(|life| Moment { point: Point::end(slot), offset: arrival.offset.max(Bound::of(life)), ..arrival });
+        let by_expiry = self.outline.expires(slot).map(|life| Moment {
+            point: Point::end(slot),
+            offset: arrival.offset.max(Bound::of(life)),
+            ..arrival
+        });
         by_window.into_iter().chain(by_batch).chain(by_expiry).collect()
     }
 
     /// How long after its entry time a pattern's event has left for certain.
     pub fn lifetime(&self, slot: Slot) -> Bound {
-        let own = |moment: &Moment| self.distances[moment.level].at_most(self.outline.entry(slot), moment.point) + moment.offset;
+        let own = |moment: &Moment| {
+            self.distances[moment.level].at_most(self.outline.entry(slot), moment.point) + moment.offset
+        };
         self.departure(slot).iter().map(own).min().unwrap_or(Bound::NONE)
     }
 
@@ -230,9 +251,14 @@ impl<'p> Timing<'p> {
 
     fn deadline_occasion(&self, block: LevelId, limits: &[TimeLimit<'p>], nested: &Nested<'p>) -> Occasion {
         let moment = |limit: &TimeLimit<'_>| {
-            Some(Moment { level: nested.level, point: self.outline.point(limit.anchor)?, offset: Bound::of(limit.offset) })
+            Some(Moment {
+                level: nested.level,
+                point: self.outline.point(limit.anchor)?,
+                offset: Bound::of(limit.offset),
+            })
         };
-        let moments = limits.iter().filter_map(moment).filter(|_| self.outline.block_of(nested.level) == block).collect();
+        let moments =
+            limits.iter().filter_map(moment).filter(|_| self.outline.block_of(nested.level) == block).collect();
         Occasion { moments, what: "a deadline is judged with it".into() }
     }
 
@@ -242,9 +268,12 @@ impl<'p> Timing<'p> {
     /// two meet only in the patterns at the top of the block.
     fn until(&self, from: Point, moments: &[Moment]) -> Bound {
         let level = self.outline.places[from.slot()].level;
-        let shared = self.outline.events(self.outline.block_of(level)).flat_map(|slot| [Point::start(slot), Point::end(slot)]);
+        let shared =
+            self.outline.events(self.outline.block_of(level)).flat_map(|slot| [Point::start(slot), Point::end(slot)]);
         let through = |via: Point, moment: &Moment| {
-            self.distances[level].at_most(from, via) + self.distances[moment.level].at_most(via, moment.point) + moment.offset
+            self.distances[level].at_most(from, via)
+                + self.distances[moment.level].at_most(via, moment.point)
+                + moment.offset
         };
         shared.flat_map(|via| moments.iter().map(move |moment| through(via, moment))).min().unwrap_or(Bound::NONE)
     }

@@ -30,15 +30,21 @@ impl<'p> Outline<'p> {
             return None;
         }
         // A wait inside depends on when the patterns before it were matched, if its events can leave.
-        for inner in nested.alternatives.iter().flat_map(|&level| self.nested_in(level)).filter(|inner| inner.deadline.is_some()) {
+        for inner in
+            nested.alternatives.iter().flat_map(|&level| self.nested_in(level)).filter(|inner| inner.deadline.is_some())
+        {
             let remembers = !nested.prefix.is_empty() && inner.inside.slots.iter().any(|slot| self.leaves(slot));
             if remembers || self.setting.mode == Mode::Query {
                 return None;
             }
         }
-        let all: Vec<_> = nested.alternatives.iter().map(|&level| self.ties_of(level, &nested.inside)).collect::<Option<_>>()?;
-        let alike = |one: &Tie<'_>, other: &Tie<'_>| as_read(one.outer).is_some() && as_read(one.outer) == as_read(other.outer);
-        let agree = |pair: &[Vec<Tie<'_>>]| pair[0].len() == pair[1].len() && pair[0].iter().zip(&pair[1]).all(|(a, b)| alike(a, b));
+        let all: Vec<_> =
+            nested.alternatives.iter().map(|&level| self.ties_of(level, &nested.inside)).collect::<Option<_>>()?;
+        let alike =
+            |one: &Tie<'_>, other: &Tie<'_>| as_read(one.outer).is_some() && as_read(one.outer) == as_read(other.outer);
+        let agree = |pair: &[Vec<Tie<'_>>]| {
+            pair[0].len() == pair[1].len() && pair[0].iter().zip(&pair[1]).all(|(a, b)| alike(a, b))
+        };
         all.windows(2).all(agree).then_some(all)
     }
 
@@ -51,8 +57,18 @@ impl<'p> Outline<'p> {
         let tie = |test: &'p Expr| {
             let ExprKind::Compare(Comparison::Equal, left, right) = &test.kind else { return None };
             let (inner, outer) = if is_inner(left) { (&**left, &**right) } else { (&**right, &**left) };
-            (inner.ty == outer.ty && is_inner(inner) && !Reads::of(outer).meets(inside)).then_some(Tie { test, inner, outer })
+            (inner.ty == outer.ty && is_inner(inner) && !Reads::of(outer).meets(inside)).then_some(Tie {
+                test,
+                inner,
+                outer,
+            })
         };
-        level.tests.iter().filter(|test| !is_inner(test)).map(|test| tie(test)).collect::<Option<_>>().filter(|_| closed)
+        level
+            .tests
+            .iter()
+            .filter(|test| !is_inner(test))
+            .map(|test| tie(test))
+            .collect::<Option<_>>()
+            .filter(|_| closed)
     }
 }

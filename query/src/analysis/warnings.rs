@@ -1,10 +1,10 @@
 //! Rules that are valid, but unlikely to do what their author meant.
 
+use super::Mode;
 use super::distance::{Bound, Point};
 use super::outline::{Nested, NestedKind, TOP};
 use super::reads::{as_read, visit};
 use super::retention::Timing;
-use super::Mode;
 use crate::diagnostic::Diagnostic;
 use crate::program::{Comparison, Expr, ExprKind, Part, Slot, Window};
 
@@ -12,7 +12,9 @@ pub fn warnings(timing: &Timing<'_>) -> Vec<Diagnostic> {
     let outline = &timing.outline;
     if timing.distances[TOP].is_contradictory() {
         let message = format!("\"{}\" can never match: its time constraints contradict each other", outline.rule.name);
-        return vec![Diagnostic::warning(outline.rule.span, message).with_help("compare their bounds; a point has no duration")];
+        return vec![
+            Diagnostic::warning(outline.rule.span, message).with_help("compare their bounds; a point has no duration"),
+        ];
     }
     let mut found = Vec::new();
     for nested in &outline.nested {
@@ -32,8 +34,11 @@ pub fn warnings(timing: &Timing<'_>) -> Vec<Diagnostic> {
 fn empty_condition(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Diagnostic> {
     let contradictory = |level: usize| timing.distances[level].is_contradictory();
     (nested.alternatives.iter().all(|&level| contradictory(level)) && !contradictory(nested.level)).then(|| {
-        Diagnostic::warning(nested.span, "no event can ever match inside this condition: its time constraints contradict the others")
-            .with_help("compare their bounds; a point has no duration")
+        Diagnostic::warning(
+            nested.span,
+            "no event can ever match inside this condition: its time constraints contradict the others",
+        )
+        .with_help("compare their bounds; a point has no duration")
     })
 }
 
@@ -48,7 +53,10 @@ fn unbounded_state(timing: &Timing<'_>, slot: Slot) -> Option<Diagnostic> {
     let tally = outline.around(outline.places[slot].level).find_map(|nested| nested.tally.as_ref());
     let message = match tally {
         _ if keep.is_unbounded() => format!("state without a bound: every `{name}` is kept, because {}", keep.because),
-        Some(keys) if !keys.is_empty() && outline.events(outline.block_of(outline.places[slot].level)).all(|plain| !timing.is_held(plain)) => {
+        Some(keys)
+            if !keys.is_empty()
+                && outline.events(outline.block_of(outline.places[slot].level)).all(|plain| !timing.is_held(plain)) =>
+        {
             format!("state without a bound: every key of `{name}` is remembered")
         }
         _ => return None,
@@ -64,7 +72,8 @@ fn never_waits(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Diagnostic> {
         return None;
     }
     let looks_forward = |level: usize, slot: Slot| {
-        let is_after = |earlier: Slot| timing.distances[level].at_most(Point::start(slot), Point::start(earlier)) != Bound::NONE;
+        let is_after =
+            |earlier: Slot| timing.distances[level].at_most(Point::start(slot), Point::start(earlier)) != Bound::NONE;
         !timing.distances[level].is_contradictory() && nested.prefix.iter().any(is_after)
     };
     nested.alternatives.iter().any(|&level| outline.events(level).any(|slot| looks_forward(level, slot))).then(|| {
@@ -81,13 +90,20 @@ fn blocks_itself(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Diagnostic>
     let passes_as = |outer: Slot| {
         let other = &outline.branch.patterns[outer];
         let shown = |expr: &Expr| shape(expr, inner, outer);
-        let holds = |test: &Expr| holds_for_one_event(timing, test, inner, outer) || other.constraints.iter().any(|own| shown(own) == shown(test));
+        let holds = |test: &Expr| {
+            holds_for_one_event(timing, test, inner, outer)
+                || other.constraints.iter().any(|own| shown(own) == shown(test))
+        };
         let tests = outline.places[inner].filter.iter().chain(&outline.levels[level].tests);
         other.type_id == pattern.type_id && other.stream == pattern.stream && tests.copied().all(holds)
     };
     nested.prefix.iter().any(passes_as).then(|| {
-        let message = format!("the `{}` that is bound earlier matches this pattern too, so it blocks its own `not`", outline.def(inner).name);
-        Diagnostic::warning(pattern.span, message).with_help("bind that event, as in `$e : …`, and add `this != $e` here")
+        let message = format!(
+            "the `{}` that is bound earlier matches this pattern too, so it blocks its own `not`",
+            outline.def(inner).name
+        );
+        Diagnostic::warning(pattern.span, message)
+            .with_help("bind that event, as in `$e : …`, and add `this != $e` here")
     })
 }
 
@@ -99,7 +115,9 @@ fn holds_for_one_event(timing: &Timing<'_>, test: &Expr, inner: Slot, outer: Slo
             part(left).is_some() && part(left) == part(right)
         }
         ExprKind::Within(gap) => {
-            let (Some(later @ (Part::Start | Part::End)), Some(earlier @ (Part::Start | Part::End))) = (part(&gap.later), part(&gap.earlier)) else {
+            let (Some(later @ (Part::Start | Part::End)), Some(earlier @ (Part::Start | Part::End))) =
+                (part(&gap.later), part(&gap.earlier))
+            else {
                 return false;
             };
             (later == earlier || timing.outline.longest(inner) == Bound::ZERO)
@@ -117,7 +135,9 @@ fn shape(expr: &Expr, inner: Slot, outer: Slot) -> Vec<String> {
         parts.push(match &expr.kind {
             ExprKind::Read(slot, part) => format!("{} {part:?}", if *slot == inner { outer } else { *slot }),
             ExprKind::Compare(comparison, ..) => format!("{comparison:?}"),
-            ExprKind::Not(_) | ExprKind::IsNull(_) | ExprKind::And(_) | ExprKind::Or(_) => format!("{:?}", std::mem::discriminant(&expr.kind)),
+            ExprKind::Not(_) | ExprKind::IsNull(_) | ExprKind::And(_) | ExprKind::Or(_) => {
+                format!("{:?}", std::mem::discriminant(&expr.kind))
+            }
             other => format!("{other:?}"),
         });
     });
@@ -138,5 +158,8 @@ fn expires_too_soon(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Diagnost
     };
     let slot = outline.events(nested.level).find(leaves_first)?;
     let message = format!("`{}` expires before this deadline, so the rule cannot fire", outline.def(slot).name);
-    Some(Diagnostic::warning(nested.span, message).with_help("make its `@expires` at least as long as the wait, or remove it"))
+    Some(
+        Diagnostic::warning(nested.span, message)
+            .with_help("make its `@expires` at least as long as the wait, or remove it"),
+    )
 }

@@ -39,7 +39,11 @@ impl Engine {
     pub fn await_look(&mut self, batches: &Batches, rule: usize) {
         if let look @ None = &mut self.batches[rule].look {
             let passed = self.clock.closed || self.clock.now == self.clock.origin;
-            self.clock.set(look, batches.multiples().after(self.clock.now - i64::from(!passed)), Alarm::BatchLook(rule));
+            self.clock.set(
+                look,
+                batches.multiples().after(self.clock.now - i64::from(!passed)),
+                Alarm::BatchLook(rule),
+            );
         }
     }
 

@@ -29,7 +29,8 @@ enum Saved {
 }
 
 fn fingerprint(plan: &Plan) -> u64 {
-    let parts = (&plan.memories, &plan.blocks, &plan.tallies, &plan.aggregates, &plan.branches, plan.constants.objects());
+    let parts =
+        (&plan.memories, &plan.blocks, &plan.tallies, &plan.aggregates, &plan.branches, plan.constants.objects());
     foldhash::quality::FixedState::with_seed(VERSION).hash_one(format!("{parts:?}"))
 }
 
@@ -61,7 +62,11 @@ impl Engine {
             Object::Text(text) => Saved::Text(text.to_string()),
             Object::Items(items) => Saved::Items(items.to_vec()),
         };
-        let mut checkpoint = Checkpoint { plan: fingerprint(plan), words: Vec::new(), objects: self.scope.heap.objects().iter().map(saved).collect() };
+        let mut checkpoint = Checkpoint {
+            plan: fingerprint(plan),
+            words: Vec::new(),
+            objects: self.scope.heap.objects().iter().map(saved).collect(),
+        };
         self.save(&mut checkpoint.words);
         // Offsets in the archive have 32 bits and a sign.
         let fits = size_of_val(&checkpoint.words[..]) + self.scope.heap.bytes() < i32::MAX as usize;
@@ -71,7 +76,9 @@ impl Engine {
     pub fn restore(plan: &Plan, bytes: &[u8]) -> Option<Engine> {
         let mut aligned = rkyv::util::AlignedVec::<16>::new();
         aligned.extend_from_slice(bytes);
-        let checkpoint = rkyv::from_bytes::<Checkpoint, rancor::Error>(&aligned).ok().filter(|found| found.plan == fingerprint(plan))?;
+        let checkpoint = rkyv::from_bytes::<Checkpoint, rancor::Error>(&aligned)
+            .ok()
+            .filter(|found| found.plan == fingerprint(plan))?;
         let object = |saved: Saved| match saved {
             Saved::Free => Object::Free,
             Saved::Text(text) => Object::Text(text.into()),

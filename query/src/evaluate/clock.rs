@@ -63,7 +63,15 @@ impl Clock {
     pub fn new(plan: &Plan, origin: i64) -> Clock {
         // A deadline so late that it overflowed never comes.
         let decided = plan.query.map_or(i64::MAX, |query| query.decided).min(i64::MAX - 1);
-        Clock { origin, now: origin, step: STEP_STRIDE, opened_at: STEP_STRIDE, horizon: decided, decided, ..Clock::default() }
+        Clock {
+            origin,
+            now: origin,
+            step: STEP_STRIDE,
+            opened_at: STEP_STRIDE,
+            horizon: decided,
+            decided,
+            ..Clock::default()
+        }
     }
 
     /// Numbers a new change.

@@ -30,20 +30,31 @@ impl Engine {
         match condition.verdict {
             Verdict::Absent => !self.has_members(plan, condition, view) && self.search(plan, rest, goal),
             Verdict::Present => self.has_members(plan, condition, view) && self.search(plan, rest, goal),
-            Verdict::Aggregate(aggregate) => self.aggregate(plan, &plan.aggregates[aggregate], condition, view, rest, goal),
+            Verdict::Aggregate(aggregate) => {
+                self.aggregate(plan, &plan.aggregates[aggregate], condition, view, rest, goal)
+            }
         }
     }
 
     /// A match is pending unless it is blocked already. An aggregate shows its values so far.
     #[cold]
-    fn pass_undecided(&mut self, plan: &Plan, condition: &Condition, view: View, rest: &[Step], goal: Goal<'_>) -> bool {
+    fn pass_undecided(
+        &mut self,
+        plan: &Plan,
+        condition: &Condition,
+        view: View,
+        rest: &[Step],
+        goal: Goal<'_>,
+    ) -> bool {
         let Some(wait) = &condition.wait else { return false };
         if let Verdict::Aggregate(aggregate) = condition.verdict {
             let aggregate = &plan.aggregates[aggregate];
             aggregate.key.into_iter().for_each(|key| self.scope.locals[key] = None);
             match self.searched_groups(plan, aggregate, condition, view) {
                 Groups::One(mut group) => drop(group.bind(aggregate, &mut self.scope)),
-                Groups::ByKey(_) => aggregate.functions.iter().for_each(|function| self.scope.locals[function.result] = None),
+                Groups::ByKey(_) => {
+                    aggregate.functions.iter().for_each(|function| self.scope.locals[function.result] = None)
+                }
             }
         } else if wait.final_members && self.has_members(plan, condition, view) {
             return false;
@@ -57,7 +68,9 @@ impl Engine {
     #[inline]
     fn has_members(&mut self, plan: &Plan, condition: &Condition, view: View) -> bool {
         match &condition.members {
-            Members::Tallied(tally, keys) => self.scope.tie(keys).is_some_and(|key| self.tallies[*tally].counts.contains_key(&key)),
+            Members::Tallied(tally, keys) => {
+                self.scope.tie(keys).is_some_and(|key| self.tallies[*tally].counts.contains_key(&key))
+            }
             Members::Searched(ways) => {
                 let outer = std::mem::replace(&mut self.pass.view, view);
                 let found = ways.iter().any(|(steps, _)| self.search(plan, steps, Goal::Witness));
@@ -87,7 +100,15 @@ impl Engine {
         }
     }
 
-    fn aggregate(&mut self, plan: &Plan, aggregate: &Aggregate, condition: &Condition, view: View, rest: &[Step], goal: Goal<'_>) -> bool {
+    fn aggregate(
+        &mut self,
+        plan: &Plan,
+        aggregate: &Aggregate,
+        condition: &Condition,
+        view: View,
+        rest: &[Step],
+        goal: Goal<'_>,
+    ) -> bool {
         let (tally, mut searched) = match &condition.members {
             Members::Tallied(tally, keys) => (self.scope.tie(keys).map(|key| (*tally, key)), None),
             Members::Searched(_) => (None, Some(self.searched_groups(plan, aggregate, condition, view))),
@@ -107,7 +128,8 @@ impl Engine {
         let keys = tallied.or(searched.as_ref()).map(Groups::keys).unwrap_or_default();
         keys.into_iter().any(|key| {
             let tallied = tally.as_ref().and_then(|(tally, key)| self.tallies[*tally].groups.get_mut(key));
-            tallied.or(searched.as_mut()).is_some_and(|groups| groups.bind(aggregate, key, &mut self.scope)) && self.search(plan, rest, goal)
+            tallied.or(searched.as_mut()).is_some_and(|groups| groups.bind(aggregate, key, &mut self.scope))
+                && self.search(plan, rest, goal)
         })
     }
 }

@@ -49,7 +49,11 @@ impl Engine {
         }
         let (block, ticks) = (&plan.blocks[self.pass.block], &mut self.deadlines[self.pass.block].ticks);
         let rows = block.rows.iter().map(|&memory| self.scope.rings[memory].current()[STEP]);
-        if block.monotone { ticks.push(time, rows) } else { ticks.push_once(time, rows) }
+        if block.monotone {
+            ticks.push(time, rows)
+        } else {
+            ticks.push_once(time, rows)
+        }
         self.set_deadline_alarm(self.pass.block, time);
     }
 

@@ -40,7 +40,11 @@ impl Facts {
 fn key(def: &TypeDef, record: &[Cell]) -> Words {
     key_of(def.fields.iter().enumerate().filter(|(_, field)| field.key).map(|(index, field)| {
         let cell = record[record_item(Part::Field(index))];
-        if field.ty == FieldType::Double { cell.map(|word| canonical(word).unwrap_or(f64::NAN.to_bits())) } else { cell }
+        if field.ty == FieldType::Double {
+            cell.map(|word| canonical(word).unwrap_or(f64::NAN.to_bits()))
+        } else {
+            cell
+        }
     }))
 }
 

@@ -44,7 +44,13 @@ pub struct Report {
 
 impl Report {
     pub fn new(plan: &Plan) -> Report {
-        Report { from: i64::MIN, firings: Vec::new(), fired: 0, pending: Vec::new(), absences: vec![None; plan.sources.len()] }
+        Report {
+            from: i64::MIN,
+            firings: Vec::new(),
+            fired: 0,
+            pending: Vec::new(),
+            absences: vec![None; plan.sources.len()],
+        }
     }
 }
 
@@ -118,7 +124,13 @@ impl Engine {
     }
 
     fn last_deadline(&mut self, branch: &Branch) -> Option<i64> {
-        branch.deadlines.iter().map(|deadline| self.scope.due(deadline)).max().filter(|&due| due != Due::AT_ONCE).map(|due| due.time)
+        branch
+            .deadlines
+            .iter()
+            .map(|deadline| self.scope.due(deadline))
+            .max()
+            .filter(|&due| due != Due::AT_ONCE)
+            .map(|due| due.time)
     }
 
     /// The latest entry time or deadline in a query's row.
@@ -129,7 +141,10 @@ impl Engine {
 
     fn note_absences(&mut self, branch: &Branch) {
         let deadline = if branch.absences.is_empty() { None } else { self.last_deadline(branch) };
-        branch.absences.iter().for_each(|&source| self.report.absences[source] = self.report.absences[source].max(deadline));
+        branch
+            .absences
+            .iter()
+            .for_each(|&source| self.report.absences[source] = self.report.absences[source].max(deadline));
     }
 
     /// Lists the match that is bound, if it is still waiting.
@@ -161,7 +176,9 @@ impl Engine {
             match effect {
                 Effect::Insert(type_id, mut record) => {
                     self.insert(plan, branch.rule, type_id, &mut record);
-                    firing.iter_mut().for_each(|firing| firing.inserted.push(self.scope.heap.record(&record, &plan.types[type_id])));
+                    firing
+                        .iter_mut()
+                        .for_each(|firing| firing.inserted.push(self.scope.heap.record(&record, &plan.types[type_id])));
                 }
                 Effect::Delete { source, identity } => self.delete(plan, source, identity),
                 Effect::Update { source, origin, record } => self.update(plan, source, origin, &record),
@@ -178,10 +195,15 @@ impl Engine {
 fn effect_of(plan: &Plan, instruction: &Instruction, scope: &mut Scope) -> Option<Effect> {
     let origin = |scope: &Scope, memory: MemoryId| {
         let (row, layout) = (scope.rings[memory].current(), &plan.memories[memory].layout);
-        (plan.memories[memory].source, Origin { identity: row[layout.identity()], time: row[layout.first_time()] as i64 })
+        (
+            plan.memories[memory].source,
+            Origin { identity: row[layout.identity()], time: row[layout.first_time()] as i64 },
+        )
     };
     match instruction {
-        Instruction::Insert(type_id, record) => scope.cell(record).map(|record| Effect::Insert(*type_id, scope.heap.items(record).to_vec())),
+        Instruction::Insert(type_id, record) => {
+            scope.cell(record).map(|record| Effect::Insert(*type_id, scope.heap.items(record).to_vec()))
+        }
         Instruction::Delete(memory) => {
             let (source, Origin { identity, .. }) = origin(scope, *memory);
             Some(Effect::Delete { source, identity })

@@ -26,9 +26,13 @@ impl Engine {
         let def = &plan.types[type_id];
         let (start, end) = match date(def, record, self.clock.now) {
             Ok(interval) => interval,
-            Err(fault) => return self.fail(format!("rule \"{}\" inserts a `{}` that {fault}", plan.rules[rule].name, def.name)),
+            Err(fault) => {
+                return self.fail(format!("rule \"{}\" inserts a `{}` that {fault}", plan.rules[rule].name, def.name));
+            }
         };
-        for (part, cell) in [(Part::Identity, None), (Part::Seq, None), (Part::Start, Some(start)), (Part::End, Some(end))] {
+        for (part, cell) in
+            [(Part::Identity, None), (Part::Seq, None), (Part::Start, Some(start)), (Part::End, Some(end))]
+        {
             record[record_item(part)] = cell.map(|time| time as u64);
         }
         let reads = |source: &crate::Source| source.type_id == type_id && &*source.stream == DEFAULT_STREAM;
@@ -67,7 +71,9 @@ impl Engine {
 fn date(def: &TypeDef, record: &mut [Cell], now: i64) -> Result<(i64, i64), &'static str> {
     const OUT_OF_RANGE: &str = "has a time outside the years 1678 to 2261";
     let read = |record: &[Cell], field: usize| {
-        record[record_item(Part::Field(field))].map(|word| nanos(&def.fields[field], word).ok_or(OUT_OF_RANGE)).transpose()
+        record[record_item(Part::Field(field))]
+            .map(|word| nanos(&def.fields[field], word).ok_or(OUT_OF_RANGE))
+            .transpose()
     };
     let mut start = now;
     if let Some(field) = def.timestamp {
@@ -81,7 +87,9 @@ fn date(def: &TypeDef, record: &mut [Cell], now: i64) -> Result<(i64, i64), &'st
     };
     match def.longest {
         _ if end < start => Err("ends before it starts"),
-        _ if def.is_event() && (start < Timestamp::MIN.as_nanos() || end > Timestamp::MAX.as_nanos()) => Err(OUT_OF_RANGE),
+        _ if def.is_event() && (start < Timestamp::MIN.as_nanos() || end > Timestamp::MAX.as_nanos()) => {
+            Err(OUT_OF_RANGE)
+        }
         Some(longest) if end.saturating_sub(start) > longest => Err("is longer than its `@longest`"),
         _ => Ok((start, end)),
     }

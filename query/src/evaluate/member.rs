@@ -25,10 +25,14 @@ impl Engine {
         // What is pending at the horizon is listed after the clock has moved on.
         let now = clock.now.min(clock.horizon);
         let warm = forget.after_origin.is_none_or(|length| now > clock.origin.saturating_add(length));
-        let from = forget.until.filter(|_| warm).map_or((TIME, i64::MIN), |(at, nanos)| (at, now.saturating_sub(nanos)));
+        let from =
+            forget.until.filter(|_| warm).map_or((TIME, i64::MIN), |(at, nanos)| (at, now.saturating_sub(nanos)));
         let left_after = match &forget.remembered_for {
             _ if !memory.layout.tracked => 0,
-            Some(prefix) => prefix.iter().map(|&other| self.scope.rings[other].oldest_step().unwrap_or(PRESENT - 1)).fold(NEVER, u64::max),
+            Some(prefix) => prefix
+                .iter()
+                .map(|&other| self.scope.rings[other].oldest_step().unwrap_or(PRESENT - 1))
+                .fold(NEVER, u64::max),
             // A batch's firings run even if an earlier one deletes their rows.
             None if plan.rules[memory.rule].batch.is_some() => clock.opened_at,
             None => PRESENT - 1,

@@ -93,7 +93,14 @@ impl Evaluator {
     }
 
     fn of(plan: Arc<Plan>, engine: Engine) -> Self {
-        Evaluator { engine, intake: Intake::new(&plan), upkeep: Upkeep::default(), answer: None, cut_short: false, plan }
+        Evaluator {
+            engine,
+            intake: Intake::new(&plan),
+            upkeep: Upkeep::default(),
+            answer: None,
+            cut_short: false,
+            plan,
+        }
     }
 
     /// Firings with an earlier `at` run their actions but are not reported.
@@ -116,7 +123,10 @@ impl Evaluator {
 
     /// Enters undated facts together, at the present instant.
     pub fn enter_undated(&mut self, facts: &[(usize, Batch)]) -> Result<(), RunError> {
-        let rows = facts.iter().enumerate().flat_map(|(index, (_, batch))| (0..batch.len()).map(move |row| (batch.seq.get(row), index, row)));
+        let rows = facts
+            .iter()
+            .enumerate()
+            .flat_map(|(index, (_, batch))| (0..batch.len()).map(move |row| (batch.seq.get(row), index, row)));
         let mut rows: Vec<_> = rows.collect();
         rows.sort_unstable();
         for (_, index, row) in rows {

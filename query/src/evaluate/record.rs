@@ -56,8 +56,14 @@ impl Engine {
             return;
         };
         let (old, new) = (ring.row(position), ring.current());
-        let as_key = |cell: Cell, is_double: bool| cell.map(|word| if is_double { canonical(word) } else { Some(word) });
-        if passes && memory.read.iter().all(|&(word, is_double)| as_key(word.read(old), is_double) == as_key(word.read(new), is_double)) {
+        let as_key =
+            |cell: Cell, is_double: bool| cell.map(|word| if is_double { canonical(word) } else { Some(word) });
+        if passes
+            && memory
+                .read
+                .iter()
+                .all(|&(word, is_double)| as_key(word.read(old), is_double) == as_key(word.read(new), is_double))
+        {
             // Its matches carry on, and show the new values when they fire.
             let row = ring.row_mut(position);
             return memory.layout.columns.iter().for_each(|(part, word)| word.write(row, record[record_item(*part)]));

@@ -31,7 +31,8 @@ pub struct Needed {
 impl Needed {
     #[inline]
     fn includes(self, row: &[u64]) -> bool {
-        row[self.from.0] as i64 >= self.from.1 && (self.left_after == 0 || row[LEFT] > self.left_after || row[LEFT] == WAITING)
+        row[self.from.0] as i64 >= self.from.1
+            && (self.left_after == 0 || row[LEFT] > self.left_after || row[LEFT] == WAITING)
     }
 }
 
@@ -191,7 +192,9 @@ impl Ring {
     /// The newest row of a chain that entered by `latest`, if the indexes are sorted.
     pub fn newest_by(&self, index: usize, bucket: usize, latest: i64) -> Option<Position> {
         let sorted = self.sorted.get(index)?;
-        let is_before = |&(other, position): &(usize, Position)| other < bucket || (other == bucket && self.row(position)[TIME] as i64 <= latest);
+        let is_before = |&(other, position): &(usize, Position)| {
+            other < bucket || (other == bucket && self.row(position)[TIME] as i64 <= latest)
+        };
         let found = sorted[..sorted.partition_point(is_before)].last();
         Some(found.filter(|(other, _)| *other == bucket).map_or(0, |(_, position)| *position))
     }

@@ -51,7 +51,8 @@ impl Engine {
     }
 
     fn stop_runaway(&mut self, plan: &Plan, what: &str) {
-        let names: Vec<String> = self.runaway.suspects.iter().map(|&rule| format!("\"{}\"", plan.rules[rule].name)).collect();
+        let names: Vec<String> =
+            self.runaway.suspects.iter().map(|&rule| format!("\"{}\"", plan.rules[rule].name)).collect();
         self.fail(format!(
             "runaway rules: {} keep{} firing without end ({what}); add `no-loop`, or a constraint that the action makes false",
             names.join(" and "),

@@ -75,7 +75,9 @@ impl Scope {
             Code::Long(operator, pair) => self.pair(pair).and_then(|(left, right)| long(*operator, left, right)),
             Code::Double(operator, pair) => self.pair(pair).and_then(|(left, right)| double(*operator, left, right)),
             Code::ToDouble(inner) => self.cell(inner).map(|word| (word as i64 as f64).to_bits()),
-            Code::ToDate(number, Order::Double, unit) => unit.of_double(f64::from_bits(self.cell(number)?)).map(|nanos| nanos as u64),
+            Code::ToDate(number, Order::Double, unit) => {
+                unit.of_double(f64::from_bits(self.cell(number)?)).map(|nanos| nanos as u64)
+            }
             Code::ToDate(number, _, unit) => unit.of_long(self.cell(number)? as i64).map(|nanos| nanos as u64),
             Code::Canonical { number, nan } => canonical(self.cell(number)?).or(*nan),
             Code::Choose(parts) => {
@@ -83,9 +85,15 @@ impl Scope {
                 self.cell(chosen)
             }
             Code::Composite(items) => self.composite(items),
-            Code::Item(composite, item) => self.cell(composite).and_then(|handle| *self.heap.items(handle).get(*item)?),
+            Code::Item(composite, item) => {
+                self.cell(composite).and_then(|handle| *self.heap.items(handle).get(*item)?)
+            }
             Code::MemberOf(order, pair) => truth(self.pair(pair).is_some_and(|(wanted, list)| {
-                self.heap.items(list).iter().flatten().any(|&item| self.compare(Comparison::Equal, *order, wanted, item))
+                self.heap
+                    .items(list)
+                    .iter()
+                    .flatten()
+                    .any(|&item| self.compare(Comparison::Equal, *order, wanted, item))
             })),
             Code::Text(text, test) => truth(self.cell(text).is_some_and(|handle| test.holds(self.heap.text(handle)))),
             Code::Call(call) => self.call(call),

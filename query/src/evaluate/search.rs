@@ -63,7 +63,14 @@ impl Engine {
     }
 
     #[inline(never)]
-    fn each(&mut self, plan: &Plan, (item, position): (LocalId, LocalId), list: &Code, rest: &[Step], goal: Goal<'_>) -> bool {
+    fn each(
+        &mut self,
+        plan: &Plan,
+        (item, position): (LocalId, LocalId),
+        list: &Code,
+        rest: &[Step],
+        goal: Goal<'_>,
+    ) -> bool {
         let Some(list) = self.scope.cell(list) else { return false };
         (0..self.scope.heap.items(list).len()).any(|place| {
             self.scope.locals[item] = self.scope.heap.items(list)[place];
@@ -116,9 +123,12 @@ impl Engine {
                     position = older;
                     continue;
                 }
-            } else if time <= latest && probe.keys.iter().zip(keys).all(|(key, word)| !key.exact || key.word.read(row) == Some(word)) {
+            } else if time <= latest
+                && probe.keys.iter().zip(keys).all(|(key, word)| !key.exact || key.word.read(row) == Some(word))
+            {
                 ring.bind(position);
-                stop = (probe.keys.len() <= KEYS_HELD || self.has_other_keys(probe, position)) && self.search(plan, rest, goal);
+                stop = (probe.keys.len() <= KEYS_HELD || self.has_other_keys(probe, position))
+                    && self.search(plan, rest, goal);
             }
             (newer, position) = (Some(position), older);
         }
@@ -136,7 +146,8 @@ impl Engine {
     /// The entry times that can match.
     #[inline]
     fn limits(&self, probe: &Probe) -> (i64, i64) {
-        let time = |offset: &Offset| (self.scope.rings[offset.row].current()[offset.at] as i64).saturating_add(offset.nanos);
+        let time =
+            |offset: &Offset| (self.scope.rings[offset.row].current()[offset.at] as i64).saturating_add(offset.nanos);
         let mut earliest = probe.earliest.iter().fold(i64::MIN, |earliest, offset| earliest.max(time(offset)));
         for offset in &probe.earliest_end {
             earliest = earliest.max(time(offset).saturating_sub(self.scope.rings[probe.row].longest));

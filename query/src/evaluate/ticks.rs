@@ -42,7 +42,11 @@ impl Ticks {
     #[inline]
     pub fn next_time(&self) -> Option<i64> {
         let first = self.in_order.front().map(|&time| time as i64);
-        if self.others.is_empty() { first } else { first.into_iter().chain(self.others.first().map(|(time, _)| *time)).min() }
+        if self.others.is_empty() {
+            first
+        } else {
+            first.into_iter().chain(self.others.first().map(|(time, _)| *time)).min()
+        }
     }
 
     /// Takes the ticks up to `time`, and gives how many there were. Their rows are added to `rows`.

@@ -75,10 +75,17 @@ impl Engine {
             self.scope.rings[id].save(&mut shares[memory.rule]);
             self.windows[id].save(&mut shares[memory.rule]);
         }
-        self.deadlines.iter().enumerate().for_each(|(block, deadlines)| deadlines.save(&mut shares[plan.rule_of(block)]));
-        self.tallies.iter().zip(&plan.tallies).for_each(|(state, tally)| state.save(&mut shares[plan.rule_of(tally.block)]));
+        self.deadlines
+            .iter()
+            .enumerate()
+            .for_each(|(block, deadlines)| deadlines.save(&mut shares[plan.rule_of(block)]));
+        self.tallies
+            .iter()
+            .zip(&plan.tallies)
+            .for_each(|(state, tally)| state.save(&mut shares[plan.rule_of(tally.block)]));
         self.episodes.iter().zip(&mut shares).for_each(|(episodes, share)| episodes.save(share));
-        let largest = plan.rules.iter().zip(&shares).max_by_key(|(_, share)| share.0).map_or("", |(rule, _)| &rule.name);
+        let largest =
+            plan.rules.iter().zip(&shares).max_by_key(|(_, share)| share.0).map_or("", |(rule, _)| &rule.name);
         self.fail(format!(
             "the rules' state has grown to {bytes} bytes, over the memory limit of {}; rule \"{largest}\" holds the most, and `explain` says why",
             self.memory_limit

@@ -47,7 +47,11 @@ impl Engine {
         let (memory, origin) = (&plan.memories[id], self.newcomer());
         for (index, window) in memory.length_windows.iter().enumerate() {
             let places = &mut self.windows[id].places[index];
-            let queue = if window.by.is_empty() { &mut places.all } else { places.by_key.entry(self.scope.key(&window.by)).or_default() };
+            let queue = if window.by.is_empty() {
+                &mut places.all
+            } else {
+                places.by_key.entry(self.scope.key(&window.by)).or_default()
+            };
             let pushed_out = if queue.len() >= window.count { queue.pop_front() } else { None };
             queue.push_back(origin.identity);
             if let Some(identity) = pushed_out {
@@ -69,7 +73,8 @@ impl Engine {
     /// For the draft of an event that was modified and now passes the pattern's constraints again.
     pub fn rejoin_windows(&mut self, memory: &Memory, id: MemoryId, origin: Origin) -> bool {
         let in_time = memory.time_window.is_none_or(|length| origin.time.saturating_add(length) > self.clock.now);
-        let is_member = in_time && (memory.length_windows.is_empty() || self.windows[id].placed.contains(&origin.identity));
+        let is_member =
+            in_time && (memory.length_windows.is_empty() || self.windows[id].placed.contains(&origin.identity));
         if is_member {
             self.plan_departure(memory, id, origin);
         }
@@ -122,7 +127,9 @@ impl Engine {
         let ring = &self.scope.rings[id];
         for places in self.windows[id].places.iter_mut().filter(|_| !memory.layout.versioned) {
             places.by_key.retain(|_, queue| {
-                queue.drain(..queue.iter().take_while(|&&identity| ring.locate(&memory.layout, identity).is_none()).count());
+                queue.drain(
+                    ..queue.iter().take_while(|&&identity| ring.locate(&memory.layout, identity).is_none()).count(),
+                );
                 !queue.is_empty()
             });
         }

@@ -62,7 +62,8 @@ impl Planner<'_> {
         let slots = 0..outline.places.len();
         slots.clone().for_each(|slot| self.add_memory(slot, rule));
         // Inner blocks come first, which is the order in which the evaluator must start them.
-        let tops: Vec<LevelId> = (0..outline.levels.len()).rev().filter(|&level| outline.block_of(level) == level).collect();
+        let tops: Vec<LevelId> =
+            (0..outline.levels.len()).rev().filter(|&level| outline.block_of(level) == level).collect();
         for (index, &level) in tops.iter().enumerate() {
             self.blocks[level] = self.plan.blocks.len() + index;
         }
@@ -104,14 +105,18 @@ impl Planner<'_> {
             self.plan.warm_ups.push(WarmUp { length, block });
         }
         if let Some(keys) = &nested.tally {
-            let is_simple = |&level: &LevelId| outline.levels[level].nested.is_empty() && outline.levels[level].plain.iter().count() == 1;
+            let is_simple = |&level: &LevelId| {
+                outline.levels[level].nested.is_empty() && outline.levels[level].plain.iter().count() == 1
+            };
             let tally = Tally {
                 aggregate: self.ids[id].aggregate,
                 block,
                 steps: None,
                 key_locals: keys.iter().map(|_| self.new_local()).collect(),
                 group_local: grouped.then(|| self.new_local()),
-                irreversible: self.ids[id].aggregate.is_some() && !self.plan.has_effects && nested.alternatives.iter().all(is_simple),
+                irreversible: self.ids[id].aggregate.is_some()
+                    && !self.plan.has_effects
+                    && nested.alternatives.iter().all(is_simple),
             };
             self.ids[id].tally = Some(self.plan.tallies.len());
             self.plan.tallies.push(tally);
@@ -141,7 +146,8 @@ impl Planner<'_> {
             });
         let waits = searched().any(|nested| nested.deadline.is_some());
         let seed = Seed { bound: Reads::from_slots(own.plain), tested: true, ..Seed::default() };
-        let looks_at_all = own.plain.is_empty() || (self.at_end && level == TOP) || searched().any(|nested| nested.warm_up.is_some());
+        let looks_at_all =
+            own.plain.is_empty() || (self.at_end && level == TOP) || searched().any(|nested| nested.warm_up.is_some());
         let outlet = match own.parent.and_then(|parent| self.ids[parent].tally) {
             Some(tally) => Outlet::Tally(tally, self.contribution(level)),
             None => Outlet::Branch(self.plan.branches.len()),
@@ -163,20 +169,29 @@ impl Planner<'_> {
         let streams = outline.setting.mode == Mode::Stream;
         let shown = self.plan.detail == Detail::Bindings;
         let nested = || top.nested.iter().map(|&id| &outline.nested[id]);
-        let deadlines: Vec<_> = nested().filter_map(|nested| nested.deadline.as_ref()).map(|deadline| self.deadline(deadline)).collect();
+        let deadlines: Vec<_> =
+            nested().filter_map(|nested| nested.deadline.as_ref()).map(|deadline| self.deadline(deadline)).collect();
         let seed = Seed { bound: Reads::from_slots(top.plain), tested: true, pending: true, ..Seed::default() };
         let dated = top.plain.iter().filter(|&slot| !streams && !outline.def(slot).is_undated());
         let times: Vec<Code> = dated.map(|slot| self.read(slot, outline.entry(slot).part())).collect();
-        let always_current = outline.rule.timer.is_some() || self.timing.batch().is_some() || outline.events(TOP).any(|slot| self.timing.is_held(slot));
+        let always_current = outline.rule.timer.is_some()
+            || self.timing.batch().is_some()
+            || outline.events(TOP).any(|slot| self.timing.is_held(slot));
         let absent = nested().filter(|nested| nested.deadline.is_some() && matches!(nested.kind, NestedKind::Not));
         let absent = absent.flat_map(|nested| &nested.alternatives).flat_map(|&level| outline.events(level));
         Branch {
             rule,
             block: self.blocks[TOP],
             absences: absent.map(|slot| self.plan.memories[self.first_memory + slot].source).collect(),
-            identity: self.identity(TOP, if streams && outline.rule.timer.is_some() { Known::WithoutMembers } else { Known::ByMembers }),
+            identity: self.identity(
+                TOP,
+                if streams && outline.rule.timer.is_some() { Known::WithoutMembers } else { Known::ByMembers },
+            ),
             order: self.order(TOP),
-            saved: nested().flat_map(|nested| nested.results().locals).chain(top.lists.iter().map(|(item, _)| *item)).collect(),
+            saved: nested()
+                .flat_map(|nested| nested.results().locals)
+                .chain(top.lists.iter().map(|(item, _)| *item))
+                .collect(),
             ageing: outline.events(TOP).filter(|_| !always_current).map(|slot| self.row(slot)).collect(),
             bindings: if shown { self.typed(&source.bindings) } else { Vec::new() },
             once: source.once.as_ref().filter(|_| streams).map(|key| self.keys(key)),

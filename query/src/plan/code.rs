@@ -62,13 +62,20 @@ pub enum Code {
     IsNull(Box<Code>),
     Compare(Comparison, Order, Box<[Code; 2]>),
     /// The first less the second is from `min` to `max`.
-    Within { times: Box<[Code; 2]>, min: i128, max: i128 },
+    Within {
+        times: Box<[Code; 2]>,
+        min: i128,
+        max: i128,
+    },
     Long(Arithmetic, Box<[Code; 2]>),
     Double(Arithmetic, Box<[Code; 2]>),
     ToDouble(Box<Code>),
     ToDate(Box<Code>, Order, TimeUnit),
     /// A double as a key: one word for both zeros, and this for every NaN.
-    Canonical { number: Box<Code>, nan: Cell },
+    Canonical {
+        number: Box<Code>,
+        nan: Cell,
+    },
     MemberOf(Order, Box<[Code; 2]>),
     Text(Box<Code>, TextTest),
     Choose(Box<[Code; 3]>),

@@ -13,7 +13,9 @@ impl Plan {
         for (id, memory) in self.memories.iter().enumerate().filter(|(_, memory)| memory.rule == rule) {
             let name = self.name(id);
             match &memory.trigger {
-                Some(trigger) if trigger.on_enter => lines.push(self.line(&format!("{name} enters"), &trigger.steps, trigger.block)),
+                Some(trigger) if trigger.on_enter => {
+                    lines.push(self.line(&format!("{name} enters"), &trigger.steps, trigger.block))
+                }
                 _ => lines.push(format!("{name} enters: keep")),
             }
             if let Some(trigger) = memory.trigger.as_ref().filter(|trigger| trigger.on_leave && !trigger.plain) {
@@ -21,9 +23,16 @@ impl Plan {
             }
         }
         for (id, tally) in self.tallies.iter().enumerate().filter(|(_, tally)| self.rule_of(tally.block) == rule) {
-            lines.extend(tally.steps.iter().map(|steps| self.line(&format!("{} changes", self.tally_name(id)), steps, tally.block)));
+            lines.extend(
+                tally
+                    .steps
+                    .iter()
+                    .map(|steps| self.line(&format!("{} changes", self.tally_name(id)), steps, tally.block)),
+            );
         }
-        for (id, block) in self.blocks.iter().enumerate().filter(|(id, block)| !block.resume.is_empty() && self.rule_of(*id) == rule) {
+        for (id, block) in
+            self.blocks.iter().enumerate().filter(|(id, block)| !block.resume.is_empty() && self.rule_of(*id) == rule)
+        {
             lines.push(self.line("a deadline closes", &block.resume, id));
         }
         lines
@@ -86,7 +95,9 @@ impl Plan {
         };
         let members = match &condition.members {
             Members::Tallied(tally, _) => self.tally_name(*tally),
-            Members::Searched(ways) => ways.iter().map(|(steps, _)| self.words(steps).join(", ")).collect::<Vec<_>>().join(" or "),
+            Members::Searched(ways) => {
+                ways.iter().map(|(steps, _)| self.words(steps).join(", ")).collect::<Vec<_>>().join(" or ")
+            }
         };
         format!("{}{verdict} ({members})", if condition.wait.is_some() { "wait, " } else { "" })
     }

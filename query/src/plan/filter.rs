@@ -14,10 +14,22 @@ const FEWEST_INDEXED: usize = 4;
 /// Only `Null` and `Not` pass a null.
 #[derive(Debug, Clone)]
 pub enum ColumnTest {
-    Longs { part: Part, min: i64, max: i64 },
-    Doubles { field: usize, min: f64, max: f64 },
+    Longs {
+        part: Part,
+        min: i64,
+        max: i64,
+    },
+    Doubles {
+        field: usize,
+        min: f64,
+        max: f64,
+    },
     /// `id` names its verdicts on a batch's dictionary.
-    Text { field: usize, test: TextTest, id: usize },
+    Text {
+        field: usize,
+        test: TextTest,
+        id: usize,
+    },
     Null(usize),
     Not(Box<ColumnTest>),
     All(Vec<ColumnTest>),
@@ -36,7 +48,9 @@ impl Vectoriser<'_> {
         let not = |test| ColumnTest::Not(Box::new(test));
         match &expr.kind {
             ExprKind::Not(inner) => self.test(inner).map(not),
-            ExprKind::And(parts) => parts.iter().map(|part| self.test(part)).collect::<Option<_>>().map(ColumnTest::All),
+            ExprKind::And(parts) => {
+                parts.iter().map(|part| self.test(part)).collect::<Option<_>>().map(ColumnTest::All)
+            }
             ExprKind::Or(parts) => {
                 let failures = parts.iter().map(|part| self.test(part).map(not)).collect::<Option<_>>()?;
                 Some(not(ColumnTest::All(failures)))
@@ -183,7 +197,9 @@ impl ConstantIndex {
         let Some(found) = filter.iter().position(|test| test.equality() == Some(self.field)) else { return false };
         let next = self.askers.len() as u32;
         let constant = match filter.remove(found) {
-            ColumnTest::Text { test: TextTest::Equals(text), .. } => *self.by_text.entry(Box::from(&*text)).or_insert(next),
+            ColumnTest::Text { test: TextTest::Equals(text), .. } => {
+                *self.by_text.entry(Box::from(&*text)).or_insert(next)
+            }
             ColumnTest::Longs { min, .. } => *self.by_long.entry(min).or_insert(next),
             _ => next,
         };

@@ -61,7 +61,9 @@ impl<'p> Planner<'p> {
         let deepest = seed.inner.unwrap_or(level);
         let known = outline.path(deepest).into_iter().flat_map(|level| &outline.levels[level].tests).copied();
         let mut equalities: Vec<_> = known.flat_map(equalities_in).collect();
-        equalities.extend(seed.keys.iter().filter(|(key, _)| as_read(key).is_some()).map(|&(key, local)| (key, Equal::Local(local))));
+        equalities.extend(
+            seed.keys.iter().filter(|(key, _)| as_read(key).is_some()).map(|&(key, local)| (key, Equal::Local(local))),
+        );
         let mut tests = own.tests.clone();
         tests.retain(|test| !(seed.tested && Reads::of(test).is_within(&seed.bound)));
         if let Some(inner) = seed.inner {
@@ -89,7 +91,11 @@ impl<'p> Planner<'p> {
 fn equalities_in(test: &Expr) -> Vec<(&Expr, Equal<'_>)> {
     let ExprKind::Compare(Comparison::Equal, left, right) = &test.kind else { return Vec::new() };
     let usable = |(read, other): &(&Expr, &Expr)| as_read(read).is_some() && read.ty == other.ty;
-    [(&**left, &**right), (&**right, &**left)].into_iter().filter(usable).map(|(read, other)| (read, Equal::Expr(other))).collect()
+    [(&**left, &**right), (&**right, &**left)]
+        .into_iter()
+        .filter(usable)
+        .map(|(read, other)| (read, Equal::Expr(other)))
+        .collect()
 }
 
 impl<'p> Join<'_, 'p> {
@@ -102,7 +108,9 @@ impl<'p> Join<'_, 'p> {
                 || self.place_probe(false)
                 || self.place_nested(|join, nested| !join.waits(nested))
                 || self.place_list(|_, _| true)
-                || self.place_nested(|join, nested| !matches!(join.planner.outline.nested[nested].kind, NestedKind::Aggregate(_)))
+                || self.place_nested(|join, nested| {
+                    !matches!(join.planner.outline.nested[nested].kind, NestedKind::Aggregate(_))
+                })
                 || self.place_nested(|_, _| true);
             if !advanced {
                 return self.steps;
@@ -116,7 +124,8 @@ impl<'p> Join<'_, 'p> {
 
     /// Adds a step, which reads and binds these.
     fn push(&mut self, step: Step, reads: &Reads, binds: &Reads, own_bit: u64) {
-        let doubts = self.doubtful.iter().filter(|(local, _)| reads.locals.contains(local)).fold(0, |all, (_, bit)| all | bit);
+        let doubts =
+            self.doubtful.iter().filter(|(local, _)| reads.locals.contains(local)).fold(0, |all, (_, bit)| all | bit);
         if self.seed.pending && doubts != 0 {
             self.steps.push(Step::Unless(doubts));
         }
@@ -126,13 +135,15 @@ impl<'p> Join<'_, 'p> {
     }
 
     fn place_tests(&mut self) {
-        let (ready, later): (Vec<_>, Vec<_>) = std::mem::take(&mut self.seed.keys).into_iter().partition(|(key, _)| self.is_ready(key));
+        let (ready, later): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.seed.keys).into_iter().partition(|(key, _)| self.is_ready(key));
         self.seed.keys = later;
         for (key, local) in ready {
             let pair = Box::new([self.planner.key(key), Code::Local(local)]);
             self.steps.push(Step::Test(Code::Compare(Comparison::Equal, Order::Long, pair)));
         }
-        let (ready, later): (Vec<_>, Vec<_>) = std::mem::take(&mut self.tests).into_iter().partition(|test| self.is_ready(test));
+        let (ready, later): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.tests).into_iter().partition(|test| self.is_ready(test));
         self.tests = later;
         for test in ready {
             if !self.is_enforced(test) {
@@ -148,7 +159,8 @@ impl<'p> Join<'_, 'p> {
         let mut reached = vec![left];
         let mut next = 0;
         while let Some(&term) = reached.get(next) {
-            let others = self.enforced.iter().filter_map(|&(a, b)| (a == term).then_some(b).or((b == term).then_some(a)));
+            let others =
+                self.enforced.iter().filter_map(|&(a, b)| (a == term).then_some(b).or((b == term).then_some(a)));
             let new: Vec<Term> = others.filter(|other| !reached.contains(other)).collect();
             reached.extend(new);
             next += 1;
@@ -173,9 +185,10 @@ impl<'p> Join<'_, 'p> {
         let key = group_key(self.planner.outline.nested[id].kind)?;
         let is_key = |expr: &Expr| matches!(expr.kind, ExprKind::Local(local) if local == key);
         let tested = self.tests.iter().find_map(|test| match &test.kind {
-            ExprKind::Compare(Comparison::Equal, left, right) if left.ty == right.ty => {
-                [(left, right), (right, left)].into_iter().find(|(one, other)| is_key(one) && self.is_ready(other)).map(|(_, other)| Equal::Expr(other))
-            }
+            ExprKind::Compare(Comparison::Equal, left, right) if left.ty == right.ty => [(left, right), (right, left)]
+                .into_iter()
+                .find(|(one, other)| is_key(one) && self.is_ready(other))
+                .map(|(_, other)| Equal::Expr(other)),
             _ => None,
         });
         self.seed.group.filter(|(changed, _)| *changed == id).map(|(_, local)| Equal::Local(local)).or(tested)
@@ -199,7 +212,9 @@ impl<'p> Join<'_, 'p> {
     }
 
     fn place_list(&mut self, wanted: impl Fn(&Self, LocalId) -> bool) -> bool {
-        let Some(found) = self.lists.iter().position(|(item, list)| self.is_ready(list) && wanted(self, *item)) else { return false };
+        let Some(found) = self.lists.iter().position(|(item, list)| self.is_ready(list) && wanted(self, *item)) else {
+            return false;
+        };
         let (item, list) = self.lists.remove(found);
         let step = Step::Each { item, position: self.planner.position_of(item), list: self.planner.lower(list) };
         self.push(step, &Reads::of(list), &Reads { slots: Slots::default(), locals: [item].into() }, 0);
@@ -210,10 +225,14 @@ impl<'p> Join<'_, 'p> {
     fn place_feeder(&mut self) -> bool {
         let feeds = |join: &Self, local: LocalId| {
             join.equalities.iter().any(|(read, value)| {
-                as_read(read).is_some_and(|(slot, _)| join.slots.has(slot)) && matches!(value, Equal::Expr(value) if Reads::of(value).locals.contains(&local))
+                as_read(read).is_some_and(|(slot, _)| join.slots.has(slot))
+                    && matches!(value, Equal::Expr(value) if Reads::of(value).locals.contains(&local))
             })
         };
-        self.place_list(feeds) || self.place_nested(|join, id| !join.waits(id) && group_key(join.planner.outline.nested[id].kind).is_some_and(|key| feeds(join, key)))
+        self.place_list(feeds)
+            || self.place_nested(|join, id| {
+                !join.waits(id) && group_key(join.planner.outline.nested[id].kind).is_some_and(|key| feeds(join, key))
+            })
     }
 
     /// A value that is known now, and that a read must equal. The nearest through the equalities comes first.
@@ -223,7 +242,9 @@ impl<'p> Join<'_, 'p> {
         while let Some(&from) = reached.get(next) {
             for (_, value) in self.equalities.iter().filter(|(read, _)| as_read(read) == Some(from)) {
                 match *value {
-                    Equal::Expr(expr) if !self.is_ready(expr) => reached.extend(as_read(expr).filter(|term| !reached.contains(term))),
+                    Equal::Expr(expr) if !self.is_ready(expr) => {
+                        reached.extend(as_read(expr).filter(|term| !reached.contains(term)))
+                    }
                     known => return Some(known),
                 }
             }
@@ -234,7 +255,8 @@ impl<'p> Join<'_, 'p> {
 
     fn keys_of(&self, slot: Slot) -> Vec<(Part, bool, Equal<'p>)> {
         let reads = self.equalities.iter().filter_map(|(read, _)| Some((as_read(read)?, read.ty != Type::Double)));
-        let mut parts: Vec<(Part, bool)> = reads.filter(|((own, _), _)| *own == slot).map(|((_, part), exact)| (part, exact)).collect();
+        let mut parts: Vec<(Part, bool)> =
+            reads.filter(|((own, _), _)| *own == slot).map(|((_, part), exact)| (part, exact)).collect();
         parts.sort_unstable();
         parts.dedup();
         parts.into_iter().filter_map(|(part, exact)| Some((part, exact, self.value_for((slot, part))?))).collect()
@@ -255,7 +277,9 @@ impl<'p> Join<'_, 'p> {
         // The narrower the time that it spans around what is bound, the fewer rows it is likely to give.
         let span = |slot: Slot| {
             let point = Point::start(slot);
-            self.anchors().map(|anchor| self.distances.at_most(anchor, point) + self.distances.at_most(point, anchor)).min()
+            self.anchors()
+                .map(|anchor| self.distances.at_most(anchor, point) + self.distances.at_most(point, anchor))
+                .min()
         };
         let candidates = self.slots.iter().filter(|&slot| !only_keyed || !self.keys_of(slot).is_empty());
         let Some(slot) = candidates.min_by_key(|&slot| span(slot)) else { return false };
@@ -278,7 +302,8 @@ impl<'p> Join<'_, 'p> {
             };
             keys.push(Key { word: self.planner.word(slot, part), value, exact });
         }
-        let is_short = |window: &Window| matches!(window, Window::Length { count, by } if *count <= SHORT_WINDOW && by.is_empty());
+        let is_short =
+            |window: &Window| matches!(window, Window::Length { count, by } if *count <= SHORT_WINDOW && by.is_empty());
         let remembers = outline.is_event(slot) && outline.waiting_around(self.level).is_some();
         let indexed = !keys.is_empty() && (remembers || !outline.windows(slot).any(is_short));
         let index = indexed.then(|| {
@@ -287,7 +312,8 @@ impl<'p> Join<'_, 'p> {
             (index, layout.indexes[index].link)
         });
         let row = self.planner.row(slot);
-        let mut probe = Probe { row, keys, index, earliest: Vec::new(), earliest_end: Vec::new(), latest: Vec::new(), remembers };
+        let mut probe =
+            Probe { row, keys, index, earliest: Vec::new(), earliest_end: Vec::new(), latest: Vec::new(), remembers };
         if outline.is_event(slot) {
             self.limit_in_time(slot, &mut probe);
         }
@@ -299,16 +325,24 @@ impl<'p> Join<'_, 'p> {
         let entry = outline.entry(slot);
         // Rows are in the order in which they really entered, which is never before their entry time.
         let punctual = !outline.effect(slot).dated && !outline.changes(slot);
-        let by_longest = outline.def(slot).longest.is_none() && entry == Point::start(slot) && outline.longest(slot) != crate::analysis::Bound::ZERO;
+        let by_longest = outline.def(slot).longest.is_none()
+            && entry == Point::start(slot)
+            && outline.longest(slot) != crate::analysis::Bound::ZERO;
         for anchor in self.anchors().collect::<Vec<_>>() {
-            let mut offset = |nanos: i64| {
-                Offset { row: self.planner.row(anchor.slot()), at: self.planner.word(anchor.slot(), anchor.part()).at, nanos }
+            let mut offset = |nanos: i64| Offset {
+                row: self.planner.row(anchor.slot()),
+                at: self.planner.word(anchor.slot(), anchor.part()).at,
+                nanos,
             };
             let behind = self.distances.at_most(entry, anchor).nanos();
             probe.earliest.extend(behind.map(|nanos| offset(-nanos)));
             probe.latest.extend(self.distances.at_most(anchor, entry).nanos().filter(|_| punctual).map(&mut offset));
             // The longest row that is held may be far shorter than the longest that is stored.
-            let end_behind = self.distances.at_most(Point::end(slot), anchor).nanos().filter(|&nanos| by_longest && behind != Some(nanos));
+            let end_behind = self
+                .distances
+                .at_most(Point::end(slot), anchor)
+                .nanos()
+                .filter(|&nanos| by_longest && behind != Some(nanos));
             probe.earliest_end.extend(end_behind.map(|nanos| offset(-nanos)));
         }
         if !probe.earliest_end.is_empty() {

@@ -59,7 +59,13 @@ impl Layout {
         if aliases.contains(&Part::Start) {
             aliases.extend(def.timestamp.filter(|&field| def.fields[field].ty == FieldType::Date).map(Part::Field));
         }
-        let width = if versioned { FIRST_TIME + 1 } else if tracked { LEFT_TIME + 1 } else { STEP + 1 };
+        let width = if versioned {
+            FIRST_TIME + 1
+        } else if tracked {
+            LEFT_TIME + 1
+        } else {
+            STEP + 1
+        };
         let mut layout = Layout { width, tracked, versioned, aliases, ..Layout::default() };
         layout.by_identity = versioned.then(|| layout.index(vec![Word::never_null(FIRST_STEP)]));
         layout

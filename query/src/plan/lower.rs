@@ -45,12 +45,15 @@ impl Planner<'_> {
                 Code::Compare(*comparison, order(*comparison, &left.ty, &right.ty), self.pair(left, right))
             }
             ExprKind::Within(gap) => {
-                let inclusive = |limit: Limit, tick: i128| i128::from(limit.nanos) + if limit.strict { tick } else { 0 };
+                let inclusive =
+                    |limit: Limit, tick: i128| i128::from(limit.nanos) + if limit.strict { tick } else { 0 };
                 let min = gap.min.map_or(i128::MIN, |min| inclusive(min, 1));
                 let max = gap.max.map_or(i128::MAX, |max| inclusive(max, -1));
                 Code::Within { times: self.pair(&gap.later, &gap.earlier), min, max }
             }
-            ExprKind::Arithmetic(operator, left, right) if expr.ty == Type::Double => Code::Double(*operator, self.pair(left, right)),
+            ExprKind::Arithmetic(operator, left, right) if expr.ty == Type::Double => {
+                Code::Double(*operator, self.pair(left, right))
+            }
             ExprKind::Arithmetic(operator, left, right) => Code::Long(*operator, self.pair(left, right)),
             ExprKind::ToDouble(inner) => Code::ToDouble(self.boxed(inner)),
             ExprKind::ToDate(number, unit) => Code::ToDate(self.boxed(number), equality(&number.ty), *unit),
@@ -58,9 +61,11 @@ impl Planner<'_> {
             ExprKind::Matches(text, pattern) => Code::Text(self.boxed(text), TextTest::Matches(pattern.clone())),
             ExprKind::Search(text, terms) => Code::Text(self.boxed(text), TextTest::Search(terms.clone())),
             ExprKind::Choose(parts) => Code::Choose(Box::new(parts.each_ref().map(|part| self.lower(part)))),
-            ExprKind::Call(function, arguments) => {
-                Code::Call(Box::new(Call { function: function.clone(), arguments: self.typed(arguments), result: expr.ty.clone() }))
-            }
+            ExprKind::Call(function, arguments) => Code::Call(Box::new(Call {
+                function: function.clone(),
+                arguments: self.typed(arguments),
+                result: expr.ty.clone(),
+            })),
         }
     }
 

@@ -56,8 +56,10 @@ impl<'p> Planner<'p> {
         }
         self.memory(slot).expires = outline.expires(slot).map(|life| (self.word(slot, Part::End).at, life));
         if outline.changes(slot) {
-            let is_double = |part| matches!(part, Part::Field(field) if outline.def(slot).fields[field].ty == FieldType::Double);
-            self.memory(slot).read = self.parts_read(slot).into_iter().map(|part| (self.word(slot, part), is_double(part))).collect();
+            let is_double =
+                |part| matches!(part, Part::Field(field) if outline.def(slot).fields[field].ty == FieldType::Double);
+            self.memory(slot).read =
+                self.parts_read(slot).into_iter().map(|part| (self.word(slot, part), is_double(part))).collect();
         }
         let block = outline.block_of(outline.places[slot].level);
         if !(self.at_end && block == TOP) {
@@ -99,7 +101,14 @@ impl<'p> Planner<'p> {
         for level in &outline.levels {
             let given = level.members.into_iter().flat_map(|members| members.inputs.iter().chain(&members.key));
             let lists = level.lists.iter().map(|(_, list)| *list);
-            level.tests.iter().chain(&level.keys).copied().chain(given).chain(lists).for_each(|expr| visit(expr, &mut note));
+            level
+                .tests
+                .iter()
+                .chain(&level.keys)
+                .copied()
+                .chain(given)
+                .chain(lists)
+                .for_each(|expr| visit(expr, &mut note));
         }
         parts.sort_unstable();
         parts.dedup();
@@ -113,16 +122,27 @@ impl<'p> Planner<'p> {
         let plain = level == block;
         let on_enter = self.timing.reacts_to_entry(slot) && !(plain && self.is_never_last(slot));
         let on_leave = outline.leaves(slot) && !(outline.is_event(slot) && outline.waiting_around(level).is_some());
-        let seed = Seed { bound: Reads::from_slots(Slots::of(slot)), inner: (!plain).then_some(level), ..Seed::default() };
-        (on_enter || on_leave).then(|| Trigger { block: self.blocks[block], steps: self.join(block, seed), plain, on_enter, on_leave })
+        let seed =
+            Seed { bound: Reads::from_slots(Slots::of(slot)), inner: (!plain).then_some(level), ..Seed::default() };
+        (on_enter || on_leave).then(|| Trigger {
+            block: self.blocks[block],
+            steps: self.join(block, seed),
+            plain,
+            on_enter,
+            on_leave,
+        })
     }
 
     /// Whether another event of every match is sure to enter after this pattern's.
     fn is_never_last(&self, slot: Slot) -> bool {
         let outline = self.outline;
         let level = outline.places[slot].level;
-        let is_later = |other| self.timing.distances[level].at_most(outline.entry(other), outline.entry(slot)) < Bound::ZERO;
-        !outline.changes(slot) && !outline.effect(slot).dated && !outline.is_batched(slot) && outline.events(level).any(is_later)
+        let is_later =
+            |other| self.timing.distances[level].at_most(outline.entry(other), outline.entry(slot)) < Bound::ZERO;
+        !outline.changes(slot)
+            && !outline.effect(slot).dated
+            && !outline.is_batched(slot)
+            && outline.events(level).any(is_later)
     }
 
     fn forget(&mut self, slot: Slot, keep: &Keep<'p>) -> Forget {
@@ -136,10 +156,13 @@ impl<'p> Planner<'p> {
         let limits = self.limits_on_use(slot, keep);
         forget.until = match limits[..] {
             [] if keep.deadlines.is_empty() => Some((TIME, keep.after_entry)),
-            [(at, nanos)] if keep.deadlines.is_empty() && self.covers_entry(slot, at, nanos) => Some((at, nanos.max(keep.after_entry))),
+            [(at, nanos)] if keep.deadlines.is_empty() && self.covers_entry(slot, at, nanos) => {
+                Some((at, nanos.max(keep.after_entry)))
+            }
             _ => {
                 let row = self.row(slot);
-                let limit = |(at, offset)| Limit { anchor: Code::Read(row, Word::never_null(at)), offset, strict: false };
+                let limit =
+                    |(at, offset)| Limit { anchor: Code::Read(row, Word::never_null(at)), offset, strict: false };
                 forget.computed = vec![vec![limit((TIME, keep.after_entry))]];
                 forget.computed.extend((!limits.is_empty()).then(|| limits.into_iter().map(limit).collect()));
                 forget.computed.extend(keep.deadlines.iter().map(|deadline| vec![self.limit(deadline)]));
@@ -156,7 +179,9 @@ impl<'p> Planner<'p> {
         let by_start = is_point || after_start < after_end + self.outline.longest(slot);
         let by_end = !is_point && (!by_start || after_end < after_start);
         let wanted = [(by_start, Point::start(slot), after_start), (by_end, Point::end(slot), after_end)];
-        let limit = |(wanted, point, bound): (bool, Point, Bound)| bound.nanos().filter(|_| wanted).map(|nanos| (self.word(slot, point.part()).at, nanos));
+        let limit = |(wanted, point, bound): (bool, Point, Bound)| {
+            bound.nanos().filter(|_| wanted).map(|nanos| (self.word(slot, point.part()).at, nanos))
+        };
         wanted.into_iter().filter_map(limit).collect()
     }
 

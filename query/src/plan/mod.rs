@@ -118,8 +118,16 @@ impl Plan {
     }
 
     /// Cloud mode, for the query or rule at this index of [`Program::rules`].
-    pub fn query(program: &Program, rule: usize, bounds: &Bounds, options: &PlanOptions) -> Result<Plan, Vec<Diagnostic>> {
-        let rule = program.rules.get(rule).ok_or_else(|| vec![Diagnostic::error(Span::default(), "there is no such query")])?;
+    pub fn query(
+        program: &Program,
+        rule: usize,
+        bounds: &Bounds,
+        options: &PlanOptions,
+    ) -> Result<Plan, Vec<Diagnostic>> {
+        let rule = program
+            .rules
+            .get(rule)
+            .ok_or_else(|| vec![Diagnostic::error(Span::default(), "there is no such query")])?;
         let setting = Setting::new(program, Mode::Query, &options.longest_stored);
         let timings = setting.timings(std::iter::once(rule))?;
         Ok(Plan::of(&setting, &timings, Some(bounds), options))
@@ -143,7 +151,12 @@ impl Plan {
     }
 
     /// The branches of one rule must be next to each other.
-    pub(crate) fn of(setting: &Setting<'_>, timings: &[Timing<'_>], query: Option<&Bounds>, options: &PlanOptions) -> Plan {
+    pub(crate) fn of(
+        setting: &Setting<'_>,
+        timings: &[Timing<'_>],
+        query: Option<&Bounds>,
+        options: &PlanOptions,
+    ) -> Plan {
         let mut plan = Plan {
             types: setting.program.types.iter().map(|view| Arc::clone(&view.def)).collect(),
             has_effects: setting.effects.iter().any(Effect::is_any),
@@ -176,21 +189,36 @@ impl Plan {
         let mut windows = rule.branches.iter().flat_map(|branch| &branch.patterns).flat_map(|pattern| &pattern.windows);
         let batch = windows.find_map(|window| match window {
             Window::Batch { length, zone } if streams => {
-                let memories = (first_memory..self.memories.len()).filter(|&memory| self.memories[memory].batched).collect();
+                let memories =
+                    (first_memory..self.memories.len()).filter(|&memory| self.memories[memory].batched).collect();
                 Some(Batches { length: *length, zone: zone.clone(), memories })
             }
             _ => None,
         });
         let timer = rule.timer.clone().filter(|_| streams);
-        self.rules.push(Rule { name: rule.name.clone(), names: rule.bindings.clone(), no_loop: rule.no_loop, timer, batch });
+        self.rules.push(Rule {
+            name: rule.name.clone(),
+            names: rule.bindings.clone(),
+            no_loop: rule.no_loop,
+            timer,
+            batch,
+        });
     }
 
     fn source_of(&mut self, program: &Program, pattern: &Pattern) -> usize {
-        let known = self.sources.iter().position(|source| source.type_id == pattern.type_id && source.stream == pattern.stream);
+        let known =
+            self.sources.iter().position(|source| source.type_id == pattern.type_id && source.stream == pattern.stream);
         known.unwrap_or_else(|| {
             let (type_id, stream) = (pattern.type_id, pattern.stream.clone());
             let def = Arc::clone(&program.types[type_id].def);
-            self.sources.push(Source { type_id, def, stream, fields: Vec::new(), searches: Vec::new(), inserted: false });
+            self.sources.push(Source {
+                type_id,
+                def,
+                stream,
+                fields: Vec::new(),
+                searches: Vec::new(),
+                inserted: false,
+            });
             self.reaches.push(range::Reach::NOTHING);
             self.sources.len() - 1
         })
@@ -199,7 +227,8 @@ impl Plan {
     /// Works out what each source must supply, and how its rows reach their memories.
     fn route(&mut self, turns: &[Turn]) {
         for (index, source) in self.sources.iter_mut().enumerate() {
-            let mut ordered: Vec<MemoryId> = (0..self.memories.len()).filter(|&id| self.memories[id].source == index).collect();
+            let mut ordered: Vec<MemoryId> =
+                (0..self.memories.len()).filter(|&id| self.memories[id].source == index).collect();
             ordered.sort_by_key(|&id| turns[id]);
             let memories = || ordered.iter().map(|&id| &self.memories[id]);
             for memory in memories() {
@@ -255,9 +284,14 @@ fn is_plain_filter(rule: &program::Rule) -> bool {
     let [branch] = &rule.branches[..] else { return false };
     let [pattern] = &branch.patterns[..] else { return false };
     let is_plain = |condition: &program::Condition| {
-        matches!(condition, program::Condition::Pattern(_) | program::Condition::Test(_) | program::Condition::Each { .. })
+        matches!(
+            condition,
+            program::Condition::Pattern(_) | program::Condition::Test(_) | program::Condition::Each { .. }
+        )
     };
-    let has_effect = |statement: &&Statement| matches!(statement, Statement::Insert(_) | Statement::Delete(_) | Statement::Update(_));
+    let has_effect = |statement: &&Statement| {
+        matches!(statement, Statement::Insert(_) | Statement::Delete(_) | Statement::Update(_))
+    };
     pattern.windows.is_empty()
         && branch.conditions.iter().all(is_plain)
         && rule.timer.is_none()

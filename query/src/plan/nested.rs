@@ -71,10 +71,12 @@ impl<'p> Planner<'p> {
 
     pub(super) fn contribution(&mut self, level: LevelId) -> Contribution {
         let own = &self.outline.levels[level];
-        let mut contribution = Contribution { keys: own.keys.iter().map(|key| self.tie(key)).collect(), ..Contribution::default() };
+        let mut contribution =
+            Contribution { keys: own.keys.iter().map(|key| self.tie(key)).collect(), ..Contribution::default() };
         let Some(parent) = own.parent else { return contribution };
         let nested = &self.outline.nested[parent];
-        let alternative = Code::Constant(nested.alternatives.iter().position(|&other| other == level).map(|index| index as u64));
+        let alternative =
+            Code::Constant(nested.alternatives.iter().position(|&other| other == level).map(|index| index as u64));
         if own.members.is_some() || nested.tally.is_some() {
             contribution.identity = self.identity(level, Known::ByMembers);
             contribution.identity.push(alternative.clone());
@@ -93,10 +95,15 @@ impl<'p> Planner<'p> {
 
     pub(super) fn identity(&mut self, level: LevelId, known: Known) -> Vec<Code> {
         let level = &self.outline.levels[level];
-        let mut identity: Vec<Code> = level.plain.iter().map(|slot| Code::Read(self.row(slot), Word::never_null(STEP))).collect();
-        for aggregate in level.nested.iter().filter_map(|&id| self.ids[id].aggregate).map(|id| &self.plan.aggregates[id]) {
+        let mut identity: Vec<Code> =
+            level.plain.iter().map(|slot| Code::Read(self.row(slot), Word::never_null(STEP))).collect();
+        for aggregate in
+            level.nested.iter().filter_map(|&id| self.ids[id].aggregate).map(|id| &self.plan.aggregates[id])
+        {
             identity.extend((known == Known::ByMembers).then_some(Code::Local(aggregate.fingerprint)));
-            identity.extend(aggregate.key.into_iter().flat_map(|key| [Code::IsNull(Box::new(Code::Local(key))), Code::Local(key)]));
+            identity.extend(
+                aggregate.key.into_iter().flat_map(|key| [Code::IsNull(Box::new(Code::Local(key))), Code::Local(key)]),
+            );
         }
         identity.extend(level.lists.iter().map(|(item, _)| Code::Local(self.position_of(*item))));
         identity
@@ -122,7 +129,10 @@ impl<'p> Planner<'p> {
     /// The aggregates inside it must have been planned.
     pub(super) fn aggregate(&mut self, nested: &Nested<'p>, aggregate: &'p program::Aggregate) -> Aggregate {
         let outline = self.outline;
-        let settled = |&level: &LevelId| outline.levels[level].nested.is_empty() && outline.levels[level].plain.iter().all(|slot| !outline.leaves(slot));
+        let settled = |&level: &LevelId| {
+            outline.levels[level].nested.is_empty()
+                && outline.levels[level].plain.iter().all(|slot| !outline.leaves(slot))
+        };
         let shrinks = nested.tally.is_some() && !nested.alternatives.iter().all(settled);
         let functions: Vec<Function> = aggregate.calls.iter().map(|call| self.function(aggregate, call)).collect();
         let keeps = match aggregate.key {
@@ -134,7 +144,14 @@ impl<'p> Planner<'p> {
         let fingerprint = self.new_local();
         let width = if aggregate.key.is_some() { self.member_order_width(nested) } else { 0 };
         self.locals += width;
-        Aggregate { functions, key: aggregate.key, fingerprint, oldest: self.locals - width..self.locals, keeps, shrinks }
+        Aggregate {
+            functions,
+            key: aggregate.key,
+            fingerprint,
+            oldest: self.locals - width..self.locals,
+            keeps,
+            shrinks,
+        }
     }
 
     fn function(&mut self, aggregate: &program::Aggregate, call: &AggregateCall) -> Function {

@@ -55,7 +55,11 @@ impl Reach {
     pub(super) const NOTHING: Reach = Reach { first: i64::MAX, last: i64::MIN, end_from: i64::MAX };
 
     fn union(self, other: Reach) -> Reach {
-        Reach { first: self.first.min(other.first), last: self.last.max(other.last), end_from: self.end_from.min(other.end_from) }
+        Reach {
+            first: self.first.min(other.first),
+            last: self.last.max(other.last),
+            end_from: self.end_from.min(other.end_from),
+        }
     }
 }
 
@@ -67,7 +71,8 @@ impl Plan {
         } else {
             let back = bounds.from.zip(self.lookback).filter(|_| self.sources[source].def.is_event());
             // What is pending at the horizon must be right too.
-            let first = back.map_or(i64::MIN, |(from, lookback)| from.min(bounds.horizon).as_nanos().saturating_sub(lookback));
+            let first =
+                back.map_or(i64::MIN, |(from, lookback)| from.min(bounds.horizon).as_nanos().saturating_sub(lookback));
             let end = if bounds.drain { i64::MAX } else { bounds.horizon.as_nanos() };
             Reach { first, last: bounds.last().map_or(end, |last| last.min(end)), end_from: first }
         };
@@ -112,19 +117,27 @@ fn narrow(timing: &Timing<'_>, slot: Slot, bounds: &Bounds, memory: &mut Memory)
     let distances = &timing.distances[level];
     let mut reach = Reach::ALL;
     // Every event in the range starts by its last instant, and ends at its first or later.
-    let ranged = outline.path(level).into_iter().flat_map(|level| outline.events(level)).filter(|&other| is_ranged(outline, other));
+    let ranged = outline
+        .path(level)
+        .into_iter()
+        .flat_map(|level| outline.events(level))
+        .filter(|&other| is_ranged(outline, other));
     for other in ranged {
         let ahead = distances.at_most(Point::start(other), outline.entry(slot)).nanos();
         reach.last = last.zip(ahead).map_or(reach.last, |(last, ahead)| reach.last.min(last.saturating_add(ahead)));
         let behind = distances.at_most(Point::end(slot), Point::end(other)).nanos();
-        reach.end_from = from.zip(behind).map_or(reach.end_from, |(from, behind)| reach.end_from.max(from.saturating_sub(behind)));
+        reach.end_from =
+            from.zip(behind).map_or(reach.end_from, |(from, behind)| reach.end_from.max(from.saturating_sub(behind)));
     }
     if outline.def(slot).arrives == Arrives::End || outline.longest(slot) == crate::analysis::Bound::ZERO {
         reach.first = reach.end_from;
     }
     let windows = &outline.branch.patterns[slot].windows;
     if !windows.is_empty() {
-        let (min, max) = windows.iter().map(|window| held_by(window, bounds)).fold((i64::MIN, i64::MAX), |all, one| (all.0.max(one.0), all.1.min(one.1)));
+        let (min, max) = windows
+            .iter()
+            .map(|window| held_by(window, bounds))
+            .fold((i64::MIN, i64::MAX), |all, one| (all.0.max(one.0), all.1.min(one.1)));
         // Each window sees the same events, so a length window also counts those that came after the last batch.
         let counts = windows.iter().any(|window| matches!(window, Window::Length { .. }));
         memory.members_until = max;

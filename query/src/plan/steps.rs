@@ -16,7 +16,11 @@ pub type AggregateId = usize;
 pub enum Step {
     Probe(Box<Probe>),
     Test(Code),
-    Each { item: LocalId, position: LocalId, list: Code },
+    Each {
+        item: LocalId,
+        position: LocalId,
+        list: Code,
+    },
     Condition(Box<Condition>),
     /// When listing what is pending: passes over the next step if one of these waits is undecided.
     Unless(u64),

@@ -54,7 +54,11 @@ persist!(Split { lower, upper });
 impl Split {
     pub fn add(&mut self, value: i64, sign: i64, fraction: f64) {
         let is_lower = self.lower.greatest().is_some_and(|greatest| value <= greatest);
-        if is_lower { self.lower.add(value, sign) } else { self.upper.add(value, sign) }
+        if is_lower {
+            self.lower.add(value, sign)
+        } else {
+            self.upper.add(value, sign)
+        }
         let wanted = self.rank(fraction) as i64 + 1;
         while let Some(value) = self.lower.greatest().filter(|_| self.lower.len > wanted) {
             self.lower.add(value, -1);

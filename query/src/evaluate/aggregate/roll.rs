@@ -68,7 +68,8 @@ impl Roll {
             FunctionKind::Plugin(plugin) => {
                 let state = self.plugins.entry(index).or_insert_with(|| {
                     let mut state = (plugin.start)();
-                    values.for_each(|word| state.add(&scope.heap.value(Some(word), &function.input_type, &scope.types)));
+                    values
+                        .for_each(|word| state.add(&scope.heap.value(Some(word), &function.input_type, &scope.types)));
                     state
                 });
                 scope.heap.cell(&state.result(), &plugin.result).map(Some)

@@ -33,7 +33,9 @@ impl Running {
     pub fn new(function: &Function, shrinks: bool) -> Running {
         let summary = match function.kind {
             _ if function.reads_members() => Summary::Nothing,
-            FunctionKind::Sum | FunctionKind::Average if function.input_type == Type::Double => Summary::Doubles(ExactSum::default()),
+            FunctionKind::Sum | FunctionKind::Average if function.input_type == Type::Double => {
+                Summary::Doubles(ExactSum::default())
+            }
             FunctionKind::Sum | FunctionKind::Average => Summary::Longs(0),
             FunctionKind::Min | FunctionKind::Max if !shrinks => Summary::Best(None),
             FunctionKind::Min | FunctionKind::Max | FunctionKind::CountDistinct => Summary::Values(Multiset::default()),
@@ -77,12 +79,16 @@ impl Running {
     #[inline]
     pub fn result(&self, function: &Function) -> Option<Cell> {
         let (count, double) = (self.count as f64, |number: f64| Some(Some(number.to_bits())));
-        let ranked = |rank: Option<i64>| Some(Some(if function.input_type == Type::Double { flip(rank?) } else { rank? } as u64));
+        let ranked = |rank: Option<i64>| {
+            Some(Some(if function.input_type == Type::Double { flip(rank?) } else { rank? } as u64))
+        };
         match (&self.summary, &function.kind) {
             (Summary::Nothing, _) => Some(Some(self.count as u64)),
             (Summary::Longs(sum), FunctionKind::Sum) => Some(i64::try_from(*sum).ok().map(|sum| sum as u64)),
             (Summary::Doubles(sum), FunctionKind::Sum) => double(sum.rounded()),
-            (Summary::Values(values), FunctionKind::CountDistinct) => Some(Some(values.distinct() as u64 + u64::from(self.nans > 0))),
+            (Summary::Values(values), FunctionKind::CountDistinct) => {
+                Some(Some(values.distinct() as u64 + u64::from(self.nans > 0)))
+            }
             _ if self.count == 0 => None,
             _ if self.nans > 0 => double(f64::NAN),
             (Summary::Longs(sum), _) => double(*sum as f64 / count),

@@ -59,7 +59,8 @@ impl Parts {
             let (sum, lost) = two_sum(total, part);
             if lost != 0.0 {
                 // What looks like a tie is none if the parts below lean the same way.
-                let (leans, other) = (smaller.next().is_some_and(|&next| (next < 0.0) == (lost < 0.0)), sum + 2.0 * lost);
+                let (leans, other) =
+                    (smaller.next().is_some_and(|&next| (next < 0.0) == (lost < 0.0)), sum + 2.0 * lost);
                 return if leans && other - sum == 2.0 * lost { other } else { sum };
             }
             total = sum;

@@ -64,7 +64,10 @@ impl Lane {
 
 impl Intake {
     pub fn new(plan: &Plan) -> Intake {
-        Intake { lanes: plan.sources.iter().map(|_| Lane::default()).collect(), next_times: vec![i64::MAX; plan.sources.len()] }
+        Intake {
+            lanes: plan.sources.iter().map(|_| Lane::default()).collect(),
+            next_times: vec![i64::MAX; plan.sources.len()],
+        }
     }
 
     pub fn push(&mut self, plan: &Plan, source: usize, batch: Batch, heap: &mut Heap) {
@@ -98,13 +101,17 @@ impl Intake {
         let (entries, words) = (&lane.stage.entries, &lane.stage.words);
         let row = entries[lane.entered].row;
         if !plan.sources[source].def.is_event() {
-            lane.batches.front().into_iter().for_each(|batch| engine.put_logged_fact(plan, source, batch, row as usize));
+            lane.batches
+                .front()
+                .into_iter()
+                .for_each(|batch| engine.put_logged_fact(plan, source, batch, row as usize));
             lane.entered += 1;
         } else {
             engine.clock.next_step(Phase::Entering);
             while let Some(entry) = entries.get(lane.entered).filter(|entry| entry.row == row) {
                 let id = plan.routes[source].memories[entry.route as usize];
-                engine.draft(plan, id, engine.newcomer(), |row| row.copy_from_slice(&words[entry.offset..][..row.len()]));
+                engine
+                    .draft(plan, id, engine.newcomer(), |row| row.copy_from_slice(&words[entry.offset..][..row.len()]));
                 if plan.memories[id].residual.as_ref().is_none_or(|residual| engine.scope.holds(residual)) {
                     engine.enter(plan, id);
                 }

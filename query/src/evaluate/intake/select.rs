@@ -110,12 +110,16 @@ impl Selector {
                         values.for_each(rows, |row, value| passed.add(row, value.wrapping_sub(*min) as u64 <= span));
                     }
                 }),
-                ColumnTest::Doubles { field, min, max } => self.keep_values(batch, Part::Field(*field), rows, |_, rows, passed| {
-                    if let Some(ColumnData::Double(values)) = batch.column(*field).map(|column| &column.data) {
-                        let values = values.as_slice();
-                        rows.iter().map(|&row| row as usize).for_each(|row| passed.add(row, (values[row] >= *min) & (values[row] <= *max)));
-                    }
-                }),
+                ColumnTest::Doubles { field, min, max } => {
+                    self.keep_values(batch, Part::Field(*field), rows, |_, rows, passed| {
+                        if let Some(ColumnData::Double(values)) = batch.column(*field).map(|column| &column.data) {
+                            let values = values.as_slice();
+                            rows.iter()
+                                .map(|&row| row as usize)
+                                .for_each(|row| passed.add(row, (values[row] >= *min) & (values[row] <= *max)));
+                        }
+                    })
+                }
                 ColumnTest::Text { field, test, id } => self.keep_text(batch, *field, (test, *id), rows),
             }
         }
@@ -124,15 +128,23 @@ impl Selector {
     fn keep_text(&mut self, batch: &Batch, field: usize, (test, id): (&TextTest, usize), rows: &mut Vec<u32>) {
         self.keep_values(batch, Part::Field(field), rows, |verdicts, rows, passed| {
             if let Some(ColumnData::String { codes, dictionary }) = batch.column(field).map(|column| &column.data) {
-                let (rows, verdict) = (rows.iter().map(|&row| row as usize), |text: &str| 1 + u64::from(test.holds(text)));
-                memo(verdicts, id).for_each((codes, dictionary), rows, verdict, |row, verdict| passed.add(row, verdict == 2));
+                let (rows, verdict) =
+                    (rows.iter().map(|&row| row as usize), |text: &str| 1 + u64::from(test.holds(text)));
+                memo(verdicts, id)
+                    .for_each((codes, dictionary), rows, verdict, |row, verdict| passed.add(row, verdict == 2));
             }
         });
     }
 
     /// For a test that no null passes.
     #[inline]
-    fn keep_values(&mut self, batch: &Batch, part: Part, rows: &mut Vec<u32>, test: impl FnOnce(&mut Vec<Memo>, &[u32], &mut Passed<'_>)) {
+    fn keep_values(
+        &mut self,
+        batch: &Batch,
+        part: Part,
+        rows: &mut Vec<u32>,
+        test: impl FnOnce(&mut Vec<Memo>, &[u32], &mut Passed<'_>),
+    ) {
         if self.spare.len() < rows.len() {
             self.spare.resize(rows.len(), 0);
         }
@@ -146,7 +158,13 @@ impl Selector {
     }
 
     /// Deals the rows out by the constant of an index that they equal.
-    pub fn deal(&mut self, batch: &Batch, (index, id): (&ConstantIndex, usize), rows: std::ops::Range<usize>, hands: &mut [Vec<u32>]) {
+    pub fn deal(
+        &mut self,
+        batch: &Batch,
+        (index, id): (&ConstantIndex, usize),
+        rows: std::ops::Range<usize>,
+        hands: &mut [Vec<u32>],
+    ) {
         let (part, none) = (Part::Field(index.field), u32::MAX);
         let nulls = nulls(batch, part);
         let mut give = |row: usize, constant: u32| {
@@ -156,7 +174,8 @@ impl Selector {
         };
         if let Some(ColumnData::String { codes, dictionary }) = batch.column(index.field).map(|column| &column.data) {
             let constant = |text: &str| 1 + u64::from(index.by_text.get(text).copied().unwrap_or(none));
-            memo(&mut self.constants, id).for_each((codes, dictionary), rows, constant, |row, known| give(row, (known - 1) as u32));
+            memo(&mut self.constants, id)
+                .for_each((codes, dictionary), rows, constant, |row, known| give(row, (known - 1) as u32));
         } else if let Some(values) = ints(batch, part) {
             values.for_each(rows, |row, value| give(row, index.by_long.get(&value).copied().unwrap_or(none)));
         }

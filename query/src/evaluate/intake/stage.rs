@@ -51,7 +51,11 @@ impl Stage {
             // A fact goes whole to every memory, since it may replace one there.
             let last = plan.query.map_or(i64::MAX, |query| query.as_of);
             return batch.start.for_each(slice, |row, time| {
-                self.entries.extend((time <= last).then_some(Entry { row: row as u32, route: 0, offset: self.words.len() }));
+                self.entries.extend((time <= last).then_some(Entry {
+                    row: row as u32,
+                    route: 0,
+                    offset: self.words.len(),
+                }));
                 self.words.push(time as u64);
             });
         }
@@ -103,7 +107,11 @@ impl Stage {
 
     fn add(&mut self, def: &TypeDef, (route, layout): (usize, &Layout), batch: &Batch, rows: &[u32], heap: &mut Heap) {
         let (first, width) = (self.words.len(), layout.width);
-        self.entries.extend(rows.iter().enumerate().map(|(place, &row)| Entry { row, route: route as u32, offset: first + place * width }));
+        self.entries.extend(rows.iter().enumerate().map(|(place, &row)| Entry {
+            row,
+            route: route as u32,
+            offset: first + place * width,
+        }));
         self.words.resize(first + rows.len() * width, 0);
         let mut copy = Copier { words: &mut self.words[first..], width, rows };
         let mut times = copy.writer(TIME);
@@ -133,7 +141,14 @@ impl Copier<'_> {
         }
     }
 
-    fn column(&mut self, def: &TypeDef, batch: &Batch, (part, word): (Part, Word), handles: &mut Vec<Memo>, heap: &mut Heap) {
+    fn column(
+        &mut self,
+        def: &TypeDef,
+        batch: &Batch,
+        (part, word): (Part, Word),
+        handles: &mut Vec<Memo>,
+        heap: &mut Heap,
+    ) {
         let rows = self.rows.iter().map(|&row| row as usize);
         let mut write = self.writer(word.at);
         let mut missing = false;
@@ -145,7 +160,12 @@ impl Copier<'_> {
                     rows.clone().for_each(|row| write(values[row].to_bits()));
                 }
                 ColumnData::String { codes, dictionary } => {
-                    memo(handles, field).for_each((codes, dictionary), rows.clone(), |text| heap.add_text(text), |_, handle| write(handle));
+                    memo(handles, field).for_each(
+                        (codes, dictionary),
+                        rows.clone(),
+                        |text| heap.add_text(text),
+                        |_, handle| write(handle),
+                    );
                 }
                 _ => {
                     let ty = type_of(&def.fields[field].ty);
@@ -156,7 +176,11 @@ impl Copier<'_> {
         }
         drop(write);
         let nulls = nulls(batch, part);
-        for (words, row) in self.words.chunks_exact_mut(self.width).zip(rows).take(if missing || nulls.is_some() { usize::MAX } else { 0 }) {
+        for (words, row) in self.words.chunks_exact_mut(self.width).zip(rows).take(if missing || nulls.is_some() {
+            usize::MAX
+        } else {
+            0
+        }) {
             if nulls.is_none_or(|nulls| nulls[row] != 0) {
                 word.write(words, None);
             }
