@@ -1,5 +1,6 @@
 //! Reading a plan's sources from the log.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use whilst_query::{Need, Plan, Source};
@@ -18,12 +19,12 @@ pub(crate) struct Feed {
 }
 
 impl Feed {
-    /// The rows that are needed, of those up to the sequence number `last`.
-    pub fn open(snapshot: &Snapshot, source: &Source, need: &Need, last: u64) -> Result<Feed> {
+    /// The rows that are needed, of those with these sequence numbers.
+    pub fn open(snapshot: &Snapshot, source: &Source, need: &Need, seq: RangeInclusive<u64>) -> Result<Feed> {
         let spec = ScanSpec {
             entry: need.entry.clone(),
             end_from: need.end_from,
-            seq: 0..=last,
+            seq,
             ..ScanSpec::new(stored_source(snapshot, source))
         };
         Ok(Feed { scan: snapshot.scan(&spec)?, def: Arc::clone(&source.def), wanted_from: wanted_from(need) })
@@ -35,7 +36,7 @@ impl Feed {
     }
 
     /// The latest end of the rows that retention removed, if some of them would have been in this feed.
-    pub fn gap(&self) -> Option<Timestamp> {
+    fn gap(&self) -> Option<Timestamp> {
         // Of a fact, the versions that are removed are those that were replaced; they matter only before their time.
         let removed = self.scan.removed().filter(|_| !self.def.is_undated());
         removed.map(|Removed { end, .. }| end).filter(|&end| end >= self.wanted_from)
@@ -68,7 +69,7 @@ impl Iterator for Feed {
     }
 }
 
-pub(crate) fn wanted_from(need: &Need) -> Timestamp {
+fn wanted_from(need: &Need) -> Timestamp {
     need.end_from.max(*need.entry.start())
 }
 

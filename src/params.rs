@@ -30,6 +30,10 @@ impl Params {
         self
     }
 
+    pub fn from_stored(stored: &StoredParams) -> Params {
+        Params(stored.iter().map(|(name, value)| (name.clone(), from_json(value))).collect())
+    }
+
     pub fn to_stored(&self) -> StoredParams {
         self.0.iter().map(|(name, value)| (name.clone(), serde_json::to_value(value).unwrap_or_default())).collect()
     }

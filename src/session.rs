@@ -111,7 +111,7 @@ impl Session {
 
     fn go_to(&mut self, time: i64) -> Result<()> {
         if let Some((earliest, _)) = self.entries.filter(|&(earliest, _)| earliest <= time) {
-            self.driver.set_origin(earliest);
+            self.driver.set_origin(Some(Cut { time: earliest, seq: 0 }));
         }
         self.driver.run_to(Cut { time, seq: self.last_seq }, &mut self.found)
     }
@@ -130,8 +130,7 @@ impl Session {
         if !def.is_undated() {
             self.admit(&def, &mut batch)?;
         }
-        let first = self.last_seq + 1;
-        batch.seq = Ints::counting(first as i64, batch.len());
+        batch.seq = Ints::counting(self.last_seq as i64 + 1, batch.len());
         self.last_seq += batch.len() as u64;
         let mut sources = self.driver.plan().sources().iter();
         let Some(source) = sources.position(|it| it.def.name == def.name && it.stream == target.stream) else {
@@ -142,10 +141,7 @@ impl Session {
         } else if self.driver.evaluator().is_none() {
             self.driver.add_first_facts(source, batch);
         } else {
-            for row in 0..batch.len() {
-                let at = Cut { time: self.clock(), seq: first + row as u64 };
-                self.driver.add_meeting(at, source, batch.slice(row..row + 1));
-            }
+            self.driver.add_rows(source, Batch { start: Ints::constant(self.clock(), batch.len()), ..batch });
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -21,6 +21,7 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct Store {
     pub(crate) log: Log,
+    pub(crate) commits: Arc<Commits>,
     /// Declared after the log, so that the files are closed before they are removed.
     _temporary: Option<Arc<TempDir>>,
 }
@@ -121,6 +122,29 @@ impl Store {
     }
 }
 
+/// Counts the appends made through one open store, so that a monitor in the same process wakes at once.
+#[derive(Debug, Default)]
+pub(crate) struct Commits {
+    count: Mutex<u64>,
+    changed: Condvar,
+}
+
+impl Commits {
+    pub fn count(&self) -> u64 {
+        *self.count.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn announce(&self) {
+        *self.count.lock().unwrap_or_else(PoisonError::into_inner) += 1;
+        self.changed.notify_all();
+    }
+
+    pub fn wait_beyond(&self, seen: u64, timeout: Duration) {
+        let count = self.count.lock().unwrap_or_else(PoisonError::into_inner);
+        drop(self.changed.wait_timeout_while(count, timeout, |count| *count == seen));
+    }
+}
+
 /// Options for opening a store. See [`Store::builder`].
 #[derive(Clone)]
 #[must_use]
@@ -168,8 +192,8 @@ impl StoreBuilder {
             Error::new(ErrorKind::Io, format!("cannot make a temporary directory: {cause}")).caused_by(cause)
         })?;
         self.options.durable = false;
-        let log = self.create(dir.path())?.log;
-        Ok(Store { log, _temporary: Some(Arc::new(dir)) })
+        let store = self.create(dir.path())?;
+        Ok(Store { _temporary: Some(Arc::new(dir)), ..store })
     }
 
     /// Not part of the API: the crash tests put a simulated disk under the store.
@@ -179,7 +203,7 @@ impl StoreBuilder {
     }
 
     fn access(self, dir: &Path, access: Access) -> Result<Store> {
-        Ok(Store { log: Log::open(dir, access, self.options)?, _temporary: None })
+        Ok(Store { log: Log::open(dir, access, self.options)?, commits: Arc::default(), _temporary: None })
     }
 }
 

@@ -2,13 +2,19 @@
 
 use std::fmt;
 
-pub(crate) fn write(f: &mut fmt::Formatter<'_>, indent: &str, rows: &[Vec<String>]) -> fmt::Result {
+pub(crate) fn write(out: &mut impl fmt::Write, indent: &str, rows: &[Vec<String>]) -> fmt::Result {
+    let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
     let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
     let widths: Vec<usize> = (0..).map_while(width).collect();
-    for row in rows {
+    for row in &rows {
         let padded =
             row.iter().zip(&widths).map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.chars().count()));
-        writeln!(f, "{indent}{}", padded.collect::<Vec<_>>().join("  ").trim_end())?;
+        writeln!(out, "{indent}{}", padded.collect::<Vec<_>>().join("  ").trim_end())?;
     }
     Ok(())
+}
+
+/// The name of a stream comes from the data, and must not steer a terminal.
+fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
 }

@@ -1,6 +1,5 @@
 //! Moving the evaluator from cut to cut.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use whilst_query::{Evaluator, Firing, Plan, Progress};
@@ -10,20 +9,12 @@ use super::Cut;
 use super::queue::{Backlog, Queue};
 use crate::Result;
 
-/// An undated fact, which takes effect at a cut.
-struct Meeting {
-    at: Cut,
-    source: usize,
-    fact: Batch,
-}
-
 pub(crate) struct Driver {
     plan: Arc<Plan>,
     queues: Vec<Queue>,
     /// The undated facts that enter together at the origin.
     first_facts: Vec<(usize, Batch)>,
-    meetings: VecDeque<Meeting>,
-    origin: Option<Timestamp>,
+    origin: Option<Cut>,
     /// There is none until the origin is reached.
     evaluator: Option<Evaluator>,
     max_memory: Option<usize>,
@@ -39,7 +30,6 @@ impl Driver {
             queues: plan.sources().iter().map(|source| Queue::new(Arc::clone(&source.def))).collect(),
             plan,
             first_facts: Vec::new(),
-            meetings: VecDeque::new(),
             origin: None,
             evaluator: None,
             max_memory,
@@ -55,27 +45,22 @@ impl Driver {
         self.done = done;
     }
 
-    /// Nothing happens until the origin is known.
-    pub fn set_origin(&mut self, origin: i64) {
-        self.origin = Some(Timestamp::from_nanos(origin));
+    /// The place of the first dated row. Nothing happens before it.
+    pub fn set_origin(&mut self, origin: Option<Cut>) {
+        self.origin = origin;
     }
 
     pub fn set_backlog(&mut self, source: usize, backlog: Backlog) {
         self.queues[source].set_backlog(backlog);
     }
 
-    /// Adds dated rows, in order of their sequence numbers. All lie after the cut that has been reached.
+    /// Adds rows, in order of their sequence numbers. All lie after the cut that has been reached.
     pub fn add_rows(&mut self, source: usize, rows: Batch) {
         self.queues[source].add(rows);
     }
 
     pub fn add_first_facts(&mut self, source: usize, facts: Batch) {
         self.first_facts.push((source, facts));
-    }
-
-    /// Adds an undated fact that takes effect at this cut, which is after that of any added earlier.
-    pub fn add_meeting(&mut self, at: Cut, source: usize, fact: Batch) {
-        self.meetings.push_back(Meeting { at, source, fact });
     }
 
     pub fn plan(&self) -> &Arc<Plan> {
@@ -99,7 +84,13 @@ impl Driver {
     }
 
     pub fn pending(&mut self) -> Vec<Firing> {
-        self.evaluator().map(Evaluator::pending).unwrap_or_default()
+        let mut pending = self.evaluator().map(Evaluator::pending).unwrap_or_default();
+        pending.retain(|firing| firing.at.as_nanos() >= self.quiet.first_instant());
+        pending
+    }
+
+    pub fn state_bytes(&self) -> usize {
+        self.evaluator.as_ref().map_or(0, Evaluator::state_bytes)
     }
 
     pub fn run_to(&mut self, until: Cut, firings: &mut Vec<Firing>) -> Result<()> {
@@ -116,7 +107,6 @@ impl Driver {
         }
         let silent = self.done < self.quiet;
         let mut to = if silent { until.min(self.quiet) } else { until };
-        to = self.meetings.front().map_or(to, |meeting| meeting.at.min(to));
         for queue in &mut self.queues {
             to = queue.reach(self.done)?.map_or(to, |reach| reach.min(to));
         }
@@ -137,36 +127,35 @@ impl Driver {
 
     fn go_to(&mut self, to: Cut, firings: &mut Vec<Firing>) -> Result<()> {
         let now = Timestamp::from_nanos(to.time);
-        if let Some(origin) = self.origin.filter(|&origin| self.evaluator.is_none() && origin <= now) {
+        if let Some(origin) = self.origin.filter(|&origin| self.evaluator.is_none() && origin <= to) {
+            let origin = Timestamp::from_nanos(origin.time);
             let mut evaluator = self.prepared(Evaluator::new(Arc::clone(&self.plan), origin));
             let facts = std::mem::take(&mut self.first_facts);
             self.rows_entered += facts.iter().map(|(_, facts)| facts.len() as u64).sum::<u64>();
             evaluator.enter_undated(&facts)?;
             self.evaluator = Some(evaluator);
         }
-        let meeting =
-            if self.meetings.front().is_some_and(|next| next.at <= to) { self.meetings.pop_front() } else { None };
-        let Some(evaluator) = &mut self.evaluator else {
-            self.first_facts.extend(meeting.map(|meeting| (meeting.source, meeting.fact)));
-            return Ok(());
-        };
+        let Some(evaluator) = &mut self.evaluator else { return Ok(()) };
+        let mut met = None;
         for (source, queue) in self.queues.iter_mut().enumerate() {
-            if let Some(rows) = queue.take(to)? {
-                self.rows_entered += rows.len() as u64;
+            let Some(rows) = queue.take(to)? else { continue };
+            self.rows_entered += rows.len() as u64;
+            if self.plan.sources()[source].def.is_undated() {
+                met = Some((source, Batch { start: rows.end.clone(), ..rows }));
+            } else {
                 evaluator.push(source, rows);
             }
         }
         until_done(evaluator, firings, |evaluator| evaluator.advance(now))?;
-        if let Some(Meeting { source, fact, .. }) = meeting {
-            self.rows_entered += 1;
-            evaluator.enter_undated(&[(source, fact)])?;
+        if let Some(fact) = met {
+            evaluator.enter_undated(&[fact])?;
             until_done(evaluator, firings, |evaluator| evaluator.advance(now))?;
         }
         Ok(())
     }
 
     fn prepared(&self, mut evaluator: Evaluator) -> Evaluator {
-        evaluator.report_from(Timestamp::from_nanos(self.quiet.time).max(Timestamp::MIN));
+        evaluator.report_from(Timestamp::from_nanos(self.quiet.first_instant()).max(Timestamp::MIN));
         if let Some(bytes) = self.max_memory {
             evaluator.set_memory_limit(bytes);
         }

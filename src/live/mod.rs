@@ -3,6 +3,8 @@
 //! Events enter in the order (entry time, sequence number), and a [`Cut`] is a place in that order. Rows wait in a
 //! queue for each source until the [`Driver`] is told to go to a later cut. What fires between two cuts depends only
 //! on the rows between them, not on the steps taken, so a run can stop at any cut and another take over there.
+//!
+//! An undated fact that comes after the origin waits like an event, with the instant at which it was met as its start.
 
 mod driver;
 mod queue;
@@ -19,11 +21,16 @@ pub(crate) struct Cut {
 }
 
 impl Cut {
-    pub const START: Cut = Cut::before(i64::MIN);
+    pub const START: Cut = Cut { time: i64::MIN, seq: 0 };
 
-    /// Every earlier instant is closed, and no event of this one has entered.
-    pub const fn before(time: i64) -> Cut {
-        Cut { time, seq: 0 }
+    /// The last cut at which nothing of this instant can have fired.
+    pub fn before(time: i64) -> Cut {
+        Cut { time: time.saturating_sub(1), seq: u64::MAX }
+    }
+
+    /// The earliest instant that is reported by a run which reports from this cut on.
+    pub fn first_instant(self) -> i64 {
+        self.time.saturating_add((self.seq == u64::MAX).into())
     }
 
     pub fn of_row(batch: &Batch, arrives: Arrives, row: usize) -> Cut {

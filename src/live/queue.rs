@@ -42,6 +42,7 @@ impl Queue {
     }
 
     /// How far one step from `done` should go: to the end of the first run, and not past what the backlog has given.
+    /// Undated facts go one at a time.
     pub fn reach(&mut self, done: Cut) -> Result<Option<Cut>> {
         while self.loaded <= done
             && let Some(backlog) = &mut self.backlog
@@ -55,7 +56,7 @@ impl Queue {
                 None => self.backlog = None,
             }
         }
-        let first_run = self.runs.values().next().map(|run| self.last(run));
+        let first_run = self.runs.iter().next().map(|(&first, run)| if self.def.is_undated() { first } else { self.last(run) });
         Ok(first_run.into_iter().chain(self.backlog.as_ref().map(|_| self.loaded)).min())
     }
 

@@ -131,7 +131,7 @@ impl Run {
             None => Plan::stream(program, &options),
         };
         let plan = Arc::new(plan.map_err(|found| rules.refuse(&found))?);
-        let open = |(index, source)| Feed::open(snapshot, source, &plan.need(index, &bounds), u64::MAX);
+        let open = |(index, source)| Feed::open(snapshot, source, &plan.need(index, &bounds), 0..=u64::MAX);
         let feeds = plan.sources().iter().enumerate().map(open).collect::<Result<Vec<_>>>()?;
         let mut warnings = self.params.warnings(program);
         warnings.extend(feeds.iter().filter_map(Feed::gap_warning));
@@ -148,10 +148,9 @@ impl Run {
             return Err(Error::argument("only a replay that is not drained can follow a monitor's clock"));
         }
         let (recalled, until) = journal.replay(rules, self.params.clone(), self.period, self.max_memory)?;
-        let warnings = recalled.gaps.iter().map(|(name, end)| crate::feed::gap_warning(name, *end)).collect();
         let plan = Arc::clone(recalled.driver.plan());
         let engine = Engine::Monitor { driver: Box::new(recalled.driver), until, before: self.period.to };
-        Ok(Prepared { engine, plan, rows: recalled.rows, warnings })
+        Ok(Prepared { engine, plan, rows: recalled.rows, warnings: recalled.warnings })
     }
 
     fn bounds(&self, snapshot: &Snapshot) -> Result<Bounds> {

@@ -144,7 +144,7 @@ impl Write {
             }
         }
         self.parts.retain(|part| !part.batch.is_empty());
-        log.write(|txn| {
+        let committed = log.write(|txn| {
             for Position { name, expected, next } in &self.positions {
                 txn.set_position(name.as_bytes(), expected.as_deref(), Some(next))?;
             }
@@ -153,7 +153,9 @@ impl Write {
                 txn.advance(to.0)?;
             }
             Ok(Receipt { seqs: first..first + self.rows as u64 })
-        })
+        });
+        self.store.commits.announce();
+        committed
     }
 
     fn add(&mut self, target: Target, build: impl FnOnce(&TypeDef) -> Result<Batch>) -> Result<()> {

@@ -1,0 +1,231 @@
+//! What moves a monitor's clock.
+//!
+//! The log moves it row by row, in order of arrival, so what is late does not depend on batches, polls or restarts.
+//! The machine moves it only when the monitor has read all that was in the log at that moment.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use whilst_query::Plan;
+use whilst_storage::model::{self, Arrives, TypeDef};
+
+use super::state::Settings;
+use crate::live::Cut;
+use crate::{Error, Result, Rules, Timestamp};
+
+/// What moves a monitor's clock. [`Write::advance`](crate::Write::advance) moves any of them.
+///
+/// It prints and parses as `event`, `system`, `manual` or `heartbeat:Type`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Clock {
+    /// The events' own times. It is the latest entry time of the slowest stream that the rules read, less the lateness.
+    Event,
+    /// The machine clock, less the lateness.
+    System,
+    /// Nothing but an advance.
+    Manual,
+    /// The latest entry time of the events of this type, less the lateness.
+    Heartbeat(String),
+}
+
+impl FromStr for Clock {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match (text, text.strip_prefix("heartbeat:")) {
+            ("event", _) => Ok(Clock::Event),
+            ("system", _) => Ok(Clock::System),
+            ("manual", _) => Ok(Clock::Manual),
+            (_, Some(type_name)) if !type_name.is_empty() => Ok(Clock::Heartbeat(type_name.to_owned())),
+            _ => Err(Error::argument(format!("{text:?} is not a clock: give event, system, manual or heartbeat:Type"))),
+        }
+    }
+}
+
+impl fmt::Display for Clock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Clock::Event => f.write_str("event"),
+            Clock::System => f.write_str("system"),
+            Clock::Manual => f.write_str("manual"),
+            Clock::Heartbeat(type_name) => write!(f, "heartbeat:{type_name}"),
+        }
+    }
+}
+
+/// The settings that bear on the clock, as they apply to some rules.
+#[derive(Debug, Clone)]
+pub(super) struct Timing {
+    pub clock: Clock,
+    pub lateness: i64,
+    pub max_ahead: i64,
+    idle: Option<i64>,
+    /// The streams that can hold the event clock back.
+    holders: Vec<String>,
+    /// Whether the rules read some type that the machine stamps, and whether they read no other dated type.
+    pub reads_stamps: bool,
+    reads_only_stamps: bool,
+}
+
+impl Timing {
+    pub fn new(settings: &Settings, rules: &Rules, plan: &Plan) -> Result<Timing> {
+        let dated = || plan.sources().iter().filter(|source| !source.def.is_undated());
+        let reads_only_stamps = dated().all(|source| source.def.timestamp.is_none());
+        let clock = match &settings.clock {
+            Some(clock) => clock.parse()?,
+            None if reads_only_stamps && rules.declared_types().iter().all(|it| it.timestamp().is_none()) => Clock::System,
+            None => Clock::Event,
+        };
+        let holding = dated().filter(|source| clock == Clock::Event && source.def.is_event() && !source.inserted);
+        Ok(Timing {
+            holders: holding.map(|source| source.stream.to_string()).collect(),
+            lateness: settings.lateness,
+            max_ahead: settings.max_ahead,
+            idle: settings.idle.filter(|_| clock == Clock::Event),
+            reads_stamps: dated().any(|source| source.def.timestamp.is_none()),
+            reads_only_stamps,
+            clock,
+        })
+    }
+
+    pub fn is_moved_by_machine(&self) -> bool {
+        self.clock == Clock::System || self.idle.is_some()
+    }
+
+    pub fn is_far_ahead(&self, entry: i64, appended: i64) -> bool {
+        entry > appended.saturating_add(self.max_ahead)
+    }
+
+    /// Whether rows of this type move the clock by themselves, whatever the other streams do.
+    fn leads(&self, def: &TypeDef) -> bool {
+        match &self.clock {
+            Clock::Event => self.holders.is_empty(),
+            // Stamps never go back, so one is as good as a look at the machine clock.
+            Clock::System => self.reads_only_stamps && def.timestamp.is_none() && def.arrives == Arrives::Start,
+            Clock::Manual => false,
+            Clock::Heartbeat(type_name) => def.name == *type_name,
+        }
+    }
+}
+
+/// The clock and the streams' watermarks. Times are nanoseconds, and `i64::MIN` is never.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Marks {
+    /// The [`Clock`] in force, as text.
+    pub kind: String,
+    pub now: i64,
+    /// The earliest dated row that was not late.
+    pub origin: Option<Cut>,
+    streams: Vec<Stream>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Stream {
+    name: String,
+    holds_clock: bool,
+    /// The latest entry time, and the machine time at which that row was appended.
+    latest: (i64, i64),
+    /// The machine time at which its last row was appended.
+    heard: i64,
+}
+
+/// How the rows of one type on one stream bear on the clock.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Bearing {
+    stream: usize,
+    leads: bool,
+}
+
+impl Marks {
+    pub(super) fn new() -> Marks {
+        Marks { kind: String::new(), now: i64::MIN, origin: None, streams: Vec::new() }
+    }
+
+    pub fn clock(&self) -> Option<Timestamp> {
+        (self.now >= model::Timestamp::MIN.as_nanos()).then(|| Timestamp::from_nanos(self.now))
+    }
+
+    /// The stream that holds the clock back, and whether it has had a row.
+    pub fn slowest(&self) -> Option<(&str, bool)> {
+        let slowest = self.streams.iter().filter(|stream| stream.holds_clock).min_by_key(|stream| stream.latest.0)?;
+        Some((&slowest.name, slowest.latest.0 > i64::MIN))
+    }
+
+    /// The end of the log, but for rows that are dated far ahead.
+    pub(super) fn latest(&self) -> i64 {
+        self.streams.iter().map(|stream| stream.latest.0).fold(self.now, i64::max)
+    }
+
+    /// Takes on new rules or settings. The clock may jump, but never back.
+    pub(super) fn adopt(&mut self, timing: &Timing) {
+        self.kind = timing.clock.to_string();
+        for name in &timing.holders {
+            self.stream(name);
+        }
+        self.streams.iter_mut().for_each(|stream| stream.holds_clock = timing.holders.contains(&stream.name));
+        self.follow_slowest(timing);
+    }
+
+    pub(super) fn bearing(&mut self, timing: &Timing, def: &TypeDef, stream: &str) -> Bearing {
+        Bearing { stream: self.stream(stream), leads: timing.leads(def) }
+    }
+
+    fn stream(&mut self, name: &str) -> usize {
+        self.streams.iter().position(|stream| stream.name == name).unwrap_or_else(|| {
+            let never = i64::MIN;
+            self.streams.push(Stream { name: name.to_owned(), holds_clock: false, latest: (never, never), heard: never });
+            self.streams.len() - 1
+        })
+    }
+
+    #[inline]
+    pub(super) fn admit(&mut self, row: Cut) {
+        if self.origin.is_none_or(|origin| row < origin) {
+            self.origin = Some(row);
+        }
+    }
+
+    /// Takes note of a row that is not dated far ahead.
+    #[inline]
+    pub(super) fn observe(&mut self, timing: &Timing, bearing: Bearing, entry: i64, appended: i64) {
+        let stream = &mut self.streams[bearing.stream];
+        stream.heard = stream.heard.max(appended);
+        stream.latest = stream.latest.max((entry, appended));
+        if stream.holds_clock {
+            self.follow_slowest(timing);
+        } else if bearing.leads {
+            self.advance(entry.saturating_sub(timing.lateness));
+        }
+    }
+
+    pub(super) fn advance(&mut self, to: i64) {
+        self.now = self.now.max(to);
+    }
+
+    #[inline]
+    fn follow_slowest(&mut self, timing: &Timing) {
+        let slowest = self.streams.iter().filter(|stream| stream.holds_clock).map(|stream| stream.latest.0).min();
+        self.advance(slowest.map_or(i64::MIN, |latest| latest.saturating_sub(timing.lateness)));
+    }
+
+    /// Lets the machine move the clock. No stream counts as silent until the monitor has itself watched it be so.
+    pub(super) fn follow_machine(&mut self, timing: &Timing, machine: i64, opened: i64) {
+        if timing.clock == Clock::System {
+            return self.advance(machine.saturating_sub(timing.lateness));
+        }
+        let Some(idle) = timing.idle else { return };
+        let watched = || self.streams.iter().filter(|stream| stream.holds_clock || timing.holders.is_empty());
+        let live = watched().filter(|stream| machine.saturating_sub(stream.heard.max(opened)) < idle);
+        let to = match (live.map(|stream| stream.latest.0).min(), watched().map(|stream| stream.latest).max()) {
+            (Some(slowest), _) => slowest.saturating_sub(timing.lateness),
+            // It counts on from where the silence was noticed, so an event that is merely slow to arrive is not late.
+            (None, Some((newest, appended))) if newest > i64::MIN => {
+                newest.saturating_add(machine.saturating_sub(appended)).saturating_sub(idle.max(timing.lateness))
+            }
+            (None, _) => return,
+        };
+        self.advance(to.min(model::Timestamp::MAX.as_nanos()));
+    }
+}

@@ -1,0 +1,141 @@
+//! A monitor's journal: each edition of its rules, and where it met undated facts.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use whilst_query::{Plan, PlanOptions};
+use whilst_storage::model::{self, TypeDef};
+use whilst_storage::{List, Snapshot};
+
+use super::state::unreadable;
+use crate::live::Cut;
+use crate::params::{Params, StoredParams};
+use crate::rules::Source;
+use crate::{Result, Rules, ValueType};
+
+/// An entry of the journal. Its mark is the monitor's clock.
+#[derive(Debug, Serialize, Deserialize)]
+enum Note {
+    /// An [`Edition`], as JSON.
+    Edition(String),
+    /// The undated facts from this sequence number up to the next such note were met at the marked time.
+    Meeting(u64),
+}
+
+impl Note {
+    fn entry(&self, mark: i64) -> (i64, Vec<u8>) {
+        (mark.max(model::Timestamp::MIN.as_nanos()), postcard::to_allocvec(self).unwrap_or_default())
+    }
+}
+
+pub(super) fn meeting_entry(at: Cut) -> (i64, Vec<u8>) {
+    Note::Meeting(at.seq).entry(at.time)
+}
+
+/// The first fact of each run of undated facts that were met at one time, from this time on.
+pub(super) fn meetings(snapshot: &Snapshot, monitor: &str, since: i64) -> Result<Vec<Cut>> {
+    let mut meetings = Vec::new();
+    for entry in snapshot.entries_marked(monitor, List::Journal, since..=i64::MAX)? {
+        let entry = entry?;
+        if let Note::Meeting(seq) = postcard::from_bytes(&entry.bytes).map_err(|_| unreadable("the journal", monitor))? {
+            meetings.push(Cut { time: entry.mark, seq });
+        }
+    }
+    Ok(meetings)
+}
+
+/// Rules as a monitor took them on, with the store's types of that moment.
+///
+/// The monitor goes on seeing those types, so a field or a type that is added later leaves its checkpoints good.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Edition {
+    pub source: Source,
+    pub params: StoredParams,
+    pub types: Vec<TypeShape>,
+    /// Each rule's name and variables.
+    pub rules: Vec<(String, Vec<String>)>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct TypeShape {
+    pub name: String,
+    /// Each field's name and type.
+    pub fields: Vec<(String, String)>,
+    longest: Option<i64>,
+}
+
+/// An edition that is ready to run.
+pub(super) struct Planned {
+    pub edition: Edition,
+    pub rules: Rules,
+    pub plan: Arc<Plan>,
+    pub filters: Arc<Plan>,
+    pub warnings: Vec<String>,
+}
+
+impl Edition {
+    pub fn new(rules: &Rules, params: &Params, snapshot: &Snapshot) -> Result<Edition> {
+        let rules = rules.against(&snapshot.types())?;
+        let shape = |def: &TypeDef| TypeShape {
+            name: def.name.clone(),
+            fields: def.fields.iter().map(|it| (it.name.clone(), ValueType::of_field(&it.ty).to_string())).collect(),
+            longest: def.longest,
+        };
+        Ok(Edition {
+            source: rules.source().clone(),
+            params: params.to_stored(),
+            types: rules.program().types.iter().map(|view| shape(&view.def)).collect(),
+            rules: rules.iter().map(|rule| (rule.name().to_owned(), rule.bindings().to_vec())).collect(),
+        })
+    }
+
+    pub fn read(snapshot: &Snapshot, monitor: &str, id: u64) -> Result<Edition> {
+        let entry = snapshot.entries(monitor, List::Journal, id.saturating_sub(1))?.next().transpose()?;
+        let edition = entry.and_then(|entry| match postcard::from_bytes(&entry.bytes) {
+            Ok(Note::Edition(json)) => serde_json::from_str(&json).ok(),
+            _ => None,
+        });
+        edition.ok_or_else(|| unreadable("the rule text", monitor))
+    }
+
+    pub fn entry(&self, clock: i64) -> (i64, Vec<u8>) {
+        Note::Edition(serde_json::to_string(self).unwrap_or_default()).entry(clock)
+    }
+
+    /// Whether these are its rules, whatever their file is called.
+    pub fn is_of(&self, rules: &Rules, params: &Params) -> bool {
+        let renamed = Source { file_name: self.source.file_name.clone(), ..rules.source().clone() };
+        renamed == self.source && params.to_stored() == self.params
+    }
+
+    /// Plans it with the functions of `like`, which also gives the name of the file if the text is the same.
+    pub fn plan(self, snapshot: &Snapshot, like: Option<&Rules>) -> Result<Planned> {
+        let seen = |shape: &TypeShape| {
+            let mut def = TypeDef { longest: shape.longest, ..TypeDef::clone(&*snapshot.type_def(&shape.name)?) };
+            def.fields.truncate(shape.fields.len());
+            Some(Arc::new(def))
+        };
+        let types: Vec<_> = self.types.iter().filter_map(seen).collect();
+        let rules = match like {
+            Some(rules) if self.is_of(rules, &Params::from_stored(&self.params)) => rules.against(&types)?,
+            _ => Rules::check(self.source.clone(), like.map(Rules::plugins).cloned().unwrap_or_default(), types)?,
+        };
+        let (program, params) = (rules.program(), Params::from_stored(&self.params));
+        let options = PlanOptions { parameters: params.resolve(program, None)?, ..PlanOptions::default() };
+        let plan = Arc::new(Plan::stream(program, &options).map_err(|found| rules.refuse(&found))?);
+        let filters = Arc::new(Plan::plain_filters(program, &options).map_err(|found| rules.refuse(&found))?);
+        Ok(Planned { warnings: params.warnings(program), edition: self, rules, plan, filters })
+    }
+}
+
+impl Planned {
+    /// Whether a field that the rules read has become a `double` since the edition was made.
+    pub fn is_outgrown(&self, snapshot: &Snapshot) -> bool {
+        self.plan.sources().iter().any(|source| {
+            let shape = self.edition.types.iter().find(|shape| shape.name == source.def.name);
+            let Some((shape, stored)) = shape.zip(snapshot.type_def(&source.def.name)) else { return false };
+            let mut read = source.fields.iter().filter_map(|&index| shape.fields.get(index).zip(stored.fields.get(index)));
+            read.any(|((_, then), now)| *then != ValueType::of_field(&now.ty).to_string())
+        })
+    }
+}

@@ -1,0 +1,110 @@
+//! Reading what a monitor has stored, beside it or without it.
+
+use std::sync::Arc;
+
+use whilst_query::{Firing, Plan, PlanOptions};
+use whilst_storage::{List, Snapshot};
+
+use super::edition::Edition;
+use super::matches::StoredMatches;
+use super::recall::{Recall, Recalled};
+use super::{LateEvent, State};
+use crate::live::Cut;
+use crate::params::Params;
+use crate::time::Period;
+use crate::{Match, Result, Rules, Store, Timestamp};
+
+/// What a monitor has stored. See [`Store::journal`].
+///
+/// [`matches`](Journal::matches) reads the store as it is at each call. The rest is as of when the journal was opened.
+#[derive(Debug, Clone)]
+pub struct Journal {
+    store: Store,
+    snapshot: Snapshot,
+    monitor: String,
+    state: State,
+}
+
+impl Journal {
+    pub(crate) fn open(store: &Store, snapshot: Snapshot, monitor: &str) -> Result<Journal> {
+        Ok(Journal { store: store.clone(), state: State::of(&snapshot, monitor)?, monitor: monitor.to_owned(), snapshot })
+    }
+
+    /// The text given to [`MonitorBuilder::label`](crate::MonitorBuilder::label).
+    pub fn label(&self) -> Option<&str> {
+        self.state.settings.label.as_deref()
+    }
+
+    /// The monitor's clock. While only the machine moves it, it is stored about every ten seconds.
+    pub fn clock(&self) -> Option<Timestamp> {
+        self.state.marks.clock()
+    }
+
+    /// The stored matches with an id above `after`, in order. Call it again with the last id to follow the monitor.
+    pub fn matches(&self, after: u64) -> impl Iterator<Item = Result<Match>> + use<> {
+        let stored = self.store.log.snapshot().map_err(Into::into).and_then(|snapshot| {
+            State::of(&snapshot, &self.monitor)?;
+            StoredMatches::after(snapshot, &self.monitor, after)
+        });
+        self.holding(stored)
+    }
+
+    /// The events that came too late, in order of arrival. Only types and streams that the rules read are listed.
+    pub fn late(&self) -> impl Iterator<Item = Result<LateEvent>> + use<> {
+        let monitor = self.monitor.clone();
+        let entries = self.snapshot.entries(&monitor, List::Late, 0).map_err(Into::into);
+        self.holding(entries.map(|entries| entries.map(move |entry| LateEvent::decode(&monitor, &entry?))))
+    }
+
+    /// The matches that wait for a deadline, each with that deadline as its `at`.
+    ///
+    /// This takes as long as a restart of the monitor. It fails if the rules call functions written in Rust: then ask
+    /// [`Monitor::pending`](crate::Monitor::pending).
+    pub fn pending(&self) -> Result<Vec<Match>> {
+        Ok(self.pending_with(None)?.into_iter().map(Match::new).collect())
+    }
+
+    pub(super) fn pending_with(&self, functions: Option<&Rules>) -> Result<Vec<Firing>> {
+        let planned = self.edition()?.plan(&self.snapshot, functions)?;
+        let recall = self.recall(&planned.plan, self.state.settings.max_memory);
+        let restored = if planned.is_outgrown(&self.snapshot) { None } else { recall.at_checkpoint()? };
+        let mut driver = restored.map_or_else(|| recall.at_lookback(), |(driver, _)| Ok(driver))?;
+        driver.run_to(self.state.done, &mut Vec::new())?;
+        Ok(driver.pending())
+    }
+
+    /// Any rules over the log as the monitor saw it, and the cut to which they may go.
+    pub(crate) fn replay(
+        &self,
+        rules: &Rules,
+        params: Params,
+        period: Period,
+        max_memory: Option<usize>,
+    ) -> Result<(Recalled, Cut)> {
+        let program = rules.program();
+        let parameters = params.or_stored(&self.edition()?.params, program).resolve(program, None)?;
+        let plan = Plan::stream(program, &PlanOptions { parameters, ..PlanOptions::default() });
+        let plan = Arc::new(plan.map_err(|found| rules.refuse(&found))?);
+        let State { start, done, .. } = self.state;
+        let quiet = period.from.map_or(start, |from| start.max(Cut::before(from.as_nanos())));
+        let until = period.to.map_or(done, |to| done.min(Cut { time: to.as_nanos(), seq: 0 }));
+        Ok((self.recall(&plan, max_memory).exact_from(quiet.min(until).time, quiet)?, until))
+    }
+
+    fn edition(&self) -> Result<Edition> {
+        Edition::read(&self.snapshot, &self.monitor, self.state.edition)
+    }
+
+    fn recall<'a>(&'a self, plan: &'a Arc<Plan>, max_memory: Option<usize>) -> Recall<'a> {
+        Recall { snapshot: &self.snapshot, monitor: &self.monitor, state: &self.state, plan, max_memory }
+    }
+
+    /// The items, or the failure to get them. It keeps a temporary store's files while it lives.
+    fn holding<T, I: Iterator<Item = Result<T>>>(&self, items: Result<I>) -> impl Iterator<Item = Result<T>> + use<T, I> {
+        let (items, failure) = items.map_or_else(|error| (None, Some(Err(error))), |items| (Some(items), None));
+        let store = self.store.clone();
+        items.into_iter().flatten().chain(failure).inspect(move |_| {
+            let _held = &store;
+        })
+    }
+}

@@ -1,0 +1,206 @@
+//! Monitors: rules that run on events as they are appended, and survive a crash.
+//!
+//! A monitor reads the log in order of arrival ([`inbox`]), which moves its [`clock`] and tells which events are
+//! [`late`]. The others wait until the clock reaches them. A step ([`worker`]) commits its matches together with a
+//! small record of how far it has got ([`state`]), so each match is stored once.
+//!
+//! The rules' state is not in that record. [`recall`] rebuilds it from the log, or from a checkpoint and the log, after
+//! a restart, after a change of rules, and after any failure.
+
+mod builder;
+mod clock;
+mod edition;
+mod inbox;
+mod journal;
+mod late;
+mod matches;
+mod notices;
+mod recall;
+mod state;
+mod worker;
+
+use std::fmt;
+use std::time::{Duration, Instant};
+
+pub use builder::{MonitorBuilder, Start};
+pub use clock::Clock;
+pub use journal::Journal;
+pub use late::LateEvent;
+use notices::Notices;
+pub(crate) use state::State;
+use whilst_storage::Claim;
+use worker::{Step, Worker};
+
+use crate::{Error, Match, Result, Summary, Timestamp};
+
+/// How often a waiting monitor looks at the machine clock, and for what other processes append.
+const LOOK_EVERY: Duration = Duration::from_millis(10);
+
+/// Rules that run on a store's events as they are appended. See [`Store::monitor`](crate::Store::monitor).
+///
+/// It works only inside [`poll`](Monitor::poll) and [`catch_up`](Monitor::catch_up), on the caller's thread. Each match
+/// is stored exactly once, and is given again after a restart until it has been [acknowledged](Monitor::ack). After an
+/// error the next call starts again from what is stored.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// use serde_json::json;
+/// use whilst::{Rules, Store};
+///
+/// let rules = Rules::compile(
+///     "declare Reading @role(event) @timestamp(ts)  ts : Date  celsius : double  end
+///      rule Hot when Reading( $celsius : celsius > 90 ) then end",
+/// )?;
+/// let store = Store::temporary()?;
+/// let mut monitor = store.monitor("heat", &rules).open()?;
+/// store.append("Reading", [json!({"ts": "2026-01-01T00:00:00Z", "celsius": 95.5})])?;
+///
+/// let found = monitor.poll(Duration::from_secs(1))?;
+/// assert_eq!((found[0].id(), found[0].rule()), (Some(1), "Hot"));
+/// monitor.ack(&found[0])?;
+/// monitor.close()?;
+/// # Ok::<(), whilst::Error>(())
+/// ```
+pub struct Monitor {
+    request: MonitorBuilder,
+    /// There is none after a failure, since it may have been ahead of the store.
+    worker: Option<Worker>,
+    /// The machine time at which it was opened.
+    opened: i64,
+    /// The last match given to the caller, and the last that the caller has acknowledged.
+    given: u64,
+    acknowledged: u64,
+    clock: Option<Timestamp>,
+    notices: Notices,
+    summary: Summary,
+    _claim: Claim,
+}
+
+impl Monitor {
+    fn open(request: MonitorBuilder) -> Result<Monitor> {
+        request.store.declare(&request.rules)?;
+        let claim = request.store.log.claim(&request.name)?;
+        let mut notices = Notices::default();
+        let worker = request.load(&mut notices)?;
+        Ok(Monitor {
+            opened: request.store.log.now().as_nanos(),
+            given: worker.state.delivered,
+            acknowledged: worker.state.delivered,
+            clock: worker.state.marks.clock(),
+            summary: Summary { peak_state_bytes: worker.driver.state_bytes(), ..Summary::default() },
+            worker: Some(worker),
+            request,
+            notices,
+            _claim: claim,
+        })
+    }
+
+    /// Gives the next matches, once they are durable, waiting up to `timeout` for some.
+    ///
+    /// Stored matches that were never acknowledged come first. When it has caught up with the log, it lets the machine
+    /// move the clock ([`Clock::System`] and [`idle`](MonitorBuilder::idle)). Work is done in bounded steps, so with a
+    /// long backlog it can return nothing although matches lie ahead.
+    pub fn poll(&mut self, timeout: Duration) -> Result<Vec<Match>> {
+        let began = Instant::now();
+        loop {
+            let seen = self.request.store.commits.count();
+            let step = self.step(true)?;
+            let left = timeout.saturating_sub(began.elapsed());
+            if !step.matches.is_empty() || left.is_zero() {
+                return Ok(step.matches);
+            }
+            if step.caught_up {
+                self.request.store.commits.wait_beyond(seen, left.min(LOOK_EVERY));
+            }
+        }
+    }
+
+    /// One step of [`poll`](Monitor::poll) that never waits, and in which the machine does not move the clock. Use it
+    /// while your own input has a backlog. It gives `None` when there is nothing to do.
+    pub fn catch_up(&mut self) -> Result<Option<Vec<Match>>> {
+        let step = self.step(false)?;
+        Ok(step.worked.then_some(step.matches))
+    }
+
+    /// Says that this match and all before it have been delivered, so that they are not given again after a restart.
+    /// That is stored by the next step, or when the monitor is closed or dropped.
+    pub fn ack(&mut self, found: &Match) -> Result<()> {
+        let id = found.id().filter(|&id| id <= self.given);
+        let id = id.ok_or_else(|| Error::argument(format!("the monitor `{}` gave no such match", self.request.name)))?;
+        self.acknowledged = self.acknowledged.max(id);
+        Ok(())
+    }
+
+    /// Its clock: an event that enters before this is late. There is none until something has moved it.
+    pub fn clock(&self) -> Option<Timestamp> {
+        self.clock
+    }
+
+    /// The matches that wait for a deadline, each with that deadline as its `at`.
+    pub fn pending(&mut self) -> Vec<Match> {
+        self.worker.iter_mut().flat_map(|worker| worker.driver.pending()).map(Match::new).collect()
+    }
+
+    /// Takes what an operator should hear of: late events, events dated far ahead, pending matches that a change of
+    /// rules dropped, and gaps in the log.
+    pub fn notices(&mut self) -> Vec<String> {
+        self.notices.take()
+    }
+
+    /// Its counts since it was opened.
+    pub fn summary(&mut self) -> Summary {
+        let warnings = self.worker.as_ref().map(Worker::warnings).unwrap_or_default();
+        Summary { pending: self.pending().len() as u64, warnings, ..self.summary.clone() }
+    }
+
+    /// Stores the acknowledgements, and a checkpoint if that makes the next start faster. Dropping a monitor stores the
+    /// acknowledgements too, but cannot report a failure.
+    pub fn close(mut self) -> Result<()> {
+        self.stop(true)
+    }
+
+    fn stop(&mut self, checkpoint: bool) -> Result<()> {
+        let MonitorBuilder { store, name, .. } = &self.request;
+        match (self.worker.take(), std::mem::take(&mut self.acknowledged)) {
+            (Some(worker), acknowledged) => worker.stop(acknowledged, checkpoint),
+            (None, 0) => Ok(()),
+            (None, acknowledged) => State::acknowledge(&store.log, name, acknowledged),
+        }
+    }
+
+    fn step(&mut self, by_machine: bool) -> Result<Step> {
+        loop {
+            let mut worker = self.worker.take().map_or_else(|| self.request.load(&mut self.notices), Ok)?;
+            worker.state.delivered = worker.state.delivered.max(self.acknowledged);
+            let step = if self.given < worker.last_match {
+                Some(worker.stored_after(self.given)?)
+            } else {
+                worker.step(by_machine.then_some(self.opened))?
+            };
+            let Some(mut step) = step else { continue };
+            self.given = step.matches.last().and_then(Match::id).unwrap_or(self.given);
+            self.clock = worker.state.marks.clock();
+            self.summary.read += step.read;
+            self.summary.matched += step.found;
+            self.summary.late += step.notices.late_events();
+            self.summary.peak_state_bytes = self.summary.peak_state_bytes.max(worker.driver.state_bytes());
+            self.notices.absorb(std::mem::take(&mut step.notices));
+            self.worker = Some(worker);
+            return Ok(step);
+        }
+    }
+}
+
+impl Drop for Monitor {
+    fn drop(&mut self) {
+        // The worst that a failure here can do is to have some matches given again.
+        let _ = self.stop(false);
+    }
+}
+
+impl fmt::Debug for Monitor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Monitor").field("name", &self.request.name).field("clock", &self.clock).finish_non_exhaustive()
+    }
+}

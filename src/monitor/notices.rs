@@ -1,0 +1,62 @@
+//! What an operator should hear of. Events are summed up, so that this stays small however seldom it is taken.
+
+use super::LateEvent;
+use crate::Timestamp;
+use crate::live::Cut;
+use crate::time::duration_text;
+
+#[derive(Debug, Default)]
+pub(super) struct Notices {
+    texts: Vec<String>,
+    /// How many there were, and the one that needed most lateness.
+    late: Option<(u64, LateEvent)>,
+    /// How many there were, and the type and place of the first.
+    ahead: Option<(u64, String, Cut)>,
+}
+
+impl Notices {
+    pub fn say(&mut self, text: String) {
+        if !self.texts.contains(&text) {
+            self.texts.push(text);
+        }
+    }
+
+    pub fn late(&mut self, count: u64, event: &LateEvent) {
+        let (so_far, worst) = self.late.get_or_insert_with(|| (0, event.clone()));
+        *so_far += count;
+        if event.needed() > worst.needed() {
+            worst.clone_from(event);
+        }
+    }
+
+    pub fn far_ahead(&mut self, count: u64, type_name: &str, place: Cut) {
+        self.ahead.get_or_insert_with(|| (0, type_name.to_owned(), place)).0 += count;
+    }
+
+    pub fn late_events(&self) -> u64 {
+        self.late.as_ref().map_or(0, |(count, _)| *count)
+    }
+
+    pub fn absorb(&mut self, other: Notices) {
+        other.texts.into_iter().for_each(|text| self.say(text));
+        other.late.iter().for_each(|(count, event)| self.late(*count, event));
+        other.ahead.iter().for_each(|(count, type_name, place)| self.far_ahead(*count, type_name, *place));
+    }
+
+    pub fn take(&mut self) -> Vec<String> {
+        let Notices { mut texts, late, ahead } = std::mem::take(self);
+        let name = |type_name: &str, place: Cut, count: u64| {
+            let event = format!("the {type_name} of {} (@seq {})", Timestamp::from_nanos(place.time), place.seq);
+            if count == 1 { event } else { format!("{count} events, such as {event},") }
+        };
+        texts.extend(late.map(|(count, event)| {
+            let (events, needed) = (name(event.type_name(), event.place, count), duration_text(event.needed()));
+            format!("{events} came late, with the clock at {}; a lateness of {needed} would have been enough", event.clock())
+        }));
+        texts.extend(ahead.map(|(count, type_name, place)| {
+            let events = name(&type_name, place, count);
+            format!("{events} came dated far ahead of the machine clock, moved no watermark, and will wait")
+        }));
+        texts
+    }
+}

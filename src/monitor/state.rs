@@ -1,0 +1,125 @@
+//! The record that a monitor rewrites with each commit.
+
+use serde::{Deserialize, Serialize};
+use whilst_query::Plan;
+use whilst_storage::{Log, LogPosition, Snapshot};
+
+use super::clock::Marks;
+use crate::error::choices;
+use crate::live::Cut;
+use crate::{Error, ErrorKind, Result};
+
+/// The options that the operator gave. Durations are nanoseconds.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Settings {
+    pub label: Option<String>,
+    /// Without one, it depends on the rules.
+    pub clock: Option<String>,
+    pub lateness: i64,
+    pub idle: Option<i64>,
+    pub max_ahead: i64,
+    pub max_memory: Option<usize>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        const HOUR: i64 = 3_600_000_000_000;
+        Settings { label: None, clock: None, lateness: 0, idle: None, max_ahead: HOUR, max_memory: None }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Checkpoint {
+    /// In the list of checkpoints.
+    pub id: u64,
+    pub at: Cut,
+    pub bytes: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct State {
+    pub settings: Settings,
+    /// The id, in the journal, of the rules in force.
+    pub edition: u64,
+    /// What fires up to here is never reported.
+    pub start: Cut,
+    /// How many of the log's rows and advances have been judged.
+    pub seq: u64,
+    pub advances: u64,
+    pub marks: Marks,
+    /// What fires up to here is stored. It trails [`State::target`] while a backlog is worked off.
+    pub done: Cut,
+    /// The last match that was acknowledged.
+    pub delivered: u64,
+    /// At most two, the older first. Both are of the rules in force.
+    pub checkpoints: Vec<Checkpoint>,
+    /// As last counted, for `status`.
+    pub pending: u64,
+    pub state_bytes: u64,
+}
+
+impl State {
+    pub fn new() -> State {
+        State {
+            settings: Settings::default(),
+            edition: 0,
+            start: Cut::START,
+            seq: 0,
+            advances: 0,
+            marks: Marks::new(),
+            done: Cut::START,
+            delivered: 0,
+            checkpoints: Vec::new(),
+            pending: 0,
+            state_bytes: 0,
+        }
+    }
+
+    pub fn of(snapshot: &Snapshot, name: &str) -> Result<State> {
+        let missing = || {
+            let known = choices(snapshot.monitors().into_iter().map(|(name, _)| name));
+            Error::new(ErrorKind::NotFound, format!("the store has no monitor `{name}`; {known}"))
+        };
+        State::decode(name, snapshot.monitor(name).ok_or_else(missing)?)
+    }
+
+    pub fn decode(name: &str, stored: &whilst_storage::Monitor) -> Result<State> {
+        serde_json::from_slice(&stored.state).map_err(|_| unreadable("the record", name))
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        serde_json::to_vec(self).unwrap_or_default()
+    }
+
+    /// Changes nothing but the last match delivered.
+    pub fn acknowledge(log: &Log, name: &str, id: u64) -> Result<()> {
+        log.write(|txn| {
+            let Some(stored) = txn.monitor(name).cloned() else { return Ok(()) };
+            let state = State::decode(name, &stored)?;
+            let state = State { delivered: state.delivered.max(id), ..state }.encode();
+            Ok(txn.put_monitor(name, whilst_storage::Monitor { state, ..stored })?)
+        })
+    }
+
+    pub fn position(&self) -> LogPosition {
+        LogPosition { seq: self.seq, advances: self.advances }
+    }
+
+    /// How far the rules can go with what has been judged. Any later row that is not late lies beyond it.
+    pub fn target(&self) -> Cut {
+        Cut { time: self.marks.now, seq: self.seq }
+    }
+
+    /// The earliest entry time that recovery may need.
+    pub fn needs_from(&self, plan: &Plan) -> i64 {
+        match (plan.lookback(), &self.checkpoints[..]) {
+            (Some(lookback), _) => self.done.time.saturating_sub(lookback),
+            (None, [older, _]) => older.at.time,
+            (None, _) => i64::MIN,
+        }
+    }
+}
+
+pub(super) fn unreadable(what: &str, monitor: &str) -> Error {
+    Error::corrupt(format!("{what} of the monitor `{monitor}` cannot be read"))
+}

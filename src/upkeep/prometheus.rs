@@ -1,0 +1,69 @@
+//! The status in Prometheus' text format.
+
+use super::Status;
+use super::status::{MonitorStatus, StreamStatus};
+use crate::Timestamp;
+
+/// A name without its prefix, its help text, and how it is read.
+type Metric<T> = (&'static str, &'static str, fn(&T) -> Option<f64>);
+
+const OF_STORE: [Metric<Status>; 4] = [
+    ("rows", "Events and facts in the store.", |it| Some(it.rows as f64)),
+    ("appended_total", "Events and facts ever appended.", |it| Some(it.last_seq as f64)),
+    ("disk_bytes", "Size of the store's files.", |it| Some(it.bytes as f64)),
+    ("horizon_seconds", "Latest event time in the log.", |it| seconds(it.horizon)),
+];
+
+const OF_STREAM: [Metric<StreamStatus>; 3] = [
+    ("type_rows", "Rows of a type on a stream.", |it| Some(it.rows as f64)),
+    ("type_bytes", "Size of those rows.", |it| Some(it.bytes as f64)),
+    ("type_last_seconds", "Latest entry time of those rows.", |it| seconds(it.last)),
+];
+
+const OF_MONITOR: [Metric<MonitorStatus>; 10] = [
+    ("monitor_running", "1 while a process has the monitor open.", |it| Some(u8::from(it.running).into())),
+    ("monitor_clock_seconds", "The monitor's clock.", |it| seconds(it.clock)),
+    ("monitor_lag_seconds", "How far its matches trail the latest event time.", |it| it.lag_seconds),
+    ("monitor_unread_rows", "Rows that it has not read.", |it| Some(it.unread as f64)),
+    ("monitor_matches_total", "Matches stored.", |it| Some(it.matches as f64)),
+    ("monitor_undelivered_matches", "Matches not acknowledged.", |it| Some(it.undelivered as f64)),
+    ("monitor_pending_matches", "Matches that wait for a deadline.", |it| Some(it.pending as f64)),
+    ("monitor_late_events_total", "Events that came too late.", |it| Some(it.late as f64)),
+    ("monitor_state_bytes", "Memory that its rules' state takes.", |it| Some(it.state_bytes as f64)),
+    ("monitor_disk_bytes", "Size of its matches, journal and checkpoints.", |it| Some(it.stored_bytes as f64)),
+];
+
+impl Status {
+    /// The report as metrics in Prometheus' text format, each named `whilst_…`.
+    pub fn to_prometheus(&self) -> String {
+        let streams = self.types.iter().flat_map(|of_type| {
+            let labels = |stream: &StreamStatus| format!("{{type={},stream={}}}", quoted(&of_type.name), quoted(&stream.name));
+            of_type.streams.iter().map(move |stream| (labels(stream), stream))
+        });
+        let monitors = self.monitors.iter().map(|monitor| (format!("{{monitor={}}}", quoted(&monitor.name)), monitor));
+        let mut text = String::new();
+        write(&mut text, &OF_STORE, &[(String::new(), self)]);
+        write(&mut text, &OF_STREAM, &streams.collect::<Vec<_>>());
+        write(&mut text, &OF_MONITOR, &monitors.collect::<Vec<_>>());
+        text
+    }
+}
+
+fn write<T>(text: &mut String, metrics: &[Metric<T>], subjects: &[(String, &T)]) {
+    for (name, help, read) in metrics {
+        let sample = |(labels, subject): &(String, &T)| Some(format!("whilst_{name}{labels} {}\n", read(subject)?));
+        let samples: String = subjects.iter().filter_map(sample).collect();
+        if !samples.is_empty() {
+            let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+            *text += &format!("# HELP whilst_{name} {help}\n# TYPE whilst_{name} {kind}\n{samples}");
+        }
+    }
+}
+
+fn seconds(time: Option<Timestamp>) -> Option<f64> {
+    time.map(|time| time.as_millis() as f64 / 1e3)
+}
+
+fn quoted(label: &str) -> String {
+    format!("\"{}\"", label.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}

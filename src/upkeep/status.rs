@@ -1,0 +1,211 @@
+//! The report on a store and its monitors.
+
+use std::fmt;
+
+use serde::Serialize;
+use whilst_storage::{List, Log, Retention, Snapshot, StreamInfo};
+
+use super::size_text;
+use crate::monitor::State;
+use crate::time::duration_text;
+use crate::{Clock, Result, Timestamp, table};
+
+/// A store's types, time ranges and sizes, and how each monitor is doing. See [`Store::status`](crate::Store::status).
+///
+/// It prints as tables and serializes with the fields that the manual lists. More may be added.
+#[derive(Debug, Clone, Serialize)]
+pub struct Status {
+    pub(super) rows: u64,
+    pub(super) last_seq: u64,
+    pub(super) bytes: u64,
+    origin: Option<Timestamp>,
+    pub(super) horizon: Option<Timestamp>,
+    pub(super) types: Vec<TypeStatus>,
+    pub(super) monitors: Vec<MonitorStatus>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub(super) struct TypeStatus {
+    pub name: String,
+    role: &'static str,
+    retention: String,
+    /// The monitor that keeps rows which the policy alone would let go, and from when.
+    held_by: Option<String>,
+    held_from: Option<Timestamp>,
+    pub streams: Vec<StreamStatus>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub(super) struct StreamStatus {
+    pub name: String,
+    pub rows: u64,
+    pub bytes: u64,
+    first: Option<Timestamp>,
+    pub last: Option<Timestamp>,
+    removed_to: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub(super) struct MonitorStatus {
+    pub name: String,
+    label: Option<String>,
+    pub running: bool,
+    clock_kind: String,
+    pub clock: Option<Timestamp>,
+    clock_held_by: String,
+    lateness: String,
+    /// The rows that it has not read.
+    pub unread: u64,
+    /// How far its matches trail the horizon.
+    pub lag_seconds: Option<f64>,
+    pub matches: u64,
+    pub undelivered: u64,
+    pub pending: u64,
+    pub late: u64,
+    pub state_bytes: u64,
+    pub stored_bytes: u64,
+}
+
+impl Status {
+    pub(super) fn of(log: &Log) -> Result<Status> {
+        let (snapshot, sizes) = (log.snapshot()?, log.sizes()?);
+        let (streams, horizon) = (snapshot.streams(), snapshot.horizon()?.map(Timestamp));
+        let monitors = snapshot.monitors().into_iter().map(|(name, _)| MonitorStatus::of(log, &snapshot, name, horizon));
+        let types = snapshot.types().into_iter().map(|def| {
+            let (held_by, held_from) = holder(&snapshot, &def.name, horizon).unzip();
+            TypeStatus {
+                name: def.name.clone(),
+                role: if def.is_event() { "event" } else { "fact" },
+                retention: match snapshot.retention(&def.name) {
+                    Retention::Forever => "forever".to_owned(),
+                    Retention::For(nanos) => duration_text(nanos),
+                    Retention::Needed => "needed".to_owned(),
+                },
+                held_by,
+                held_from: held_from.filter(|&from| from > Timestamp::MIN),
+                streams: streams.iter().filter(|info| info.def.name == def.name).map(StreamStatus::of).collect(),
+            }
+        });
+        Ok(Status {
+            rows: streams.iter().map(|info| info.rows).sum(),
+            last_seq: snapshot.end().seq,
+            bytes: sizes.index + sizes.segments + sizes.text,
+            origin: snapshot.origin().map(Timestamp),
+            horizon,
+            types: types.collect(),
+            monitors: monitors.collect::<Result<_>>()?,
+        })
+    }
+}
+
+fn holder(snapshot: &Snapshot, type_name: &str, horizon: Option<Timestamp>) -> Option<(String, Timestamp)> {
+    let free_before = match snapshot.retention(type_name) {
+        Retention::Forever => return None,
+        Retention::For(nanos) => horizon?.as_nanos().saturating_sub(nanos),
+        Retention::Needed => horizon?.as_nanos(),
+    };
+    let monitors = snapshot.monitors();
+    let holds = monitors.iter().flat_map(|(name, stored)| stored.needs.iter().map(move |(of, from)| (*from, *name, of)));
+    let (from, name, _) = holds.filter(|(from, _, of)| *of == type_name && from.as_nanos() < free_before).min()?;
+    Some((name.to_owned(), Timestamp(from)))
+}
+
+impl StreamStatus {
+    fn of(info: &StreamInfo) -> StreamStatus {
+        let (first, last) = info.entries.map(|(first, last)| (Timestamp(first), Timestamp(last))).unzip();
+        let removed_to = info.removed.map(|removed| Timestamp(removed.end));
+        StreamStatus { name: info.stream.to_string(), rows: info.rows, bytes: info.bytes, first, last, removed_to }
+    }
+}
+
+impl MonitorStatus {
+    fn of(log: &Log, snapshot: &Snapshot, name: &str, horizon: Option<Timestamp>) -> Result<MonitorStatus> {
+        let state = State::of(snapshot, name)?;
+        let lists = [List::Matches, List::Late, List::Journal, List::Checkpoints].map(|list| snapshot.list(name, list));
+        let reached = snapshot.origin().filter(|_| state.marks.clock().is_some()).map(|it| it.as_nanos().max(state.done.time));
+        let lag = horizon.zip(reached).map(|(horizon, reached)| horizon.as_nanos().saturating_sub(reached).max(0));
+        let clock_held_by = match (state.marks.kind.parse()?, state.marks.slowest()) {
+            (Clock::Event, Some((stream, true))) => format!("stream {stream}"),
+            (Clock::Event, Some((stream, false))) => format!("stream {stream}, which has had no event"),
+            (Clock::Event, None) => "the latest event".to_owned(),
+            (Clock::System, _) => "the machine clock".to_owned(),
+            (Clock::Manual, _) => "the last advance".to_owned(),
+            (Clock::Heartbeat(type_name), _) => format!("the last {type_name}"),
+        };
+        Ok(MonitorStatus {
+            name: name.to_owned(),
+            running: log.is_claimed(name)?,
+            clock: state.marks.clock(),
+            clock_held_by,
+            lateness: duration_text(state.settings.lateness),
+            unread: snapshot.end().seq.saturating_sub(state.seq),
+            lag_seconds: lag.map(|nanos| nanos as f64 / 1e9),
+            matches: lists[0].last,
+            undelivered: lists[0].last.saturating_sub(state.delivered),
+            pending: state.pending,
+            late: lists[1].last,
+            state_bytes: state.state_bytes,
+            stored_bytes: lists.iter().map(|list| list.bytes).sum(),
+            clock_kind: state.marks.kind,
+            label: state.settings.label,
+        })
+    }
+
+    fn rows(&self) -> Vec<Vec<String>> {
+        let lag = self.lag_seconds.map(|seconds| format!(", {} behind the log", duration_text((seconds * 1e3) as i64 * 1_000_000)));
+        let rows = [
+            ("clock", format!("{} ({}, lateness {})", or_dash(self.clock), self.clock_kind, self.lateness)),
+            ("held by", self.clock_held_by.clone()),
+            ("lag", format!("{} rows unread{}", self.unread, lag.unwrap_or_default())),
+            ("matches", format!("{} stored, {} undelivered, {} pending", self.matches, self.undelivered, self.pending)),
+            ("late", self.late.to_string()),
+            ("size", format!("{} in memory, {} on disk", size_text(self.state_bytes), size_text(self.stored_bytes))),
+        ];
+        rows.into_iter().map(|(name, value)| vec![name.to_owned(), value]).collect()
+    }
+}
+
+impl TypeStatus {
+    fn rows(&self) -> Vec<Vec<String>> {
+        let mut kept = self.retention.clone();
+        if let Some(monitor) = &self.held_by {
+            let from = self.held_from.map_or("the start".to_owned(), |from| from.to_string());
+            kept += &format!(", held from {from} by {monitor}");
+        }
+        let row = |cells: [String; 5]| {
+            [self.name.clone(), self.role.to_owned()].into_iter().chain(cells).chain([kept.clone()]).collect()
+        };
+        let of_stream = |it: &StreamStatus| {
+            row([it.name.clone(), it.rows.to_string(), size_text(it.bytes), or_dash(it.first), or_dash(it.last)])
+        };
+        match &self.streams[..] {
+            [] => vec![row(["-", "0", "0 B", "-", "-"].map(str::to_owned))],
+            streams => streams.iter().map(of_stream).collect(),
+        }
+    }
+}
+
+fn or_dash(time: Option<Timestamp>) -> String {
+    time.map_or_else(|| "-".to_owned(), |time| time.to_string())
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = format!("{} rows, {} on disk", self.rows, size_text(self.bytes));
+        if let Some((origin, horizon)) = self.origin.zip(self.horizon) {
+            text += &format!(", from {origin} to {horizon}");
+        }
+        text += "\n";
+        if !self.types.is_empty() {
+            let heading = ["type", "role", "stream", "rows", "size", "first", "last", "kept"].map(str::to_owned).to_vec();
+            let rows: Vec<_> = [heading].into_iter().chain(self.types.iter().flat_map(TypeStatus::rows)).collect();
+            text += "\n";
+            table::write(&mut text, "", &rows)?;
+        }
+        for monitor in &self.monitors {
+            text += &format!("\nmonitor {} ({})\n", monitor.name, if monitor.running { "running" } else { "stopped" });
+            table::write(&mut text, "  ", &monitor.rows())?;
+        }
+        f.write_str(text.trim_end())
+    }
+}
