@@ -4,12 +4,12 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use whilst_query::{Need, Plan, Source};
-use whilst_storage::model::{Batch, ColumnBuilder, Timestamp, TypeDef};
+use whilst_storage::model::{Batch, Timestamp, TypeDef};
 use whilst_storage::{Removed, Scan, ScanSpec, Snapshot, StreamInfo};
 
 use crate::{Error, Result};
 
-/// One source's rows in order of (entry time, sequence number), typed as the rules see them.
+/// One source's rows in order of (entry time, sequence number).
 #[derive(Debug)]
 pub(crate) struct Feed {
     scan: Scan,
@@ -25,6 +25,7 @@ impl Feed {
             entry: need.entry.clone(),
             end_from: need.end_from,
             seq,
+            searches: source.searches.iter().map(|(field, search)| (*field, search.terms().clone())).collect(),
             ..ScanSpec::new(stored_source(snapshot, source))
         };
         Ok(Feed { scan: snapshot.scan(&spec)?, def: Arc::clone(&source.def), wanted_from: wanted_from(need) })
@@ -45,27 +46,13 @@ impl Feed {
     pub fn gap_warning(&self) -> Option<String> {
         Some(gap_warning(&self.def.name, self.gap()?))
     }
-
-    /// A rule file may see a stored `long` as a `double`.
-    fn widen(&self, mut batch: Batch) -> Result<Batch> {
-        for (column, field) in batch.columns.iter_mut().zip(&self.def.fields) {
-            if let Some(column) = column.as_mut().filter(|column| !column.holds(&field.ty)) {
-                let mut wider = ColumnBuilder::new(&field.ty);
-                let changed =
-                    |_| Error::corrupt(format!("{}.{} is not of its declared type", self.def.name, field.name));
-                wider.extend(column).map_err(changed)?;
-                *column = wider.finish();
-            }
-        }
-        Ok(batch)
-    }
 }
 
 impl Iterator for Feed {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Result<Batch>> {
-        Some(self.scan.next()?.map_err(Error::from).and_then(|batch| self.widen(batch)))
+        Some(self.scan.next()?.map_err(Error::from))
     }
 }
 

@@ -203,25 +203,3 @@ impl Period {
 pub(crate) fn nanos(duration: Duration) -> i64 {
     i64::try_from(duration.as_nanos()).unwrap_or(i64::MAX)
 }
-
-/// Nanoseconds as rules write them, such as `1h30m`.
-pub(crate) fn duration_text(nanos: i64) -> String {
-    const UNITS: [(&str, u64); 7] = [
-        ("d", 86_400_000_000_000),
-        ("h", 3_600_000_000_000),
-        ("m", 60_000_000_000),
-        ("s", 1_000_000_000),
-        ("ms", 1_000_000),
-        ("us", 1_000),
-        ("ns", 1),
-    ];
-    let mut text = String::from(if nanos < 0 { "-" } else { "" });
-    let mut rest = nanos.unsigned_abs();
-    for (name, length) in UNITS {
-        if rest >= length {
-            text += &format!("{}{name}", rest / length);
-            rest %= length;
-        }
-    }
-    if nanos == 0 { "0s".to_owned() } else { text }
-}

@@ -56,7 +56,8 @@ impl Queue {
                 None => self.backlog = None,
             }
         }
-        let first_run = self.runs.iter().next().map(|(&first, run)| if self.def.is_undated() { first } else { self.last(run) });
+        let first_run =
+            self.runs.iter().next().map(|(&first, run)| if self.def.is_undated() { first } else { self.last(run) });
         Ok(first_run.into_iter().chain(self.backlog.as_ref().map(|_| self.loaded)).min())
     }
 

@@ -163,14 +163,15 @@ impl MonitorBuilder {
             state.checkpoints.truncate(readable);
         }
         let (plan, from) = (planned.plan.clone(), state.needs_from(&planned.plan));
-        let mut check_gaps = |snapshot: &Snapshot| match self.gap(snapshot, &plan, from).filter(|_| new_edition || rebuilt) {
-            Some(gap) if old.is_some() && !self.accept_gap => Err(self.refuse_gap(&gap)),
-            Some(gap) => {
-                notices.say(format!("{gap}, so matches that depend on them may be missed or false"));
-                Ok(())
-            }
-            None => Ok(()),
-        };
+        let mut check_gaps =
+            |snapshot: &Snapshot| match self.gap(snapshot, &plan, from).filter(|_| new_edition || rebuilt) {
+                Some(gap) if old.is_some() && !self.accept_gap => Err(self.refuse_gap(&gap)),
+                Some(gap) => {
+                    notices.say(format!("{gap}, so matches that depend on them may be missed or false"));
+                    Ok(())
+                }
+                None => Ok(()),
+            };
         check_gaps(&snapshot)?;
         driver.run_to(state.done, &mut Vec::new())?;
         let dropped = if new_edition && old.is_some() { self.dropped(&snapshot, &mut driver) } else { Vec::new() };
@@ -208,13 +209,21 @@ impl MonitorBuilder {
         }
     }
 
-    fn take_history(&self, snapshot: &Snapshot, timing: &Timing, state: &mut State, notices: &mut Notices) -> Result<()> {
+    fn take_history(
+        &self,
+        snapshot: &Snapshot,
+        timing: &Timing,
+        state: &mut State,
+        notices: &mut Notices,
+    ) -> Result<()> {
         Inbox::open(snapshot, None, timing, state)?.survey(timing, state, notices)?;
         // The first events may have been removed since.
         snapshot.origin().into_iter().for_each(|origin| state.marks.admit(Cut { time: origin.as_nanos(), seq: 0 }));
         state.start = match self.start {
             Start::Beginning => Cut::START,
-            Start::Now if timing.clock == Clock::System => Cut { time: self.store.log.now().as_nanos(), seq: state.seq },
+            Start::Now if timing.clock == Clock::System => {
+                Cut { time: self.store.log.now().as_nanos(), seq: state.seq }
+            }
             Start::Now => Cut { time: state.marks.latest(), seq: state.seq },
             Start::At(time) => Cut::before(time.in_range()?.as_nanos()),
         };
@@ -222,17 +231,17 @@ impl MonitorBuilder {
         Ok(())
     }
 
-    /// Says what retention has removed of the rows that enter from this time on, unless the monitor held them.
+    /// Says what retention has removed of the rows that enter from this time on.
     fn gap(&self, snapshot: &Snapshot, plan: &Plan, from: i64) -> Option<String> {
         let from = Timestamp::from_nanos(from).max(Timestamp::MIN).0;
         let held = snapshot.monitor(&self.name).map_or(&[][..], |stored| &stored.needs);
         snapshot.streams().into_iter().find_map(|info| {
             let name = &info.def.name;
-            // A removed version of a fact may have been in force long after its own time.
-            let removed = info.removed.filter(|removed| removed.end >= from || !info.def.is_event())?;
             let is_read = plan.sources().iter().any(|source| is_source(&info, source));
-            let was_held = held.iter().any(|(type_name, since)| type_name == name && *since <= from);
-            (is_read && !was_held).then(|| format!("retention has removed {name} rows up to {}", removed.end))
+            let was_held = held.iter().any(|(of, since)| of == name && Timestamp::MIN.0 < *since && *since <= from);
+            // A removed version of a fact may have been in force long after its own time.
+            let removed = info.removed.filter(|removed| removed.end >= from || !(info.def.is_event() || was_held))?;
+            is_read.then(|| format!("retention has removed {name} rows up to {}", removed.end))
         })
     }
 
@@ -250,7 +259,11 @@ impl MonitorBuilder {
         let journal = Journal::open(&self.store, snapshot.clone(), &self.name);
         let mut dropped = match journal.and_then(|journal| journal.pending_with(Some(&self.rules))) {
             Ok(pending) => pending,
-            Err(error) => return vec![format!("the rules have changed, and what the old ones left pending is not known: {error}")],
+            Err(error) => {
+                return vec![format!(
+                    "the rules have changed, and what the old ones left pending is not known: {error}"
+                )];
+            }
         };
         let mut kept = driver.pending();
         // The variables may have changed too, and then the rule and the deadline must do.
@@ -275,7 +288,9 @@ fn cancel(old: &mut Vec<Firing>, new: &mut Vec<Firing>, key: impl Fn(&Firing) ->
 fn check_heartbeat(clock: &Clock, snapshot: &Snapshot) -> Result<()> {
     let Clock::Heartbeat(type_name) = clock else { return Ok(()) };
     match snapshot.type_def(type_name) {
-        Some(def) if def.is_undated() => Err(Error::argument(format!("`{type_name}` has no time, so it is no heartbeat"))),
+        Some(def) if def.is_undated() => {
+            Err(Error::argument(format!("`{type_name}` has no time, so it is no heartbeat")))
+        }
         Some(_) => Ok(()),
         None => Err(Error::unknown_type(type_name, &snapshot.types())),
     }

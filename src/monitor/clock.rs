@@ -75,7 +75,9 @@ impl Timing {
         let reads_only_stamps = dated().all(|source| source.def.timestamp.is_none());
         let clock = match &settings.clock {
             Some(clock) => clock.parse()?,
-            None if reads_only_stamps && rules.declared_types().iter().all(|it| it.timestamp().is_none()) => Clock::System,
+            None if reads_only_stamps && rules.declared_types().iter().all(|it| it.timestamp().is_none()) => {
+                Clock::System
+            }
             None => Clock::Event,
         };
         let holding = dated().filter(|source| clock == Clock::Event && source.def.is_event() && !source.inserted);
@@ -175,7 +177,12 @@ impl Marks {
     fn stream(&mut self, name: &str) -> usize {
         self.streams.iter().position(|stream| stream.name == name).unwrap_or_else(|| {
             let never = i64::MIN;
-            self.streams.push(Stream { name: name.to_owned(), holds_clock: false, latest: (never, never), heard: never });
+            self.streams.push(Stream {
+                name: name.to_owned(),
+                holds_clock: false,
+                latest: (never, never),
+                heard: never,
+            });
             self.streams.len() - 1
         })
     }

@@ -37,7 +37,9 @@ pub(super) fn meetings(snapshot: &Snapshot, monitor: &str, since: i64) -> Result
     let mut meetings = Vec::new();
     for entry in snapshot.entries_marked(monitor, List::Journal, since..=i64::MAX)? {
         let entry = entry?;
-        if let Note::Meeting(seq) = postcard::from_bytes(&entry.bytes).map_err(|_| unreadable("the journal", monitor))? {
+        if let Note::Meeting(seq) =
+            postcard::from_bytes(&entry.bytes).map_err(|_| unreadable("the journal", monitor))?
+        {
             meetings.push(Cut { time: entry.mark, seq });
         }
     }
@@ -134,7 +136,8 @@ impl Planned {
         self.plan.sources().iter().any(|source| {
             let shape = self.edition.types.iter().find(|shape| shape.name == source.def.name);
             let Some((shape, stored)) = shape.zip(snapshot.type_def(&source.def.name)) else { return false };
-            let mut read = source.fields.iter().filter_map(|&index| shape.fields.get(index).zip(stored.fields.get(index)));
+            let mut read =
+                source.fields.iter().filter_map(|&index| shape.fields.get(index).zip(stored.fields.get(index)));
             read.any(|((_, then), now)| *then != ValueType::of_field(&now.ty).to_string())
         })
     }

@@ -197,7 +197,8 @@ impl OpenChunk {
             state.seq = place.seq;
             self.next += 1;
         }
-        let for_filters = |(part, run): (usize, _)| Some((lanes[parts[part].source].filter?, parts[part].batch.slice(run)));
+        let for_filters =
+            |(part, run): (usize, _)| Some((lanes[parts[part].source].filter?, parts[part].batch.slice(run)));
         stretch.late_runs = late_runs.into_iter().filter_map(for_filters).collect();
         for (Part { source, batch, .. }, Picked { first_facts, rows, met }) in parts.iter().zip(picked) {
             let Some(source) = lanes[*source].source else { continue };

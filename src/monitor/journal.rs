@@ -27,7 +27,12 @@ pub struct Journal {
 
 impl Journal {
     pub(crate) fn open(store: &Store, snapshot: Snapshot, monitor: &str) -> Result<Journal> {
-        Ok(Journal { store: store.clone(), state: State::of(&snapshot, monitor)?, monitor: monitor.to_owned(), snapshot })
+        Ok(Journal {
+            store: store.clone(),
+            state: State::of(&snapshot, monitor)?,
+            monitor: monitor.to_owned(),
+            snapshot,
+        })
     }
 
     /// The text given to [`MonitorBuilder::label`](crate::MonitorBuilder::label).
@@ -100,7 +105,10 @@ impl Journal {
     }
 
     /// The items, or the failure to get them. It keeps a temporary store's files while it lives.
-    fn holding<T, I: Iterator<Item = Result<T>>>(&self, items: Result<I>) -> impl Iterator<Item = Result<T>> + use<T, I> {
+    fn holding<T, I: Iterator<Item = Result<T>>>(
+        &self,
+        items: Result<I>,
+    ) -> impl Iterator<Item = Result<T>> + use<T, I> {
         let (items, failure) = items.map_or_else(|error| (None, Some(Err(error))), |items| (Some(items), None));
         let store = self.store.clone();
         items.into_iter().flatten().chain(failure).inspect(move |_| {

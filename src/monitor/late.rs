@@ -11,8 +11,8 @@ use whilst_storage::model::Batch;
 
 use super::state::unreadable;
 use crate::live::{Cut, Driver};
-use crate::time::duration_text;
 use crate::{Result, Timestamp};
+use whilst_query::check::show_duration;
 
 /// An event that came too late for a monitor. It is in the log, and replays and queries see it.
 ///
@@ -74,7 +74,8 @@ impl LateEvent {
 
     pub(super) fn encode(&self) -> (i64, Vec<u8>) {
         let LateEvent { place, type_name, stream, clock, allowed } = self;
-        let stored = Stored { seq: place.seq, type_name, stream, behind: clock.wrapping_sub(place.time), allowed: *allowed };
+        let stored =
+            Stored { seq: place.seq, type_name, stream, behind: clock.wrapping_sub(place.time), allowed: *allowed };
         (place.time, postcard::to_allocvec(&stored).unwrap_or_default())
     }
 
@@ -98,7 +99,7 @@ impl Serialize for LateEvent {
         fields.serialize_field("stream", self.stream())?;
         fields.serialize_field("at", &self.at())?;
         fields.serialize_field("clock", &self.clock())?;
-        fields.serialize_field("lateness_needed", &duration_text(self.needed()))?;
+        fields.serialize_field("lateness_needed", &show_duration(self.needed()))?;
         fields.end()
     }
 }

@@ -127,7 +127,8 @@ impl Monitor {
     /// That is stored by the next step, or when the monitor is closed or dropped.
     pub fn ack(&mut self, found: &Match) -> Result<()> {
         let id = found.id().filter(|&id| id <= self.given);
-        let id = id.ok_or_else(|| Error::argument(format!("the monitor `{}` gave no such match", self.request.name)))?;
+        let id =
+            id.ok_or_else(|| Error::argument(format!("the monitor `{}` gave no such match", self.request.name)))?;
         self.acknowledged = self.acknowledged.max(id);
         Ok(())
     }

@@ -3,7 +3,7 @@
 use super::LateEvent;
 use crate::Timestamp;
 use crate::live::Cut;
-use crate::time::duration_text;
+use whilst_query::check::show_duration;
 
 #[derive(Debug, Default)]
 pub(super) struct Notices {
@@ -50,8 +50,11 @@ impl Notices {
             if count == 1 { event } else { format!("{count} events, such as {event},") }
         };
         texts.extend(late.map(|(count, event)| {
-            let (events, needed) = (name(event.type_name(), event.place, count), duration_text(event.needed()));
-            format!("{events} came late, with the clock at {}; a lateness of {needed} would have been enough", event.clock())
+            let (events, needed) = (name(event.type_name(), event.place, count), show_duration(event.needed()));
+            format!(
+                "{events} came late, with the clock at {}; a lateness of {needed} would have been enough",
+                event.clock()
+            )
         }));
         texts.extend(ahead.map(|(count, type_name, place)| {
             let events = name(&type_name, place, count);

@@ -65,7 +65,9 @@ impl Recall<'_> {
     fn restore(&self, checkpoint: &Checkpoint) -> Result<Option<Evaluator>> {
         let entries = self.snapshot.entries(self.monitor, List::Checkpoints, checkpoint.id.saturating_sub(1));
         match entries.and_then(|mut entries| entries.next().transpose()).map_err(Error::from) {
-            Ok(Some(entry)) if entry.id == checkpoint.id => Ok(Evaluator::restore(Arc::clone(self.plan), &entry.bytes).ok()),
+            Ok(Some(entry)) if entry.id == checkpoint.id => {
+                Ok(Evaluator::restore(Arc::clone(self.plan), &entry.bytes).ok())
+            }
             Err(error) if error.kind() != ErrorKind::Corrupt => Err(error),
             _ => Ok(None),
         }
@@ -77,7 +79,8 @@ impl Recall<'_> {
         let mut recalled = Recalled { driver, rows: 0, warnings: Vec::new() };
         recalled.driver.set_origin(marks.origin);
         let reads_undated = self.plan.sources().iter().any(|source| source.def.is_undated());
-        let met: Arc<[Cut]> = if reads_undated { meetings(self.snapshot, self.monitor, since)?.into() } else { [].into() };
+        let met: Arc<[Cut]> =
+            if reads_undated { meetings(self.snapshot, self.monitor, since)?.into() } else { [].into() };
         let first_met = met.first().map_or(last + 1, |first| first.seq);
         // A row before the origin was late, though it is not listed if the rules of its day did not read it.
         let floor = marks.origin.map_or(marks.now, |origin| origin.time).max(after.time);

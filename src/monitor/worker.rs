@@ -7,10 +7,10 @@ use whilst_storage::{List, Log, Retention, Txn};
 use super::clock::{Clock, Timing};
 use super::edition::{Planned, meeting_entry};
 use super::inbox::{Inbox, Stretch};
+use super::late;
 use super::matches::{Names, StoredMatches};
 use super::notices::Notices;
 use super::state::{Checkpoint, State};
-use super::late;
 use crate::feed::empty_stream_warnings;
 use crate::live::Driver;
 use crate::{Match, Result};
@@ -88,7 +88,14 @@ pub(super) struct Worker {
 
 impl Worker {
     /// The driver has got to where the state says.
-    pub fn new(log: &Log, name: &str, planned: Planned, timing: Timing, driver: Driver, state: State) -> Result<Worker> {
+    pub fn new(
+        log: &Log,
+        name: &str,
+        planned: Planned,
+        timing: Timing,
+        driver: Driver,
+        state: State,
+    ) -> Result<Worker> {
         let chore = Chore { work: 0, done_at: log.now().as_nanos() };
         Ok(Worker {
             log: log.clone(),
@@ -310,7 +317,8 @@ impl Worker {
             let id = txn.push_entries(&self.name, List::Checkpoints, &[(0, &bytes)])?;
             checkpoints.push(Checkpoint { id, at: self.state.done, bytes: bytes.len() as u64 });
         }
-        let record = whilst_storage::Monitor { state: self.state.encode(), keeps_after: self.state.seq, needs: self.needs() };
+        let record =
+            whilst_storage::Monitor { state: self.state.encode(), keeps_after: self.state.seq, needs: self.needs() };
         Ok(txn.put_monitor(&self.name, record)?)
     }
 

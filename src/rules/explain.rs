@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use whilst_query::{Analysis, RuleReport};
 use whilst_storage::model::DEFAULT_STREAM;
 
-use crate::time::duration_text;
+use whilst_query::check::show_duration;
 
 /// What the time analysis found, to print or to serialize. See [`Rules::explain`](crate::Rules::explain).
 ///
@@ -52,7 +52,7 @@ impl Serialize for Length {
 }
 
 fn text(length: Option<Length>, unbounded: &str) -> String {
-    length.map_or_else(|| unbounded.to_owned(), |length| duration_text(length.0))
+    length.map_or_else(|| unbounded.to_owned(), |length| show_duration(length.0))
 }
 
 impl Explanation {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub use diagnostic::Diagnostic;
 pub use explain::Explanation;
 pub use plugin::Aggregate;
-use whilst_query::check::{Environment, check_conditions, check_file};
+use whilst_query::check::{Environment, check_conditions, check_file, check_types};
 use whilst_query::functions::Plugins;
 use whilst_query::program::{Program, Rule, RuleKind};
 use whilst_query::{Analysis, analyse};
@@ -38,6 +38,8 @@ struct Checked {
     source: Source,
     environment: Environment,
     program: Program,
+    /// Merged with the stored types. Until they are stored, the rules see a widened field as it was.
+    declared: Vec<Arc<TypeDef>>,
     analysis: Analysis,
     warnings: Vec<Diagnostic>,
 }
@@ -68,10 +70,9 @@ impl Rules {
         self.program().types.iter().map(|view| TypeInfo(Arc::clone(&view.def))).collect()
     }
 
-    /// The types that have a `declare` in the text.
+    /// The types that have a `declare` in the text, as [`Store::declare`](crate::Store::declare) would leave them.
     pub fn declared_types(&self) -> Vec<TypeInfo> {
-        let declared = self.program().types.iter().filter(|view| view.declared.is_some());
-        declared.map(|view| TypeInfo(Arc::clone(&view.def))).collect()
+        self.0.declared.iter().cloned().map(TypeInfo).collect()
     }
 
     /// The streams from which the rules and queries read a type, sorted.
@@ -95,10 +96,13 @@ impl Rules {
         let check = if source.bare_conditions { check_conditions } else { check_file };
         let refuse = |found: Vec<_>| Error::in_rules(Diagnostic::all(&found, &source));
         let program = check(&source.text, &environment).map_err(refuse)?;
+        let declared =
+            if source.bare_conditions { Ok(Vec::new()) } else { check_types(&source.text, &environment.stored) };
+        let declared = declared.map_err(refuse)?;
         let analysis = analyse(&program).map_err(refuse)?;
         let mut warnings = Diagnostic::all(program.warnings.iter().chain(&analysis.warnings), &source);
         warnings.sort_by_key(|warning| warning.span().start);
-        Ok(Rules(Arc::new(Checked { source, environment, program, analysis, warnings })))
+        Ok(Rules(Arc::new(Checked { source, environment, program, declared, analysis, warnings })))
     }
 
     /// The same text as a view of these stored types.

@@ -80,7 +80,10 @@ impl Store {
     /// monitor is open.
     pub fn drop_monitor(&self, name: &str) -> Result<()> {
         // One whose record is damaged can be dropped all the same.
-        State::of(&self.log.snapshot()?, name).err().filter(|error| error.kind() == ErrorKind::NotFound).map_or(Ok(()), Err)?;
+        State::of(&self.log.snapshot()?, name)
+            .err()
+            .filter(|error| error.kind() == ErrorKind::NotFound)
+            .map_or(Ok(()), Err)?;
         let _claim = self.log.claim(name)?;
         Ok(self.log.write(|txn| txn.drop_monitor(name))?)
     }
@@ -114,5 +117,8 @@ impl fmt::Display for Verification {
 fn size_text(bytes: u64) -> String {
     let units = [("GiB", 30), ("MiB", 20), ("KiB", 10)];
     let unit = units.into_iter().find(|(_, shift)| bytes >> shift > 0);
-    unit.map_or_else(|| format!("{bytes} B"), |(name, shift)| format!("{:.1} {name}", bytes as f64 / (1_u64 << shift) as f64))
+    unit.map_or_else(
+        || format!("{bytes} B"),
+        |(name, shift)| format!("{:.1} {name}", bytes as f64 / (1_u64 << shift) as f64),
+    )
 }

@@ -37,7 +37,8 @@ impl Status {
     /// The report as metrics in Prometheus' text format, each named `whilst_…`.
     pub fn to_prometheus(&self) -> String {
         let streams = self.types.iter().flat_map(|of_type| {
-            let labels = |stream: &StreamStatus| format!("{{type={},stream={}}}", quoted(&of_type.name), quoted(&stream.name));
+            let labels =
+                |stream: &StreamStatus| format!("{{type={},stream={}}}", quoted(&of_type.name), quoted(&stream.name));
             of_type.streams.iter().map(move |stream| (labels(stream), stream))
         });
         let monitors = self.monitors.iter().map(|monitor| (format!("{{monitor={}}}", quoted(&monitor.name)), monitor));

@@ -7,8 +7,8 @@ use whilst_storage::{List, Log, Retention, Snapshot, StreamInfo};
 
 use super::size_text;
 use crate::monitor::State;
-use crate::time::duration_text;
 use crate::{Clock, Result, Timestamp, table};
+use whilst_query::check::show_duration;
 
 /// A store's types, time ranges and sizes, and how each monitor is doing. See [`Store::status`](crate::Store::status).
 ///
@@ -70,7 +70,8 @@ impl Status {
     pub(super) fn of(log: &Log) -> Result<Status> {
         let (snapshot, sizes) = (log.snapshot()?, log.sizes()?);
         let (streams, horizon) = (snapshot.streams(), snapshot.horizon()?.map(Timestamp));
-        let monitors = snapshot.monitors().into_iter().map(|(name, _)| MonitorStatus::of(log, &snapshot, name, horizon));
+        let monitors =
+            snapshot.monitors().into_iter().map(|(name, _)| MonitorStatus::of(log, &snapshot, name, horizon));
         let types = snapshot.types().into_iter().map(|def| {
             let (held_by, held_from) = holder(&snapshot, &def.name, horizon).unzip();
             TypeStatus {
@@ -78,7 +79,7 @@ impl Status {
                 role: if def.is_event() { "event" } else { "fact" },
                 retention: match snapshot.retention(&def.name) {
                     Retention::Forever => "forever".to_owned(),
-                    Retention::For(nanos) => duration_text(nanos),
+                    Retention::For(nanos) => show_duration(nanos),
                     Retention::Needed => "needed".to_owned(),
                 },
                 held_by,
@@ -105,7 +106,8 @@ fn holder(snapshot: &Snapshot, type_name: &str, horizon: Option<Timestamp>) -> O
         Retention::Needed => horizon?.as_nanos(),
     };
     let monitors = snapshot.monitors();
-    let holds = monitors.iter().flat_map(|(name, stored)| stored.needs.iter().map(move |(of, from)| (*from, *name, of)));
+    let holds =
+        monitors.iter().flat_map(|(name, stored)| stored.needs.iter().map(move |(of, from)| (*from, *name, of)));
     let (from, name, _) = holds.filter(|(from, _, of)| *of == type_name && from.as_nanos() < free_before).min()?;
     Some((name.to_owned(), Timestamp(from)))
 }
@@ -122,7 +124,8 @@ impl MonitorStatus {
     fn of(log: &Log, snapshot: &Snapshot, name: &str, horizon: Option<Timestamp>) -> Result<MonitorStatus> {
         let state = State::of(snapshot, name)?;
         let lists = [List::Matches, List::Late, List::Journal, List::Checkpoints].map(|list| snapshot.list(name, list));
-        let reached = snapshot.origin().filter(|_| state.marks.clock().is_some()).map(|it| it.as_nanos().max(state.done.time));
+        let reached =
+            snapshot.origin().filter(|_| state.marks.clock().is_some()).map(|it| it.as_nanos().max(state.done.time));
         let lag = horizon.zip(reached).map(|(horizon, reached)| horizon.as_nanos().saturating_sub(reached).max(0));
         let clock_held_by = match (state.marks.kind.parse()?, state.marks.slowest()) {
             (Clock::Event, Some((stream, true))) => format!("stream {stream}"),
@@ -137,7 +140,7 @@ impl MonitorStatus {
             running: log.is_claimed(name)?,
             clock: state.marks.clock(),
             clock_held_by,
-            lateness: duration_text(state.settings.lateness),
+            lateness: show_duration(state.settings.lateness),
             unread: snapshot.end().seq.saturating_sub(state.seq),
             lag_seconds: lag.map(|nanos| nanos as f64 / 1e9),
             matches: lists[0].last,
@@ -152,7 +155,9 @@ impl MonitorStatus {
     }
 
     fn rows(&self) -> Vec<Vec<String>> {
-        let lag = self.lag_seconds.map(|seconds| format!(", {} behind the log", duration_text((seconds * 1e3) as i64 * 1_000_000)));
+        let lag = self
+            .lag_seconds
+            .map(|seconds| format!(", {} behind the log", show_duration((seconds * 1e3) as i64 * 1_000_000)));
         let rows = [
             ("clock", format!("{} ({}, lateness {})", or_dash(self.clock), self.clock_kind, self.lateness)),
             ("held by", self.clock_held_by.clone()),
@@ -197,7 +202,8 @@ impl fmt::Display for Status {
         }
         text += "\n";
         if !self.types.is_empty() {
-            let heading = ["type", "role", "stream", "rows", "size", "first", "last", "kept"].map(str::to_owned).to_vec();
+            let heading =
+                ["type", "role", "stream", "rows", "size", "first", "last", "kept"].map(str::to_owned).to_vec();
             let rows: Vec<_> = [heading].into_iter().chain(self.types.iter().flat_map(TypeStatus::rows)).collect();
             text += "\n";
             table::write(&mut text, "", &rows)?;
