@@ -1,0 +1,129 @@
+//! Each command's main job, and its exit status when it cannot do it.
+
+use crate::sandbox::Sandbox;
+
+const LOAD: &str = "whilst ingest db --rules timeout.drl Order=orders.csv Ack=acks.csv";
+const MONITOR: &str = "whilst monitor db timeout.drl Order=orders.csv Ack=acks.csv";
+
+#[test]
+fn the_example_runs_from_files_to_matches_and_leaves_nothing_behind() {
+    let here = Sandbox::new();
+    let run = here.ok("mkdir tmp; TMPDIR=$PWD/tmp whilst run timeout.drl Order=orders.csv Ack=acks.csv; rmdir tmp");
+    assert_eq!(run.column("/bindings/o/id"), "2 5");
+    assert_eq!(run.column("/at"), "2026-03-02T09:00:42Z 2026-03-02T09:02:00Z");
+    run.says(&["stored 11 rows, rejected 0", "matched 2"]);
+}
+
+#[test]
+fn conditions_need_no_declare() {
+    let run = Sandbox::new().ok("whilst run -e '$o : Order() not Ack( id == $o.id )' Order=orders.csv Ack=acks.csv");
+    assert_eq!(run.says(&["@timestamp( ts )", "amount : double"]).column("/bindings/o/id"), "5");
+}
+
+#[test]
+fn a_replay_takes_a_range_and_a_query_has_hindsight() {
+    let here = Sandbox::new();
+    here.ok(LOAD);
+    assert_eq!(here.ok("whilst replay db timeout.drl --from '2026-03-02 09:01'").column("/bindings/o/id"), "5");
+    assert_eq!(here.ok("whilst replay db timeout.drl --to 2026-03-02T09:02:00Z").column("/bindings/o/id"), "2");
+    assert_eq!(here.count("whilst query db timeout.drl --rule 'Order timeout'"), 2);
+    assert_eq!(here.count("whilst query db -e 'Order()' --limit 4"), 4);
+    here.write("shop.drl", "query \"Of\" ( String $who ) Order( customer == $who, $id : id ) end");
+    assert_eq!(here.ok("whilst query db shop.drl --param who=Amara").column("/bindings/id"), "1 5");
+}
+
+#[test]
+fn any_speed_gives_the_same_output() {
+    let here = Sandbox::new();
+    here.ok(LOAD);
+    let plain = here.ok("whilst replay db timeout.drl").out;
+    for speed in ["400", "1e9"] {
+        assert_eq!(here.ok(&format!("whilst replay db timeout.drl --speed {speed}")).out, plain);
+    }
+}
+
+#[test]
+fn a_mistake_has_its_status_and_creates_no_store() {
+    let here = Sandbox::new();
+    here.write("typo.drl", here.read("timeout.drl").replace("$o.id", "$o.idd"));
+    here.fails(2, "whilst ingest db --rules typo.drl orders.csv").says(&["typo.drl", "idd"]);
+    here.fails(2, "whilst check missing.drl").says(&["missing.drl"]);
+    here.fails(2, "whilst replay db timeout.drl --from yesterday");
+    here.fails(3, "whilst ingest db missing.csv").says(&["missing.csv"]);
+    for command in ["replay db timeout.drl", "events db", "status db", "verify db", "matches db m", "advance db now"] {
+        here.fails(4, &format!("whilst {command}"));
+    }
+    assert!(!here.path("db").exists());
+}
+
+#[test]
+fn explain_gives_the_distances() {
+    let explained = Sandbox::new().ok("whilst explain timeout.drl --format json");
+    assert_eq!(explained.column("/rules/0/distances/0/1"), "[0,30000]");
+}
+
+#[test]
+fn a_monitor_prints_each_match_once_and_keeps_it() {
+    let here = Sandbox::new();
+    assert_eq!(here.ok(MONITOR).column("/id"), "1 2");
+    here.append("orders.csv", "2026-03-02T09:03:00Z,7,Fen,1\n");
+    assert_eq!(here.ok(MONITOR).out, "");
+    assert_eq!(here.ok("whilst matches db timeout --pending").column("/at"), "2026-03-02T09:03:30Z");
+    here.ok("whilst advance db 2026-03-02T09:10:00Z");
+    assert_eq!(here.ok(MONITOR).column("/id"), "3");
+    assert_eq!(here.ok("whilst matches db timeout --after 1").column("/bindings/o/id"), "5 7");
+}
+
+#[test]
+fn a_late_event_is_listed_and_can_be_left_out_of_a_replay() {
+    let here = Sandbox::new();
+    here.ok(MONITOR);
+    here.append("acks.csv", "2026-03-02T09:01:40Z,5\n");
+    here.ok(MONITOR).says(&["late 1"]);
+    assert_eq!(here.ok("whilst matches db timeout --late").column("/seq"), "12");
+    assert_eq!(here.count("whilst replay db timeout.drl"), 1);
+    assert_eq!(here.count("whilst replay db timeout.drl --as-seen-by timeout"), 2);
+}
+
+#[test]
+fn a_match_that_could_not_be_printed_is_printed_next_time() {
+    let here = Sandbox::new();
+    if std::path::Path::new("/dev/full").exists() {
+        here.fails(4, &format!("{MONITOR} > /dev/full")).says(&["cannot write the output"]);
+    }
+    assert_eq!(here.ok(MONITOR).column("/id"), "1 2");
+}
+
+#[test]
+fn another_rule_file_needs_a_name_to_take_a_monitor_over() {
+    let here = Sandbox::new();
+    here.ok(&format!("{MONITOR}; mkdir other; cp timeout.drl other"));
+    here.fails(2, "whilst monitor db other/timeout.drl").says(&["--name timeout"]);
+    here.ok("cd other; whilst monitor ../db ../timeout.drl");
+    here.ok("whilst monitor db other/timeout.drl --name timeout");
+}
+
+#[test]
+fn upkeep_changes_only_what_it_is_told_to() {
+    let here = Sandbox::new();
+    here.ok(MONITOR);
+    let everything = |store: &str| here.ok(&format!("whilst events {store} && whilst matches {store} timeout")).out;
+    let before = everything("db");
+    here.ok("whilst backup db copy && whilst compact db && whilst retain db && whilst verify db && whilst verify copy");
+    assert_eq!([everything("db"), everything("copy")], [before.as_str(); 2]);
+    for format in ["text", "json", "prometheus"] {
+        assert!(here.ok(&format!("whilst status db --format {format}")).out.contains("timeout"));
+    }
+    here.fails(2, "whilst retain db Odrer=1d");
+    here.ok("whilst drop db timeout && whilst advance db 2026-03-09 && whilst retain db Order=1d");
+    here.fails(4, "whilst matches db timeout");
+    assert_eq!(["Order", "Ack"].map(|name| here.count(&format!("whilst events db --type {name}"))), [0, 5]);
+}
+
+#[test]
+fn completions_and_manual_pages_know_the_flags() {
+    let here = Sandbox::new();
+    assert!(here.ok("whilst completions bash").out.contains("--as-seen-by"));
+    here.ok("whilst man pages");
+    assert!(here.read("pages/whilst-monitor.1").contains("lateness"));
+}

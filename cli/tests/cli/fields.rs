@@ -1,0 +1,84 @@
+//! Annotations, and types that are inferred.
+
+use crate::sandbox::{Outcome, Sandbox};
+
+/// Ingests the input as a type with these fields, and prints its events.
+fn stored(status: i32, fields: &str, input: &str) -> Outcome {
+    let here = Sandbox::new();
+    here.write("t.drl", format!("declare T @role(event) @timestamp(ts)\n{fields}\nend")).write("input", input);
+    here.fails(status, "whilst ingest db --rules t.drl input && whilst events db")
+}
+
+#[test]
+fn a_time_can_be_joined_from_columns_in_a_zone() {
+    let field = r#"ts : Date @source("Day", "Clock") @format("%d/%m/%y %H.%M") @zone("Europe/Oslo")"#;
+    assert_eq!(stored(0, field, "Day,Clock\n1/7/26,9.05\n").column("/ts"), "2026-07-01T07:05:00Z");
+}
+
+#[test]
+fn a_json_path_tries_a_dotted_key_first() {
+    let input = r#"{"ts":1,"a":{"b":[7,8]}}
+        {"ts":2,"a":{"b":[7,8]},"a.b.1":9}
+        {"ts":3}"#;
+    let events = stored(0, "ts : Date @unit(d)\nn : long @source(\"a.b.1\")", input);
+    assert_eq!(events.column("/n"), "8 9 null");
+    assert!(events.column("/ts").starts_with("1970-01-02T00:00:00Z"));
+}
+
+#[test]
+fn text_is_null_only_when_it_is_empty_or_declared_so() {
+    let events =
+        stored(0, "ts : Date\na : String\nb : String @null(\"NA\")\nc : long", "ts,a,b,c\n2026-01-01,NA,NA,NA\n");
+    assert_eq!(["/a", "/b", "/c"].map(|field| events.column(field)), ["NA", "null", "null"]);
+}
+
+#[test]
+fn fields_are_extracted_from_plain_lines() {
+    let fields = r#"ts : Date @extract("^(\\S+)")
+        user : String @extract("user=(\\w+)")"#;
+    let events = stored(0, fields, "2026-01-01T00:00:00Z denied, user=ann\n2026-01-01T00:00:01Z started\n");
+    assert_eq!(events.column("/user"), "ann null");
+}
+
+#[test]
+fn fields_are_computed_from_others() {
+    let fields = "planned : Date\ndelay : double\nts : Date @compute( planned + (delay - 1) * 1m )
+        slip : long @compute( ts - planned )\nrate : double @compute( -3 / delay )";
+    let events = stored(0, fields, "planned,delay\n2026-01-01,2.5\n2026-01-02,0\n");
+    assert_eq!(events.column("/ts"), "2026-01-01T00:01:30Z 2026-01-01T23:59:00Z");
+    assert_eq!([events.column("/slip"), events.column("/rate")], ["90000 -60000", "-1.2 null"]);
+    stored(3, fields, "planned,delay\n2026-01-01,NA\n").says(&["line 2", "needs a time"]);
+    stored(2, "a : Date\nts : Date @compute( a * 2 )", "a\n2026-01-01\n");
+}
+
+#[test]
+fn columns_and_fields_that_do_not_meet_are_reported() {
+    stored(0, "ts : Date\namount : long", "ts,amonut\n2026-01-01,1\n")
+        .says(&["@source(\"amonut\")", "not stored: amonut"]);
+    stored(3, "ts : Date\nid : long", "when,id\n2026-01-01,1\n").says(&["no column `ts`", "when, id"]);
+}
+
+#[test]
+fn a_row_can_name_its_type() {
+    let here = Sandbox::new();
+    here.write("mixed.csv", "kind,ts,id\norder,2026-01-01,1\nack,2026-01-02,1\n");
+    here.ok("whilst ingest db --rules timeout.drl mixed.csv --type-field kind");
+    assert_eq!(here.ok("whilst events db").column("/@type"), "Order Ack");
+    here.fails(2, "whilst ingest other --rules timeout.drl mixed.csv").says(&["--type-field"]);
+}
+
+#[test]
+fn an_inferred_declaration_reads_its_file() {
+    let here = Sandbox::new();
+    here.write(
+        "visits.csv",
+        "Zip,Seen At,Cost (EUR),ok,n\n01234,2026-01-01 10:00,1.5,true,NA\n98765,2026-01-02 10:00,2,false,3\n",
+    );
+    here.write("hits.jsonl", r#"{"time":1769882400.5,"req":{"path":"/a","codes":[1,2]}}"#);
+    here.ok("whilst infer visits.csv hits.jsonl > all.drl && whilst ingest db --rules all.drl visits.csv hits.jsonl");
+    let expected = r#"{"@type":"Visits","@seq":1,"Zip":"01234","seenAt":"2026-01-01T10:00:00Z","costEur":1.5,"ok":true,"n":null}
+{"@type":"Visits","@seq":2,"Zip":"98765","seenAt":"2026-01-02T10:00:00Z","costEur":2.0,"ok":false,"n":3}
+{"@type":"Hits","@seq":3,"time":"2026-01-31T18:00:00.5Z","reqPath":"/a","reqCodes":[1,2]}
+"#;
+    assert_eq!(here.ok("whilst events db").out, expected);
+}

@@ -1,0 +1,103 @@
+//! Monitors that keep running: growing files, rotation, pipes and signals.
+
+use std::fs;
+use std::os::unix::process::ExitStatusExt;
+
+use crate::sandbox::{Sandbox, column, wait_until};
+
+const FOLLOW: &str = "whilst monitor db timeout.drl Order=log --follow";
+const EVENTS: &str = "whilst events db";
+
+fn order(id: usize) -> String {
+    format!("{{\"ts\":{},\"id\":{id}}}\n", 1_769_882_400 + id)
+}
+
+#[test]
+fn a_file_is_followed_through_growth_half_lines_and_rotation() {
+    let here = Sandbox::new();
+    let monitor = here.start("monitor", FOLLOW);
+    wait_until(|| here.read("monitor.err").contains("not there yet"));
+    let second = order(2);
+    here.append("log", order(1) + &second[..10]);
+    here.await_count(EVENTS, 1);
+    here.append("log", &second[10..]);
+    here.await_count(EVENTS, 2);
+
+    fs::rename(here.path("log"), here.path("log.1")).unwrap();
+    here.append("log.1", order(3));
+    here.append("log", order(4) + "broken\n" + &order(5));
+    here.await_count(EVENTS, 5);
+    here.write("log", order(6) + &order(7) + &order(8));
+    here.await_count(EVENTS, 8);
+
+    assert!(monitor.signal("TERM").success());
+    assert!(here.read("monitor.err").contains("stored 8 rows, rejected 1"));
+    assert_eq!(here.ok(EVENTS).column("/id"), "1 2 3 4 5 6 7 8");
+    here.ok("whilst ingest db Order=log.1 Order=log").says(&["stored 0 rows"]);
+}
+
+#[test]
+fn two_monitors_can_follow_one_file() {
+    let here = Sandbox::new();
+    let monitors = ["a", "b"].map(|name| here.start(name, &format!("{FOLLOW} --idle never --name {name}")));
+    for id in 1..=8 {
+        here.append("log", order(id * 100));
+        here.await_count(EVENTS, id);
+    }
+    for (name, monitor) in ["a", "b"].into_iter().zip(monitors) {
+        here.await_count(&format!("whilst matches db {name}"), 7);
+        assert!(monitor.signal("INT").success(), "{}", here.read(&format!("{name}.err")));
+    }
+}
+
+#[test]
+fn a_timeout_fires_on_a_stream_that_has_gone_quiet() {
+    let here = Sandbox::new();
+    here.write("timeout.drl", here.read("timeout.drl").replace("30s", "200ms")).write("log", order(0));
+    let _monitor = here.start("monitor", &format!("{FOLLOW} --idle 100ms"));
+    wait_until(|| here.read("monitor.out").ends_with('\n'));
+    assert_eq!(column(&here.read("monitor.out"), "/at"), "2026-01-31T18:00:00.2Z");
+}
+
+#[test]
+fn a_pipe_that_never_rests_is_still_committed() {
+    let here = Sandbox::new();
+    let mut monitor = here.start("monitor", "whilst monitor db timeout.drl Order=-");
+    for id in 0.. {
+        assert!(id < 30_000, "nothing was printed");
+        monitor.send(&order(id));
+        std::thread::sleep(std::time::Duration::from_millis(2));
+        if !here.read("monitor.out").is_empty() {
+            break;
+        }
+    }
+    assert!(monitor.signal("INT").success());
+}
+
+#[test]
+fn matches_follows_a_monitor_that_follows_another_process() {
+    let here = Sandbox::new();
+    here.ok("whilst monitor db timeout.drl");
+    let _monitor = here.start("monitor", "whilst monitor db timeout.drl --follow --idle never");
+    let _reader = here.start("reader", "whilst matches db timeout --follow");
+    here.ok("whilst ingest db orders.csv acks.csv");
+    wait_until(|| here.read("reader.out").matches('\n').count() == 2);
+    assert_eq!(column(&here.read("reader.out"), "/bindings/o/id"), "2 5");
+}
+
+#[test]
+fn an_interrupted_command_keeps_what_it_read_and_does_not_claim_to_be_done() {
+    let here = Sandbox::new();
+    let mut ingest = here.start("ingest", "whilst ingest db --rules timeout.drl Order=-");
+    ingest.send(&order(1));
+    here.await_count(EVENTS, 1);
+    assert_eq!(ingest.signal("TERM").signal(), Some(15));
+    assert!(here.read("ingest.err").contains("stored 1 row"));
+
+    fs::create_dir(here.path("tmp")).unwrap();
+    let run = here.start("run", "env TMPDIR=tmp whilst run timeout.drl Order=-");
+    let leftovers = || fs::read_dir(here.path("tmp")).unwrap().count();
+    wait_until(|| leftovers() > 0);
+    assert_eq!(run.signal("TERM").signal(), Some(15));
+    assert_eq!(leftovers(), 0);
+}

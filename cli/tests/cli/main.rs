@@ -1,0 +1,12 @@
+//! The real binary, run as users run it.
+#![cfg(unix)]
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a helper that fails should fail its test")]
+
+mod commands;
+mod disasters;
+mod fields;
+mod files;
+mod following;
+mod output;
+mod sandbox;
+mod tuning;
