@@ -9,7 +9,7 @@ use whilst::{ErrorKind, Rules, Store, TypeInfo};
 
 use super::options::stores;
 use crate::failure::{Failure, Result};
-use crate::input::{Inputs, decode_file};
+use crate::input::{Inputs, check_annotations, decode_file};
 use crate::output::report;
 
 const MAX_BYTES: u64 = 16 << 20;
@@ -51,6 +51,7 @@ impl RuleText {
         let builder = Rules::builder().file_name(&self.name).types(types).skip_actions(self.skip_actions);
         let rules =
             if self.bare_conditions { builder.compile_conditions(&self.text) } else { builder.compile(&self.text) }?;
+        rules.declared_types().into_iter().try_for_each(check_annotations)?;
         rules.warnings().iter().for_each(report::say);
         Ok(rules)
     }

@@ -8,13 +8,15 @@ use super::cells::{Reason, in_range, scaled};
 
 const MILLISECOND: i64 = 1_000_000;
 const MAX_TOKENS: usize = 256;
-const GRAMMAR: &str = "it takes numbers, durations, fields that are numbers or dates, + - * / % and brackets";
+const GRAMMAR: &str = "it takes numbers, fields that are numbers or dates, + - * / % and brackets";
 
 #[derive(Debug)]
 enum Term {
     Constant(Value),
     Field(usize),
     Operation(Box<Term>, char, Box<Term>),
+    /// A date, moved by a number of units of so many nanoseconds.
+    Shift(Box<Term>, Box<Term>, i64),
 }
 
 #[derive(Debug)]
@@ -35,7 +37,8 @@ impl Formula {
             return Err(format!("@compute can have at most {MAX_TOKENS} words and signs"));
         }
         let mut parser = Parser { tokens: tokens.into_iter().peekable(), fields: &fields, target: field };
-        let (term, is_date) = parser.sum()?;
+        let (term, kind) = parser.sum()?;
+        let is_date = kind == Kind::Date;
         if let Some(token) = parser.tokens.next() {
             return Err(unexpected(token));
         }
@@ -43,8 +46,7 @@ impl Formula {
         if !(result == ValueType::Date || (is_number(&result) && !is_date)) {
             return Err(format!("@compute gives a {}, and not a {result}", if is_date { "Date" } else { "number" }));
         }
-        let unit = fields[field].unit().map_or(MILLISECOND, |unit| unit.as_nanos() as i64);
-        Ok(Formula { field, term, result, unit })
+        Ok(Formula { field, term, result, unit: unit_of(fields[field]) })
     }
 
     /// The value, of the field's type, given those of the fields that it reads.
@@ -73,6 +75,10 @@ impl Term {
             Term::Operation(left, sign, right) => {
                 apply(&left.value(field), *sign, &right.value(field)).unwrap_or(Value::Null)
             }
+            Term::Shift(date, count, unit) => match (date.value(field), nanos(&count.value(field), *unit)) {
+                (Value::Date(time), Some(shift)) => Timestamp::from_nanos(time.as_nanos().saturating_add(shift)).into(),
+                _ => Value::Null,
+            },
         }
     }
 }
@@ -80,10 +86,8 @@ impl Term {
 /// None for a null operand, an overflow or a division by zero.
 fn apply(left: &Value, sign: char, right: &Value) -> Option<Value> {
     match (left, sign, right) {
-        (Value::Date(a), _, Value::Date(b)) => Some(Value::Long(a.as_nanos().checked_sub(b.as_nanos())? / MILLISECOND)),
-        (Value::Date(time), _, count) | (count, _, Value::Date(time)) => {
-            let shift = nanos(count, if sign == '-' { -MILLISECOND } else { MILLISECOND })?;
-            Some(Timestamp::from_nanos(time.as_nanos().saturating_add(shift)).into())
+        (Value::Date(a), _, Value::Date(b)) => {
+            Some(Value::Double(a.as_nanos().checked_sub(b.as_nanos())? as f64 / 1e6))
         }
         (Value::Long(a), '+', Value::Long(b)) => a.checked_add(*b).map(Value::Long),
         (Value::Long(a), '-', Value::Long(b)) => a.checked_sub(*b).map(Value::Long),
@@ -110,6 +114,10 @@ fn nanos(count: &Value, unit: i64) -> Option<i64> {
     }
 }
 
+pub fn unit_of(field: FieldInfo<'_>) -> i64 {
+    field.unit().map_or(MILLISECOND, |unit| unit.as_nanos() as i64)
+}
+
 fn is_number(value_type: &ValueType) -> bool {
     matches!(value_type, ValueType::Long | ValueType::Double)
 }
@@ -129,8 +137,16 @@ fn unexpected(token: &str) -> String {
     format!("@compute cannot use `{token}`: {GRAMMAR}")
 }
 
-/// A term, and whether it is a date.
-type Typed = Result<(Term, bool), String>;
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Date,
+    /// With the nanoseconds that it counts when it is added to a date.
+    Number(i64),
+}
+
+const PLAIN: Kind = Kind::Number(MILLISECOND);
+
+type Typed = Result<(Term, Kind), String>;
 
 struct Parser<'a> {
     tokens: Peekable<std::vec::IntoIter<&'a str>>,
@@ -153,14 +169,14 @@ impl Parser<'_> {
 
     fn operand(&mut self) -> Typed {
         match self.tokens.next().ok_or("@compute ends too soon")? {
-            "-" => operation((Term::Constant(Value::Long(0)), false), '-', self.operand()?),
+            "-" => operation((Term::Constant(Value::Long(0)), PLAIN), '-', self.operand()?),
             "(" => {
                 let inner = self.sum()?;
                 self.tokens.next().filter(|&token| token == ")").ok_or(format!("@compute lacks a `)`: {GRAMMAR}"))?;
                 Ok(inner)
             }
             word if word.starts_with(|c: char| c.is_ascii_digit() || c == '.') => {
-                Ok((Term::Constant(constant(word).ok_or_else(|| unexpected(word))?), false))
+                Ok((Term::Constant(constant(word).ok_or_else(|| unexpected(word))?), PLAIN))
             }
             name => self.field(name),
         }
@@ -172,31 +188,27 @@ impl Parser<'_> {
             _ if index >= self.target && self.fields[index].compute().is_some() => {
                 Err(format!("@compute reads `{name}`, which is not computed yet; declare that field first"))
             }
-            ValueType::Date => Ok((Term::Field(index), true)),
-            other if is_number(&other) => Ok((Term::Field(index), false)),
+            ValueType::Date => Ok((Term::Field(index), Kind::Date)),
+            other if is_number(&other) => Ok((Term::Field(index), Kind::Number(unit_of(self.fields[index])))),
             _ => Err(unexpected(name)),
         }
     }
 }
 
-fn operation((left, from_date): (Term, bool), sign: char, (right, by_date): (Term, bool)) -> Typed {
-    let is_date = match (from_date, sign, by_date) {
-        (false, _, false) | (true, '-', true) => false,
-        (true, '+' | '-', false) | (false, '+', true) => true,
+fn operation((left, left_kind): (Term, Kind), sign: char, (right, right_kind): (Term, Kind)) -> Typed {
+    let (left, right) = (Box::new(left), Box::new(right));
+    Ok(match (left_kind, sign, right_kind) {
+        (Kind::Date, '+', Kind::Number(unit)) => (Term::Shift(left, right, unit), Kind::Date),
+        (Kind::Date, '-', Kind::Number(unit)) => (Term::Shift(left, right, -unit), Kind::Date),
+        (Kind::Number(unit), '+', Kind::Date) => (Term::Shift(right, left, unit), Kind::Date),
+        (Kind::Number(_), '+' | '-', Kind::Number(_)) => (Term::Operation(left, sign, right), left_kind),
+        (Kind::Number(_), _, Kind::Number(_)) | (Kind::Date, '-', Kind::Date) => {
+            (Term::Operation(left, sign, right), PLAIN)
+        }
         _ => return Err(format!("@compute cannot apply `{sign}` to a date in this way")),
-    };
-    Ok((Term::Operation(Box::new(left), sign, Box::new(right)), is_date))
+    })
 }
 
-/// A duration is a number of milliseconds.
 fn constant(word: &str) -> Option<Value> {
-    let digits = word.trim_end_matches(['L', 'l']);
-    digits.parse().map(Value::Long).or_else(|_| word.parse().map(Value::Double)).ok().or_else(|| {
-        let nanos = i64::try_from(whilst::parse_duration(word).ok()?.as_nanos()).ok()?;
-        Some(if nanos % MILLISECOND == 0 {
-            Value::Long(nanos / MILLISECOND)
-        } else {
-            Value::Double(nanos as f64 / 1e6)
-        })
-    })
+    word.trim_end_matches(['L', 'l']).parse().map(Value::Long).or_else(|_| word.parse().map(Value::Double)).ok()
 }

@@ -29,6 +29,7 @@ pub use catalogue::default_stream;
 pub use cells::parse_time;
 use clap::{Args, ValueEnum};
 pub use feed::{Feed, Flow};
+pub use route::check_annotations;
 pub use spec::{Reading, Spec};
 use whilst::{Rules, Store};
 

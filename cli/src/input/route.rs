@@ -3,10 +3,10 @@
 use whilst::{FieldInfo, Timestamp, TypeInfo, ValueType};
 
 use super::cells::{Column, Dates, DecimalMark, Numbers, Reason, in_range};
-use super::compute::Formula;
+use super::compute::{Formula, unit_of};
 use super::field::{Dialect, FieldReader};
 use super::rejects::Fault;
-use super::rows::{Row, Rows};
+use super::rows::{InputFormat, Row, Rows};
 use crate::failure::{Failure, Result};
 
 /// When a row without a time is merged with other inputs. An undated fact holds from the beginning, and an event that
@@ -51,6 +51,11 @@ pub struct Route {
     duration: Option<TimeField>,
 }
 
+/// Refuses a type whose annotations no input could follow.
+pub fn check_annotations(info: TypeInfo) -> Result<()> {
+    Route::new(info, "", Dialect { format: InputFormat::Csv, decimal: None, exported: false }).map(drop)
+}
+
 impl Route {
     pub fn new(info: TypeInfo, stream: &str, dialect: Dialect) -> Result<Self> {
         let refuse = |field: FieldInfo<'_>, reason| {
@@ -63,7 +68,7 @@ impl Route {
         });
         let time_field = |field: Option<FieldInfo<'_>>| {
             let index = info.fields().position(|other| Some(other) == field)?;
-            Some(TimeField { index, unit: field?.unit().map_or(1_000_000, |unit| unit.as_nanos() as i64) })
+            Some(TimeField { index, unit: unit_of(field?) })
         };
         Ok(Route {
             stream: stream.to_owned(),

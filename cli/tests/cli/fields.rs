@@ -42,7 +42,7 @@ fn fields_are_extracted_from_plain_lines() {
 
 #[test]
 fn fields_are_computed_from_others() {
-    let fields = "planned : Date\ndelay : double\nts : Date @compute( planned + (delay - 1) * 1m )
+    let fields = "planned : Date\ndelay : double @unit(m)\nts : Date @compute( planned + (delay - 1) )
         slip : long @compute( ts - planned )\nrate : double @compute( -3 / delay )";
     let events = stored(0, fields, "planned,delay\n2026-01-01,2.5\n2026-01-02,0\n");
     assert_eq!(events.column("/ts"), "2026-01-01T00:01:30Z 2026-01-01T23:59:00Z");
