@@ -201,9 +201,7 @@ impl Reader {
         }
         let mut cursor = Cursor { rows: *rows, router, route: 0, first, position_name };
         cursor.survey()?;
-        if !(context.again && self.is_first_file) {
-            cursor.resume(&self.spec, context)?;
-        }
+        cursor.resume(&self.spec, context.again && self.is_first_file, context)?;
         Ok((Stage::Reading(Box::new(cursor)), None))
     }
 }
@@ -226,9 +224,9 @@ impl Cursor {
         Ok(())
     }
 
-    fn resume(&mut self, spec: &Spec, context: &mut Context) -> Result<()> {
+    fn resume(&mut self, spec: &Spec, again: bool, context: &mut Context) -> Result<()> {
         let Some(name) = &self.position_name else { return Ok(()) };
-        let Some(position) = context.positions.get(name)? else { return Ok(()) };
+        let Some(position) = context.positions.get(name)?.filter(|_| !again) else { return Ok(()) };
         let file = spec.label();
         if !position.resume(&mut self.rows, self.first).map_err(|error| spec.unreadable(&error))? {
             return Err(Failure::input(format!(

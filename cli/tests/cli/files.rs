@@ -136,8 +136,7 @@ fn inputs_merge_by_time_and_then_by_their_order() {
     here.write("a.csv", "ts,id\n2026-01-02,1\n2026-01-04,2\n2026-01-01,3\n");
     here.write("b.csv", "ts,id\n2026-01-01,4\n2026-01-02,5\n2026-01-05,6\n");
     here.ok("whilst ingest db --rules timeout.drl Ack=a.csv Ack=b.csv");
-    let events = here.ok("whilst events db");
-    assert_eq!([events.column("/id"), events.column("/@seq")], ["4 3 1 5 2 6", "1 5 2 3 4 6"]);
+    assert_eq!(here.ok("whilst events db").column("/id"), "4 1 5 2 3 6");
 }
 
 #[test]

@@ -6,6 +6,8 @@ use crate::input::rows::{Cell, Spelling, simplify};
 const TIME_NAMES: [&str; 7] = ["timestamp", "ts", "time", "datetime", "eventtime", "at", "date"];
 /// From 2001 on, in seconds.
 const LEAST_EPOCH: f64 = 1e9;
+/// Such as 20260131.
+const COMPACT_DAYS: std::ops::Range<f64> = 19e6..22e6;
 
 /// Each flag stays set for as long as every cell has fitted.
 #[derive(Debug)]
@@ -72,8 +74,11 @@ impl Guess {
         let is_whole = bytes.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-');
         self.long &= is_number && is_whole && numbers.long(bytes).is_ok();
         self.double = double.as_ref().is_some_and(fits) && (self.long || !is_whole || bytes.len() < 16);
-        self.epoch &= double.is_some_and(|number| number.is_ok_and(|number| number >= LEAST_EPOCH));
-        self.date = self.date && (self.epoch || !self.double) && fits(&self.dates.read(bytes, numbers));
+        self.epoch &= double
+            .is_some_and(|number| number.is_ok_and(|number| number >= LEAST_EPOCH || COMPACT_DAYS.contains(&number)));
+        self.date = self.date
+            && (self.epoch || !fits(&Numbers::default().double(bytes)))
+            && fits(&self.dates.read(bytes, numbers));
     }
 
     fn see_items(&mut self, array: &[u8]) {
