@@ -1,0 +1,12 @@
+//! The public API, as a program that embeds it sees it.
+#![allow(clippy::unwrap_used)]
+
+mod clocks;
+mod monitors;
+mod plugins;
+mod recovery;
+mod runs;
+mod sessions;
+mod support;
+mod upkeep;
+mod writes;

@@ -1,0 +1,63 @@
+//! Functions written in Rust.
+
+use whilst::{Aggregate, Rules, Value, ValueType};
+
+use crate::support::*;
+
+/// It cannot take a value out, so a window rebuilds it.
+struct BitOr;
+
+impl Aggregate for BitOr {
+    type State = i64;
+
+    fn input(&self) -> ValueType {
+        ValueType::Long
+    }
+
+    fn output(&self) -> ValueType {
+        ValueType::Long
+    }
+
+    fn start(&self) -> i64 {
+        0
+    }
+
+    fn add(&self, bits: &mut i64, value: &Value) {
+        *bits |= value.as_i64().unwrap();
+    }
+
+    fn result(&self, bits: &i64) -> Value {
+        (*bits).into()
+    }
+}
+
+fn rules() -> Rules {
+    let bit = |arguments: &[Value]| arguments[0].as_i64().map(|place| 1_i64 << place).into();
+    let text = "
+        declare Order @role(event) @timestamp(ts)  ts : Date  id : long  end
+        rule Bits when
+            accumulate( Order( $n : id ) over window:length(2); $id : bitOr( bit($n) ); $id > 0 )
+        then end";
+    let builder = Rules::builder().function("bit", &[ValueType::Long], ValueType::Long, bit);
+    builder.aggregate("bitOr", BitOr).compile(text).unwrap()
+}
+
+#[test]
+fn a_replay_calls_them() {
+    let store = store_for(&rules());
+    put(&store, "Order", &[(1, 0), (2, 1), (3, 2)]);
+    assert_eq!(brief(&all(store.replay(&rules()))), [(1, 0b001), (2, 0b011), (3, 0b110)]);
+}
+
+#[test]
+fn their_state_survives_a_checkpoint() {
+    let store = store_for(&rules());
+    for second in 1..=3 {
+        let mut monitor = store.monitor("m", &rules()).open().unwrap();
+        put(&store, "Order", &[(second, second - 1)]);
+        settle(&mut monitor);
+        assert_eq!(monitor.notices(), [""; 0]);
+        monitor.close().unwrap();
+    }
+    assert_eq!(brief(&stored(&store, "m")), [(1, 0b001), (2, 0b011), (3, 0b110)]);
+}

@@ -1,0 +1,90 @@
+//! Restarts, and changes of rules and types.
+
+use serde_json::json;
+use whilst::{ErrorKind, Rules, Store};
+
+use crate::support::*;
+
+#[test]
+fn a_restart_remembers_late_events_and_where_facts_were_met() {
+    let limits = "declare Limit  name : String @key  most : long  end
+                  rule Over when Order( $id : id ) over window:time(10s)  Limit( most < $id ) then end\n";
+    for (extra, closes) in [("", false), (ONCE_A_DAY, false), (ONCE_A_DAY, true)] {
+        let (rules, store) = (shop(&format!("{limits}{extra}")), Store::temporary().unwrap());
+        let limit = |most: i64| _ = store.append("Limit", [json!({"name": "n", "most": most})]).unwrap();
+        let steps: [&dyn Fn(); 6] = [
+            &|| limit(50),
+            &|| put(&store, "Order", &[(0, 60), (20, 40), (25, 20), (21, 45)]),
+            &|| limit(30),
+            &|| put(&store, "Order", &[(32, 35)]),
+            &|| limit(10),
+            &|| advance(&store, 99),
+        ];
+        for step in steps {
+            let mut monitor = store.monitor("m", &rules).open().unwrap();
+            step();
+            settle(&mut monitor);
+            closes.then(|| monitor.close().unwrap());
+        }
+        let over: Vec<_> = stored(&store, "m").into_iter().filter(|found| found.rule() == "Over").collect();
+        assert_eq!(brief(&over), [(0, 60), (25, 40), (32, 35), (32, 20), (32, 35)]);
+    }
+}
+
+#[test]
+fn new_rules_take_over_in_silence_and_say_what_they_drop() {
+    let store = Store::temporary().unwrap();
+    let mut monitor = store.monitor("m", &shop(UNPAID)).open().unwrap();
+    put(&store, "Order", &[(0, 1), (35, 2), (40, 3)]);
+    assert_eq!(brief(&settle(&mut monitor)), [(30, 1)]);
+    drop(monitor);
+    assert_eq!(brief(&store.journal("m").unwrap().pending().unwrap()), [(65, 2), (70, 3)]);
+    let mut monitor = store.monitor("m", &shop(&UNPAID.replace("$id : id", "$id : id != 2"))).open().unwrap();
+    let notices = monitor.notices();
+    assert!(matches!(&notices[..], [only] if only.contains("dropped") && only.contains(r#""id":2"#)), "{notices:?}");
+    advance(&store, 99);
+    settle(&mut monitor);
+    assert_eq!(brief(&stored(&store, "m")), [(30, 1), (70, 3)]);
+}
+
+#[test]
+fn options_and_globals_that_are_left_out_are_kept() {
+    let rules = shop("global Long least; rule Big when Order( $id : id >= least ) then end");
+    let store = Store::temporary().unwrap();
+    store.monitor("m", &rules).lateness(seconds(5)).param("least", 2).label("big.drl").open().unwrap();
+    put(&store, "Order", &[(3, 2), (1, 1), (2, 3), (8, 4)]);
+    assert_eq!(brief(&settle(&mut store.monitor("m", &rules).open().unwrap())), [(2, 3), (3, 2)]);
+    assert_eq!(store.journal("m").unwrap().label(), Some("big.drl"));
+}
+
+#[test]
+fn types_may_grow_under_a_running_monitor() {
+    let store = Store::temporary().unwrap();
+    let mut monitor = store.monitor("m", &shop(ONCE_A_DAY)).open().unwrap();
+    let declare = |text: &str| store.declare(&Rules::compile(text).unwrap()).unwrap();
+    put(&store, "Order", &[(1, 1)]);
+    settle(&mut monitor);
+    monitor.close().unwrap();
+    declare("declare Aaa x : long end declare Order @role(event) @timestamp(ts) ts : Date note : String end");
+    put(&store, "Order", &[(2, 1), (3, 2)]);
+    let mut monitor = store.monitor("m", &shop(ONCE_A_DAY)).open().unwrap();
+    assert_eq!((brief(&settle(&mut monitor)), monitor.notices()), (vec![(3, 2)], vec![]));
+    declare("declare Order @role(event) @timestamp(ts) ts : Date id : double end");
+    store.append("Order", [json!({"ts": at(4), "id": 2.0}), json!({"ts": at(5), "id": 2.5})]).unwrap();
+    let found: Vec<_> = settle(&mut monitor).iter().map(|found| (found.id(), found.get("id"))).collect();
+    assert_eq!(found, [(Some(3), Some(2.5.into()))]);
+}
+
+#[test]
+fn rules_that_fail_lose_nothing_once_they_are_mended() {
+    let store = Store::temporary().unwrap();
+    let hoard = shop(&format!("{EVERY_ORDER} rule Hoard when Tick( $id : id ) Paid( id == $id ) then end"));
+    let mut monitor = store.monitor("m", &hoard).max_memory(100_000).open().unwrap();
+    put(&store, "Order", &[(0, 1)]);
+    settle(&mut monitor);
+    put(&store, "Order", &[(0, 2)]);
+    put_many(&store, "Tick", 0..40_000, Some);
+    assert_eq!([kind(monitor.catch_up()), kind(monitor.catch_up())], [Some(ErrorKind::InvalidRule); 2]);
+    drop(monitor);
+    assert_eq!(brief(&settle(&mut store.monitor("m", &shop(EVERY_ORDER)).open().unwrap())), [(0, 2)]);
+}

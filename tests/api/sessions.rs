@@ -1,0 +1,44 @@
+//! Rules over events in memory.
+
+use serde_json::json;
+use whilst::{Columns, ErrorKind, Session};
+
+use crate::support::*;
+
+#[test]
+fn rows_wait_in_any_order_until_the_clock_reaches_them() {
+    let mut session = Session::new(&shop(UNPAID)).unwrap();
+    session.rows("Paid", [json!({"ts": at(30), "id": 1})]).unwrap();
+    session.columns("Order", Columns::new().timestamps("ts", [at(5), at(0), at(40)]).i64("id", &[2, 1, 3])).unwrap();
+    session.advance(at(35)).unwrap();
+    assert_eq!((brief(&session.matches()), brief(&session.pending())), (vec![], vec![(35, 2)]));
+    session.advance(at(36)).unwrap();
+    assert_eq!(brief(&session.matches()), [(35, 2)]);
+    assert_eq!(kind(session.rows("Paid", [json!({"ts": at(35), "id": 2})])), Some(ErrorKind::InvalidEvent));
+    assert_eq!(brief(&session.drain().unwrap()), [(70, 3)]);
+}
+
+#[test]
+fn an_undated_fact_holds_from_when_it_is_given() {
+    let rules =
+        shop("declare Blocked id : long @key end rule Refuse when Order( $id : id ) Blocked( id == $id ) then end");
+    let mut session = Session::new(&rules).unwrap();
+    session.rows("Order", [json!({"ts": at(1), "id": 1}), json!({"ts": at(2), "id": 2})]).unwrap();
+    session.rows("Blocked", [json!({"id": 1})]).unwrap();
+    session.advance(at(3)).unwrap();
+    session.rows("Blocked", [json!({"id": 2}), json!({"id": 3})]).unwrap();
+    session.rows("Order", [json!({"ts": at(4), "id": 2})]).unwrap();
+    assert_eq!(brief(&session.finish().unwrap()), [(1, 1), (4, 2)]);
+}
+
+#[test]
+fn an_event_without_a_time_is_stamped() {
+    let (rules, machine) =
+        (shop("declare Ping @role(event) id : long end rule P when Ping( $id : id ) then end"), Machine::default());
+    let mut session = Session::builder(&rules).time_source(machine.clone()).open().unwrap();
+    for (second, id) in [(10, 1), (5, 2), (20, 3)] {
+        machine.set(second);
+        session.rows("Ping", [json!({"id": id})]).unwrap();
+    }
+    assert_eq!(brief(&session.finish().unwrap()), [(10, 1), (10, 2), (20, 3)]);
+}

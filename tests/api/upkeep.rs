@@ -1,0 +1,123 @@
+//! Retention, status, verification and backups.
+
+use serde_json::json;
+use whilst::{ErrorKind, Retention, Store};
+
+use crate::support::*;
+
+fn orders(store: &Store) -> u64 {
+    store.events().of_type("Order").count().unwrap()
+}
+
+#[test]
+fn a_duration_removes_old_events_and_runs_say_so() {
+    let rules = shop(EVERY_ORDER);
+    let store = store_for(&rules);
+    put_many(&store, "Order", 0..100, Some);
+    store.set_retention("Order", Retention::For(seconds(10))).unwrap();
+    assert_eq!((store.retain().unwrap(), orders(&store)), (89, 11));
+    assert!(store.replay(&rules).count().unwrap().warnings[0].contains("retention has removed Order"));
+    assert_eq!(store.events().run().unwrap().warnings().len(), 1);
+    assert_eq!(store.replay(&rules).range(at(89)..).count().unwrap().warnings, [""; 0]);
+    assert!(store.monitor("m", &rules).open().unwrap().notices()[0].contains("retention has removed Order"));
+}
+
+#[test]
+fn needed_keeps_what_is_unread_and_the_lookback() {
+    let rules = shop(UNPAID);
+    let store = store_for(&rules);
+    ["Order", "Tick"].into_iter().for_each(|name| store.set_retention(name, Retention::Needed).unwrap());
+    let mut monitor = store.monitor("m", &rules).open().unwrap();
+    put(&store, "Tick", &[(0, 0)]);
+    put_many(&store, "Order", 0..1000, Some);
+    assert_eq!(store.retain().unwrap(), 0);
+    settle(&mut monitor);
+    drop(monitor);
+    store.retain().unwrap();
+    assert!((31..100).contains(&orders(&store)) && store.events().of_type("Tick").count().unwrap() == 1);
+    advance(&store, 2000);
+    settle(&mut store.monitor("m", &rules).open().unwrap());
+    assert!(brief(&stored(&store, "m")).into_iter().eq((0..1000).map(|second| (second + 30, second))));
+}
+
+#[test]
+fn checkpoints_stand_in_for_removed_events_until_the_rules_change() {
+    let rules = shop(ONCE_A_DAY);
+    let store = store_for(&rules);
+    store.set_retention("Order", Retention::Needed).unwrap();
+    for round in 0..4 {
+        let mut monitor = store.monitor("m", &rules).open().unwrap();
+        put_many(&store, "Order", round * 100..round * 100 + 100, |second| Some(second % 3));
+        settle(&mut monitor);
+        monitor.close().unwrap();
+        store.retain().unwrap();
+    }
+    assert_eq!((brief(&stored(&store, "m")), orders(&store)), (vec![(0, 0), (1, 1), (2, 2)], 101));
+    let changed = || store.monitor("m", &shop(&ONCE_A_DAY.replace("1d", "2d")));
+    assert_eq!([kind(changed().open()), kind(changed().open())], [Some(ErrorKind::Conflict); 2]);
+    assert!(changed().accept_gap(true).open().unwrap().notices()[0].contains("retention has removed Order"));
+    assert_eq!(changed().open().unwrap().notices(), [""; 0]);
+}
+
+#[test]
+fn status_says_how_a_monitor_is_doing() {
+    let rules = shop(UNPAID);
+    let store = store_for(&rules);
+    store.set_retention("Order", Retention::Needed).unwrap();
+    let mut monitor = store.monitor("a \"b\"", &rules).lateness(seconds(1)).open().unwrap();
+    put(&store, "Order", &[(0, 1), (40, 2), (5, 3), (41, 4)]);
+    monitor.catch_up().unwrap();
+    put(&store, "Paid", &[(50, 2)]);
+    let status = store.status().unwrap();
+    let report = serde_json::to_value(&status).unwrap();
+    let expected = json!({"running": true, "clock": at(40), "clock_held_by": "stream DEFAULT", "unread": 1,
+        "lag_seconds": 10.0, "matches": 1, "undelivered": 1, "pending": 1, "late": 1});
+    for (field, value) in expected.as_object().unwrap() {
+        assert_eq!(&report["monitors"][0][field], value, "{field}");
+    }
+    assert_eq!((&report["rows"], &report["types"][0]["held_by"]), (&json!(5), &json!("a \"b\"")));
+    assert!(status.to_prometheus().contains("\nwhilst_monitor_late_events_total{monitor=\"a \\\"b\\\"\"} 1\n"));
+    assert!(status.to_string().contains("1 stored, 1 undelivered, 1 pending"));
+}
+
+#[test]
+fn a_monitor_goes_on_in_a_backup() {
+    let (rules, dir) = (shop(UNPAID), tempfile::tempdir().unwrap());
+    let store = store_for(&rules);
+    let mut monitor = store.monitor("m", &rules).open().unwrap();
+    put(&store, "Order", &[(0, 1), (40, 2)]);
+    settle(&mut monitor);
+    store.backup(dir.path()).unwrap();
+    assert_eq!(kind(store.backup(dir.path())), Some(ErrorKind::InvalidArgument));
+    let copy = Store::open(dir.path()).unwrap();
+    advance(&copy, 99);
+    settle(&mut copy.monitor("m", &rules).open().unwrap());
+    assert_eq!(brief(&stored(&copy, "m")), [(30, 1), (70, 2)]);
+    assert!(copy.verify().unwrap().is_sound());
+}
+
+/// Inverts every byte of the store's newest segment.
+fn damage_newest_segment(store: &std::path::Path) {
+    let segments = std::fs::read_dir(store.join("segments")).unwrap().map(|entry| entry.unwrap().path());
+    let newest = segments.max().unwrap();
+    let inverted: Vec<u8> = std::fs::read(&newest).unwrap().iter().map(|byte| !byte).collect();
+    std::fs::write(newest, inverted).unwrap();
+}
+
+#[test]
+fn a_damaged_checkpoint_is_found_and_rebuilt_from_the_log() {
+    let (rules, dir) = (shop(ONCE_A_DAY), tempfile::tempdir().unwrap());
+    let store = Store::create(dir.path()).unwrap();
+    store.declare(&rules).unwrap();
+    put_many(&store, "Order", 0..30_000, Some);
+    store.monitor("m", &rules).start(whilst::Start::Now).open().unwrap();
+    drop(store);
+    damage_newest_segment(dir.path());
+    let store = Store::open(dir.path()).unwrap();
+    assert!(!store.verify().unwrap().is_sound());
+    let mut monitor = store.monitor("m", &rules).open().unwrap();
+    assert!(monitor.notices()[0].contains("rebuilt"));
+    put(&store, "Order", &[(30_000, 7), (30_001, -1)]);
+    assert_eq!(brief(&settle(&mut monitor)), [(30_001, -1)]);
+    assert!(store.verify().unwrap().is_sound());
+}
