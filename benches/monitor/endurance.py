@@ -75,14 +75,14 @@ class Subject:
         self.run("monitor", self.rules)
         return time.perf_counter() - began
 
-    def status(self) -> Any:
-        return json.loads(self.run("status", "--format", "json"))
+    def status(self) -> dict[str, Any]:
+        return dict(json.loads(self.run("status", "--format", "json")))
 
     def feed(self, chunks: int) -> None:
         """Returns once the monitor has stored the matches of these chunks too."""
         header = b""
         if self.process is None:
-            line = [self.binary, "monitor", self.store, self.rules, "Job=-"]
+            line: list[str | Path] = [self.binary, "monitor", self.store, self.rules, "Job=-"]
             quiet = subprocess.DEVNULL
             self.process = subprocess.Popen(line, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
             header = b"ts,id,step\n"
