@@ -1,0 +1,26 @@
+//! Real monitors on a simulated disk that fails, fills up and loses power.
+//!
+//! `WHILST_LONG=1 cargo test --release --test crash -- --nocapture` is the long run.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+#[path = "../../storage/tests/log/sim/mod.rs"]
+mod sim;
+mod workload;
+
+use sim::scale;
+use workload::Monitored;
+
+#[test]
+fn power_cuts_lose_double_and_renumber_no_match() {
+    sim::cut_power::<Monitored>(scale(40, 12_000));
+}
+
+#[test]
+fn any_call_may_fail() {
+    sim::fail_each_call::<Monitored>(scale(10, usize::MAX));
+}
+
+#[test]
+fn monitors_go_on_once_a_full_disk_has_room() {
+    sim::fill_the_disk::<Monitored>(scale(4, usize::MAX));
+}
