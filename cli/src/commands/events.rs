@@ -39,7 +39,9 @@ impl Events {
         if self.count {
             return print_text(events.count()?);
         }
-        Printer::new(&self.printing).print_all(events.run()?, vec!["@type".to_owned(), "@seq".to_owned()])
+        let events = events.run()?;
+        events.warnings().iter().for_each(report::warn);
+        Printer::new(&self.printing).print_all(events, vec!["@type".to_owned(), "@seq".to_owned()])
     }
 }
 

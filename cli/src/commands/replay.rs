@@ -5,6 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use clap::Args;
+use serde_json::json;
 use whilst::{Matches, RuleInfo, Rules, Run, Summary};
 
 use super::diff::{Change, Comparison};
@@ -31,7 +32,7 @@ pub struct Replay {
     #[arg(long, value_name = "FACTOR", value_parser = speed, conflicts_with = "count")]
     speed: Option<f64>,
     /// Print only the matches that are gained or lost since this older rule file
-    #[arg(long, value_name = "OLD_RULES", conflicts_with_all = ["speed", "limit"])]
+    #[arg(long, value_name = "OLD_RULES", conflicts_with_all = ["speed", "limit", "stats"])]
     diff: Option<PathBuf>,
     /// Use a monitor's clock, and leave out the events that came too late for it
     #[arg(long, value_name = "MONITOR")]
@@ -143,6 +144,9 @@ pub struct Running {
     /// Stop after this many matches
     #[arg(long, value_name = "N")]
     limit: Option<u64>,
+    /// Print the closing summary as JSON, with the peak size of the rules' state
+    #[arg(long)]
+    stats: bool,
     #[command(flatten)]
     printing: Printing,
     #[command(flatten)]
@@ -167,6 +171,13 @@ impl Running {
         };
         Progress::clear();
         summary.warnings.iter().for_each(report::warn);
+        if self.stats {
+            let Summary { read, matched, pending, peak_state_bytes, .. } = summary;
+            report::say(
+                json!({"read": read, "matched": matched, "pending": pending, "peak_state_bytes": peak_state_bytes}),
+            );
+            return Ok(());
+        }
         let hint = if summary.pending > 0 { " (--drain decides what waits beyond the last event)" } else { "" };
         report::say(format_args!("{}{hint}", describe(&summary)));
         Ok(())

@@ -27,6 +27,7 @@ fn a_replay_takes_a_range_and_a_query_has_hindsight() {
     assert_eq!(here.ok("whilst replay db timeout.drl --from '2026-03-02 09:01'").column("/bindings/o/id"), "5");
     assert_eq!(here.ok("whilst replay db timeout.drl --to 2026-03-02T09:02:00Z").column("/bindings/o/id"), "2");
     assert_eq!(here.count("whilst query db timeout.drl --rule 'Order timeout'"), 2);
+    assert_eq!(here.ok("whilst replay db timeout.drl --stats 2>&1 > out").column("/matched"), "2");
     assert_eq!(here.count("whilst query db -e 'Order()' --limit 4"), 4);
     here.write("shop.drl", "query \"Of\" ( String $who ) Order( customer == $who, $id : id ) end");
     assert_eq!(here.ok("whilst query db shop.drl --param who=Amara").column("/bindings/id"), "1 5");
