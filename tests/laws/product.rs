@@ -119,7 +119,7 @@ impl<'a> Loaded<'a> {
         store.declare(&rules)?;
         random.cut(&case.log).into_iter().try_for_each(|commit| append(&store, commit))?;
         if random.percent(25) {
-            //store.compact()?;
+            store.compact()?;
         }
         Ok(Loaded { case, rules, store })
     }
