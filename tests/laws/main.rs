@@ -69,6 +69,8 @@ laws! {
     law_1_long_conditions: forgetting_is_invisible, long(CONDITIONS), 8;
     law_1_long_everything: forgetting_is_invisible, long(EVERYTHING), 8;
 
+    law_2_sessions: sessions_forget_invisibly, with(&[], EVERYTHING), 100;
+    law_2_long_sessions: sessions_forget_invisibly, long(EVERYTHING), 8;
     law_2_commits_and_sessions: batches_do_not_count, with(&[], EVERYTHING), 30;
     law_2_unread_events: unread_events_do_not_count, with(&[], EVERYTHING), 20;
 

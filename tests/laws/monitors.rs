@@ -18,7 +18,6 @@ use crate::reference::{self, FAR_FUTURE, Pace};
 const NAME: &str = "watch";
 
 pub fn a_monitor_is_a_replay(case: &Case, random: &Random) -> Result<usize, Stop> {
-    product::compile(case)?;
     reference::replay(case).ok_or(Stop::Skipped)?;
     let mut trial = Trial::new(case, random)?;
     let outcome = trial.live().and_then(|monitor| trial.judge(monitor));

@@ -17,12 +17,18 @@ const LARGE: usize = 400;
 
 /// Law 1: the engine fires exactly as an evaluator that forgets nothing.
 pub fn forgetting_is_invisible(case: &Case, random: &Random) -> Result<usize, Stop> {
-    product::compile(case)?;
     let expected = reference::replay(case).ok_or(Stop::Skipped)?;
     let loaded = Loaded::new(case, random)?;
     let actual = loaded.answer(None, WHOLE)?;
     in_order("replay", &expected.matches, &actual.matches)?;
     same_numbers(&expected, &actual, loaded.run(None, WHOLE))
+}
+
+/// Laws 1 and 2: so does a session that is fed a little at a time, and has many more chances to forget.
+pub fn sessions_forget_invisibly(case: &Case, random: &Random) -> Result<usize, Stop> {
+    let expected = reference::replay(case).ok_or(Stop::Skipped)?.matches;
+    in_order("session", &expected, &product::session(case, random)?)?;
+    Ok(expected.len())
 }
 
 fn same_numbers(expected: &Answer, actual: &Answer, again: whilst::Run) -> Result<usize, Stop> {
@@ -35,7 +41,6 @@ fn same_numbers(expected: &Answer, actual: &Answer, again: whilst::Run) -> Resul
 
 /// The engine's replay. A case that the reference gives up may run away, so it is skipped.
 fn full_replay<'a>(case: &'a Case, random: &Random) -> Result<(Loaded<'a>, Vec<Json>), Stop> {
-    product::compile(case)?;
     if case.file.rules.iter().any(|rule| !rule.then.is_empty()) || case.log.len() > 50 {
         let mut beginning = case.clone();
         if case.log.len() > LARGE {

@@ -128,6 +128,10 @@ impl<'a> Search<'a> {
         {
             return limits;
         }
+        if let Expr::Call(name @ ("start" | "end"), event) = expr {
+            let (start, end) = self.operand(&event[0]);
+            return if *name == "start" { (start, start) } else { (end, end) };
+        }
         let mut unknown = expr.uses(|var| self.inner(var).is_some());
         expr.walk(&mut |part| unknown |= matches!(part, Expr::This | Expr::Field(_)));
         let at = |time| Limit::At { time, inclusive: true };
