@@ -26,6 +26,13 @@ fn a_json_path_tries_a_dotted_key_first() {
 }
 
 #[test]
+fn json_from_python_may_hold_bare_nan() {
+    let events =
+        stored(0, "ts : Date\na : double\nb : String", r#"{"ts":"2026-01-01","a":-Infinity,"b":"\" NaN","c":NaN}"#);
+    assert_eq!([events.column("/a"), events.column("/b")], ["-Infinity", "\" NaN"]);
+}
+
+#[test]
 fn text_is_null_only_when_it_is_empty_or_declared_so() {
     let events =
         stored(0, "ts : Date\na : String\nb : String @null(\"NA\")\nc : long", "ts,a,b,c\n2026-01-01,NA,NA,NA\n");

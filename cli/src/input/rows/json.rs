@@ -5,8 +5,10 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use foldhash::HashMap;
+use regex::{Captures, Regex};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
@@ -90,9 +92,16 @@ impl Json {
                 &western
             }
         };
+        let Err(error) = self.read_object(text, row, cells) else { return Ok(()) };
+        let Some(mended) = quote_non_finite(text) else { return Err(explain(&error, text)) };
+        cells.clear();
+        self.read_object(&mended, row, cells).map_err(|error| explain(&error, &mended))
+    }
+
+    #[inline]
+    fn read_object(&mut self, text: &str, row: &[u8], cells: &mut Cells) -> Result<(), serde_json::Error> {
         let mut parser = serde_json::Deserializer::from_str(text);
-        let members = Members { json: self, cells, row, level: 0 };
-        parser.deserialize_map(members).and_then(|()| parser.end()).map_err(|error| explain(&error, text))
+        parser.deserialize_map(Members { json: self, cells, row, level: 0 }).and_then(|()| parser.end())
     }
 
     #[inline]
@@ -283,13 +292,23 @@ fn is_too_deep(row: &[u8]) -> bool {
     memchr::memchr2_iter(b'{', b'[', row).nth(MAX_DEPTH).is_some() && depths(row).any(|(_, depth)| depth > MAX_DEPTH)
 }
 
+/// Python writes NaN and the infinities bare, which JSON does not allow. None if the row has none.
+#[cold]
+fn quote_non_finite(row: &str) -> Option<String> {
+    static TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|NaN|-?Infinity"#).ok());
+    let quote = |token: &Captures<'_>| match &token[0] {
+        text if text.starts_with('"') => text.to_owned(),
+        bare => format!("\"{bare}\""),
+    };
+    Some(TOKEN.as_ref()?.replace_all(row, quote).into_owned()).filter(|mended| mended.len() > row.len())
+}
+
 #[cold]
 fn explain(error: &serde_json::Error, row: &str) -> String {
     let message = error.to_string();
     let cause = message.split(" at line ").next().unwrap_or(&message);
     let rest = row.as_bytes().get(error.column().saturating_sub(1)..).unwrap_or_default();
     let mend = match rest {
-        _ if rest.starts_with(b"NaN") || rest.starts_with(b"Infinity") => "; put NaN and Infinity in quotes",
         [b'/' | b'#', ..] => "; JSON has no comments",
         [b'`', ..] => "; remove the code fence",
         _ => "",

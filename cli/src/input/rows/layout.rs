@@ -93,7 +93,9 @@ fn find_named(head: &[u8], at_end: bool, given: Option<InputFormat>, wanted: &Wa
 }
 
 fn starts_json(head: &[u8]) -> bool {
-    head.split(|&byte| byte == b'\n').take(3).any(|line| line.starts_with(b"{\""))
+    head.split(|&byte| byte == b'\n')
+        .take(3)
+        .any(|line| matches!(line.trim_ascii(), [b'{', b'"', ..] | [b'[', b'{', ..] | b"["))
 }
 
 /// With no names to look for, the table is the run of rows of one width, and its header their first full row.
