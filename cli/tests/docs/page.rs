@@ -1,0 +1,70 @@
+//! The fenced blocks of a Markdown page, and the commands in them.
+
+use regex::Regex;
+
+pub struct Block {
+    /// What follows the opening fence.
+    pub info: String,
+    /// Of the opening fence, counted from 0.
+    pub line: usize,
+    pub text: String,
+}
+
+pub struct Step {
+    pub command: String,
+    pub line: usize,
+    pub output: Vec<String>,
+    pub output_line: usize,
+}
+
+pub fn blocks(page: &str) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    let mut lines = page.lines().enumerate();
+    while let Some((line, fence)) = lines.next() {
+        let Some((indent, info)) = fence.split_once("```").filter(|(indent, _)| indent.trim().is_empty()) else {
+            continue;
+        };
+        let inside = lines.by_ref().map(|(_, text)| text).take_while(|text| text.trim() != "```");
+        let text = inside.flat_map(|text| [text.strip_prefix(indent).unwrap_or(text), "\n"]).collect();
+        blocks.push(Block { info: info.trim().to_owned(), line, text });
+    }
+    blocks
+}
+
+pub fn steps(block: &Block) -> Vec<Step> {
+    let mut steps: Vec<Step> = Vec::new();
+    for (line, text) in (block.line + 1..).zip(block.text.lines()) {
+        match (steps.last_mut(), text.strip_prefix("$ ")) {
+            (Some(step), _) if step.command.ends_with('\\') => {
+                step.command += &format!("\n{text}");
+                step.output_line += 1;
+            }
+            (_, Some(command)) => {
+                steps.push(Step { command: command.to_owned(), line, output: Vec::new(), output_line: line + 1 });
+            }
+            (Some(step), None) => step.output.push(text.to_owned()),
+            (None, None) => panic!("line {}: a console block starts with `$ `", line + 1),
+        }
+    }
+    steps
+}
+
+/// Whether the lines on a page stand for this output. Spaces at the ends of lines, and empty last lines, do not count.
+pub fn shows(shown: &[String], output: &str) -> bool {
+    let pattern = |line: &str| match line.trim_end() {
+        "..." => "(.*\n)*".to_owned(),
+        line => line.split("...").map(regex::escape).collect::<Vec<_>>().join(".*") + "\n",
+    };
+    let pattern: String = shown.join("\n").trim_end().lines().map(pattern).collect();
+    let output: String = output.trim_end().lines().flat_map(|line| [line.trim_end(), "\n"]).collect();
+    Regex::new(&format!(r"\A{pattern}\z")).unwrap().is_match(&output)
+}
+
+#[test]
+fn only_dots_stand_for_other_text() {
+    let shown = |lines: &[&str]| lines.iter().map(|line| line.to_string()).collect::<Vec<_>>();
+    assert!(shows(&shown(&["a.c", "...", "x ... z"]), "a.c\n1\n2\nx y z  \n"));
+    assert!(!shows(&shown(&["a.c"]), "abc\n"));
+    assert!(!shows(&shown(&["a"]), "a\nb\n"));
+    assert!(!shows(&shown(&[]), "a\n"));
+}
