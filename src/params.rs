@@ -56,7 +56,7 @@ impl Params {
     }
 
     pub fn warnings(&self, program: &Program) -> Vec<String> {
-        let missing = visible(program, None).filter(|global| !self.0.contains_key(&global.name));
+        let missing = visible(program, None).filter(|global| global.read && !self.0.contains_key(&global.name));
         missing.map(|global| format!("the global `{}` was given no value, so it is null", global.name)).collect()
     }
 }

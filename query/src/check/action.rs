@@ -28,7 +28,6 @@ pub struct Effects {
 
 impl Checker<'_> {
     pub fn action(&mut self, written: &[ast::Statement]) -> Checked<Vec<Statement>> {
-        self.stage = Stage::Action;
         self.whole_action(written).map_err(|error| error.or_help(format!("if this is Java: {SKIP_ACTIONS}")))
     }
 
@@ -43,8 +42,11 @@ impl Checker<'_> {
             );
         }
         // A variable keeps the value that it was bound to, so one whose field is set is copied first.
+        // Two patterns of one type may have bound the same row.
+        let type_of = |slot: &Slot| self.patterns[*slot].type_id;
+        let set: BTreeSet<_> = effects.set.keys().map(|(slot, field)| (type_of(slot), *field)).collect();
         let is_set = |kind: &ExprKind| match kind {
-            ExprKind::Read(slot, Part::Field(field)) => effects.set.contains_key(&(*slot, *field)),
+            ExprKind::Read(slot, Part::Field(field)) => set.contains(&(type_of(slot), *field)),
             _ => false,
         };
         let stale: Vec<usize> =

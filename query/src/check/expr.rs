@@ -6,11 +6,11 @@ use super::Checked;
 use super::call::internal;
 use super::catalog::is_list;
 use super::convert::{to_double, to_long};
-use super::scope::{Checker, Origin, Stage};
+use super::scope::{Checker, Origin, Stage, unread_parameter};
 use super::term::{self, Term, node};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::functions::Scalar;
-use crate::program::{Arithmetic, Comparison, Expr, ExprKind, Parameter, Part, Type, TypeId};
+use crate::program::{Arithmetic, Comparison, Expr, ExprKind, Part, Type, TypeId};
 use crate::syntax::ast::{self, Binding, ExprKind as Written, Name, TypeName};
 use crate::syntax::unsupported;
 
@@ -154,19 +154,17 @@ impl Checker<'_> {
             ),
         })?;
         let (ty, enumeration) = self.catalog.value_type(&field_type);
-        let parameter =
-            Parameter { name: super::scope::plain(&name.text).to_owned(), ty, query: None, span: name.span };
-        Ok(Term { enumeration, ..self.parameter(parameter, span).into() })
+        Ok(Term { enumeration, ..self.parameter(name, ty, None, span).into() })
     }
 
-    /// Reads a parameter, which is added to the program when first seen.
-    pub fn parameter(&mut self, parameter: Parameter, span: Span) -> Expr {
+    /// Reads a global, or a parameter of the query at this index.
+    pub fn parameter(&mut self, name: &Name, ty: Type, query: Option<usize>, span: Span) -> Expr {
         let parameters = &mut self.findings.parameters;
-        let ty = parameter.ty.clone();
-        let index = parameters.iter().rposition(|known| known.span == parameter.span).unwrap_or_else(|| {
-            parameters.push(parameter);
+        let index = parameters.iter().rposition(|known| known.span == name.span).unwrap_or_else(|| {
+            parameters.push(unread_parameter(name, ty.clone(), query));
             parameters.len() - 1
         });
+        parameters[index].read = true;
         node(ExprKind::Parameter(index), ty, span)
     }
 

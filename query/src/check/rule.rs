@@ -9,13 +9,13 @@ use super::Checked;
 use super::annotation::zone_named;
 use super::catalog::{Catalog, repeated};
 use super::condition::{Way, ways};
-use super::scope::{Checker, Findings, Origin, plain};
+use super::scope::{Checker, Findings, Origin, Stage, plain, unread_parameter};
 use super::term::Term;
 use super::window::{batches_differ, unlike_batches};
 use crate::diagnostic::Diagnostic;
 use crate::functions::Plugins;
 use crate::limits;
-use crate::program::{Branch, Expr, Parameter, Rule, RuleKind, Timer, Window};
+use crate::program::{Branch, Expr, Rule, RuleKind, Timer, Window};
 use crate::syntax::ast::{self, Attribute, Duration, Name};
 
 /// The rules that are enabled and right. Each of the others adds one error.
@@ -28,6 +28,10 @@ pub fn check_rules(
     let file = catalog.file;
     for (kind, what) in [(RuleKind::Rule, "a rule"), (RuleKind::Query, "a query")] {
         errors.extend(repeated(file.rules.iter().filter(|rule| rule.kind == kind).map(|rule| &rule.name), what).err());
+    }
+    for (ty, name) in &file.globals {
+        let ty = catalog.field_type(ty).map(|ty| catalog.value_type(&ty).0);
+        findings.parameters.extend(ty.map(|ty| unread_parameter(name, ty, None)));
     }
     for (_, window) in &file.windows {
         errors.extend(Checker::new(catalog, plugins, findings, None).window_declaration(window).err());
@@ -156,13 +160,13 @@ impl Checker<'_> {
     fn branch(mut self, written: &ast::Rule, index: usize, way: &Way<'_>) -> Checked<(Branch, Vec<(String, Expr)>)> {
         for (ty, name) in &written.parameters {
             let (ty, enumeration) = self.catalog.value_type(&self.catalog.field_type(ty)?);
-            let parameter = Parameter { name: plain(&name.text).to_owned(), ty, query: Some(index), span: name.span };
-            let term = Term { enumeration, ..self.parameter(parameter, name.span).into() };
+            let term = Term { enumeration, ..self.parameter(name, ty, Some(index), name.span).into() };
             self.bind(name, term, Origin::Parameter)?;
         }
         let conditions = self.conjunction(way)?;
         let bound = self.variables.iter().filter(|variable| variable.origin == Origin::Condition);
         let bound = bound.map(|variable| (plain(&variable.name).to_owned(), variable.term.expr.clone())).collect();
+        self.stage = Stage::Action;
         let (mut once, mut cooldown) = (None, None);
         for attribute in &written.attributes {
             match attribute {

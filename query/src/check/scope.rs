@@ -231,6 +231,10 @@ impl<'a> Checker<'a> {
     }
 }
 
+pub fn unread_parameter(name: &Name, ty: Type, query: Option<usize>) -> Parameter {
+    Parameter { name: plain(&name.text).to_owned(), ty, query, read: false, span: name.span }
+}
+
 /// A variable's name without its `$`.
 pub fn plain(name: &str) -> &str {
     name.strip_prefix('$').unwrap_or(name)

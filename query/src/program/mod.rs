@@ -29,7 +29,7 @@ pub struct Program {
     pub types: Vec<TypeView>,
     /// Rules and queries, in source order. Disabled rules are left out.
     pub rules: Vec<Rule>,
-    /// Globals that are read as values, and the parameters of every query.
+    /// The globals that hold plain values, and the parameters of every query.
     pub parameters: Vec<Parameter>,
     pub warnings: Vec<Diagnostic>,
 }
@@ -53,6 +53,8 @@ pub struct Parameter {
     pub ty: Type,
     /// The index in [`Program::rules`] of the query that takes it, or `None` for a global.
     pub query: Option<usize>,
+    /// False for a global that no rule reads.
+    pub read: bool,
     pub span: Span,
 }
 

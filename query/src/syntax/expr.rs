@@ -1,5 +1,7 @@
 //! Expressions, with Java's precedence.
 
+use std::rc::Rc;
+
 use super::ast::{Call, Expr, ExprKind, Name};
 use super::lexer::Kind;
 use super::{Parsed, Parser, parse_duration, unsupported};
@@ -31,10 +33,18 @@ impl Parser<'_> {
     }
 
     fn choice(&mut self) -> Parsed<Expr> {
+        let first = self.position;
         let condition = self.logic("||")?;
-        if !self.eat("?") {
+        if !self.at("?") {
             return Ok(condition);
         }
+        // In `$x : a ? b : c` the variable names the result, and not `a`.
+        let question = std::mem::replace(&mut self.position, first);
+        if let Some(binding) = self.may_bind.then(|| self.binding()).flatten() {
+            let value = Rc::new(self.expr()?);
+            return Ok(self.node(ExprKind::Bind(binding, value), condition.span));
+        }
+        self.position = question + 1;
         let start = condition.span;
         let then = self.expr()?;
         self.expect(":")?;

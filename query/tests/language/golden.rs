@@ -1,11 +1,17 @@
-//! Runs the scripts in `golden/`. A case is `=== a title`, rule text, `---`, and what `check` says of it.
+//! Runs the scripts in `golden/`. A case is `=== a title`, rule text, `---`, and what `check` says of it. If the title
+//! starts with `Run: `, the answer is its firings over the rows of `evaluate.rs`.
 //!
 //! `WHILST_BLESS=1` rewrites the answers. Read the difference before you keep it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use whilst_query::Firing;
 use whilst_query::check::{Environment, check_file};
+use whilst_query::functions::display;
+use whilst_storage::model::Value;
+
+use crate::evaluate::firings;
 
 pub struct Case {
     title: String,
@@ -29,10 +35,20 @@ fn cases(script: &str) -> Vec<Case> {
     format!("\n{}", script.replace("\r\n", "\n")).split("\n=== ").skip(1).map(case).collect()
 }
 
+fn shown(firing: &Firing) -> String {
+    let bindings = firing.names.iter().zip(&firing.values).map(|(name, value)| match value {
+        Value::Record(record) => format!(" {name}={}", record.def.name),
+        _ => format!(" {name}={}", display(value)),
+    });
+    let outputs = firing.outputs.iter().map(|output| format!(" prints {}", display(&output.value)));
+    format!("{}:{}", firing.rule, bindings.chain(outputs).collect::<String>())
+}
+
 fn answer(case: &Case) -> String {
     let environment = Environment { skip_actions: case.title.contains("--skip-actions"), ..crate::environment() };
     let (diagnostics, summary) = match check_file(&case.rules, &environment) {
         Err(errors) => (errors, Vec::new()),
+        Ok(program) if case.title.starts_with("Run: ") => (Vec::new(), firings(&program).iter().map(shown).collect()),
         Ok(program) => {
             let rules = program.rules.iter().map(|rule| {
                 format!(
@@ -42,7 +58,11 @@ fn answer(case: &Case) -> String {
                     rule.bindings.join(" ")
                 )
             });
-            let parameters = program.parameters.iter().map(|given| format!("takes {}: {:?}", given.name, given.ty));
+            let parameters = program
+                .parameters
+                .iter()
+                .filter(|given| given.read)
+                .map(|given| format!("takes {}: {:?}", given.name, given.ty));
             (program.warnings.clone(), rules.chain(parameters).collect())
         }
     };

@@ -1,10 +1,11 @@
-//! No rule text panics: the golden cases are cut, spliced and shuffled, then checked, analysed and shown.
+//! No rule text panics: the golden cases are cut, spliced and shuffled, then checked, analysed and run.
 //!
 //! `WHILST_CASES` sets how many are tried, and `WHILST_SEED` where they start.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
+use whilst_query::analyse;
 use whilst_query::check::{Environment, check_conditions, check_file};
 
 const ODD: [&str; 16] = [
@@ -62,18 +63,21 @@ fn mutant(rng: &mut Rng, corpus: &[Vec<&str>]) -> String {
 /// Gives whether the text is a valid file.
 fn exercise(text: &str, environment: &Environment) -> bool {
     let _ = check_conditions(text, environment);
-    let checked = check_file(text, environment);
-    for diagnostic in checked.as_ref().map_or_else(|errors| errors, |program| &program.warnings) {
+    let analysed = check_file(text, environment).and_then(|program| Ok((analyse(&program)?, program)));
+    let found = analysed
+        .as_ref()
+        .map_or_else(Vec::clone, |(analysis, program)| [&*analysis.warnings, &program.warnings].concat());
+    for diagnostic in found {
         assert!(text.get(diagnostic.span.start..diagnostic.span.end).is_some(), "{diagnostic:?} points nowhere");
         assert!(!diagnostic.render("rules.drl", text).contains('\u{1b}'));
     }
-    checked.is_ok()
+    analysed.map(|(_, program)| crate::evaluate::firings(&program)).is_ok()
 }
 
 #[test]
 fn no_mutant_panics() {
     let setting = |name: &str, default: u64| std::env::var(name).map_or(default, |value| value.parse().unwrap());
-    let (first, count) = (setting("WHILST_SEED", 0), setting("WHILST_CASES", 10_000));
+    let (first, count) = (setting("WHILST_SEED", 0), setting("WHILST_CASES", 5000));
     let cases: Vec<_> = crate::golden::scripts().into_iter().flat_map(|(_, cases)| cases).collect();
     let environment = crate::environment();
     // Valid cases count many times over, since their mutants get furthest.
