@@ -2,7 +2,7 @@
 //!
 //! Events go into a durable log, and rules in the Drools rule language run over it: over history with
 //! [`Store::replay`] and [`Store::query`], live and across crashes with [`Store::monitor`], or without a disk in a
-//! [`Session`]. The library prints nothing and starts no thread.
+//! [`Session`]. The library prints nothing, and starts no thread unless asked.
 //!
 //! ```
 //! use serde_json::json;

@@ -111,12 +111,11 @@ impl Driver {
             to = queue.reach(self.done)?.map_or(to, |reach| reach.min(to));
         }
         let earlier = firings.len();
-        self.go_to(to, firings)?;
+        let gone = self.go_to(to, firings);
         if silent {
             firings.truncate(earlier);
         }
-        self.done = to;
-        Ok(())
+        gone.map(|()| self.done = to)
     }
 
     /// Closes every instant up to the horizon, or all of them.
@@ -169,9 +168,9 @@ fn until_done(
     work: impl Fn(&mut Evaluator) -> Result<Progress, whilst_query::RunError>,
 ) -> Result<()> {
     loop {
-        let progress = work(evaluator)?;
+        let progress = work(evaluator);
         firings.append(&mut evaluator.take_firings());
-        if progress == Progress::Done {
+        if progress? == Progress::Done {
             return Ok(());
         }
     }

@@ -88,7 +88,7 @@ impl Monitor {
             given: worker.state.delivered,
             acknowledged: worker.state.delivered,
             clock: worker.state.marks.clock(),
-            summary: Summary { peak_state_bytes: worker.driver.state_bytes(), ..Summary::default() },
+            summary: Summary::default(),
             worker: Some(worker),
             request,
             notices,
@@ -152,7 +152,9 @@ impl Monitor {
     /// Its counts since it was opened.
     pub fn summary(&mut self) -> Summary {
         let warnings = self.worker.as_ref().map(Worker::warnings).unwrap_or_default();
-        Summary { pending: self.pending().len() as u64, warnings, ..self.summary.clone() }
+        let evaluator = self.worker.as_mut().and_then(|worker| worker.driver.evaluator());
+        let peak_state_bytes = evaluator.map_or(0, |evaluator| evaluator.peak_state_bytes());
+        Summary { pending: self.pending().len() as u64, peak_state_bytes, warnings, ..self.summary.clone() }
     }
 
     /// Stores the acknowledgements, and a checkpoint if that makes the next start faster. Dropping a monitor stores the
@@ -185,7 +187,6 @@ impl Monitor {
             self.summary.read += step.read;
             self.summary.matched += step.found;
             self.summary.late += step.notices.late_events();
-            self.summary.peak_state_bytes = self.summary.peak_state_bytes.max(worker.driver.state_bytes());
             self.notices.absorb(std::mem::take(&mut step.notices));
             self.worker = Some(worker);
             return Ok(step);

@@ -21,6 +21,8 @@ const STEP_MATCHES: usize = 1 << 14;
 const SECOND: i64 = 1_000_000_000;
 /// How stale the stored clock and counts may get while nothing happens that must be stored.
 const REFRESH: i64 = 10 * SECOND;
+/// Counting pending matches and state takes as long as they are large. Up to this cost it is done at every step.
+const CHEAP_CENSUS: u64 = 1 << 14;
 /// Rows and matches between checkpoints of a small state. This bounds the time that recovery takes.
 const CHECKPOINT_WORK: u64 = 1 << 17;
 const CHECKPOINT_PERIOD: i64 = 3600 * SECOND;
@@ -248,7 +250,8 @@ impl Worker {
     /// Does the chores whose cost is small beside the work since they were last done.
     fn note_work(&mut self, work: u64, now: i64) -> Result<()> {
         [&mut self.census, &mut self.checkpoint, &mut self.retention].into_iter().for_each(|chore| chore.work += work);
-        if self.census.take_if_due(self.state.pending.saturating_sub(64).saturating_mul(256), REFRESH, now) {
+        let cost_of_census = (self.state.pending * 256 + self.state.state_bytes / 8).saturating_sub(CHEAP_CENSUS);
+        if self.census.take_if_due(cost_of_census, REFRESH, now) {
             self.count();
         }
         if self.checkpoint.take_if_due(CHECKPOINT_WORK.max(self.checkpoint_bytes() / 8), CHECKPOINT_PERIOD, now) {

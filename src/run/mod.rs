@@ -1,13 +1,18 @@
 //! Replays and queries: a run of the evaluator over one snapshot of the log.
 
+mod engine;
+mod job;
 mod matches;
+mod parallel;
 
 use std::fmt;
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
-use matches::Engine;
+use engine::{Engine, MonitorsPast};
+use job::{Job, Slice};
 pub use matches::{Matches, Summary};
+use parallel::Parallel;
 use whilst_query::program::Program;
 use whilst_query::{Bounds, Detail, Plan, PlanOptions};
 use whilst_storage::Snapshot;
@@ -36,6 +41,8 @@ pub struct Run {
     max_memory: Option<usize>,
     progress: Option<Progress>,
     seen_by: Option<String>,
+    threads: usize,
+    slices: Option<u64>,
 }
 
 impl Run {
@@ -51,6 +58,8 @@ impl Run {
             max_memory: None,
             progress: None,
             seen_by: None,
+            threads: 1,
+            slices: None,
         }
     }
 
@@ -81,6 +90,19 @@ impl Run {
     /// Stops the run with an error that names the rule if the rules' state outgrows this.
     pub fn max_memory(self, bytes: usize) -> Self {
         Run { max_memory: Some(bytes), ..self }
+    }
+
+    /// Uses up to this many threads, where the default is none but the caller's. The matches and their order are the
+    /// same. A run stays on one thread if it is short or its lookback is unbounded (see [`Rules::explain`]), and so does
+    /// a query with a window, a fact or an unbounded condition. The memory limit holds for each thread.
+    pub fn threads(self, threads: usize) -> Self {
+        Run { threads: threads.max(1), ..self }
+    }
+
+    /// Not part of the API: the tests cut even a short run into slices.
+    #[doc(hidden)]
+    pub fn with_internal_slices(self, slices: u64) -> Self {
+        Run { slices: Some(slices), ..self }
     }
 
     /// Called after each piece of work with the number of rows read, and about how many there are to read in all.
@@ -126,21 +148,16 @@ impl Run {
             longest_stored: program.types.iter().map(|view| Some(snapshot.longest(&view.def.name))).collect(),
             detail,
         };
-        let plan = match query {
-            Some(rule) => Plan::query(program, rule, &bounds, &options),
-            None => Plan::stream(program, &options),
-        };
-        let plan = Arc::new(plan.map_err(|found| rules.refuse(&found))?);
-        let open = |(index, source)| Feed::open(snapshot, source, &plan.need(index, &bounds), 0..=u64::MAX);
-        let feeds = plan.sources().iter().enumerate().map(open).collect::<Result<Vec<_>>>()?;
+        let job = Job::new(snapshot.clone(), rules.clone(), query, bounds, options, self.max_memory)?;
+        let feeds = job.feeds(Slice::default())?;
         let mut warnings = self.params.warnings(program);
         warnings.extend(feeds.iter().filter_map(Feed::gap_warning));
         let rows = feeds.iter().map(Feed::rows).sum();
-        let mut run = whilst_query::Run::new(Arc::clone(&plan), bounds, feeds);
-        if let Some(bytes) = self.max_memory {
-            run.evaluator().set_memory_limit(bytes);
-        }
-        Ok(Prepared { engine: Engine::Log(Box::new(run)), plan, rows, warnings })
+        let engine: Box<dyn Engine> = match parallel::slices(&job, &feeds, self.threads, self.slices)[..] {
+            [whole] => Box::new(job.start(whole, feeds)?),
+            ref slices => Box::new(Parallel::start(&job, slices, self.threads)?),
+        };
+        Ok(Prepared { engine, plan: job.plan, rows, warnings })
     }
 
     fn over_journal(&self, journal: &Journal, rules: &Rules) -> Result<Prepared> {
@@ -149,7 +166,7 @@ impl Run {
         }
         let (recalled, until) = journal.replay(rules, self.params.clone(), self.period, self.max_memory)?;
         let plan = Arc::clone(recalled.driver.plan());
-        let engine = Engine::Monitor { driver: Box::new(recalled.driver), until, before: self.period.to };
+        let engine = Box::new(MonitorsPast { driver: recalled.driver, until, before: self.period.to });
         Ok(Prepared { engine, plan, rows: recalled.rows, warnings: recalled.warnings })
     }
 
@@ -173,7 +190,7 @@ impl fmt::Debug for Run {
 }
 
 struct Prepared {
-    engine: Engine,
+    engine: Box<dyn Engine>,
     plan: Arc<Plan>,
     /// About how many rows there are to read.
     rows: u64,

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::json;
-use whilst::{ErrorKind, Rules, Store, Timestamp};
+use whilst::{ErrorKind, Rules, Run, Store, Timestamp};
 
 use crate::support::*;
 
@@ -105,4 +105,27 @@ fn state_beyond_the_limit_names_the_rule() {
     put_many(&store, "Order", 0..40_000, Some);
     let error = store.replay(&rules).max_memory(10_000).count().unwrap_err();
     assert!(error.kind() == ErrorKind::InvalidRule && error.to_string().contains("Hoard"), "{error}");
+}
+
+#[test]
+fn threads_change_nothing() {
+    let rules = shop(&format!(
+        "{UNPAID} rule Quick when $o : Order( $id : id % 1000 == 0 ) Paid( this after[0s,5s] $o ) then end"
+    ));
+    let store = store_for(&rules);
+    put_many(&store, "Order", 0..70_000, Some);
+    put_many(&store, "Paid", 0..70_000, |second| (second % 97 != 0).then_some(second - 20));
+    let outcome = |run: Run| {
+        let mut run = run.run().unwrap();
+        let found: Vec<_> = run.by_ref().map(Result::unwrap).collect();
+        let summary = run.summary();
+        (found, run.pending(), summary.read, summary.warnings)
+    };
+    let replay = || store.replay(&rules);
+    let query = || store.query(&rules, "Unpaid").range(at(65_000)..).drain(true);
+    let alone = outcome(replay());
+    assert!(alone.0.len() > 1000 && !alone.1.is_empty());
+    assert!(outcome(replay().threads(2)) == alone);
+    assert!(outcome(query().threads(3).with_internal_slices(50)) == outcome(query()));
+    assert_eq!(all(replay().threads(2).limit(3)), alone.0[..3]);
 }

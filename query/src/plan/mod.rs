@@ -142,7 +142,7 @@ impl Plan {
         self.lookback
     }
 
-    pub(crate) fn is_answered_at_end(&self) -> bool {
+    pub fn is_answered_at_end(&self) -> bool {
         self.query.is_some_and(|query| query.at_end)
     }
 
