@@ -77,7 +77,9 @@ fn needs_longest(outline: &Outline<'_>, slot: Slot) -> Diagnostic {
 
 fn limits_of<'p>(outline: &Outline<'p>, slot: Slot, inside: &Reads, known: &[Limits<'p>]) -> Limits<'p> {
     let mut limits = Limits::default();
-    for constraint in &outline.branch.patterns[slot].constraints {
+    // The constraints at the use of a named window are tests of its level.
+    let place = &outline.places[slot];
+    for constraint in place.filter.iter().chain(&outline.levels[place.level].tests) {
         if let Some((one, other)) = same_event(constraint).filter(|(one, other)| *one == slot || *other == slot) {
             let shared = &known[one.min(other)];
             limits.start.extend(&shared.start);
