@@ -21,7 +21,7 @@ pub const DURATION_NANOS: i64 = 105_922 * 86_400_000_000_000;
 pub const WINDOW_LENGTH: usize = 1 << 30;
 pub const ERRORS: usize = 20;
 
-/// How many expression nodes the checker may visit or copy for a text of this length.
+/// How many steps, such as visits to an expression node, checking and analysis may take for a text of this length.
 pub fn work(text_bytes: usize) -> usize {
     1_000_000 + 4 * text_bytes
 }

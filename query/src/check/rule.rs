@@ -164,6 +164,8 @@ impl Checker<'_> {
             self.bind(name, term, Origin::Parameter)?;
         }
         let conditions = self.conjunction(way)?;
+        // The time analysis is cubic in the patterns of a branch.
+        self.spend(self.patterns.len().pow(3) / 4, written.name.span)?;
         let bound = self.variables.iter().filter(|variable| variable.origin == Origin::Condition);
         let bound = bound.map(|variable| (plain(&variable.name).to_owned(), variable.term.expr.clone())).collect();
         self.stage = Stage::Action;

@@ -19,7 +19,7 @@ pub struct Findings {
     pub warnings: Vec<Diagnostic>,
     pub regexes: HashMap<String, Regex>,
     pub large_regexes: usize,
-    /// How many more expression nodes may be visited.
+    /// What is left of [`limits::work`].
     pub work: usize,
 }
 

@@ -62,6 +62,7 @@ fn a_branch_has_at_most_64_patterns() {
 fn ors_do_not_multiply_without_end() {
     assert_eq!(outcome(rule(&"( Order() or Paid() ) ".repeat(8))), "ok");
     assert_eq!(outcome(rule(&"( Order() or Paid() ) ".repeat(60))), "a rule has at most 256 ways through its `or`s");
+    assert!(outcome(rule(&("Order() ".repeat(50) + &"( Order() or Paid() ) ".repeat(8)))).contains("too large"));
     let inside_each_other = "not( ( eval( true ) or eval( false ) ) and ".repeat(20) + "Order()" + &")".repeat(20);
     assert_eq!(outcome(rule(&inside_each_other)), "a rule has at most 256 conditions");
 }
