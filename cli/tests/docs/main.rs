@@ -9,6 +9,7 @@
 //!
 //! `WHILST_PAGE=tutorial` runs one page, and `WHILST_BLESS=1` with it rewrites the outputs that differ.
 #![cfg(unix)]
+#![allow(clippy::unwrap_used, clippy::panic)]
 
 mod page;
 

@@ -21,7 +21,7 @@ impl Parser<'_> {
                 file.incomplete |= declares;
                 self.position = start;
                 self.skip();
-                while !self.is_done() && !(self.token(0).starts_line && self.at_item(0)) {
+                while !(self.is_done() || (self.token(0).starts_line && self.at_item(0))) {
                     self.skip();
                 }
                 (self.may_bind, self.between_conditions) = (false, false);

@@ -1,4 +1,5 @@
 //! The rule language from its text: what is accepted, what each mistake is told, and that no text panics.
+#![allow(clippy::unwrap_used, clippy::panic)]
 
 mod evaluate;
 mod functions;
