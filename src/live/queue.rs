@@ -8,6 +8,11 @@ use whilst_storage::model::{Arrives, Batch, TypeDef};
 use super::Cut;
 use crate::{Error, Result};
 
+/// A short run costs far more than its rows, and keeps alive the whole block that it was cut from. So of every so many
+/// that are added, those that still wait are copied into one.
+const SHORT_RUN: usize = 4096;
+const SHORT_RUNS_HELD: usize = 128;
+
 /// Stored rows in order, read as they are needed.
 pub(crate) type Backlog = Box<dyn Iterator<Item = Result<Batch>> + Send>;
 
@@ -16,6 +21,8 @@ pub(super) struct Queue {
     def: Arc<TypeDef>,
     /// By their first rows.
     runs: BTreeMap<Cut, Batch>,
+    /// The short runs that were added since the last were packed.
+    short: Vec<Cut>,
     backlog: Option<Backlog>,
     /// The last row taken from the backlog.
     loaded: Cut,
@@ -23,7 +30,7 @@ pub(super) struct Queue {
 
 impl Queue {
     pub fn new(def: Arc<TypeDef>) -> Self {
-        Queue { def, runs: BTreeMap::new(), backlog: None, loaded: Cut::START }
+        Queue { def, runs: BTreeMap::new(), short: Vec::new(), backlog: None, loaded: Cut::START }
     }
 
     pub fn set_backlog(&mut self, backlog: Backlog) {
@@ -32,7 +39,18 @@ impl Queue {
 
     /// Adds rows that are in order of their sequence numbers.
     pub fn add(&mut self, batch: Batch) {
-        self.insert(in_entry_order(batch, self.def.arrives));
+        let run = in_entry_order(batch, self.def.arrives);
+        if (1..SHORT_RUN).contains(&run.len()) {
+            self.short.push(Cut::of_row(&run, self.def.arrives, 0));
+        }
+        self.insert(run);
+        if self.short.len() >= SHORT_RUNS_HELD {
+            let waiting: Vec<Batch> = self.short.drain(..).filter_map(|first| self.runs.remove(&first)).collect();
+            match Batch::concat(&self.def, &waiting) {
+                Ok(packed) => self.insert(in_entry_order(packed, self.def.arrives)),
+                Err(_too_large) => waiting.into_iter().for_each(|run| self.insert(run)),
+            }
+        }
     }
 
     fn insert(&mut self, run: Batch) {

@@ -17,6 +17,8 @@ mod matches;
 mod notices;
 mod recall;
 mod state;
+#[cfg(test)]
+mod tests;
 mod worker;
 
 use std::fmt;

@@ -42,3 +42,15 @@ fn an_event_without_a_time_is_stamped() {
     }
     assert_eq!(brief(&session.finish().unwrap()), [(10, 1), (10, 2), (20, 3)]);
 }
+
+#[test]
+fn many_small_batches_wait_and_enter_in_order() {
+    let mut session = Session::new(&shop(EVERY_ORDER)).unwrap();
+    for id in 0..1000 {
+        session.rows("Order", [json!({"ts": at(id + id * 7 % 300), "id": id})]).unwrap();
+        session.advance(at(id - id % 200)).unwrap();
+    }
+    let mut expected: Vec<_> = (0..1000).map(|id| (id + id * 7 % 300, id)).collect();
+    expected.sort_unstable();
+    assert_eq!(brief(&session.finish().unwrap()), expected);
+}
