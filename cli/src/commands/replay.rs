@@ -1,5 +1,6 @@
 //! `replay` and `query`, and the running of rules over a store that they share with `run`.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -144,6 +145,9 @@ pub struct Running {
     /// Stop after this many matches
     #[arg(long, value_name = "N")]
     limit: Option<u64>,
+    /// Use at most this many threads; the output is the same [default: one for each core; with --max-memory, 1]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
     /// Print the closing summary as JSON, with the peak size of the rules' state
     #[arg(long)]
     stats: bool,
@@ -209,7 +213,10 @@ impl Running {
 
     fn configure(&self, run: Run) -> Result<Run> {
         let progress = Progress::new("running");
-        let mut run = run.range(self.range.bounds()?).drain(self.drain);
+        // A limit on memory holds for each thread, so the default would multiply it.
+        let cores = || thread::available_parallelism().ok().filter(|_| self.evaluation.max_memory.is_none());
+        let threads = self.threads.or_else(cores).map_or(1, NonZeroUsize::get);
+        let mut run = run.range(self.range.bounds()?).drain(self.drain).threads(threads);
         run = self.evaluation.params.iter().fold(run, |run, (name, value)| run.param(name, value.as_str()));
         run = self.limit.into_iter().fold(run, Run::limit);
         run = self.evaluation.max_memory.into_iter().fold(run, Run::max_memory);

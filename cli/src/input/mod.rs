@@ -100,7 +100,8 @@ impl Inputs {
         let catalogue = Catalogue { types: store.types()?, rules: rules.cloned() };
         let mut named = self.opened.iter().filter_map(|(spec, _)| spec.type_name.as_ref());
         if let Some(name) = named.find(|name| catalogue.find(name).is_none()) {
-            return Err(Failure::usage(format!("there is no type `{name}`; {}", catalogue.choices())));
+            let choices = catalogue.choices();
+            return Err(Failure::input(format!("there is no type `{name}`, and no row to infer it from; {choices}")));
         }
         let skips = loading.on_error.map_or(self.follow || loading.rejects.is_some(), |action| action == OnError::Skip);
         let usual = || home.map_or_else(|| "whilst-rejects.jsonl".into(), |home| home.join("rejects.jsonl"));

@@ -34,12 +34,12 @@ fn a_replay_takes_a_range_and_a_query_has_hindsight() {
 }
 
 #[test]
-fn any_speed_gives_the_same_output() {
+fn any_speed_or_thread_count_gives_the_same_output() {
     let here = Sandbox::new();
     here.ok(LOAD);
     let plain = here.ok("whilst replay db timeout.drl").out;
-    for speed in ["400", "1e9"] {
-        assert_eq!(here.ok(&format!("whilst replay db timeout.drl --speed {speed}")).out, plain);
+    for option in ["--speed 400", "--speed 1e9", "--threads 3"] {
+        assert_eq!(here.ok(&format!("whilst replay db timeout.drl {option}")).out, plain);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Kills, damage, a full disk, and several processes at once.
 //!
-//! `WHILST_DISASTERS=200` sets how many kills or damaged copies each test makes, and `WHILST_SEED` its seed.
+//! `WHILST_DISASTERS=200` sets how many kills or damaged files each test makes, and `WHILST_SEED` its seed.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -208,6 +208,49 @@ fn damage_gives_the_right_answer_or_status_4() {
     }
     assert!(found > 0);
     println!("verify refused {found} of {} copies; the others gave every answer right", disasters());
+}
+
+/// Bytes are overwritten, doubled and dropped, and words that readers care about are put in.
+fn mangle(sample: &str, random: &mut Rng) -> Vec<u8> {
+    let words =
+        "\" , ; \n \r \\ { } [ ] : . - + e999 0 99999999999999999999 NaN null \u{feff} é \0 @type T24:00 \\ud800";
+    let words: Vec<&str> = words.split(' ').chain([" "]).collect();
+    let mut bytes = sample.as_bytes().to_vec();
+    for _ in 0..random.usize(1..6) {
+        let start = random.usize(..=bytes.len());
+        let place = start..bytes.len().min(start + random.usize(..12));
+        let new = match random.u8(..5) {
+            0 => vec![random.u8(..)],
+            1 => bytes[place.clone()].repeat(random.usize(..4)),
+            _ => words[random.usize(..words.len())].into(),
+        };
+        bytes.splice(place, new);
+    }
+    bytes
+}
+
+#[test]
+fn a_mangled_input_is_read_or_refused_as_bad_input() {
+    let rules = r#"declare T @role(event) @timestamp(ts) @duration(span)
+        ts : Date @zone("Europe/Oslo")  span : double @unit(s)  n : long @source("a.0")  tags : List<Long>  text : String
+        end"#;
+    let samples = [
+        "ts,span,a.0,tags,text\n2026-03-29 02:30:00.5,1.5,7,\"[1,2]\",\"a \"\"b\"\"\"\n1769882400,2e3,-8,,é\n",
+        "Title\r\nts;span;text\r\n\"Sat, 31 Jan 2026 6:00 PM +01:00\";1.234,5;x\r\n31.01.2026;0;y\r\n",
+        "{\"ts\":46053.75,\"span\":1,\"a\":[7,{}],\"tags\":[1,null]}\n{\"ts\":\"20260131T1800\",\"span\":0,\"text\":\"\\n\"}\n",
+        "[{\"ts\": \"2026-01-31T18:00:00Z\",\n \"span\": 1}, {\"ts\": 1, \"span\": \"2\"}]",
+    ];
+    let (here, mut random) = (Sandbox::new(), seeded());
+    here.write("t.drl", rules);
+    for sample in samples.iter().cycle().take(4 * disasters() as usize) {
+        let input = mangle(sample, &mut random);
+        for types in ["--rules t.drl", ""] {
+            let outcome = here
+                .write("input", &input)
+                .run(&format!("rm -rf db; whilst ingest db {types} T=input --on-error skip"));
+            assert!(matches!(outcome.status, Some(0 | 3)), "{}: {}", input.escape_ascii(), outcome.err);
+        }
+    }
 }
 
 /// A limit on the size of files stands in for a full disk, which only root could make.
