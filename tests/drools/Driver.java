@@ -8,6 +8,7 @@ import java.io.OutputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Date;
 import java.util.HashMap;
@@ -38,7 +39,7 @@ import org.kie.internal.utils.KieHelper;
 
 /**
  * Runs cases on Drools: one JSON {@link Request} on each input line, one JSON list of {@link
- * Outcome}s on each output line. A request's rules are compiled once; each case has its own session.
+ * Outcome}s on each output line. A request's rules are compiled once; each case has a session.
  */
 public final class Driver {
     static final String PACKAGE = "cases";
@@ -180,8 +181,8 @@ final class Run {
             change(earlier, type, object);
             return;
         }
-        EntryPoint stream =
-                row.has("@stream") ? session.getEntryPoint(row.get("@stream").getAsString()) : session;
+        JsonElement name = row.get("@stream");
+        EntryPoint stream = name == null ? session : session.getEntryPoint(name.getAsString());
         if (stream != null) { // Drools has only the entry points that some rule reads.
             factsByKey.put(key, stream.insert(object));
         }
@@ -203,13 +204,20 @@ final class Run {
     }
 
     private static Object convert(JsonElement cell, Class<?> type) {
+        if (type.isEnum()) {
+            return Arrays.stream(type.getEnumConstants())
+                    .filter(constant -> ((Enum<?>) constant).name().equals(cell.getAsString()))
+                    .findAny()
+                    .orElseThrow();
+        }
         return switch (type.getSimpleName()) {
             case "long", "Long" -> cell.getAsLong();
             case "int", "Integer" -> cell.getAsInt();
             case "double", "Double" -> cell.getAsDouble();
             case "boolean", "Boolean" -> cell.getAsBoolean();
             case "Date" -> new Date(cell.getAsLong());
-            case "List" -> cell.getAsJsonArray().asList().stream().map(JsonElement::getAsString).toList();
+            case "List" ->
+                    cell.getAsJsonArray().asList().stream().map(JsonElement::getAsString).toList();
             default -> cell.getAsString();
         };
     }
@@ -250,6 +258,9 @@ final class Run {
     private Object plain(Object value) {
         if (value instanceof Date date) {
             return date.getTime();
+        }
+        if (value instanceof Enum<?> constant) {
+            return constant.name();
         }
         if (value instanceof Double number && !Double.isFinite(number)) {
             return number.toString();

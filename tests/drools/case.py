@@ -66,7 +66,7 @@ class Batch:
     def rules(self) -> str:
         parts = [HEADER]
         for index, case in enumerate(self.cases):
-            names = "|".join(re.findall(r"declare (?:window )?(\w+)", case.rules)) or "(?!)"
+            names = "|".join(re.findall(r"declare (?:window |enum )?(\w+)", case.rules)) or "(?!)"
             text = re.sub(rf"\b({names})\b", rf"\1_{index}", case.rules)
             parts.append(re.sub(r'rule "([^"]+)"', rf'rule "\1_{index}"', text))
         return "\n".join(parts)

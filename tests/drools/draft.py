@@ -29,6 +29,8 @@ EVENT_FIELDS = {
     "len": "long",
     "due": "long",
     "tags": "List<String>",
+    "level": "Level",
+    "i": "int",
 }
 
 LIMIT_FIELDS = "k : long @key\n    most : long\n    note : String"
@@ -117,6 +119,10 @@ class Draft:
             f"Math.abs( v - 5 ) {op} 2",
             f"Math.max( v, k ) {op} {v}",
             f"v > {v - 2} && < {v + 3}",
+            f"i % 3 {op} -1",
+            f"i * x {op} v",
+            f"level {self.pick('==', '!=')} Level.{self.pick('LOW', 'HIGH')}",
+            f"level {negated}in ( Level.MID, Level.HIGH )",
             f"ok == {self.pick('true', 'false')}",
             f"{self.pick('s', 'n')} {self.pick('==', '!=')} null",
             f"v {negated}in ( {v}, {v + 1}, {self.number(0, 9)} )",
@@ -139,9 +145,11 @@ class Draft:
         return self.pick("", "", "", mild, mild, self.atom())
 
     def join(self, other: str) -> str:
-        """Perhaps a constraint against an earlier pattern. Only one side of it can be null."""
+        """Perhaps a constraint against an earlier pattern. Only one side of it can be null, and
+        both have one type, since Drools' index rounds a double that is compared with a long."""
         key = self.pick(f"k == {other}.k", f"k == {other}.getK()", f"n == {other}.k")
-        value = f"{self.pick('v', 'x')} {self.pick(*COMPARISONS)} {other}.v"
+        op = self.pick(*COMPARISONS)
+        value = self.pick(f"v {op} {other}.v", f"x {op} {other}.v * 1.0")
         return self.pick("", key, key, key, value, f"{key}, v >= {other}.v - 4")
 
     def within(self, operator: str, other: str, least: int = 0) -> str:
@@ -158,7 +166,8 @@ class Draft:
         kinds = [kind for kind in "ABC" if kind in words]
         streams = re.findall(r'entry-point "(\w+)"', text)
 
-        declarations = [self.declare(kind, fields) for kind in kinds]
+        declarations = ["declare enum Level LOW, MID, HIGH; end\n"] if "level" in fields else []
+        declarations += [self.declare(kind, fields) for kind in kinds]
         declarations += [
             f"declare {kind}\n    {body}\nend\n"
             for kind, body in OTHER_TYPES.items()
@@ -195,6 +204,8 @@ class Draft:
             "s": self.pick(None, *WORDS),
             "n": self.pick(None, 0, 1, 2),
             "ok": self.chance(0.6),
+            "level": self.pick(None, "LOW", "MID", "HIGH"),
+            "i": self.number(-4, 4),
             "len": self.pick(0, 1, 2, 2, 3, 4, 4, 6, 8) * self.tick,
             "due": (tick + self.number(-3, 8)) * self.tick,
             "tags": self.random.sample(WORDS, self.number(0, 3)),

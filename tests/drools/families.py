@@ -416,6 +416,40 @@ def timers(d: Draft) -> Case:
     return d.finish(rule("tick", *conditions, attribute=timer))
 
 
+def mixtures(d: Draft) -> Case:
+    """Several rules over the same events, each with conditions of several kinds."""
+    d.ties, d.events = True, d.events + 6
+
+    def conditions(other: str) -> list[str]:
+        def near(kind: str, operator: str, least: int = 0) -> str:
+            return pattern(kind, d.join(other), d.within(operator, other, least))
+
+        behind = members(d, "C", d.join(other), d.within("before", other, least=1))
+        recent = members(d, "B", d.join(other)) + d.window()
+        return [
+            f"$b : {near('B', d.pick('after', 'before'))}",
+            f"$c : {pattern('C', d.join(other), d.own())}{d.window()}",
+            f"$l : Limit( k == {other}.k, most >= {other}.v - 3 )",
+            f"exists {near('C', d.pick('after', 'before'))}",
+            f"not {near('B', 'before', least=1)}",
+            f"not {pattern('C', d.join(other), 'v > 4')}{d.window()}",
+            f"accumulate( {d.pick(behind, recent)}; {results(d)} )",
+        ]
+
+    def one(name: str) -> str:
+        chosen = d.random.sample(conditions("$a"), d.number(1, 3))
+        if d.chance(0.3) and not any("window" in condition for condition in chosen):
+            chosen.insert(
+                d.number(0, len(chosen)),
+                f"not {pattern('B', 'k == $a.k', 'v > 3', d.within('after', '$a'))}",
+            )
+        return rule(name, first(d, d.maybe(d.window(), 0.3)), *chosen)
+
+    rules = [one(name) for name in ["one", "two", "three"][: d.number(1, 3)]]
+    limits = [limit(d, "Limit", key) for key in range(3)] if "Limit" in "".join(rules) else []
+    return d.finish(*rules, facts=limits)
+
+
 FAMILIES: dict[Callable[[Draft], Case], int] = {
     filters: 160,
     operators: 400,
@@ -439,6 +473,7 @@ FAMILIES: dict[Callable[[Draft], Case], int] = {
     modifications: 70,
     printing: 40,
     timers: 140,
+    mixtures: 330,
 }
 """How many cases each family gives."""
 

@@ -19,6 +19,7 @@ CONSTRUCTS = {name: rf"(this|due|ts) (not )?{name}\b" for name in OPERATORS} | {
     "eval": r"\beval\(",
     "in, memberOf": r"\b(in \(|memberOf)",
     "matches": r"\bmatches\b",
+    "enum": r"declare enum",
     "from a list": r"from \$",
     "window:time": r"window:time",
     "window:length": r"window:length",
