@@ -21,6 +21,9 @@ pub fn check(property: Property, recipe: Recipe, cases: u64) {
     let cases = setting("WHILST_CASES").unwrap_or(if first.is_some() { 1 } else { cases });
     let (mut ran, mut fired, mut failures) = (0, 0, Vec::new());
     for seed in (first.unwrap_or(0)..).take(cases as usize) {
+        if first.is_some() {
+            println!("Seed {seed}");
+        }
         let attempt = |case: &Case| caught(|| property(case, &Random::new(!seed)));
         let case = generate::case(seed, recipe);
         match attempt(&case) {
