@@ -72,6 +72,7 @@ laws! {
     law_2_sessions: sessions_forget_invisibly, with(&[], EVERYTHING), 100;
     law_2_long_sessions: sessions_forget_invisibly, long(EVERYTHING), 8;
     law_2_commits_and_sessions: batches_do_not_count, with(&[], EVERYTHING), 30;
+    law_2_threads: threads_do_not_count, with(&[], EVERYTHING), 30;
     law_2_unread_events: unread_events_do_not_count, with(&[], EVERYTHING), 20;
 
     law_3_conditions: a_monitor_is_a_replay, with(&[], CONDITIONS), 40;

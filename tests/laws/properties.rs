@@ -63,6 +63,33 @@ pub fn batches_do_not_count(case: &Case, random: &Random) -> Result<usize, Stop>
     Ok(expected.len())
 }
 
+/// Law 2: nor does the number of threads, or where the log is sliced among them.
+pub fn threads_do_not_count(case: &Case, random: &Random) -> Result<usize, Stop> {
+    let (loaded, full) = full_replay(case, random)?;
+    let is_cheap = |rule: &&Rule| case.log.len() <= LARGE && reference::query(case, rule, WHOLE).is_some();
+    let query = random.any(case.file.rules.iter().filter(|rule| !rule.when.is_empty())).filter(is_cheap);
+    for query in [None].into_iter().chain(query.map(Some)) {
+        for range in [WHOLE, range(case, random)?] {
+            let slices = 2 + random.below(6);
+            let what = format!("{slices} slices of {:?} {}", query.map(|rule| &rule.name), describe(range));
+            let sliced = || loaded.run(query, range).threads(2).with_internal_slices(slices);
+            let (mut expected, mut actual) = (loaded.run(query, range).run()?, sliced().run()?);
+            let matches = product::all(expected.by_ref())?;
+            in_order(&what, &matches, &product::all(actual.by_ref())?)?;
+            let [pending, also] =
+                [expected, actual].map(|mut run| Vec::from_iter(run.pending().iter().map(product::json)));
+            in_order(&format!("pending in {what}"), &pending, &also)?;
+            let count = sliced().count()?;
+            equal(
+                &format!("counts of {what}"),
+                [matches.len(), pending.len()],
+                [count.matched as usize, count.pending as usize],
+            )?;
+        }
+    }
+    Ok(full.len())
+}
+
 /// Law 2: nor do events that no pattern accepts, between the origin and the horizon.
 pub fn unread_events_do_not_count(case: &Case, random: &Random) -> Result<usize, Stop> {
     let (_, expected) = full_replay(case, random)?;
@@ -164,6 +191,7 @@ pub fn large_logs_keep_the_laws(case: &Case, random: &Random) -> Result<usize, S
         return Err(Stop::Skipped);
     }
     Ok(batches_do_not_count(&case, random)?
+        + threads_do_not_count(&case, random)?
         + any_point_is_a_starting_point(&case, random)?
         + a_query_is_a_rule_with_hindsight(&case, random)?)
 }

@@ -147,7 +147,9 @@ fn replay(file: &File, steps: &[Step], silent: usize) -> Option<Vec<Json>> {
 
 fn is_plain(rule: &Rule) -> bool {
     use Statement::{Build, Delete, Insert, Modify};
-    matches!(&rule.when[..], [Condition::Pattern(pattern)] if pattern.windows.is_empty())
+    let is_local = |condition: &&Condition| matches!(condition, Condition::Eval(_) | Condition::From(..));
+    let others: Vec<_> = rule.when.iter().filter(|condition| !is_local(condition)).collect();
+    matches!(others[..], [Condition::Pattern(pattern)] if pattern.windows.is_empty())
         && (rule.timer.is_none() && rule.once.is_none() && rule.cooldown.is_none())
         && !statements(&rule.then).iter().any(|one| matches!(one, Insert(..) | Build(..) | Delete(_) | Modify(..)))
 }
