@@ -70,7 +70,7 @@ pub fn threads_do_not_count(case: &Case, random: &Random) -> Result<usize, Stop>
     let query = random.any(case.file.rules.iter().filter(|rule| !rule.when.is_empty())).filter(is_cheap);
     for query in [None].into_iter().chain(query.map(Some)) {
         for range in [WHOLE, range(case, random)?] {
-            let slices = 2 + random.below(6);
+            let slices = 2 + random.below(6) as u64;
             let what = format!("{slices} slices of {:?} {}", query.map(|rule| &rule.name), describe(range));
             let sliced = || loaded.run(query, range).threads(2).with_internal_slices(slices);
             let (mut expected, mut actual) = (loaded.run(query, range).run()?, sliced().run()?);
