@@ -160,9 +160,19 @@ impl Route {
         Ok(())
     }
 
-    /// The store would refuse a whole commit for one bad interval, so each is checked here, where its line is known.
     #[inline]
     fn entry_time(&self) -> Result<i64, (usize, Reason)> {
+        if let (Some(time), None, None) = (self.start, self.end, self.duration)
+            && let Ok(start) = in_range(self.fields[time.index].column.last_as_nanos(time.unit))
+        {
+            return Ok(start);
+        }
+        self.check_interval()
+    }
+
+    /// The store would refuse a whole commit for one bad interval, so each is checked here, where its line is known.
+    #[inline(never)]
+    fn check_interval(&self) -> Result<i64, (usize, Reason)> {
         let nanos = |time: TimeField, what: &str| {
             let nanos = self.fields[time.index].column.last_as_nanos(time.unit);
             nanos.ok_or_else(|| (time.index, Reason::from(format!("every {} needs {what}", self.info.name()))))

@@ -15,8 +15,15 @@ pub(super) enum Values {
     Long(Vec<i64>),
     Double(Vec<f64>),
     Date(Vec<i64>),
-    Text { text: String, ends: Vec<usize> },
-    List { item: ValueType, lists: Vec<Value> },
+    /// All UTF-8. As bytes, a cell of ASCII is added without a call to validate it.
+    Text {
+        text: Vec<u8>,
+        ends: Vec<usize>,
+    },
+    List {
+        item: ValueType,
+        lists: Vec<Value>,
+    },
 }
 
 impl Column {
@@ -27,7 +34,7 @@ impl Column {
             ValueType::Double => Values::Double(Vec::new()),
             ValueType::Date => Values::Date(Vec::new()),
             ValueType::List(item) => Values::List { item: (**item).clone(), lists: Vec::new() },
-            _ => Values::Text { text: String::new(), ends: Vec::new() },
+            _ => Values::Text { text: Vec::new(), ends: Vec::new() },
         };
         Column { values, nulls: Vec::new() }
     }
@@ -89,7 +96,9 @@ impl Column {
             Values::Long(values) => values[row].into(),
             Values::Double(values) => values[row].into(),
             Values::Date(values) => Timestamp::from_nanos(values[row]).into(),
-            Values::Text { text, ends } => text[start_of(ends, row)..ends[row]].into(),
+            Values::Text { text, ends } => {
+                String::from_utf8_lossy(&text[start_of(ends, row)..ends[row]]).as_ref().into()
+            }
             Values::List { lists, .. } => lists[row].clone(),
         }
     }
@@ -127,6 +136,7 @@ impl Column {
             Values::Double(values) => columns.f64(field, values),
             Values::Date(values) => columns.timestamps(field, values.into_iter().map(Timestamp::from_nanos)),
             Values::Text { text, ends } => {
+                let text = str::from_utf8(&text).map_or_else(|_| String::from_utf8_lossy(&text), Into::into);
                 columns.strings(field, (0..ends.len()).map(|row| &text[start_of(&ends, row)..ends[row]]))
             }
             Values::List { lists, .. } => columns.values(field, lists),

@@ -98,7 +98,11 @@ impl Parser {
             Values::Date(values) => values.push(self.dates.read(trimmed(), numbers)?),
             Values::Boolean(values) => values.push(boolean(trimmed()).ok_or("neither true nor false")?),
             Values::Text { text, ends } => {
-                text.push_str(&self.text(cell.bytes)?);
+                if cell.bytes.is_ascii() && self.enum_values.is_none() {
+                    text.extend_from_slice(cell.bytes);
+                } else {
+                    text.extend_from_slice(self.text(cell.bytes)?.as_bytes());
+                }
                 ends.push(text.len());
             }
             Values::List { item, lists } => lists.push(self.list(cell.bytes, item)?),
@@ -106,7 +110,7 @@ impl Parser {
         Ok(())
     }
 
-    #[inline]
+    #[inline(never)]
     fn text<'a>(&'a mut self, bytes: &'a [u8]) -> Result<Cow<'a, str>, Reason> {
         let text = match str::from_utf8(bytes) {
             Ok(text) => Cow::Borrowed(text),
@@ -124,6 +128,7 @@ impl Parser {
         }
     }
 
+    #[inline(never)]
     fn list(&mut self, bytes: &[u8], item_type: &ValueType) -> Result<Value, Reason> {
         let mut column = Column::new(item_type);
         for item in list_items(bytes).ok_or("not a list; write it as JSON, as in [1, 2] or [\"a\", \"b\"]")? {

@@ -106,6 +106,7 @@ impl Numbers {
         }
     }
 
+    #[cold]
     fn unusual_long(&mut self, bytes: &[u8]) -> Result<i64, Reason> {
         let text = self.standardise(bytes, false)?;
         let whole = match text.split_once('.') {
@@ -121,6 +122,7 @@ impl Numbers {
         })
     }
 
+    #[inline(never)]
     fn unusual_double(&mut self, bytes: &[u8]) -> Result<f64, Reason> {
         let direct = || str::from_utf8(bytes).ok()?.parse::<f64>().ok();
         let value = match (self.mark == Some(DecimalMark::Point)).then(direct).flatten() {

@@ -7,6 +7,46 @@ use super::row::{Cells, Extent, Span, Spelling, Split, count_lines, line, line_e
 
 const ONES: u64 = 0x0101_0101_0101_0101;
 
+/// The high bit of each byte of `word` that is below `limit`, and maybe of some bytes after the first such.
+#[inline]
+fn below(word: u64, limit: u8) -> u64 {
+    word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7)
+}
+
+#[inline]
+fn equal(word: u64, byte: u8) -> u64 {
+    below(word ^ (ONES * u64::from(byte)), 1)
+}
+
+/// A quicker `split` for the usual row: one line, with no quotes and no padding. Gives its length, or None for any other.
+#[inline]
+pub fn split_plain(bytes: &[u8], delimiter: u8, cells: &mut Cells) -> Option<usize> {
+    cells.clear();
+    let mut start = 0;
+    for (index, chunk) in bytes.as_chunks().0.iter().enumerate() {
+        let word = u64::from_le_bytes(*chunk);
+        let mut marks = equal(word, delimiter) | equal(word, b'"') | below(word, b'\r' + 1);
+        while marks != 0 {
+            let place = marks.trailing_zeros() as usize / 8;
+            let (at, byte) = (index * 8 + place, chunk[place]);
+            marks &= marks - 1;
+            if byte != delimiter && !matches!(byte, b'\n' | b'\r' | b'"') {
+                continue;
+            }
+            if byte == b'"' || (start < at && bytes[start].min(bytes[at - 1]) <= b' ') {
+                return None;
+            }
+            cells.spans.push(Span::in_row(start, at, Spelling::Text));
+            start = at + 1;
+            if byte != delimiter {
+                let is_blank = start == cells.spans.len();
+                return line_end(bytes, at, false).filter(|_| !is_blank).map(|extent| extent.bytes);
+            }
+        }
+    }
+    None
+}
+
 /// Cuts the first row of `bytes` into cells. Spaces around a cell are not part of it, unless they are within quotes.
 #[inline]
 pub fn split(bytes: &[u8], delimiter: u8, at_end: bool, cells: &mut Cells) -> Split {
@@ -64,10 +104,6 @@ fn skip_spaces(bytes: &[u8], mut at: usize, delimiter: u8) -> usize {
 /// The next delimiter or line end. Cells are too short for `memchr` to pay, so this tests eight bytes at a time.
 #[inline]
 fn cell_end(bytes: &[u8], mut at: usize, delimiter: u8) -> usize {
-    let equal = |word: u64, byte: u8| {
-        let difference = word ^ (ONES * u64::from(byte));
-        difference.wrapping_sub(ONES) & !difference & (ONES << 7)
-    };
     while let Some(chunk) = bytes[at..].first_chunk() {
         let word = u64::from_le_bytes(*chunk);
         let found = equal(word, delimiter) | equal(word, b'\n') | equal(word, b'\r');
@@ -116,6 +152,22 @@ mod tests {
         let (split, cells) = cut(&format!("{row}next"), false);
         assert_eq!(split, Split::Row(Extent { bytes: row.len(), lines: 2 }));
         assert_eq!(cells, ["a long first cell", " b,\"c\"\r\n", "", "5\" nail"]);
+    }
+
+    #[test]
+    fn the_quick_way_agrees_with_the_general_one() {
+        let (mut random, mut cells, mut taken) = (fastrand::Rng::with_seed(1), Cells::default(), 0);
+        for _ in 0..20_000 {
+            let text: String = (0..24)
+                .map(|_| random.choice("aaa111é-#,,,,\n\n\r\t \"\u{e}".chars().collect::<Vec<_>>()).unwrap())
+                .collect();
+            let Some(length) = split_plain(text.as_bytes(), b',', &mut cells) else { continue };
+            let row = Row { bytes: text.as_bytes(), cells: &cells };
+            let found = row.iter().map(|cell| String::from_utf8_lossy(cell.bytes).into_owned()).collect();
+            assert_eq!(cut(&text, false), (Split::Row(Extent { bytes: length, lines: 1 }), found), "{text:?}");
+            taken += 1;
+        }
+        assert!(taken > 2000, "{taken}");
     }
 
     #[test]

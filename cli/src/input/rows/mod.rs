@@ -166,6 +166,20 @@ impl Rows {
     /// Takes the present row, and moves to the next.
     #[inline]
     pub fn next(&mut self) -> io::Result<Next> {
+        if let (Format::Csv { delimiter, columns, .. }, None) = (&self.format, self.cut)
+            && let Some(bytes @ ..=MAX_ROW) =
+                csv::split_plain(self.window.from(self.end.offset), *delimiter, &mut self.cells)
+            && self.cells.spans.len() == columns.len()
+            && self.start.offset != self.end.offset
+        {
+            (self.taken, self.start, self.end) = (self.end, self.end, self.end.after(Extent { bytes, lines: 1 }));
+            return Ok(Next::Row);
+        }
+        self.next_of_any_kind()
+    }
+
+    #[inline(never)]
+    fn next_of_any_kind(&mut self) -> io::Result<Next> {
         loop {
             let next = self.next_at_hand();
             if next != Next::Pending
