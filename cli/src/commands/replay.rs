@@ -171,7 +171,13 @@ impl Running {
                 Some(speed) => print_paced(printer, &mut matches, speed)?,
                 None => printer.print_all(&mut matches, columns(rules, query))?,
             }
-            matches.summary()
+            let summary = matches.summary();
+            if query.is_some() && summary.matched > 0 && rules.iter().all(|rule| rule.bindings().is_empty()) {
+                report::note(
+                    "only variables are printed; bind an event as in `$e : Type( … )`, or a field as in `$x : field`",
+                );
+            }
+            summary
         };
         Progress::clear();
         summary.warnings.iter().for_each(report::warn);

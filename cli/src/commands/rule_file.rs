@@ -90,7 +90,16 @@ impl<'a> Destination<'a> {
             types =
                 inferred.insert(Rules::builder().file_name("inferred").types(types).compile(&declarations)?).types();
         }
-        Ok((Destination { path, existing, inferred }, text.map(|text| text.compile(types)).transpose()?))
+        let rules = text.map(|text| text.compile(types)).transpose()?;
+        if let Some((rules, inferred)) = rules.as_ref().filter(|rules| rules.iter().len() > 0).zip(inferred.as_ref()) {
+            for info in inferred.declared_types().iter().filter(|info| rules.streams(info.name()).is_empty()) {
+                report::warn(format_args!(
+                    "the rules do not read `{}`; is its name spelled as they spell it?",
+                    info.name()
+                ));
+            }
+        }
+        Ok((Destination { path, existing, inferred }, rules))
     }
 
     pub fn open(self, rules: Option<&Rules>) -> Result<Store> {

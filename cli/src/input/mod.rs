@@ -82,6 +82,14 @@ impl Inputs {
         if specs.iter().filter(|spec| spec.path.is_none()).count() > 1 {
             return Err(Failure::usage("standard input can be named only once"));
         }
+        // It would be stored for good, as lines of text.
+        let is_rules =
+            |spec: &&Spec| spec.path.as_ref().and_then(|path| path.extension()).is_some_and(|end| end == "drl");
+        if let Some(file) = specs.iter().filter(|spec| spec.type_name.is_none()).find(is_rules).map(Spec::label) {
+            return Err(Failure::usage(format!(
+                "{file} is a rule file, and not an input; `ingest` takes one after --rules"
+            )));
+        }
         let bytes_read = Arc::default();
         let open = |spec: Spec| match spec.open(reading, follow, &bytes_read) {
             Ok(window) => Ok((spec, Some(window))),

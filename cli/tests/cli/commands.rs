@@ -21,6 +21,13 @@ fn conditions_need_no_declare() {
 }
 
 #[test]
+fn an_empty_answer_that_is_probably_a_slip_is_explained() {
+    let here = Sandbox::new();
+    here.ok("whilst run timeout.drl Ordr=orders.csv acks.csv").says(&["do not read `Ordr`"]);
+    here.ok("whilst run -e 'Order( id == 1 )' Order=orders.csv").says(&["only variables are printed"]);
+}
+
+#[test]
 fn a_replay_takes_a_range_and_a_query_has_hindsight() {
     let here = Sandbox::new();
     here.ok(LOAD);
@@ -48,6 +55,7 @@ fn a_mistake_has_its_status_and_creates_no_store() {
     let here = Sandbox::new();
     here.write("typo.drl", here.read("timeout.drl").replace("$o.id", "$o.idd"));
     here.fails(2, "whilst ingest db --rules typo.drl orders.csv").says(&["typo.drl", "idd"]);
+    here.fails(2, "whilst ingest db timeout.drl orders.csv").says(&["--rules"]);
     here.fails(2, "whilst check missing.drl").says(&["missing.drl"]);
     here.fails(2, "whilst replay db timeout.drl --from yesterday");
     here.fails(3, "whilst ingest db missing.csv").says(&["missing.csv"]);

@@ -195,3 +195,24 @@ impl Read for Transcoder {
         self.decoded.read(buffer)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn gzip_that_expands_beyond_reason_is_refused() {
+        let expand = |text: &[u8]| {
+            let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+            packer.write_all(text).unwrap();
+            let mut packed = (Box::new(io::Cursor::new(packer.finish().unwrap())) as Layer).take(u64::MAX);
+            // As if it had got this far at the greatest rate that is allowed.
+            packed.set_limit(u64::MAX - FREE_EXPANSION / MAX_EXPANSION);
+            io::copy(&mut Gunzip { decoder: MultiGzDecoder::new(packed), expanded: FREE_EXPANSION }, &mut io::sink())
+        };
+        assert!(expand(&[0; 1 << 20]).is_err());
+        assert!(expand(&"2026-01-01,heartbeat\n".repeat(1000).into_bytes()).is_ok());
+    }
+}
