@@ -150,7 +150,7 @@ impl FieldReader {
             _ => self.join(row, joined),
         };
         if let Some(pattern) = self.extract.as_ref().filter(|_| !cell.is_absent()) {
-            let found = pattern.captures(cell.bytes).and_then(|groups| groups.get(usize::from(groups.len() > 1)));
+            let found = pattern.captures(cell.bytes).and_then(|groups| groups.get(1));
             let found = found.filter(|found| !found.is_empty());
             cell = found.map_or(Cell::ABSENT, |found| Cell { bytes: found.as_bytes(), spelling: Spelling::Text });
         }
