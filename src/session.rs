@@ -1,5 +1,7 @@
 //! Rules over events in memory.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -9,6 +11,7 @@ use whilst_storage::model::{self, Batch, Ints, TypeDef};
 
 use crate::live::{Cut, Driver};
 use crate::params::Params;
+use crate::time::FAR_AHEAD;
 use crate::write::{bad_row, to_batch};
 use crate::{Columns, Error, ErrorKind, Match, Result, Rules, Target, TimeSource, Timestamp, Value};
 
@@ -37,8 +40,11 @@ pub struct Session {
     time_source: Arc<dyn TimeSource>,
     last_seq: u64,
     last_stamp: model::Timestamp,
-    /// The earliest and the latest entry time so far.
-    entries: Option<(i64, i64)>,
+    /// The earliest entry time so far, and the latest that was not far ahead of the machine.
+    origin: Option<i64>,
+    horizon: Option<i64>,
+    /// The entry times that were far ahead, and that the clock has not passed.
+    ahead: BinaryHeap<Reverse<i64>>,
     found: Vec<Firing>,
     /// Why the rules stopped. Their state is then half way through an instant, and of no more use.
     failure: Option<String>,
@@ -70,6 +76,9 @@ impl Session {
     /// follow at `to` itself. The clock never goes back.
     pub fn advance(&mut self, to: Timestamp) -> Result<()> {
         let time = to.in_range()?.as_nanos().max(self.clock());
+        while self.ahead.peek().is_some_and(|&Reverse(entry)| entry < time) {
+            self.ahead.pop();
+        }
         self.run(|session| session.go_to(time))
     }
 
@@ -83,12 +92,13 @@ impl Session {
         self.driver.pending().into_iter().map(Match::new).collect()
     }
 
-    /// Ends as a replay does: every row enters, and the instant of the last one closes. Gives the matches not yet taken.
+    /// Ends as a replay does: the rows enter, but for those dated over an hour ahead of the machine clock, and the
+    /// instant of the last one closes. Gives the matches not yet taken.
     pub fn finish(self) -> Result<Vec<Match>> {
         self.end(false)
     }
 
-    /// As [`finish`](Session::finish), but the clock runs on until no match is pending.
+    /// As [`finish`](Session::finish), but every row enters, and the clock runs on until no match is pending.
     pub fn drain(self) -> Result<Vec<Match>> {
         self.end(true)
     }
@@ -98,8 +108,11 @@ impl Session {
     }
 
     fn end(mut self, drain: bool) -> Result<Vec<Match>> {
-        let horizon = self.entries.map_or(0, |(_, latest)| latest.max(self.clock().saturating_sub(1)));
-        self.entries.get_or_insert((0, 0));
+        let now = self.time_source.now().as_nanos();
+        let reached = self.ahead.iter().map(|&Reverse(entry)| entry).filter(|&entry| entry <= now);
+        let latest = reached.chain(self.horizon).fold(self.clock().saturating_sub(1), i64::max);
+        let horizon = self.origin.map_or(0, |origin| latest.max(origin - 1));
+        self.origin.get_or_insert(0);
         // One more number, so that the cut is new even if no row is.
         self.last_seq += 1;
         self.run(|session| {
@@ -110,9 +123,7 @@ impl Session {
     }
 
     fn go_to(&mut self, time: i64) -> Result<()> {
-        if let Some((earliest, _)) = self.entries.filter(|&(earliest, _)| earliest <= time) {
-            self.driver.set_origin(Some(Cut { time: earliest, seq: 0 }));
-        }
+        self.driver.set_origin(self.origin.map(|time| Cut { time, seq: 0 }));
         self.driver.run_to(Cut { time, seq: self.last_seq }, &mut self.found)
     }
 
@@ -158,10 +169,10 @@ impl Session {
             let entry = Timestamp::from_nanos(entries[row]);
             return Err(Error::event(format!("it enters at {entry}, and the clock is already at {clock}")).at_row(row));
         }
-        for entry in entries {
-            let (earliest, latest) = self.entries.unwrap_or((entry, entry));
-            self.entries = Some((earliest.min(entry), latest.max(entry)));
-        }
+        let limit = self.time_source.now().as_nanos().saturating_add(FAR_AHEAD);
+        self.origin = entries.iter().copied().chain(self.origin).min();
+        self.horizon = entries.iter().copied().filter(|&entry| entry <= limit).chain(self.horizon).max();
+        self.ahead.extend(entries.into_iter().filter(|&entry| entry > limit).map(Reverse));
         Ok(())
     }
 }
@@ -194,7 +205,7 @@ impl SessionBuilder {
         SessionBuilder { max_memory: Some(bytes), ..self }
     }
 
-    /// What stamps the events that have no `@timestamp`. No stamp is earlier than the session's clock.
+    /// The machine clock, which stamps the events that have no `@timestamp`. No stamp is earlier than the session's clock.
     pub fn time_source(self, source: impl TimeSource) -> Self {
         SessionBuilder { time_source: Arc::new(source), ..self }
     }
@@ -210,7 +221,9 @@ impl SessionBuilder {
             time_source: self.time_source,
             last_seq: 0,
             last_stamp: model::Timestamp::MIN,
-            entries: None,
+            origin: None,
+            horizon: None,
+            ahead: BinaryHeap::new(),
             found: Vec::new(),
             failure: None,
         })

@@ -13,6 +13,9 @@ use crate::{Error, Result};
 /// The name by which a [`Timestamp`] is known to our own serializer, which then asks for its nanoseconds.
 pub(crate) const TIMESTAMP_NAME: &str = "whilst::Timestamp";
 
+/// A row that is dated more nanoseconds than this ahead of the machine clock is taken for a mistake.
+pub(crate) const FAR_AHEAD: i64 = 3_600_000_000_000;
+
 /// An instant, as nanoseconds since the Unix epoch in UTC.
 ///
 /// It prints and serializes as RFC 3339 with only as many fraction digits as it needs. It parses from RFC 3339, and

@@ -118,14 +118,28 @@ impl Driver {
         gone.map(|()| self.done = to)
     }
 
-    /// Closes every instant up to the horizon, or all of them.
+    /// Closes every instant up to the horizon, which has been reached. A drain lets all that waits enter, and goes on.
     pub fn finish(&mut self, horizon: i64, drain: bool, firings: &mut Vec<Firing>) -> Result<()> {
+        if drain {
+            self.hand_over(Cut { time: i64::MAX, seq: u64::MAX })?;
+        }
         let Some(evaluator) = &mut self.evaluator else { return Ok(()) };
         until_done(evaluator, firings, |evaluator| evaluator.finish(Timestamp::from_nanos(horizon), drain))
     }
 
     fn go_to(&mut self, to: Cut, firings: &mut Vec<Firing>) -> Result<()> {
-        let now = Timestamp::from_nanos(to.time);
+        let (met, now) = (self.hand_over(to)?, Timestamp::from_nanos(to.time));
+        let Some(evaluator) = &mut self.evaluator else { return Ok(()) };
+        until_done(evaluator, firings, |evaluator| evaluator.advance(now))?;
+        if let Some(fact) = met {
+            evaluator.enter_undated(&[fact])?;
+            until_done(evaluator, firings, |evaluator| evaluator.advance(now))?;
+        }
+        Ok(())
+    }
+
+    /// Pushes the dated rows up to a cut, once that is past the origin. Gives the undated fact that is met there.
+    fn hand_over(&mut self, to: Cut) -> Result<Option<(usize, Batch)>> {
         if let Some(origin) = self.origin.filter(|&origin| self.evaluator.is_none() && origin <= to) {
             let origin = Timestamp::from_nanos(origin.time);
             let mut evaluator = self.prepared(Evaluator::new(Arc::clone(&self.plan), origin));
@@ -134,7 +148,7 @@ impl Driver {
             evaluator.enter_undated(&facts)?;
             self.evaluator = Some(evaluator);
         }
-        let Some(evaluator) = &mut self.evaluator else { return Ok(()) };
+        let Some(evaluator) = &mut self.evaluator else { return Ok(None) };
         let mut met = None;
         for (source, queue) in self.queues.iter_mut().enumerate() {
             let Some(rows) = queue.take(to)? else { continue };
@@ -145,12 +159,7 @@ impl Driver {
                 evaluator.push(source, rows);
             }
         }
-        until_done(evaluator, firings, |evaluator| evaluator.advance(now))?;
-        if let Some(fact) = met {
-            evaluator.enter_undated(&[fact])?;
-            until_done(evaluator, firings, |evaluator| evaluator.advance(now))?;
-        }
-        Ok(())
+        Ok(met)
     }
 
     fn prepared(&self, mut evaluator: Evaluator) -> Evaluator {

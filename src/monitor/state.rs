@@ -7,6 +7,7 @@ use whilst_storage::{Log, LogPosition, Snapshot};
 use super::clock::Marks;
 use crate::error::choices;
 use crate::live::Cut;
+use crate::time::FAR_AHEAD;
 use crate::{Error, ErrorKind, Result};
 
 /// The options that the operator gave. Durations are nanoseconds.
@@ -23,8 +24,7 @@ pub(crate) struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        const HOUR: i64 = 3_600_000_000_000;
-        Settings { label: None, clock: None, lateness: 0, idle: None, max_ahead: HOUR, max_memory: None }
+        Settings { label: None, clock: None, lateness: 0, idle: None, max_ahead: FAR_AHEAD, max_memory: None }
     }
 }
 

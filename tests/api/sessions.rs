@@ -54,3 +54,16 @@ fn many_small_batches_wait_and_enter_in_order() {
     expected.sort_unstable();
     assert_eq!(brief(&session.finish().unwrap()), expected);
 }
+
+#[test]
+fn an_event_from_the_far_future_enters_only_in_a_drain() {
+    let session = |rows: &[i64]| {
+        let mut session = Session::builder(&shop(EVERY_ORDER)).time_source(Machine::default()).open().unwrap();
+        session.rows("Order", rows.iter().map(|&second| json!({"ts": at(second), "id": 1}))).unwrap();
+        session
+    };
+    assert_eq!(brief(&session(&[3601, 3600]).finish().unwrap()), [(3600, 1)]);
+    assert_eq!(brief(&session(&[3601, 3600]).drain().unwrap()), [(3600, 1), (3601, 1)]);
+    assert_eq!(brief(&session(&[3601]).finish().unwrap()), []);
+    assert_eq!(brief(&session(&[3601]).drain().unwrap()), [(3601, 1)]);
+}
