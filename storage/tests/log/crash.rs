@@ -193,3 +193,18 @@ fn any_call_may_fail() {
 fn work_goes_on_once_a_full_disk_has_room() {
     sim::fill_the_disk::<Steps>(scale(5, usize::MAX));
 }
+
+#[test]
+fn rows_can_be_read_and_removed_while_the_disk_is_full() {
+    let machine = Machine::new(0);
+    machine.plan(Some(sim::Fault::Full { pages: 60 }));
+    let log = open(&machine.start(), STORE, Access::Create).unwrap();
+    let append = |round: &i64| log.write(|txn| txn.append(&[part(&tick(), &ticks(round * 200..(round + 1) * 200))]));
+    let stored = (0..).take_while(|round| append(round).is_ok()).count() * 200;
+    drop(log);
+    machine.plan(Some(sim::Fault::Full { pages: 0 }));
+    assert_eq!(all(&open(&machine.start(), STORE, Access::Read).unwrap(), "Tick").unwrap().len(), stored);
+    let log = open(&machine.start(), STORE, Access::Write).unwrap();
+    log.write(|txn| txn.set_retention("Tick", Retention::For(0))).unwrap();
+    assert!(log.apply_retention().unwrap().bytes > 0);
+}
