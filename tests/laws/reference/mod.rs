@@ -121,7 +121,9 @@ pub fn replay(case: &Case) -> Option<Answer> {
 pub fn query(case: &Case, rule: &Rule, (from, to): Range) -> Option<Answer> {
     let (_, horizon) = ends(case)?;
     let level = Level::new(&rule.when);
-    let (facts, dated) = in_order(case.rows());
+    let (as_of, end) = (to.map_or(horizon, |to| to - 1), to.unwrap_or(horizon));
+    let (facts, mut dated) = in_order(case.rows());
+    dated.retain(|row| row.of.is_event() || row.entry() <= Some(as_of));
     let world = |(from, to): Range| {
         let constants = case.file.globals.iter().chain(rule.parameters.iter().flatten()).cloned().collect();
         let mut world = World::new([&level].into_iter(), constants);
@@ -133,7 +135,6 @@ pub fn query(case: &Case, rule: &Rule, (from, to): Range) -> Option<Answer> {
         world
     };
     let (ranged, whole, budget) = (world((from, to)), world((None, None)), Budget::new());
-    let (as_of, end) = (to.map_or(horizon, |to| to - 1), to.unwrap_or(horizon));
     let decided_to = if case.drain { Time::MAX } else { horizon };
     let solver = Solver::new(&ranged, Mode::Cloud { whole: &whole, as_of, batches_to: end, decided_to }, &budget);
     let rows = solver.matches(&level);

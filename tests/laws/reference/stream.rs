@@ -306,7 +306,8 @@ impl<'a> Run<'a> {
             self.budget.spend(10 * watch.agenda.len());
             let rows = watch.agenda.iter().map(|identity| (identity, &watch.holding[identity]));
             let (identity, row) = rows.min_by_key(|(_, row)| (row.branch, row.rank())).unwrap();
-            let (identity, row) = (identity.clone(), row.clone());
+            let (identity, mut row) = (identity.clone(), row.clone());
+            row.vars.iter_mut().for_each(|(_, value)| *value = self.world.latest(value));
             watch.agenda.remove(&identity);
             if watch.passes(&row, now) {
                 self.budget.spend_on_firing();

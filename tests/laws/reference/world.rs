@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use super::calendar::batch_end;
 use super::expr::Scope;
-use super::steps::Level;
-use crate::model::{Expr, Field, Key, Pattern, Record, Time, Value, Var, Window};
+use super::steps::{Level, Step};
+use crate::model::{Expr, Field, Form, Function, Key, Pattern, Record, Time, Value, Var, Window};
 
 /// A point in a run: an instant, and how many changes it has had so far. At step 0 the windows have just moved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -144,6 +144,15 @@ impl World {
         }
     }
 
+    /// The value with the latest version of each event and fact in it.
+    pub fn latest(&self, value: &Value) -> Value {
+        match value {
+            Value::Record(record) => Value::Record(self.things[record.age].record.clone()),
+            Value::List(items) => Value::List(items.iter().map(|item| self.latest(item)).collect()),
+            _ => value.clone(),
+        }
+    }
+
     pub fn delete(&mut self, age: usize) {
         self.now.step += 1;
         self.remove(age);
@@ -190,7 +199,10 @@ impl Shelf {
             None => pattern.shape.tests.iter().cloned().partition(joins),
         };
         let (pattern, reads) = (pattern.clone(), reads(pattern, rule));
-        Shelf { pattern, reads, own, joins, seats: Vec::new(), places: BTreeMap::new(), placed: Vec::new() }
+        let mut shelf =
+            Shelf { pattern, reads, own, joins, seats: Vec::new(), places: BTreeMap::new(), placed: Vec::new() };
+        shelf.reads.extend(shelf.lengths().into_iter().flat_map(|(_, by)| by));
+        shelf
     }
 
     fn admits(&self, record: &Rc<Record>, constants: &[(Var, Value)]) -> bool {
@@ -250,8 +262,17 @@ impl Shelf {
 fn reads(pattern: &Pattern, rule: &Level) -> Vec<Field> {
     let mut fields = Vec::new();
     let bound = |var: &Var| pattern.shape.bind == Some(*var);
+    let collected = rule.steps().into_iter().find_map(|step| match step {
+        Step::Aggregate(body, Form::From { shape, function: Function::Collect, .. }) => {
+            shape.bind.filter(|_| body.patterns().any(|member| member.id == pattern.id))
+        }
+        _ => None,
+    });
     for step in rule.steps() {
-        let is_own = step.pattern().is_some_and(|other| other.id == pattern.id);
+        let is_own = match step {
+            Step::From(_, Expr::Var(list)) => collected == Some(*list),
+            _ => step.pattern().is_some_and(|other| other.id == pattern.id),
+        };
         for expr in step.exprs() {
             expr.walk(&mut |part| match part {
                 Expr::Field(field) if is_own => fields.push(*field),
