@@ -3,6 +3,7 @@
 use std::ops::Bound;
 
 use serde_json::Value as Json;
+use tempfile::TempDir;
 use whilst::{Match, Result, Rules, Run, Session, Store, Target, Timestamp, ValueType};
 
 use crate::generate::Random;
@@ -110,18 +111,23 @@ pub struct Loaded<'a> {
     case: &'a Case,
     rules: Rules,
     store: Store,
+    _dir: Option<TempDir>,
 }
 
 impl<'a> Loaded<'a> {
     /// Appends the log in commits of random sizes, which it may then compact.
     pub fn new(case: &'a Case, random: &Random) -> Result<Loaded<'a>> {
-        let (rules, store) = (compile(case)?, Store::builder().time_source(machine).temporary()?);
+        let (text, builder) = (case.file.to_string(), Store::builder().time_source(machine));
+        // A temporary store has no text index.
+        let dir = (text.contains(" search ") && random.percent(50)).then(|| TempDir::new().unwrap());
+        let store = if let Some(dir) = &dir { builder.create(dir)? } else { builder.temporary()? };
+        let rules = compile_text(&text)?;
         store.declare(&rules)?;
         random.cut(&case.log).into_iter().try_for_each(|commit| append(&store, commit))?;
         if random.percent(25) {
             store.compact()?;
         }
-        Ok(Loaded { case, rules, store })
+        Ok(Loaded { case, rules, store, _dir: dir })
     }
 
     /// The same log under other rules.

@@ -39,17 +39,19 @@ fn same_numbers(expected: &Answer, actual: &Answer, again: whilst::Run) -> Resul
     Ok(actual.matches.len())
 }
 
-/// The engine's replay. A case that the reference gives up may run away, so it is skipped.
-fn full_replay<'a>(case: &'a Case, random: &Random) -> Result<(Loaded<'a>, Vec<Json>), Stop> {
-    if case.file.rules.iter().any(|rule| !rule.then.is_empty()) || case.log.len() > 50 {
-        let mut beginning = case.clone();
-        if case.log.len() > LARGE {
-            beginning.log.sort_by_key(Entry::time);
-            beginning.log.truncate(LARGE / 4);
-        }
-        reference::replay(&beginning).ok_or(Stop::Skipped)?;
+/// A case that the reference gives up may run away, so it is skipped. A large one is judged by its beginning.
+fn within_budget(case: &Case) -> Result<(), Stop> {
+    let mut beginning = case.clone();
+    if case.log.len() > LARGE {
+        beginning.log.sort_by_key(Entry::time);
+        beginning.log.truncate(LARGE / 4);
     }
-    reference::ends(case).ok_or(Stop::Skipped)?;
+    reference::replay(&beginning).map(drop).ok_or(Stop::Skipped)
+}
+
+/// The engine's replay.
+fn full_replay<'a>(case: &'a Case, random: &Random) -> Result<(Loaded<'a>, Vec<Json>), Stop> {
+    within_budget(case)?;
     let loaded = Loaded::new(case, random)?;
     let matches = loaded.answer(None, WHOLE)?.matches;
     Ok((loaded, matches))
@@ -187,7 +189,10 @@ pub fn large_logs_keep_the_laws(case: &Case, random: &Random) -> Result<usize, S
         let alone = File { rules: vec![rule.clone()], ..file.clone() };
         product::compile_text(&alone.to_string()).is_ok_and(|rules| rules.warnings().is_empty())
     });
-    if case.file.rules.is_empty() {
+    within_budget(&case)?;
+    // Bounded state can still match too much to compare.
+    let most = 3 * case.log.len() as u64;
+    if case.file.rules.is_empty() || Loaded::new(&case, random)?.run(None, WHOLE).limit(most).count()?.matched == most {
         return Err(Stop::Skipped);
     }
     Ok(batches_do_not_count(&case, random)?

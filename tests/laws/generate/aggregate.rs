@@ -32,7 +32,7 @@ impl Generator {
         Aggregate { body, form }
     }
 
-    fn results(&self, grouped: bool, members: &Scope, scope: &mut Scope) -> Form {
+    pub(super) fn results(&self, grouped: bool, members: &Scope, scope: &mut Scope) -> Form {
         let outer = scope.clone();
         let field = self.random.pick(&[Field::K, Field::K, Field::S, Field::V, Field::X]);
         let key = grouped.then(|| self.earlier(field, members)).flatten();

@@ -8,6 +8,9 @@ pub(super) const AGGREGATED: usize = 60;
 
 impl Generator {
     pub(super) fn conditions(&self, scope: &mut Scope) -> Vec<Condition> {
+        if self.has(Idioms) {
+            return self.idiom(scope);
+        }
         let count = self.random.pick(if self.is_long() { &[1, 2, 2, 2, 3][..] } else { &[1, 2, 2, 2, 3, 3, 4] });
         self.sequence(count, 0, PLAIN, scope)
     }
@@ -21,7 +24,7 @@ impl Generator {
         (0..count).map(condition).collect()
     }
 
-    fn condition(&self, depth: usize, windows: usize, scope: &mut Scope) -> Condition {
+    pub(super) fn condition(&self, depth: usize, windows: usize, scope: &mut Scope) -> Condition {
         let nest = |feature, chance: usize| self.maybe(feature, chance / [1, 2, 8, 100][depth.min(3)]);
         let inner =
             |scope: &Scope| self.sequence(self.random.pick(&[1, 1, 1, 1, 2, 2]), depth + 1, PLAIN, &mut scope.clone());
@@ -50,7 +53,7 @@ impl Generator {
         self.pattern_of(of, windows, scope)
     }
 
-    fn pattern_of(&self, of: &Rc<Type>, windows: usize, scope: &mut Scope) -> Pattern {
+    pub(super) fn pattern_of(&self, of: &Rc<Type>, windows: usize, scope: &mut Scope) -> Pattern {
         let random = &self.random;
         let mut shape = Shape { class: of.name, tests: self.tests(of, scope), ..Shape::default() };
         for (field, prefix, chance) in [
@@ -108,7 +111,7 @@ impl Generator {
         tests
     }
 
-    fn windows(&self) -> Vec<Window> {
+    pub(super) fn windows(&self) -> Vec<Window> {
         let random = &self.random;
         let by = || Some(random.pick(&[Field::K, Field::K, Field::S, Field::X]));
         let time = Window::Time(self.ticks(1, 7));

@@ -209,7 +209,7 @@ impl Generator {
         Some(if random.percent(88) { self.relate(own, other, events) } else { self.relate(other, own, events) })
     }
 
-    fn relate(&self, left: Expr, right: Expr, between_events: bool) -> Expr {
+    pub(super) fn relate(&self, left: Expr, right: Expr, between_events: bool) -> Expr {
         let random = &self.random;
         let name = match random.below(10) {
             0..=3 => "after",

@@ -100,7 +100,8 @@ impl Monitor {
             actions().any(|one| matches!(one, Statement::Insert(of, _) | Statement::Build(_, of, _) if of.name == name))
         };
         let read = self.rules().iter().flat_map(|rule| patterns(&rule.when));
-        let read = read.filter(|pattern| pattern.of.is_event() && !is_inserted(pattern.of.name));
+        let read =
+            read.filter(|pattern| pattern.of.is_event() && (pattern.stream.is_some() || !is_inserted(pattern.of.name)));
         let slowest = read.map(|pattern| self.latest.get(&pattern.stream)).min().filter(|_| self.pace == Pace::Events);
         Some(slowest.unwrap_or(self.latest.values().max())? - self.lateness)
     }

@@ -17,6 +17,24 @@ pub enum Step {
 }
 
 impl Level {
+    /// A rule's conditions. Each branch has patterns of its own, since it may read other fields from them.
+    pub fn of_rule(conditions: &[Condition]) -> Level {
+        fn renumber(step: &mut Step, branch: usize) {
+            match step {
+                Step::Pattern(pattern) => pattern.id += branch << 16,
+                Step::Not(level) | Step::Exists(level) | Step::Aggregate(level, _) => {
+                    level.0.iter_mut().flatten().for_each(|step| renumber(step, branch));
+                }
+                Step::Eval(_) | Step::From(..) => {}
+            }
+        }
+        let mut level = Level::new(conditions);
+        for (branch, steps) in level.0.iter_mut().enumerate() {
+            steps.iter_mut().for_each(|step| renumber(step, branch));
+        }
+        level
+    }
+
     pub fn new(conditions: &[Condition]) -> Level {
         let mut branches = vec![Vec::new()];
         for condition in conditions {

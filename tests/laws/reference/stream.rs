@@ -41,7 +41,7 @@ fn key(vars: &[Var], row: &Row) -> Key {
 
 impl<'a> Watch<'a> {
     fn new(rule: &'a Rule) -> Watch<'a> {
-        let level = Level::new(&rule.when);
+        let level = Level::of_rule(&rule.when);
         let windows: Vec<_> = level.patterns().flat_map(|pattern| pattern.windows.clone()).collect();
         Watch {
             rule,

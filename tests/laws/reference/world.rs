@@ -99,8 +99,8 @@ pub struct World {
 impl World {
     pub fn new<'a>(rules: impl Iterator<Item = &'a Level>, constants: Vec<(Var, Value)>) -> World {
         let mut shelves = BTreeMap::new();
-        for rule in rules {
-            shelves.extend(rule.patterns().map(|pattern| (pattern.id, Shelf::new(pattern, rule, &constants))));
+        for branch in rules.flat_map(|rule| &rule.0).map(|steps| Level(vec![steps.clone()])) {
+            shelves.extend(branch.patterns().map(|pattern| (pattern.id, Shelf::new(pattern, &branch, &constants))));
         }
         World { now: Moment::BEGINNING, constants, shelves, things: Vec::new() }
     }
@@ -192,13 +192,13 @@ impl World {
 }
 
 impl Shelf {
-    fn new(pattern: &Pattern, rule: &Level, constants: &[(Var, Value)]) -> Shelf {
+    fn new(pattern: &Pattern, branch: &Level, constants: &[(Var, Value)]) -> Shelf {
         let joins = |test: &Expr| test.uses(|var| constants.iter().all(|constant| constant.0 != var));
         let (joins, own) = match &pattern.named {
             Some(declared) => (pattern.shape.tests.clone(), declared.clone()),
             None => pattern.shape.tests.iter().cloned().partition(joins),
         };
-        let (pattern, reads) = (pattern.clone(), reads(pattern, rule));
+        let (pattern, reads) = (pattern.clone(), reads(pattern, branch));
         let mut shelf =
             Shelf { pattern, reads, own, joins, seats: Vec::new(), places: BTreeMap::new(), placed: Vec::new() };
         shelf.reads.extend(shelf.lengths().into_iter().flat_map(|(_, by)| by));
@@ -258,17 +258,17 @@ impl Shelf {
     }
 }
 
-/// The fields that the rule's conditions test or bind from what the pattern matches.
-fn reads(pattern: &Pattern, rule: &Level) -> Vec<Field> {
+/// The fields that a branch's conditions test or bind from what the pattern matches.
+fn reads(pattern: &Pattern, branch: &Level) -> Vec<Field> {
     let mut fields = Vec::new();
     let bound = |var: &Var| pattern.shape.bind == Some(*var);
-    let collected = rule.steps().into_iter().find_map(|step| match step {
+    let collected = branch.steps().into_iter().find_map(|step| match step {
         Step::Aggregate(body, Form::From { shape, function: Function::Collect, .. }) => {
             shape.bind.filter(|_| body.patterns().any(|member| member.id == pattern.id))
         }
         _ => None,
     });
-    for step in rule.steps() {
+    for step in branch.steps() {
         let is_own = match step {
             Step::From(_, Expr::Var(list)) => collected == Some(*list),
             _ => step.pattern().is_some_and(|other| other.id == pattern.id),

@@ -1,0 +1,92 @@
+//! The shapes that most real rules have. An engine has shortcuts for them, which free-form rules would seldom take.
+
+use super::*;
+
+impl Generator {
+    pub(super) fn idiom(&self, scope: &mut Scope) -> Vec<Condition> {
+        let key = self.random.pick(&[Field::K, Field::K, Field::S]);
+        let mut conditions = match self.random.below(10) {
+            _ if self.many_filters => vec![self.filter(key, scope)],
+            0 => vec![self.filter(key, scope)],
+            1..=5 => self.chain(key, scope),
+            _ => self.moving_aggregate(key, scope),
+        };
+        conditions.extend(self.random.percent(10).then(|| self.condition(0, 0, scope)));
+        conditions
+    }
+
+    /// A pattern with just these windows, and mostly just these constraints.
+    fn exactly(&self, of: &Rc<Type>, mut tests: Vec<Expr>, windows: Vec<Window>, scope: &mut Scope) -> Pattern {
+        tests.extend(self.random.percent(12).then(|| self.own_test(of)));
+        let mut pattern = self.pattern_of(of, 0, scope);
+        if pattern.shape.bind.is_none() {
+            let var = *pattern.shape.bind.insert(self.var("$e"));
+            scope.push((var, Kind::Thing(of.clone())));
+        }
+        pattern.shape.tests = tests;
+        Pattern { windows, named: None, ..pattern }
+    }
+
+    fn logged_type(&self) -> &Rc<Type> {
+        &self.types[self.random.below(3)]
+    }
+
+    fn same(&self, key: Field, scope: &Scope) -> Vec<Expr> {
+        let other = self.earlier(key, scope).filter(|_| self.random.percent(90));
+        Vec::from_iter(other.map(|other| Expr::binary(Expr::Field(key), "==", other)))
+    }
+
+    fn filter(&self, key: Field, scope: &mut Scope) -> Condition {
+        let field = self.random.pick(&[Field::V, Field::X]);
+        let mut tests = vec![Expr::binary(Expr::Field(key), "==", self.literal(key))];
+        tests.push(Expr::binary(Expr::Field(field), self.comparison(), self.literal(field)));
+        tests.retain(|_| self.random.percent(85));
+        let of = if self.random.percent(80) { &self.types[0] } else { self.logged_type() };
+        Condition::Pattern(self.exactly(of, tests, Vec::new(), scope))
+    }
+
+    /// Events with one key that follow each other. The last may be missing.
+    fn chain(&self, key: Field, scope: &mut Scope) -> Vec<Condition> {
+        let mut chain = vec![Condition::Pattern(self.exactly(self.logged_type(), Vec::new(), Vec::new(), scope))];
+        for left in (0..self.random.pick(&[1, 1, 2])).rev() {
+            let (of, mut tests) = (self.logged_type(), self.same(key, scope));
+            let previous = Expr::Var(super::expr::events(scope).next_back().unwrap());
+            tests.push(if self.random.percent(60) {
+                let parameters = vec![self.random.pick(&[0, 0, self.tick]), self.ticks(1, 6)];
+                let after = Operator { name: "after", parameters, negated: false };
+                Expr::Temporal(Box::new(Expr::This), after, Box::new(previous))
+            } else {
+                self.relate(Expr::This, previous, true)
+            });
+            tests.extend(self.random.percent(30).then(|| self.join_test(of, scope)).flatten());
+            chain.push(if left == 0 && self.random.percent(45) {
+                let last = vec![Condition::Pattern(self.exactly(of, tests, Vec::new(), &mut scope.clone()))];
+                if self.random.percent(80) { Condition::Not(last) } else { Condition::Exists(last) }
+            } else {
+                Condition::Pattern(self.exactly(of, tests, Vec::new(), scope))
+            });
+        }
+        chain
+    }
+
+    /// An aggregate over a window: for the key of the latest event, for each key, or of all.
+    fn moving_aggregate(&self, key: Field, scope: &mut Scope) -> Vec<Condition> {
+        let (random, of) = (&self.random, self.logged_type());
+        let latest = random.percent(60).then(|| self.exactly(of, Vec::new(), vec![Window::Length(1, None)], scope));
+        let windows = if random.percent(65) { vec![Window::Time(self.ticks(1, 7))] } else { self.windows() };
+        let of = if random.percent(85) { of } else { self.logged_type() };
+        let mut inner = scope.clone();
+        let member = self.exactly(of, self.same(key, scope), windows, &mut inner);
+        let (members, outer) = (inner[scope.len()..].to_vec(), scope.clone());
+        let mut form = self.results(latest.is_none() && random.percent(70), &members, scope);
+        if let (Form::Results { results, tests, .. }, true) = (&mut form, random.percent(50)) {
+            let (mean, field) = (self.var("$r"), random.pick(&[Field::X, Field::V]));
+            scope.retain(|(var, _)| var.1 == "$g" || outer.iter().any(|bound| bound.0 == *var));
+            *results = vec![(mean, Function::Of("average", self.value(field, &members)))];
+            let scaled = Expr::binary(Expr::Var(mean), "*", Expr::Literal(Value::Double(random.pick(&[1.0, 1.1]))));
+            *tests = vec![Expr::binary(self.value(field, &outer), self.comparison(), scaled)];
+        }
+        let aggregate = Condition::Aggregate(Aggregate { body: vec![Condition::Pattern(member)], form });
+        latest.map(Condition::Pattern).into_iter().chain([aggregate]).collect()
+    }
+}
