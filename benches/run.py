@@ -96,7 +96,7 @@ def main() -> int:
     measures = MEASURES if "all" in arguments.measures else arguments.measures
     arguments.data.mkdir(parents=True, exist_ok=True)
     rounds = arguments.rounds or (3 if arguments.quick else 5)
-    print(f"{processor()}, {os.cpu_count()} cores. Medians of {rounds} rounds.\n")
+    print(f"{processor()}, {os.cpu_count()} cores. Rounds behind each median: {rounds}.\n")
     # Beside the data, since the system's temporary folder may be in memory, where a sync is free.
     with tempfile.TemporaryDirectory(dir=arguments.data, prefix="scratch-") as scratch:
         settings = Settings(
