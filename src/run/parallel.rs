@@ -13,8 +13,9 @@ use crate::{Error, ErrorKind, Result};
 
 /// With fewer rows a slice is not worth its start, and with more the threads would wait for each other.
 const SLICE_ROWS: std::ops::RangeInclusive<u64> = 1 << 16..=1 << 20;
-/// A slice is at least this many times as long as what is read again to warm it up.
-const SLICE_TO_WARM_UP: u64 = 4;
+/// How many times as long a slice is as what is read again to warm it up: at least, and if every thread still gets one.
+const LEAST_TO_WARM_UP: u64 = 4;
+const USUAL_TO_WARM_UP: u64 = 32;
 /// How far a thread may run ahead of the caller, in messages, and how much work goes into one.
 const MESSAGES_HELD: usize = 64;
 const MESSAGE_FIRINGS: usize = 1024;
@@ -30,10 +31,10 @@ pub(super) fn slices(job: &Job, feeds: &[Feed], threads: usize, forced: Option<u
     };
     let (events, facts, length, threads) = (rows(true), rows(false), last.abs_diff(first), threads as u64);
     // Each slice reads every fact before it.
-    let most = (events / SLICE_ROWS.start())
-        .min(length / lookback.unsigned_abs().saturating_mul(SLICE_TO_WARM_UP).max(1))
-        .min(events / (facts * SLICE_TO_WARM_UP).max(1));
-    let wanted = (events / SLICE_ROWS.end()).max(threads.saturating_mul(4)).min(most);
+    let warm_ups = (length / lookback.unsigned_abs().max(1)).min(events / facts.max(1));
+    let most = (events / SLICE_ROWS.start()).min(warm_ups / LEAST_TO_WARM_UP);
+    let usual = (events / SLICE_ROWS.end()).max(threads.saturating_mul(2)).min(warm_ups / USUAL_TO_WARM_UP);
+    let wanted = usual.max(threads).min(most);
     let balanced = if wanted > threads { wanted - wanted % threads } else { wanted };
     let count = forced.unwrap_or(if threads > 1 { balanced } else { 1 }).clamp(1, length.max(1));
     let cut = |index: u64| (0 < index && index < count).then(|| first.saturating_add_unsigned(length / count * index));
