@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::{env, fs};
 
-use page::{Block, Step, blocks, shows, steps};
+use page::{Block, Step, anchors, blocks, links, shows, steps};
 use regex::Regex;
 
 fn root() -> &'static Path {
@@ -134,8 +134,7 @@ fn corrected(page: &str, corrections: &[(Step, String)]) -> String {
     lines.join("\n") + "\n"
 }
 
-#[test]
-fn every_example_does_what_its_page_shows() {
+fn pages() -> Vec<PathBuf> {
     let mut pages: Vec<PathBuf> =
         fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path()).collect();
     pages.push(root().join("README.md"));
@@ -143,13 +142,17 @@ fn every_example_does_what_its_page_shows() {
     let only = env::var("WHILST_PAGE").ok();
     pages.retain(|path| path.is_file() && path.extension().is_some_and(|extension| extension == "md"));
     pages.retain(|path| only.as_deref().is_none_or(|only| path.file_stem().is_some_and(|stem| stem == only)));
+    pages
+}
 
+#[test]
+fn every_example_does_what_its_page_shows() {
     let (mut report, mut examples) = (String::new(), 0);
-    for path in pages {
+    for path in pages() {
         let page = fs::read_to_string(&path).unwrap();
         let mut reader = Reader::new();
         blocks(&page).iter().for_each(|block| reader.read(block));
-        if only.is_some() && env::var_os("WHILST_BLESS").is_some() {
+        if env::var_os("WHILST_PAGE").is_some() && env::var_os("WHILST_BLESS").is_some() {
             fs::write(&path, corrected(&page, &reader.corrections)).unwrap();
         }
         report.extend(reader.faults.iter().map(|(line, fault)| format!("{}:{}: {fault}\n", path.display(), line + 1)));
@@ -157,4 +160,20 @@ fn every_example_does_what_its_page_shows() {
     }
     assert!(report.is_empty(), "\n{report}");
     assert!(examples > 0, "no example was found");
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    let mut broken = Vec::new();
+    for path in pages() {
+        for link in links(&fs::read_to_string(&path).unwrap()) {
+            let (file, anchor) = link.split_once('#').unwrap_or((&link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            let has_anchor = || anchors(&fs::read_to_string(&target).unwrap()).iter().any(|known| known == anchor);
+            if !target.exists() || !(anchor.is_empty() || has_anchor()) {
+                broken.push(format!("{}: {link}", path.display()));
+            }
+        }
+    }
+    assert!(broken.is_empty(), "{broken:#?}");
 }

@@ -1,4 +1,4 @@
-//! The fenced blocks of a Markdown page, and the commands in them.
+//! The parts of a Markdown page: fenced blocks, the commands in them, links and headings.
 
 use regex::Regex;
 
@@ -47,6 +47,19 @@ pub fn steps(block: &Block) -> Vec<Step> {
         }
     }
     steps
+}
+
+/// The targets of the links that stay inside the project.
+pub fn links(page: &str) -> Vec<String> {
+    let prose = Regex::new(r"(?s)```.*?```|`[^`]*`").unwrap().replace_all(page, "");
+    Regex::new(r"\]\(([^):\s]+)\)").unwrap().captures_iter(&prose).map(|link| link[1].to_owned()).collect()
+}
+
+/// The headings, as a link names them.
+pub fn anchors(page: &str) -> Vec<String> {
+    let headings = page.lines().filter(|line| line.starts_with('#')).map(|line| line.trim_start_matches('#').trim());
+    let dropped = |c: char| !c.is_alphanumeric() && !" -_".contains(c);
+    headings.map(|heading| heading.to_lowercase().replace(dropped, "").replace(' ', "-")).collect()
 }
 
 /// Whether the lines on a page stand for this output. Spaces at the ends of lines, and empty last lines, do not count.
