@@ -144,7 +144,7 @@ impl Checker<'_> {
     pub fn is_instance(&self, value: &Term, ty: &Name) -> bool {
         let word = ty.text.as_str();
         match value.ty() {
-            _ if word == "Object" => true,
+            _ if matches!(word, "Object" | "Comparable") => true,
             Type::Record(id) => self.catalog.def(*id).name == word,
             Type::List(_) => is_list(word) || matches!(word, "Set" | "HashSet"),
             Type::Long | Type::Double if word == "Number" => true,

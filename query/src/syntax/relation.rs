@@ -180,8 +180,9 @@ impl Parser<'_> {
         match word {
             "=" => error.with_help("write `==` to compare"),
             "<>" => error.with_help("write `!=`"),
-            "and" | "AND" | "&" => error.with_help("inside a pattern, write `&&` or `,`"),
-            "or" | "OR" | "|" => error.with_help("inside a pattern, write `||`"),
+            "&" | "|" => missing("write `&&` or `||`; there are no bit operators"),
+            "and" | "AND" => error.with_help("inside a pattern, write `&&` or `,`"),
+            "or" | "OR" => error.with_help("inside a pattern, write `||`"),
             "is" | "IS" => error.with_help("write `== null` or `!= null`"),
             "like" | "LIKE" => error.with_help("use `matches` with a regular expression, or `contains`"),
             "between" | "BETWEEN" => error.with_help("write `x >= 1 && <= 5`"),
