@@ -171,6 +171,7 @@ fn read_ahead(mut merge: Merge, stop: Arc<AtomicBool>) -> Receiver<(Load, Sequel
     let (sender, loads) = mpsc::sync_channel(1);
     thread::spawn(move || {
         loop {
+            let started = Instant::now();
             let (load, sequel) = match (stop.load(Ordering::Relaxed), merge.next_load()) {
                 (true, (load, Sequel::More | Sequel::CaughtUp)) => (load, Sequel::Done),
                 (_, next) => next,
@@ -181,7 +182,8 @@ fn read_ahead(mut merge: Merge, stop: Arc<AtomicBool>) -> Receiver<(Load, Sequel
                 return;
             }
             if is_idle {
-                thread::sleep(REST);
+                // A pipe has done its waiting, in a way that its next row cuts short.
+                thread::sleep(REST.saturating_sub(started.elapsed()));
             }
         }
     });

@@ -11,9 +11,11 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// The longest that rows from a pipe wait for more before they are committed.
+/// The longest that a read waits for a pipe.
 const PIPE_PATIENCE: Duration = Duration::from_millis(20);
 const PIPE_BLOCK: usize = 1 << 16;
+/// A smaller block comes from a live source, and is committed at once. After a larger one it pays to wait for more.
+const BULK: usize = 1 << 12;
 /// How many bytes are compared to tell that a followed file was emptied and written again.
 const WITNESS: usize = 256;
 
@@ -123,7 +125,7 @@ fn same_file(a: &Metadata, b: &Metadata) -> bool {
 pub struct Pipe {
     blocks: Receiver<io::Result<Vec<u8>>>,
     block: io::Cursor<Vec<u8>>,
-    waiting_since: Instant,
+    waiting_since: Option<Instant>,
 }
 
 impl Pipe {
@@ -146,18 +148,23 @@ impl Pipe {
                 sender.send(Err(error)).ok();
             }
         });
-        Pipe { blocks, block: io::Cursor::default(), waiting_since: Instant::now() }
+        Pipe { blocks, block: io::Cursor::default(), waiting_since: None }
     }
 }
 
 impl Read for Pipe {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.block.position() == self.block.get_ref().len() as u64 {
-            match self.blocks.recv_timeout(PIPE_PATIENCE.saturating_sub(self.waiting_since.elapsed())) {
+            let is_live = (1..BULK).contains(&self.block.get_ref().len());
+            let patience = if is_live { Duration::ZERO } else { PIPE_PATIENCE };
+            match self
+                .blocks
+                .recv_timeout(patience.saturating_sub(self.waiting_since.get_or_insert_with(Instant::now).elapsed()))
+            {
                 Ok(block) => self.block = io::Cursor::new(block?),
                 Err(RecvTimeoutError::Disconnected) => return Ok(0),
                 Err(RecvTimeoutError::Timeout) => {
-                    self.waiting_since = Instant::now();
+                    (self.block, self.waiting_since) = (io::Cursor::default(), None);
                     return Err(ErrorKind::WouldBlock.into());
                 }
             }
