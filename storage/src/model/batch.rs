@@ -18,15 +18,18 @@ pub struct Batch {
 }
 
 impl Batch {
+    #[inline]
     pub fn len(&self) -> usize {
         self.seq.len()
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
     /// The times at which the rows enter.
+    #[inline]
     pub fn entry(&self, arrives: Arrives) -> &Ints {
         match arrives {
             Arrives::Start => &self.start,
@@ -34,6 +37,7 @@ impl Batch {
         }
     }
 
+    #[inline]
     pub fn column(&self, field: usize) -> Option<&Column> {
         self.columns.get(field)?.as_ref()
     }
@@ -122,6 +126,7 @@ pub enum ColumnData {
 }
 
 impl Column {
+    #[inline]
     pub fn len(&self) -> usize {
         match &self.data {
             ColumnData::Boolean(values) | ColumnData::Long(values) | ColumnData::Date(values) => values.len(),
@@ -131,6 +136,7 @@ impl Column {
         }
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -157,6 +163,7 @@ impl Column {
         Column { data, nulls: self.nulls.as_ref().map(|nulls| nulls.take(rows)) }
     }
 
+    #[inline]
     pub fn is_null(&self, row: usize) -> bool {
         self.nulls.as_ref().is_some_and(|nulls| nulls.as_slice()[row] != 0)
     }
@@ -205,18 +212,22 @@ pub struct Dictionary {
 }
 
 impl Dictionary {
+    #[inline]
     pub fn len(&self) -> usize {
         self.offsets.as_slice().len().saturating_sub(1)
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
+    #[inline]
     pub fn get(&self, code: usize) -> &str {
         std::str::from_utf8(self.bytes_of(code)).unwrap_or("\u{fffd}")
     }
 
+    #[inline]
     pub fn bytes_of(&self, code: usize) -> &[u8] {
         let offsets = self.offsets.as_slice();
         &self.bytes.as_slice()[offsets[code] as usize..offsets[code + 1] as usize]

@@ -94,6 +94,7 @@ impl ColumnBuilder {
         ColumnBuilder { data, nulls: Vec::new() }
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.nulls.len()
     }
@@ -118,6 +119,7 @@ impl ColumnBuilder {
         }
     }
 
+    #[inline]
     pub fn push_null(&mut self) {
         match &mut self.data {
             Data::Boolean(values) | Data::Long(values) | Data::Date(values) => values.push(0),
@@ -165,6 +167,7 @@ impl ColumnBuilder {
         self.push_bytes(text.as_bytes())
     }
 
+    #[inline]
     pub(crate) fn push_bytes(&mut self, bytes: &[u8]) -> Result<(), WrongType> {
         let Data::String(strings) = &mut self.data else { return Err(WrongType) };
         strings.push(bytes)?;

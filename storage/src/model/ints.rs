@@ -53,6 +53,7 @@ impl Ints {
         Ints { base: first, scale: 1, packed: Packed::Counting(len) }
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         match &self.packed {
             Packed::Counting(len) => *len,
@@ -63,11 +64,13 @@ impl Ints {
         }
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
     /// One row. Use [`Ints::for_each`] for many.
+    #[inline]
     pub fn get(&self, row: usize) -> i64 {
         with_packed!(&self.packed, |at| self.base.wrapping_add(self.scale.wrapping_mul(at(row))))
     }

@@ -47,6 +47,7 @@ pub enum TimeUnit {
 
 impl TimeUnit {
     /// The length of one unit in nanoseconds.
+    #[inline]
     pub const fn nanos(self) -> i64 {
         match self {
             TimeUnit::Nanos => 1,
@@ -60,11 +61,13 @@ impl TimeUnit {
     }
 
     /// A whole number of units in nanoseconds, unless that overflows.
+    #[inline]
     pub fn of_long(self, count: i64) -> Option<i64> {
         count.checked_mul(self.nanos())
     }
 
     /// A fractional number of units in nanoseconds, unless that overflows or is not a number.
+    #[inline]
     pub fn of_double(self, count: f64) -> Option<i64> {
         // Scaling the parts separately keeps the whole part exact.
         let whole = count.trunc();
