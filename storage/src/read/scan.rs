@@ -88,7 +88,8 @@ impl Snapshot {
         let (mut blocks, now) = self.log.blocks((owner, series.id), search, |block| filter.may_pass(block))?;
         filter.proposals = text::propose(&self.log, series.id, &blocks, searches)?;
         blocks.retain(|block| filter.proposals.of(&block.summary).is_none_or(|seqs| !seqs.is_empty()));
-        let rows = blocks.iter().map(|block| block.summary.rows).sum();
+        let rows = |block: &Summary| filter.proposals.of(block).map_or(block.rows, |seqs| seqs.len() as u64);
+        let rows = blocks.iter().map(|block| rows(&block.summary)).sum();
         Ok(Scan { merge: Some(Merge::new(filter, blocks)), rows, removed: now.removed })
     }
 }

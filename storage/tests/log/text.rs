@@ -132,7 +132,7 @@ fn a_deleted_or_damaged_index_loses_nothing_and_comes_back() {
 
     let [shard] = &shards(&log)[..] else { panic!("there is not one shard") };
     let mut bytes = fs::read(shard).unwrap();
-    bytes[1000] ^= 4;
+    *bytes.last_mut().unwrap() ^= 4;
     fs::write(shard, bytes).unwrap();
     assert_eq!(read_to_find(&log, 50), 110);
     assert!(log.verify().unwrap().damage[0].contains("nothing is lost"));

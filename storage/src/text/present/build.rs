@@ -3,28 +3,23 @@
 use tantivy::directory::RamDirectory;
 use tantivy::schema::{Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::store::Compressor;
-use tantivy::tokenizer::{Token, TokenStream, Tokenizer, TokenizerManager};
 use tantivy::{Index, IndexSettings, TantivyDocument};
 
 use super::file::{Draft, ShardFile, failed};
-use super::{Shard, spell};
+use super::{DICTIONARIES, LONGEST_TERM, Shard, dictionary, shortened};
 use crate::Result;
 use crate::block::Block;
 use crate::disk::Folder;
 use crate::model::{ColumnData, TypeDef, words};
 
-const TOKENIZER: &str = "words";
-
-/// tantivy's field `i` is `fields[i]`.
+/// tantivy's fields are the dictionaries of each of `fields` in turn.
 pub(super) fn from_blocks(def: &TypeDef, fields: &[usize], blocks: &[Block]) -> Result<Draft> {
-    let indexing = TextFieldIndexing::default().set_tokenizer(TOKENIZER).set_fieldnorms(false);
+    let indexing = TextFieldIndexing::default().set_tokenizer("whitespace").set_fieldnorms(false);
     let options = TextOptions::default().set_indexing_options(indexing.set_index_option(IndexRecordOption::Basic));
     let mut schema = Schema::builder();
-    for field in fields {
-        schema.add_text_field(&format!("field{field}"), options.clone());
+    for id in 0..fields.len() * DICTIONARIES {
+        schema.add_text_field(&format!("f{id}"), options.clone());
     }
-    let tokenizers = TokenizerManager::new();
-    tokenizers.register(TOKENIZER, Words::default());
     let settings = IndexSettings {
         docstore_compression: Compressor::None,
         docstore_compress_dedicated_thread: false,
@@ -33,16 +28,21 @@ pub(super) fn from_blocks(def: &TypeDef, fields: &[usize], blocks: &[Block]) -> 
     // This only sizes the first table of terms.
     let memory = blocks.iter().map(|block| block.summary.len as usize).sum::<usize>().max(1 << 18);
     let (files, mut seqs) = (RamDirectory::create(), Vec::new());
-    let builder = Index::builder().schema(schema.build()).settings(settings).tokenizers(tokenizers);
+    let builder = Index::builder().schema(schema.build()).settings(settings);
     let mut writer = builder.single_segment_index_writer(files.clone(), memory).map_err(failed)?;
+    let mut terms: [String; DICTIONARIES] = Default::default();
     for block in blocks {
         let batch = block.open()?.batch(def, fields, block.all_rows())?;
         for row in block.all_rows() {
             let mut document = TantivyDocument::with_capacity(256);
-            for (&field, id) in fields.iter().zip(0..) {
+            for (&field, first_id) in fields.iter().zip((0..).step_by(DICTIONARIES)) {
                 let column = batch.column(field).filter(|column| !column.is_null(row));
                 if let Some(ColumnData::String { codes, dictionary }) = column.map(|column| &column.data) {
-                    document.add_text(Field::from_field_id(id), dictionary.get(codes.get(row) as usize));
+                    words::split(dictionary.get(codes.get(row) as usize)).for_each(|word| file_word(word, &mut terms));
+                }
+                for (terms, id) in terms.iter_mut().zip(first_id..).filter(|(terms, _)| !terms.is_empty()) {
+                    document.add_text(Field::from_field_id(id), &*terms);
+                    terms.clear();
                 }
             }
             writer.add_document(document).map_err(failed)?;
@@ -66,36 +66,15 @@ pub(super) fn from_shards(folder: &Folder, shards: &[Shard]) -> Result<Draft> {
     Ok(Draft { index: tantivy::indexer::merge_indices(&indexes, files.clone()).map_err(failed)?, files, seqs })
 }
 
-#[derive(Clone, Default)]
-struct Words(Token);
-
-struct WordStream<'a> {
-    rest: &'a str,
-    token: &'a mut Token,
-}
-
-impl Tokenizer for Words {
-    type TokenStream<'a> = WordStream<'a>;
-
-    fn token_stream<'a>(&'a mut self, text: &'a str) -> WordStream<'a> {
-        self.0.position = 0;
-        WordStream { rest: text, token: &mut self.0 }
-    }
-}
-
-impl TokenStream for WordStream<'_> {
-    fn advance(&mut self) -> bool {
-        let Some(word) = words::split(self.rest).next() else { return false };
-        self.rest = &self.rest[word.as_ptr().addr() - self.rest.as_ptr().addr() + word.len()..];
-        spell(word, &mut self.token.text);
-        true
-    }
-
-    fn token(&self) -> &Token {
-        self.token
-    }
-
-    fn token_mut(&mut self) -> &mut Token {
-        self.token
+/// Adds a word, as the index spells it, to the terms for its dictionary.
+fn file_word(word: &str, terms: &mut [String; DICTIONARIES]) {
+    if let Some(first) = word.bytes().next().filter(|_| word.is_ascii()) {
+        let terms = &mut terms[dictionary(first.to_ascii_lowercase().into())];
+        let start = terms.len();
+        terms.push_str(shortened(word));
+        terms[start..].make_ascii_lowercase();
+        terms.push(' ');
+    } else if let Some(first) = words::fold(word).next() {
+        terms[dictionary(first)].extend(words::fold(word).take(LONGEST_TERM).chain([' ']));
     }
 }

@@ -15,27 +15,24 @@ pub(crate) use update::{after_commit, tidy};
 use super::Shard;
 use crate::disk::Folder;
 use crate::index::Table;
-use crate::model::words;
 use crate::{ErrorKind, Log, Result, format};
 
 /// A longer word is indexed, and looked up, by this many of its first characters.
 const LONGEST_TERM: usize = 48;
 
+/// tantivy reads, and so has verified, all of a field's dictionary to look up one word. So each `@text` field is this
+/// many of tantivy's, and a word's first character says which has it.
+const DICTIONARIES: usize = 16;
+
 /// Unicode decides what a word is.
 fn recipe() -> String {
     let (major, minor, _) = char::UNICODE_VERSION;
-    format!("words 1, Unicode {major}.{minor}, tantivy {}", tantivy::INDEX_FORMAT_VERSION)
+    format!("{DICTIONARIES} dictionaries, Unicode {major}.{minor}, tantivy {}", tantivy::INDEX_FORMAT_VERSION)
 }
 
-/// Makes `term` the index's form of a word as written.
-fn spell(word: &str, term: &mut String) {
-    term.clear();
-    if word.is_ascii() {
-        term.push_str(shortened(word));
-        term.make_ascii_lowercase();
-    } else {
-        term.extend(words::fold(word).take(LONGEST_TERM));
-    }
+/// Which dictionary has the words that start with this folded character. Hexadecimal ids are spread over them all.
+fn dictionary(first: char) -> usize {
+    first.to_digit(36).unwrap_or(first.into()) as usize % DICTIONARIES
 }
 
 fn shortened(word: &str) -> &str {

@@ -3,12 +3,14 @@
 //! An answer may hold rows that do not pass, so a phrase asks only for its words, and `NOT` rules nothing out.
 //! Throughout, `None` stands for every row.
 
+use std::sync::Arc;
+
 use tantivy::postings::TermInfo;
 use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{InvertedIndexReader, SegmentReader};
 
 use super::file::ShardFile;
-use super::{Shard, folder, recipe, shortened};
+use super::{DICTIONARIES, Shard, dictionary, folder, recipe, shortened};
 use crate::block::Block;
 use crate::model::words::Terms;
 use crate::text::Proposals;
@@ -36,8 +38,8 @@ fn ask(log: &Log, shard: &Shard, searches: &[(usize, Terms)]) -> Option<Vec<u64>
     let segment = SegmentReader::open(file.index().ok()?.searchable_segments().ok()?.first()?).ok()?;
     let most = (shard.rows as usize / 4).max(64);
     let found = searches.iter().map(|(field, terms)| {
-        let field = Field::from_field_id(shard.fields.iter().position(|indexed| indexed == field)? as u32);
-        Lookup { index: &*segment.inverted_index(field).ok()?, most }.terms(terms)
+        let first_id = shard.fields.iter().position(|indexed| indexed == field)? * DICTIONARIES;
+        Lookup { segment: &segment, first_id, most }.terms(terms)
     });
     let seqs = any(found, most)?.into_iter().map(|document| file.seq(document).ok().map(|seq| seq as u64));
     let mut seqs = seqs.collect::<Option<Vec<u64>>>()?;
@@ -46,7 +48,9 @@ fn ask(log: &Log, shard: &Shard, searches: &[(usize, Terms)]) -> Option<Vec<u64>
 }
 
 struct Lookup<'a> {
-    index: &'a InvertedIndexReader,
+    segment: &'a SegmentReader,
+    /// The first of tantivy's fields for the field that is searched.
+    first_id: usize,
     /// Listing more documents than this saves little, and takes memory.
     most: usize,
 }
@@ -55,7 +59,7 @@ impl Lookup<'_> {
     fn terms(&self, terms: &Terms) -> Option<Documents> {
         match terms {
             Terms::Word(word) => self.word(word),
-            Terms::Prefix(prefix) => self.prefix(shortened(prefix).as_bytes()),
+            Terms::Prefix(prefix) => self.prefix(shortened(prefix)),
             Terms::Phrase(words) => all(words.iter().map(|word| self.word(word))),
             Terms::All(parts) => all(parts.iter().map(|part| self.terms(part))),
             Terms::Any(parts) => any(parts.iter().map(|part| self.terms(part)), self.most),
@@ -63,21 +67,31 @@ impl Lookup<'_> {
         }
     }
 
-    fn word(&self, word: &str) -> Option<Documents> {
-        self.index.terms().get(shortened(word)).ok()?.map_or(Some(Vec::new()), |term| self.postings(&term))
+    fn index(&self, word: &str) -> Option<Arc<InvertedIndexReader>> {
+        let id = self.first_id + dictionary(word.chars().next()?);
+        self.segment.inverted_index(Field::from_field_id(id as u32)).ok()
     }
 
-    fn prefix(&self, prefix: &[u8]) -> Option<Documents> {
-        let mut stream = self.index.terms().range().ge(prefix).into_stream().ok()?;
-        let next = || stream.next().filter(|(word, _)| word.starts_with(prefix)).map(|(_, term)| self.postings(term));
+    fn word(&self, word: &str) -> Option<Documents> {
+        let index = self.index(word)?;
+        index.terms().get(shortened(word)).ok()?.map_or(Some(Vec::new()), |term| self.postings(&index, &term))
+    }
+
+    fn prefix(&self, prefix: &str) -> Option<Documents> {
+        let index = self.index(prefix)?;
+        let mut stream = index.terms().range().ge(prefix).into_stream().ok()?;
+        let next = || {
+            let (_, term) = stream.next().filter(|(word, _)| word.starts_with(prefix.as_bytes()))?;
+            Some(self.postings(&index, term))
+        };
         any(std::iter::from_fn(next), self.most)
     }
 
-    fn postings(&self, term: &TermInfo) -> Option<Documents> {
+    fn postings(&self, index: &InvertedIndexReader, term: &TermInfo) -> Option<Documents> {
         if term.doc_freq as usize > self.most {
             return None;
         }
-        let mut postings = self.index.read_block_postings_from_terminfo(term, IndexRecordOption::Basic).ok()?;
+        let mut postings = index.read_block_postings_from_terminfo(term, IndexRecordOption::Basic).ok()?;
         let mut documents = Vec::with_capacity(term.doc_freq as usize);
         while !postings.docs().is_empty() {
             documents.extend_from_slice(postings.docs());
