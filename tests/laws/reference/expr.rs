@@ -82,6 +82,8 @@ pub fn compare(left: &Value, right: &Value) -> Option<Ordering> {
         (Value::Text(a), Value::Text(b)) => Some(a.cmp(b)),
         (Value::Record(a), Value::Record(b)) => Some(a.age.cmp(&b.age)),
         (value, Value::Record(fact)) => compare(value, fact.get(*fact.of.key().first()?)),
+        (Value::Long(a), Value::Double(b)) => Some((*a as f64).partial_cmp(b)?.then(i128::from(*a).cmp(&(*b as i128)))),
+        (Value::Double(_), Value::Long(_)) => compare(right, left).map(Ordering::reverse),
         _ => left.number()?.partial_cmp(&right.number()?),
     }
 }

@@ -24,7 +24,7 @@ use self::solve::{Mode, Row, Solver};
 use self::steps::{Level, Step};
 use self::stream::Run;
 use self::world::{Moment, World};
-use crate::model::{Case, Condition, Entry, Form, HOUR, Record, Rule, Time, Window, date, visible};
+use crate::model::{Case, Condition, Entry, Expr, Form, HOUR, Record, Rule, Time, Window, date, visible};
 
 /// Rows from this time on (the year 2160) are taken to be far ahead of the machine that appends them.
 pub const FAR_FUTURE: Time = 1_666_000 * HOUR;
@@ -159,11 +159,16 @@ pub fn is_bounded(rule: &Rule) -> bool {
     within(&Level::new(&rule.when))
 }
 
-/// The count is left open for batch rules, and where a bounded aggregate has groups or results that are used later.
+/// The count is left open for batch rules; where a bounded aggregate has groups or results that are used later; and for
+/// `forall( $p : T() T( this == $p, … ) )`, which an engine may or may not see to be lost before its deadline.
 fn pending_is_defined(rule: &Rule) -> bool {
     let level = Level::new(&rule.when);
     let is_open = |step: &Step| {
-        let Step::Aggregate(_, form) = step else { return false };
+        let Step::Aggregate(_, form) = step else {
+            let inner = step.inner().map(Level::steps).unwrap_or_default();
+            let is_twin = |test: &Expr| matches!(test, Expr::Binary(left, "==", _) if matches!(**left, Expr::This));
+            return matches!(inner[..], [Step::Pattern(_), Step::Not(_), twin] if twin.exprs().into_iter().any(is_twin));
+        };
         let results = form.vars();
         let others = level.steps().into_iter().filter(|other| !std::ptr::eq(*other, step));
         let used = others.flat_map(Step::exprs).any(|expr| expr.uses(|var| results.contains(&var)));

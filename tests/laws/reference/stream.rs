@@ -307,7 +307,7 @@ impl<'a> Run<'a> {
             let rows = watch.agenda.iter().map(|identity| (identity, &watch.holding[identity]));
             let (identity, row) = rows.min_by_key(|(_, row)| (row.branch, row.rank())).unwrap();
             let (identity, mut row) = (identity.clone(), row.clone());
-            row.vars.iter_mut().for_each(|(_, value)| *value = self.world.latest(value));
+            row.vars.extend(Vec::from_iter(row.seats().filter_map(|(seat, _)| self.world.binding(seat))));
             watch.agenda.remove(&identity);
             if watch.passes(&row, now) {
                 self.budget.spend_on_firing();

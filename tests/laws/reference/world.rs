@@ -40,6 +40,7 @@ impl Moment {
 /// One version of an event or fact in one pattern.
 #[derive(Clone, Debug)]
 pub struct Seat {
+    pattern: usize,
     pub record: Rc<Record>,
     /// When it first entered the run.
     pub entered: Time,
@@ -144,13 +145,11 @@ impl World {
         }
     }
 
-    /// The value with the latest version of each event and fact in it.
-    pub fn latest(&self, value: &Value) -> Value {
-        match value {
-            Value::Record(record) => Value::Record(self.things[record.age].record.clone()),
-            Value::List(items) => Value::List(items.iter().map(|item| self.latest(item)).collect()),
-            _ => value.clone(),
-        }
+    /// A seat's variable, bound to the record with any later changes to fields that are not read.
+    pub fn binding(&self, seat: &Seat) -> Option<(Var, Value)> {
+        let shelf = &self.shelves[&seat.pattern];
+        let now = shelf.seats.iter().find(|other| (other.record.age, other.since) == (seat.record.age, seat.since))?;
+        Some((shelf.pattern.shape.bind?, Value::Record(now.record.clone())))
     }
 
     pub fn delete(&mut self, age: usize) {
@@ -239,7 +238,8 @@ impl Shelf {
             return;
         }
         let (record, entered) = (thing.record.clone(), thing.entered);
-        let mut seat = Seat { record, entered, since: now, until: Moment::NEVER, batch: None };
+        let mut seat =
+            Seat { pattern: self.pattern.id, record, entered, since: now, until: Moment::NEVER, batch: None };
         for window in &self.pattern.windows {
             match *window {
                 Window::Time(size) => seat.until = seat.until.min(Moment::opening(entered + size)),
