@@ -150,7 +150,8 @@ impl<'a> Loaded<'a> {
 
     pub fn answer(&self, query: Option<&Rule>, range: Range) -> Result<Answer> {
         let mut found = self.run(query, range).run()?;
-        let matches = all(found.by_ref())?;
+        // More than is ever expected, so that an engine which runs away fails the test before memory ends.
+        let matches = all(found.by_ref().take(2_500 + 4 * self.case.log.len()))?;
         Ok(Answer { matches, pending: Some(found.summary().pending as usize) })
     }
 }

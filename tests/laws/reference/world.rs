@@ -258,21 +258,17 @@ impl Shelf {
     }
 }
 
-/// The fields that a branch's conditions test or bind from what the pattern matches.
+/// The fields that a branch's conditions test or bind from what the pattern matches. `collect` reads all.
 fn reads(pattern: &Pattern, branch: &Level) -> Vec<Field> {
     let mut fields = Vec::new();
     let bound = |var: &Var| pattern.shape.bind == Some(*var);
-    let collected = branch.steps().into_iter().find_map(|step| match step {
-        Step::Aggregate(body, Form::From { shape, function: Function::Collect, .. }) => {
-            shape.bind.filter(|_| body.patterns().any(|member| member.id == pattern.id))
-        }
-        _ => None,
-    });
     for step in branch.steps() {
-        let is_own = match step {
-            Step::From(_, Expr::Var(list)) => collected == Some(*list),
-            _ => step.pattern().is_some_and(|other| other.id == pattern.id),
-        };
+        if let Step::Aggregate(body, Form::From { function: Function::Collect, .. }) = step
+            && body.patterns().any(|member| member.id == pattern.id)
+        {
+            return pattern.of.fields.clone();
+        }
+        let is_own = step.pattern().is_some_and(|other| other.id == pattern.id);
         for expr in step.exprs() {
             expr.walk(&mut |part| match part {
                 Expr::Field(field) if is_own => fields.push(*field),
