@@ -144,7 +144,7 @@ impl Heap {
     }
 
     /// The items of a record that has no identity yet.
-    pub fn record_items(&mut self, record: &Record) -> Vec<Cell> {
+    fn record_items(&mut self, record: &Record) -> Vec<Cell> {
         let (start, end) = record.interval.map(|(start, end)| (start.as_nanos() as u64, end.as_nanos() as u64)).unzip();
         let fields =
             record.fields.iter().zip(&record.def.fields).map(|(value, field)| self.cell(value, &type_of(&field.ty)));
@@ -265,7 +265,8 @@ mod tests {
         marks.mark(list);
         let marked = marks.marked;
         heap.sweep(&marked);
-        assert_eq!((heap.text(kept), heap.add_items(&[Some(kept), None])), ("kept", list));
+        assert_eq!(heap.text(kept), "kept");
+        assert_eq!(heap.add_items(&[Some(kept), None]), list);
         assert_eq!(heap.add_text("new"), lost);
     }
 }

@@ -84,7 +84,7 @@ impl Engine {
     pub fn note_match(&mut self, plan: &Plan, id: usize) -> bool {
         let (branch, scope) = (&plan.branches[id], &mut self.scope);
         let is_past =
-            |&row: &usize| (scope.rings[row].current()[plan.memories[row].layout.first_time()] as i64) < self.clock.now;
+            |&row: &usize| (scope.rings[row].read(plan.memories[row].layout.first_time()) as i64) < self.clock.now;
         let revived = self.cause.revises && !branch.ageing.is_empty() && branch.ageing.iter().all(is_past);
         let rule = &plan.rules[branch.rule];
         self.agenda.reported.push(Change {

@@ -34,7 +34,7 @@ impl Engine {
                 }
                 cursor.position = position + 1;
                 ring.bind(position);
-                if !plan.memories[first.row].layout.tracked || ring.current()[LEFT] == PRESENT {
+                if !plan.memories[first.row].layout.tracked || ring.read(LEFT) == PRESENT {
                     self.follow(plan, branch.block, rest, 1);
                 }
             }

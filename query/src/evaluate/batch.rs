@@ -47,10 +47,12 @@ impl Engine {
         }
     }
 
-    /// Whether an event is yet to be a member, if it is not past being one.
-    pub fn waits_for_batch(&self, batches: &Batches, origin: Origin) -> Option<bool> {
+    /// The mark of an event that comes back, unless its batch is past.
+    pub fn mark_in_batch(&self, batches: &Batches, origin: Origin) -> Option<u64> {
         let end = batches.multiples().after(origin.time);
-        (end > self.clock.now).then_some(true).or((batches.multiples().after(end) > self.clock.now).then_some(false))
+        (end > self.clock.now)
+            .then_some(WAITING)
+            .or((batches.multiples().after(end) > self.clock.now).then_some(PRESENT))
     }
 
     /// The members leave, and the rows that waited take their place.

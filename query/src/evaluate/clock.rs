@@ -45,6 +45,8 @@ pub enum Alarm {
 pub struct Clock {
     pub origin: i64,
     pub now: i64,
+    /// Rows that can make no match may have entered up to this later time.
+    pub passed: i64,
     /// Whether the deadlines of `now` have been met.
     pub closed: bool,
     /// The number of the latest change, and of the last one before this instant.
@@ -57,7 +59,7 @@ pub struct Clock {
     alarms: BinaryHeap<Reverse<(i64, Alarm)>>,
 }
 
-persist!(Clock { origin, now, closed, step, opened_at, horizon, decided, ..Clock::default() });
+persist!(Clock { origin, now, passed, closed, step, opened_at, horizon, decided, ..Clock::default() });
 
 impl Clock {
     pub fn new(plan: &Plan, origin: i64) -> Clock {
@@ -66,6 +68,7 @@ impl Clock {
         Clock {
             origin,
             now: origin,
+            passed: origin,
             step: STEP_STRIDE,
             opened_at: STEP_STRIDE,
             horizon: decided,
@@ -122,22 +125,24 @@ impl Engine {
         self.set_future_alarm();
     }
 
-    /// Closes the present instant, and opens the next that has work or is `limit`.
-    #[inline]
-    pub fn tick(&mut self, plan: &Plan, limit: i64) {
-        self.close(plan);
-        let next = self.clock.next_alarm().map_or(limit, |alarm| alarm.min(limit));
+    /// Opens a later instant, with no alarm before it.
+    #[inline(always)]
+    pub fn open(&mut self, plan: &Plan, next: i64) {
         let clock = &mut self.clock;
         (clock.now, clock.closed, clock.opened_at) = (next, false, clock.step);
         self.runaway.next_instant();
-        if self.clock.next_alarm() == Some(next) {
+        // Forgetting may be put off. Tests do not put it off, so that forgetting too soon always shows.
+        if cfg!(debug_assertions) {
+            self.forget(plan);
+        }
+        if self.clock.alarms.peek().is_some_and(|Reverse(first)| *first < (next, Alarm::Future)) {
             self.clock.next_step(Phase::Opening);
             self.take_alarms(plan, Alarm::BatchEnd(usize::MAX));
             self.set_aside(plan);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn close(&mut self, plan: &Plan) {
         if self.clock.next_alarm().is_some_and(|alarm| alarm <= self.clock.now) || self.agenda.has_unlooked() {
             self.close_busy(plan);
@@ -146,11 +151,10 @@ impl Engine {
     }
 
     fn close_busy(&mut self, plan: &Plan) {
-        self.take_alarms(plan, Alarm::Future);
         self.take_alarms(plan, Alarm::Deadline(usize::MAX));
         self.set_aside(plan);
         self.clock.closed = true;
-        loop {
+        while self.agenda.is_busy() || self.clock.next_alarm().is_some_and(|alarm| alarm <= self.clock.now) {
             self.look_at_all(plan);
             self.take_alarms(plan, Alarm::Timer);
             self.fire_all(plan);
@@ -164,7 +168,6 @@ impl Engine {
         }
     }
 
-    #[inline]
     fn take_alarms(&mut self, plan: &Plan, last: Alarm) {
         while let Some(alarm) = self.clock.take(last) {
             match alarm {

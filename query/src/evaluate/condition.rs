@@ -1,11 +1,14 @@
 //! Judging a `not`, an `exists` or an aggregate for the rows that are bound.
 
+use smallvec::smallvec;
+
+use super::Words;
 use super::aggregate::{Group, Member};
 use super::engine::Engine;
 use super::search::Goal;
+use super::slide::FEWEST_MEMBERS;
 use super::tally::Groups;
 use super::view::View;
-use crate::cell::Cell;
 use crate::plan::{Aggregate, Condition, Contribution, Members, Plan, Step, Verdict};
 
 impl Engine {
@@ -30,9 +33,10 @@ impl Engine {
         match condition.verdict {
             Verdict::Absent => !self.has_members(plan, condition, view) && self.search(plan, rest, goal),
             Verdict::Present => self.has_members(plan, condition, view) && self.search(plan, rest, goal),
-            Verdict::Aggregate(aggregate) => {
-                self.aggregate(plan, &plan.aggregates[aggregate], condition, view, rest, goal)
-            }
+            Verdict::Aggregate(aggregate) => match &plan.aggregates[aggregate] {
+                aggregate if aggregate.key.is_some() => self.each_group(plan, aggregate, condition, view, rest, goal),
+                aggregate => self.aggregate(plan, aggregate, condition, view) && self.search(plan, rest, goal),
+            },
         }
     }
 
@@ -69,7 +73,7 @@ impl Engine {
     fn has_members(&mut self, plan: &Plan, condition: &Condition, view: View) -> bool {
         match &condition.members {
             Members::Tallied(tally, keys) => {
-                self.scope.tie(keys).is_some_and(|key| self.tallies[*tally].counts.contains_key(&key))
+                self.scope.tie(keys, &mut self.key) && self.tallies[*tally].counts.contains_key(&self.key)
             }
             Members::Searched(ways) => {
                 let outer = std::mem::replace(&mut self.pass.view, view);
@@ -94,13 +98,35 @@ impl Engine {
 
     pub fn gather(&mut self, aggregate: &Aggregate, contribution: &Contribution) {
         let group = contribution.group.as_ref().and_then(|key| self.scope.cell(key));
-        let member = Member::of(contribution, &mut self.scope);
+        let mut member = Member::default();
+        member.read(contribution, &mut self.scope);
         if let Some(groups) = self.gathering.last_mut() {
             groups.add(aggregate, group, &member, 1, &self.scope);
         }
     }
 
-    fn aggregate(
+    /// Sets the locals of an aggregate without groups, and gives whether they are all defined.
+    #[inline(never)]
+    fn aggregate(&mut self, plan: &Plan, aggregate: &Aggregate, condition: &Condition, view: View) -> bool {
+        if let Members::Tallied(tally, keys) = &condition.members {
+            let tallied = self.scope.tie(keys, &mut self.key).then(|| self.tallies[*tally].groups.get_mut(&self.key));
+            return match tallied.flatten() {
+                Some(groups) => groups.bind(aggregate, None, &mut self.scope),
+                None => Group::new(aggregate, false).bind(aggregate, &mut self.scope),
+            };
+        }
+        if let Some(defined) = condition.slide.as_ref().and_then(|slide| self.slide(plan, aggregate, slide, false)) {
+            return defined;
+        }
+        let mut searched = self.searched_groups(plan, aggregate, condition, view);
+        if let (Some(slide), Groups::One(Group { members: FEWEST_MEMBERS.., .. })) = (&condition.slide, &searched) {
+            self.slide(plan, aggregate, slide, true);
+        }
+        searched.bind(aggregate, None, &mut self.scope)
+    }
+
+    #[inline(never)]
+    fn each_group(
         &mut self,
         plan: &Plan,
         aggregate: &Aggregate,
@@ -109,27 +135,22 @@ impl Engine {
         rest: &[Step],
         goal: Goal<'_>,
     ) -> bool {
+        let mut tie = Words::default();
         let (tally, mut searched) = match &condition.members {
-            Members::Tallied(tally, keys) => (self.scope.tie(keys).map(|key| (*tally, key)), None),
+            Members::Tallied(tally, keys) => (self.scope.tie(keys, &mut tie).then_some(*tally), None),
             Members::Searched(_) => (None, Some(self.searched_groups(plan, aggregate, condition, view))),
         };
-        let mut bind = |engine: &mut Engine, key: Cell| {
-            let tallied = tally.as_ref().and_then(|(tally, key)| engine.tallies[*tally].groups.get_mut(key));
-            match tallied.or(searched.as_mut()) {
-                Some(groups) => groups.bind(aggregate, key, &mut engine.scope),
-                None => aggregate.key.is_none() && Group::new(aggregate).bind(aggregate, &mut engine.scope),
-            }
+        let keys = match &condition.group {
+            Some(only) => smallvec![self.scope.cell(only)],
+            None => tally
+                .and_then(|tally| self.tallies[tally].groups.get(&tie))
+                .or(searched.as_ref())
+                .map(Groups::keys)
+                .unwrap_or_default(),
         };
-        if aggregate.key.is_none() || condition.group.is_some() {
-            let key = condition.group.as_ref().and_then(|key| self.scope.cell(key));
-            return bind(self, key) && self.search(plan, rest, goal);
-        }
-        let tallied = tally.as_ref().and_then(|(tally, key)| self.tallies[*tally].groups.get(key));
-        let keys = tallied.or(searched.as_ref()).map(Groups::keys).unwrap_or_default();
         keys.into_iter().any(|key| {
-            let tallied = tally.as_ref().and_then(|(tally, key)| self.tallies[*tally].groups.get_mut(key));
-            tallied.or(searched.as_mut()).is_some_and(|groups| groups.bind(aggregate, key, &mut self.scope))
-                && self.search(plan, rest, goal)
+            let groups = tally.and_then(|tally| self.tallies[tally].groups.get_mut(&tie)).or(searched.as_mut());
+            groups.is_some_and(|groups| groups.bind(aggregate, key, &mut self.scope)) && self.search(plan, rest, goal)
         })
     }
 }

@@ -36,7 +36,7 @@ impl Engine {
         if due.time != now {
             return due.time < now && due.time <= self.clock.decided;
         }
-        let is_new = |&memory: &usize| self.scope.rings[memory].current()[TIME] as i64 == now;
+        let is_new = |&memory: &usize| self.scope.rings[memory].read(TIME) as i64 == now;
         let closed = self.clock.closed || self.deadlines[self.pass.block].closed == now;
         now <= self.clock.decided && (closed || (!due.inclusive && wait.rows.iter().any(is_new)))
     }
@@ -48,7 +48,7 @@ impl Engine {
             return;
         }
         let (block, ticks) = (&plan.blocks[self.pass.block], &mut self.deadlines[self.pass.block].ticks);
-        let rows = block.rows.iter().map(|&memory| self.scope.rings[memory].current()[STEP]);
+        let rows = block.rows.iter().map(|&memory| self.scope.rings[memory].read(STEP));
         if block.monotone {
             ticks.push(time, rows)
         } else {
@@ -91,9 +91,10 @@ impl Engine {
     pub fn bind_present(&mut self, plan: &Plan, block: &Block, steps: &[u64]) -> bool {
         block.rows.iter().zip(steps).all(|(&memory, &step)| {
             let ring = &mut self.scope.rings[memory];
-            let Some(position) = ring.find(step) else { return false };
+            let Some(position) = ring.find(step, ring.last_found + 1) else { return false };
+            ring.last_found = position;
             ring.bind(position);
-            !plan.memories[memory].layout.tracked || ring.current()[LEFT] == PRESENT
+            !plan.memories[memory].layout.tracked || ring.read(LEFT) == PRESENT
         })
     }
 

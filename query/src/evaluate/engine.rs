@@ -1,10 +1,7 @@
 //! The state of a run. Each of the modules beside this one adds the methods for one part of it.
 
-use std::collections::VecDeque;
-
 use foldhash::HashSet;
 
-use super::RunError;
 use super::agenda::Agenda;
 use super::batch::Batching;
 use super::clock::Clock;
@@ -17,9 +14,11 @@ use super::ring::Ring;
 use super::runaway::Runaway;
 use super::scope::Scope;
 use super::search::Pass;
-use super::tally::{Count, Groups, Tally};
+use super::slide::Slides;
+use super::tally::{Counts, Groups, Tally};
 use super::timer::Timers;
 use super::window::Windows;
+use super::{RunError, Words};
 use crate::plan::Plan;
 
 #[derive(Debug)]
@@ -46,8 +45,10 @@ pub struct Engine {
 
     pub pass: Pass,
     pub cause: Cause,
-    /// What the tallies have yet to be told.
-    pub counts: VecDeque<Count>,
+    pub counts: Counts,
+    pub slides: Slides,
+    /// Room for a tally's key.
+    pub key: Words,
     /// The aggregates that are being searched, the innermost last.
     pub gathering: Vec<Groups>,
     /// Room for the rows of the ticks that are due.
@@ -96,7 +97,9 @@ impl Engine {
             report: Report::new(plan),
             pass: Pass::default(),
             cause: Cause::default(),
-            counts: VecDeque::new(),
+            counts: Counts::default(),
+            slides: Slides::default(),
+            key: Words::default(),
             gathering: Vec::new(),
             due: Vec::new(),
             deleted: HashSet::default(),

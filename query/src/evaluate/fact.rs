@@ -1,10 +1,9 @@
 //! Facts and their keys: one with the key of an earlier one changes it.
 
 use foldhash::HashMap;
-use whilst_storage::model::{Batch, FieldType, TypeDef};
+use whilst_storage::model::{FieldType, TypeDef};
 
 use super::Words;
-use super::clock::Phase;
 use super::engine::Engine;
 use super::member::Origin;
 use super::persist::persist;
@@ -49,14 +48,6 @@ fn key(def: &TypeDef, record: &[Cell]) -> Words {
 }
 
 impl Engine {
-    /// Enters a logged fact as a step of its own.
-    pub fn put_logged_fact(&mut self, plan: &Plan, source: usize, batch: &Batch, row: usize) {
-        let record = self.scope.heap.record_items(&batch.record(&plan.sources[source].def, row));
-        self.clock.next_step(Phase::Entering);
-        self.put_fact(plan, source, &record);
-        self.cause.revises = false;
-    }
-
     pub fn put_fact(&mut self, plan: &Plan, source: usize, record: &[Cell]) {
         let key = key(&plan.sources[source].def, record);
         if let Some(&identity) = self.facts[source].by_key.get(&key) {

@@ -84,9 +84,9 @@ impl Engine {
 
     fn fire(&mut self, plan: &Plan, found: &Change) {
         let branch = &plan.branches[found.id.0];
-        for (&memory, &step) in plan.blocks[branch.block].rows.iter().zip(&found.id.1) {
+        for (&memory, &step) in plan.blocks[branch.block].rows.iter().zip(found.id.1.iter()) {
             let ring = &mut self.scope.rings[memory];
-            let Some(position) = ring.find(step) else { return };
+            let Some(position) = ring.find(step, ring.head - 1) else { return };
             ring.bind(position);
         }
         branch.saved.iter().zip(&found.locals).for_each(|(&local, &cell)| self.scope.locals[local] = cell);

@@ -2,7 +2,7 @@
 
 use super::engine::Engine;
 use super::ring::{Needed, Position};
-use crate::plan::layout::{FIRST_STEP, FIRST_TIME, LEFT, LEFT_TIME, NEVER, PRESENT, STEP, TIME, WAITING};
+use crate::plan::layout::{LEFT, LEFT_TIME, NEVER, PRESENT, STEP, TIME, WAITING};
 use crate::plan::{BlockId, Memory, MemoryId, Plan, Trigger};
 
 /// Which event or fact a row is a version of, and when that first entered.
@@ -20,10 +20,10 @@ impl Engine {
     }
 
     #[inline]
-    pub fn needed(&self, plan: &Plan, memory: &Memory) -> Needed {
+    pub fn needed(&self, memory: &Memory) -> Needed {
         let (clock, forget) = (&self.clock, &memory.forget);
         // What is pending at the horizon is listed after the clock has moved on.
-        let now = clock.now.min(clock.horizon);
+        let now = clock.now.max(clock.passed).min(clock.horizon);
         let warm = forget.after_origin.is_none_or(|length| now > clock.origin.saturating_add(length));
         let from =
             forget.until.filter(|_| warm).map_or((TIME, i64::MIN), |(at, nanos)| (at, now.saturating_sub(nanos)));
@@ -33,61 +33,38 @@ impl Engine {
                 .iter()
                 .map(|&other| self.scope.rings[other].oldest_step().unwrap_or(PRESENT - 1))
                 .fold(NEVER, u64::max),
-            // A batch's firings run even if an earlier one deletes their rows.
-            None if plan.rules[memory.rule].batch.is_some() => clock.opened_at,
+            None if forget.lingers => clock.opened_at,
             None => PRESENT - 1,
         };
         Needed { from, left_after }
     }
 
-    /// Lets `fill` write a row at the head of a memory, and binds it. No probe sees it yet.
-    #[inline]
-    pub fn draft(&mut self, plan: &Plan, id: MemoryId, origin: Origin, fill: impl FnOnce(&mut [u64])) {
-        let memory = &plan.memories[id];
-        let needed = self.needed(plan, memory);
-        let ring = &mut self.scope.rings[id];
-        ring.forget(needed);
-        if ring.is_full() {
-            ring.rebuild(&memory.layout, needed);
-        }
-        ring.bind(ring.head);
-        let row = ring.row_mut(ring.head);
-        fill(row);
-        (row[TIME], row[STEP]) = (self.clock.now as u64, self.clock.step);
-        if memory.layout.tracked {
-            row[LEFT] = PRESENT;
-        }
-        if memory.layout.versioned {
-            (row[FIRST_STEP], row[FIRST_TIME]) = (origin.identity, origin.time as u64);
-        }
-    }
-
-    /// Enters the draft of a new event or fact, which has passed the pattern's own constraints.
-    #[inline]
+    /// Enters the row at a memory's head, a new event or fact that has passed the pattern's own constraints.
+    #[inline(always)]
     pub fn enter(&mut self, plan: &Plan, id: MemoryId) {
-        let memory = &plan.memories[id];
-        if memory.layout.tracked && !self.join_windows(plan, id) {
-            return;
-        }
-        self.commit(plan, id, memory.batched);
+        let (memory, ring) = (&plan.memories[id], &mut self.scope.rings[id]);
+        ring.bind(ring.head);
+        ring.set(ring.head, STEP, self.clock.step);
+        let mark = if memory.layout.tracked { self.join_windows(plan, id) } else { PRESENT };
+        self.commit(plan, id, mark);
     }
 
-    /// Adds the draft to its memory: as a member, or to wait for the end of its batch.
-    #[inline]
-    pub fn commit(&mut self, plan: &Plan, id: MemoryId, waits: bool) {
-        let (memory, head) = (&plan.memories[id], self.scope.rings[id].head);
-        self.scope.rings[id].bind(head);
-        if let Some((at, _)) = memory.forget.until.filter(|_| !memory.forget.computed.is_empty()) {
-            self.scope.rings[id].row_mut(head)[at] = self.scope.due(&memory.forget.computed).time as u64;
-        }
+    /// Moves the head past its row, which is bound. The mark says whether that is a member.
+    #[inline(always)]
+    pub fn commit(&mut self, plan: &Plan, id: MemoryId, mark: u64) {
+        let memory = &plan.memories[id];
         if memory.batched {
             self.await_batch(plan, memory.rule);
         }
-        if waits {
-            self.scope.rings[id].row_mut(head)[LEFT] = WAITING;
+        if mark != PRESENT {
+            let ring = &mut self.scope.rings[id];
+            ring.set(ring.head, LEFT, mark);
         }
-        let trigger = memory.trigger.as_ref().filter(|trigger| trigger.on_enter && !waits);
-        self.follow_entry(plan, trigger, |engine| engine.scope.rings[id].commit(&memory.layout));
+        let can_match = |trigger: &&Trigger| {
+            trigger.only_with.is_none_or(|other| self.scope.rings[other].has_row_of(self.clock.now))
+        };
+        let trigger = memory.trigger.as_ref().filter(|trigger| trigger.on_enter && mark == PRESENT).filter(can_match);
+        self.follow_entry(plan, trigger, |engine| engine.scope.rings[id].head += 1);
     }
 
     /// Makes a member of a row whose batch has ended.
@@ -97,7 +74,7 @@ impl Engine {
         self.follow_entry(plan, trigger, |engine| engine.scope.rings[id].row_mut(position)[LEFT] = PRESENT);
     }
 
-    #[inline]
+    #[inline(always)]
     fn follow_entry(&mut self, plan: &Plan, trigger: Option<&Trigger>, enter: impl FnOnce(&mut Engine)) {
         if let Some(trigger) = trigger.filter(|trigger| !trigger.plain) {
             self.follow(plan, trigger.block, &trigger.steps, -1);
@@ -120,15 +97,19 @@ impl Engine {
     pub fn leave(&mut self, plan: &Plan, id: MemoryId, position: Position) {
         let ring = &mut self.scope.rings[id];
         ring.bind(position);
-        if ring.current()[LEFT] == WAITING {
+        if ring.read(LEFT) == WAITING {
             return ring.row_mut(position)[LEFT] = NEVER;
         }
         let trigger = plan.memories[id].trigger.as_ref().filter(|trigger| trigger.on_leave);
         if let Some(trigger) = trigger.filter(|trigger| !trigger.plain || self.minds_breaks(plan, trigger.block)) {
             self.follow(plan, trigger.block, &trigger.steps, -1);
         }
-        let row = self.scope.rings[id].row_mut(position);
+        let (ring, forget) = (&mut self.scope.rings[id], &plan.memories[id].forget);
+        let row = ring.row_mut(position);
         (row[LEFT], row[LEFT_TIME]) = (self.clock.step, self.clock.now as u64);
+        if position == ring.tail && forget.remembered_for.is_none() && !forget.lingers {
+            ring.forget(Needed { from: (TIME, i64::MIN), left_after: PRESENT - 1 });
+        }
         if let Some(trigger) = trigger.filter(|trigger| !trigger.plain) {
             self.follow(plan, trigger.block, &trigger.steps, 1);
         }

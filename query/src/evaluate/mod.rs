@@ -29,32 +29,32 @@ mod insert;
 mod intake;
 mod member;
 mod persist;
+mod probe;
 mod record;
 mod ring;
 mod runaway;
 mod scope;
 mod search;
+mod slide;
 mod tally;
 mod ticks;
 mod timer;
 mod upkeep;
 mod view;
 mod window;
+mod words;
 
 use std::sync::Arc;
 
 pub use fire::{Firing, Output};
-use smallvec::SmallVec;
 use whilst_storage::model::{Batch, Timestamp};
 
 use self::answer::Cursor;
 use self::engine::Engine;
 use self::intake::Intake;
 use self::upkeep::Upkeep;
+use self::words::Words;
 use crate::plan::Plan;
-
-/// A key, or the steps of some rows.
-type Words = SmallVec<[u64; 3]>;
 
 /// With this many firings waiting, the evaluator pauses for them to be taken.
 const FIRINGS_HELD: usize = 4096;
@@ -118,7 +118,7 @@ impl Evaluator {
 
     /// Queues rows. They are sorted, and come after all that was pushed for this source; none enters before `now`.
     pub fn push(&mut self, source: usize, batch: Batch) {
-        self.intake.push(&self.plan, source, batch, &mut self.engine.scope.heap);
+        self.intake.push(&self.plan, source, batch, &mut self.engine);
     }
 
     /// Enters undated facts together, at the present instant.
@@ -130,7 +130,9 @@ impl Evaluator {
         let mut rows: Vec<_> = rows.collect();
         rows.sort_unstable();
         for (_, index, row) in rows {
-            self.engine.put_logged_fact(&self.plan, facts[index].0, &facts[index].1, row);
+            let (source, batch) = &facts[index];
+            let record = intake::record(&self.plan.sources[*source].def, batch, row, &mut self.engine.scope.heap);
+            self.engine.enter_logged(&self.plan, *source, &record);
         }
         self.engine.react(&self.plan);
         self.progress().map(drop)
@@ -138,7 +140,7 @@ impl Evaluator {
 
     /// Enters the queued rows with an entry time up to and including `to`, and closes every instant before it.
     pub fn advance(&mut self, to: Timestamp) -> Result<Progress, RunError> {
-        self.run_to(to.as_nanos(), Some(to.as_nanos()))
+        self.run_to(to.as_nanos().min(i64::MAX - 1))
     }
 
     /// Enters all that is queued and closes every instant up to the horizon, or all of them if `drain`. Nothing may follow.
@@ -150,16 +152,12 @@ impl Evaluator {
     /// Closes every instant up to and including `last`.
     pub(crate) fn finish_at(&mut self, last: i64) -> Result<Progress, RunError> {
         self.cut_short = last < self.engine.clock.horizon;
-        while self.answer.is_none() && self.engine.clock.now <= last {
-            if self.run_to(last, None)? == Progress::Paused {
+        if self.answer.is_none() && self.engine.clock.now <= last {
+            if self.run_to(last)? == Progress::Paused {
                 return Ok(Progress::Paused);
             }
             self.engine.close(&self.plan);
-            match self.engine.clock.next_alarm().filter(|&alarm| alarm <= last) {
-                Some(alarm) => self.engine.tick(&self.plan, alarm),
-                None if self.plan.is_answered_at_end() => self.answer = Some(self.engine.begin_answer(&self.plan)),
-                None => break,
-            }
+            self.answer = self.plan.is_answered_at_end().then(|| self.engine.begin_answer(&self.plan));
         }
         while let Some(cursor) = self.answer.as_mut().filter(|_| !must_stop(&self.engine)) {
             if !self.engine.answer(&self.plan, cursor) {
@@ -169,21 +167,28 @@ impl Evaluator {
         self.progress()
     }
 
-    /// Enters the rows up to `last`, and then moves the clock on to `rest_at`.
-    fn run_to(&mut self, last: i64, rest_at: Option<i64>) -> Result<Progress, RunError> {
+    /// Enters the rows up to `last`, and leaves that instant open. `i64::MAX` is never reached.
+    fn run_to(&mut self, last: i64) -> Result<Progress, RunError> {
         let (plan, engine) = (&*self.plan, &mut self.engine);
-        while !must_stop(engine) {
+        while !must_stop(engine) && engine.clock.now <= last {
             self.upkeep.keep_up(plan, engine, &mut self.intake);
-            let next = self.intake.next(last);
-            if let Some(time) = next.map(|(_, time)| time).or(rest_at).filter(|&time| time > engine.clock.now) {
-                engine.tick(plan, time);
-                if engine.clock.now < time || next.is_none() {
-                    continue;
+            let mut due = self.intake.due(engine.clock.now);
+            if due.is_none() {
+                if engine.clock.now == last {
+                    break;
                 }
+                engine.close(plan);
+                let limit = engine.clock.next_alarm().map_or(last, |alarm| alarm.min(last));
+                match self.intake.pass_to_work(plan, limit, engine) {
+                    i64::MAX => break,
+                    next => engine.open(plan, next),
+                }
+                due = self.intake.due(engine.clock.now);
             }
-            let Some((source, _)) = next else { break };
-            self.intake.enter(plan, source, engine);
-            engine.react(plan);
+            if let Some(source) = due {
+                self.intake.enter(plan, source, engine);
+                engine.react(plan);
+            }
         }
         self.progress()
     }

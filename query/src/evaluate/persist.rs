@@ -128,11 +128,12 @@ impl<T: Persist> Persist for Box<T> {
 }
 
 macro_rules! as_items {
-    ($([$($generics:tt)*] $name:ty: $item:ty, $spare:literal, |$each:pat_param| $($part:ident)*;)*) => {$(
+    ($([$($generics:tt)*] $name:ty: $item:ty, $spare:expr, |$each:pat_param| $($part:ident)*;)*) => {$(
         impl<$($generics)*> Persist for $name {
             fn save(&self, sink: &mut impl Sink) {
+                let spare_items: fn(&Self) -> usize = $spare;
+                sink.spare(spare_items(self) * size_of::<$item>());
                 self.len().save(sink);
-                sink.spare($spare * self.len() * size_of::<$item>() / 2);
                 for $each in self.iter() {
                     $($part.save(sink);)*
                 }
@@ -145,13 +146,12 @@ macro_rules! as_items {
     )*};
 }
 
-// The number says whether it is a table or a tree, whose free slots take about half as much again.
 as_items! {
-    [T: Persist] Vec<T>: T, 0, |item| item;
-    [T: Persist] VecDeque<T>: T, 0, |item| item;
-    [T: Persist, A: smallvec::Array<Item = T>] SmallVec<A>: T, 0, |item| item;
-    [T: Persist + Ord] BTreeSet<T>: T, 1, |item| item;
-    [T: Persist + Eq + Hash] HashSet<T>: T, 1, |item| item;
-    [K: Persist + Ord, V: Persist] BTreeMap<K, V>: (K, V), 1, |(key, value)| key value;
-    [K: Persist + Eq + Hash, V: Persist] HashMap<K, V>: (K, V), 1, |(key, value)| key value;
+    [T: Persist] Vec<T>: T, |all| all.capacity() - all.len(), |item| item;
+    [T: Persist] VecDeque<T>: T, |all| all.capacity() - all.len(), |item| item;
+    [T: Persist, A: smallvec::Array<Item = T>] SmallVec<A>: T, |all| all.capacity() - all.len(), |item| item;
+    [T: Persist + Ord] BTreeSet<T>: T, |all| all.len() / 2, |item| item;
+    [T: Persist + Eq + Hash] HashSet<T>: T, |all| all.capacity() - all.len(), |item| item;
+    [K: Persist + Ord, V: Persist] BTreeMap<K, V>: (K, V), |all| all.len() / 2, |(key, value)| key value;
+    [K: Persist + Eq + Hash, V: Persist] HashMap<K, V>: (K, V), |all| all.capacity() - all.len(), |(key, value)| key value;
 }

@@ -1,27 +1,58 @@
 //! Events and facts that come one at a time, and not in columns: entering, changing and deleting them.
 
+use super::clock::Phase;
 use super::engine::Engine;
 use super::member::Origin;
 use crate::cell::{Cell, canonical, record_item};
-use crate::plan::layout::{LEFT, WAITING};
+use crate::plan::layout::{FIRST_STEP, FIRST_TIME, LEFT, PRESENT, STEP, TIME};
 use crate::plan::{MemoryId, Plan};
 
 impl Engine {
+    /// Enters a logged event or fact as a step of its own.
+    pub fn enter_logged(&mut self, plan: &Plan, source: usize, record: &[Cell]) {
+        self.clock.next_step(Phase::Entering);
+        if plan.sources[source].def.is_event() {
+            self.enter_record(plan, source, record)
+        } else {
+            self.put_fact(plan, source, record)
+        }
+        self.cause.revises = false;
+    }
+
     pub fn enter_record(&mut self, plan: &Plan, source: usize, record: &[Cell]) {
         for &id in &plan.routes[source].memories {
-            if self.draft_record(plan, id, self.newcomer(), record) {
+            if self.draft(plan, id, self.newcomer(), record) {
+                self.link_draft(plan, id);
                 self.enter(plan, id);
             }
         }
     }
 
-    /// Whether it passes the pattern's own constraints.
-    fn draft_record(&mut self, plan: &Plan, id: MemoryId, origin: Origin, record: &[Cell]) -> bool {
+    /// Writes a row at a memory's head and binds it. Gives whether it passes the pattern's own constraints.
+    fn draft(&mut self, plan: &Plan, id: MemoryId, origin: Origin, record: &[Cell]) -> bool {
         let memory = &plan.memories[id];
-        self.draft(plan, id, origin, |row| {
-            memory.layout.columns.iter().for_each(|(part, word)| word.write(row, record[record_item(*part)]));
-        });
+        let needed = self.needed(memory);
+        let ring = &mut self.scope.rings[id];
+        ring.reserve(&memory.layout, needed, 1);
+        ring.bind(ring.head);
+        let row = ring.row_mut(ring.head);
+        memory.layout.columns.iter().for_each(|(part, word)| word.write(row, record[record_item(*part)]));
+        (row[TIME], row[STEP]) = (self.clock.now as u64, self.clock.step);
+        if memory.layout.tracked {
+            row[LEFT] = PRESENT;
+        }
+        if memory.layout.versioned {
+            (row[FIRST_STEP], row[FIRST_TIME]) = (origin.identity, origin.time as u64);
+        }
         memory.row_filter.as_ref().is_none_or(|filter| self.scope.holds(filter))
+    }
+
+    /// After this it must be committed.
+    fn link_draft(&mut self, plan: &Plan, id: MemoryId) {
+        let (memory, head) = (&plan.memories[id], self.scope.rings[id].head);
+        self.scope.rings[id].bind(head);
+        self.scope.set_last_use(memory, id, head);
+        self.scope.rings[id].link(&memory.layout, head + 1);
     }
 
     /// An action's `modify` or `update`.
@@ -45,13 +76,14 @@ impl Engine {
 
     fn revise_in(&mut self, plan: &Plan, id: MemoryId, origin: Origin, record: &[Cell]) {
         let memory = &plan.memories[id];
-        let passes = self.draft_record(plan, id, origin, record);
+        let passes = self.draft(plan, id, origin, record);
         let ring = &mut self.scope.rings[id];
         let Some(position) = ring.locate(&memory.layout, origin.identity) else {
             let batches = plan.rules[memory.rule].batch.as_ref().filter(|_| memory.batched);
-            let waits = batches.map_or(Some(false), |batches| self.waits_for_batch(batches, origin));
-            if let Some(waits) = waits.filter(|_| passes && self.rejoin_windows(memory, id, origin)) {
-                self.commit(plan, id, waits);
+            let mark = batches.map_or(Some(PRESENT), |batches| self.mark_in_batch(batches, origin));
+            if let Some(mark) = mark.filter(|_| passes && self.rejoin_windows(memory, id, origin)) {
+                self.link_draft(plan, id);
+                self.commit(plan, id, mark);
             }
             return;
         };
@@ -68,10 +100,11 @@ impl Engine {
             let row = ring.row_mut(position);
             return memory.layout.columns.iter().for_each(|(part, word)| word.write(row, record[record_item(*part)]));
         }
-        let waits = old[LEFT] == WAITING;
+        let mark = old[LEFT];
         self.leave(plan, id, position);
         if passes {
-            self.commit(plan, id, waits);
+            self.link_draft(plan, id);
+            self.commit(plan, id, mark);
         }
     }
 

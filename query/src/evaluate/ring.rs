@@ -1,22 +1,25 @@
 //! The rows of one memory, in the order in which they entered.
 //!
 //! ```text
-//!            tail                      head
-//! positions   41    42    43    44     45      a new row is written here, and seen once it is committed
-//! key          a     b     a     a
-//! link         -     -    41    43    <- bucket of `a`: 44
+//!            tail               head      written
+//! positions   41    42    43     44    45    46
+//! key          a     b     a      a     b
+//! link         -     -    41     43    42    <- the bucket of `a` says 44
 //! ```
 //!
-//! Forgetting only moves the tail: a walk along a chain stops there, so nothing is ever deleted from an index. Rows that
-//! are not needed, but lie behind one that is, go when the ring is full.
+//! Rows are written and linked ahead of their time, many at once, and enter by a move of the head. Forgetting only moves
+//! the tail: a walk along a chain stops there, so nothing is deleted from an index. Rows that are not needed, but lie
+//! behind one that is, go when the ring is full.
 
 use super::persist::{Persist, Sink};
-use crate::plan::layout::{Index, LEFT, Layout, PRESENT, STEP, TIME, WAITING};
+use crate::plan::layout::{Index, LEFT, LINK_BITS, Layout, PRESENT, STEP, TIME, WAITING};
 
 const FEWEST_ROWS: usize = 8;
+/// A ring with no more room than this is not worth shrinking.
+const SMALL: usize = 4096;
 const BUCKETS_PER_ROW: usize = 2;
 
-/// Counts rows from 1, so that 0 is before every tail.
+/// Counts rows from 1, so that 0 is before every tail. It fits in a link, since a rebuild counts anew.
 pub type Position = u64;
 
 /// Which rows are still needed.
@@ -36,19 +39,31 @@ impl Needed {
     }
 }
 
+/// The chain of one hash in one index.
+#[derive(Debug, Clone, Copy)]
+pub struct Chain {
+    pub index: usize,
+    pub bucket: usize,
+    /// The word of each row that names the next older one.
+    pub link: usize,
+}
+
 #[derive(Debug, Default)]
 pub struct Ring {
     words: Vec<u64>,
     width: usize,
     /// One less than its capacity in rows.
     mask: u64,
-    pub head: Position,
     pub tail: Position,
+    pub head: Position,
+    pub written: Position,
     /// The newest position in each chain, one index after another.
-    buckets: Vec<Position>,
+    buckets: Vec<u32>,
     shift: u32,
     /// Where the words of the row that its pattern has bound begin.
     pub bound: usize,
+    /// The row of the last deadline. The next one's is mostly just after it.
+    pub last_found: Position,
     /// No row that it holds is longer.
     pub longest: i64,
     /// Once no more rows can come: for each index, the buckets and positions of its rows in order.
@@ -64,24 +79,32 @@ pub fn mix(hash: u64, word: u64) -> u64 {
 
 impl Ring {
     pub fn new(layout: &Layout) -> Ring {
-        Ring::with_capacity(layout, FEWEST_ROWS)
+        Ring::of_rows(layout, 0, std::iter::empty())
     }
 
-    fn with_capacity(layout: &Layout, rows: usize) -> Ring {
-        Ring {
-            words: vec![0; rows * layout.width],
+    fn of_rows<'a>(layout: &Layout, room: usize, rows: impl Iterator<Item = &'a [u64]>) -> Ring {
+        let capacity = (room + room / 2).next_power_of_two().max(FEWEST_ROWS);
+        let mut ring = Ring {
+            words: vec![0; capacity * layout.width],
             width: layout.width,
-            mask: rows as u64 - 1,
-            head: 1,
+            mask: capacity as u64 - 1,
             tail: 1,
-            buckets: vec![0; rows * BUCKETS_PER_ROW * layout.indexes.len()],
-            shift: (rows * BUCKETS_PER_ROW).trailing_zeros(),
+            head: 1,
+            written: 1,
+            buckets: vec![0; capacity * BUCKETS_PER_ROW * layout.indexes.len()],
+            shift: (capacity * BUCKETS_PER_ROW).trailing_zeros(),
             ..Ring::default()
+        };
+        for row in rows {
+            ring.row_mut(ring.head).copy_from_slice(row);
+            ring.head += 1;
         }
+        ring.link(layout, ring.head);
+        ring
     }
 
     #[inline]
-    pub fn offset(&self, position: Position) -> usize {
+    fn offset(&self, position: Position) -> usize {
         (position & self.mask) as usize * self.width
     }
 
@@ -97,160 +120,250 @@ impl Ring {
     }
 
     #[inline]
+    pub fn word(&self, position: Position, at: usize) -> u64 {
+        self.words[self.offset(position) + at]
+    }
+
+    #[inline]
+    pub fn set(&mut self, position: Position, at: usize, word: u64) {
+        let offset = self.offset(position);
+        self.words[offset + at] = word;
+    }
+
+    /// Each call sets this word of the next row after those that are written.
+    #[inline]
+    pub fn writer(&mut self, at: usize) -> impl FnMut(u64) {
+        let (mut next, width, words) = (self.offset(self.written) + at, self.width, &mut self.words[..]);
+        move |word| {
+            if next >= words.len() {
+                next = at;
+            }
+            words[next] = word;
+            next += width;
+        }
+    }
+
+    pub fn copy_row(&mut self, from: Position, to: Position) {
+        let (from, to) = (self.offset(from), self.offset(to));
+        self.words.copy_within(from..from + self.width, to);
+    }
+
+    #[inline]
     pub fn bind(&mut self, position: Position) {
         self.bound = self.offset(position);
     }
 
-    /// The bound row, and what lies after it.
+    /// A word of the bound row.
     #[inline]
+    pub fn read(&self, at: usize) -> u64 {
+        self.words[self.bound + at]
+    }
+
     pub fn current(&self) -> &[u64] {
-        &self.words[self.bound..]
+        &self.words[self.bound..][..self.width]
     }
 
     pub fn oldest_step(&self) -> Option<u64> {
-        (self.tail < self.head).then(|| self.row(self.tail)[STEP])
+        (self.tail < self.head).then(|| self.word(self.tail, STEP))
+    }
+
+    #[inline]
+    pub fn has_row_of(&self, time: i64) -> bool {
+        self.tail < self.head && self.word(self.head - 1, TIME) as i64 == time
     }
 
     #[inline]
     pub fn forget(&mut self, needed: Needed) {
-        while self.tail < self.head && !needed.includes(self.row(self.tail)) {
-            self.tail += 1;
+        let mut tail = self.tail;
+        while tail < self.head && !needed.includes(self.row(tail)) {
+            tail += 1;
+        }
+        self.tail = tail;
+    }
+
+    /// Forgets, and makes room for more rows. None may be written ahead, since positions can change.
+    #[inline]
+    pub fn reserve(&mut self, layout: &Layout, needed: Needed, more: usize) {
+        self.forget(needed);
+        let (wanted, capacity) = ((self.head - self.tail) as usize + more, self.mask as usize + 1);
+        if wanted > capacity || capacity > SMALL.max(8 * wanted) || self.head + more as u64 >= LINK_BITS {
+            self.rebuild(layout, needed, more);
         }
     }
 
-    #[inline]
-    pub fn is_full(&self) -> bool {
-        self.head - self.tail > self.mask
-    }
-
-    /// Keeps only the rows that are needed, with at least as much room again. Positions change.
     #[cold]
-    pub fn rebuild(&mut self, layout: &Layout, needed: Needed) {
+    fn rebuild(&mut self, layout: &Layout, needed: Needed, more: usize) {
         let kept = || (self.tail..self.head).map(|position| self.row(position)).filter(|row| needed.includes(row));
-        *self = Ring::of_rows(layout, kept().count(), kept());
+        *self = Ring::of_rows(layout, kept().count() + more, kept());
     }
 
-    fn of_rows<'a>(layout: &Layout, count: usize, rows: impl Iterator<Item = &'a [u64]>) -> Ring {
-        let mut ring = Ring::with_capacity(layout, (2 * count).next_power_of_two().max(FEWEST_ROWS));
-        for row in rows {
-            ring.row_mut(ring.head).copy_from_slice(row);
-            ring.commit(layout);
-        }
-        ring
-    }
-
-    /// Whether it has far more room than it uses.
-    pub fn is_sparse(&self) -> bool {
-        (self.head - self.tail + FEWEST_ROWS as u64) * 8 <= self.mask
-    }
-
-    /// Adds the row that was written at the head.
+    /// Takes the rows before `end` as written, and adds them to their chains.
     #[inline]
-    pub fn commit(&mut self, layout: &Layout) {
-        let position = self.head;
-        self.head += 1;
+    pub fn link(&mut self, layout: &Layout, end: Position) {
+        let positions = std::mem::replace(&mut self.written, end)..end;
         for (number, index) in layout.indexes.iter().enumerate() {
-            let bucket = hash_of(index, self.row(position)).map(|hash| self.bucket(number, hash));
-            let older = bucket.map_or(0, |bucket| std::mem::replace(&mut self.buckets[bucket], position));
-            self.row_mut(position)[index.link] = older;
+            match index.keys[..] {
+                [key] => self.link_by(number, index.link, positions.clone(), |row| Some(mix(0, key.read(row)?))),
+                _ => self.link_by(number, index.link, positions.clone(), |row| hash_of(index, row)),
+            }
         }
         if let Some((start, end)) = layout.interval {
-            let row = self.row(position);
-            self.longest = self.longest.max((row[end] as i64).saturating_sub(row[start] as i64));
+            let length = |position| (self.word(position, end) as i64).saturating_sub(self.word(position, start) as i64);
+            self.longest = positions.map(length).fold(self.longest, i64::max);
+        }
+    }
+
+    /// A tight loop, so that the processor waits for many buckets at once.
+    #[inline]
+    fn link_by(
+        &mut self,
+        index: usize,
+        link: usize,
+        positions: std::ops::Range<Position>,
+        hash: impl Fn(&[u64]) -> Option<u64>,
+    ) {
+        let (mask, width, shift) = (self.mask, self.width, self.shift);
+        let (words, buckets) = (&mut self.words[..], &mut self.buckets[index << shift..]);
+        for position in positions {
+            let row = &mut words[(position & mask) as usize * width..][..width];
+            let older = hash(row)
+                .map_or(0, |hash| std::mem::replace(&mut buckets[(hash >> (64 - shift)) as usize], position as u32));
+            row[link] = row[link] & !LINK_BITS | u64::from(older);
         }
     }
 
     #[inline]
-    pub fn bucket(&self, index: usize, hash: u64) -> usize {
-        index << self.shift | (hash >> (64 - self.shift)) as usize
+    pub fn chain(&self, (index, link): (usize, usize), hash: u64) -> Chain {
+        Chain { index, link, bucket: index << self.shift | (hash >> (64 - self.shift)) as usize }
     }
 
-    /// The start of a chain, which may be before the tail.
+    /// The start of a chain, which may be before the tail or yet to enter.
     #[inline]
-    pub fn newest(&self, bucket: usize) -> Position {
-        self.buckets[bucket]
+    pub fn newest(&self, chain: Chain) -> Position {
+        self.buckets[chain.bucket].into()
     }
 
-    /// Takes a row out of its chain, given the newer row that links to it, if there is one.
-    pub fn unlink(&mut self, bucket: usize, link: usize, newer: Option<Position>, older: Position) {
-        match newer {
-            Some(newer) => self.row_mut(newer)[link] = older,
-            None => self.buckets[bucket] = older,
+    #[inline]
+    pub fn older(&self, chain: Chain, position: Position) -> Position {
+        self.word(position, chain.link) & LINK_BITS
+    }
+
+    /// Takes a row out of its chain, given the newer row that links to it.
+    pub fn unlink(&mut self, chain: Chain, newer: Position, position: Position) {
+        self.set(newer, chain.link, self.word(newer, chain.link) & !LINK_BITS | self.older(chain, position));
+    }
+
+    fn is_in(&self, layout: &Layout, chain: Chain, position: Position) -> bool {
+        hash_of(&layout.indexes[chain.index], self.row(position))
+            .is_some_and(|hash| self.chain((chain.index, chain.link), hash).bucket == chain.bucket)
+    }
+
+    /// From a row of a chain that is too new, the first that has entered by `latest`. It is before the tail if there is none
+    /// from `earliest` on.
+    ///
+    /// A rare key is found sooner along its chain, and a common one by going to the right time, so the two ways race.
+    #[inline(never)]
+    pub fn seek(
+        &self,
+        layout: &Layout,
+        chain: Chain,
+        mut position: Position,
+        (earliest, latest): (i64, i64),
+    ) -> Position {
+        if let Some(sorted) = self.sorted.get(chain.index) {
+            let is_before = |&(bucket, position): &(usize, Position)| {
+                (bucket, self.word(position, TIME) as i64) <= (chain.bucket, latest)
+            };
+            let found = sorted[..sorted.partition_point(is_before)].last();
+            return found.filter(|(bucket, _)| *bucket == chain.bucket).map_or(0, |(_, position)| *position);
         }
+        let end = self.after(latest);
+        for nearby in (self.tail..end).rev().take_while(|&nearby| self.word(nearby, TIME) as i64 >= earliest) {
+            position = self.older(chain, position);
+            if position < end {
+                return position;
+            }
+            // A row that has left may be out of its chain, but its own link still leads back into it.
+            if self.is_in(layout, chain, nearby) {
+                return nearby;
+            }
+        }
+        0
     }
 
     /// Lets a probe begin in the middle of a long chain. No row may be added afterwards.
     pub fn sort_indexes(&mut self, layout: &Layout) {
         for (number, index) in layout.indexes.iter().enumerate() {
-            let keyed = |position| Some((self.bucket(number, hash_of(index, self.row(position))?), position));
+            let keyed = |position| {
+                Some((self.chain((number, index.link), hash_of(index, self.row(position))?).bucket, position))
+            };
             let mut sorted: Vec<_> = (self.tail..self.head).filter_map(keyed).collect();
             sorted.sort_unstable();
             self.sorted.push(sorted);
         }
     }
 
-    /// The newest row of a chain that entered by `latest`, if the indexes are sorted.
-    pub fn newest_by(&self, index: usize, bucket: usize, latest: i64) -> Option<Position> {
-        let sorted = self.sorted.get(index)?;
-        let is_before = |&(other, position): &(usize, Position)| {
-            other < bucket || (other == bucket && self.row(position)[TIME] as i64 <= latest)
-        };
-        let found = sorted[..sorted.partition_point(is_before)].last();
-        Some(found.filter(|(other, _)| *other == bucket).map_or(0, |(_, position)| *position))
-    }
-
-    /// The first position whose row entered after `time`.
+    /// The first position whose row entered after `time`, or has yet to.
+    #[inline]
     pub fn after(&self, time: i64) -> Position {
-        self.partition_point(self.tail, self.head, |row| row[TIME] as i64 <= time)
+        if self.tail == self.head || self.word(self.head - 1, TIME) as i64 <= time {
+            return self.head;
+        }
+        self.partition_point(self.tail, self.head, |position| self.word(position, TIME) as i64 <= time)
     }
 
-    fn partition_point(&self, mut low: Position, mut high: Position, before: impl Fn(&[u64]) -> bool) -> Position {
-        if low < high && before(self.row(high - 1)) {
-            return high;
-        }
+    fn partition_point(&self, mut low: Position, mut high: Position, before: impl Fn(Position) -> bool) -> Position {
         while low < high {
             let middle = low + (high - low) / 2;
-            if before(self.row(middle)) { low = middle + 1 } else { high = middle }
+            if before(middle) { low = middle + 1 } else { high = middle }
         }
         low
     }
 
-    /// The row that entered at a step. What is asked for is mostly at one end.
+    /// The row that entered at a step, which is often where the caller guesses.
     #[inline]
-    pub fn find(&self, step: u64) -> Option<Position> {
-        if self.tail == self.head {
-            return None;
-        }
-        if self.row(self.head - 1)[STEP] == step {
-            return Some(self.head - 1);
-        }
-        let (mut low, mut stride) = (self.tail, 1);
-        while low + stride < self.head && self.row(low + stride)[STEP] <= step {
-            low += stride;
+    pub fn find(&self, step: u64, guess: Position) -> Option<Position> {
+        let is_it =
+            |position: Position| (self.tail..self.head).contains(&position) && self.word(position, STEP) == step;
+        if is_it(guess) { Some(guess) } else { self.search(step) }
+    }
+
+    fn search(&self, step: u64) -> Option<Position> {
+        let (mut high, mut stride) = (self.head, 1);
+        while high - self.tail > stride && self.word(high - stride, STEP) > step {
+            high -= stride;
             stride *= 2;
         }
-        if self.row(low)[STEP] < step {
-            low = self.partition_point(low + 1, self.head.min(low + stride), |row| row[STEP] < step);
-        }
-        (low < self.head && self.row(low)[STEP] == step).then_some(low)
+        let position = self.partition_point(high.saturating_sub(stride).max(self.tail), high, |position| {
+            self.word(position, STEP) < step
+        });
+        (position < self.head && self.word(position, STEP) == step).then_some(position)
     }
 
     /// The version of an event or fact that has not left.
     #[inline]
     pub fn locate(&self, layout: &Layout, identity: u64) -> Option<Position> {
-        let stays = |position: &Position| !layout.tracked || matches!(self.row(*position)[LEFT], PRESENT | WAITING);
-        let Some(index) = layout.by_identity else { return self.find(identity).filter(stays) };
-        let older = |&position: &Position| Some(self.row(position)[layout.indexes[index].link]);
-        let chain = std::iter::successors(Some(self.newest(self.bucket(index, mix(0, identity)))), older);
-        let mut held = chain.take_while(|&position| position >= self.tail);
-        held.find(|&position| self.row(position)[layout.identity()] == identity).filter(stays)
+        let stays = |&position: &Position| !layout.tracked || matches!(self.word(position, LEFT), PRESENT | WAITING);
+        let Some(index) = layout.by_identity else { return self.find(identity, self.tail).filter(stays) };
+        let chain = self.chain((index, layout.indexes[index].link), mix(0, identity));
+        let positions = std::iter::successors(Some(self.newest(chain)), |&position| Some(self.older(chain, position)));
+        let mut held = positions.take_while(|&position| position >= self.tail);
+        held.find(|&position| self.word(position, layout.identity()) == identity).filter(stays)
     }
 
+    /// The rows that have entered.
     pub fn save(&self, sink: &mut impl Sink) {
         let rows = (self.head - self.tail) as usize;
         rows.save(sink);
-        (self.tail..self.head).for_each(|position| sink.words(self.row(position)));
-        sink.spare(8 * (self.words.len() - rows * self.width + self.buckets.len()));
+        self.show(self.tail..self.head, sink);
+        sink.spare(size_of_val(&self.words[rows * self.width..]) + size_of_val(&self.buckets[..]));
+    }
+
+    pub fn show(&self, positions: std::ops::Range<Position>, sink: &mut impl Sink) {
+        let (first, len) = (self.offset(positions.start), (positions.end - positions.start) as usize * self.width);
+        let unwrapped = len.min(self.words.len() - first);
+        sink.words(&self.words[first..][..unwrapped]);
+        sink.words(&self.words[..len - unwrapped]);
     }
 
     pub fn load(words: &mut &[u64], layout: &Layout) -> Option<Ring> {

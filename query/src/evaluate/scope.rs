@@ -7,9 +7,9 @@ use smallvec::SmallVec;
 use whilst_storage::model::{TypeDef, Value};
 
 use super::Words;
-use super::ring::Ring;
+use super::ring::{Position, Ring};
 use crate::cell::{Cell, Heap, canonical};
-use crate::plan::{Call, Code, Deadline, Instruction, Order, Typed};
+use crate::plan::{Call, Code, Deadline, Instruction, Limit, Memory, MemoryId, Order, Typed, Word};
 use crate::program::{Arithmetic, Comparison};
 
 /// All that an expression can read.
@@ -38,11 +38,17 @@ impl Scope {
     #[inline(always)]
     pub fn cell(&mut self, code: &Code) -> Cell {
         match code {
-            Code::Read(memory, word) => word.read(self.rings[*memory].current()),
+            Code::Read(memory, word) => self.read(*memory, *word),
             Code::Local(local) => self.locals[*local],
             Code::Constant(cell) => *cell,
             _ => self.compute(code),
         }
+    }
+
+    #[inline(always)]
+    pub fn read(&self, memory: MemoryId, word: Word) -> Cell {
+        let ring = &self.rings[memory];
+        (ring.read(word.nulls) & word.mask == 0).then(|| ring.read(word.at))
     }
 
     #[inline(always)]
@@ -145,19 +151,16 @@ impl Scope {
     /// Values that are never null, or whose nullness is told apart by another.
     #[inline]
     pub fn words(&mut self, codes: &[Code]) -> Words {
-        let mut words = Words::new();
+        let mut words = Words::default();
         codes.iter().for_each(|code| words.push(self.cell(code).unwrap_or(0)));
         words
     }
 
-    /// A key that stands for equalities, which a null fails.
-    #[inline]
-    pub fn tie(&mut self, codes: &[Code]) -> Option<Words> {
-        let mut words = Words::new();
-        for code in codes {
-            words.push(self.cell(code)?);
-        }
-        Some(words)
+    /// Writes a key that stands for equalities. False if it has a null, which equals nothing.
+    #[inline(always)]
+    pub fn tie(&mut self, codes: &[Code], key: &mut Words) -> bool {
+        key.clear();
+        codes.iter().all(|code| self.cell(code).map(|word| key.push(word)).is_some())
     }
 
     /// A key under which null is a value like any other.
@@ -165,18 +168,32 @@ impl Scope {
         key_of(codes.iter().map(|code| self.cell(code)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn due(&mut self, deadline: &Deadline) -> Due {
-        let mut latest = Due::AT_ONCE;
-        for limits in deadline {
-            let mut earliest = Due { time: i64::MAX, inclusive: true };
-            for limit in limits {
-                let due = |anchor| Due { time: (anchor as i64).saturating_add(limit.offset), inclusive: !limit.strict };
-                earliest = earliest.min(self.cell(&limit.anchor).map_or(Due::AT_ONCE, due));
-            }
-            latest = latest.max(earliest);
+        match &deadline[..] {
+            [limits] if limits.len() == 1 => self.limit(&limits[0]),
+            _ => self.latest_of_earliest(deadline),
         }
-        latest
+    }
+
+    #[inline(never)]
+    fn latest_of_earliest(&mut self, deadline: &Deadline) -> Due {
+        let earliest = deadline.iter().filter_map(|limits| limits.iter().map(|limit| self.limit(limit)).min());
+        earliest.max().unwrap_or(Due::AT_ONCE)
+    }
+
+    #[inline(always)]
+    fn limit(&mut self, limit: &Limit) -> Due {
+        let due = |anchor| Due { time: (anchor as i64).saturating_add(limit.offset), inclusive: !limit.strict };
+        self.cell(&limit.anchor).map_or(Due::AT_ONCE, due)
+    }
+
+    /// Works out when the row that is bound can be forgotten, if none of its own times says so.
+    pub fn set_last_use(&mut self, memory: &Memory, id: MemoryId, position: Position) {
+        if let Some((at, _)) = memory.forget.until.filter(|_| !memory.forget.computed.is_empty()) {
+            let due = self.due(&memory.forget.computed);
+            self.rings[id].set(position, at, due.time as u64);
+        }
     }
 
     /// Runs statements. Those that reach beyond the locals are left to `other`.
@@ -202,7 +219,7 @@ impl Scope {
 
 /// The values, and then the places of those that are null.
 pub fn key_of(cells: impl Iterator<Item = Cell>) -> Words {
-    let (mut key, mut nulls) = (Words::new(), Words::new());
+    let (mut key, mut nulls) = (Words::default(), Words::default());
     for (place, cell) in cells.enumerate() {
         key.push(cell.unwrap_or(0));
         nulls.extend(cell.is_none().then_some(place as u64));

@@ -1,8 +1,10 @@
 //! Nested conditions whose members are counted by key as they come and go.
 
+use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use super::Words;
 use super::aggregate::{Group, Member};
@@ -30,8 +32,8 @@ pub enum Groups {
 }
 
 /// A member that joins a tally or leaves it.
-#[derive(Debug)]
-pub struct Count {
+#[derive(Debug, Default)]
+struct Count {
     tally: TallyId,
     sign: i64,
     key: Words,
@@ -39,9 +41,20 @@ pub struct Count {
     member: Member,
 }
 
+/// What the tallies have yet to be told. The boxes are used again, so that a count is neither allocated nor moved.
+#[derive(Debug, Default)]
+pub struct Counts {
+    untold: VecDeque<Box<Count>>,
+    spare: VecDeque<Box<Count>>,
+}
+
 impl Groups {
     pub fn new(aggregate: &Aggregate) -> Groups {
-        if aggregate.key.is_some() { Groups::ByKey(HashMap::default()) } else { Groups::One(Group::new(aggregate)) }
+        if aggregate.key.is_some() {
+            Groups::ByKey(HashMap::default())
+        } else {
+            Groups::One(Group::new(aggregate, aggregate.shrinks))
+        }
     }
 
     /// Whether any member is left.
@@ -49,7 +62,7 @@ impl Groups {
     pub fn add(&mut self, aggregate: &Aggregate, key: Cell, member: &Member, sign: i64, scope: &Scope) -> bool {
         let group = match self {
             Groups::One(group) => group,
-            Groups::ByKey(groups) => groups.entry(key).or_insert_with(|| Group::new(aggregate)),
+            Groups::ByKey(groups) => groups.entry(key).or_insert_with(|| Group::new(aggregate, aggregate.shrinks)),
         };
         group.add(aggregate, member, sign, scope);
         let emptied = group.is_empty();
@@ -71,9 +84,9 @@ impl Groups {
     }
 
     /// In no order: matches are sorted before they fire.
-    pub fn keys(&self) -> Vec<Cell> {
+    pub fn keys(&self) -> SmallVec<[Cell; 1]> {
         match self {
-            Groups::One(_) => vec![None],
+            Groups::One(_) => SmallVec::new(),
             Groups::ByKey(groups) => groups.keys().copied().collect(),
         }
     }
@@ -83,23 +96,28 @@ impl Engine {
     /// Notes a match inside a tallied condition. The tally is told once the search is over.
     #[inline]
     pub fn contribute(&mut self, tally: TallyId, contribution: &Contribution) {
-        let Some(key) = self.scope.tie(&contribution.keys) else { return };
-        let group = contribution.group.as_ref().and_then(|key| self.scope.cell(key));
-        let member = Member::of(contribution, &mut self.scope);
-        self.counts.push_back(Count { tally, sign: self.pass.sign, key, group, member });
+        let mut count = self.counts.spare.pop_back().unwrap_or_default();
+        if !self.scope.tie(&contribution.keys, &mut count.key) {
+            return self.counts.spare.push_back(count);
+        }
+        (count.tally, count.sign) = (tally, self.pass.sign);
+        count.group = contribution.group.as_ref().and_then(|key| self.scope.cell(key));
+        count.member.read(contribution, &mut self.scope);
+        self.counts.untold.push_back(count);
     }
 
     /// Tells the tallies, and follows what that changes.
-    #[inline]
+    #[inline(always)]
     pub fn update_tallies(&mut self, plan: &Plan) {
-        while let Some(count) = self.counts.pop_front() {
+        while let Some(count) = self.counts.untold.pop_front() {
             self.update_tally(plan, &count);
+            self.counts.spare.push_back(count);
         }
     }
 
     /// Tells the tallies, before anything has read them.
     pub fn fill_tallies(&mut self, plan: &Plan) {
-        while let Some(count) = self.counts.pop_front() {
+        while let Some(count) = self.counts.untold.pop_front() {
             self.count(plan, &count);
         }
     }
@@ -110,7 +128,7 @@ impl Engine {
         let Some(steps) = tally.steps.as_ref().filter(|_| tally.aggregate.is_some() || flips()) else {
             return self.count(plan, count);
         };
-        tally.key_locals.iter().zip(&count.key).for_each(|(&local, &word)| self.scope.locals[local] = Some(word));
+        tally.key_locals.iter().zip(count.key.iter()).for_each(|(&local, &word)| self.scope.locals[local] = Some(word));
         tally.group_local.into_iter().for_each(|local| self.scope.locals[local] = count.group);
         if !tally.irreversible || self.minds_breaks(plan, tally.block) {
             self.follow(plan, tally.block, steps, -1);

@@ -59,7 +59,7 @@ impl Ticks {
             count += 1;
         }
         while !self.others.is_empty() && self.others.first().is_some_and(|(first, _)| *first <= time) {
-            rows.extend(self.others.pop_first().into_iter().flat_map(|(_, rows)| rows));
+            rows.extend(self.others.pop_first().into_iter().flat_map(|(_, rows)| rows.to_vec()));
             count += 1;
         }
         count
@@ -68,7 +68,7 @@ impl Ticks {
     /// The rows of each tick, once.
     pub fn waiting(&self) -> BTreeSet<Words> {
         let words: Vec<u64> = self.in_order.iter().copied().collect();
-        let in_order = words.chunks_exact(self.width + 1).map(|tick| Words::from_slice(&tick[1..]));
+        let in_order = words.chunks_exact(self.width + 1).map(|tick| Words::from(&tick[1..]));
         in_order.chain(self.others.iter().map(|(_, rows)| rows.clone())).collect()
     }
 }

@@ -18,7 +18,7 @@ pub struct Upkeep {
 }
 
 impl Upkeep {
-    #[inline]
+    #[inline(always)]
     pub fn keep_up(&mut self, plan: &Plan, engine: &mut Engine, intake: &mut Intake) {
         if engine.clock.step >= self.step || engine.scope.heap.bytes() > self.heap_bytes {
             self.round(plan, engine, intake);
@@ -29,11 +29,13 @@ impl Upkeep {
     #[cold]
     pub fn round(&mut self, plan: &Plan, engine: &mut Engine, intake: &mut Intake) {
         engine.prune(plan);
+        engine.slides.clear();
         let pinned = plan.constants.objects().len();
         if engine.scope.heap.objects().len() > pinned {
             let mut marks = engine.scope.heap.marks(pinned);
             engine.save(&mut marks);
-            intake.trace(&mut marks);
+            engine.scope.rings.iter().for_each(|ring| ring.show(ring.head..ring.written, &mut marks));
+            intake.forget_handles();
             let marked = marks.marked;
             engine.scope.heap.sweep(&marked);
         }
@@ -50,13 +52,21 @@ impl Upkeep {
 }
 
 impl Engine {
+    pub fn forget(&mut self, plan: &Plan) {
+        for (id, memory) in plan.memories.iter().enumerate() {
+            let needed = self.needed(memory);
+            self.scope.rings[id].forget(needed);
+        }
+    }
+
     fn prune(&mut self, plan: &Plan) {
         for (id, memory) in plan.memories.iter().enumerate() {
-            let needed = self.needed(plan, memory);
+            let needed = self.needed(memory);
             let ring = &mut self.scope.rings[id];
-            ring.forget(needed);
-            if ring.is_sparse() {
-                ring.rebuild(&memory.layout, needed);
+            if ring.written == ring.head {
+                ring.reserve(&memory.layout, needed, 0)
+            } else {
+                ring.forget(needed)
             }
             self.prune_places(memory, id);
         }

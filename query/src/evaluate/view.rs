@@ -18,10 +18,12 @@ pub enum View {
 }
 
 impl View {
+    #[inline]
     pub fn of(wait: &Wait, verdict: Verdict, due: Due, scope: &Scope) -> View {
         let Some(prefix) = &wait.prefix else { return View::Now };
         let rows = prefix.iter().map(|&memory| scope.rings[memory].current());
-        let (step, time) = rows.map(|row| (row[STEP], row[TIME] as i64)).max().unwrap_or((NEVER, i64::MIN));
+        let (step, time) =
+            rows.fold((NEVER, i64::MIN), |(step, time), row| (step.max(row[STEP]), time.max(row[TIME] as i64)));
         let phase = if due.inclusive { Phase::Entering } else { Phase::Opening };
         match verdict {
             Verdict::Aggregate(_) if (time, Phase::of(step)) > (due.time, phase) => View::AtStep(step),

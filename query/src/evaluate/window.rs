@@ -10,6 +10,7 @@ use super::engine::Engine;
 use super::member::Origin;
 use super::persist::persist;
 use super::ticks::Ticks;
+use crate::plan::layout::{NEVER, PRESENT, WAITING};
 use crate::plan::{Memory, MemoryId, Plan};
 
 /// Events are named by their identity, which lasts through changes.
@@ -42,8 +43,8 @@ impl Windows {
 }
 
 impl Engine {
-    /// Gives the draft of a new event its places, and pushes others out. False if it is no member itself.
-    pub fn join_windows(&mut self, plan: &Plan, id: MemoryId) -> bool {
+    /// Gives the event at a memory's head its places, and pushes others out. Gives the mark that it enters with.
+    pub fn join_windows(&mut self, plan: &Plan, id: MemoryId) -> u64 {
         let (memory, origin) = (&plan.memories[id], self.newcomer());
         for (index, window) in memory.length_windows.iter().enumerate() {
             let places = &mut self.windows[id].places[index];
@@ -67,10 +68,14 @@ impl Engine {
             self.windows[id].placed.insert(origin.identity);
         }
         self.plan_departure(memory, id, origin);
-        self.clock.now <= memory.members_until
+        match memory.batched {
+            _ if self.clock.now > memory.members_until => NEVER,
+            true => WAITING,
+            false => PRESENT,
+        }
     }
 
-    /// For the draft of an event that was modified and now passes the pattern's constraints again.
+    /// For an event at the head that was modified, and now passes the pattern's constraints again.
     pub fn rejoin_windows(&mut self, memory: &Memory, id: MemoryId, origin: Origin) -> bool {
         let in_time = memory.time_window.is_none_or(|length| origin.time.saturating_add(length) > self.clock.now);
         let is_member =
@@ -90,7 +95,7 @@ impl Engine {
             self.clock.set(&mut windows.departures.alarm, time, Alarm::Window(id));
         }
         if let Some((end, life)) = memory.expires {
-            let time = (self.scope.rings[id].current()[end] as i64).saturating_add(life).max(self.clock.now);
+            let time = (self.scope.rings[id].read(end) as i64).saturating_add(life).max(self.clock.now);
             windows.expiries.push(time, std::iter::once(origin.identity));
             self.clock.set(&mut windows.expiries.alarm, time, Alarm::Expiry(id));
         }

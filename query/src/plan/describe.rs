@@ -93,6 +93,7 @@ impl Plan {
             Verdict::Present => "present",
             Verdict::Aggregate(_) => "aggregate",
         };
+        let verdict = if condition.slide.is_some() { "sliding aggregate" } else { verdict };
         let members = match &condition.members {
             Members::Tallied(tally, _) => self.tally_name(*tally),
             Members::Searched(ways) => {

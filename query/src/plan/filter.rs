@@ -159,6 +159,10 @@ pub struct Routes {
     /// The positions in `memories` of those that no index leads to.
     pub direct: Vec<usize>,
     pub indexes: Vec<ConstantIndex>,
+    /// Whether its rows come only from batches and never change, so that they can be written before they enter.
+    pub written_ahead: bool,
+    /// Whether all its memories are passive too.
+    pub passive: bool,
 }
 
 /// From the value of one field to the memories that ask for that value.
@@ -173,14 +177,28 @@ pub struct ConstantIndex {
 
 impl Routes {
     /// Moves the equalities that are worth it out of the memories' filters and into indexes.
-    pub fn new(ordered: Vec<MemoryId>, memories: &mut [Memory]) -> Routes {
-        let mut routes = Routes { direct: (0..ordered.len()).collect(), memories: ordered, indexes: Vec::new() };
+    pub fn new(ordered: Vec<MemoryId>, memories: &mut [Memory], inserted: bool) -> Routes {
+        let written_ahead = !inserted && ordered.iter().all(|&id| !memories[id].layout.versioned);
+        let passive = written_ahead && ordered.iter().all(|&id| memories[id].passive);
+        let mut routes = Routes {
+            direct: (0..ordered.len()).collect(),
+            memories: ordered,
+            indexes: Vec::new(),
+            written_ahead,
+            passive,
+        };
         while let Some(field) = routes.most_asked(memories) {
             let mut index = ConstantIndex { field, ..ConstantIndex::default() };
             routes.direct.retain(|&position| !index.take(position, &mut memories[routes.memories[position]].filter));
             routes.indexes.push(index);
         }
         routes
+    }
+
+    /// How many rows to stage at once: few enough to stay in the processor's cache, but with an index enough to give each
+    /// constant some.
+    pub fn slice(&self) -> usize {
+        (65_536 / self.direct.len().max(1)).clamp(64, if self.indexes.is_empty() { 1024 } else { 65_536 })
     }
 
     fn most_asked(&self, memories: &[Memory]) -> Option<usize> {

@@ -311,9 +311,17 @@ impl<'p> Join<'_, 'p> {
             let index = layout.index(keys.iter().map(|key| key.word).collect());
             (index, layout.indexes[index].link)
         });
-        let row = self.planner.row(slot);
-        let mut probe =
-            Probe { row, keys, index, earliest: Vec::new(), earliest_end: Vec::new(), latest: Vec::new(), remembers };
+        let (row, tracked) = (self.planner.row(slot), self.planner.memory(slot).layout.tracked);
+        let mut probe = Probe {
+            row,
+            keys,
+            index,
+            earliest: Vec::new(),
+            earliest_end: Vec::new(),
+            latest: Vec::new(),
+            remembers,
+            tracked,
+        };
         if outline.is_event(slot) {
             self.limit_in_time(slot, &mut probe);
         }

@@ -22,6 +22,9 @@ pub const WAITING: u64 = 1;
 /// It left while it was waiting.
 pub const NEVER: u64 = 2;
 
+/// A link takes the low half of its word, so the high half can say which columns are null.
+pub const LINK_BITS: u64 = u32::MAX as u64;
+
 #[derive(Debug, Clone, Default)]
 pub struct Layout {
     pub width: usize,
@@ -99,7 +102,7 @@ impl Layout {
         let mut word = Word::never_null(self.add_word());
         if self.versioned || !matches!(part, Part::Start | Part::End) {
             if self.next_null.1 == 0 {
-                self.next_null = (self.add_word(), 1);
+                self.next_null = (self.add_word(), LINK_BITS + 1);
             }
             (word.nulls, word.mask) = self.next_null;
             self.next_null.1 <<= 1;
@@ -108,9 +111,15 @@ impl Layout {
         word
     }
 
+    pub fn null_words(&self) -> impl Iterator<Item = usize> {
+        self.columns.iter().filter(|(_, word)| word.mask == LINK_BITS + 1).map(|(_, word)| word.nulls)
+    }
+
     pub fn index(&mut self, keys: Vec<Word>) -> usize {
         self.indexes.iter().position(|index| index.keys == keys).unwrap_or_else(|| {
-            let link = self.add_word();
+            let is_free = |at: &usize| self.indexes.iter().all(|index| index.link != *at);
+            let shared = self.null_words().find(is_free);
+            let link = shared.unwrap_or_else(|| self.add_word());
             self.indexes.push(Index { keys, link });
             self.indexes.len() - 1
         })

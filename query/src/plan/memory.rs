@@ -9,7 +9,7 @@ use super::join::Seed;
 use super::layout::{Layout, TIME};
 use super::parts::{Forget, LengthWindow, Memory, Trigger};
 use super::steps::Limit;
-use crate::analysis::{Bound, Keep, Point, Reads, Slots, TOP, visit};
+use crate::analysis::{Bound, Keep, NestedKind, Point, Reads, Slots, TOP, visit};
 use crate::cell::record_parts;
 use crate::program::{Expr, ExprKind, Part, Slot, Window};
 
@@ -40,6 +40,7 @@ impl<'p> Planner<'p> {
             expires: None,
             read: Vec::new(),
             trigger: None,
+            passive: false,
         };
         self.plan.sources[memory.source].inserted = effect.inserted;
         self.plan.memories.push(memory);
@@ -66,6 +67,13 @@ impl<'p> Planner<'p> {
             self.memory(slot).trigger = self.trigger(slot);
             self.memory(slot).forget = self.forget(slot, &self.timing.keep(slot));
         }
+        // The members of several alternatives are ordered by when each entered.
+        let is_ordered = outline
+            .around(outline.places[slot].level)
+            .any(|nested| matches!(nested.kind, NestedKind::Aggregate(_)) && nested.alternatives.len() > 1);
+        let memory = self.memory(slot);
+        let reacts = memory.trigger.as_ref().is_some_and(|trigger| trigger.on_enter && trigger.only_with.is_none());
+        memory.passive = !reacts && !memory.layout.tracked && !is_ordered;
     }
 
     fn plan_filter(&mut self, slot: Slot) {
@@ -130,7 +138,23 @@ impl<'p> Planner<'p> {
             plain,
             on_enter,
             on_leave,
+            only_with: self.never_earlier(slot).filter(|_| plain).map(|other| self.row(other)),
         })
+    }
+
+    /// Another pattern of the level whose event enters no earlier than this one's. Of two that enter together, only the
+    /// first names the second, so that following these ends at a pattern which always looks.
+    fn never_earlier(&self, slot: Slot) -> Option<Slot> {
+        let outline = self.outline;
+        let level = outline.places[slot].level;
+        let follows = |later, earlier| {
+            self.timing.distances[level].at_most(outline.entry(later), outline.entry(earlier)) <= Bound::ZERO
+        };
+        let punctual = outline.is_event(slot)
+            && !outline.changes(slot)
+            && !outline.effect(slot).dated
+            && !outline.is_batched(slot);
+        outline.events(level).find(|&other| punctual && follows(other, slot) && (other > slot || !follows(slot, other)))
     }
 
     /// Whether another event of every match is sure to enter after this pattern's.
@@ -149,7 +173,12 @@ impl<'p> Planner<'p> {
         let outline = self.outline;
         let waiting = outline.waiting_around(outline.places[slot].level).filter(|_| outline.is_event(slot));
         let remembered_for = waiting.map(|nested| self.prefix(nested).iter().map(|slot| self.row(slot)).collect());
-        let mut forget = Forget { after_origin: keep.after_origin, remembered_for, ..Forget::default() };
+        let mut forget = Forget {
+            after_origin: keep.after_origin,
+            remembered_for,
+            lingers: self.timing.batch().is_some(),
+            ..Forget::default()
+        };
         if keep.is_unbounded() {
             return forget;
         }

@@ -14,6 +14,7 @@ mod memory;
 mod nested;
 mod parts;
 mod range;
+mod slide;
 mod steps;
 
 use std::sync::Arc;
@@ -23,8 +24,8 @@ pub(crate) use filter::{ColumnTest, ConstantIndex, Routes};
 pub(crate) use parts::{Batches, Block, Branch, Memory, Outlet, Rule, Tally, Trigger, WarmUp};
 pub use range::{Bounds, Need};
 pub(crate) use steps::{
-    Aggregate, BlockId, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Members, Offset, Probe,
-    Step, TallyId, Verdict, Wait,
+    Aggregate, BlockId, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Limit, Members, Offset,
+    Probe, Slide, Step, TallyId, Verdict, Wait,
 };
 use whilst_storage::model::{TypeDef, Value};
 
@@ -93,7 +94,8 @@ pub struct Plan {
     pub(crate) rules: Vec<Rule>,
     pub(crate) constants: Heap,
     pub(crate) locals: usize,
-    pub(crate) text_tests: usize,
+    text_tests: usize,
+    slides: usize,
     /// Whether any action inserts, changes or deletes.
     pub(crate) has_effects: bool,
     pub(crate) detail: Detail,
@@ -244,7 +246,7 @@ impl Plan {
             source.fields.sort_unstable();
             source.fields.dedup();
             source.searches = memories().map(required_search).collect::<Option<_>>().unwrap_or_default();
-            self.routes.push(Routes::new(ordered, &mut self.memories));
+            self.routes.push(Routes::new(ordered, &mut self.memories, source.inserted));
         }
     }
 }

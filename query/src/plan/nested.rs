@@ -36,7 +36,8 @@ impl<'p> Planner<'p> {
             _ => Verdict::Present,
         };
         let wait = nested.deadline.as_ref().map(|deadline| self.wait(nested, deadline));
-        Condition { verdict, members, wait, warm_up: self.ids[id].warm_up, group }
+        let slide = self.slide(nested, &members);
+        Condition { verdict, members, wait, warm_up: self.ids[id].warm_up, group, slide }
     }
 
     fn wait(&mut self, nested: &Nested<'p>, deadline: &analysis::Deadline<'p>) -> Wait {

@@ -37,6 +37,8 @@ pub struct Memory {
     /// In a versioned row, the words whose change makes a match anew, and whether each is a double.
     pub read: Vec<(Word, bool)>,
     pub trigger: Option<Trigger>,
+    /// Whether a row can enter unnoticed, at an instant that has no other work.
+    pub passive: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -55,6 +57,8 @@ pub struct Forget {
     pub after_origin: Option<i64>,
     /// If set, a row that has left is still needed while each of these memories holds an older one.
     pub remembered_for: Option<Vec<MemoryId>>,
+    /// Whether a row that has left is needed until the instant is over: a batch's firings are never cancelled.
+    pub lingers: bool,
 }
 
 /// What to do when a row enters or leaves a memory.
@@ -67,6 +71,8 @@ pub struct Trigger {
     pub plain: bool,
     pub on_enter: bool,
     pub on_leave: bool,
+    /// If set, an entering row makes no match unless this memory has a row of the same instant.
+    pub only_with: Option<MemoryId>,
 }
 
 /// A conjunction whose matches are followed as they begin and end.

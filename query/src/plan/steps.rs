@@ -40,6 +40,8 @@ pub struct Probe {
     pub latest: Vec<Offset>,
     /// Whether it is an event inside a condition that waits, and so sees the past.
     pub remembers: bool,
+    /// Whether its rows can leave.
+    pub tracked: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -68,6 +70,17 @@ pub struct Condition {
     pub warm_up: Option<usize>,
     /// For `groupby`, the only group that can match.
     pub group: Option<Code>,
+    pub slide: Option<Slide>,
+}
+
+/// The members of an aggregate that are just the rows with some keys in a range of entry times.
+#[derive(Debug, Clone)]
+pub struct Slide {
+    pub id: usize,
+    pub probe: Probe,
+    /// The entry time less each of these is from the one number to the other.
+    pub limits: Vec<(Code, i128, i128)>,
+    pub contribution: Contribution,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

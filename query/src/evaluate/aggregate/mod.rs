@@ -29,21 +29,23 @@ pub struct Member {
 
 impl Member {
     #[inline]
-    pub fn of(contribution: &Contribution, scope: &mut Scope) -> Member {
-        let mut member = Member { order: scope.words(&contribution.order), ..Member::default() };
+    pub fn read(&mut self, contribution: &Contribution, scope: &mut Scope) {
+        self.fingerprint = 0;
         for code in &contribution.identity {
             // Twice, since `mix` drops a bit and the hashes of neighbours must not cancel in a sum.
             let word = scope.cell(code).unwrap_or(0);
-            member.fingerprint = mix(mix(member.fingerprint, word), word.rotate_left(32));
+            self.fingerprint = mix(mix(self.fingerprint, word), word.rotate_left(32));
         }
-        contribution.inputs.iter().for_each(|input| member.inputs.push(scope.cell(input)));
-        member
+        self.order.clear();
+        contribution.order.iter().for_each(|code| self.order.push(scope.cell(code).unwrap_or(0)));
+        self.inputs.clear();
+        contribution.inputs.iter().for_each(|input| self.inputs.push(scope.cell(input)));
     }
 }
 
 #[derive(Debug)]
 pub struct Group {
-    members: i64,
+    pub members: i64,
     /// The sum of its members' fingerprints.
     fingerprint: u64,
     /// By function.
@@ -54,11 +56,12 @@ pub struct Group {
 persist!(Group { members, fingerprint, running, roll });
 
 impl Group {
-    pub fn new(aggregate: &Aggregate) -> Group {
+    /// `shrinks` says whether members may leave it.
+    pub fn new(aggregate: &Aggregate, shrinks: bool) -> Group {
         Group {
             members: 0,
             fingerprint: 0,
-            running: aggregate.functions.iter().map(|function| Running::new(function, aggregate.shrinks)).collect(),
+            running: aggregate.functions.iter().map(|function| Running::new(function, shrinks)).collect(),
             roll: (aggregate.keeps != Keeps::NoMember).then(Box::default),
         }
     }
@@ -97,7 +100,7 @@ impl Group {
         }
         scope.locals[aggregate.fingerprint] = Some(self.fingerprint);
         if let Some(oldest) = self.roll.as_ref().and_then(|roll| roll.oldest()) {
-            aggregate.oldest.clone().zip(oldest).for_each(|(local, &word)| scope.locals[local] = Some(word));
+            aggregate.oldest.clone().zip(oldest.iter()).for_each(|(local, &word)| scope.locals[local] = Some(word));
         }
         defined
     }
