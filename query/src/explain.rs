@@ -53,15 +53,15 @@ pub fn analyse(program: &Program) -> Result<Analysis, Vec<Diagnostic>> {
     let mut reports = Vec::new();
     let plan = Plan::of(&streams, &of_rules, None, &options);
     let mut lookbacks = lookbacks(&of_rules).into_iter();
-    for (index, branches) in of_rules.chunk_by(same_rule).enumerate() {
+    for (branches, steps) in of_rules.chunk_by(same_rule).zip(plan.describe()) {
         let own: Vec<_> = lookbacks.by_ref().take(branches.len()).collect();
         let lookback = own.into_iter().try_fold(0, |most, found| found.map(|found| found.max(most)));
-        reports.push((branches[0].outline.rule.span, report(branches, lookback, plan.describe(index))));
+        reports.push((branches[0].outline.rule.span, report(branches, lookback, steps)));
     }
     let epoch = Timestamp::from_nanos(0);
     let bounds = Bounds { origin: epoch, horizon: epoch, from: None, to: None, drain: false };
     for branches in of_queries.chunk_by(same_rule) {
-        let plan = Plan::of(&queries, branches, Some(&bounds), &options).describe(0);
+        let plan = Plan::of(&queries, branches, Some(&bounds), &options).describe().concat();
         reports
             .push((branches[0].outline.rule.span, report(branches, Err("a query reads its whole range".into()), plan)));
     }

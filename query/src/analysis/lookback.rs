@@ -19,9 +19,8 @@ pub fn lookbacks(timings: &[Timing<'_>]) -> Vec<Lookback> {
             .filter(|(slot, _)| timing.outline.effect(*slot).inserted)
             .map(|(_, pattern)| pattern.type_id)
             .collect();
-        (0..timings.len())
-            .filter(|&other| !read.is_empty() && inserts[other].iter().any(|made| read.contains(made)))
-            .collect()
+        let others = 0..if read.is_empty() { 0 } else { timings.len() };
+        others.filter(|&other| inserts[other].iter().any(|made| read.contains(made))).collect()
     };
     let feeders: Vec<Vec<usize>> = timings.iter().map(feeders).collect();
     let mut total: Vec<Option<Lookback>> = vec![None; timings.len()];

@@ -46,7 +46,8 @@ impl<'p> Setting<'p> {
         let mut setting = Setting { program, mode, effects: vec![Effect::NONE; program.types.len()], longest_stored };
         if mode == Mode::Stream {
             setting.effects = effects::effects_of(program);
-            for _ in (0..LAG_ROUNDS).filter(|_| program.rules.len() > 1) {
+            let is_dated = setting.effects.iter().any(|effect| effect.dated) && program.rules.len() > 1;
+            for _ in 0..if is_dated { LAG_ROUNDS } else { 0 } {
                 setting.effects = setting.with_tighter_lags();
             }
         }

@@ -104,6 +104,31 @@ impl Engine {
         too_many
     }
 
+    /// Fires what was reported, if that is nothing but new matches and no firing can bear on another.
+    #[inline(always)]
+    pub fn fire_plainly(&mut self, plan: &Plan) -> bool {
+        let reported = &self.agenda.reported;
+        let is_plain = !reported.is_empty()
+            && plan.fires_plainly
+            && !self.agenda.has_unlooked()
+            && reported.iter().all(|change| change.sign > 0);
+        if is_plain {
+            self.fire_reported(plan);
+        }
+        is_plain
+    }
+
+    #[inline(never)]
+    fn fire_reported(&mut self, plan: &Plan) {
+        let mut reported = std::mem::take(&mut self.agenda.reported);
+        reported.sort_unstable_by(|one, other| {
+            (one.id.0, &one.order, &one.id.1).cmp(&(other.id.0, &other.order, &other.id.1))
+        });
+        reported.iter().filter(|found| !found.silenced).for_each(|found| self.fire(plan, found));
+        reported.clear();
+        self.agenda.reported = reported;
+    }
+
     /// Looks at what the last change made and broke.
     #[inline]
     pub fn look(&mut self, plan: &Plan) {
@@ -145,6 +170,7 @@ impl Engine {
     }
 
     /// Cancels the reports against each other, and hands on what is left.
+    #[inline(never)]
     fn settle(&mut self, plan: &Plan, mut take: impl FnMut(&mut Engine, Change)) {
         let mut reported = std::mem::take(&mut self.agenda.reported);
         reported.iter().for_each(|change| self.count_episode(plan, change));

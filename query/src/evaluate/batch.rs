@@ -29,6 +29,7 @@ impl Engine {
     }
 
     /// Makes sure that the present batch ends.
+    #[inline(never)]
     pub fn await_batch(&mut self, plan: &Plan, rule: usize) {
         if let (Some(batches), end @ None) = (&plan.rules[rule].batch, &mut self.batches[rule].end) {
             self.clock.set(end, batches.multiples().after(self.clock.now), Alarm::BatchEnd(rule));
@@ -56,6 +57,7 @@ impl Engine {
     }
 
     /// The members leave, and the rows that waited take their place.
+    #[inline(never)]
     pub fn end_batch(&mut self, plan: &Plan, rule: usize) {
         let Some(batches) = &plan.rules[rule].batch else { return };
         self.batches[rule].end = None;
@@ -76,6 +78,7 @@ impl Engine {
         }
     }
 
+    #[inline(never)]
     pub fn look_at_batch(&mut self, plan: &Plan, rule: usize) {
         let batching = &mut self.batches[rule];
         batching.look = None;

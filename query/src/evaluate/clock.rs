@@ -16,7 +16,7 @@ pub enum Phase {
 }
 
 /// A step's two lowest bits are its phase.
-const STEP_STRIDE: u64 = 4;
+pub const STEP_STRIDE: u64 = 4;
 
 impl Phase {
     pub fn of(step: u64) -> Phase {
@@ -80,7 +80,7 @@ impl Clock {
     /// Numbers a new change.
     #[inline]
     pub fn next_step(&mut self, phase: Phase) -> u64 {
-        self.step = (self.step / STEP_STRIDE + 1) * STEP_STRIDE + phase as u64;
+        self.step = (self.step | (STEP_STRIDE - 1)) + 1 + phase as u64;
         self.step
     }
 
@@ -116,10 +116,8 @@ impl Engine {
         for (id, warm_up) in plan.warm_ups.iter().enumerate().filter(|(id, _)| !self.warm[*id]) {
             self.clock.set(&mut None, self.clock.origin.saturating_add(warm_up.length), Alarm::WarmUp(id));
         }
-        for block in 0..plan.blocks.len() {
-            self.deadlines[block].ticks.next_time().into_iter().for_each(|time| self.set_deadline_alarm(block, time));
-        }
-        (0..plan.memories.len()).for_each(|memory| self.set_window_alarms(memory));
+        (0..plan.blocks.len()).for_each(|block| self.set_deadline_alarms(plan, block));
+        (0..plan.memories.len()).for_each(|memory| self.set_window_alarms(plan, memory));
         (0..plan.rules.len()).for_each(|rule| self.set_batch_alarms(rule));
         self.set_timer_alarm();
         self.set_future_alarm();
@@ -150,11 +148,21 @@ impl Engine {
         self.clock.closed = true;
     }
 
+    #[inline(always)]
     fn close_busy(&mut self, plan: &Plan) {
         self.take_alarms(plan, Alarm::Deadline(usize::MAX));
-        self.set_aside(plan);
+        if !self.fire_plainly(plan) {
+            self.set_aside(plan);
+        }
         self.clock.closed = true;
-        while self.agenda.is_busy() || self.clock.next_alarm().is_some_and(|alarm| alarm <= self.clock.now) {
+        if self.agenda.is_busy() || self.clock.next_alarm().is_some_and(|alarm| alarm <= self.clock.now) {
+            self.look_and_expire(plan);
+        }
+    }
+
+    #[inline(never)]
+    fn look_and_expire(&mut self, plan: &Plan) {
+        loop {
             self.look_at_all(plan);
             self.take_alarms(plan, Alarm::Timer);
             self.fire_all(plan);
@@ -175,10 +183,7 @@ impl Engine {
                 Alarm::WarmUp(warm_up) => self.end_warm_up(plan, warm_up),
                 Alarm::BatchEnd(rule) => self.end_batch(plan, rule),
                 Alarm::Future => self.enter_futures(plan),
-                Alarm::Deadline(block) => {
-                    self.deadlines[block].ticks.alarm = None;
-                    self.meet_deadlines(plan, block);
-                }
+                Alarm::Deadline(block) => self.meet_deadlines(plan, block),
                 Alarm::BatchLook(rule) => self.look_at_batch(plan, rule),
                 Alarm::Timer => self.ring_timers(plan),
                 Alarm::Expiry(memory) => self.expire(plan, memory),
@@ -186,6 +191,7 @@ impl Engine {
         }
     }
 
+    #[cold]
     fn end_warm_up(&mut self, plan: &Plan, warm_up: usize) {
         let block = plan.warm_ups[warm_up].block;
         let whole = plan.blocks[block].whole.as_deref().unwrap_or_default();

@@ -2,8 +2,7 @@
 
 use smallvec::smallvec;
 
-use super::Words;
-use super::aggregate::{Group, Member};
+use super::aggregate::Group;
 use super::engine::Engine;
 use super::search::Goal;
 use super::slide::FEWEST_MEMBERS;
@@ -69,15 +68,18 @@ impl Engine {
         stop
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_members(&mut self, plan: &Plan, condition: &Condition, view: View) -> bool {
         match &condition.members {
             Members::Tallied(tally, keys) => {
-                self.scope.tie(keys, &mut self.key) && self.tallies[*tally].counts.contains_key(&self.key)
+                self.scope.tie(keys).is_some_and(|key| self.tallies[*tally].counts.contains_key(&key))
             }
             Members::Searched(ways) => {
                 let outer = std::mem::replace(&mut self.pass.view, view);
-                let found = ways.iter().any(|(steps, _)| self.search(plan, steps, Goal::Witness));
+                let mut found = false;
+                for (steps, _) in ways {
+                    found = found || self.search(plan, steps, Goal::Witness);
+                }
                 self.pass.view = outer;
                 found
             }
@@ -98,10 +100,9 @@ impl Engine {
 
     pub fn gather(&mut self, aggregate: &Aggregate, contribution: &Contribution) {
         let group = contribution.group.as_ref().and_then(|key| self.scope.cell(key));
-        let mut member = Member::default();
-        member.read(contribution, &mut self.scope);
+        self.member.read(contribution, &mut self.scope);
         if let Some(groups) = self.gathering.last_mut() {
-            groups.add(aggregate, group, &member, 1, &self.scope);
+            groups.add(aggregate, group, &self.member, 1, &self.scope);
         }
     }
 
@@ -109,8 +110,7 @@ impl Engine {
     #[inline(never)]
     fn aggregate(&mut self, plan: &Plan, aggregate: &Aggregate, condition: &Condition, view: View) -> bool {
         if let Members::Tallied(tally, keys) = &condition.members {
-            let tallied = self.scope.tie(keys, &mut self.key).then(|| self.tallies[*tally].groups.get_mut(&self.key));
-            return match tallied.flatten() {
+            return match self.scope.tie(keys).and_then(|key| self.tallies[*tally].groups.get_mut(&key)) {
                 Some(groups) => groups.bind(aggregate, None, &mut self.scope),
                 None => Group::new(aggregate, false).bind(aggregate, &mut self.scope),
             };
@@ -135,21 +135,20 @@ impl Engine {
         rest: &[Step],
         goal: Goal<'_>,
     ) -> bool {
-        let mut tie = Words::default();
         let (tally, mut searched) = match &condition.members {
-            Members::Tallied(tally, keys) => (self.scope.tie(keys, &mut tie).then_some(*tally), None),
+            Members::Tallied(tally, keys) => (self.scope.tie(keys).map(|tie| (*tally, tie)), None),
             Members::Searched(_) => (None, Some(self.searched_groups(plan, aggregate, condition, view))),
         };
         let keys = match &condition.group {
             Some(only) => smallvec![self.scope.cell(only)],
             None => tally
-                .and_then(|tally| self.tallies[tally].groups.get(&tie))
+                .and_then(|(tally, tie)| self.tallies[tally].groups.get(&tie))
                 .or(searched.as_ref())
                 .map(Groups::keys)
                 .unwrap_or_default(),
         };
         keys.into_iter().any(|key| {
-            let groups = tally.and_then(|tally| self.tallies[tally].groups.get_mut(&tie)).or(searched.as_mut());
+            let groups = tally.and_then(|(tally, tie)| self.tallies[tally].groups.get_mut(&tie)).or(searched.as_mut());
             groups.is_some_and(|groups| groups.bind(aggregate, key, &mut self.scope)) && self.search(plan, rest, goal)
         })
     }

@@ -2,7 +2,9 @@
 
 use foldhash::HashSet;
 
+use super::RunError;
 use super::agenda::Agenda;
+use super::aggregate::Member;
 use super::batch::Batching;
 use super::clock::Clock;
 use super::deadline::Deadlines;
@@ -18,7 +20,6 @@ use super::slide::Slides;
 use super::tally::{Counts, Groups, Tally};
 use super::timer::Timers;
 use super::window::Windows;
-use super::{RunError, Words};
 use crate::plan::Plan;
 
 #[derive(Debug)]
@@ -47,8 +48,8 @@ pub struct Engine {
     pub cause: Cause,
     pub counts: Counts,
     pub slides: Slides,
-    /// Room for a tally's key.
-    pub key: Words,
+    /// Room for a member of the aggregate that is being searched.
+    pub member: Member,
     /// The aggregates that are being searched, the innermost last.
     pub gathering: Vec<Groups>,
     /// Room for the rows of the ticks that are due.
@@ -99,7 +100,7 @@ impl Engine {
             cause: Cause::default(),
             counts: Counts::default(),
             slides: Slides::default(),
-            key: Words::default(),
+            member: Member::default(),
             gathering: Vec::new(),
             due: Vec::new(),
             deleted: HashSet::default(),

@@ -64,14 +64,15 @@ enum Effect {
 
 impl Engine {
     /// Looks at what the last change made, and fires until nothing is due.
-    #[inline]
+    #[inline(always)]
     pub fn react(&mut self, plan: &Plan) {
-        if self.agenda.has_reports() {
+        if self.agenda.has_reports() && !self.fire_plainly(plan) {
             self.look(plan);
             self.fire_all(plan);
         }
     }
 
+    #[inline(never)]
     pub fn fire_all(&mut self, plan: &Plan) {
         while let Some(found) = self.agenda.next().filter(|_| self.failure.is_none()) {
             let is_timed = plan.rule_of_branch(found.id.0).timer.is_some();
@@ -82,7 +83,7 @@ impl Engine {
         self.deleted.clear();
     }
 
-    fn fire(&mut self, plan: &Plan, found: &Change) {
+    pub fn fire(&mut self, plan: &Plan, found: &Change) {
         let branch = &plan.branches[found.id.0];
         for (&memory, &step) in plan.blocks[branch.block].rows.iter().zip(found.id.1.iter()) {
             let ring = &mut self.scope.rings[memory];

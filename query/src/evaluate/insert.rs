@@ -55,6 +55,7 @@ impl Engine {
         }
     }
 
+    #[inline(never)]
     pub fn enter_futures(&mut self, plan: &Plan) {
         self.futures.alarm = None;
         while let Some(due) = self.futures.events.first_entry().filter(|first| first.key().0 <= self.clock.now) {

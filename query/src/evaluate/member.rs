@@ -87,7 +87,7 @@ impl Engine {
     }
 
     /// Takes an event or fact out of a memory, if it is there.
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, plan: &Plan, id: MemoryId, identity: u64) {
         if let Some(position) = self.scope.rings[id].locate(&plan.memories[id].layout, identity) {
             self.leave(plan, id, position);

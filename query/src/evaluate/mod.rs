@@ -179,11 +179,12 @@ impl Evaluator {
                 }
                 engine.close(plan);
                 let limit = engine.clock.next_alarm().map_or(last, |alarm| alarm.min(last));
-                match self.intake.pass_to_work(plan, limit, engine) {
-                    i64::MAX => break,
-                    next => engine.open(plan, next),
+                let (next, source) = self.intake.pass_to_work(plan, limit, engine);
+                if next == i64::MAX {
+                    break;
                 }
-                due = self.intake.due(engine.clock.now);
+                engine.open(plan, next);
+                due = source;
             }
             if let Some(source) = due {
                 self.intake.enter(plan, source, engine);

@@ -5,7 +5,7 @@ use super::ring::{Chain, Position, Ring, mix};
 use super::search::Goal;
 use super::view::View;
 use crate::plan::layout::{LEFT, PRESENT, TIME, WAITING};
-use crate::plan::{Offset, Plan, Probe, Step};
+use crate::plan::{Code, Key, Offset, Plan, Probe, Step};
 
 /// After passing this many rows that are too new, a walk along a chain looks for a short cut.
 const PATIENCE: u32 = 6;
@@ -22,7 +22,7 @@ pub struct Walk {
 
 impl Walk {
     /// The next row that entered in time, whatever its keys.
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, ring: &Ring) -> Option<Position> {
         let position = self.position;
         if position < ring.tail || (ring.word(position, TIME) as i64) < self.earliest {
@@ -36,11 +36,11 @@ impl Walk {
 impl Engine {
     #[inline(never)]
     pub fn probe(&mut self, plan: &Plan, probe: &Probe, rest: &[Step], goal: Goal<'_>) -> bool {
-        let Some(mut walk) = self.walk(plan, probe, |engine| engine.limits(probe)) else { return false };
+        let Some(mut walk) = self.walk(plan, probe, None) else { return false };
         let (seed, mut newer, mut stop) = (self.scope.rings[probe.row].bound, None, false);
-        let view = if probe.remembers { self.pass.view } else { View::Now };
         while !stop && let Some(position) = walk.next(&self.scope.rings[probe.row]) {
             let ring = &mut self.scope.rings[probe.row];
+            let view = if probe.remembers { &self.pass.view } else { &View::Now };
             if probe.tracked && !view.shows(ring.row(position)) {
                 // What has left for good need not be walked past again.
                 let is_gone = !probe.remembers && !matches!(ring.word(position, LEFT), PRESENT | WAITING);
@@ -58,9 +58,20 @@ impl Engine {
         stop
     }
 
-    /// `limits` gives the entry times that can match, and is asked only if there is a row to try.
+    /// False if steps that begin with a probe of a short window are sure to find nothing with this key.
     #[inline(always)]
-    pub fn walk(&mut self, plan: &Plan, probe: &Probe, limits: impl FnOnce(&Engine) -> (i64, i64)) -> Option<Walk> {
+    pub fn may_find(&self, steps: &[Step], key: u64) -> bool {
+        let Some(Step::Probe(probe)) = steps.first() else { return true };
+        let (None, [Key { word, value: Code::Local(_), exact: true }]) = (probe.index, &probe.keys[..]) else {
+            return true;
+        };
+        let ring = &self.scope.rings[probe.row];
+        (ring.tail..ring.head).any(|position| ring.word(position, word.at) == key)
+    }
+
+    /// `times` are the entry times that can match, if those are not the probe's own.
+    #[inline(always)]
+    pub fn walk(&mut self, plan: &Plan, probe: &Probe, times: Option<(i64, i64)>) -> Option<Walk> {
         let (mut key, mut hash) = (0, 0);
         if let Some((first, others)) = probe.keys.split_first() {
             key = self.scope.cell(&first.value)?;
@@ -71,14 +82,14 @@ impl Engine {
         }
         let ring = &self.scope.rings[probe.row];
         let Some(chain) = probe.index.map(|index| ring.chain(index, hash)) else {
-            let (earliest, latest) = limits(self);
+            let (earliest, latest) = if let Some(times) = times { times } else { self.limits(probe) };
             return Some(Walk { chain: None, key, position: ring.after(latest) - 1, earliest });
         };
         let mut position = ring.newest(chain);
         if position < ring.tail {
             return None;
         }
-        let ((earliest, latest), mut passed) = (limits(self), 0);
+        let ((earliest, latest), mut passed) = (if let Some(times) = times { times } else { self.limits(probe) }, 0);
         while position >= ring.head || ring.word(position, TIME) as i64 > latest {
             passed += 1;
             position = match passed {
@@ -103,7 +114,7 @@ impl Engine {
     }
 
     #[inline(always)]
-    fn limits(&self, probe: &Probe) -> (i64, i64) {
+    pub fn limits(&self, probe: &Probe) -> (i64, i64) {
         let time = |offset: &Offset| (self.scope.rings[offset.row].read(offset.at) as i64).saturating_add(offset.nanos);
         let mut earliest = probe.earliest.iter().fold(i64::MIN, |earliest, offset| earliest.max(time(offset)));
         for offset in &probe.earliest_end {

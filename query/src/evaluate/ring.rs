@@ -11,6 +11,8 @@
 //! the tail: a walk along a chain stops there, so nothing is deleted from an index. Rows that are not needed, but lie
 //! behind one that is, go when the ring is full.
 
+use std::ops::Range;
+
 use super::persist::{Persist, Sink};
 use crate::plan::layout::{Index, LEFT, LINK_BITS, Layout, PRESENT, STEP, TIME, WAITING};
 
@@ -62,8 +64,9 @@ pub struct Ring {
     shift: u32,
     /// Where the words of the row that its pattern has bound begin.
     pub bound: usize,
-    /// The row of the last deadline. The next one's is mostly just after it.
-    pub last_found: Position,
+    /// Where to look for the row of the next deadline, and for the next to leave its time window. A rebuild resets them.
+    pub judged: Position,
+    pub slid: Position,
     /// No row that it holds is longer.
     pub longest: i64,
     /// Once no more rows can come: for each index, the buckets and positions of its rows in order.
@@ -130,16 +133,21 @@ impl Ring {
         self.words[offset + at] = word;
     }
 
-    /// Each call sets this word of the next row after those that are written.
+    /// The words of some rows, which may wrap around the end.
     #[inline]
-    pub fn writer(&mut self, at: usize) -> impl FnMut(u64) {
-        let (mut next, width, words) = (self.offset(self.written) + at, self.width, &mut self.words[..]);
-        move |word| {
-            if next >= words.len() {
-                next = at;
-            }
-            words[next] = word;
-            next += width;
+    fn spans(&self, positions: Range<Position>) -> [Range<usize>; 2] {
+        let (first, len) = (self.offset(positions.start), (positions.end - positions.start) as usize * self.width);
+        let unwrapped = len.min(self.words.len() - first);
+        [first..first + unwrapped, 0..len - unwrapped]
+    }
+
+    /// Sets one word in each of the rows after those that are written.
+    pub fn write_ahead(&mut self, at: usize, values: &[u64]) {
+        let (mut values, width) = (values, self.width);
+        for span in self.spans(self.written..self.written + values.len() as u64) {
+            let (now, later) = values.split_at(span.len() / width);
+            self.words[span].chunks_exact_mut(width).zip(now).for_each(|(row, &value)| row[at] = value);
+            values = later;
         }
     }
 
@@ -172,7 +180,7 @@ impl Ring {
         self.tail < self.head && self.word(self.head - 1, TIME) as i64 == time
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn forget(&mut self, needed: Needed) {
         let mut tail = self.tail;
         while tail < self.head && !needed.includes(self.row(tail)) {
@@ -208,27 +216,25 @@ impl Ring {
             }
         }
         if let Some((start, end)) = layout.interval {
-            let length = |position| (self.word(position, end) as i64).saturating_sub(self.word(position, start) as i64);
-            self.longest = positions.map(length).fold(self.longest, i64::max);
+            for span in self.spans(positions) {
+                let lengths = self.words[span].chunks_exact(self.width).map(|row| row[end].wrapping_sub(row[start]));
+                self.longest = lengths.max().map_or(0, |most| most.try_into().unwrap_or(i64::MAX)).max(self.longest);
+            }
         }
     }
 
     /// A tight loop, so that the processor waits for many buckets at once.
     #[inline]
-    fn link_by(
-        &mut self,
-        index: usize,
-        link: usize,
-        positions: std::ops::Range<Position>,
-        hash: impl Fn(&[u64]) -> Option<u64>,
-    ) {
-        let (mask, width, shift) = (self.mask, self.width, self.shift);
-        let (words, buckets) = (&mut self.words[..], &mut self.buckets[index << shift..]);
-        for position in positions {
-            let row = &mut words[(position & mask) as usize * width..][..width];
-            let older = hash(row)
-                .map_or(0, |hash| std::mem::replace(&mut buckets[(hash >> (64 - shift)) as usize], position as u32));
-            row[link] = row[link] & !LINK_BITS | u64::from(older);
+    fn link_by(&mut self, index: usize, link: usize, positions: Range<Position>, hash: impl Fn(&[u64]) -> Option<u64>) {
+        let (mut position, width, shift) = (positions.start as u32, self.width, self.shift);
+        for span in self.spans(positions) {
+            let buckets = &mut self.buckets[index << shift..];
+            for row in self.words[span].chunks_exact_mut(width) {
+                let older = hash(row)
+                    .map_or(0, |hash| std::mem::replace(&mut buckets[(hash >> (64 - shift)) as usize], position));
+                row[link] = row[link] & !LINK_BITS | u64::from(older);
+                position += 1;
+            }
         }
     }
 
@@ -328,6 +334,7 @@ impl Ring {
         if is_it(guess) { Some(guess) } else { self.search(step) }
     }
 
+    #[inline(never)]
     fn search(&self, step: u64) -> Option<Position> {
         let (mut high, mut stride) = (self.head, 1);
         while high - self.tail > stride && self.word(high - stride, STEP) > step {
@@ -341,14 +348,21 @@ impl Ring {
     }
 
     /// The version of an event or fact that has not left.
-    #[inline]
+    #[inline(always)]
     pub fn locate(&self, layout: &Layout, identity: u64) -> Option<Position> {
         let stays = |&position: &Position| !layout.tracked || matches!(self.word(position, LEFT), PRESENT | WAITING);
-        let Some(index) = layout.by_identity else { return self.find(identity, self.tail).filter(stays) };
+        match layout.by_identity {
+            Some(index) => self.newest_version(layout, index, identity).filter(stays),
+            None => self.find(identity, self.tail).filter(stays),
+        }
+    }
+
+    #[inline(never)]
+    fn newest_version(&self, layout: &Layout, index: usize, identity: u64) -> Option<Position> {
         let chain = self.chain((index, layout.indexes[index].link), mix(0, identity));
         let positions = std::iter::successors(Some(self.newest(chain)), |&position| Some(self.older(chain, position)));
         let mut held = positions.take_while(|&position| position >= self.tail);
-        held.find(|&position| self.word(position, layout.identity()) == identity).filter(stays)
+        held.find(|&position| self.word(position, layout.identity()) == identity)
     }
 
     /// The rows that have entered.
@@ -359,11 +373,8 @@ impl Ring {
         sink.spare(size_of_val(&self.words[rows * self.width..]) + size_of_val(&self.buckets[..]));
     }
 
-    pub fn show(&self, positions: std::ops::Range<Position>, sink: &mut impl Sink) {
-        let (first, len) = (self.offset(positions.start), (positions.end - positions.start) as usize * self.width);
-        let unwrapped = len.min(self.words.len() - first);
-        sink.words(&self.words[first..][..unwrapped]);
-        sink.words(&self.words[..len - unwrapped]);
+    pub fn show(&self, positions: Range<Position>, sink: &mut impl Sink) {
+        self.spans(positions).into_iter().for_each(|span| sink.words(&self.words[span]));
     }
 
     pub fn load(words: &mut &[u64], layout: &Layout) -> Option<Ring> {

@@ -156,11 +156,14 @@ impl Scope {
         words
     }
 
-    /// Writes a key that stands for equalities. False if it has a null, which equals nothing.
+    /// A key that stands for equalities, as one word. A null equals nothing, so it gives no key.
     #[inline(always)]
-    pub fn tie(&mut self, codes: &[Code], key: &mut Words) -> bool {
-        key.clear();
-        codes.iter().all(|code| self.cell(code).map(|word| key.push(word)).is_some())
+    pub fn tie(&mut self, codes: &[Code]) -> Cell {
+        match codes {
+            [] => Some(0),
+            [only] => self.cell(only),
+            _ => self.composite(codes).filter(|&key| self.heap.items(key).iter().all(Option::is_some)),
+        }
     }
 
     /// A key under which null is a value like any other.

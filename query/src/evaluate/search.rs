@@ -5,7 +5,7 @@ use super::view::View;
 use crate::plan::{Aggregate, BlockId, Code, Contribution, Outlet, Plan, Step};
 use crate::program::LocalId;
 
-/// One run through a block's steps.
+/// One run through a block's steps. Whatever changes the view or the waits puts them back.
 #[derive(Debug, Default, Clone, Copy)]
 pub struct Pass {
     pub block: BlockId,
@@ -26,33 +26,46 @@ pub enum Goal<'p> {
 
 impl Engine {
     /// Reports each match that the steps lead to, with a sign.
-    #[inline]
+    #[inline(always)]
     pub fn follow(&mut self, plan: &Plan, block: BlockId, steps: &[Step], sign: i64) {
-        self.pass = Pass { block, sign, view: View::Now, undecided: 0 };
+        (self.pass.block, self.pass.sign) = (block, sign);
         self.search(plan, steps, Goal::Match);
     }
 
     /// True if the search should go no further.
-    pub fn search(&mut self, plan: &Plan, mut steps: &[Step], goal: Goal<'_>) -> bool {
-        while let Some((step, rest)) = steps.split_first() {
-            steps = match step {
-                Step::Test(test) if self.scope.holds(test) => rest,
-                Step::Test(_) => return false,
-                Step::Probe(probe) => return self.probe(plan, probe, rest, goal),
-                Step::Condition(condition) => return self.judge(plan, condition, rest, goal),
-                Step::Each { item, position, list } => return self.each(plan, (*item, *position), list, rest, goal),
-                Step::Unless(waits) if waits & self.pass.undecided != 0 => rest.get(1..).unwrap_or_default(),
-                Step::Unless(_) => rest,
+    #[inline(always)]
+    pub fn search(&mut self, plan: &Plan, steps: &[Step], goal: Goal<'_>) -> bool {
+        match steps {
+            [] => matches!(goal, Goal::Witness) || self.arrive(plan, goal),
+            [Step::Probe(probe), rest @ ..] => self.probe(plan, probe, rest, goal),
+            [Step::Condition(condition), rest @ ..] => self.judge(plan, condition, rest, goal),
+            _ => self.test(plan, steps, goal),
+        }
+    }
+
+    #[inline(never)]
+    fn test(&mut self, plan: &Plan, mut steps: &[Step], goal: Goal<'_>) -> bool {
+        loop {
+            steps = match steps {
+                [Step::Test(test), rest @ ..] if self.scope.holds(test) => rest,
+                [Step::Test(_), ..] => return false,
+                [Step::Each { item, position, list }, rest @ ..] => {
+                    return self.each(plan, (*item, *position), list, rest, goal);
+                }
+                [Step::Unless(waits), _, rest @ ..] if waits & self.pass.undecided != 0 => rest,
+                [Step::Unless(_), rest @ ..] => rest,
+                _ => return self.search(plan, steps, goal),
             };
         }
-        match goal {
-            Goal::Witness => return true,
-            Goal::Member(aggregate, contribution) => self.gather(aggregate, contribution),
-            Goal::Match => match &plan.blocks[self.pass.block].outlet {
-                Outlet::Tally(tally, contribution) => self.contribute(*tally, contribution),
-                Outlet::Branch(branch) if self.pass.sign == 0 => self.note_pending(plan, *branch),
-                Outlet::Branch(branch) => return self.note_match(plan, *branch),
-            },
+    }
+
+    #[inline(never)]
+    fn arrive(&mut self, plan: &Plan, goal: Goal<'_>) -> bool {
+        match (goal, &plan.blocks[self.pass.block].outlet) {
+            (Goal::Member(aggregate, contribution), _) => self.gather(aggregate, contribution),
+            (_, Outlet::Tally(tally, contribution)) => self.contribute(*tally, contribution),
+            (_, Outlet::Branch(branch)) if self.pass.sign == 0 => self.note_pending(plan, *branch),
+            (_, Outlet::Branch(branch)) => return self.note_match(plan, *branch),
         }
         false
     }

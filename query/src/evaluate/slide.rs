@@ -63,7 +63,8 @@ impl Engine {
     }
 
     fn times_of(&mut self, slide: &Slide) -> Option<(i64, i64)> {
-        let (mut earliest, mut latest) = (i128::from(i64::MIN), i128::from(i64::MAX));
+        let (earliest, latest) = self.limits(&slide.probe);
+        let (mut earliest, mut latest) = (i128::from(earliest), i128::from(latest));
         for (anchor, min, max) in &slide.limits {
             let anchor = i128::from(self.scope.cell(anchor)? as i64);
             (earliest, latest) = (earliest.max(anchor.saturating_add(*min)), latest.min(anchor.saturating_add(*max)));
@@ -74,7 +75,7 @@ impl Engine {
     /// Lists the rows in the range that came after its newest member.
     fn add_newer(&mut self, plan: &Plan, slide: &Slide, range: &mut Range) {
         let (probe, known, since) = (&slide.probe, range.members.len(), range.step);
-        let Some(mut walk) = self.walk(plan, probe, |_| range.times) else { return };
+        let Some(mut walk) = self.walk(plan, probe, Some(range.times)) else { return };
         let seed = self.scope.rings[probe.row].bound;
         while let Some(position) = walk.next(&self.scope.rings[probe.row]) {
             let [time, step] = [TIME, STEP].map(|at| self.scope.rings[probe.row].word(position, at));

@@ -6,20 +6,19 @@ use std::collections::hash_map::Entry;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::Words;
 use super::aggregate::{Group, Member};
 use super::engine::Engine;
 use super::persist::{Persist, Sink, persist};
 use super::scope::Scope;
 use crate::cell::Cell;
-use crate::plan::{Aggregate, Contribution, Plan, TallyId};
+use crate::plan::{Aggregate, Contribution, Plan, Step, TallyId};
 
 /// A key without members has no entry.
 #[derive(Debug, Default)]
 pub struct Tally {
     /// For `not` and `exists`.
-    pub counts: HashMap<Words, i64>,
-    pub groups: HashMap<Words, Groups>,
+    pub counts: HashMap<u64, i64>,
+    pub groups: HashMap<u64, Groups>,
 }
 
 persist!(Tally { counts, groups });
@@ -36,7 +35,7 @@ pub enum Groups {
 struct Count {
     tally: TallyId,
     sign: i64,
-    key: Words,
+    key: u64,
     group: Cell,
     member: Member,
 }
@@ -58,7 +57,7 @@ impl Groups {
     }
 
     /// Whether any member is left.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, aggregate: &Aggregate, key: Cell, member: &Member, sign: i64, scope: &Scope) -> bool {
         let group = match self {
             Groups::One(group) => group,
@@ -73,7 +72,7 @@ impl Groups {
     }
 
     /// Sets the aggregate's locals to one group's values. False if there is no such match.
-    #[inline]
+    #[inline(always)]
     pub fn bind(&mut self, aggregate: &Aggregate, key: Cell, scope: &mut Scope) -> bool {
         let group = match self {
             Groups::One(group) => Some(group),
@@ -96,11 +95,9 @@ impl Engine {
     /// Notes a match inside a tallied condition. The tally is told once the search is over.
     #[inline]
     pub fn contribute(&mut self, tally: TallyId, contribution: &Contribution) {
+        let Some(key) = self.scope.tie(&contribution.keys) else { return };
         let mut count = self.counts.spare.pop_back().unwrap_or_default();
-        if !self.scope.tie(&contribution.keys, &mut count.key) {
-            return self.counts.spare.push_back(count);
-        }
-        (count.tally, count.sign) = (tally, self.pass.sign);
+        (count.tally, count.sign, count.key) = (tally, self.pass.sign, key);
         count.group = contribution.group.as_ref().and_then(|key| self.scope.cell(key));
         count.member.read(contribution, &mut self.scope);
         self.counts.untold.push_back(count);
@@ -122,13 +119,23 @@ impl Engine {
         }
     }
 
+    #[inline(never)]
     fn update_tally(&mut self, plan: &Plan, count: &Count) {
         let tally = &plan.tallies[count.tally];
         let flips = || self.tallies[count.tally].counts.get(&count.key).is_none_or(|members| members + count.sign == 0);
-        let Some(steps) = tally.steps.as_ref().filter(|_| tally.aggregate.is_some() || flips()) else {
+        let is_read = |steps: &&Vec<Step>| {
+            tally.key_locals.len() != 1 || tally.group_local.is_some() || self.may_find(steps, count.key)
+        };
+        let Some(steps) = tally.steps.as_ref().filter(is_read).filter(|_| tally.aggregate.is_some() || flips()) else {
             return self.count(plan, count);
         };
-        tally.key_locals.iter().zip(count.key.iter()).for_each(|(&local, &word)| self.scope.locals[local] = Some(word));
+        match &tally.key_locals[..] {
+            [only] => self.scope.locals[*only] = Some(count.key),
+            locals => locals
+                .iter()
+                .zip(self.scope.heap.items(count.key))
+                .for_each(|(&local, &cell)| self.scope.locals[local] = cell),
+        }
         tally.group_local.into_iter().for_each(|local| self.scope.locals[local] = count.group);
         if !tally.irreversible || self.minds_breaks(plan, tally.block) {
             self.follow(plan, tally.block, steps, -1);
@@ -141,7 +148,7 @@ impl Engine {
     fn count(&mut self, plan: &Plan, count: &Count) {
         let tally = &mut self.tallies[count.tally];
         let Some(aggregate) = plan.tallies[count.tally].aggregate.map(|id| &plan.aggregates[id]) else {
-            return match tally.counts.entry(count.key.clone()) {
+            return match tally.counts.entry(count.key) {
                 Entry::Vacant(entry) => drop(entry.insert(count.sign)),
                 Entry::Occupied(entry) if *entry.get() == -count.sign => drop(entry.remove()),
                 Entry::Occupied(mut entry) => *entry.get_mut() += count.sign,
@@ -149,7 +156,7 @@ impl Engine {
         };
         let groups = match tally.groups.get_mut(&count.key) {
             Some(groups) => groups,
-            None => tally.groups.entry(count.key.clone()).or_insert(Groups::new(aggregate)),
+            None => tally.groups.entry(count.key).or_insert(Groups::new(aggregate)),
         };
         if !groups.add(aggregate, count.group, &count.member, count.sign, &self.scope) {
             tally.groups.remove(&count.key);

@@ -71,6 +71,7 @@ impl Engine {
     }
 
     /// Puts the ticks that are due on the agenda.
+    #[inline(never)]
     pub fn ring_timers(&mut self, plan: &Plan) {
         let (timers, now) = (&mut self.timers, self.clock.now);
         timers.alarm.take_if(|alarm| *alarm <= now);

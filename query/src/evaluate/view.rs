@@ -34,9 +34,9 @@ impl View {
 
     /// Of a row that can leave.
     #[inline]
-    pub fn shows(self, row: &[u64]) -> bool {
+    pub fn shows(&self, row: &[u64]) -> bool {
         let left = row[LEFT];
-        match self {
+        match *self {
             View::Now => left == PRESENT,
             View::Since(step) => left > step,
             View::AtStep(step) => row[STEP] <= step && left > step,

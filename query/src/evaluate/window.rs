@@ -10,12 +10,13 @@ use super::engine::Engine;
 use super::member::Origin;
 use super::persist::persist;
 use super::ticks::Ticks;
-use crate::plan::layout::{NEVER, PRESENT, WAITING};
+use crate::plan::layout::{LEFT, NEVER, PRESENT, TIME, WAITING};
 use crate::plan::{Memory, MemoryId, Plan};
 
 /// Events are named by their identity, which lasts through changes.
 #[derive(Debug)]
 pub struct Windows {
+    /// Only where events can change. Other rows leave their time window in the order of their ring.
     departures: Ticks,
     expiries: Ticks,
     /// By length window.
@@ -35,6 +36,13 @@ struct Places {
 
 persist!(Places { all, by_key });
 
+impl Places {
+    #[inline(never)]
+    fn of_key(&mut self, key: Words) -> &mut VecDeque<u64> {
+        self.by_key.entry(key).or_default()
+    }
+}
+
 impl Windows {
     pub fn new(memory: &Memory) -> Windows {
         let places = memory.length_windows.iter().map(|_| Places::default()).collect();
@@ -44,17 +52,37 @@ impl Windows {
 
 impl Engine {
     /// Gives the event at a memory's head its places, and pushes others out. Gives the mark that it enters with.
+    #[inline(always)]
     pub fn join_windows(&mut self, plan: &Plan, id: MemoryId) -> u64 {
-        let (memory, origin) = (&plan.memories[id], self.newcomer());
+        let memory = &plan.memories[id];
+        if !memory.length_windows.is_empty() {
+            self.take_places(plan, id);
+        }
+        if memory.layout.versioned || memory.expires.is_some() {
+            self.plan_departure(memory, id, self.newcomer());
+        }
+        if let Some(length) = memory.time_window {
+            self.clock.set(
+                &mut self.windows[id].departures.alarm,
+                self.clock.now.saturating_add(length),
+                Alarm::Window(id),
+            );
+        }
+        match memory.batched {
+            _ if self.clock.now > memory.members_until => NEVER,
+            true => WAITING,
+            false => PRESENT,
+        }
+    }
+
+    #[inline(never)]
+    fn take_places(&mut self, plan: &Plan, id: MemoryId) {
+        let (memory, identity) = (&plan.memories[id], self.clock.step);
         for (index, window) in memory.length_windows.iter().enumerate() {
             let places = &mut self.windows[id].places[index];
-            let queue = if window.by.is_empty() {
-                &mut places.all
-            } else {
-                places.by_key.entry(self.scope.key(&window.by)).or_default()
-            };
+            let queue = if window.by.is_empty() { &mut places.all } else { places.of_key(self.scope.key(&window.by)) };
             let pushed_out = if queue.len() >= window.count { queue.pop_front() } else { None };
-            queue.push_back(origin.identity);
+            queue.push_back(identity);
             if let Some(identity) = pushed_out {
                 if memory.layout.versioned {
                     self.windows[id].placed.remove(&identity);
@@ -64,14 +92,8 @@ impl Engine {
                 ring.bind(ring.head);
             }
         }
-        if memory.layout.versioned && !memory.length_windows.is_empty() {
-            self.windows[id].placed.insert(origin.identity);
-        }
-        self.plan_departure(memory, id, origin);
-        match memory.batched {
-            _ if self.clock.now > memory.members_until => NEVER,
-            true => WAITING,
-            false => PRESENT,
+        if memory.layout.versioned {
+            self.windows[id].placed.insert(identity);
         }
     }
 
@@ -86,10 +108,10 @@ impl Engine {
         is_member
     }
 
-    #[inline]
+    #[inline(never)]
     fn plan_departure(&mut self, memory: &Memory, id: MemoryId, origin: Origin) {
         let windows = &mut self.windows[id];
-        if let Some(length) = memory.time_window {
+        if let Some(length) = memory.time_window.filter(|_| memory.layout.versioned) {
             let time = origin.time.saturating_add(length);
             windows.departures.push(time, std::iter::once(origin.identity));
             self.clock.set(&mut windows.departures.alarm, time, Alarm::Window(id));
@@ -101,30 +123,55 @@ impl Engine {
         }
     }
 
-    #[inline]
-    pub fn set_window_alarms(&mut self, id: MemoryId) {
+    pub fn set_window_alarms(&mut self, plan: &Plan, id: MemoryId) {
+        let (memory, ring) = (&plan.memories[id], &self.scope.rings[id]);
         let Windows { departures, expiries, .. } = &mut self.windows[id];
+        if let Some(length) = memory.time_window.filter(|_| !memory.layout.versioned && departures.alarm.is_none()) {
+            let oldest = Some(ring.after(self.clock.now.saturating_sub(length))).filter(|&oldest| oldest < ring.head);
+            let time = oldest.map_or(i64::MAX, |oldest| (ring.word(oldest, TIME) as i64).saturating_add(length));
+            self.clock.set(&mut departures.alarm, time, Alarm::Window(id));
+        }
         for (ticks, alarm) in [(departures, Alarm::Window(id)), (expiries, Alarm::Expiry(id))] {
             ticks.next_time().into_iter().for_each(|time| self.clock.set(&mut ticks.alarm, time, alarm));
         }
     }
 
+    #[inline(always)]
     pub fn slide_window(&mut self, plan: &Plan, id: MemoryId) {
-        self.remove_due(plan, id, |windows| &mut windows.departures);
+        let Some(length) = plan.memories[id].time_window.filter(|_| !plan.memories[id].layout.versioned) else {
+            return self.remove_due(plan, id, |windows| &mut windows.departures);
+        };
+        self.windows[id].departures.alarm = None;
+        loop {
+            let ring = &mut self.scope.rings[id];
+            let position = ring.slid.max(ring.tail);
+            if position == ring.head {
+                return;
+            }
+            let time = (ring.word(position, TIME) as i64).saturating_add(length);
+            if time > self.clock.now {
+                return self.clock.set(&mut self.windows[id].departures.alarm, time, Alarm::Window(id));
+            }
+            ring.slid = position + 1;
+            if matches!(ring.word(position, LEFT), PRESENT | WAITING) {
+                self.leave(plan, id, position);
+            }
+        }
     }
 
+    #[inline(never)]
     pub fn expire(&mut self, plan: &Plan, id: MemoryId) {
         self.remove_due(plan, id, |windows| &mut windows.expiries);
     }
 
-    #[inline]
+    #[inline(never)]
     fn remove_due(&mut self, plan: &Plan, id: MemoryId, which: impl Fn(&mut Windows) -> &mut Ticks) {
         let (ticks, mut due) = (which(&mut self.windows[id]), std::mem::take(&mut self.due));
         ticks.alarm = None;
         ticks.take_due(self.clock.now, &mut due);
         due.drain(..).for_each(|identity| self.remove(plan, id, identity));
         self.due = due;
-        self.set_window_alarms(id);
+        self.set_window_alarms(plan, id);
     }
 
     /// Drops the oldest places of each key while their events are gone, so that a key which falls silent costs nothing.

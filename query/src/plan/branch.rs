@@ -74,6 +74,7 @@ impl Planner<'_> {
             let block = self.block(level);
             self.plan.blocks.push(block);
         }
+        (0..outline.places.len()).for_each(|slot| self.ease_entry(slot));
         let branch = self.branch(rule);
         self.plan.branches.push(branch);
         self.plan.locals = self.plan.locals.max(self.locals);

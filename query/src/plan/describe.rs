@@ -7,33 +7,27 @@ use super::steps::{BlockId, Condition, Members, Probe, Step, Verdict};
 use crate::program::Part;
 
 impl Plan {
-    /// One line for each trigger of the rule at this index of the plan.
-    pub(crate) fn describe(&self, rule: usize) -> Vec<String> {
-        let mut lines = Vec::new();
-        for (id, memory) in self.memories.iter().enumerate().filter(|(_, memory)| memory.rule == rule) {
-            let name = self.name(id);
-            match &memory.trigger {
+    /// For each rule, one line for each of its triggers.
+    pub(crate) fn describe(&self) -> Vec<Vec<String>> {
+        let mut lines = vec![Vec::new(); self.rules.len()];
+        for (id, memory) in self.memories.iter().enumerate() {
+            let (name, lines) = (self.name(id), &mut lines[memory.rule]);
+            lines.push(match &memory.trigger {
                 Some(trigger) if trigger.on_enter => {
-                    lines.push(self.line(&format!("{name} enters"), &trigger.steps, trigger.block))
+                    self.line(&format!("{name} enters"), &trigger.steps, trigger.block)
                 }
-                _ => lines.push(format!("{name} enters: keep")),
-            }
+                _ => format!("{name} enters: {}", if memory.lag.is_some() { "wait" } else { "keep" }),
+            });
             if let Some(trigger) = memory.trigger.as_ref().filter(|trigger| trigger.on_leave && !trigger.plain) {
                 lines.push(self.line(&format!("{name} leaves"), &trigger.steps, trigger.block));
             }
         }
-        for (id, tally) in self.tallies.iter().enumerate().filter(|(_, tally)| self.rule_of(tally.block) == rule) {
-            lines.extend(
-                tally
-                    .steps
-                    .iter()
-                    .map(|steps| self.line(&format!("{} changes", self.tally_name(id)), steps, tally.block)),
-            );
+        for (id, tally) in self.tallies.iter().enumerate() {
+            let line = |steps: &Vec<Step>| self.line(&format!("{} changes", self.tally_name(id)), steps, tally.block);
+            lines[self.rule_of(tally.block)].extend(tally.steps.as_ref().map(line));
         }
-        for (id, block) in
-            self.blocks.iter().enumerate().filter(|(id, block)| !block.resume.is_empty() && self.rule_of(*id) == rule)
-        {
-            lines.push(self.line("a deadline closes", &block.resume, id));
+        for (id, block) in self.blocks.iter().enumerate().filter(|(_, block)| !block.resume.is_empty()) {
+            lines[self.rule_of(id)].push(self.line("a deadline closes", &block.resume, id));
         }
         lines
     }

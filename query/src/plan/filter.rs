@@ -163,6 +163,8 @@ pub struct Routes {
     pub written_ahead: bool,
     /// Whether all its memories are passive too.
     pub passive: bool,
+    /// Whether staging its rows can set an alarm.
+    pub lags: bool,
 }
 
 /// From the value of one field to the memories that ask for that value.
@@ -178,7 +180,9 @@ pub struct ConstantIndex {
 impl Routes {
     /// Moves the equalities that are worth it out of the memories' filters and into indexes.
     pub fn new(ordered: Vec<MemoryId>, memories: &mut [Memory], inserted: bool) -> Routes {
+        ordered.iter().enumerate().for_each(|(turn, &id)| memories[id].turn = turn);
         let written_ahead = !inserted && ordered.iter().all(|&id| !memories[id].layout.versioned);
+        let lags = ordered.iter().any(|&id| memories[id].lag.is_some());
         let passive = written_ahead && ordered.iter().all(|&id| memories[id].passive);
         let mut routes = Routes {
             direct: (0..ordered.len()).collect(),
@@ -186,6 +190,7 @@ impl Routes {
             indexes: Vec::new(),
             written_ahead,
             passive,
+            lags,
         };
         while let Some(field) = routes.most_asked(memories) {
             let mut index = ConstantIndex { field, ..ConstantIndex::default() };

@@ -148,7 +148,9 @@ impl<'p> Join<'_, 'p> {
         for test in ready {
             if !self.is_enforced(test) {
                 let code = self.planner.lower(test);
-                self.push(Step::Test(code), &Reads::of(test), &Reads::default(), 0);
+                if !self.steps.iter().any(|step| matches!(step, Step::Probe(probe) if probe.ensures(&code))) {
+                    self.push(Step::Test(code), &Reads::of(test), &Reads::default(), 0);
+                }
             }
         }
     }

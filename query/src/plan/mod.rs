@@ -24,8 +24,8 @@ pub(crate) use filter::{ColumnTest, ConstantIndex, Routes};
 pub(crate) use parts::{Batches, Block, Branch, Memory, Outlet, Rule, Tally, Trigger, WarmUp};
 pub use range::{Bounds, Need};
 pub(crate) use steps::{
-    Aggregate, BlockId, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Limit, Members, Offset,
-    Probe, Slide, Step, TallyId, Verdict, Wait,
+    Aggregate, BlockId, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Key, Limit, Members,
+    Offset, Probe, Slide, Step, TallyId, Verdict, Wait,
 };
 use whilst_storage::model::{TypeDef, Value};
 
@@ -98,6 +98,8 @@ pub struct Plan {
     slides: usize,
     /// Whether any action inserts, changes or deletes.
     pub(crate) has_effects: bool,
+    /// Whether a match that is made simply fires: no action, timer, batch or episode can come between.
+    pub(crate) fires_plainly: bool,
     pub(crate) detail: Detail,
     pub(crate) query: Option<Query>,
     lookback: Option<i64>,
@@ -148,6 +150,13 @@ impl Plan {
         self.query.is_some_and(|query| query.at_end)
     }
 
+    /// The memory of a block whose rows all wait equally long, and how long.
+    #[inline]
+    pub(crate) fn lag_of(&self, block: BlockId) -> Option<(MemoryId, i64)> {
+        let &memory = self.blocks[block].rows.first()?;
+        self.memories[memory].lag.map(|(_, lag)| (memory, lag))
+    }
+
     pub(crate) fn rule_of_branch(&self, branch: usize) -> &Rule {
         &self.rules[self.branches[branch].rule]
     }
@@ -183,6 +192,7 @@ impl Plan {
             plan.add_rule(branches[0].outline.rule, first_memory);
         }
         plan.route(&turns);
+        plan.fires_plainly = !plan.has_effects && plan.branches.iter().all(|branch| !plan.blocks[branch.block].exact);
         plan
     }
 

@@ -80,7 +80,7 @@ impl<'p> Planner<'p> {
             Code::Constant(nested.alternatives.iter().position(|&other| other == level).map(|index| index as u64));
         if own.members.is_some() || nested.tally.is_some() {
             contribution.identity = self.identity(level, Known::ByMembers);
-            contribution.identity.push(alternative.clone());
+            contribution.identity.extend((nested.alternatives.len() > 1).then(|| alternative.clone()));
         }
         if let (Some(members), Some(aggregate)) = (own.members, self.ids[parent].aggregate) {
             contribution.group = members.key.as_ref().map(|key| self.key(key));

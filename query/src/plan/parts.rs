@@ -39,6 +39,10 @@ pub struct Memory {
     pub trigger: Option<Trigger>,
     /// Whether a row can enter unnoticed, at an instant that has no other work.
     pub passive: bool,
+    /// Its place among the memories of its source.
+    pub turn: usize,
+    /// Set if each row does nothing but wait this long, and is then judged by this block. The rows are their own queue.
+    pub lag: Option<(BlockId, i64)>,
 }
 
 #[derive(Debug, Clone)]

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::code::{Code, Instruction, MemoryId, Word};
+use super::layout::TIME;
 use crate::functions::AggregatePlugin;
 use crate::program::{LocalId, Type};
 
@@ -44,6 +45,26 @@ pub struct Probe {
     pub tracked: bool,
 }
 
+impl Probe {
+    /// Whether its limits in time let through only rows that pass a test.
+    pub fn ensures(&self, test: &Code) -> bool {
+        let Code::Within { times, min, max } = test else { return false };
+        let own = (self.row, Word::never_null(TIME));
+        let (other, word, min, max) = match **times {
+            [Code::Read(row, entry), Code::Read(other, word)] if (row, entry) == own => (other, word, *min, *max),
+            [Code::Read(other, word), Code::Read(row, entry)] if (row, entry) == own => {
+                (other, word, max.saturating_neg(), min.saturating_neg())
+            }
+            _ => return false,
+        };
+        let from_other = |offset: &&Offset| offset.row == other && Word::never_null(offset.at) == word;
+        let is_open = |limit: i128| limit.unsigned_abs() > u64::MAX.into();
+        (is_open(min) || self.earliest.iter().filter(from_other).any(|offset| i128::from(offset.nanos) >= min))
+            && (is_open(max) || self.latest.iter().filter(from_other).any(|offset| i128::from(offset.nanos) <= max))
+            && word.mask == 0
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct Key {
     pub word: Word,
@@ -78,7 +99,7 @@ pub struct Condition {
 pub struct Slide {
     pub id: usize,
     pub probe: Probe,
-    /// The entry time less each of these is from the one number to the other.
+    /// Beside the probe's own: the entry time less each of these is from the one number to the other.
     pub limits: Vec<(Code, i128, i128)>,
     pub contribution: Contribution,
 }

@@ -82,6 +82,34 @@ impl Ints {
         with_packed!(&self.packed, |at| rows.for_each(|row| visit(row, base.wrapping_add(scale.wrapping_mul(at(row))))))
     }
 
+    /// Appends the bits of a run of rows, in a loop that the compiler can vectorise.
+    pub fn extend_words(&self, rows: Range<usize>, words: &mut Vec<u64>) {
+        fn extend<T: Copy + Into<i64>>(packed: &[T], (base, scale): (i64, i64), words: &mut Vec<u64>) {
+            let values = packed.iter().map(|&packed| packed.into());
+            match scale {
+                1 => words.extend(values.map(|value| base.wrapping_add(value) as u64)),
+                _ => words.extend(values.map(|value| base.wrapping_add(scale.wrapping_mul(value)) as u64)),
+            }
+        }
+        let line = (self.base, self.scale);
+        match &self.packed {
+            Packed::Counting(_) => {
+                words.extend(rows.map(|row| line.0.wrapping_add(line.1.wrapping_mul(row as i64)) as u64))
+            }
+            Packed::U8(buffer) => extend(&buffer.as_slice()[rows], line, words),
+            Packed::U16(buffer) => extend(&buffer.as_slice()[rows], line, words),
+            Packed::U32(buffer) => extend(&buffer.as_slice()[rows], line, words),
+            Packed::I64(buffer) => extend(&buffer.as_slice()[rows], line, words),
+        }
+    }
+
+    /// Appends the bits of these rows.
+    pub fn extend_words_at(&self, rows: &[u32], words: &mut Vec<u64>) {
+        let (base, scale) = (self.base, self.scale);
+        with_packed!(&self.packed, |at| words
+            .extend(rows.iter().map(|&row| base.wrapping_add(scale.wrapping_mul(at(row as usize))) as u64)))
+    }
+
     pub fn to_vec(&self) -> Vec<i64> {
         let mut values = Vec::new();
         self.append_to(&mut values);

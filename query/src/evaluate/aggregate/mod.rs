@@ -16,15 +16,13 @@ use super::scope::Scope;
 use crate::cell::Cell;
 use crate::plan::{Aggregate, Contribution, FunctionKind, Keeps};
 
-pub type Inputs = SmallVec<[Cell; 2]>;
-
 /// A match of the patterns inside an aggregate.
 #[derive(Debug, Default)]
 pub struct Member {
     /// A hash of what tells it from the others.
     fingerprint: u64,
     order: Words,
-    inputs: Inputs,
+    inputs: Vec<Cell>,
 }
 
 impl Member {
@@ -36,10 +34,13 @@ impl Member {
             let word = scope.cell(code).unwrap_or(0);
             self.fingerprint = mix(mix(self.fingerprint, word), word.rotate_left(32));
         }
-        self.order.clear();
-        contribution.order.iter().for_each(|code| self.order.push(scope.cell(code).unwrap_or(0)));
+        if !contribution.order.is_empty() || !self.order.is_empty() {
+            self.order = scope.words(&contribution.order);
+        }
         self.inputs.clear();
-        contribution.inputs.iter().for_each(|input| self.inputs.push(scope.cell(input)));
+        for input in &contribution.inputs {
+            self.inputs.push(scope.cell(input));
+        }
     }
 }
 
@@ -71,7 +72,7 @@ impl Group {
     }
 
     /// Adds a member if `sign` is 1, and takes it out again if it is -1.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, aggregate: &Aggregate, member: &Member, sign: i64, scope: &Scope) {
         self.members += sign;
         self.fingerprint = self.fingerprint.wrapping_add(member.fingerprint.wrapping_mul(sign as u64));

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use foldhash::HashSet;
+use smallvec::SmallVec;
 
-use super::{Inputs, Member};
+use super::Member;
 use crate::cell::{Cell, canonical};
 use crate::evaluate::Words;
 use crate::evaluate::persist::persist;
@@ -13,6 +14,8 @@ use crate::evaluate::scope::Scope;
 use crate::functions::AggregateState;
 use crate::plan::{Aggregate, Fold, Function, FunctionKind, Keeps};
 use crate::program::Type;
+
+type Inputs = SmallVec<[Cell; 2]>;
 
 #[derive(Default)]
 pub struct Roll {
@@ -40,7 +43,7 @@ impl Roll {
         if sign < 0 {
             self.members.remove(&key);
         } else if aggregate.keeps == Keeps::EveryMember {
-            self.members.insert(key, member.inputs.clone());
+            self.members.insert(key, Inputs::from_slice(&member.inputs));
         } else if self.members.first_key_value().is_none_or(|(oldest, _)| key < *oldest) {
             self.members = BTreeMap::from([(key, Inputs::new())]);
         }

@@ -1,6 +1,6 @@
 //! Sums of doubles without rounding, so that a member which leaves takes exactly what it brought.
 //!
-//! The sum is held as a few doubles whose bits do not overlap (Shewchuk, "Adaptive Precision Floating-Point
+//! Values of everyday size are summed in fixed point. The others are held as a few doubles whose bits do not overlap (Shewchuk, "Adaptive Precision Floating-Point
 //! Arithmetic", 1997).
 
 use smallvec::SmallVec;
@@ -69,53 +69,82 @@ impl Parts {
     }
 }
 
+/// The unit of the fixed-point sum. It takes the doubles that are whole multiples of it and below 2^40.
+const UNIT: i64 = -64;
+
 #[derive(Debug, Clone, Default)]
 pub struct ExactSum {
-    usual: Parts,
-    unusual: Option<Box<Unusual>>,
+    fixed: i128,
+    rest: Option<Box<Rest>>,
 }
 
 #[derive(Debug, Clone, Default)]
-struct Unusual {
+struct Rest {
+    parts: Parts,
     large: Parts,
     /// How many members are infinite in each direction. A NaN counts as both.
     above: i64,
     below: i64,
 }
 
-persist!(ExactSum { usual, unusual });
-persist!(Unusual { large, above, below });
+persist!(ExactSum { fixed, rest });
+persist!(Rest { parts, large, above, below });
 
 impl ExactSum {
     /// Adds a value if `sign` is 1, and takes it out again if it is -1.
     #[inline]
     pub fn add(&mut self, value: f64, sign: i64) {
+        let bits = value.to_bits() as i64;
+        let (digits, shift) = (bits & ((1 << 52) - 1) | 1 << 52, (bits >> 52 & 0x7ff) - 1075 - UNIT);
+        let units = (0..=51).contains(&shift).then(|| i128::from(digits * sign * (bits >> 63 | 1)) << shift);
+        match units.and_then(|units| self.fixed.checked_add(units)) {
+            Some(sum) => self.fixed = sum,
+            None if value == 0.0 => {}
+            None => self.add_to_rest(value, sign),
+        }
+    }
+
+    #[inline(never)]
+    fn add_to_rest(&mut self, value: f64, sign: i64) {
+        let rest = self.rest.get_or_insert_default();
         if value.abs() < LARGE {
-            return self.usual.add(value * sign as f64);
-        }
-        let unusual = self.unusual.get_or_insert_default();
-        if value.is_finite() {
-            unusual.large.add(value * SHRINK * sign as f64);
+            rest.parts.add(value * sign as f64);
+        } else if value.is_finite() {
+            rest.large.add(value * SHRINK * sign as f64);
         } else {
-            unusual.above += sign * i64::from(value != f64::NEG_INFINITY);
-            unusual.below += sign * i64::from(value != f64::INFINITY);
+            rest.above += sign * i64::from(value != f64::NEG_INFINITY);
+            rest.below += sign * i64::from(value != f64::INFINITY);
         }
-        self.unusual.take_if(|unusual| unusual.large.parts.is_empty() && unusual.above == 0 && unusual.below == 0);
+        self.rest.take_if(|rest| {
+            rest.parts.parts.is_empty() && rest.large.parts.is_empty() && (rest.above, rest.below) == (0, 0)
+        });
     }
 
     #[inline]
     pub fn rounded(&self) -> f64 {
-        let Some(unusual) = &self.unusual else { return self.usual.rounded() };
-        match (unusual.above, unusual.below) {
-            (0, 0) => {
-                let mut all = unusual.large.clone();
-                self.usual.parts.iter().for_each(|part| all.add(part * SHRINK));
-                all.rounded() / SHRINK
-            }
-            (_, 0) => f64::INFINITY,
-            (0, _) => f64::NEG_INFINITY,
-            _ => f64::NAN,
+        self.rest.as_ref().map_or(self.fixed as f64 * power_of_two(UNIT), |rest| rest.rounded_with(self.fixed))
+    }
+}
+
+impl Rest {
+    #[inline(never)]
+    fn rounded_with(&self, fixed: i128) -> f64 {
+        match (self.above, self.below) {
+            (0, 0) => {}
+            (_, 0) => return f64::INFINITY,
+            (0, _) => return f64::NEG_INFINITY,
+            _ => return f64::NAN,
         }
+        let (mut usual, low_bits) = (self.parts.clone(), (1 << 48) - 1);
+        for (shift, digits) in [(0, fixed & low_bits), (48, fixed >> 48 & low_bits), (96, fixed >> 96)] {
+            usual.add(digits as f64 * power_of_two(shift + UNIT));
+        }
+        if self.large.parts.is_empty() {
+            return usual.rounded();
+        }
+        let mut all = self.large.clone();
+        usual.parts.iter().for_each(|part| all.add(part * SHRINK));
+        all.rounded() / SHRINK
     }
 }
 
@@ -173,6 +202,7 @@ mod tests {
     #[test]
     fn it_is_rounded_once() {
         assert_eq!(sum(&[0.1; 10], &[]), 1.0);
+        assert_eq!(sum(&[-0.75, 1e-30, 1e15], &[1e15]), -0.75);
         assert_eq!(sum(&[1.0, f64::EPSILON / 2.0, 1e-300], &[]), 1.0 + f64::EPSILON);
         assert_eq!(sum(&[1.0, f64::EPSILON / 2.0, -1e-300], &[]), 1.0);
     }

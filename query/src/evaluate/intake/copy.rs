@@ -1,8 +1,8 @@
 //! From columns to the words of rows.
 
-use whilst_storage::model::{Batch, ColumnData, TypeDef};
+use whilst_storage::model::{Arrives, Batch, ColumnData, TypeDef};
 
-use super::select::{Memo, column, ints, memo, nulls};
+use super::column::{Memo, gather, ints, memo, nulls, strings};
 use crate::cell::{Cell, Heap, record_parts, type_of};
 use crate::evaluate::engine::Engine;
 use crate::evaluate::ring::Ring;
@@ -15,6 +15,9 @@ use crate::program::Part;
 pub struct Copier {
     /// By field: the handles of the batch's strings.
     handles: Vec<Memo>,
+    values: Vec<u64>,
+    /// The entry times of the rows that were copied last.
+    pub times: Vec<u64>,
 }
 
 impl Copier {
@@ -22,27 +25,36 @@ impl Copier {
         self.handles.iter_mut().for_each(Memo::clear);
     }
 
-    /// Writes rows into a memory ahead of their time. Those that fail the rest of its constraints are taken out of `rows`.
+    pub fn read_times(&mut self, def: &TypeDef, batch: &Batch, rows: &[u32]) {
+        gather(batch, if def.arrives == Arrives::End { Part::End } else { Part::Start }, rows, &mut self.times);
+    }
+
+    /// Writes rows into a memory ahead of their time, once their times are read. Those that fail the rest of its
+    /// constraints are taken out of `rows`.
     pub fn write_ahead(&mut self, plan: &Plan, id: MemoryId, batch: &Batch, rows: &mut Vec<u32>, engine: &mut Engine) {
         let memory = &plan.memories[id];
         let (def, layout, needed) = (&plan.sources[memory.source].def, &memory.layout, engine.needed(memory));
         let Scope { rings, heap, .. } = &mut engine.scope;
         let ring = &mut rings[id];
         ring.reserve(layout, needed, rows.len());
-        let marks = layout.null_words().map(|at| (at, 0)).chain(layout.tracked.then_some((LEFT, PRESENT)));
-        for (at, word) in marks {
-            std::iter::repeat_n(word, rows.len()).for_each(ring.writer(at));
+        for (at, word) in layout.null_words().map(|at| (at, 0)).chain(layout.tracked.then_some((LEFT, PRESENT))) {
+            self.values.clear();
+            self.values.resize(rows.len(), word);
+            ring.write_ahead(at, &self.values);
         }
-        let mut write = ring.writer(TIME);
-        batch.entry(def.arrives).for_each(rows.iter().map(|&row| row as usize), move |_, time| write(time as u64));
+        ring.write_ahead(TIME, &self.times);
         for &column in &layout.columns {
             self.column(def, batch, column, rows, ring, heap);
         }
         if memory.residual.is_some() || !memory.forget.computed.is_empty() {
             finish_each(memory, id, rows, &mut engine.scope);
+            self.read_times(def, batch, rows);
         }
         let ring = &mut engine.scope.rings[id];
         ring.link(layout, ring.written + rows.len() as u64);
+        if let (Some((block, lag)), Some(&first)) = (memory.lag, self.times.first()) {
+            engine.set_deadline_alarm(block, (first as i64).saturating_add(lag));
+        }
     }
 
     fn column(
@@ -54,32 +66,21 @@ impl Copier {
         ring: &mut Ring,
         heap: &mut Heap,
     ) {
-        let rows = rows.iter().map(|&row| row as usize);
-        let (found, mut write) = ((ints(batch, part), column(batch, part), part), ring.writer(word.at));
-        match found {
-            (Some(values), ..) => values.for_each(rows.clone(), |_, value| write(value as u64)),
-            (_, Some(column), Part::Field(field)) => match &column.data {
-                ColumnData::Double(values) => {
-                    let values = values.as_slice();
-                    rows.clone().for_each(|row| write(values[row].to_bits()));
-                }
-                ColumnData::String { codes, dictionary } => {
-                    let intern = |text: &str| heap.add_text(text);
-                    memo(&mut self.handles, field)
-                        .for_each((codes, dictionary), rows.clone(), intern, |_, handle| write(handle));
-                }
-                _ => rows.clone().for_each(|row| write(cell(def, batch, part, row, heap).unwrap_or(0))),
-            },
-            _ => {}
-        }
-        drop(write);
-        let (nulls, is_missing) = (nulls(batch, part), matches!(found, (None, None, _)));
-        if is_missing || nulls.is_some() {
-            for (position, _) in
-                (ring.written..).zip(rows).filter(|(_, row)| nulls.is_none_or(|nulls| nulls[*row] != 0))
-            {
-                word.write(ring.row_mut(position), None);
+        if !gather(batch, part, rows, &mut self.values) {
+            for (position, &row) in (ring.written..).zip(rows) {
+                word.write(ring.row_mut(position), cell(def, batch, part, row as usize, heap));
             }
+            return;
+        }
+        if let Part::Field(field) = part
+            && let Some(strings) = strings(batch, field)
+        {
+            memo(&mut self.handles, field).apply(strings, &mut self.values, |text| heap.add_text(text));
+        }
+        ring.write_ahead(word.at, &self.values);
+        if let Some(nulls) = nulls(batch, part) {
+            let missing = (ring.written..).zip(rows).filter(|(_, row)| nulls[**row as usize] != 0);
+            missing.for_each(|(position, _)| word.write(ring.row_mut(position), None));
         }
     }
 }
@@ -107,12 +108,13 @@ pub fn record(def: &TypeDef, batch: &Batch, row: usize, heap: &mut Heap) -> Vec<
 }
 
 fn cell(def: &TypeDef, batch: &Batch, part: Part, row: usize, heap: &mut Heap) -> Cell {
-    let Part::Field(field) = part else {
-        return ints(batch, part).filter(|_| part != Part::Identity).map(|values| values.get(row) as u64);
-    };
+    let Part::Field(field) = part else { return ints(batch, part).map(|values| values.get(row) as u64) };
     let column = batch.column(field).filter(|column| !column.is_null(row))?;
     match &column.data {
         ColumnData::String { codes, dictionary } => Some(heap.add_text(dictionary.get(codes.get(row) as usize))),
+        ColumnData::Boolean(values) | ColumnData::Long(values) | ColumnData::Date(values) => {
+            Some(values.get(row) as u64)
+        }
         _ => heap.cell(&column.value(row), &type_of(&def.fields[field].ty)),
     }
 }

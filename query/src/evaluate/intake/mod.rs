@@ -1,5 +1,6 @@
 //! From batches of columns to rows that enter in order of (entry time, sequence number).
 
+mod column;
 mod copy;
 mod select;
 mod stage;
@@ -10,7 +11,7 @@ pub use copy::record;
 use whilst_storage::model::Batch;
 
 use self::stage::Stage;
-use super::clock::Phase;
+use super::clock::{Phase, STEP_STRIDE};
 use super::engine::Engine;
 use crate::plan::Plan;
 use crate::plan::layout::STEP;
@@ -18,6 +19,9 @@ use crate::plan::layout::STEP;
 /// The rows of one source that have not entered.
 #[derive(Debug, Default)]
 struct Lane {
+    /// The entry time of the next row that some memory wants, and of the next that needs an instant. Or `i64::MAX`.
+    next: i64,
+    work: i64,
     /// The first is the one that is staged.
     batches: VecDeque<Batch>,
     staged_rows: usize,
@@ -28,21 +32,27 @@ struct Lane {
 #[derive(Debug)]
 pub struct Intake {
     lanes: Vec<Lane>,
-    /// By source: the entry time of the next row that some memory wants, or `i64::MAX`.
-    next_times: Vec<i64>,
-    /// The sources whose rows can make a match by entering, and the others.
-    active: Vec<usize>,
+    /// The sources whose rows need no instant of their own.
     passive: Vec<usize>,
+    /// False if no lane has a row of the present instant.
+    crowded: bool,
 }
 
 impl Lane {
-    /// The entry time of the next row that is wanted.
-    #[inline]
-    fn next_time(&mut self, plan: &Plan, source: usize, engine: &mut Engine) -> i64 {
-        match self.stage.entries.get(self.entered) {
+    /// Moves on from the rows that have entered.
+    #[inline(always)]
+    fn look_ahead(&mut self, plan: &Plan, source: usize, engine: &mut Engine) {
+        let routes = &plan.routes[source];
+        self.next = match self.stage.entries.get(self.entered) {
             Some(entry) => entry.time,
             None => self.refill(plan, source, engine),
-        }
+        };
+        self.work = match routes.passive {
+            false => self.next,
+            // The next slice may set an alarm, so nothing may pass this one's end before it is staged.
+            true if routes.lags => self.stage.entries.last().map_or(i64::MAX, |last| last.time.max(self.next)),
+            true => i64::MAX,
+        };
     }
 
     #[inline(never)]
@@ -77,85 +87,93 @@ impl Lane {
     }
 
     /// Enters the staged rows before `end` with no look at any.
-    #[inline]
-    fn enter_quietly(&mut self, memories: &[usize], end: i64, engine: &mut Engine) {
-        let mut row = u32::MAX;
-        while let Some(entry) = self.stage.entries.get(self.entered).filter(|entry| entry.time < end) {
-            if std::mem::replace(&mut row, entry.row) != entry.row {
-                engine.clock.next_step(Phase::Entering);
-            }
-            let ring = &mut engine.scope.rings[memories[entry.route as usize]];
-            ring.set(ring.head, STEP, engine.clock.step);
+    #[inline(always)]
+    fn enter_quietly(&mut self, end: i64, engine: &mut Engine) {
+        let (rings, rest) = (&mut engine.scope.rings[..], &self.stage.entries[self.entered..]);
+        let (first_step, mut count, mut step) = (engine.clock.next_step(Phase::Entering), 0, 0);
+        for entry in rest.iter().take_while(|entry| entry.time < end) {
+            // The steps of the rows that no memory wants are left out.
+            step = first_step + STEP_STRIDE * u64::from(entry.row - rest[0].row);
+            let ring = &mut rings[entry.memory as usize];
+            ring.set(ring.head, STEP, step);
             ring.head += 1;
-            self.entered += 1;
+            count += 1;
         }
+        (engine.clock.step, engine.clock.passed) = (step.max(first_step), self.next);
+        self.entered += count;
     }
 }
 
 impl Intake {
     pub fn new(plan: &Plan) -> Intake {
-        let (passive, active) = (0..plan.sources.len()).partition(|&source| plan.routes[source].passive);
-        let lanes = plan.sources.iter().map(|_| Lane::default()).collect();
-        Intake { lanes, next_times: vec![i64::MAX; plan.sources.len()], active, passive }
+        Intake {
+            lanes: plan.sources.iter().map(|_| Lane { next: i64::MAX, work: i64::MAX, ..Lane::default() }).collect(),
+            passive: (0..plan.sources.len()).filter(|&source| plan.routes[source].passive).collect(),
+            crowded: false,
+        }
     }
 
     pub fn push(&mut self, plan: &Plan, source: usize, batch: Batch, engine: &mut Engine) {
         self.lanes[source].batches.push_back(batch);
-        self.next_times[source] = self.lanes[source].next_time(plan, source, engine);
+        self.lanes[source].look_ahead(plan, source, engine);
+        self.crowded = true;
     }
 
     /// The source whose row is next, if that is of the present instant.
-    #[inline]
-    pub fn due(&self, now: i64) -> Option<usize> {
-        let (mut found, mut count) = (0, 0);
-        for (source, &time) in self.next_times.iter().enumerate() {
-            found = if time <= now { source } else { found };
-            count += usize::from(time <= now);
-        }
-        match count {
-            0 => None,
-            1 => Some(found),
-            _ => self.first_of_tie(now),
-        }
+    #[inline(always)]
+    pub fn due(&mut self, now: i64) -> Option<usize> {
+        if self.crowded { self.first_of_instant(now) } else { None }
     }
 
     #[inline(never)]
-    fn first_of_tie(&self, now: i64) -> Option<usize> {
-        let sources = (0..self.lanes.len()).filter(|&source| self.next_times[source] <= now);
-        sources.min_by_key(|&source| self.lanes[source].next_seq())
+    fn first_of_instant(&mut self, now: i64) -> Option<usize> {
+        let mut sources = (0..self.lanes.len()).filter(|&source| self.lanes[source].next <= now);
+        let (first, second) = (sources.next(), sources.next());
+        self.crowded = second.is_some();
+        if self.crowded {
+            first.into_iter().chain(second).chain(sources).min_by_key(|&source| self.lanes[source].next_seq())
+        } else {
+            first
+        }
     }
 
-    /// Gives the next instant that has work, or `limit` if that is earlier. Rows that come before it can make no match, and
-    /// enter without an instant of their own.
-    #[inline]
-    pub fn pass_to_work(&mut self, plan: &Plan, limit: i64, engine: &mut Engine) -> i64 {
-        let end = self.active.iter().fold(limit, |end, &source| end.min(self.next_times[source]));
+    /// Gives the next instant that has work, or `limit` if that is earlier, and the source if just one has a row then. Rows
+    /// that come before it can make no match, and enter without an instant of their own.
+    #[inline(always)]
+    pub fn pass_to_work(&mut self, plan: &Plan, limit: i64, engine: &mut Engine) -> (i64, Option<usize>) {
+        let end = self.lanes.iter().fold(limit, |end, lane| end.min(lane.work));
         for &source in &self.passive {
-            while self.next_times[source] < end {
-                let lane = &mut self.lanes[source];
-                engine.clock.passed = self.next_times[source];
-                lane.enter_quietly(&plan.routes[source].memories, end, engine);
-                self.next_times[source] = lane.next_time(plan, source, engine);
+            let lane = &mut self.lanes[source];
+            while lane.next < end {
+                lane.enter_quietly(end, engine);
+                lane.look_ahead(plan, source, engine);
             }
         }
-        end
+        let (mut found, mut count) = (0, 0);
+        for (source, lane) in self.lanes.iter().enumerate() {
+            found = if lane.next == end { source } else { found };
+            count += usize::from(lane.next == end);
+        }
+        self.crowded = count > 1 && end != i64::MAX;
+        (end, (count == 1).then_some(found))
     }
 
     /// Enters the next row of a source in every memory that wants it.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&mut self, plan: &Plan, source: usize, engine: &mut Engine) {
-        let (lane, routes) = (&mut self.lanes[source], &plan.routes[source]);
-        if routes.written_ahead {
+        let lane = &mut self.lanes[source];
+        if plan.routes[source].written_ahead {
             engine.clock.next_step(Phase::Entering);
-            let row = lane.stage.entries[lane.entered].row;
-            while let Some(entry) = lane.stage.entries.get(lane.entered).filter(|entry| entry.row == row) {
-                engine.enter(plan, routes.memories[entry.route as usize]);
+            let rest = &lane.stage.entries[lane.entered..];
+            for entry in rest.iter().take_while(|entry| entry.row == rest[0].row) {
+                engine.enter(plan, entry.memory as usize);
                 lane.entered += 1;
             }
         } else {
             lane.enter_whole(plan, source, engine);
         }
-        self.next_times[source] = lane.next_time(plan, source, engine);
+        lane.look_ahead(plan, source, engine);
+        self.crowded |= lane.next <= engine.clock.now;
     }
 
     /// Drops the handles that are only remembered, so that they can be collected.

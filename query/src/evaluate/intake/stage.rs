@@ -13,8 +13,7 @@ use crate::plan::Plan;
 #[derive(Debug, Clone, Copy)]
 pub struct Entry {
     pub row: u32,
-    /// The memory's place in its source's routes.
-    pub route: u32,
+    pub memory: u32,
     pub time: i64,
 }
 
@@ -42,25 +41,23 @@ impl Stage {
             // A fact goes to every memory, since it may replace one there.
             let last = plan.query.map_or(i64::MAX, |query| query.as_of);
             return batch.start.for_each(slice, |row, time| {
-                self.entries.extend((time <= last).then_some(Entry { row: row as u32, route: 0, time }));
+                self.entries.extend((time <= last).then_some(Entry { row: row as u32, memory: 0, time }));
             });
         }
         let (mut rows, mut hands) = (std::mem::take(&mut self.rows), std::mem::take(&mut self.hands));
         let mut offer = |stage: &mut Stage, route: usize, rows: &mut Vec<u32>| {
             let id = routes.memories[route];
             stage.selector.keep(batch, &plan.memories[id].filter, rows);
-            if routes.written_ahead && !rows.is_empty() {
+            if rows.is_empty() {
+                return;
+            }
+            stage.copier.read_times(def, batch, rows);
+            if routes.written_ahead {
                 stage.copier.write_ahead(plan, id, batch, rows, engine);
             }
-            if !rows.is_empty() {
-                let first = stage.entries.len();
-                stage.entries.extend(rows.iter().map(|&row| Entry { row, route: route as u32, time: 0 }));
-                let mut entries = stage.entries[first..].iter_mut();
-                batch.entry(def.arrives).for_each(rows.iter().map(|&row| row as usize), |_, time| {
-                    entries.next().into_iter().for_each(|entry| entry.time = time);
-                });
-                rows.clear();
-            }
+            let entry = |(&row, &time): (&u32, &u64)| Entry { row, memory: id as u32, time: time as i64 };
+            stage.entries.extend(rows.iter().zip(&stage.copier.times).map(entry));
+            rows.clear();
         };
         for &route in &routes.direct {
             rows.extend(slice.start as u32..slice.end as u32);
@@ -68,7 +65,8 @@ impl Stage {
         }
         for (id, index) in routes.indexes.iter().enumerate() {
             hands.resize(hands.len().max(index.askers.len()), Vec::new());
-            self.selector.deal(batch, (index, id), slice.clone(), &mut hands);
+            rows.extend(slice.start as u32..slice.end as u32);
+            self.selector.deal(batch, (index, id), &mut rows, &mut hands);
             for (hand, askers) in hands.iter_mut().zip(&index.askers).filter(|(hand, _)| !hand.is_empty()) {
                 for &route in askers {
                     rows.extend_from_slice(hand);
@@ -79,7 +77,7 @@ impl Stage {
         }
         (self.rows, self.hands) = (rows, hands);
         if !routes.indexes.is_empty() || self.entries.len() < slice.len() / 16 {
-            self.entries.sort_unstable_by_key(|entry| u64::from(entry.row) << 32 | u64::from(entry.route));
+            self.entries.sort_unstable_by_key(|entry| (entry.row, plan.memories[entry.memory as usize].turn));
         } else if routes.direct.len() > 1 {
             self.sort_by_counting(slice);
         }
