@@ -26,6 +26,7 @@ impl Feed {
             end_from: need.end_from,
             seq,
             searches: source.searches.iter().map(|(field, search)| (*field, search.terms().clone())).collect(),
+            within: source.within.clone(),
             ..ScanSpec::new(stored_source(snapshot, source))
         };
         Ok(Feed { scan: snapshot.scan(&spec)?, def: Arc::clone(&source.def), wanted_from: wanted_from(need) })

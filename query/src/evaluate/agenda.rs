@@ -40,11 +40,13 @@ pub struct Agenda {
     /// What the searches have reported since the last look.
     reported: Vec<Change>,
     unlooked: Changes,
+    /// Timed matches as they were before a change, which may have given them another key for `@once`.
+    former: Vec<Change>,
     /// In firing order.
     due: BTreeMap<(usize, Words, Words), Change>,
 }
 
-persist!(Agenda { unlooked, ..Agenda::default() });
+persist!(Agenda { unlooked, former, ..Agenda::default() });
 
 impl Agenda {
     #[inline]
@@ -59,7 +61,7 @@ impl Agenda {
 
     #[inline]
     pub fn has_unlooked(&self) -> bool {
-        !self.unlooked.is_empty()
+        !self.unlooked.is_empty() || !self.former.is_empty()
     }
 
     pub fn add(&mut self, found: Change) {
@@ -133,10 +135,12 @@ impl Engine {
     #[inline]
     pub fn look(&mut self, plan: &Plan) {
         if self.agenda.has_reports() {
+            let unlooked = self.agenda.former.len();
             self.settle(plan, |engine, change| match engine.agenda.unlooked.remove(&change.id) {
                 Some(earlier) if earlier.sign != change.sign => engine.check_episode(plan, &change),
                 _ => engine.look_at(plan, change),
             });
+            self.check_former(plan, unlooked);
         }
     }
 
@@ -153,6 +157,11 @@ impl Engine {
         while let Some((_, change)) = self.agenda.unlooked.pop_first() {
             self.look_at(plan, change);
         }
+        self.check_former(plan, 0);
+    }
+
+    fn check_former(&mut self, plan: &Plan, first: usize) {
+        self.agenda.former.split_off(first).iter().for_each(|change| self.check_episode(plan, change));
     }
 
     pub fn look_at(&mut self, plan: &Plan, change: Change) {
@@ -174,6 +183,11 @@ impl Engine {
     fn settle(&mut self, plan: &Plan, mut take: impl FnMut(&mut Engine, Change)) {
         let mut reported = std::mem::take(&mut self.agenda.reported);
         reported.iter().for_each(|change| self.count_episode(plan, change));
+        let may_change_key = |change: &&Change| {
+            let rule = plan.rule_of_branch(change.id.0);
+            change.sign < 0 && !change.episode.is_empty() && rule.timer.is_some() && rule.batch.is_none()
+        };
+        self.agenda.former.extend(reported.iter().filter(may_change_key).cloned());
         reported.sort_by(|one, other| one.id.cmp(&other.id));
         let mut reports = reported.drain(..).peekable();
         while let Some(mut last) = reports.next() {

@@ -1,5 +1,7 @@
 //! Constraints on one event that can run over whole columns, and the index of their constants.
 
+use std::ops::RangeInclusive;
+
 use foldhash::HashMap;
 use whilst_storage::model::Value;
 
@@ -149,6 +151,22 @@ impl ColumnTest {
             _ => None,
         }
     }
+}
+
+/// A range of a numeric field that takes in what each of these memories accepts, if each has one.
+pub fn hull<'a>(memories: impl Iterator<Item = &'a Memory>, wanted: usize) -> Option<RangeInclusive<f64>> {
+    let range = |test: &ColumnTest| match *test {
+        ColumnTest::Longs { part: Part::Field(field), min, max } if field == wanted => Some((min as f64, max as f64)),
+        ColumnTest::Doubles { field, min, max } if field == wanted => Some((min, max)),
+        _ => None,
+    };
+    let mut hull = (f64::INFINITY, f64::NEG_INFINITY);
+    for memory in memories {
+        let (min, max) =
+            memory.filter.iter().filter_map(range).reduce(|one, other| (one.0.max(other.0), one.1.min(other.1)))?;
+        hull = (hull.0.min(min), hull.1.max(max));
+    }
+    Some(hull.0..=hull.1)
 }
 
 /// How the rows of one source reach the memories that accept them.

@@ -17,6 +17,7 @@ mod range;
 mod slide;
 mod steps;
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 pub(crate) use code::{Call, Code, Instruction, MemoryId, Order, TextTest, Typed, Word};
@@ -27,7 +28,7 @@ pub(crate) use steps::{
     Aggregate, BlockId, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Key, Limit, Members,
     Offset, Probe, Slide, Step, TallyId, Verdict, Wait,
 };
-use whilst_storage::model::{TypeDef, Value};
+use whilst_storage::model::{FieldType, TypeDef, Value};
 
 use crate::analysis::{Effect, Mode, Setting, Timing, all_statements, lookbacks};
 use crate::cell::Heap;
@@ -62,6 +63,8 @@ pub struct Source {
     pub fields: Vec<usize>,
     /// If not empty, a row matters only if it passes one of these searches of a field, so an index may skip others.
     pub searches: Vec<(usize, Arc<Search>)>,
+    /// A row matters only if these numeric fields are in these ranges, so a block without such rows may be skipped.
+    pub within: Vec<(usize, RangeInclusive<f64>)>,
     /// Whether some action inserts this type on this stream.
     pub inserted: bool,
 }
@@ -229,6 +232,7 @@ impl Plan {
                 stream,
                 fields: Vec::new(),
                 searches: Vec::new(),
+                within: Vec::new(),
                 inserted: false,
             });
             self.reaches.push(range::Reach::NOTHING);
@@ -256,6 +260,9 @@ impl Plan {
             source.fields.sort_unstable();
             source.fields.dedup();
             source.searches = memories().map(required_search).collect::<Option<_>>().unwrap_or_default();
+            let is_number = |&field: &usize| matches!(source.def.fields[field].ty, FieldType::Long | FieldType::Double);
+            let within = |field| Some((field, filter::hull(memories(), field)?));
+            source.within = source.fields.iter().copied().filter(is_number).filter_map(within).collect();
             self.routes.push(Routes::new(ordered, &mut self.memories, source.inserted));
         }
     }
