@@ -14,7 +14,8 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| Environment {
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let _ = check_types(text, &ENVIRONMENT.stored);
     for check in [check_file, check_conditions] {
-        let warnings = check(text, &ENVIRONMENT).and_then(|program| Ok([analyse(&program)?.warnings, program.warnings]));
+        let warnings =
+            check(text, &ENVIRONMENT).and_then(|program| Ok([analyse(&program)?.warnings, program.warnings]));
         for diagnostic in warnings.map_or_else(|errors| errors, |warnings| warnings.concat()) {
             assert!(text.get(diagnostic.span.start..diagnostic.span.end).is_some(), "{diagnostic:?} points nowhere");
             assert!(!diagnostic.render("rules.drl", text).contains('\u{1b}'));
