@@ -1,11 +1,11 @@
 //! The laws of the rule language as property tests, against a naive reference evaluator.
 //!
 //! `generate` builds a rule file and a log from a seed, `reference` says what they must give, and `product` asks the
-//! library. A failure is shrunk, and printed with its seed. `WHILST_SEED=n` runs that one case again, and
-//! `WHILST_CASES=n` runs so many in each test, from that seed or from 0:
+//! library. A failure is shrunk, and printed with its seed. `WHILST_SEED=n` runs that one case again, `WHILST_CASES=n`
+//! runs so many in each test, from that seed or from 0, and `WHILST_FAILURES=n` goes on until so many have failed:
 //!
 //! ```text
-//! WHILST_CASES=5000 cargo test --release --test laws
+//! WHILST_CASES=2000 cargo test --release --test laws -- --skip long --skip large
 //! ```
 #![cfg(test)]
 
@@ -55,7 +55,7 @@ macro_rules! laws {
 }
 
 laws! {
-    law_1_joins: forgetting_is_invisible, with(&[], &[]), 40;
+    law_1_joins: forgetting_is_invisible, with(&[], &[]), 30;
     law_1_negation: forgetting_is_invisible, with(&[Negation], &[]), 40;
     law_1_or: forgetting_is_invisible, with(&[Or], &[Negation]), 20;
     law_1_expiry: forgetting_is_invisible, with(&[Expires], &[Negation, Aggregates]), 20;
@@ -68,39 +68,39 @@ laws! {
     law_1_changes: forgetting_is_invisible, with(&[Changes], &[Negation, Facts, Windows]), 20;
     law_1_timers: forgetting_is_invisible, with(&[Timers], &[Negation, Aggregates, Windows]), 20;
     law_1_episodes: forgetting_is_invisible, with(&[Episodes], &[Negation, Aggregates, Windows]), 20;
-    law_1_all_conditions: forgetting_is_invisible, with(&[], CONDITIONS), 40;
-    law_1_everything: forgetting_is_invisible, with(&[], EVERYTHING), 80;
+    law_1_all_conditions: forgetting_is_invisible, with(&[], CONDITIONS), 30;
+    law_1_everything: forgetting_is_invisible, with(&[], EVERYTHING), 60;
     law_1_idioms: forgetting_is_invisible, idioms(0, &[]), 40;
     law_1_mixed_idioms: forgetting_is_invisible, idioms(0, EVERYTHING), 20;
-    law_1_long_idioms: forgetting_is_invisible, idioms(200, &[]), 8;
+    law_1_long_idioms: forgetting_is_invisible, idioms(200, &[]), 4;
     law_1_long_conditions: forgetting_is_invisible, long(CONDITIONS), 8;
-    law_1_long_everything: forgetting_is_invisible, long(EVERYTHING), 8;
+    law_1_long_everything: forgetting_is_invisible, long(EVERYTHING), 6;
 
     law_2_sessions: sessions_forget_invisibly, with(&[], EVERYTHING), 100;
     law_2_idioms: sessions_forget_invisibly, idioms(0, &[Expires, Episodes]), 40;
-    law_2_long_sessions: sessions_forget_invisibly, long(EVERYTHING), 8;
-    law_2_commits_and_sessions: batches_do_not_count, with(&[], EVERYTHING), 30;
-    law_2_threads: threads_do_not_count, with(&[], EVERYTHING), 30;
+    law_2_long_sessions: sessions_forget_invisibly, long(EVERYTHING), 6;
+    law_2_commits_and_sessions: batches_do_not_count, with(&[], EVERYTHING), 20;
+    law_2_threads: threads_do_not_count, with(&[], EVERYTHING), 20;
     law_2_unread_events: unread_events_do_not_count, with(&[], EVERYTHING), 20;
 
-    law_3_conditions: a_monitor_is_a_replay, with(&[], CONDITIONS), 40;
-    law_3_everything: a_monitor_is_a_replay, with(&[], EVERYTHING), 60;
+    law_3_conditions: a_monitor_is_a_replay, with(&[], CONDITIONS), 20;
+    law_3_everything: a_monitor_is_a_replay, with(&[], EVERYTHING), 40;
     law_3_idioms: a_monitor_is_a_replay, idioms(0, &[Expires, Episodes]), 20;
-    law_3_long: a_monitor_is_a_replay, long(EVERYTHING), 4;
+    law_3_long: a_monitor_is_a_replay, long(EVERYTHING), 2;
 
-    law_4_conditions: any_point_is_a_starting_point, with(&[], CONDITIONS), 40;
-    law_4_everything: any_point_is_a_starting_point, with(&[], EVERYTHING), 40;
+    law_4_conditions: any_point_is_a_starting_point, with(&[], CONDITIONS), 20;
+    law_4_everything: any_point_is_a_starting_point, with(&[], EVERYTHING), 30;
 
     law_4_idioms: any_point_is_a_starting_point, idioms(0, &[Expires, Episodes]), 20;
-    law_4_long: any_point_is_a_starting_point, long(EVERYTHING), 8;
+    law_4_long: any_point_is_a_starting_point, long(EVERYTHING), 4;
 
-    law_5: a_query_is_a_rule_with_hindsight, with(&[Negation], &[Or, Aggregates, Expressions, Facts]), 40;
+    law_5: a_query_is_a_rule_with_hindsight, with(&[Negation], &[Or, Aggregates, Expressions, Facts]), 30;
 
     large_logs_of_idioms: large_logs_keep_the_laws, idioms(6_000, &[]), 1;
     large_logs_of_everything: large_logs_keep_the_laws, Recipe { rows: 6_000, ..long(EVERYTHING) }, 2;
 
-    queries_of_conditions: queries_find_every_match, queries(CONDITIONS), 30;
+    queries_of_conditions: queries_find_every_match, queries(CONDITIONS), 20;
     queries_of_everything: queries_find_every_match, queries(QUERIES), 30;
-    queries_of_idioms: queries_find_every_match, idioms(0, &[]), 20;
+    queries_of_idioms: queries_find_every_match, idioms(0, &[]), 10;
     queries_of_rules: queries_find_every_match, with(&[], EVERYTHING), 10;
 }

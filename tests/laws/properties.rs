@@ -186,7 +186,7 @@ pub fn large_logs_keep_the_laws(case: &Case, random: &Random) -> Result<usize, S
     let mut case = case.clone();
     let file = case.file.clone();
     case.file.rules.retain(|rule| {
-        let alone = File { rules: vec![rule.clone()], ..file.clone() };
+        let alone = File { rules: vec![Rule { then: Vec::new(), ..rule.clone() }], ..file.clone() };
         product::compile_text(&alone.to_string()).is_ok_and(|rules| rules.warnings().is_empty())
     });
     within_budget(&case)?;
