@@ -124,7 +124,7 @@ impl<'a> Loaded<'a> {
         let rules = compile_text(&text)?;
         store.declare(&rules)?;
         random.cut(&case.log).into_iter().try_for_each(|commit| append(&store, commit))?;
-        if random.percent(25) {
+        if random.percent(40) {
             store.compact()?;
         }
         Ok(Loaded { case, rules, store, _dir: dir })

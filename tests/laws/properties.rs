@@ -181,7 +181,7 @@ pub fn a_query_is_a_rule_with_hindsight(case: &Case, random: &Random) -> Result<
     Ok(compared)
 }
 
-/// Laws 2, 4 and 5 need no reference, so they can be held on logs of several blocks, with the rules whose state is bounded.
+/// Laws 2, 4 and 5 need no reference, so they can be held on large logs, with the rules whose state is bounded.
 pub fn large_logs_keep_the_laws(case: &Case, random: &Random) -> Result<usize, Stop> {
     let mut case = case.clone();
     let file = case.file.clone();

@@ -6,9 +6,10 @@ impl Generator {
     pub(super) fn idiom(&self, scope: &mut Scope) -> Vec<Condition> {
         let key = self.random.pick(&[Field::K, Field::K, Field::S]);
         let mut conditions = match self.random.below(10) {
-            _ if self.many_filters => vec![self.filter(key, scope)],
-            0 => vec![self.filter(key, scope)],
-            1..=5 => self.chain(key, scope),
+            2.. if self.many_rules => vec![self.filter(key, scope)],
+            0 if !self.many_rules => vec![self.filter(key, scope)],
+            0..=4 => self.chain(key, scope),
+            5 | 6 => self.nearby_aggregate(key, scope),
             _ => self.moving_aggregate(key, scope),
         };
         conditions.extend(self.random.percent(10).then(|| self.condition(0, 0, scope)));
@@ -45,19 +46,34 @@ impl Generator {
         Condition::Pattern(self.exactly(of, tests, Vec::new(), scope))
     }
 
+    /// A temporal constraint against the last event, mostly with this operator and a short range.
+    fn near_the_last(&self, name: &'static str, scope: &Scope) -> Expr {
+        let last = Expr::Var(super::expr::events(scope).next_back().unwrap());
+        if self.random.percent(35) {
+            return self.relate(Expr::This, last, true);
+        }
+        let least = self.random.pick(&[0, 0, 1, 1, 3]) * self.tick;
+        let operator = Operator { name, parameters: vec![least, least + self.ticks(0, 6)], negated: false };
+        Expr::Temporal(Box::new(Expr::This), operator, Box::new(last))
+    }
+
+    /// An aggregate over what came just before an event, or just after it.
+    fn nearby_aggregate(&self, key: Field, scope: &mut Scope) -> Vec<Condition> {
+        let first = self.exactly(self.logged_type(), Vec::new(), Vec::new(), scope);
+        let of = if self.random.percent(50) { &first.of } else { self.logged_type() };
+        let (mut tests, mut inner) = (self.same(key, scope), scope.clone());
+        tests.push(self.near_the_last(self.random.pick(&["before", "before", "after"]), scope));
+        let body = vec![Condition::Pattern(self.exactly(of, tests, Vec::new(), &mut inner))];
+        let form = self.results(false, &inner.split_off(scope.len()), scope);
+        vec![Condition::Pattern(first), Condition::Aggregate(Aggregate { body, form })]
+    }
+
     /// Events with one key that follow each other. The last may be missing.
     fn chain(&self, key: Field, scope: &mut Scope) -> Vec<Condition> {
         let mut chain = vec![Condition::Pattern(self.exactly(self.logged_type(), Vec::new(), Vec::new(), scope))];
         for left in (0..self.random.pick(&[1, 1, 2])).rev() {
             let (of, mut tests) = (self.logged_type(), self.same(key, scope));
-            let previous = Expr::Var(super::expr::events(scope).next_back().unwrap());
-            tests.push(if self.random.percent(60) {
-                let parameters = vec![self.random.pick(&[0, 0, self.tick]), self.ticks(1, 6)];
-                let after = Operator { name: "after", parameters, negated: false };
-                Expr::Temporal(Box::new(Expr::This), after, Box::new(previous))
-            } else {
-                self.relate(Expr::This, previous, true)
-            });
+            tests.push(self.near_the_last("after", scope));
             tests.extend(self.random.percent(30).then(|| self.join_test(of, scope)).flatten());
             chain.push(if left == 0 && self.random.percent(45) {
                 let last = vec![Condition::Pattern(self.exactly(of, tests, Vec::new(), &mut scope.clone()))];

@@ -79,7 +79,7 @@ struct Generator {
     streams: bool,
     /// The log has no nulls and no extreme values, so that an engine can take its shortcuts for such columns.
     clean: bool,
-    many_filters: bool,
+    many_rules: bool,
     names: Cell<usize>,
     /// The batch window that the rule in hand is still to be given.
     batch: Cell<Option<Window>>,
@@ -94,9 +94,9 @@ pub fn case(seed: u64, recipe: Recipe) -> Case {
     let tick = random.pick(if calendar { &[1, 1, MS, SECOND, HOUR][..] } else { &[1, 1, 1, MS, MS, SECOND] });
     let (streams, names, batch) = (random.percent(25), Cell::new(0), Cell::new(None));
     let clean = random.percent(35);
-    let many_filters = features.contains(&Idioms) && random.percent(12);
+    let many_rules = features.contains(&Idioms) && random.percent(12);
     let mut generator =
-        Generator { random, features, recipe, tick, types: Vec::new(), streams, clean, many_filters, names, batch };
+        Generator { random, features, recipe, tick, types: Vec::new(), streams, clean, many_rules, names, batch };
     generator.types = generator.declare();
     let file = generator.file();
     Case { log: generator.log(&file), file, drain: generator.random.percent(50), tick }
@@ -174,7 +174,7 @@ impl Generator {
         let mut scope = Scope::new();
         let globals = Vec::from_iter(self.maybe(Expressions, 25).then(|| self.constant("limit", &mut scope)));
         let count = self.random.between(if self.has(Inserts) { 2 } else { 1 }, if self.is_long() { 2 } else { 4 });
-        let count = if self.many_filters { count * 8 } else { count };
+        let count = if self.many_rules { count * 8 } else { count };
         let rule = |number| loop {
             let rule = self.rule(format!("r{number}"), scope.clone());
             if !needs_longest(&rule.when) {

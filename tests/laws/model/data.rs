@@ -204,7 +204,7 @@ pub struct Record {
     pub seq: Option<i64>,
     /// How many events and facts entered the run before this one. It is also its identity.
     pub age: usize,
-    pub values: [Value; FIELDS],
+    pub values: Box<[Value; FIELDS]>,
 }
 
 impl Record {

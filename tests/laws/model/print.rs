@@ -18,7 +18,7 @@ fn duration(time: Time) -> String {
         Time::MAX => "*".to_owned(),
         Time::MIN => "-*".to_owned(),
         0 => "0s".to_owned(),
-        ..0 => format!("-{}", duration(-time)),
+        _ if time < 0 => format!("-{}", duration(-time)),
         _ => {
             let (size, unit) = UNITS.iter().find(|unit| unit.0 <= time).unwrap();
             let rest = if time % size == 0 { String::new() } else { duration(time % size) };

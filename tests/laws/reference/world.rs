@@ -262,6 +262,7 @@ impl Shelf {
 fn reads(pattern: &Pattern, branch: &Level) -> Vec<Field> {
     let mut fields = Vec::new();
     let bound = |var: &Var| pattern.shape.bind == Some(*var);
+    let is_bound = |expr: &Expr| matches!(expr, Expr::Var(var) if bound(var));
     for step in branch.steps() {
         if let Step::Aggregate(body, Form::From { function: Function::Collect, .. }) = step
             && body.patterns().any(|member| member.id == pattern.id)
@@ -273,7 +274,7 @@ fn reads(pattern: &Pattern, branch: &Level) -> Vec<Field> {
             expr.walk(&mut |part| match part {
                 Expr::Field(field) if is_own => fields.push(*field),
                 Expr::Get(var, field, _) if bound(var) => fields.push(*field),
-                Expr::Binary(left, _, right) if matches!((&**left, &**right), (Expr::Field(_), Expr::Var(var)) if bound(var)) => {
+                Expr::Binary(left, _, right) if matches!(**left, Expr::Field(_)) && is_bound(right) => {
                     fields.extend(pattern.of.key());
                 }
                 _ => {}
