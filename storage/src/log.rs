@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use crate::catalog::{Catalog, Head};
 use crate::disk::{Disk, Folder, Os};
-use crate::index::{Codec, Index, Table, Tx};
+use crate::index::{Index, Table, Tx};
 use crate::lock::{Claim, Lock};
 use crate::model::Timestamp;
 use crate::{Error, ErrorKind, Result, Snapshot, Txn, format, text, witness};
@@ -127,18 +127,6 @@ impl Log {
 
     pub fn position(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
         self.0.index.read()?.get(Table::Positions, key)
-    }
-
-    /// The keys that start with `prefix`, in order, with their values.
-    pub fn positions(&self, prefix: &[u8]) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
-        use std::ops::Bound::{Excluded, Included, Unbounded};
-        let beyond =
-            prefix.iter().rposition(|&byte| byte < u8::MAX).map(|at| [&prefix[..at], &[prefix[at] + 1]].concat());
-        let (keys, mut found) = ((Included(prefix.to_vec()), beyond.map_or(Unbounded, Excluded)), Vec::new());
-        self.0.index.read()?.each(Table::Positions, keys, |key, value| {
-            Codec::from_bytes(value).map(|value| found.push((key.to_vec(), value)))
-        })?;
-        Ok(found)
     }
 
     /// Holds a monitor's name until the claim is dropped or the process ends. `Busy` if another holds it.

@@ -14,37 +14,7 @@ pub(crate) use absent::{after_commit, damage, propose, tidy};
 #[cfg(feature = "text")]
 pub(crate) use present::{after_commit, damage, propose, tidy};
 
-use crate::Result;
 use crate::block::{Span, Summary};
-use crate::index::blocks::{after, key};
-use crate::index::{Table, Tx, record};
-
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Shard {
-    series: u64,
-    seq: Span<u64>,
-    rows: u64,
-    fields: Vec<usize>,
-    /// What decided its words and its bytes. Another build uses it only if it would have made the same.
-    recipe: String,
-    len: u64,
-    contents_offset: u64,
-    contents_sum: u32,
-}
-record!(Shard { series, seq, rows, fields, recipe, len, contents_offset, contents_sum });
-
-impl Shard {
-    pub fn key(&self) -> Vec<u8> {
-        key(&[self.series, self.seq.last])
-    }
-}
-
-impl Tx<'_> {
-    /// In order of sequence number. They never overlap.
-    pub fn shards(&self, series: u64) -> Result<Vec<Shard>> {
-        self.values(Table::Text, after(series, 0))
-    }
-}
 
 /// For each span of sequence numbers that a shard has answered for, those that may pass a search. All are in order.
 #[derive(Debug, Default)]

@@ -75,7 +75,7 @@ pub(super) fn apply(log: &Log, effort: Effort) -> Result<u64> {
             continue;
         }
         let kept = if is_fact { versions_to_keep(&snapshot, owner, def, cut)? } else { BTreeSet::new() };
-        let pass = Pass { log, owner, series: series.id, horizon, cut, kept, effort };
+        let pass = Pass { log, owner, horizon, cut, kept, effort };
         for blocks in blocks.chunks(BLOCKS_PER_COMMIT) {
             removed += log.write(|txn| pass.commit(txn, blocks))?;
         }
@@ -105,7 +105,6 @@ fn versions_to_keep(snapshot: &Snapshot, owner: &Owner, def: &TypeDef, cut: Cut)
 struct Pass<'a> {
     log: &'a Log,
     owner: &'a Owner,
-    series: u64,
     horizon: i64,
     cut: Cut,
     /// The sequence numbers of rows before the cut that stay all the same.
@@ -123,9 +122,6 @@ struct Thinned {
 
 impl Pass<'_> {
     fn commit(&self, txn: &mut Txn<'_>, blocks: &[Summary]) -> Result<u64> {
-        if txn.catalog.series.get(self.owner).is_none_or(|series| series.id != self.series) {
-            return Ok(0);
-        }
         let def = txn.catalog.def(self.owner)?;
         let allowed = Cut::of(&txn.catalog, &def.name, self.horizon);
         if allowed.is_none_or(|allowed| allowed.end < self.cut.end || allowed.seq < self.cut.seq) {

@@ -151,16 +151,6 @@ impl<'a> Txn<'a> {
         Ok(())
     }
 
-    /// Removes a type with all its rows, unless a monitor reads it. Input positions are the caller's to remove.
-    pub fn drop_type(&mut self, name: &str) -> Result<()> {
-        let reads = |needs: &[(String, Timestamp)]| needs.iter().any(|(needed, _)| needed == name);
-        if let Some((monitor, _)) = self.catalog.monitors.iter().find(|(_, monitor)| reads(&monitor.needs)) {
-            return Err(conflict(format!("monitor {monitor} reads {name}: drop the monitor first")));
-        }
-        self.catalog.types.remove(name).ok_or_else(|| missing("type", name))?;
-        self.drop_series(|owner| matches!(owner, Owner::Stream(of, _) if **of == *name))
-    }
-
     /// Runs `change` on a series, which is begun if it is new.
     pub(crate) fn with_series<T>(
         &mut self,

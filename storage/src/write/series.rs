@@ -96,10 +96,7 @@ impl Txn<'_> {
     pub(super) fn drop_series(&mut self, unwanted: impl Fn(&Owner) -> bool) -> Result<()> {
         let owners: Vec<Owner> = self.catalog.series.keys().filter(|owner| unwanted(owner)).cloned().collect();
         for owner in owners {
-            self.with_series(&owner, |txn, series| {
-                txn.remove_blocks(series, |_| true)?;
-                txn.tx.shards(series.id)?.iter().try_for_each(|shard| txn.tx.remove(Table::Text, &shard.key()))
-            })?;
+            self.with_series(&owner, |txn, series| txn.remove_blocks(series, |_| true))?;
             self.catalog.series.remove(&owner);
         }
         Ok(())

@@ -160,6 +160,4 @@ fn the_index_goes_with_its_rows() {
     let before = log.sizes().unwrap().text;
     log.compact().unwrap();
     assert!(log.sizes().unwrap().text < before && read_to_find(&log, 100) == 1);
-    log.write(|txn| txn.drop_type("Line")).unwrap();
-    assert_eq!(shards(&log).len(), 0);
 }

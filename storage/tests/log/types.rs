@@ -84,17 +84,3 @@ fn a_row_with_a_bad_time_is_named() {
         assert_eq!(columns(&def, &rows).unwrap_err(), BadRow { row: 1, field, reason: reason.into() });
     }
 }
-
-#[test]
-fn a_dropped_type_takes_its_rows_but_not_their_numbers() {
-    let (_dir, log) = create(options(16));
-    append(&log, &tick(), &ticks(0..40));
-    let reader = Monitor { needs: vec![("Tick".into(), at(0))], ..Monitor::default() };
-    log.write(|txn| txn.put_monitor("m", reader)).unwrap();
-    assert_eq!(kind(log.write(|txn| txn.drop_type("Tick"))), ErrorKind::Conflict);
-    log.write(|txn| txn.drop_monitor("m").and_then(|()| txn.drop_type("Tick"))).unwrap();
-    assert_eq!(log.sizes().unwrap().segments, 0);
-    append(&log, &Arc::new(event("Tick", &[("id", FieldType::String)])), &[vec![Value::Date(at(0)), Value::Null]]);
-    assert_eq!(seqs(&all(&log, "Tick").unwrap()), [41]);
-    assert_sound(&log);
-}

@@ -65,15 +65,13 @@ fn an_append_must_number_each_row_once() {
 fn a_position_moves_only_from_where_it_was_expected() {
     let (_dir, log) = create(options(16));
     let set = |key: &[u8], from, to| log.write(|txn| txn.set_position(key, from, to));
-    set(b"a\xff", None, Some(b"1")).unwrap();
-    set(b"a\xffb", None, Some(b"")).unwrap();
+    set(b"a", None, Some(b"")).unwrap();
     set(b"b", None, Some(b"1")).unwrap();
     assert_eq!(kind(set(b"b", None, Some(b"2"))), ErrorKind::Conflict);
     set(b"b", Some(b"1"), Some(b"2")).unwrap();
     assert_eq!(log.position(b"b").unwrap().unwrap(), b"2");
-    assert_eq!(log.positions(b"a\xff").unwrap(), [(b"a\xff".to_vec(), b"1".to_vec()), (b"a\xffb".to_vec(), vec![])]);
     set(b"b", Some(b"2"), None).unwrap();
-    assert_eq!(log.positions(b"").unwrap().len(), 2);
+    assert_eq!((log.position(b"a").unwrap(), log.position(b"b").unwrap()), (Some(vec![]), None));
 }
 
 #[test]

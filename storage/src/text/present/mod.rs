@@ -12,9 +12,10 @@ mod update;
 pub(crate) use search::propose;
 pub(crate) use update::{after_commit, tidy};
 
-use super::Shard;
+use crate::block::Span;
 use crate::disk::Folder;
-use crate::index::Table;
+use crate::index::blocks::{after, key};
+use crate::index::{Table, Tx, record};
 use crate::{ErrorKind, Log, Result, format};
 
 /// A longer word is indexed, and looked up, by this many of its first characters.
@@ -23,6 +24,33 @@ const LONGEST_TERM: usize = 48;
 /// tantivy reads, and so has verified, all of a field's dictionary to look up one word. So each `@text` field is this
 /// many of tantivy's, and a word's first character says which has it.
 const DICTIONARIES: usize = 16;
+
+#[derive(Debug, Clone, PartialEq)]
+struct Shard {
+    series: u64,
+    seq: Span<u64>,
+    rows: u64,
+    fields: Vec<usize>,
+    /// What decided its words and its bytes. Another build uses it only if it would have made the same.
+    recipe: String,
+    len: u64,
+    contents_offset: u64,
+    contents_sum: u32,
+}
+record!(Shard { series, seq, rows, fields, recipe, len, contents_offset, contents_sum });
+
+impl Shard {
+    fn key(&self) -> Vec<u8> {
+        key(&[self.series, self.seq.last])
+    }
+}
+
+impl Tx<'_> {
+    /// In order of sequence number. They never overlap.
+    fn shards(&self, series: u64) -> Result<Vec<Shard>> {
+        self.values(Table::Text, after(series, 0))
+    }
+}
 
 /// Unicode decides what a word is.
 fn recipe() -> String {

@@ -30,15 +30,14 @@ fn text_fields(def: &TypeDef) -> Vec<usize> {
     (0..def.fields.len()).filter(is_text).collect()
 }
 
-/// Indexes what a commit has sealed, and removes the shards of what it has dropped.
+/// Indexes what a commit has sealed.
 pub(crate) fn after_commit(log: &Log, before: &Catalog, after: &Catalog) {
     let has_text = |def: &TypeDef| def.fields.iter().any(|field| field.text);
     let sealed = |series: &Series| series.rows - series.tail.rows;
     let streams = after.streams().filter(|(_, _, stored)| has_text(&stored.def));
     let added = streams.map(|(owner, now, _)| sealed(now).saturating_sub(before.series.get(owner).map_or(0, sealed)));
     let added: u64 = added.sum();
-    let dropped = before.types.iter().any(|(name, stored)| has_text(&stored.def) && !after.types.contains_key(name));
-    if (added > 0 || dropped) && log.0.options.durable {
+    if added > 0 && log.0.options.durable {
         // The commit stands, and rows that are not indexed are still found.
         let _ = update(log, Effort::Routine, added + CATCH_UP_ROWS);
     }
@@ -161,8 +160,7 @@ impl Update<'_> {
     fn replace(&mut self, old: &[Shard], new: Option<Shard>) -> Result<()> {
         self.log.write(|txn| {
             old.iter().try_for_each(|shard| txn.tx.remove(Table::Text, &shard.key()))?;
-            let still_there = txn.catalog.series.get(self.owner).is_some_and(|series| series.id == self.series);
-            new.iter().filter(|_| still_there).try_for_each(|shard| txn.tx.put(Table::Text, &shard.key(), shard))
+            new.iter().try_for_each(|shard| txn.tx.put(Table::Text, &shard.key(), shard))
         })?;
         self.shards.retain(|shard| !old.contains(shard));
         self.shards.extend(new);
