@@ -255,6 +255,12 @@ impl<'p> Outline<'p> {
         &self.setting.program.types[self.branch.patterns[slot].type_id].def
     }
 
+    /// Whether two patterns can bind one event or fact.
+    pub fn may_be_same(&self, one: Slot, other: Slot) -> bool {
+        let (one, other) = (&self.branch.patterns[one], &self.branch.patterns[other]);
+        one.type_id == other.type_id && one.stream == other.stream
+    }
+
     pub fn is_event(&self, slot: Slot) -> bool {
         self.def(slot).is_event()
     }

@@ -88,6 +88,9 @@ impl Engine {
         let is_past =
             |&row: &usize| (scope.rings[row].read(plan.memories[row].layout.first_time()) as i64) < self.clock.now;
         let revived = self.cause.revises && !branch.ageing.is_empty() && branch.ageing.iter().all(is_past);
+        // A strict deadline is decided before it closes, and until then its events are not past.
+        let revived = revived
+            && (self.clock.closed || branch.deadlines.iter().all(|deadline| scope.due(deadline).time < self.clock.now));
         let rule = &plan.rules[branch.rule];
         self.agenda.reported.push(Change {
             id: (id, scope.words(&branch.identity)),

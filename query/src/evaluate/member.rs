@@ -80,9 +80,13 @@ impl Engine {
             self.follow(plan, trigger.block, &trigger.steps, -1);
         }
         enter(self);
-        if let Some(trigger) = trigger {
-            self.follow(plan, trigger.block, &trigger.steps, 1);
-            self.update_tallies(plan);
+        match trigger {
+            Some(trigger) if trigger.counts => self.count_row(plan, trigger.block, 1),
+            Some(trigger) => {
+                self.follow(plan, trigger.block, &trigger.steps, 1);
+                self.update_tallies(plan);
+            }
+            None => {}
         }
     }
 
@@ -94,26 +98,42 @@ impl Engine {
         }
     }
 
+    #[inline(always)]
     pub fn leave(&mut self, plan: &Plan, id: MemoryId, position: Position) {
-        let ring = &mut self.scope.rings[id];
+        let (memory, ring) = (&plan.memories[id], &mut self.scope.rings[id]);
         ring.bind(position);
-        if ring.read(LEFT) == WAITING {
-            return ring.row_mut(position)[LEFT] = NEVER;
+        if memory.batched && ring.read(LEFT) == WAITING {
+            return ring.set(position, LEFT, NEVER);
         }
-        let trigger = plan.memories[id].trigger.as_ref().filter(|trigger| trigger.on_leave);
-        if let Some(trigger) = trigger.filter(|trigger| !trigger.plain || self.minds_breaks(plan, trigger.block)) {
-            self.follow(plan, trigger.block, &trigger.steps, -1);
+        match memory.trigger.as_ref().filter(|trigger| trigger.on_leave) {
+            Some(trigger) if trigger.counts => {
+                self.mark_as_left(memory, id, position);
+                self.count_row(plan, trigger.block, -1);
+            }
+            Some(trigger) if !trigger.plain || self.minds_breaks(plan, trigger.block) => {
+                self.follow_departure(plan, trigger, id, position)
+            }
+            _ => self.mark_as_left(memory, id, position),
         }
-        let (ring, forget) = (&mut self.scope.rings[id], &plan.memories[id].forget);
-        let row = ring.row_mut(position);
-        (row[LEFT], row[LEFT_TIME]) = (self.clock.step, self.clock.now as u64);
-        if position == ring.tail && forget.remembered_for.is_none() && !forget.lingers {
-            ring.forget(Needed { from: (TIME, i64::MIN), left_after: PRESENT - 1 });
-        }
-        if let Some(trigger) = trigger.filter(|trigger| !trigger.plain) {
+    }
+
+    #[inline(never)]
+    fn follow_departure(&mut self, plan: &Plan, trigger: &Trigger, id: MemoryId, position: Position) {
+        self.follow(plan, trigger.block, &trigger.steps, -1);
+        self.mark_as_left(&plan.memories[id], id, position);
+        if !trigger.plain {
             self.follow(plan, trigger.block, &trigger.steps, 1);
         }
         self.update_tallies(plan);
+    }
+
+    /// The row stays bound, and its words stay as they are until another is written.
+    #[inline(always)]
+    fn mark_as_left(&mut self, memory: &Memory, id: MemoryId, position: Position) {
+        let ring = &mut self.scope.rings[id];
+        ring.current_mut()[LEFT..=LEFT_TIME].copy_from_slice(&[self.clock.step, self.clock.now as u64]);
+        ring.tail +=
+            u64::from(position == ring.tail && memory.forget.remembered_for.is_none() && !memory.forget.lingers);
     }
 
     /// Whether it matters that a match ends which can never begin again.

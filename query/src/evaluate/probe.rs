@@ -66,7 +66,7 @@ impl Engine {
             return true;
         };
         let ring = &self.scope.rings[probe.row];
-        (ring.tail..ring.head).any(|position| ring.word(position, word.at) == key)
+        (ring.tail..ring.head).rev().any(|position| ring.word(position, word.at) == key)
     }
 
     /// `times` are the entry times that can match, if those are not the probe's own.

@@ -171,6 +171,11 @@ impl Ring {
         &self.words[self.bound..][..self.width]
     }
 
+    #[inline]
+    pub fn current_mut(&mut self) -> &mut [u64] {
+        &mut self.words[self.bound..][..self.width]
+    }
+
     pub fn oldest_step(&self) -> Option<u64> {
         (self.tail < self.head).then(|| self.word(self.tail, STEP))
     }

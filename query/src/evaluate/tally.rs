@@ -11,7 +11,7 @@ use super::engine::Engine;
 use super::persist::{Persist, Sink, persist};
 use super::scope::Scope;
 use crate::cell::Cell;
-use crate::plan::{Aggregate, Contribution, Plan, Step, TallyId};
+use crate::plan::{Aggregate, BlockId, Contribution, Outlet, Plan, Step, TallyId};
 
 /// A key without members has no entry.
 #[derive(Debug, Default)]
@@ -44,7 +44,20 @@ struct Count {
 #[derive(Debug, Default)]
 pub struct Counts {
     untold: VecDeque<Box<Count>>,
-    spare: VecDeque<Box<Count>>,
+    #[expect(clippy::vec_box, reason = "the boxes are what is used again")]
+    spare: Vec<Box<Count>>,
+}
+
+impl Count {
+    /// Takes the match that is bound. False if it has no key.
+    #[inline(always)]
+    fn read(&mut self, tally: TallyId, sign: i64, contribution: &Contribution, scope: &mut Scope) -> bool {
+        let Some(key) = scope.tie(&contribution.keys) else { return false };
+        (self.tally, self.sign, self.key) = (tally, sign, key);
+        self.group = contribution.group.as_ref().and_then(|key| scope.cell(key));
+        self.member.read(contribution, scope);
+        true
+    }
 }
 
 impl Groups {
@@ -93,22 +106,40 @@ impl Groups {
 
 impl Engine {
     /// Notes a match inside a tallied condition. The tally is told once the search is over.
-    #[inline]
     pub fn contribute(&mut self, tally: TallyId, contribution: &Contribution) {
-        let Some(key) = self.scope.tie(&contribution.keys) else { return };
-        let mut count = self.counts.spare.pop_back().unwrap_or_default();
-        (count.tally, count.sign, count.key) = (tally, self.pass.sign, key);
-        count.group = contribution.group.as_ref().and_then(|key| self.scope.cell(key));
-        count.member.read(contribution, &mut self.scope);
-        self.counts.untold.push_back(count);
+        let mut count = self.counts.spare.pop().unwrap_or_default();
+        if count.read(tally, self.pass.sign, contribution, &mut self.scope) {
+            self.counts.untold.push_back(count);
+        } else {
+            self.counts.spare.push(count);
+        }
+    }
+
+    /// Tells a tally at once of a row that is a member all by itself, and follows what that changes.
+    #[inline(never)]
+    pub fn count_row(&mut self, plan: &Plan, block: BlockId, sign: i64) {
+        let Outlet::Tally(tally, contribution) = &plan.blocks[block].outlet else { return };
+        let mut count = self.counts.spare.pop().unwrap_or_default();
+        if count.read(*tally, sign, contribution, &mut self.scope) {
+            self.update_tally(plan, &count);
+        }
+        self.counts.spare.push(count);
+        self.update_tallies(plan);
     }
 
     /// Tells the tallies, and follows what that changes.
     #[inline(always)]
     pub fn update_tallies(&mut self, plan: &Plan) {
+        if !self.counts.untold.is_empty() {
+            self.tell_tallies(plan);
+        }
+    }
+
+    #[inline(never)]
+    fn tell_tallies(&mut self, plan: &Plan) {
         while let Some(count) = self.counts.untold.pop_front() {
             self.update_tally(plan, &count);
-            self.counts.spare.push_back(count);
+            self.counts.spare.push(count);
         }
     }
 
@@ -119,16 +150,27 @@ impl Engine {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn update_tally(&mut self, plan: &Plan, count: &Count) {
         let tally = &plan.tallies[count.tally];
-        let flips = || self.tallies[count.tally].counts.get(&count.key).is_none_or(|members| members + count.sign == 0);
-        let is_read = |steps: &&Vec<Step>| {
+        let may_be_read = |steps: &&Vec<Step>| {
             tally.key_locals.len() != 1 || tally.group_local.is_some() || self.may_find(steps, count.key)
         };
-        let Some(steps) = tally.steps.as_ref().filter(is_read).filter(|_| tally.aggregate.is_some() || flips()) else {
+        match tally.steps.as_ref().filter(may_be_read) {
+            Some(steps) => self.follow_count(plan, steps, count),
+            None => self.count(plan, count),
+        }
+    }
+
+    #[inline(never)]
+    fn follow_count(&mut self, plan: &Plan, steps: &[Step], count: &Count) {
+        let tally = &plan.tallies[count.tally];
+        // A `not` or an `exists` only minds its first member and its last.
+        if tally.aggregate.is_none()
+            && self.tallies[count.tally].counts.get(&count.key).is_some_and(|members| members + count.sign != 0)
+        {
             return self.count(plan, count);
-        };
+        }
         match &tally.key_locals[..] {
             [only] => self.scope.locals[*only] = Some(count.key),
             locals => locals
@@ -144,22 +186,36 @@ impl Engine {
         self.follow(plan, tally.block, steps, 1);
     }
 
-    #[inline]
+    #[inline(never)]
     fn count(&mut self, plan: &Plan, count: &Count) {
         let tally = &mut self.tallies[count.tally];
         let Some(aggregate) = plan.tallies[count.tally].aggregate.map(|id| &plan.aggregates[id]) else {
-            return match tally.counts.entry(count.key) {
-                Entry::Vacant(entry) => drop(entry.insert(count.sign)),
-                Entry::Occupied(entry) if *entry.get() == -count.sign => drop(entry.remove()),
-                Entry::Occupied(mut entry) => *entry.get_mut() += count.sign,
-            };
+            return tally.count(count);
         };
-        let groups = match tally.groups.get_mut(&count.key) {
-            Some(groups) => groups,
-            None => tally.groups.entry(count.key).or_insert(Groups::new(aggregate)),
-        };
-        if !groups.add(aggregate, count.group, &count.member, count.sign, &self.scope) {
-            tally.groups.remove(&count.key);
+        match tally.groups.get_mut(&count.key) {
+            Some(Groups::One(group)) if group.members + count.sign > 0 => {
+                group.add(aggregate, &count.member, count.sign, &self.scope)
+            }
+            _ => tally.add(aggregate, count, &self.scope),
+        }
+    }
+}
+
+impl Tally {
+    #[inline(never)]
+    fn count(&mut self, count: &Count) {
+        match self.counts.entry(count.key) {
+            Entry::Vacant(entry) => drop(entry.insert(count.sign)),
+            Entry::Occupied(entry) if *entry.get() == -count.sign => drop(entry.remove()),
+            Entry::Occupied(mut entry) => *entry.get_mut() += count.sign,
+        }
+    }
+
+    #[inline(never)]
+    fn add(&mut self, aggregate: &Aggregate, count: &Count, scope: &Scope) {
+        let groups = self.groups.entry(count.key).or_insert_with(|| Groups::new(aggregate));
+        if !groups.add(aggregate, count.group, &count.member, count.sign, scope) {
+            self.groups.remove(&count.key);
         }
     }
 }

@@ -4,7 +4,7 @@ use whilst_storage::model::Value;
 
 use super::branch::Planner;
 use super::code::{Call, Code, Instruction, MemoryId, Order, TextTest, Typed, Word};
-use crate::analysis::all_statements;
+use crate::analysis::{TOP, all_statements};
 use crate::cell::{Cell, record_item, record_parts};
 use crate::program::{Comparison, Expr, ExprKind, Limit, LocalId, Part, Slot, Statement, Target, Type};
 
@@ -127,15 +127,20 @@ impl Planner<'_> {
 
     /// An action, which first copies the rows that it changes.
     pub(super) fn action(&mut self, statements: &[Statement]) -> Vec<Instruction> {
-        let mut instructions = Vec::new();
-        for statement in all_statements(statements) {
-            if let Statement::Set { target: Target::Row(slot), .. } | Statement::Update(slot) = statement
-                && self.copy_of(*slot).is_none()
-            {
-                let copy = self.new_local();
-                instructions.push(Instruction::Assign(copy, self.whole_row(*slot)));
-                self.copies.push((*slot, copy));
-            }
+        let (mut instructions, outline) = (Vec::new(), self.outline);
+        let changed = all_statements(statements).into_iter().filter_map(|statement| match statement {
+            Statement::Set { target: Target::Row(slot), .. } | Statement::Update(slot) => Some(*slot),
+            _ => None,
+        });
+        let changed: Vec<Slot> = changed.collect();
+        for slot in outline.levels[TOP]
+            .plain
+            .iter()
+            .filter(|&slot| changed.iter().any(|&other| outline.may_be_same(slot, other)))
+        {
+            let copy = self.new_local();
+            instructions.push(Instruction::Assign(copy, self.whole_row(slot)));
+            self.copies.push((slot, copy));
         }
         instructions.extend(self.instructions(statements));
         self.copies.clear();
@@ -143,7 +148,27 @@ impl Planner<'_> {
     }
 
     pub(super) fn instructions(&mut self, statements: &[Statement]) -> Vec<Instruction> {
-        statements.iter().filter_map(|statement| self.instruction(statement)).collect()
+        let mut instructions = Vec::new();
+        for statement in statements {
+            instructions.extend(self.instruction(statement));
+            if let Statement::Set { target: Target::Row(slot), .. } = statement {
+                instructions.extend(self.share_copy(*slot));
+            }
+        }
+        instructions
+    }
+
+    /// Shows a changed copy through every other pattern that has bound the same event or fact.
+    fn share_copy(&self, changed: Slot) -> impl Iterator<Item = Instruction> {
+        let others =
+            self.copies.iter().filter(move |(slot, _)| *slot != changed && self.outline.may_be_same(*slot, changed));
+        others.filter_map(move |&(_, other)| {
+            let copy = self.copy_of(changed)?;
+            let identities =
+                [copy, other].map(|local| Code::Item(Box::new(Code::Local(local)), record_item(Part::Identity)));
+            let is_same = Code::Compare(Comparison::Equal, Order::Long, Box::new(identities));
+            Some(Instruction::If(is_same, vec![Instruction::Assign(other, Code::Local(copy))], Vec::new()))
+        })
     }
 
     fn instruction(&mut self, statement: &Statement) -> Option<Instruction> {

@@ -161,14 +161,10 @@ impl<'p> Planner<'p> {
         let on_leave = outline.leaves(slot) && !(outline.is_event(slot) && outline.waiting_around(level).is_some());
         let seed =
             Seed { bound: Reads::from_slots(Slots::of(slot)), inner: (!plain).then_some(level), ..Seed::default() };
-        (on_enter || on_leave).then(|| Trigger {
-            block: self.blocks[block],
-            steps: self.join(block, seed),
-            plain,
-            on_enter,
-            on_leave,
-            only_with: self.never_earlier(slot).filter(|_| plain).map(|other| self.row(other)),
-        })
+        let steps = (on_enter || on_leave).then(|| self.join(block, seed))?;
+        let only_with = self.never_earlier(slot).filter(|_| plain).map(|other| self.row(other));
+        let counts = plain && block != TOP && steps.is_empty();
+        Some(Trigger { block: self.blocks[block], steps, plain, counts, on_enter, on_leave, only_with })
     }
 
     /// Another pattern of the level whose event enters no earlier than this one's. Of two that enter together, only the

@@ -73,6 +73,8 @@ pub struct Trigger {
     pub steps: Vec<Step>,
     /// Whether the pattern is at the top of its block, so that those matches begin and end with the row.
     pub plain: bool,
+    /// Whether each row is a member of a tally all by itself.
+    pub counts: bool,
     pub on_enter: bool,
     pub on_leave: bool,
     /// If set, an entering row makes no match unless this memory has a row of the same instant.

@@ -26,7 +26,7 @@ pub struct Member {
 }
 
 impl Member {
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, contribution: &Contribution, scope: &mut Scope) {
         self.fingerprint = 0;
         for code in &contribution.identity {

@@ -28,6 +28,7 @@ pub struct Roll {
 persist!(Roll { members, ..Roll::default() });
 
 impl Roll {
+    #[inline(never)]
     pub fn add(&mut self, aggregate: &Aggregate, member: &Member, sign: i64, scope: &Scope) {
         let key = (member.order.clone(), member.fingerprint);
         let is_newest = self.members.last_key_value().is_none_or(|(newest, _)| *newest < key);
@@ -54,6 +55,7 @@ impl Roll {
     }
 
     /// `None` if it is undefined.
+    #[inline(never)]
     pub fn result(&mut self, index: usize, function: &Function, scope: &mut Scope) -> Option<Cell> {
         let mut values = self.members.values().filter_map(|inputs| *inputs.get(function.input)?);
         let list = |items: Vec<Cell>, scope: &mut Scope| Some(Some(scope.heap.add_items(&items)));

@@ -47,7 +47,7 @@ impl Running {
     }
 
     /// Adds a value if `sign` is 1, and takes it out again if it is -1.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, function: &Function, word: u64, sign: i64) {
         self.count += sign;
         match &mut self.summary {
@@ -59,6 +59,7 @@ impl Running {
         }
     }
 
+    #[inline(never)]
     fn add_in_order(&mut self, function: &Function, word: u64, sign: i64) {
         let rank = match (&function.input_type, canonical(word), &function.kind) {
             (Type::Double, None, _) => return self.nans += sign,

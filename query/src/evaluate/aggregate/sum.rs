@@ -160,6 +160,7 @@ pub struct Moments {
 persist!(Moments { values, squares, wild });
 
 impl Moments {
+    #[inline(never)]
     pub fn add(&mut self, value: f64, sign: i64) {
         if value * value < LARGE {
             self.values.add(value * sign as f64);
@@ -170,6 +171,7 @@ impl Moments {
     }
 
     /// Of the population: (n Σx² − (Σx)²) / n², with the difference exact.
+    #[inline(never)]
     pub fn variance(&self, count: f64) -> f64 {
         if self.wild != 0 {
             return f64::NAN;

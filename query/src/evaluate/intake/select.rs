@@ -14,13 +14,23 @@ pub struct Selector {
     values: Vec<u64>,
 }
 
-/// Keeps the rows whose values pass, without a branch for the processor to guess.
+/// So many values are tested together, so that a rare constant costs one branch for all of them.
+const GROUP: usize = 8;
+
+/// Keeps the rows whose values pass.
 #[inline]
-fn retain(rows: &mut Vec<u32>, values: &[u64], mut passes: impl FnMut(u64) -> bool) {
+fn retain(rows: &mut Vec<u32>, values: &[u64], passes: impl Fn(u64) -> bool) {
     let (all, mut kept) = (&mut rows[..values.len()], 0);
-    for (place, &value) in values.iter().enumerate() {
-        all[kept] = all[place];
-        kept += usize::from(passes(value));
+    for (first, group) in (0..).step_by(GROUP).zip(values.chunks(GROUP)) {
+        if <&[u64; GROUP]>::try_from(group)
+            .is_ok_and(|group| !group.iter().fold(false, |any, &value| any | passes(value)))
+        {
+            continue;
+        }
+        for (place, &value) in (first..).zip(group) {
+            all[kept] = all[place];
+            kept += usize::from(passes(value));
+        }
     }
     rows.truncate(kept);
 }
