@@ -14,6 +14,8 @@ const PATIENCE: u32 = 6;
 #[derive(Debug)]
 pub struct Walk {
     chain: Option<Chain>,
+    /// Without a chain, how far back the next row is.
+    stride: u64,
     /// The value of the first key. Any others are compared by evaluating them again.
     key: u64,
     pub position: Position,
@@ -28,7 +30,7 @@ impl Walk {
         if position < ring.tail || (ring.word(position, TIME) as i64) < self.earliest {
             return None;
         }
-        self.position = self.chain.map_or(position - 1, |chain| ring.older(chain, position));
+        self.position = self.chain.map_or(position - self.stride, |chain| ring.older(chain, position));
         Some(position)
     }
 }
@@ -66,7 +68,7 @@ impl Engine {
             return true;
         };
         let ring = &self.scope.rings[probe.row];
-        (ring.tail..ring.head).rev().any(|position| ring.word(position, word.at) == key)
+        probe.by_step || (ring.tail..ring.head).any(|position| ring.word(position, word.at) == key)
     }
 
     /// `times` are the entry times that can match, if those are not the probe's own.
@@ -83,7 +85,16 @@ impl Engine {
         let ring = &self.scope.rings[probe.row];
         let Some(chain) = probe.index.map(|index| ring.chain(index, hash)) else {
             let (earliest, latest) = if let Some(times) = times { times } else { self.limits(probe) };
-            return Some(Walk { chain: None, key, position: ring.after(latest) - 1, earliest });
+            let newest = ring.after(latest) - 1;
+            let position =
+                if probe.by_step { ring.find(key, newest).filter(|&found| found <= newest)? } else { newest };
+            return Some(Walk {
+                chain: None,
+                stride: if probe.by_step { position } else { 1 },
+                key,
+                position,
+                earliest,
+            });
         };
         let mut position = ring.newest(chain);
         if position < ring.tail {
@@ -100,7 +111,7 @@ impl Engine {
                 return None;
             }
         }
-        Some(Walk { chain: Some(chain), key, position, earliest })
+        Some(Walk { chain: Some(chain), stride: 0, key, position, earliest })
     }
 
     #[inline(always)]

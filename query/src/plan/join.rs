@@ -4,7 +4,8 @@
 //! chain of equalities. Conditions that wait come after every pattern, so that a deadline names whole sets of rows.
 
 use super::branch::Planner;
-use super::code::{Code, Order};
+use super::code::{Code, Order, Word};
+use super::layout::STEP;
 use super::steps::{Key, Offset, Probe, Step};
 use crate::analysis::{Distances, LevelId, NestedId, NestedKind, Point, Reads, Slots, as_read};
 use crate::program::{Comparison, Expr, ExprKind, LocalId, Part, Slot, Type, Window};
@@ -307,7 +308,11 @@ impl<'p> Join<'_, 'p> {
         let is_short =
             |window: &Window| matches!(window, Window::Length { count, by } if *count <= SHORT_WINDOW && by.is_empty());
         let remembers = outline.is_event(slot) && outline.waiting_around(self.level).is_some();
-        let indexed = !keys.is_empty() && (remembers || !outline.windows(slot).any(is_short));
+        // A row gets its step only as it enters, too late for an index. It needs none, since the steps are in order.
+        let step = keys.iter().position(|key| key.word == Word::never_null(STEP));
+        step.into_iter().for_each(|step| keys.swap(0, step));
+        let by_step = step.is_some();
+        let indexed = !keys.is_empty() && !by_step && (remembers || !outline.windows(slot).any(is_short));
         let index = indexed.then(|| {
             let layout = &mut self.planner.memory(slot).layout;
             let index = layout.index(keys.iter().map(|key| key.word).collect());
@@ -323,6 +328,7 @@ impl<'p> Join<'_, 'p> {
             latest: Vec::new(),
             remembers,
             tracked,
+            by_step,
         };
         if outline.is_event(slot) {
             self.limit_in_time(slot, &mut probe);

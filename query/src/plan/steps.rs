@@ -43,6 +43,8 @@ pub struct Probe {
     pub remembers: bool,
     /// Whether its rows can leave.
     pub tracked: bool,
+    /// Whether its first key is the step that names one row.
+    pub by_step: bool,
 }
 
 impl Probe {
