@@ -11,7 +11,7 @@ impl Generator {
         let random = &self.random;
         let (count, span) = match self.recipe.rows as i64 {
             0 => (random.between(4, 28), random.pick(&[3, 8, 12, 20, 30])),
-            rows => (random.between(rows / 2, rows * 3 / 2), rows * random.between(1, 4) / 2),
+            rows => (random.between(rows / 2, rows * 3 / 2), rows * random.pick(&[1, 5, 10, 15, 20]) / 10),
         };
         let base = if random.percent(10) { -self.ticks(0, span) } else { SPRING + self.ticks(-10, 10) };
         let read: Vec<_> = file.rules.iter().flat_map(|rule| patterns(&rule.when)).collect();
