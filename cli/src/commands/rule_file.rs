@@ -9,7 +9,7 @@ use whilst::{ErrorKind, Rules, Store, TypeInfo};
 
 use super::options::stores;
 use crate::failure::{Failure, Result};
-use crate::input::{Inputs, check_annotations, decode_file};
+use crate::input::{Inputs, Spec, check_annotations, decode_file};
 use crate::output::report;
 
 const MAX_BYTES: u64 = 16 << 20;
@@ -80,6 +80,7 @@ impl<'a> Destination<'a> {
             Some(Err(error)) if error.kind() == ErrorKind::NotFound => None,
             opened => opened.transpose()?,
         };
+        path.filter(|_| existing.is_none()).map_or(Ok(()), check_new_store)?;
         let mut types = existing.as_ref().map(Store::types).transpose()?.unwrap_or_default();
         let mut known = text.map(RuleText::declared_names).unwrap_or_default();
         known.extend(types.iter().map(|info| info.name().to_owned()));
@@ -115,4 +116,13 @@ impl<'a> Destination<'a> {
     pub fn existing(&self) -> Option<&Store> {
         self.existing.as_ref()
     }
+}
+
+/// When the store is left out, the next argument lands in its place.
+fn check_new_store(path: &Path) -> Result<()> {
+    let spec = Spec::from(path.as_os_str().to_owned());
+    if spec.size().is_none() {
+        return Ok(());
+    }
+    Err(Failure::usage(format!("{} names a file, but the store's folder belongs in its place", path.display())))
 }

@@ -1,6 +1,6 @@
 //! How far each file has been read.
 //!
-//! A file is known by its first row and by the type and stream which that row goes to, not by its path. Its position
+//! A file is known by its first well-formed row and by the type and stream which that row goes to, not by its path. Its position
 //! says how many bytes from the first row on were consumed, and what the last of them were. It is committed together
 //! with the events, so reading the file again adds just what is missing.
 

@@ -4,6 +4,8 @@ use std::io::ErrorKind;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use whilst::TypeInfo;
+
 use super::bytes::Window;
 use super::catalogue::Catalogue;
 use super::position::{Position, Positions};
@@ -171,10 +173,10 @@ impl Reader {
         }
     }
 
-    /// Knows the file by its first row, and moves to where reading it stopped.
+    /// Knows the file by its first well-formed row, and moves to where reading it stopped.
     fn start(&self, mut rows: Box<Rows>, context: &mut Context) -> Result<(Stage, Option<Turn>)> {
         let file = self.spec.label();
-        let next = rows.next().map_err(|error| self.spec.unreadable(&error))?;
+        let mut next = rows.next().map_err(|error| self.spec.unreadable(&error))?;
         match next {
             Next::Pending => return Ok((Stage::Laid(rows), Some(Turn::Pending))),
             Next::End if self.is_file && !context.follow => report::warn(format_args!("{file} has no rows")),
@@ -183,19 +185,27 @@ impl Reader {
         if next == Next::End {
             return Ok((Stage::Ended, Some(Turn::Ended)));
         }
+        // A program's banner tops each of its logs, so it cannot tell them apart.
+        let (top, mut banner_rows) = (rows.start(), 0);
+        while let Next::Malformed(_) = next {
+            (next, banner_rows) = (rows.next_at_hand(), banner_rows + 1);
+        }
+        if next != Next::Row {
+            self.reject_banner(&mut rows, top, banner_rows, context)?;
+            return Ok((Stage::Laid(rows), None));
+        }
         let mut router = Router::new(Arc::clone(&context.catalogue), &self.spec, &context.reading, &rows);
-        let route = if next == Next::Row { router.route(&rows)?.ok() } else { None };
-        let usual = context.catalogue.type_of(&self.spec);
-        let (type_name, stream) = match route.map(|route| &router.routes[route]) {
-            Some(route) => (route.info.name(), route.stream.as_str()),
-            None => (usual.as_ref().map_or("", |info| info.name()), self.spec.stream.as_deref().unwrap_or("")),
-        };
-        let position_name = self.is_file.then(|| Position::name(type_name, stream, rows.row().bytes));
+        let route = router.route(&rows)?.ok().map(|route| &router.routes[route]);
+        let position_name = self.is_file.then(|| self.position_name(route, rows.row().bytes, context)).transpose()?;
         let first = rows.start();
-        rows.rewind(first);
         if position_name.as_ref().is_some_and(|name| !context.positions.claim(name)) {
+            rows.rewind(top);
             return Ok((Stage::Laid(rows), Some(Turn::Queued)));
         }
+        if position_name.as_ref().map(|name| context.positions.get(name)).transpose()?.flatten().is_none() {
+            self.reject_banner(&mut rows, top, banner_rows, context)?;
+        }
+        rows.rewind(first);
         if let Some(line) = rows.header_below_title {
             report::note_once(&file, format!("the header is on line {line}, and what stands above it is passed over"));
         }
@@ -203,6 +213,40 @@ impl Reader {
         cursor.survey()?;
         cursor.resume(&self.spec, context.again && self.is_first_file, context)?;
         Ok((Stage::Reading(Box::new(cursor)), None))
+    }
+
+    fn reject_banner(&self, rows: &mut Rows, top: Mark, count: usize, context: &mut Context) -> Result<()> {
+        rows.rewind(top);
+        for _ in 0..count {
+            if let Next::Malformed(reason) = rows.next().map_err(|error| self.spec.unreadable(&error))? {
+                reject(&self.spec, rows, *Fault::of_row(reason), context)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Declaring another type can give the first row a route, or take its route away. The file stays the same one.
+    fn position_name(&self, route: Option<&Route>, first_row: &[u8], context: &mut Context) -> Result<String> {
+        let stream = self.spec.stream.as_deref();
+        let unrouted = Position::name(&format!("?{}", context.reading.type_field), stream.unwrap_or(""), first_row);
+        let mut names = match route {
+            Some(route) => vec![Position::name(route.info.name(), &route.stream, first_row)],
+            None => vec![unrouted.clone()],
+        };
+        if route.is_none() {
+            let catalogue = &context.catalogue;
+            let name =
+                |info: &TypeInfo| Position::name(info.name(), stream.unwrap_or(catalogue.stream_of(info)), first_row);
+            names.extend(catalogue.types.iter().map(name));
+        } else if self.spec.type_name.is_none() {
+            names.push(unrouted);
+        }
+        for name in &names {
+            if context.positions.get(name)?.is_some() {
+                return Ok(name.clone());
+            }
+        }
+        Ok(names.swap_remove(0))
     }
 }
 
@@ -253,8 +297,7 @@ impl Cursor {
                 Next::Pending => return Ok(Turn::Pending),
                 Next::End => return Ok(Turn::Ended),
             };
-            let line = self.rows.start().lines + 1;
-            context.rejects.add(&BadRow::new(&spec.label(), line, *fault, self.rows.row().bytes))?;
+            reject(spec, &self.rows, *fault, context)?;
         }
     }
 
@@ -267,4 +310,8 @@ impl Cursor {
             self.router.routes[route].read(row)
         }))
     }
+}
+
+fn reject(spec: &Spec, rows: &Rows, fault: Fault, context: &mut Context) -> Result<()> {
+    context.rejects.add(&BadRow::new(&spec.label(), rows.start().lines + 1, fault, rows.row().bytes))
 }

@@ -137,6 +137,10 @@ impl Router {
             }
             _ if !label.is_empty() => Ok(named.cloned().ok_or_else(|| fault(Some(label), "there is no such type"))),
             _ if !self.type_label.columns.is_empty() => Ok(Err(fault(None, "the row names no type"))),
+            // A later row may bring the key.
+            _ if self.dialect.format == InputFormat::Json => {
+                Ok(Err(fault(None, "the row names no type: write Type=PATH, or name its key with --type-field")))
+            }
             _ => Err(Failure::usage(format!(
                 "{0} names no type: write Type={0}, or name the column that holds it with --type-field; {1}",
                 self.spec.label(),

@@ -136,3 +136,12 @@ fn completions_and_manual_pages_know_the_flags() {
     here.ok("whilst man pages");
     assert!(here.read("pages/whilst-monitor.1").contains("lateness"));
 }
+
+#[test]
+fn an_input_is_not_taken_for_the_store_that_was_left_out() {
+    let here = Sandbox::new();
+    for line in ["ingest Order=orders.csv Ack=acks.csv", "ingest orders.csv acks.csv", "monitor timeout.drl acks.csv"] {
+        here.fails(2, &format!("whilst {line}")).says(&["the store's folder"]);
+    }
+    assert!(!here.path("Order=orders.csv").exists());
+}

@@ -89,3 +89,13 @@ fn an_inferred_declaration_reads_its_file() {
 "#;
     assert_eq!(here.ok("whilst events db").out, expected);
 }
+
+#[test]
+fn one_word_that_could_be_a_code_is_not_inferred_as_a_boolean() {
+    let here = Sandbox::new();
+    here.write("t.csv", "country,province,member,ok\nNO,ON,yes,false\nNA,ON,no,false\n");
+    let declared = here.ok("whilst infer t.csv").out;
+    for field in ["country : String", "province : String", "member : boolean", "ok : boolean"] {
+        assert!(declared.contains(field), "{declared}");
+    }
+}

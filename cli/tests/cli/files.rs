@@ -153,3 +153,33 @@ fn each_limit_has_a_clear_refusal() {
     }
     here.write("sale.drl", " ".repeat(17 << 20)).fails(2, "whilst check sale.drl").says(&["larger than 16 MiB"]);
 }
+
+#[test]
+fn a_first_row_without_a_type_is_only_a_bad_row() {
+    let here = Sandbox::new();
+    let ingest = "whilst ingest db --rules timeout.drl app.log";
+    here.write("app.log", "{\"msg\":\"up\"}\n{\"kind\":\"Ack\",\"ts\":\"2026-01-01\",\"id\":1}\n");
+    here.fails(3, ingest).says(&["line 1", "--type-field"]);
+    here.ok(&format!("{ingest} --on-error skip")).says(&["stored 0 rows, rejected 2"]);
+    here.ok(&format!("{ingest} --on-error skip --type-field kind")).says(&["stored 1 row, rejected 1"]);
+}
+
+#[test]
+fn declaring_another_type_does_not_make_a_file_new() {
+    for first_row in [r#"{"@type":"B","n":1}"#, r#"{"n":"up"}"#] {
+        let here = Sandbox::new();
+        let ingest = "whilst ingest db --rules types.drl app.log --on-error skip";
+        here.write("types.drl", "declare A n : long end\n");
+        here.write("app.log", format!("{first_row}\n{{\"@type\":\"A\",\"n\":2}}\n"));
+        here.ok(ingest).says(&["stored 1 row, rejected 1"]);
+        here.append("types.drl", "declare B n : long end\n");
+        here.ok(ingest).says(&["stored 0 rows, rejected 0"]);
+    }
+}
+
+#[test]
+fn a_json_row_that_is_cut_short_is_called_so() {
+    let here = Sandbox::new();
+    here.write("acks.jsonl", "{\"ts\":\"2026-01-01\",\"id\":1}\n{\"ts\":\n");
+    here.fails(3, "whilst ingest db --rules timeout.drl acks.jsonl").says(&["line 2", "cut short"]);
+}

@@ -101,3 +101,18 @@ fn an_interrupted_command_keeps_what_it_read_and_does_not_claim_to_be_done() {
     assert_eq!(run.signal("TERM").signal(), Some(15));
     assert_eq!(leftovers(), 0);
 }
+
+#[test]
+fn logs_that_start_with_the_same_banner_are_different_files() {
+    let here = Sandbox::new();
+    here.write("log", format!("Starting shop 1.2\n{}", order(1)));
+    let monitor = here.start("monitor", FOLLOW);
+    here.await_count(EVENTS, 1);
+    fs::rename(here.path("log"), here.path("log.1")).unwrap();
+    here.write("log", "Starting shop 1.2\n");
+    here.append("log", order(2) + &order(3));
+    here.await_count(EVENTS, 3);
+    assert!(monitor.signal("TERM").success());
+    here.ok("whilst ingest db Order=log.1 Order=log").says(&["stored 0 rows, rejected 0"]);
+    assert_eq!(here.read("db/rejects.jsonl").lines().count(), 2);
+}

@@ -16,6 +16,8 @@ pub struct Guess {
     time_rank: Option<usize>,
     values: usize,
     boolean: bool,
+    /// Whether false and true have been shown. `NO` alone may be Norway, and `ON` Ontario.
+    truths: [bool; 2],
     long: bool,
     double: bool,
     date: bool,
@@ -39,6 +41,7 @@ impl Guess {
             time_rank: TIME_NAMES.iter().position(|known| *known == name).or(is_alike.then_some(TIME_NAMES.len())),
             values: 0,
             boolean: true,
+            truths: [false; 2],
             long: true,
             double: true,
             date: true,
@@ -63,7 +66,13 @@ impl Guess {
         if self.array {
             self.see_items(bytes);
         }
-        self.boolean &= boolean(bytes).is_some() && bytes.len() > 1;
+        match boolean(bytes).filter(|_| bytes.len() > 1) {
+            Some(_) if bytes.eq_ignore_ascii_case(b"true") || bytes.eq_ignore_ascii_case(b"false") => {
+                self.truths = [true; 2];
+            }
+            Some(truth) => self.truths[usize::from(truth)] = true,
+            None => self.boolean = false,
+        }
         // A leading zero, a plus or spaces mark a code or a telephone number, which would lose them.
         let is_code = matches!(bytes, [b'0', b'0'..=b'9', ..]) || (bytes.len() > 7 && bytes.starts_with(b"+"));
         let is_number =
@@ -123,7 +132,7 @@ impl Guess {
         let names = match self.values {
             0 => ["String"; 2],
             _ if self.is_date() => ["Date"; 2],
-            _ if self.boolean => ["boolean", "Boolean"],
+            _ if self.boolean && self.truths == [true; 2] => ["boolean", "Boolean"],
             _ if self.long => ["long", "Long"],
             _ if self.double => ["double", "Double"],
             _ => ["String"; 2],

@@ -305,6 +305,9 @@ fn quote_non_finite(row: &str) -> Option<String> {
 
 #[cold]
 fn explain(error: &serde_json::Error, row: &str) -> String {
+    if error.is_eof() {
+        return "not a valid JSON object: it is cut short".to_owned();
+    }
     let message = error.to_string();
     let cause = message.split(" at line ").next().unwrap_or(&message);
     let rest = row.as_bytes().get(error.column().saturating_sub(1)..).unwrap_or_default();
