@@ -64,24 +64,24 @@ impl Engine {
             trigger.only_with.is_none_or(|other| self.scope.rings[other].has_row_of(self.clock.now))
         };
         let trigger = memory.trigger.as_ref().filter(|trigger| trigger.on_enter && mark == PRESENT).filter(can_match);
-        self.follow_entry(plan, trigger, |engine| engine.scope.rings[id].head += 1);
+        self.follow_entry(plan, id, trigger, |engine| engine.scope.rings[id].head += 1);
     }
 
     /// Makes a member of a row whose batch has ended.
     pub fn reveal(&mut self, plan: &Plan, id: MemoryId, position: Position) {
         self.scope.rings[id].bind(position);
         let trigger = plan.memories[id].trigger.as_ref().filter(|trigger| trigger.on_enter);
-        self.follow_entry(plan, trigger, |engine| engine.scope.rings[id].row_mut(position)[LEFT] = PRESENT);
+        self.follow_entry(plan, id, trigger, |engine| engine.scope.rings[id].row_mut(position)[LEFT] = PRESENT);
     }
 
     #[inline(always)]
-    fn follow_entry(&mut self, plan: &Plan, trigger: Option<&Trigger>, enter: impl FnOnce(&mut Engine)) {
+    fn follow_entry(&mut self, plan: &Plan, id: MemoryId, trigger: Option<&Trigger>, enter: impl FnOnce(&mut Engine)) {
         if let Some(trigger) = trigger.filter(|trigger| !trigger.plain) {
             self.follow(plan, trigger.block, &trigger.steps, -1);
         }
         enter(self);
         match trigger {
-            Some(trigger) if trigger.counts => self.count_row(plan, trigger.block, 1),
+            Some(trigger) if trigger.counts => self.count_row(plan, trigger, id, 1),
             Some(trigger) => {
                 self.follow(plan, trigger.block, &trigger.steps, 1);
                 self.update_tallies(plan);
@@ -108,7 +108,7 @@ impl Engine {
         match memory.trigger.as_ref().filter(|trigger| trigger.on_leave) {
             Some(trigger) if trigger.counts => {
                 self.mark_as_left(memory, id, position);
-                self.count_row(plan, trigger.block, -1);
+                self.count_row(plan, trigger, id, -1);
             }
             Some(trigger) if !trigger.plain || self.minds_breaks(plan, trigger.block) => {
                 self.follow_departure(plan, trigger, id, position)

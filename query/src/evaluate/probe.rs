@@ -5,7 +5,7 @@ use super::ring::{Chain, Position, Ring, mix};
 use super::search::Goal;
 use super::view::View;
 use crate::plan::layout::{LEFT, PRESENT, TIME, WAITING};
-use crate::plan::{Code, Key, Offset, Plan, Probe, Step};
+use crate::plan::{Offset, Plan, Probe, Step};
 
 /// After passing this many rows that are too new, a walk along a chain looks for a short cut.
 const PATIENCE: u32 = 6;
@@ -58,17 +58,6 @@ impl Engine {
         // The row that changed may be of this very pattern.
         self.scope.rings[probe.row].bound = seed;
         stop
-    }
-
-    /// False if steps that begin with a probe of a short window are sure to find nothing with this key.
-    #[inline(always)]
-    pub fn may_find(&self, steps: &[Step], key: u64) -> bool {
-        let Some(Step::Probe(probe)) = steps.first() else { return true };
-        let (None, [Key { word, value: Code::Local(_), exact: true }]) = (probe.index, &probe.keys[..]) else {
-            return true;
-        };
-        let ring = &self.scope.rings[probe.row];
-        probe.by_step || (ring.tail..ring.head).any(|position| ring.word(position, word.at) == key)
     }
 
     /// `times` are the entry times that can match, if those are not the probe's own.

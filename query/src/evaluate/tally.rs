@@ -6,12 +6,13 @@ use std::collections::hash_map::Entry;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::aggregate::{Group, Member};
+use super::aggregate::{Group, Member, fingerprint};
 use super::engine::Engine;
 use super::persist::{Persist, Sink, persist};
 use super::scope::Scope;
 use crate::cell::Cell;
-use crate::plan::{Aggregate, BlockId, Contribution, Outlet, Plan, Step, TallyId};
+use crate::plan::layout::STEP;
+use crate::plan::{Addend, Aggregate, BlockId, Contribution, MemoryId, Outlet, Plan, Step, TallyId, Trigger};
 
 /// A key without members has no entry.
 #[derive(Debug, Default)]
@@ -115,9 +116,47 @@ impl Engine {
         }
     }
 
-    /// Tells a tally at once of a row that is a member all by itself, and follows what that changes.
+    /// Tells a tally at once of the bound row, which is a member all by itself, and follows what that changes.
+    #[inline(always)]
+    pub fn count_row(&mut self, plan: &Plan, trigger: &Trigger, memory: MemoryId, sign: i64) {
+        if !trigger.addend.as_ref().is_some_and(|addend| self.add_unnoticed(plan, addend, memory, sign)) {
+            self.count_match(plan, trigger.block, sign);
+        }
+    }
+
+    /// The usual case: the group is there before and after, and no match reads it.
     #[inline(never)]
-    pub fn count_row(&mut self, plan: &Plan, block: BlockId, sign: i64) {
+    fn add_unnoticed(&mut self, plan: &Plan, addend: &Addend, memory: MemoryId, sign: i64) -> bool {
+        let row = self.scope.rings[memory].current();
+        let Some(key) = addend.key.map_or(Some(0), |key| key.read(row)) else { return true };
+        if self.steps_for(plan, addend.tally, key).is_some() {
+            return false;
+        }
+        let Some(Groups::One(group)) = self.tallies[addend.tally].groups.get_mut(&key) else { return false };
+        let stays = group.members + sign > 0;
+        if stays {
+            let input = |input: usize| addend.inputs.get(input)?.read(row);
+            group.add_values(&plan.aggregates[addend.aggregate], fingerprint(0, row[STEP]), input, sign);
+        }
+        stays
+    }
+
+    /// The steps that find the matches which read a key, unless there can be none.
+    #[inline(always)]
+    fn steps_for<'p>(&self, plan: &'p Plan, tally: TallyId, key: u64) -> Option<&'p [Step]> {
+        let tally = &plan.tallies[tally];
+        let Some((memory, at)) = tally.guard else { return tally.steps.as_deref() };
+        let ring = &self.scope.rings[memory];
+        for position in ring.tail..ring.head {
+            if ring.word(position, at) == key {
+                return tally.steps.as_deref();
+            }
+        }
+        None
+    }
+
+    #[inline(never)]
+    fn count_match(&mut self, plan: &Plan, block: BlockId, sign: i64) {
         let Outlet::Tally(tally, contribution) = &plan.blocks[block].outlet else { return };
         let mut count = self.counts.spare.pop().unwrap_or_default();
         if count.read(*tally, sign, contribution, &mut self.scope) {
@@ -152,11 +191,7 @@ impl Engine {
 
     #[inline(always)]
     fn update_tally(&mut self, plan: &Plan, count: &Count) {
-        let tally = &plan.tallies[count.tally];
-        let may_be_read = |steps: &&Vec<Step>| {
-            tally.key_locals.len() != 1 || tally.group_local.is_some() || self.may_find(steps, count.key)
-        };
-        match tally.steps.as_ref().filter(may_be_read) {
+        match self.steps_for(plan, count.tally, count.key) {
             Some(steps) => self.follow_count(plan, steps, count),
             None => self.count(plan, count),
         }

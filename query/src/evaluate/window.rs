@@ -55,7 +55,14 @@ impl Engine {
     #[inline(always)]
     pub fn join_windows(&mut self, plan: &Plan, id: MemoryId) -> u64 {
         let memory = &plan.memories[id];
-        if !memory.length_windows.is_empty() {
+        if let Some(count) = memory.last_rows {
+            let ring = &self.scope.rings[id];
+            let (head, oldest) = (ring.head, ring.head.saturating_sub(count));
+            if oldest >= ring.tail && ring.word(oldest, LEFT) == PRESENT {
+                self.leave(plan, id, oldest);
+                self.scope.rings[id].bind(head);
+            }
+        } else if !memory.length_windows.is_empty() {
             self.take_places(plan, id);
         }
         if memory.layout.versioned || memory.expires.is_some() {

@@ -6,7 +6,7 @@ use super::code::Code;
 use super::join::Seed;
 use super::nested::Known;
 use super::parts::{Block, Branch, Outlet, Tally, WarmUp};
-use super::steps::{AggregateId, BlockId, TallyId};
+use super::steps::{AggregateId, BlockId, Key, Step, TallyId};
 use super::{Detail, Plan, PlanOptions};
 use crate::analysis::{LevelId, Mode, NestedId, NestedKind, Outline, Reads, TOP, Timing};
 use crate::program::{LocalId, Slot};
@@ -113,6 +113,7 @@ impl Planner<'_> {
                 aggregate: self.ids[id].aggregate,
                 block,
                 steps: None,
+                guard: None,
                 key_locals: keys.iter().map(|_| self.new_local()).collect(),
                 group_local: grouped.then(|| self.new_local()),
                 irreversible: self.ids[id].aggregate.is_some()
@@ -131,7 +132,14 @@ impl Planner<'_> {
             let own = &self.plan.tallies[tally];
             let keys = keys.iter().copied().zip(own.key_locals.iter().copied()).collect();
             let seed = Seed { keys, group: own.group_local.map(|local| (id, local)), ..Seed::default() };
-            self.plan.tallies[tally].steps = Some(self.join(nested.level, seed));
+            let steps = self.join(nested.level, seed);
+            let own = &mut self.plan.tallies[tally];
+            if let ([Step::Probe(probe), ..], [local]) = (&steps[..], &own.key_locals[..])
+                && let [Key { word, value: Code::Local(key), exact: true }] = probe.keys[..]
+            {
+                own.guard = (key == *local && probe.index.is_none() && !probe.by_step).then_some((probe.row, word.at));
+            }
+            own.steps = Some(steps);
         }
     }
 

@@ -8,8 +8,8 @@ use super::filter::Vectoriser;
 use super::join::Seed;
 use super::layout::{Layout, TIME};
 use super::parts::{Forget, LengthWindow, Memory, Trigger};
-use super::steps::{BlockId, Limit, Step};
-use crate::analysis::{Bound, Keep, Nested, NestedKind, Point, Reads, Slots, TOP, visit};
+use super::steps::Limit;
+use crate::analysis::{Bound, Keep, Point, Reads, Slots, TOP, visit};
 use crate::cell::record_parts;
 use crate::program::{Expr, ExprKind, Part, Slot, Window};
 
@@ -35,6 +35,7 @@ impl<'p> Planner<'p> {
             forget: Forget::default(),
             time_window: outline.time_window(slot),
             length_windows: Vec::new(),
+            last_rows: None,
             batched: outline.is_batched(slot),
             members_until: i64::MAX,
             expires: None,
@@ -68,40 +69,6 @@ impl<'p> Planner<'p> {
         if !(self.at_end && block == TOP) {
             self.memory(slot).trigger = self.trigger(slot);
             self.memory(slot).forget = self.forget(slot, &self.timing.keep(slot));
-        }
-    }
-
-    /// Once the blocks are planned, finds what need not be done as a row enters.
-    pub(super) fn ease_entry(&mut self, slot: Slot) {
-        let outline = self.outline;
-        // The members of several alternatives are ordered by when each entered.
-        let is_mixed =
-            |nested: &Nested<'_>| matches!(nested.kind, NestedKind::Aggregate(_)) && nested.alternatives.len() > 1;
-        let is_ordered = outline.around(outline.places[slot].level).any(is_mixed);
-        let lag = self.lag(slot);
-        let memory = self.memory(slot);
-        memory.lag = lag;
-        memory.trigger.iter_mut().for_each(|trigger| trigger.on_enter &= lag.is_none());
-        let reacts = memory.trigger.as_ref().is_some_and(|trigger| trigger.on_enter && trigger.only_with.is_none());
-        memory.passive = !reacts && !memory.layout.tracked && !is_ordered;
-    }
-
-    fn lag(&self, slot: Slot) -> Option<(BlockId, i64)> {
-        let (row, outline) = (self.row(slot), self.outline);
-        let trigger = self.plan.memories[row].trigger.as_ref().filter(|trigger| trigger.plain && trigger.on_enter)?;
-        let is_logged = !outline.changes(slot) && !outline.effect(slot).inserted && !outline.is_batched(slot);
-        let block = &self.plan.blocks[trigger.block];
-        let Step::Condition(first) = trigger.steps.first()? else { return None };
-        let ([limits], true) =
-            (&first.wait.as_ref()?.deadline[..], is_logged && block.monotone && block.rows.len() == 1)
-        else {
-            return None;
-        };
-        match limits[..] {
-            [Limit { anchor: Code::Read(_, word), offset: lag @ 1.., .. }] if word == Word::never_null(TIME) => {
-                Some((trigger.block, lag))
-            }
-            _ => None,
         }
     }
 
@@ -164,7 +131,7 @@ impl<'p> Planner<'p> {
         let steps = (on_enter || on_leave).then(|| self.join(block, seed))?;
         let only_with = self.never_earlier(slot).filter(|_| plain).map(|other| self.row(other));
         let counts = plain && block != TOP && steps.is_empty();
-        Some(Trigger { block: self.blocks[block], steps, plain, counts, on_enter, on_leave, only_with })
+        Some(Trigger { block: self.blocks[block], steps, plain, counts, addend: None, on_enter, on_leave, only_with })
     }
 
     /// Another pattern of the level whose event enters no earlier than this one's. Of two that enter together, only the

@@ -6,6 +6,7 @@
 mod branch;
 mod code;
 mod describe;
+mod ease;
 mod filter;
 mod join;
 pub(crate) mod layout;
@@ -22,11 +23,11 @@ use std::sync::Arc;
 
 pub(crate) use code::{Call, Code, Instruction, MemoryId, Order, TextTest, Typed, Word};
 pub(crate) use filter::{ColumnTest, ConstantIndex, Routes};
-pub(crate) use parts::{Batches, Block, Branch, Memory, Outlet, Rule, Tally, Trigger, WarmUp};
+pub(crate) use parts::{Addend, Batches, Block, Branch, Memory, Outlet, Rule, Tally, Trigger, WarmUp};
 pub use range::{Bounds, Need};
 pub(crate) use steps::{
-    Aggregate, BlockId, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Key, Limit, Members,
-    Offset, Probe, Slide, Step, TallyId, Verdict, Wait,
+    Aggregate, BlockId, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Limit, Members, Offset,
+    Probe, Slide, Step, TallyId, Verdict, Wait,
 };
 use whilst_storage::model::{FieldType, TypeDef, Value};
 

@@ -85,7 +85,7 @@ impl<'p> Planner<'p> {
         if let (Some(members), Some(aggregate)) = (own.members, self.ids[parent].aggregate) {
             contribution.group = members.key.as_ref().map(|key| self.key(key));
             contribution.inputs = self.lower_all(&members.inputs);
-            if self.plan.aggregates[aggregate].keeps != Keeps::NoMember {
+            if self.plan.aggregates[aggregate].keeps != Keeps::Nothing {
                 contribution.order = self.order(level);
                 contribution.order.resize(self.member_order_width(nested) - 1, Code::Constant(Some(0)));
                 contribution.order.push(alternative);
@@ -137,10 +137,10 @@ impl<'p> Planner<'p> {
         let shrinks = nested.tally.is_some() && !nested.alternatives.iter().all(settled);
         let functions: Vec<Function> = aggregate.calls.iter().map(|call| self.function(aggregate, call)).collect();
         let keeps = match aggregate.key {
-            _ if functions.iter().any(Function::reads_members) => Keeps::EveryMember,
-            Some(_) if shrinks => Keeps::EveryMember,
-            Some(_) => Keeps::OldestMember,
-            None => Keeps::NoMember,
+            _ if functions.iter().any(Function::reads_members) => Keeps::All,
+            Some(_) if shrinks => Keeps::All,
+            Some(_) => Keeps::Oldest,
+            None => Keeps::Nothing,
         };
         let fingerprint = self.new_local();
         let width = if aggregate.key.is_some() { self.member_order_width(nested) } else { 0 };

@@ -29,6 +29,8 @@ pub struct Memory {
     pub forget: Forget,
     pub time_window: Option<i64>,
     pub length_windows: Vec<LengthWindow>,
+    /// If set, it has one length window, and the event that loses its place is this many rows back in the ring.
+    pub last_rows: Option<u64>,
     pub batched: bool,
     /// In a query, a later event takes a place in the length windows without being a member.
     pub members_until: i64,
@@ -75,10 +77,20 @@ pub struct Trigger {
     pub plain: bool,
     /// Whether each row is a member of a tally all by itself.
     pub counts: bool,
+    pub addend: Option<Addend>,
     pub on_enter: bool,
     pub on_leave: bool,
     /// If set, an entering row makes no match unless this memory has a row of the same instant.
     pub only_with: Option<MemoryId>,
+}
+
+/// Where a row has all that an aggregate without groups takes from it, so that no expression need be evaluated.
+#[derive(Debug, Clone)]
+pub struct Addend {
+    pub tally: TallyId,
+    pub aggregate: AggregateId,
+    pub key: Option<Word>,
+    pub inputs: Vec<Word>,
 }
 
 /// A conjunction whose matches are followed as they begin and end.
@@ -116,6 +128,8 @@ pub struct Tally {
     pub block: BlockId,
     /// Finds the matches that read the group named by the locals below.
     pub steps: Option<Vec<Step>>,
+    /// If set, the steps find nothing unless a row of this memory, a short window, has the key in this word.
+    pub guard: Option<(MemoryId, usize)>,
     pub key_locals: Vec<LocalId>,
     pub group_local: Option<LocalId>,
     /// Whether a group never gets back a set of members that it had, so that a match that it breaks stays broken.

@@ -165,11 +165,12 @@ pub struct Aggregate {
     pub shrinks: bool,
 }
 
+/// Which of its members a group holds on to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Keeps {
-    NoMember,
-    OldestMember,
-    EveryMember,
+    Nothing,
+    Oldest,
+    All,
 }
 
 #[derive(Debug, Clone)]

@@ -25,14 +25,18 @@ pub struct Member {
     inputs: Vec<Cell>,
 }
 
+/// Adds a word to a member's fingerprint. Twice, since `mix` drops a bit, and neighbours must not cancel in a sum.
+#[inline(always)]
+pub fn fingerprint(so_far: u64, word: u64) -> u64 {
+    mix(mix(so_far, word), word.rotate_left(32))
+}
+
 impl Member {
     #[inline(always)]
     pub fn read(&mut self, contribution: &Contribution, scope: &mut Scope) {
         self.fingerprint = 0;
         for code in &contribution.identity {
-            // Twice, since `mix` drops a bit and the hashes of neighbours must not cancel in a sum.
-            let word = scope.cell(code).unwrap_or(0);
-            self.fingerprint = mix(mix(self.fingerprint, word), word.rotate_left(32));
+            self.fingerprint = fingerprint(self.fingerprint, scope.cell(code).unwrap_or(0));
         }
         if !contribution.order.is_empty() || !self.order.is_empty() {
             self.order = scope.words(&contribution.order);
@@ -63,7 +67,7 @@ impl Group {
             members: 0,
             fingerprint: 0,
             running: aggregate.functions.iter().map(|function| Running::new(function, shrinks)).collect(),
-            roll: (aggregate.keeps != Keeps::NoMember).then(Box::default),
+            roll: (aggregate.keeps != Keeps::Nothing).then(Box::default),
         }
     }
 
@@ -74,15 +78,21 @@ impl Group {
     /// Adds a member if `sign` is 1, and takes it out again if it is -1.
     #[inline(always)]
     pub fn add(&mut self, aggregate: &Aggregate, member: &Member, sign: i64, scope: &Scope) {
-        self.members += sign;
-        self.fingerprint = self.fingerprint.wrapping_add(member.fingerprint.wrapping_mul(sign as u64));
-        for (running, function) in self.running.iter_mut().zip(&aggregate.functions) {
-            if let Some(Some(word)) = member.inputs.get(function.input) {
-                running.add(function, *word, sign);
-            }
-        }
+        self.add_values(aggregate, member.fingerprint, |input| *member.inputs.get(input)?, sign);
         if let Some(roll) = &mut self.roll {
             roll.add(aggregate, member, sign, scope);
+        }
+    }
+
+    /// All of [`Group::add`] for a group that keeps no members.
+    #[inline(always)]
+    pub fn add_values(&mut self, aggregate: &Aggregate, fingerprint: u64, input: impl Fn(usize) -> Cell, sign: i64) {
+        self.members += sign;
+        self.fingerprint = self.fingerprint.wrapping_add(fingerprint.wrapping_mul(sign as u64));
+        for (running, function) in self.running.iter_mut().zip(&aggregate.functions) {
+            if let Some(word) = input(function.input) {
+                running.add(function, word, sign);
+            }
         }
     }
 

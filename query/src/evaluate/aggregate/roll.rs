@@ -43,7 +43,7 @@ impl Roll {
         });
         if sign < 0 {
             self.members.remove(&key);
-        } else if aggregate.keeps == Keeps::EveryMember {
+        } else if aggregate.keeps == Keeps::All {
             self.members.insert(key, Inputs::from_slice(&member.inputs));
         } else if self.members.first_key_value().is_none_or(|(oldest, _)| key < *oldest) {
             self.members = BTreeMap::from([(key, Inputs::new())]);

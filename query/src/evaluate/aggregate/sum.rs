@@ -122,7 +122,7 @@ impl ExactSum {
 
     #[inline]
     pub fn rounded(&self) -> f64 {
-        self.rest.as_ref().map_or(self.fixed as f64 * power_of_two(UNIT), |rest| rest.rounded_with(self.fixed))
+        self.rest.as_ref().map_or_else(|| self.fixed as f64 * power_of_two(UNIT), |rest| rest.rounded_with(self.fixed))
     }
 }
 
