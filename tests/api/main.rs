@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod clocks;
+mod evaluator;
 mod monitors;
 mod plugins;
 mod recovery;

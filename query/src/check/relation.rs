@@ -18,6 +18,10 @@ use crate::search::Search;
 use crate::syntax::ast::{self, ExprKind as Written, Operator, Relation, Temporal};
 use crate::syntax::unsupported;
 
+/// Quotes alone would be bad advice: as text, "80" is greater than "100".
+const TEXT_OR_NUMBER: &str =
+    "to compare numbers, declare the field as one or use `Double.parseDouble`; to compare text, use quotes";
+
 impl Checker<'_> {
     pub fn relation(&mut self, relation: &Relation, span: Span) -> Checked<Expr> {
         self.refuse_ambiguous(&relation.right)?;
@@ -134,6 +138,9 @@ impl Checker<'_> {
         let message = format!("{} cannot be compared with {}", self.show(&left), self.show(&right));
         let is_flexible = |term: &Term| term.text().is_some() || matches!(term.expr.kind, ExprKind::List(_));
         let left_gives_way = *right.ty() == Type::Date || (is_flexible(&left) && *left.ty() != Type::Date);
+        if *left.ty() == Type::String && left.enumeration.is_none() && left.constant().is_none() && right.is_number() {
+            return Err(Diagnostic::error(span, message).with_help(TEXT_OR_NUMBER));
+        }
         let result = if left_gives_way {
             self.coerce(left, right.ty()).map(|left| (left, right.expr))
         } else {

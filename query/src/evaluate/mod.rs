@@ -160,6 +160,7 @@ impl Evaluator {
             self.answer = self.plan.is_answered_at_end().then(|| self.engine.begin_answer(&self.plan));
         }
         while let Some(cursor) = self.answer.as_mut().filter(|_| !must_stop(&self.engine)) {
+            self.upkeep.keep_up(&self.plan, &mut self.engine, &mut self.intake);
             if !self.engine.answer(&self.plan, cursor) {
                 return Ok(Progress::Done);
             }

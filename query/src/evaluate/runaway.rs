@@ -10,17 +10,21 @@ use crate::plan::Plan;
 
 /// How many firings actions may cause at one instant, and how many actions may change anything past the horizon.
 const LIMIT: u64 = 1_000_000;
+/// How much text, and how many lists, those firings may make at one instant. A loop that appends gets there far sooner.
+const MOST_BYTES: usize = 1 << 30;
 /// The rules that act in the last so many firings are the ones named.
 const WATCHED: u64 = 10_000;
 
 #[derive(Debug, Default)]
 pub struct Runaway {
     caused: u64,
+    /// The size of the heap at the first of them.
+    heap_bytes: usize,
     past_horizon: u64,
     suspects: BTreeSet<usize>,
 }
 
-persist!(Runaway { caused, ..Runaway::default() });
+persist!(Runaway { caused, heap_bytes, ..Runaway::default() });
 
 impl Runaway {
     #[inline]
@@ -31,19 +35,27 @@ impl Runaway {
 
 impl Engine {
     pub fn count_caused(&mut self, plan: &Plan) {
+        if self.runaway.caused == 0 {
+            self.runaway.heap_bytes = self.scope.heap.bytes();
+        }
         self.runaway.caused += 1;
+        let at = Timestamp::from_nanos(self.clock.now);
         if self.runaway.caused > LIMIT {
-            let at = Timestamp::from_nanos(self.clock.now);
             self.stop_runaway(plan, &format!("actions caused over {LIMIT} firings at {at}"));
         }
     }
 
     /// For an action that inserts, changes or deletes.
     pub fn count_action(&mut self, plan: &Plan, rule: usize) {
-        let runaway = &mut self.runaway;
+        let (runaway, most_bytes) = (&mut self.runaway, MOST_BYTES.min(self.memory_limit));
+        let made = if runaway.caused > 0 { self.scope.heap.bytes().saturating_sub(runaway.heap_bytes) } else { 0 };
         runaway.past_horizon += u64::from(self.clock.now > self.clock.horizon);
-        if runaway.caused.max(runaway.past_horizon) > LIMIT - WATCHED {
+        if runaway.caused.max(runaway.past_horizon) > LIMIT - WATCHED || made > most_bytes / 4 {
             runaway.suspects.insert(rule);
+        }
+        if made > most_bytes {
+            let at = Timestamp::from_nanos(self.clock.now);
+            return self.stop_runaway(plan, &format!("actions made over {most_bytes} bytes of values at {at}"));
         }
         if runaway.past_horizon > LIMIT {
             self.stop_runaway(plan, &format!("over {LIMIT} actions ran after the end of the log"));

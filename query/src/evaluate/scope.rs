@@ -10,7 +10,7 @@ use super::Words;
 use super::ring::{Position, Ring};
 use crate::cell::{Cell, Heap, canonical};
 use crate::plan::{Call, Code, Deadline, Instruction, Limit, Memory, MemoryId, Order, Typed, Word};
-use crate::program::{Arithmetic, Comparison};
+use crate::program::{Arithmetic, Comparison, Type};
 
 /// All that an expression can read.
 #[derive(Debug)]
@@ -144,6 +144,11 @@ impl Scope {
     }
 
     pub fn value(&mut self, typed: &Typed) -> Value {
+        // A whole row that is only shown need not be kept in the heap.
+        if let (Code::Composite(items), Type::Record(type_id)) = (&typed.code, &typed.ty) {
+            let items: SmallVec<[Cell; 16]> = items.iter().map(|item| self.cell(item)).collect();
+            return Value::Record(Box::new(self.heap.record(&items, &self.types[*type_id])));
+        }
         let cell = self.cell(&typed.code);
         self.heap.value(cell, &typed.ty, &self.types)
     }

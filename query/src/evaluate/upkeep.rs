@@ -28,7 +28,10 @@ impl Upkeep {
     /// Only between changes, when nothing but the state holds a handle.
     #[cold]
     pub fn round(&mut self, plan: &Plan, engine: &mut Engine, intake: &mut Intake) {
-        engine.prune(plan);
+        // A query that is being answered walks its rings by position.
+        if engine.clock.now < i64::MAX {
+            engine.prune(plan);
+        }
         engine.slides.clear();
         let pinned = plan.constants.objects().len();
         if engine.scope.heap.objects().len() > pinned {
