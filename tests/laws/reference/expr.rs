@@ -80,7 +80,8 @@ pub fn compare(left: &Value, right: &Value) -> Option<Ordering> {
         (Value::Long(a), Value::Long(b)) | (Value::Date(a), Value::Date(b)) => Some(a.cmp(b)),
         (Value::Bool(a), Value::Bool(b)) => Some(a.cmp(b)),
         (Value::Text(a), Value::Text(b)) => Some(a.cmp(b)),
-        (Value::Record(a), Value::Record(b)) => Some(a.age.cmp(&b.age)),
+        // A query's range and the whole log number their ages apart.
+        (Value::Record(a), Value::Record(b)) => Some(a.seq.zip(b.seq).map_or(a.age.cmp(&b.age), |(a, b)| a.cmp(&b))),
         (value, Value::Record(fact)) => compare(value, fact.get(*fact.of.key().first()?)),
         (Value::Long(a), Value::Double(b)) => Some((*a as f64).partial_cmp(b)?.then(i128::from(*a).cmp(&(*b as i128)))),
         (Value::Double(_), Value::Long(_)) => compare(right, left).map(Ordering::reverse),
