@@ -62,3 +62,12 @@ fn a_range_slides_forward_and_is_searched_when_it_goes_back() {
     });
     assert_eq!(times(rule, "Tick", ticks).unwrap(), [2_999]);
 }
+
+#[test]
+fn a_list_of_many_facts_is_made_once() {
+    // A list for each fact as it enters would take gigabytes.
+    let rule = session("rule All when List( size == 20000 ) from collect( Note() ) then end").max_memory(64 << 20);
+    let mut session = rule.open().unwrap();
+    session.rows("Note", (0..20_000).map(|id| json!({"id": id}))).unwrap();
+    assert_eq!(session.drain().unwrap().len(), 1);
+}

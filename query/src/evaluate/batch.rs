@@ -56,11 +56,15 @@ impl Engine {
             .or((batches.multiples().after(end) > self.clock.now).then_some(PRESENT))
     }
 
-    /// The members leave, and the rows that waited take their place.
     #[inline(never)]
     pub fn end_batch(&mut self, plan: &Plan, rule: usize) {
         let Some(batches) = &plan.rules[rule].batch else { return };
         self.batches[rule].end = None;
+        self.together(plan, |engine| engine.replace_members(plan, batches, rule));
+    }
+
+    /// The members leave, and the rows that waited take their place.
+    fn replace_members(&mut self, plan: &Plan, batches: &Batches, rule: usize) {
         for mark in [PRESENT, WAITING] {
             for &id in &batches.memories {
                 for position in self.scope.rings[id].tail..self.scope.rings[id].head {

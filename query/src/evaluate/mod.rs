@@ -129,11 +129,15 @@ impl Evaluator {
             .flat_map(|(index, (_, batch))| (0..batch.len()).map(move |row| (batch.seq.get(row), index, row)));
         let mut rows: Vec<_> = rows.collect();
         rows.sort_unstable();
-        for (_, index, row) in rows {
-            let (source, batch) = &facts[index];
-            let record = intake::record(&self.plan.sources[*source].def, batch, row, &mut self.engine.scope.heap);
-            self.engine.enter_logged(&self.plan, *source, &record);
-        }
+        let plan = &*self.plan;
+        self.engine.together(plan, |engine| {
+            for (source, batch, row) in rows.into_iter().map(|(_, index, row)| (facts[index].0, &facts[index].1, row)) {
+                let record = intake::record(&plan.sources[source].def, batch, row, &mut engine.scope.heap);
+                engine.enter_logged(plan, source, &record);
+            }
+            engine.cause.revises = true;
+        });
+        self.engine.cause.revises = false;
         self.engine.react(&self.plan);
         self.progress().map(drop)
     }

@@ -12,7 +12,7 @@ use super::persist::{Persist, Sink, persist};
 use super::scope::Scope;
 use crate::cell::Cell;
 use crate::plan::layout::STEP;
-use crate::plan::{Addend, Aggregate, BlockId, Contribution, MemoryId, Outlet, Plan, Step, TallyId, Trigger};
+use crate::plan::{Addend, Aggregate, BlockId, Contribution, MemoryId, Outlet, Plan, TallyId, Trigger};
 
 /// A key without members has no entry.
 #[derive(Debug, Default)]
@@ -47,9 +47,15 @@ pub struct Counts {
     untold: VecDeque<Box<Count>>,
     #[expect(clippy::vec_box, reason = "the boxes are what is used again")]
     spare: Vec<Box<Count>>,
+    /// Whether they are kept back, to be told together.
+    held: bool,
 }
 
 impl Count {
+    fn place(&self) -> (TallyId, u64, Cell) {
+        (self.tally, self.key, self.group)
+    }
+
     /// Takes the match that is bound. False if it has no key.
     #[inline(always)]
     fn read(&mut self, tally: TallyId, sign: i64, contribution: &Contribution, scope: &mut Scope) -> bool {
@@ -119,7 +125,9 @@ impl Engine {
     /// Tells a tally at once of the bound row, which is a member all by itself, and follows what that changes.
     #[inline(always)]
     pub fn count_row(&mut self, plan: &Plan, trigger: &Trigger, memory: MemoryId, sign: i64) {
-        if !trigger.addend.as_ref().is_some_and(|addend| self.add_unnoticed(plan, addend, memory, sign)) {
+        if self.counts.held {
+            self.follow(plan, trigger.block, &[], sign);
+        } else if !trigger.addend.as_ref().is_some_and(|addend| self.add_unnoticed(plan, addend, memory, sign)) {
             self.count_match(plan, trigger.block, sign);
         }
     }
@@ -129,7 +137,7 @@ impl Engine {
     fn add_unnoticed(&mut self, plan: &Plan, addend: &Addend, memory: MemoryId, sign: i64) -> bool {
         let row = self.scope.rings[memory].current();
         let Some(key) = addend.key.map_or(Some(0), |key| key.read(row)) else { return true };
-        if self.steps_for(plan, addend.tally, key).is_some() {
+        if self.may_be_read(plan, addend.tally, key) {
             return false;
         }
         let Some(Groups::One(group)) = self.tallies[addend.tally].groups.get_mut(&key) else { return false };
@@ -141,18 +149,18 @@ impl Engine {
         stays
     }
 
-    /// The steps that find the matches which read a key, unless there can be none.
+    /// False if no match can read the members of a key.
     #[inline(always)]
-    fn steps_for<'p>(&self, plan: &'p Plan, tally: TallyId, key: u64) -> Option<&'p [Step]> {
+    fn may_be_read(&self, plan: &Plan, tally: TallyId, key: u64) -> bool {
         let tally = &plan.tallies[tally];
-        let Some((memory, at)) = tally.guard else { return tally.steps.as_deref() };
+        let Some((memory, at)) = tally.guard else { return tally.steps.is_some() };
         let ring = &self.scope.rings[memory];
         for position in ring.tail..ring.head {
             if ring.word(position, at) == key {
-                return tally.steps.as_deref();
+                return true;
             }
         }
-        None
+        false
     }
 
     #[inline(never)]
@@ -169,7 +177,7 @@ impl Engine {
     /// Tells the tallies, and follows what that changes.
     #[inline(always)]
     pub fn update_tallies(&mut self, plan: &Plan) {
-        if !self.counts.untold.is_empty() {
+        if !self.counts.untold.is_empty() && !self.counts.held {
             self.tell_tallies(plan);
         }
     }
@@ -182,6 +190,22 @@ impl Engine {
         }
     }
 
+    /// Makes many changes as one, so that each group is read once before them all and once after, and not for each member.
+    pub fn together(&mut self, plan: &Plan, change: impl FnOnce(&mut Engine)) {
+        self.counts.held = true;
+        change(self);
+        self.counts.held = false;
+        while !self.counts.untold.is_empty() {
+            let mut counts = Vec::from(std::mem::take(&mut self.counts.untold));
+            counts.sort_by_key(|count| count.place());
+            for counts in counts.chunk_by(|one, other| one.place() == other.place()) {
+                self.follow_group(plan, &counts[0], -1);
+                counts.iter().for_each(|count| self.count(plan, count));
+                self.follow_group(plan, &counts[0], 1);
+            }
+        }
+    }
+
     /// Tells the tallies, before anything has read them.
     pub fn fill_tallies(&mut self, plan: &Plan) {
         while let Some(count) = self.counts.untold.pop_front() {
@@ -191,14 +215,15 @@ impl Engine {
 
     #[inline(always)]
     fn update_tally(&mut self, plan: &Plan, count: &Count) {
-        match self.steps_for(plan, count.tally, count.key) {
-            Some(steps) => self.follow_count(plan, steps, count),
-            None => self.count(plan, count),
+        if self.may_be_read(plan, count.tally, count.key) {
+            self.follow_count(plan, count)
+        } else {
+            self.count(plan, count)
         }
     }
 
     #[inline(never)]
-    fn follow_count(&mut self, plan: &Plan, steps: &[Step], count: &Count) {
+    fn follow_count(&mut self, plan: &Plan, count: &Count) {
         let tally = &plan.tallies[count.tally];
         // A `not` or an `exists` only minds its first member and its last.
         if tally.aggregate.is_none()
@@ -206,6 +231,18 @@ impl Engine {
         {
             return self.count(plan, count);
         }
+        if !tally.irreversible || self.minds_breaks(plan, tally.block) {
+            self.follow_group(plan, count, -1);
+        }
+        self.count(plan, count);
+        self.follow_group(plan, count, 1);
+    }
+
+    /// Reports the matches that read the group of a count.
+    #[inline]
+    fn follow_group(&mut self, plan: &Plan, count: &Count, sign: i64) {
+        let tally = &plan.tallies[count.tally];
+        let Some(steps) = &tally.steps else { return };
         match &tally.key_locals[..] {
             [only] => self.scope.locals[*only] = Some(count.key),
             locals => locals
@@ -214,11 +251,7 @@ impl Engine {
                 .for_each(|(&local, &cell)| self.scope.locals[local] = cell),
         }
         tally.group_local.into_iter().for_each(|local| self.scope.locals[local] = count.group);
-        if !tally.irreversible || self.minds_breaks(plan, tally.block) {
-            self.follow(plan, tally.block, steps, -1);
-        }
-        self.count(plan, count);
-        self.follow(plan, tally.block, steps, 1);
+        self.follow(plan, tally.block, steps, sign);
     }
 
     #[inline(never)]
