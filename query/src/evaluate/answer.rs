@@ -15,7 +15,6 @@ pub struct Cursor {
 
 impl Engine {
     pub fn begin_answer(&mut self, plan: &Plan) -> Cursor {
-        (self.clock.now, self.clock.closed) = (i64::MAX, true);
         self.scope.rings.iter_mut().zip(&plan.memories).for_each(|(ring, memory)| ring.sort_indexes(&memory.layout));
         Cursor::default()
     }

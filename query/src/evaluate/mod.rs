@@ -161,6 +161,10 @@ impl Evaluator {
                 return Ok(Progress::Paused);
             }
             self.engine.close(&self.plan);
+            if self.plan.query.is_some() {
+                // Every deadline up to the horizon is over, also one that nothing waited for.
+                self.engine.clock.now = i64::MAX;
+            }
             self.answer = self.plan.is_answered_at_end().then(|| self.engine.begin_answer(&self.plan));
         }
         while let Some(cursor) = self.answer.as_mut().filter(|_| !must_stop(&self.engine)) {

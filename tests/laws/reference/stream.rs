@@ -203,6 +203,11 @@ impl<'a> Run<'a> {
             self.open(self.next_instant());
             self.close();
         }
+        // A deadline that nothing has waited for is over too.
+        if self.world.now.time < last && last < Time::MAX {
+            self.open(last);
+            self.close();
+        }
     }
 
     pub fn pending(&self) -> usize {
