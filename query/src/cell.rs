@@ -43,6 +43,14 @@ pub fn canonical(word: u64) -> Cell {
     (!number.is_nan()).then(|| (number + 0.0).to_bits())
 }
 
+/// What every NaN is as a key, where it equals itself.
+pub const NAN_KEY: u64 = f64::NAN.to_bits();
+
+/// A value as a key: two that count as the same have one word.
+pub fn as_key(cell: Cell, is_double: bool) -> Cell {
+    if is_double { cell.map(|word| canonical(word).unwrap_or(NAN_KEY)) } else { cell }
+}
+
 #[derive(Debug, Clone)]
 pub enum Object {
     Free,

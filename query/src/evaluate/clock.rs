@@ -102,6 +102,11 @@ impl Clock {
         self.alarms.peek().map(|Reverse((time, _))| *time)
     }
 
+    #[inline]
+    fn has_due_alarm(&self) -> bool {
+        self.next_alarm().is_some_and(|alarm| alarm <= self.now)
+    }
+
     /// The next alarm of the present instant, if it comes no later in it than `last`.
     #[inline]
     fn take(&mut self, last: Alarm) -> Option<Alarm> {
@@ -142,7 +147,7 @@ impl Engine {
 
     #[inline(always)]
     pub fn close(&mut self, plan: &Plan) {
-        if self.clock.next_alarm().is_some_and(|alarm| alarm <= self.clock.now) || self.agenda.has_unlooked() {
+        if self.clock.has_due_alarm() || self.agenda.has_unlooked() {
             self.close_busy(plan);
         }
         self.clock.closed = true;
@@ -155,7 +160,7 @@ impl Engine {
             self.set_aside(plan);
         }
         self.clock.closed = true;
-        if self.agenda.is_busy() || self.clock.next_alarm().is_some_and(|alarm| alarm <= self.clock.now) {
+        if self.agenda.is_busy() || self.clock.has_due_alarm() {
             self.look_and_expire(plan);
         }
     }
@@ -166,7 +171,7 @@ impl Engine {
             self.look_at_all(plan);
             self.take_alarms(plan, Alarm::Timer);
             self.fire_all(plan);
-            if self.failure.is_some() || self.clock.next_alarm().is_none_or(|alarm| alarm > self.clock.now) {
+            if self.failure.is_some() || !self.clock.has_due_alarm() {
                 return;
             }
             self.count_caused(plan);

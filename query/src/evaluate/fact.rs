@@ -8,7 +8,7 @@ use super::engine::Engine;
 use super::member::Origin;
 use super::persist::persist;
 use super::scope::key_of;
-use crate::cell::{Cell, canonical, record_item};
+use crate::cell::{Cell, as_key, record_item};
 use crate::plan::Plan;
 use crate::program::Part;
 
@@ -37,14 +37,8 @@ impl Facts {
 }
 
 fn key(def: &TypeDef, record: &[Cell]) -> Words {
-    key_of(def.fields.iter().enumerate().filter(|(_, field)| field.key).map(|(index, field)| {
-        let cell = record[record_item(Part::Field(index))];
-        if field.ty == FieldType::Double {
-            cell.map(|word| canonical(word).unwrap_or(f64::NAN.to_bits()))
-        } else {
-            cell
-        }
-    }))
+    let fields = def.fields.iter().enumerate().filter(|(_, field)| field.key);
+    key_of(fields.map(|(index, field)| as_key(record[record_item(Part::Field(index))], field.ty == FieldType::Double)))
 }
 
 impl Engine {

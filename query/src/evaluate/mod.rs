@@ -116,7 +116,7 @@ impl Evaluator {
         self.engine.clock.horizon = horizon.as_nanos();
     }
 
-    /// Queues rows. They are sorted, and come after all that was pushed for this source; none enters before `now`.
+    /// Queues rows. They are sorted, and come after all that was pushed for this source; none enters before the clock.
     pub fn push(&mut self, source: usize, batch: Batch) {
         self.intake.push(&self.plan, source, batch, &mut self.engine);
     }
@@ -209,10 +209,6 @@ impl Evaluator {
             None if must_stop(&self.engine) => Ok(Progress::Paused),
             None => Ok(Progress::Done),
         }
-    }
-
-    pub fn now(&self) -> Timestamp {
-        Timestamp::from_nanos(self.engine.clock.now)
     }
 
     /// Under `Detail::Count` there are none: read `fired`.

@@ -3,8 +3,8 @@
 use super::clock::Phase;
 use super::engine::Engine;
 use super::member::Origin;
-use crate::cell::{Cell, canonical, record_item};
-use crate::plan::layout::{FIRST_STEP, FIRST_TIME, LEFT, PRESENT, STEP, TIME};
+use crate::cell::{Cell, as_key, record_item};
+use crate::plan::layout::{FIRST_STEP, FIRST_TIME, LEFT, Layout, PRESENT, STEP, TIME};
 use crate::plan::{MemoryId, Plan};
 
 impl Engine {
@@ -36,7 +36,7 @@ impl Engine {
         ring.reserve(&memory.layout, needed, 1);
         ring.bind(ring.head);
         let row = ring.row_mut(ring.head);
-        memory.layout.columns.iter().for_each(|(part, word)| word.write(row, record[record_item(*part)]));
+        write_columns(&memory.layout, record, row);
         (row[TIME], row[STEP]) = (self.clock.now as u64, self.clock.step);
         if memory.layout.tracked {
             row[LEFT] = PRESENT;
@@ -88,8 +88,6 @@ impl Engine {
             return;
         };
         let (old, new) = (ring.row(position), ring.current());
-        let as_key =
-            |cell: Cell, is_double: bool| cell.map(|word| if is_double { canonical(word) } else { Some(word) });
         if passes
             && memory
                 .read
@@ -97,8 +95,7 @@ impl Engine {
                 .all(|&(word, is_double)| as_key(word.read(old), is_double) == as_key(word.read(new), is_double))
         {
             // Its matches carry on, and show the new values when they fire.
-            let row = ring.row_mut(position);
-            return memory.layout.columns.iter().for_each(|(part, word)| word.write(row, record[record_item(*part)]));
+            return write_columns(&memory.layout, record, ring.row_mut(position));
         }
         let mark = old[LEFT];
         self.leave(plan, id, position);
@@ -117,4 +114,8 @@ impl Engine {
         }
         plan.routes[source].memories.iter().for_each(|&id| self.remove(plan, id, identity));
     }
+}
+
+fn write_columns(layout: &Layout, record: &[Cell], row: &mut [u64]) {
+    layout.columns.iter().for_each(|(part, word)| word.write(row, record[record_item(*part)]));
 }

@@ -39,8 +39,8 @@ impl Engine {
             self.runaway.heap_bytes = self.scope.heap.bytes();
         }
         self.runaway.caused += 1;
-        let at = Timestamp::from_nanos(self.clock.now);
         if self.runaway.caused > LIMIT {
+            let at = Timestamp::from_nanos(self.clock.now);
             self.stop_runaway(plan, &format!("actions caused over {LIMIT} firings at {at}"));
         }
     }

@@ -5,7 +5,7 @@ use whilst_storage::model::Value;
 use super::branch::Planner;
 use super::code::{Call, Code, Instruction, MemoryId, Order, TextTest, Typed, Word};
 use crate::analysis::{TOP, all_statements};
-use crate::cell::{Cell, record_item, record_parts};
+use crate::cell::{Cell, NAN_KEY, record_item, record_parts};
 use crate::program::{Comparison, Expr, ExprKind, Limit, LocalId, Part, Slot, Statement, Target, Type};
 
 impl Planner<'_> {
@@ -79,7 +79,7 @@ impl Planner<'_> {
 
     /// A value as a key, for which equal values have equal words.
     pub(super) fn key(&mut self, expr: &Expr) -> Code {
-        self.canonical(expr, Some(f64::NAN.to_bits()))
+        self.canonical(expr, Some(NAN_KEY))
     }
 
     /// A key that stands for one side of an equality, which a NaN fails as a null does.

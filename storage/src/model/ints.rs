@@ -82,25 +82,31 @@ impl Ints {
         with_packed!(&self.packed, |at| rows.for_each(|row| visit(row, base.wrapping_add(scale.wrapping_mul(at(row))))))
     }
 
-    /// Appends the bits of a run of rows, in a loop that the compiler can vectorise.
-    pub fn extend_words(&self, rows: Range<usize>, words: &mut Vec<u64>) {
-        fn extend<T: Copy + Into<i64>>(packed: &[T], (base, scale): (i64, i64), words: &mut Vec<u64>) {
-            let values = packed.iter().map(|&packed| packed.into());
-            match scale {
-                1 => words.extend(values.map(|value| base.wrapping_add(value) as u64)),
-                _ => words.extend(values.map(|value| base.wrapping_add(scale.wrapping_mul(value)) as u64)),
+    /// Appends a run of rows, in a loop that the compiler can vectorise.
+    #[inline]
+    fn extend<V>(&self, rows: Range<usize>, values: &mut Vec<V>, cast: impl Fn(i64) -> V) {
+        fn widened<T: Copy + Into<i64>, V>(packed: &[T], ints: &Ints, values: &mut Vec<V>, cast: impl Fn(i64) -> V) {
+            let (packed, base) = (packed.iter().map(|&packed| packed.into()), ints.base);
+            match ints.scale {
+                1 => values.extend(packed.map(|packed| cast(base.wrapping_add(packed)))),
+                scale => values.extend(packed.map(|packed| cast(base.wrapping_add(scale.wrapping_mul(packed))))),
             }
         }
-        let line = (self.base, self.scale);
+        let (base, scale) = (self.base, self.scale);
         match &self.packed {
             Packed::Counting(_) => {
-                words.extend(rows.map(|row| line.0.wrapping_add(line.1.wrapping_mul(row as i64)) as u64))
+                values.extend(rows.map(|row| cast(base.wrapping_add(scale.wrapping_mul(row as i64)))))
             }
-            Packed::U8(buffer) => extend(&buffer.as_slice()[rows], line, words),
-            Packed::U16(buffer) => extend(&buffer.as_slice()[rows], line, words),
-            Packed::U32(buffer) => extend(&buffer.as_slice()[rows], line, words),
-            Packed::I64(buffer) => extend(&buffer.as_slice()[rows], line, words),
+            Packed::U8(buffer) => widened(&buffer.as_slice()[rows], self, values, cast),
+            Packed::U16(buffer) => widened(&buffer.as_slice()[rows], self, values, cast),
+            Packed::U32(buffer) => widened(&buffer.as_slice()[rows], self, values, cast),
+            Packed::I64(buffer) => widened(&buffer.as_slice()[rows], self, values, cast),
         }
+    }
+
+    /// Appends the bits of a run of rows.
+    pub fn extend_words(&self, rows: Range<usize>, words: &mut Vec<u64>) {
+        self.extend(rows, words, i64::cast_unsigned);
     }
 
     /// Appends the bits of these rows.
@@ -117,14 +123,7 @@ impl Ints {
     }
 
     pub fn append_to(&self, values: &mut Vec<i64>) {
-        let widen = |packed: i64| self.base.wrapping_add(self.scale.wrapping_mul(packed));
-        match &self.packed {
-            Packed::Counting(len) => values.extend((0..*len as i64).map(widen)),
-            Packed::U8(buffer) => values.extend(buffer.as_slice().iter().map(|&packed| widen(packed.into()))),
-            Packed::U16(buffer) => values.extend(buffer.as_slice().iter().map(|&packed| widen(packed.into()))),
-            Packed::U32(buffer) => values.extend(buffer.as_slice().iter().map(|&packed| widen(packed.into()))),
-            Packed::I64(buffer) => values.extend(buffer.as_slice().iter().map(|&packed| widen(packed))),
-        }
+        self.extend(0..self.len(), values, |value| value);
     }
 
     /// A copy of these rows, in this order.

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use smallvec::SmallVec;
 
 use super::Member;
-use crate::cell::{Cell, canonical};
+use crate::cell::{Cell, as_key};
 use crate::evaluate::Words;
 use crate::evaluate::persist::persist;
 use crate::evaluate::scope::Scope;
@@ -66,7 +66,7 @@ impl Roll {
             FunctionKind::Max => values.max_by_key(|&text| scope.heap.text(text)).map(Some),
             FunctionKind::CollectSet => {
                 let mut seen = HashSet::default();
-                let key = |word| if function.input_type == Type::Double { canonical(word) } else { Some(word) };
+                let key = |word| as_key(Some(word), function.input_type == Type::Double);
                 list(values.filter(|&word| seen.insert(key(word))).map(Some).collect(), scope)
             }
             FunctionKind::Fold(fold) => Some(self.fold(fold, scope)),
