@@ -21,7 +21,8 @@ pub enum ErrorKind {
     InvalidEvent,
     /// Mend the call: a parameter, an option or a name is wrong.
     InvalidArgument,
-    /// Another writer moved an input position first, or a monitor is in the way. Nothing was written.
+    /// Another writer moved an input position first, a monitor is in the way, or the store no longer has what
+    /// a [`Slice`](crate::Slice) was cut from. Nothing was written.
     Conflict,
     /// Another process holds what was asked for. Try again later.
     Busy,

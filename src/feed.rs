@@ -32,6 +32,10 @@ impl Feed {
         Ok(Feed { scan: snapshot.scan(&spec)?, def: Arc::clone(&source.def), wanted_from: wanted_from(need) })
     }
 
+    pub fn scan(&self) -> &Scan {
+        &self.scan
+    }
+
     /// No fewer than it gives.
     pub fn rows(&self) -> u64 {
         self.scan.rows()

@@ -52,6 +52,11 @@ impl Store {
         StoreBuilder { options: Options::default() }
     }
 
+    /// Its directory.
+    pub fn path(&self) -> &Path {
+        self.log.dir()
+    }
+
     /// Stores the types that the rules declare.
     ///
     /// A stored type may gain a field or an enum value, and a `long` may become a `double`. Any other difference is an

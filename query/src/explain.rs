@@ -72,6 +72,17 @@ pub fn analyse(program: &Program) -> Result<Analysis, Vec<Diagnostic>> {
     Ok(Analysis { warnings, rules: reports.into_iter().map(|(_, report)| report).collect() })
 }
 
+/// The first rule that leaves a replay, or the query at this index, without a bound on its lookback, and why.
+pub fn why_unbounded(program: &Program, query: Option<usize>, options: &PlanOptions) -> Option<(Arc<str>, String)> {
+    let setting = Setting::new(program, query.map_or(Mode::Stream, |_| Mode::Query), &options.longest_stored);
+    let timings = match query {
+        Some(rule) => setting.timings(program.rules.get(rule).into_iter()).ok()?,
+        None => setting.timings(in_firing_order(program)).ok()?,
+    };
+    let mut found = timings.iter().zip(lookbacks(&timings));
+    found.find_map(|(timing, lookback)| Some((Arc::clone(&timing.outline.rule.name), lookback.err()?)))
+}
+
 fn report(branches: &[Timing<'_>], lookback: Result<i64, String>, plan: Vec<String>) -> RuleReport {
     let mut spans: Vec<Span> =
         branches.iter().flat_map(|timing| &timing.outline.branch.patterns).map(|pattern| pattern.span).collect();

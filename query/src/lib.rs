@@ -20,6 +20,6 @@ pub mod search;
 mod syntax;
 
 pub use evaluate::{Evaluator, Firing, Output, Progress, RunError};
-pub use explain::{Analysis, PatternReport, RuleReport, analyse};
+pub use explain::{Analysis, PatternReport, RuleReport, analyse, why_unbounded};
 pub use plan::{Bounds, Detail, Need, Plan, PlanOptions, Source};
 pub use run::Run;

@@ -3,6 +3,7 @@
 //! A `declare` is only a view of a stored type, so what a rule means depends on the store. [`Rules`] therefore keeps
 //! its text, and is checked again whenever it meets other stored types than it was checked against.
 
+mod binding;
 mod diagnostic;
 mod explain;
 mod plugin;
@@ -10,6 +11,7 @@ mod plugin;
 use std::fmt;
 use std::sync::Arc;
 
+pub use binding::BindingType;
 pub use diagnostic::Diagnostic;
 pub use explain::Explanation;
 pub use plugin::Aggregate;
@@ -62,7 +64,7 @@ impl Rules {
 
     /// The rules and queries, in the order of the text.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = RuleInfo<'_>> {
-        self.program().rules.iter().map(RuleInfo)
+        self.program().rules.iter().map(|rule| RuleInfo(rule, self.program()))
     }
 
     /// Every type that the rules can name: those they were checked against, then those that only they declare.
@@ -138,7 +140,7 @@ impl fmt::Debug for Rules {
 
 /// One rule or query.
 #[derive(Clone, Copy)]
-pub struct RuleInfo<'a>(&'a Rule);
+pub struct RuleInfo<'a>(&'a Rule, &'a Program);
 
 impl<'a> RuleInfo<'a> {
     /// Its name.
@@ -154,6 +156,20 @@ impl<'a> RuleInfo<'a> {
     /// The variables that its matches bind, without their `$`.
     pub fn bindings(self) -> &'a [String] {
         &self.0.bindings
+    }
+
+    /// The types that a variable can have: one, unless the branches of an `or` bind it differently.
+    pub fn binding_types(self, variable: &str) -> Vec<BindingType> {
+        let (index, mut types) = (self.0.bindings.iter().position(|name| name == variable), Vec::new());
+        for binding in self.0.branches.iter().filter_map(|branch| branch.bindings.get(index?)) {
+            types.extend(Some(BindingType::of(&binding.ty, self.1)).filter(|ty| !types.contains(ty)));
+        }
+        types
+    }
+
+    /// Whether its `then` part does anything. If not, its matches have no outputs and insert nothing.
+    pub fn has_action(self) -> bool {
+        self.0.branches.iter().any(|branch| !branch.action.is_empty())
     }
 }
 

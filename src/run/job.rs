@@ -1,30 +1,31 @@
-//! A replay or a query over the log, whole or one slice of time at a time.
+//! A replay or a query over the log, whole or one stretch of time at a time.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use whilst_query::{Bounds, Need, Plan, PlanOptions};
+use serde::{Deserialize, Serialize};
+use whilst_query::{Bounds, Need, Plan, PlanOptions, why_unbounded};
 use whilst_storage::Snapshot;
 use whilst_storage::model::{Batch, Timestamp};
 
 use super::engine::{Engine, Outcome, Piece};
 use crate::feed::Feed;
-use crate::{Result, Rules};
+use crate::{Error, ErrorKind, Result, Rules};
 
 #[derive(Clone)]
 pub(super) struct Job {
     pub snapshot: Snapshot,
     pub plan: Arc<Plan>,
     pub bounds: Bounds,
-    rules: Rules,
+    pub rules: Rules,
     query: Option<usize>,
     options: PlanOptions,
     max_memory: Option<usize>,
 }
 
 /// The instants `from..to` of a job. An end that is `None` is the job's own.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Slice {
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Part {
     pub from: Option<i64>,
     pub to: Option<i64>,
 }
@@ -42,24 +43,45 @@ impl Job {
         Ok(Job { snapshot, plan, bounds, rules, query, options, max_memory })
     }
 
-    /// The rows that a slice needs: those of the job, from the lookback before it.
-    pub fn feeds(&self, slice: Slice) -> Result<Vec<Feed>> {
-        let since = slice.from.zip(self.plan.lookback()).map(|(from, lookback)| from.saturating_sub(lookback));
+    /// The rows that a part needs: those of the job, from the lookback before it.
+    pub fn feeds(&self, part: Part) -> Result<Vec<Feed>> {
+        let since = part.from.zip(self.plan.lookback()).map(|(from, lookback)| from.saturating_sub(lookback));
         let open = |(index, source): (usize, &whilst_query::Source)| {
             let Need { entry, end_from } = self.plan.need(index, &self.bounds);
             let (mut first, mut last) = entry.into_inner();
             first =
                 since.filter(|_| source.def.is_event()).map_or(first, |since| first.max(Timestamp::from_nanos(since)));
-            last = slice.to.map_or(last, |to| last.min(Timestamp::from_nanos(to - 1)));
+            last = part.to.map_or(last, |to| last.min(Timestamp::from_nanos(to - 1)));
             Feed::open(&self.snapshot, source, &Need { entry: first..=last, end_from }, 0..=u64::MAX)
         };
         self.plan.sources().iter().enumerate().map(open).collect()
     }
 
-    /// A slice runs as if the log ended where it does, and reports from where it begins.
-    pub fn start(&self, slice: Slice, feeds: Vec<Feed>) -> Result<Running> {
+    /// As [`Job::feeds`], some time after the snapshot was taken. Retention may have run since.
+    pub fn later_feeds(&self, part: Part) -> Result<Vec<Feed>> {
+        let feeds = self.feeds(part)?;
+        for (feed, source) in feeds.iter().zip(self.plan.sources()) {
+            let name = &source.def.name;
+            if feed.gap_warning().is_some() && !self.snapshot.still_has_all(name, &source.stream)? {
+                let message = format!(
+                    "since the run was cut into slices, retention has removed {name} rows that it needs: \
+                     start it again, or run it on a backup"
+                );
+                return Err(Error::new(ErrorKind::Conflict, message));
+            }
+        }
+        Ok(feeds)
+    }
+
+    pub fn why_unbounded(&self) -> String {
+        let found = why_unbounded(self.rules.program(), self.query, &self.options);
+        found.map(|(rule, why)| format!("the lookback of {rule:?} has no bound: {why}")).unwrap_or_default()
+    }
+
+    /// A part runs as if the log ended where it does, and reports from where it begins.
+    pub fn start(&self, part: Part, feeds: Vec<Feed>) -> Result<Running> {
         let (mut bounds, mut planned) = (self.bounds, Arc::clone(&self.plan));
-        if let Some(to) = slice.to {
+        if let Some(to) = part.to {
             bounds = Bounds { horizon: Timestamp::from_nanos(to - 1), drain: false, ..bounds };
             if self.query.is_some() {
                 planned = plan(&self.rules, self.query, &bounds, &self.options)?;
@@ -70,16 +92,16 @@ impl Job {
             let (def, read) = (Arc::clone(&source.def), Arc::clone(&read));
             Box::new(feed.inspect(move |batch| {
                 let Ok(batch) = batch else { return };
-                let is_earlier = |entry| slice.from.is_some_and(|from| def.is_undated() || entry < from);
+                let is_earlier = |entry| part.from.is_some_and(|from| def.is_undated() || entry < from);
                 let own = batch.len() - batch.entry(def.arrives).partition_point(is_earlier);
                 read.fetch_add(own as u64, Ordering::Relaxed);
             }))
         };
         let feeds = feeds.into_iter().zip(self.plan.sources()).map(counted).collect();
         let mut run = whilst_query::Run::new(planned, bounds, feeds);
-        slice.from.into_iter().for_each(|from| run.evaluator().report_from(Timestamp::from_nanos(from)));
+        part.from.into_iter().for_each(|from| run.evaluator().report_from(Timestamp::from_nanos(from)));
         self.max_memory.into_iter().for_each(|bytes| run.evaluator().set_memory_limit(bytes));
-        Ok(Running { run, read, is_last: slice.to.is_none() })
+        Ok(Running { run, read, is_last: part.to.is_none() })
     }
 }
 
@@ -95,7 +117,7 @@ type Rows = Box<dyn Iterator<Item = Result<Batch>> + Send>;
 
 pub(super) struct Running {
     run: whilst_query::Run<Rows>,
-    /// The rows taken since the last step, but for those that only warm a slice up.
+    /// The rows taken since the last step, but for those that only warm a part up.
     read: Arc<AtomicU64>,
     is_last: bool,
 }

@@ -8,27 +8,10 @@ use whilst_storage::StreamInfo;
 use whilst_storage::model::Timestamp;
 
 use super::engine::{Outcome, Piece};
-use super::{Prepared, Progress};
+use super::summary::Joining;
+use super::{Prepared, Progress, Run, Stop, Summary};
 use crate::feed::is_source;
-use crate::{Error, Match, Result, Store};
-
-/// How a run or a monitor has gone so far.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Summary {
-    /// The events and facts that were read for the rules.
-    pub read: u64,
-    /// The matches that were found.
-    pub matched: u64,
-    /// The matches that wait for a deadline which the clock has not passed.
-    pub pending: u64,
-    /// The events that came too late for a monitor.
-    pub late: u64,
-    /// The most memory that the rules' state was found to take. With several threads, this is of one of them.
-    pub peak_state_bytes: usize,
-    /// Reasons to doubt the result, such as an absence decided after the last event of the absent type.
-    pub warnings: Vec<String>,
-}
+use crate::{Error, Match, Result, Rules, Store};
 
 /// The matches of a replay or a query, found as they are asked for. After an error it ends.
 pub struct Matches {
@@ -42,6 +25,7 @@ pub struct Matches {
     limit: u64,
     read: u64,
     progress: Option<Progress>,
+    stop: Option<Stop>,
     /// Keeps a temporary store's files.
     _store: Store,
 }
@@ -54,13 +38,7 @@ enum State {
 }
 
 impl Matches {
-    pub(super) fn new(
-        store: Store,
-        run: Prepared,
-        streams: Vec<StreamInfo>,
-        limit: u64,
-        progress: Option<Progress>,
-    ) -> Self {
+    pub(super) fn new(request: Run, run: Prepared, streams: Vec<StreamInfo>) -> Self {
         Matches {
             run,
             streams,
@@ -68,24 +46,33 @@ impl Matches {
             failure: None,
             state: State::Running,
             matched: 0,
-            limit,
+            limit: request.limit,
             read: 0,
-            progress,
-            _store: store,
+            progress: request.progress,
+            stop: request.stop,
+            _store: request.store,
         }
+    }
+
+    /// The rules as this run sees them, with every field that the store has for their types.
+    pub fn rules(&self) -> &Rules {
+        &self.run.rules
     }
 
     /// The counts and warnings. They are whole once the iterator has ended.
     pub fn summary(&mut self) -> Summary {
         let Outcome { pending, absences, peak_state_bytes } = self.outcome();
-        let doubts = absences.into_iter().filter_map(|(source, deadline)| self.doubt(source, deadline));
+        let doubts =
+            absences.into_iter().filter_map(|(source, at)| Some((source, (at.as_nanos(), self.doubt(source, at)?))));
+        let joining = Joining { limit: Some(self.limit), common: self.run.warnings.clone(), doubts: doubts.collect() };
         Summary {
             read: self.read,
             matched: self.matched,
             pending: pending.len() as u64,
             late: 0,
             peak_state_bytes,
-            warnings: self.run.warnings.iter().cloned().chain(doubts).collect(),
+            warnings: joining.warnings(),
+            joining,
         }
     }
 
@@ -123,6 +110,9 @@ impl Matches {
         self.ready = piece.firings.into_iter();
         if let Some(report) = &mut self.progress {
             report(self.read, self.run.rows);
+        }
+        if self.state == State::Running && self.stop.as_mut().is_some_and(|stop| stop()) {
+            self.state = State::Stopped;
         }
     }
 

@@ -1,18 +1,25 @@
 //! Replays and queries: a run of the evaluator over one snapshot of the log.
 
+mod cut;
 mod engine;
 mod job;
 mod matches;
 mod parallel;
+mod slice;
+mod summary;
 
 use std::fmt;
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
+use cut::Aim;
 use engine::{Engine, MonitorsPast};
-use job::{Job, Slice};
-pub use matches::{Matches, Summary};
+use job::{Job, Part};
+pub use matches::Matches;
 use parallel::Parallel;
+use slice::Pinned;
+pub use slice::Slice;
+pub use summary::Summary;
 use whilst_query::program::Program;
 use whilst_query::{Bounds, Detail, Plan, PlanOptions};
 use whilst_storage::Snapshot;
@@ -21,10 +28,12 @@ use whilst_storage::model;
 use crate::error::choices;
 use crate::feed::{Feed, empty_stream_warnings};
 use crate::params::Params;
+use crate::rules::Source;
 use crate::time::Period;
 use crate::{Error, Journal, Result, Rules, Store, Timestamp, Value};
 
 type Progress = Box<dyn FnMut(u64, u64) + Send>;
+type Stop = Box<dyn FnMut() -> bool + Send>;
 
 /// A replay or a query that has not started. See [`Store::replay`] and [`Store::query`].
 ///
@@ -40,9 +49,10 @@ pub struct Run {
     limit: u64,
     max_memory: Option<usize>,
     progress: Option<Progress>,
+    stop: Option<Stop>,
     seen_by: Option<String>,
     threads: usize,
-    slices: Option<u64>,
+    slice: Option<Slice>,
 }
 
 impl Run {
@@ -57,9 +67,10 @@ impl Run {
             limit: u64::MAX,
             max_memory: None,
             progress: None,
+            stop: None,
             seen_by: None,
             threads: 1,
-            slices: None,
+            slice: None,
         }
     }
 
@@ -99,15 +110,39 @@ impl Run {
         Run { threads: threads.max(1), ..self }
     }
 
-    /// Not part of the API: the tests cut even a short run into slices.
-    #[doc(hidden)]
-    pub fn with_internal_slices(self, slices: u64) -> Self {
-        Run { slices: Some(slices), ..self }
+    /// Cuts the run into at most `count` slices of time, with about as many events in each, for other processes to
+    /// [run](Run::slice). Their matches, one slice after another, are those of this run as the store is now, whatever
+    /// is appended or declared later. [`Summary::join`] gives the counts and warnings.
+    ///
+    /// Each slice reads the lookback before it again. A run that [`threads`](Run::threads) could not share out is one
+    /// slice, which [says why](Slice::unsplit_because).
+    pub fn slices(&self, count: usize) -> Result<Vec<Slice>> {
+        self.cut(Aim::Parts(count))
+    }
+
+    /// As [`slices`](Run::slices), with as many as suit this number of workers: a few for each, or fewer where the run
+    /// is short or its lookback is long.
+    pub fn slices_for(&self, workers: usize) -> Result<Vec<Slice>> {
+        self.cut(Aim::Workers(workers))
+    }
+
+    /// Runs only this slice. The rules, query, range, `drain` and parameters must be those of the run that was cut.
+    ///
+    /// The store may be open only for reading, or be a later [backup](Store::backup). The run fails with
+    /// [`ErrorKind::Conflict`](crate::ErrorKind::Conflict) on any other store, and if retention has since removed rows
+    /// that the slice needs.
+    pub fn slice(self, slice: &Slice) -> Self {
+        Run { slice: Some(slice.clone()), ..self }
     }
 
     /// Called after each piece of work with the number of rows read, and about how many there are to read in all.
     pub fn on_progress(self, report: impl FnMut(u64, u64) + Send + 'static) -> Self {
         Run { progress: Some(Box::new(report)), ..self }
+    }
+
+    /// Called after each piece of work. Once it gives true the run ends early, as it does at its limit.
+    pub fn stop_when(self, stop: impl FnMut() -> bool + Send + 'static) -> Self {
+        Run { stop: Some(Box::new(stop)), ..self }
     }
 
     /// Replays the log as a monitor saw it: from its start to its clock, without the events that came too late for it,
@@ -127,37 +162,93 @@ impl Run {
     }
 
     fn start(self, detail: Detail) -> Result<Matches> {
-        let snapshot = self.store.log.snapshot()?;
-        let rules = self.rules.against(&snapshot.types())?;
-        self.period.checked()?;
+        let snapshot = self.snapshot()?;
         let mut prepared = match &self.seen_by {
-            None => self.over_log(&snapshot, &rules, detail)?,
-            Some(monitor) => self.over_journal(&Journal::open(&self.store, snapshot.clone(), monitor)?, &rules)?,
+            Some(monitor) if self.slice.is_none() => {
+                let rules = self.rules.against(&snapshot.types())?;
+                self.over_journal(&Journal::open(&self.store, snapshot.clone(), monitor)?, &rules)?
+            }
+            _ => self.over_log(self.job(snapshot.clone(), detail)?)?,
         };
         let streams = snapshot.streams();
         prepared.warnings.extend(empty_stream_warnings(&prepared.plan, &streams));
-        Ok(Matches::new(self.store, prepared, streams, self.limit, self.progress))
+        Ok(Matches::new(self, prepared, streams))
     }
 
-    fn over_log(&self, snapshot: &Snapshot, rules: &Rules, detail: Detail) -> Result<Prepared> {
+    fn snapshot(&self) -> Result<Snapshot> {
+        self.period.checked()?;
+        match &self.slice {
+            None => Ok(self.store.log.snapshot()?),
+            Some(slice) if slice.run.request == self.digest() => slice.snapshot(&self.store),
+            Some(_) => Err(Error::argument(
+                "the slice is of another run: its rules, query, range, `drain` or parameters are not these",
+            )),
+        }
+    }
+
+    /// Of all that decides the matches, but for the store.
+    fn digest(&self) -> u64 {
+        let Source { text, bare_conditions, skip_actions, .. } = self.rules.source();
+        let range = [self.period.from, self.period.to].map(|end| end.map(model::Timestamp::as_nanos));
+        let request = (text, bare_conditions, skip_actions, &self.query, range, self.drain, self.params.to_stored());
+        slice::digest(&serde_json::to_vec(&request).unwrap_or_default())
+    }
+
+    fn job(&self, snapshot: Snapshot, detail: Detail) -> Result<Job> {
+        if self.seen_by.is_some() {
+            return Err(Error::argument("a replay that follows a monitor's clock has no slices"));
+        }
+        let rules = self.rules.against(&snapshot.types())?;
         let program = rules.program();
         let query = self.query.as_deref().map(|name| find_rule(program, name)).transpose()?;
-        let bounds = self.bounds(snapshot)?;
+        let bounds = self.bounds(&snapshot)?;
         let options = PlanOptions {
             parameters: self.params.resolve(program, query)?,
             longest_stored: program.types.iter().map(|view| Some(snapshot.longest(&view.def.name))).collect(),
             detail,
         };
-        let job = Job::new(snapshot.clone(), rules.clone(), query, bounds, options, self.max_memory)?;
-        let feeds = job.feeds(Slice::default())?;
-        let mut warnings = self.params.warnings(program);
+        Job::new(snapshot, rules, query, bounds, options, self.max_memory)
+    }
+
+    /// The part of a job that this run covers, its feeds, and what there is to warn of so far.
+    fn open(&self, job: &Job) -> Result<(Part, Vec<Feed>, Vec<String>)> {
+        if let Some(Slice { run, part }) = &self.slice {
+            return Ok((*part, job.later_feeds(*part)?, run.warnings.clone()));
+        }
+        let feeds = job.feeds(Part::default())?;
+        let mut warnings = self.params.warnings(job.rules.program());
         warnings.extend(feeds.iter().filter_map(Feed::gap_warning));
-        let rows = feeds.iter().map(Feed::rows).sum();
-        let engine: Box<dyn Engine> = match parallel::slices(&job, &feeds, self.threads, self.slices)[..] {
-            [whole] => Box::new(job.start(whole, feeds)?),
-            ref slices => Box::new(Parallel::start(&job, slices, self.threads)?),
+        Ok((Part::default(), feeds, warnings))
+    }
+
+    fn cut(&self, aim: Aim) -> Result<Vec<Slice>> {
+        if let Aim::Parts(0) | Aim::Workers(0) = aim {
+            return Err(Error::argument("a run needs at least one slice, and one worker"));
+        }
+        let job = self.job(self.snapshot()?, Detail::Bindings)?;
+        let (whole, feeds, warnings) = self.open(&job)?;
+        let run = match &self.slice {
+            Some(slice) => Arc::clone(&slice.run),
+            None => Arc::new(Pinned {
+                snapshot: job.snapshot.pin()?,
+                horizon: job.bounds.horizon.as_nanos(),
+                request: self.digest(),
+                warnings,
+                unsplit_because: cut::obstacle(&job),
+            }),
         };
-        Ok(Prepared { engine, plan: job.plan, rows, warnings })
+        let parts = cut::parts(&job, whole, &feeds, aim)?;
+        Ok(parts.into_iter().map(|part| Slice { run: Arc::clone(&run), part }).collect())
+    }
+
+    fn over_log(&self, job: Job) -> Result<Prepared> {
+        let (whole, feeds, warnings) = self.open(&job)?;
+        let rows = feeds.iter().map(Feed::rows).sum();
+        let engine: Box<dyn Engine> = match cut::parts(&job, whole, &feeds, Aim::Threads(self.threads))?[..] {
+            [whole] => Box::new(job.start(whole, feeds)?),
+            ref parts => Box::new(Parallel::start(&job, parts, self.threads)?),
+        };
+        Ok(Prepared { engine, plan: job.plan, rows, warnings, rules: job.rules })
     }
 
     fn over_journal(&self, journal: &Journal, rules: &Rules) -> Result<Prepared> {
@@ -167,17 +258,18 @@ impl Run {
         let (recalled, until) = journal.replay(rules, self.params.clone(), self.period, self.max_memory)?;
         let plan = Arc::clone(recalled.driver.plan());
         let engine = Box::new(MonitorsPast { driver: recalled.driver, until, before: self.period.to });
-        Ok(Prepared { engine, plan, rows: recalled.rows, warnings: recalled.warnings })
+        Ok(Prepared { engine, plan, rows: recalled.rows, warnings: recalled.warnings, rules: rules.clone() })
     }
 
     fn bounds(&self, snapshot: &Snapshot) -> Result<Bounds> {
         let epoch = model::Timestamp::from_nanos(0);
-        let (origin, horizon) = match snapshot.origin() {
+        let (origin, horizon) = match (snapshot.origin(), &self.slice) {
+            (Some(origin), Some(slice)) => (origin, model::Timestamp::from_nanos(slice.run.horizon)),
             // There is no horizon while every event is dated far ahead of the machine.
-            Some(origin) => {
+            (Some(origin), None) => {
                 (origin, snapshot.horizon()?.unwrap_or(model::Timestamp::from_nanos(origin.as_nanos() - 1)))
             }
-            None => (epoch, epoch),
+            (None, _) => (epoch, epoch),
         };
         Ok(Bounds { origin, horizon, from: self.period.from, to: self.period.to, drain: self.drain })
     }
@@ -195,6 +287,7 @@ struct Prepared {
     /// About how many rows there are to read.
     rows: u64,
     warnings: Vec<String>,
+    rules: Rules,
 }
 
 fn find_rule(program: &Program, name: &str) -> Result<usize> {

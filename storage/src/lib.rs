@@ -25,6 +25,8 @@ pub use disk::Disk;
 pub use error::{Error, ErrorKind, Result};
 pub use lock::Claim;
 pub use log::{Access, Log, Options, Tuning};
-pub use read::{Changes, Chunk, Entries, Entry, ListInfo, Part, Scan, ScanSpec, Snapshot, Source, StreamInfo};
+pub use read::{
+    Changes, Chunk, Entries, Entry, ListInfo, Part, Scan, ScanSpec, Snapshot, Source, StreamInfo, balanced_cuts,
+};
 pub use upkeep::{Freed, Sizes, Verified};
 pub use write::{Append, Txn};

@@ -8,6 +8,7 @@ mod plugins;
 mod recovery;
 mod runs;
 mod sessions;
+mod slices;
 mod support;
 mod upkeep;
 mod writes;

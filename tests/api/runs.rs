@@ -122,10 +122,10 @@ fn threads_change_nothing() {
         (found, run.pending(), summary.read, summary.warnings)
     };
     let replay = || store.replay(&rules);
-    let query = || store.query(&rules, "Unpaid").range(at(65_000)..).drain(true);
+    let query = || store.query(&rules, "Unpaid").range(at(1_000)..).drain(true);
     let alone = outcome(replay());
     assert!(alone.0.len() > 1000 && !alone.1.is_empty());
     assert!(outcome(replay().threads(2)) == alone);
-    assert!(outcome(query().threads(3).with_internal_slices(50)) == outcome(query()));
+    assert!(outcome(query().threads(3)) == outcome(query()));
     assert_eq!(all(replay().threads(2).limit(3)), alone.0[..3]);
 }

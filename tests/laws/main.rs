@@ -19,11 +19,13 @@ mod properties;
 mod reach;
 mod reference;
 mod shrink;
+mod slices;
 
 use generate::Feature::{self, *};
 use generate::{EVERYTHING, Recipe};
 use monitors::a_monitor_is_a_replay;
 use properties::*;
+use slices::slices_make_the_whole;
 
 /// What can stand in a rule's conditions.
 const CONDITIONS: &[Feature] = &[Negation, Or, Expires, Windows, Aggregates];
@@ -80,7 +82,6 @@ laws! {
     law_2_idioms: sessions_forget_invisibly, idioms(0, &[Expires, Episodes]), 40;
     law_2_long_sessions: sessions_forget_invisibly, long(EVERYTHING), 6;
     law_2_commits_and_sessions: batches_do_not_count, with(&[], EVERYTHING), 20;
-    law_2_threads: threads_do_not_count, with(&[], EVERYTHING), 20;
     law_2_unread_events: unread_events_do_not_count, with(&[], EVERYTHING), 20;
 
     law_3_conditions: a_monitor_is_a_replay, with(&[], CONDITIONS), 20;
@@ -93,6 +94,9 @@ laws! {
 
     law_4_idioms: any_point_is_a_starting_point, idioms(0, &[Expires, Episodes]), 20;
     law_4_long: any_point_is_a_starting_point, long(EVERYTHING), 4;
+    law_4_slices_of_conditions: slices_make_the_whole, with(&[], CONDITIONS), 20;
+    law_4_slices_of_everything: slices_make_the_whole, with(&[], EVERYTHING), 20;
+    law_4_slices_of_idioms: slices_make_the_whole, idioms(0, &[Expires]), 10;
 
     law_5: a_query_is_a_rule_with_hindsight, with(&[Negation], &[Or, Aggregates, Expressions, Facts]), 30;
 

@@ -110,7 +110,7 @@ pub fn append(store: &Store, entries: &[Entry]) -> Result<()> {
 pub struct Loaded<'a> {
     case: &'a Case,
     rules: Rules,
-    store: Store,
+    pub store: Store,
     _dir: Option<TempDir>,
 }
 

@@ -9,11 +9,12 @@ use crate::generate::Random;
 use crate::model::{Case, Entry, Field, File, Pattern, Record, Rule, Time, Type, Value, patterns};
 use crate::product::{self, Loaded};
 use crate::reference::{self, Answer, Range};
+use crate::slices::slices_make_the_whole;
 
-const WHOLE: Range = (None, None);
+pub const WHOLE: Range = (None, None);
 
 /// More rows than this are too many for the reference.
-const LARGE: usize = 400;
+pub const LARGE: usize = 400;
 
 /// Law 1: the engine fires exactly as an evaluator that forgets nothing.
 pub fn forgetting_is_invisible(case: &Case, random: &Random) -> Result<usize, Stop> {
@@ -50,7 +51,7 @@ fn within_budget(case: &Case) -> Result<(), Stop> {
 }
 
 /// The engine's replay.
-fn full_replay<'a>(case: &'a Case, random: &Random) -> Result<(Loaded<'a>, Vec<Json>), Stop> {
+pub fn full_replay<'a>(case: &'a Case, random: &Random) -> Result<(Loaded<'a>, Vec<Json>), Stop> {
     within_budget(case)?;
     let loaded = Loaded::new(case, random)?;
     let matches = loaded.answer(None, WHOLE)?.matches;
@@ -63,33 +64,6 @@ pub fn batches_do_not_count(case: &Case, random: &Random) -> Result<usize, Stop>
     in_order("other commits", &expected, &Loaded::new(case, random)?.answer(None, WHOLE)?.matches)?;
     in_order("session", &expected, &product::session(case, random)?)?;
     Ok(expected.len())
-}
-
-/// Law 2: nor does the number of threads, or where the log is sliced among them.
-pub fn threads_do_not_count(case: &Case, random: &Random) -> Result<usize, Stop> {
-    let (loaded, full) = full_replay(case, random)?;
-    let is_cheap = |rule: &&Rule| case.log.len() <= LARGE && reference::query(case, rule, WHOLE).is_some();
-    let query = random.any(case.file.rules.iter().filter(|rule| !rule.when.is_empty())).filter(is_cheap);
-    for query in [None].into_iter().chain(query.map(Some)) {
-        for range in [WHOLE, range(case, random)?] {
-            let slices = 2 + random.below(6) as u64;
-            let what = format!("{slices} slices of {:?} {}", query.map(|rule| &rule.name), describe(range));
-            let sliced = || loaded.run(query, range).threads(2).with_internal_slices(slices);
-            let (mut expected, mut actual) = (loaded.run(query, range).run()?, sliced().run()?);
-            let matches = product::all(expected.by_ref())?;
-            in_order(&what, &matches, &product::all(actual.by_ref())?)?;
-            let [pending, also] =
-                [expected, actual].map(|mut run| Vec::from_iter(run.pending().iter().map(product::json)));
-            in_order(&format!("pending in {what}"), &pending, &also)?;
-            let count = sliced().count()?;
-            equal(
-                &format!("counts of {what}"),
-                [matches.len(), pending.len()],
-                [count.matched as usize, count.pending as usize],
-            )?;
-        }
-    }
-    Ok(full.len())
 }
 
 /// Law 2: nor do events that no pattern accepts, between the origin and the horizon.
@@ -128,7 +102,7 @@ pub fn at(found: &Json) -> Time {
 }
 
 /// A range whose ends are on the case's grid, in and around its log.
-fn range(case: &Case, random: &Random) -> Result<Range, Stop> {
+pub fn range(case: &Case, random: &Random) -> Result<Range, Stop> {
     let (origin, horizon) = reference::ends(case).ok_or(Stop::Skipped)?;
     let time = || origin + random.between(-1, (horizon - origin).max(0) / case.tick + 4) * case.tick;
     let (a, b) = (time(), time());
@@ -150,7 +124,7 @@ pub fn any_point_is_a_starting_point(case: &Case, random: &Random) -> Result<usi
     Ok(compared)
 }
 
-fn describe((from, to): Range) -> String {
+pub fn describe((from, to): Range) -> String {
     let option = |name, time: Option<Time>| time.map(|time| format!("--{name} {} ", crate::model::date(time)));
     option("from", from).into_iter().chain(option("to", to)).collect()
 }
@@ -196,7 +170,7 @@ pub fn large_logs_keep_the_laws(case: &Case, random: &Random) -> Result<usize, S
         return Err(Stop::Skipped);
     }
     Ok(batches_do_not_count(&case, random)?
-        + threads_do_not_count(&case, random)?
+        + slices_make_the_whole(&case, random)?
         + any_point_is_a_starting_point(&case, random)?
         + a_query_is_a_rule_with_hindsight(&case, random)?)
 }

@@ -10,7 +10,7 @@ use bytemuck::Pod;
 use super::{Array, Header, Rows, StoredColumn, StoredInts, StoredValues, Summary};
 use crate::model::{
     Arrives, Batch, Buffer, Column, ColumnBuilder, ColumnData, Dictionary, FieldType, Ints, Packed, SharedBytes,
-    TypeDef,
+    TypeDef, Value, WrongType,
 };
 use crate::pages::Pages;
 use crate::{Error, ErrorKind, Result};
@@ -70,18 +70,31 @@ impl Block {
     }
 }
 
-/// Turns the longs of a field that has become `double` into doubles.
+/// Turns the longs of a field that has become `double` into doubles, and back for a snapshot from before that.
 pub(crate) fn conform(def: &TypeDef, mut batch: Batch) -> Result<Batch> {
     for (column, field) in batch.columns.iter_mut().zip(&def.fields) {
         if let Some(column) = column.as_mut().filter(|column| !column.holds(&field.ty)) {
-            let mut widened = ColumnBuilder::new(&field.ty);
-            widened.extend(column).map_err(|_| {
+            let mut conformed = ColumnBuilder::new(&field.ty);
+            let narrow = |row| as_long(column.value(row)).ok_or(WrongType);
+            let done = conformed.extend(column);
+            done.or_else(|_| (0..column.len()).try_for_each(|row| conformed.push(&narrow(row)?))).map_err(|_| {
                 Error::new(ErrorKind::Conflict, format!("field {} of {} has changed its type", field.name, def.name))
             })?;
-            *column = widened.finish();
+            *column = conformed.finish();
         }
     }
     Ok(batch)
+}
+
+/// The long that a double was made from, unless it is so large that it may have been rounded.
+fn as_long(value: Value) -> Option<Value> {
+    match value {
+        Value::Double(number) => {
+            (number.fract() == 0.0 && number.abs() < (1u64 << 53) as f64).then_some(Value::Long(number as i64))
+        }
+        Value::List(items) => items.into_iter().map(as_long).collect::<Option<_>>().map(Value::List),
+        other => Some(other),
+    }
 }
 
 pub(crate) struct OpenBlock<'a> {

@@ -64,6 +64,10 @@ impl Merge {
         Merge { filter, unopened, open: Vec::new() }
     }
 
+    pub fn unread(&self) -> impl Iterator<Item = (&Filter, &Block)> {
+        self.unopened.iter().map(|(_, block)| (&self.filter, block))
+    }
+
     pub fn next_batch(&mut self) -> Result<Option<Batch>> {
         loop {
             self.open.retain(|cursor| cursor.next < cursor.len);

@@ -3,9 +3,11 @@
 //! A reader holds a redb transaction only while it lists the blocks that it wants. It then maps their segments, and
 //! from there on depends on nothing: a mapped file stays readable after retention has unlinked it.
 
+mod balance;
 mod changes;
 mod entries;
 mod merge;
+mod pin;
 mod scan;
 mod snapshot;
 
@@ -13,6 +15,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use balance::balanced_cuts;
 pub use changes::{Changes, Chunk, Part};
 pub use entries::{Entries, Entry, ListInfo};
 pub use scan::{Scan, ScanSpec};

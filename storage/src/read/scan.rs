@@ -55,6 +55,10 @@ impl Scan {
     pub fn removed(&self) -> Option<Removed> {
         self.removed
     }
+
+    pub(super) fn unread(&self) -> impl Iterator<Item = (&Filter, &Block)> {
+        self.merge.iter().flat_map(Merge::unread)
+    }
 }
 
 impl Iterator for Scan {
@@ -132,6 +136,7 @@ impl Filter {
         let Some(few) = self.proposals.of(&block.summary).filter(|seqs| seqs.len() <= rows.len() / SPARSE) else {
             return (!rows.is_empty()).then(|| read(rows)).transpose();
         };
+        let few = &few[..few.partition_point(|&seq| seq <= self.seq.last)];
         let picked = places(&open.seq()?, few).into_iter().filter(|row| rows.contains(row));
         let picked = picked.map(|row| conform(&self.def, read(row..row + 1)?)).collect::<Result<Vec<Batch>>>()?;
         (!picked.is_empty()).then(|| concat(&self.def, &picked)).transpose()
