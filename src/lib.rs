@@ -48,6 +48,7 @@ mod table;
 mod time;
 mod upkeep;
 mod value;
+mod why;
 mod write;
 
 pub use error::{Error, ErrorKind, Result};
@@ -62,4 +63,5 @@ pub use store::{Store, StoreBuilder};
 pub use time::{TimeSource, Timestamp, parse_duration};
 pub use upkeep::{Retention, Status, Verification};
 pub use value::{Record, Value};
+pub use why::{Question, Why};
 pub use write::{Columns, Receipt, Target, Write};

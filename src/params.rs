@@ -76,7 +76,7 @@ fn from_json(value: &serde_json::Value) -> Value {
     }
 }
 
-fn typed(value: &Value, ty: &Type) -> Option<model::Value> {
+pub(crate) fn typed(value: &Value, ty: &Type) -> Option<model::Value> {
     match (value, ty) {
         (Value::Null, _)
         | (Value::Boolean(_), Type::Boolean)
@@ -110,7 +110,7 @@ fn parse(text: &str, ty: &Type) -> Option<Value> {
     }
 }
 
-fn describe(ty: &Type) -> String {
+pub(crate) fn describe(ty: &Type) -> String {
     match ty {
         Type::Boolean => "a boolean".to_owned(),
         Type::Long => "a long".to_owned(),

@@ -125,6 +125,11 @@ impl Store {
     pub fn journal(&self, monitor: &str) -> Result<Journal> {
         Journal::open(self, self.log.snapshot()?, monitor)
     }
+
+    /// Asks why rules fired, or why they did not.
+    pub fn why(&self) -> crate::Question {
+        crate::Question::new(self)
+    }
 }
 
 /// Counts the appends made through one open store, so that a monitor in the same process wakes at once.

@@ -14,7 +14,8 @@ pub(crate) fn write(out: &mut impl fmt::Write, indent: &str, rows: &[Vec<String>
     Ok(())
 }
 
-/// The name of a stream comes from the data, and must not steer a terminal.
-fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.to_string() }).collect()
+/// Text that comes from the data must not steer a terminal.
+pub(crate) fn printable(text: &str) -> String {
+    let steers = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }

@@ -19,6 +19,7 @@ mod run;
 pub mod search;
 mod syntax;
 
+pub use cell::type_of;
 pub use evaluate::{Evaluator, Firing, Output, Progress, RunError};
 pub use explain::{Analysis, PatternReport, RuleReport, analyse, why_unbounded};
 pub use plan::{Bounds, Detail, Need, Plan, PlanOptions, Source};

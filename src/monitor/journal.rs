@@ -87,13 +87,32 @@ impl Journal {
         max_memory: Option<usize>,
     ) -> Result<(Recalled, Cut)> {
         let program = rules.program();
-        let parameters = params.or_stored(&self.edition()?.params, program).resolve(program, None)?;
+        let parameters = self.with_params(params, rules)?.resolve(program, None)?;
         let plan = Plan::stream(program, &PlanOptions { parameters, ..PlanOptions::default() });
         let plan = Arc::new(plan.map_err(|found| rules.refuse(&found))?);
         let State { start, done, .. } = self.state;
         let quiet = period.from.map_or(start, |from| start.max(Cut::before(from.as_nanos())));
         let until = period.to.map_or(done, |to| done.min(Cut { time: to.as_nanos(), seq: 0 }));
         Ok((self.recall(&plan, max_memory).exact_from(quiet.min(until).time, quiet)?, until))
+    }
+
+    /// The edition of the rules that gave a stored match, or without an id the present one.
+    pub(crate) fn edition_of(&self, id: Option<u64>) -> Result<u64> {
+        let Some(id) = id else { return Ok(self.state.edition) };
+        let mut stored = StoredMatches::after(self.snapshot.clone(), &self.monitor, id.saturating_sub(1))?;
+        Ok(stored.next().transpose()?.map_or(self.state.edition, |_| stored.edition))
+    }
+
+    /// An edition's rules, with the functions of `like`, and their parameters.
+    pub(crate) fn rules_of(&self, edition: u64, like: Option<&Rules>) -> Result<(Rules, Params)> {
+        let Edition { source, params, .. } = Edition::read(&self.snapshot, &self.monitor, edition)?;
+        let plugins = like.map(Rules::plugins).cloned().unwrap_or_default();
+        Ok((Rules::check(source, plugins, self.snapshot.types())?, Params::from_stored(&params)))
+    }
+
+    /// Fills in the globals that are not given with the monitor's values.
+    pub(crate) fn with_params(&self, given: Params, rules: &Rules) -> Result<Params> {
+        Ok(given.or_stored(&self.edition()?.params, rules.program()))
     }
 
     fn edition(&self) -> Result<Edition> {

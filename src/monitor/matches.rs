@@ -174,17 +174,20 @@ pub(super) struct StoredMatches {
     monitor: String,
     entries: Entries,
     editions: BTreeMap<u64, Names>,
+    /// That of the match which was read last.
+    pub edition: u64,
 }
 
 impl StoredMatches {
     pub fn after(snapshot: Snapshot, monitor: &str, id: u64) -> Result<StoredMatches> {
         let entries = snapshot.entries(monitor, List::Matches, id)?;
-        Ok(StoredMatches { snapshot, monitor: monitor.to_owned(), entries, editions: BTreeMap::new() })
+        Ok(StoredMatches { snapshot, monitor: monitor.to_owned(), entries, editions: BTreeMap::new(), edition: 0 })
     }
 
     fn decode(&mut self, entry: &whilst_storage::Entry) -> Result<Match> {
         let damaged = || unreadable(&format!("match {}", entry.id), &self.monitor);
         let stored: StoredMatch<'_> = postcard::from_bytes(&entry.bytes).map_err(|_| damaged())?;
+        self.edition = stored.edition;
         let names = match self.editions.entry(stored.edition) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => {

@@ -115,6 +115,14 @@ impl Rules {
         Rules::check(self.0.source.clone(), self.plugins().clone(), stored.to_vec())
     }
 
+    /// With a program that was made from its own.
+    pub(crate) fn with_program(&self, program: Program) -> Rules {
+        let Checked { source, environment, .. } = &*self.0;
+        let (declared, analysis, warnings) = (Vec::new(), self.0.analysis.clone(), Vec::new());
+        let (source, environment) = (source.clone(), environment.clone());
+        Rules(Arc::new(Checked { source, environment, program, declared, analysis, warnings }))
+    }
+
     pub(crate) fn program(&self) -> &Program {
         &self.0.program
     }

@@ -53,6 +53,7 @@ pub struct Run {
     seen_by: Option<String>,
     threads: usize,
     slice: Option<Slice>,
+    snapshot: Option<Snapshot>,
 }
 
 impl Run {
@@ -71,7 +72,13 @@ impl Run {
             seen_by: None,
             threads: 1,
             slice: None,
+            snapshot: None,
         }
+    }
+
+    /// For one of several runs that must see the same log.
+    pub(crate) fn over(self, snapshot: &Snapshot, period: Period, params: &Params) -> Self {
+        Run { snapshot: Some(snapshot.clone()), period, params: params.clone(), ..self }
     }
 
     /// A replay gives exactly those firings of a full replay whose `at` is in the range, and reads no more history than
@@ -178,7 +185,7 @@ impl Run {
     fn snapshot(&self) -> Result<Snapshot> {
         self.period.checked()?;
         match &self.slice {
-            None => Ok(self.store.log.snapshot()?),
+            None => Ok(self.snapshot.clone().map_or_else(|| self.store.log.snapshot(), Ok)?),
             Some(slice) if slice.run.request == self.digest() => slice.snapshot(&self.store),
             Some(_) => Err(Error::argument(
                 "the slice is of another run: its rules, query, range, `drain` or parameters are not these",
@@ -290,7 +297,7 @@ struct Prepared {
     rules: Rules,
 }
 
-fn find_rule(program: &Program, name: &str) -> Result<usize> {
+pub(crate) fn find_rule(program: &Program, name: &str) -> Result<usize> {
     let names = || program.rules.iter().map(|rule| &*rule.name);
     let unknown = || Error::argument(format!("there is no query or rule `{name}`; {}", choices(names())));
     names().position(|known| known == name).ok_or_else(unknown)

@@ -20,12 +20,14 @@ mod reach;
 mod reference;
 mod shrink;
 mod slices;
+mod why;
 
 use generate::Feature::{self, *};
 use generate::{EVERYTHING, Recipe};
 use monitors::a_monitor_is_a_replay;
 use properties::*;
 use slices::slices_make_the_whole;
+use why::*;
 
 /// What can stand in a rule's conditions.
 const CONDITIONS: &[Feature] = &[Negation, Or, Expires, Windows, Aggregates];
@@ -99,6 +101,11 @@ laws! {
     law_4_slices_of_idioms: slices_make_the_whole, idioms(0, &[Expires]), 10;
 
     law_5: a_query_is_a_rule_with_hindsight, with(&[Negation], &[Or, Aggregates, Expressions, Facts]), 30;
+
+    why_conditions: why_agrees_with_the_replay, with(&[], CONDITIONS), 20;
+    why_everything: why_agrees_with_the_replay, with(&[], EVERYTHING), 30;
+    why_idioms: why_agrees_with_the_replay, idioms(0, &[Expires, Episodes]), 10;
+    why_queries: why_agrees_with_the_query, queries(QUERIES), 20;
 
     large_logs_of_idioms: large_logs_keep_the_laws, idioms(6_000, &[]), 1;
     large_logs_of_everything: large_logs_keep_the_laws, Recipe { rows: 6_000, ..long(EVERYTHING) }, 2;

@@ -4,7 +4,7 @@ use std::ops::Bound;
 
 use serde_json::Value as Json;
 use tempfile::TempDir;
-use whilst::{Match, Result, Rules, Run, Session, Store, Target, Timestamp, ValueType};
+use whilst::{Match, Question, Result, Rules, Run, Session, Store, Target, Timestamp, ValueType};
 
 use crate::generate::Random;
 use crate::model::{Case, Entry, Record, Rule, Value, Var};
@@ -106,6 +106,11 @@ pub fn append(store: &Store, entries: &[Entry]) -> Result<()> {
     Ok(())
 }
 
+fn period((from, to): Range) -> (Bound<Timestamp>, Bound<Timestamp>) {
+    let from = from.map_or(Bound::Unbounded, |time| Bound::Included(Timestamp::from_nanos(time)));
+    (from, to.map_or(Bound::Unbounded, |time| Bound::Excluded(Timestamp::from_nanos(time))))
+}
+
 /// A case's log in a store, with its rules.
 pub struct Loaded<'a> {
     case: &'a Case,
@@ -136,16 +141,23 @@ impl<'a> Loaded<'a> {
     }
 
     /// A replay, or with a rule its query.
-    pub fn run(&self, query: Option<&Rule>, (from, to): Range) -> Run {
+    pub fn run(&self, query: Option<&Rule>, range: Range) -> Run {
         let run =
             query.map_or_else(|| self.store.replay(&self.rules), |rule| self.store.query(&self.rules, &rule.name));
-        let from = from.map_or(Bound::Unbounded, |time| Bound::Included(Timestamp::from_nanos(time)));
-        let to = to.map_or(Bound::Unbounded, |time| Bound::Excluded(Timestamp::from_nanos(time)));
-        let parameters =
-            self.case.file.globals.iter().chain(query.iter().flat_map(|rule| rule.parameters.iter().flatten()));
-        parameters
-            .map(parameter)
-            .fold(run.range((from, to)).drain(self.case.drain), |run, (name, value)| run.param(&name, value))
+        let run = run.range(period(range)).drain(self.case.drain);
+        self.parameters(query).into_iter().fold(run, |run, (name, value)| run.param(&name, value))
+    }
+
+    /// The question about the same run.
+    pub fn why(&self, query: Option<&Rule>, range: Range) -> Question {
+        let question = self.store.why().rules(&self.rules).range(period(range)).drain(self.case.drain);
+        let question = query.into_iter().fold(question, |question, rule| question.query(&rule.name));
+        self.parameters(query).into_iter().fold(question, |question, (name, value)| question.param(&name, value))
+    }
+
+    fn parameters(&self, query: Option<&Rule>) -> Vec<(String, whilst::Value)> {
+        let own = query.into_iter().flat_map(|rule| rule.parameters.iter().flatten());
+        self.case.file.globals.iter().chain(own).map(parameter).collect()
     }
 
     pub fn answer(&self, query: Option<&Rule>, range: Range) -> Result<Answer> {

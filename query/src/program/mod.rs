@@ -5,12 +5,14 @@
 
 mod action;
 mod condition;
+mod excerpt;
 mod expr;
 
 use std::sync::Arc;
 
 pub use action::{Statement, Target};
 pub use condition::{Aggregate, AggregateCall, AggregateFunction, Condition, Fold, Group, Members, Pattern, Window};
+pub use excerpt::Touch;
 pub use expr::{Arithmetic, Comparison, Expr, ExprKind, Gap, Limit, Part, Type};
 use whilst_storage::model::TypeDef;
 
