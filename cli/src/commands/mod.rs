@@ -8,11 +8,14 @@ mod matches;
 mod monitor;
 mod options;
 mod replay;
+mod report;
 mod rule_file;
 mod run;
 mod shell_support;
+mod subject;
 mod test;
 mod upkeep;
+mod why;
 
 use clap::{Parser, Subcommand};
 
@@ -49,6 +52,8 @@ enum Command {
     Events(events::Events),
     Check(check::Check),
     Explain(check::Explain),
+    Why(why::Why),
+    Report(report::Report),
     Test(test::Test),
     Infer(ingest::Infer),
     Status(upkeep::Status),
@@ -74,6 +79,8 @@ impl Whilst {
             Command::Events(command) => command.run(),
             Command::Check(command) => command.run(),
             Command::Explain(command) => command.run(),
+            Command::Why(command) => command.run(),
+            Command::Report(command) => command.run(),
             Command::Test(command) => command.run(),
             Command::Infer(command) => command.run(),
             Command::Status(command) => command.run(),

@@ -94,7 +94,7 @@ impl Query {
 }
 
 /// Which query to run.
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 #[group(multiple = false)]
 pub struct Choice {
     /// Run these conditions as a query, with no rule file
@@ -190,6 +190,10 @@ impl Running {
         }
         let hint = if summary.pending > 0 { " (--drain decides what waits beyond the last event)" } else { "" };
         report::say(format_args!("{}{hint}", describe(&summary)));
+        if summary.matched == 0 && self.limit != Some(0) && rules.iter().any(|rule| query.is_some() || !rule.is_query())
+        {
+            super::why::point_to(query);
+        }
         Ok(())
     }
 

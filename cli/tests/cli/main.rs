@@ -8,5 +8,7 @@ mod fields;
 mod files;
 mod following;
 mod output;
+mod report;
 mod sandbox;
 mod tuning;
+mod why;

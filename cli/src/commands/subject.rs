@@ -1,0 +1,99 @@
+//! What `why` and `report` look at: rules over a store or over files, or a monitor.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use clap::Args;
+use tempfile::TempDir;
+use whilst::{Question, Rules, Store};
+
+use super::options::{Evaluation, Range, stores};
+use super::rule_file::{Destination, RuleText};
+use crate::failure::{Failure, Result};
+use crate::input::{Inputs, Loading, Spec};
+use crate::interrupt::scratch_folder;
+
+#[derive(Debug, Args)]
+pub struct Subject {
+    /// A store's folder and a rule file; or a rule file and inputs, as for `run`
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<OsString>,
+    /// Look at this monitor of the store, which needs no rule file
+    #[arg(long, value_name = "NAME")]
+    pub monitor: Option<String>,
+    #[command(flatten)]
+    pub range: Range,
+    /// Take the log as complete, and decide what waits for a deadline beyond its end
+    #[arg(long, conflicts_with = "monitor")]
+    pub drain: bool,
+    #[command(flatten)]
+    pub evaluation: Evaluation,
+    #[command(flatten)]
+    loading: Loading,
+}
+
+pub struct Opened {
+    pub store: Store,
+    /// None for a monitor with its own rules.
+    pub rules: Option<Rules>,
+    _scratch: Option<TempDir>,
+}
+
+impl Subject {
+    /// `conditions` stand in for the rule file.
+    pub fn open(&self, conditions: Option<&String>) -> Result<Opened> {
+        let mut paths = &self.paths[..];
+        let home = paths.split_off_first().filter(|first| self.monitor.is_some() || Path::new(first).is_dir());
+        let mut paths = if home.is_some() { paths } else { &self.paths[..] };
+        let text = match conditions {
+            Some(conditions) => Some(RuleText::conditions(conditions.clone())),
+            None => paths.split_off_first().map(|path| self.read(path, home.is_none())).transpose()?,
+        };
+        if let Some(home) = home {
+            if let Some(extra) = paths.first() {
+                return Err(Failure::usage(format!(
+                    "{} is one path too many: a store takes no input here",
+                    extra.display()
+                )));
+            }
+            if text.is_none() && self.monitor.is_none() {
+                return Err(Failure::usage("name a rule file after the store, or a monitor with --monitor"));
+            }
+            let store = stores().open_read_only(home)?;
+            let rules = text.map(|text| text.compile(store.types()?)).transpose()?;
+            return Ok(Opened { store, rules, _scratch: None });
+        }
+        if paths.is_empty() {
+            return Err(Failure::usage("name a store before the rules, or an input after them"));
+        }
+        let mut inputs = Inputs::open(paths.iter().cloned().map(Spec::from).collect(), &self.loading.reading, false)?;
+        let (destination, rules) = Destination::plan(None, text.as_ref(), &mut inputs)?;
+        let scratch = scratch_folder()?;
+        let store = destination.open(rules.as_ref())?;
+        inputs.feed(&store, None, rules.as_ref(), &self.loading)?.run(None)?;
+        Ok(Opened { store, rules, _scratch: Some(scratch) })
+    }
+
+    fn read(&self, path: &OsString, is_first: bool) -> Result<RuleText> {
+        if is_first && !Path::new(path).exists() {
+            return Err(Failure::usage(format!("there is no store or rule file {}", path.display())));
+        }
+        RuleText::read(path.as_ref(), self.evaluation.skip_actions)
+    }
+
+    /// The monitor's name, or the rule file's.
+    pub fn title(&self) -> String {
+        let file = self.paths.iter().map(Path::new).find(|path| !path.is_dir()).and_then(Path::file_name);
+        self.monitor
+            .as_ref()
+            .map_or_else(|| file.unwrap_or_default().display().to_string(), |name| format!("Monitor {name}"))
+    }
+
+    pub fn question(&self, opened: &Opened) -> Result<Question> {
+        let mut question = opened.store.why().range(self.range.bounds()?).drain(self.drain);
+        question = opened.rules.iter().fold(question, Question::rules);
+        question = self.monitor.as_deref().into_iter().fold(question, Question::monitor);
+        question = self.evaluation.max_memory.into_iter().fold(question, Question::max_memory);
+        Ok(self.evaluation.params.iter().fold(question, |question, (name, value)| question.param(name, value.as_str())))
+    }
+}
