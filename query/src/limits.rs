@@ -11,11 +11,15 @@ pub const VARIABLES: usize = 1024;
 pub const BRANCHES: usize = 256;
 /// Fields of a type, values of an enum, and the globals, windows and attributes of a file.
 pub const MEMBERS: usize = 4096;
+/// As written. A class such as `\pL` takes kilobytes before the compiled size can be told.
+pub const REGEX_TEXT_BYTES: usize = 64 << 10;
 pub const REGEX_BYTES: usize = 1 << 20;
 pub const REGEXES: usize = 4096;
 /// Only a few of a file's regular expressions may compile to more than this.
 pub const SMALL_REGEX_BYTES: usize = 64 << 10;
 pub const LARGE_REGEXES: usize = 64;
+/// The `@extract`s of a file.
+pub const EXTRACTS: usize = 512;
 /// 290 years.
 pub const DURATION_NANOS: i64 = 105_922 * 86_400_000_000_000;
 pub const WINDOW_LENGTH: usize = 1 << 30;

@@ -9,6 +9,9 @@ use crate::limits;
 
 /// Finds the pattern anywhere in a text. The error says what is wrong with it.
 pub fn compile_regex(pattern: &str) -> Result<Regex, String> {
+    if pattern.len() > limits::REGEX_TEXT_BYTES {
+        return Err(format!("it is longer than {} KiB", limits::REGEX_TEXT_BYTES >> 10));
+    }
     build(&translate(pattern))
 }
 

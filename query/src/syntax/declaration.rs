@@ -28,6 +28,12 @@ impl Parser<'_> {
             }
         }
         file.incomplete |= !self.is_done();
+        let annotations = file.types.iter().flat_map(|declared| &declared.fields).flat_map(|field| &field.annotations);
+        let mut extracts = annotations.filter(|annotation| annotation.name.text.eq_ignore_ascii_case("extract"));
+        if let Some(surplus) = extracts.nth(limits::EXTRACTS) {
+            let message = format!("a file has at most {} `@extract`s", limits::EXTRACTS);
+            return (File::default(), vec![Diagnostic::error(surplus.span, message)]);
+        }
         (file, errors)
     }
 

@@ -76,6 +76,26 @@ fn variables_do_not_double_without_end() {
 }
 
 #[test]
+fn what_can_be_counted_has_a_greatest_count() {
+    let kinds: [(usize, &dyn Fn(usize) -> String, &str); 6] = [
+        (4096, &|count| format!("declare T {} end", numbered(count, |n| format!("f{n} : long "))), "4096 fields"),
+        (4096, &|count| format!("declare enum E {} end", numbered(count, |n| format!("V{n}, "))), "4096 values"),
+        (4096, &|count| numbered(count, |n| format!("global long g{n}\n")), "4096 globals"),
+        (
+            1024,
+            &|count| rule(&format!("Order( {} rush )", numbered(count, |n| format!("$v{n} : id, ")))),
+            "1024 variables",
+        ),
+        (1 << 30, &|count| rule(&format!("Order() over window:length( {count} )")), "1 to 1073741824"),
+        (105_922, &|days| rule(&format!("Order() over window:time( {days}d )")), "290 years"),
+    ];
+    for (most, text, refusal) in kinds {
+        assert_eq!(outcome(text(most)), "ok", "{refusal}");
+        assert!(outcome(text(most + 1)).contains(refusal), "{}", outcome(text(most + 1)));
+    }
+}
+
+#[test]
 fn long_flat_text_is_fine() {
     assert_eq!(outcome(rule(&format!("Order( id in ( {} 0 ) )", numbered(20_000, |n| format!("{n}, "))))), "ok");
     assert_eq!(outcome(rule(&format!("Order( {} rush )", numbered(5000, |n| format!("id == {n} || "))))), "ok");
@@ -90,6 +110,11 @@ fn text_and_regular_expressions_have_a_size() {
     assert_eq!(outcome(huge), "this regular expression is wrong: it is too large");
     let many = numbered(70, |n| format!("customer matches \"{n}(a{{100}}){{40}}\", "));
     assert!(outcome(rule(&format!("Order( {many} rush )"))).contains("64 of them large"));
+    let long = rule(&format!("Order( customer matches \"{}\" )", r"\pL".repeat(30_000)));
+    assert_eq!(outcome(long), "this regular expression is wrong: it is longer than 64 KiB");
+    let extracts =
+        |count| format!("declare T {} end", numbered(count, |n| format!("f{n} : String @extract(\"(a)\") ")));
+    assert_eq!([outcome(extracts(512)), outcome(extracts(513))], ["ok", "a file has at most 512 `@extract`s"]);
     let search = rule(&format!("Order( customer search \"{}a\" )", "(".repeat(5000)));
     assert!(outcome(search).contains("64 deep"));
 }
