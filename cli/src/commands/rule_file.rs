@@ -12,6 +12,7 @@ use crate::failure::{Failure, Result};
 use crate::input::{Inputs, Spec, check_annotations, decode_file};
 use crate::output::report;
 
+/// Of a test file. The library allows rule text a quarter of this, which may take twice its size in UTF-16.
 const MAX_BYTES: u64 = 16 << 20;
 
 #[derive(Debug)]
@@ -28,7 +29,7 @@ pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes)).map_err(|e| refuse(&e))?;
     if bytes.len() as u64 > MAX_BYTES {
-        return Err(refuse(&format_args!("the file is larger than {} MiB", MAX_BYTES >> 20)));
+        return Err(refuse(&"it is too large: a rule file can have 4 MiB, and a test file 16 MiB"));
     }
     let (text, western) = decode_file(&bytes).ok_or_else(|| refuse(&"it is not UTF-8; save it in that encoding"))?;
     if western {

@@ -3,6 +3,7 @@
 use whilst::{Rules, TypeInfo};
 
 use super::field::sources_of;
+use super::infer::type_name;
 use super::rows::{InputFormat, LINE, Wanted, simplify};
 use super::spec::{Reading, Spec};
 
@@ -18,10 +19,15 @@ pub struct Catalogue {
 }
 
 impl Catalogue {
-    /// The type of this name, or the only one whose name differs just in case and separators.
+    /// The type of this name, or the only one whose name differs just in case and separators, or the one that would be
+    /// inferred under it.
     pub fn find(&self, name: &str) -> Option<&TypeInfo> {
         let alike = || only(self.types.iter().filter(|info| simplify(info.name()) == simplify(name)));
-        self.types.iter().find(|info| info.name() == name).or_else(alike)
+        let inferred = || {
+            let name = Some(name).filter(|name| !name.is_empty()).map(type_name)?;
+            self.types.iter().find(|info| info.name() == name)
+        };
+        self.types.iter().find(|info| info.name() == name).or_else(alike).or_else(inferred)
     }
 
     /// The type of an input's rows that name none themselves.

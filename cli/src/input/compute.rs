@@ -140,11 +140,37 @@ fn unexpected(token: &str) -> String {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Kind {
     Date,
-    /// With the nanoseconds that it counts when it is added to a date.
-    Number(i64),
+    Number(Unit),
 }
 
-const PLAIN: Kind = Kind::Number(MILLISECOND);
+/// What a number counts when it is added to a date.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Unit {
+    /// A constant counts what the rest of its sum does, or else milliseconds.
+    Any,
+    Nanos(i64),
+    Mixed,
+}
+
+impl Unit {
+    fn of_sum(self, other: Unit) -> Unit {
+        match (self, other) {
+            (Unit::Any, unit) | (unit, Unit::Any) => unit,
+            _ if self == other => self,
+            _ => Unit::Mixed,
+        }
+    }
+
+    fn nanos(self) -> Result<i64, &'static str> {
+        match self {
+            Unit::Any => Ok(MILLISECOND),
+            Unit::Nanos(nanos) => Ok(nanos),
+            Unit::Mixed => Err("@compute adds up numbers of different units; add each to the date by itself"),
+        }
+    }
+}
+
+const CONSTANT: Kind = Kind::Number(Unit::Any);
 
 type Typed = Result<(Term, Kind), String>;
 
@@ -169,14 +195,14 @@ impl Parser<'_> {
 
     fn operand(&mut self) -> Typed {
         match self.tokens.next().ok_or("@compute ends too soon")? {
-            "-" => operation((Term::Constant(Value::Long(0)), PLAIN), '-', self.operand()?),
+            "-" => operation((Term::Constant(Value::Long(0)), CONSTANT), '-', self.operand()?),
             "(" => {
                 let inner = self.sum()?;
                 self.tokens.next().filter(|&token| token == ")").ok_or(format!("@compute lacks a `)`: {GRAMMAR}"))?;
                 Ok(inner)
             }
             word if word.starts_with(|c: char| c.is_ascii_digit() || c == '.') => {
-                Ok((Term::Constant(constant(word).ok_or_else(|| unexpected(word))?), PLAIN))
+                Ok((Term::Constant(constant(word).ok_or_else(|| unexpected(word))?), CONSTANT))
             }
             name => self.field(name),
         }
@@ -189,7 +215,9 @@ impl Parser<'_> {
                 Err(format!("@compute reads `{name}`, which is not computed yet; declare that field first"))
             }
             ValueType::Date => Ok((Term::Field(index), Kind::Date)),
-            other if is_number(&other) => Ok((Term::Field(index), Kind::Number(unit_of(self.fields[index])))),
+            other if is_number(&other) => {
+                Ok((Term::Field(index), Kind::Number(Unit::Nanos(unit_of(self.fields[index])))))
+            }
             _ => Err(unexpected(name)),
         }
     }
@@ -198,12 +226,15 @@ impl Parser<'_> {
 fn operation((left, left_kind): (Term, Kind), sign: char, (right, right_kind): (Term, Kind)) -> Typed {
     let (left, right) = (Box::new(left), Box::new(right));
     Ok(match (left_kind, sign, right_kind) {
-        (Kind::Date, '+', Kind::Number(unit)) => (Term::Shift(left, right, unit), Kind::Date),
-        (Kind::Date, '-', Kind::Number(unit)) => (Term::Shift(left, right, -unit), Kind::Date),
-        (Kind::Number(unit), '+', Kind::Date) => (Term::Shift(right, left, unit), Kind::Date),
-        (Kind::Number(_), '+' | '-', Kind::Number(_)) => (Term::Operation(left, sign, right), left_kind),
+        (Kind::Date, '+', Kind::Number(unit)) => (Term::Shift(left, right, unit.nanos()?), Kind::Date),
+        (Kind::Date, '-', Kind::Number(unit)) => (Term::Shift(left, right, -unit.nanos()?), Kind::Date),
+        (Kind::Number(unit), '+', Kind::Date) => (Term::Shift(right, left, unit.nanos()?), Kind::Date),
+        (Kind::Number(a), '+' | '-', Kind::Number(b)) => {
+            (Term::Operation(left, sign, right), Kind::Number(a.of_sum(b)))
+        }
+        (CONSTANT, _, CONSTANT) => (Term::Operation(left, sign, right), CONSTANT),
         (Kind::Number(_), _, Kind::Number(_)) | (Kind::Date, '-', Kind::Date) => {
-            (Term::Operation(left, sign, right), PLAIN)
+            (Term::Operation(left, sign, right), Kind::Number(Unit::Nanos(MILLISECOND)))
         }
         _ => return Err(format!("@compute cannot apply `{sign}` to a date in this way")),
     })

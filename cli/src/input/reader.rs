@@ -20,6 +20,8 @@ use crate::output::report;
 /// How many rows at the start of a file show its date order, decimal mark and epoch unit before any is stored. They
 /// are looked at even when reading resumes further on, so that a file is always read the same way.
 const SURVEYED_ROWS: usize = 1000;
+/// The least that a field counts towards the size of a load.
+const NULL_BYTES: usize = 4;
 
 /// What all the inputs of a command share.
 pub struct Context {
@@ -307,6 +309,8 @@ impl Cursor {
         context.bytes += row.bytes.len();
         Ok(self.router.route(&self.rows)?.and_then(|route| {
             self.route = route;
+            // A null takes room too, and a short row can have thousands.
+            context.bytes += (NULL_BYTES * self.router.routes[route].fields.len()).saturating_sub(row.bytes.len());
             self.router.routes[route].read(row)
         }))
     }

@@ -34,6 +34,7 @@ pub struct Router {
     only_route: Option<usize>,
     /// By the type and the stream as a row spells them.
     by_labels: HashMap<Vec<u8>, usize>,
+    by_names: HashMap<(String, String), usize>,
     labels: Vec<u8>,
 }
 
@@ -52,6 +53,7 @@ impl Router {
             bound: 0,
             only_route: None,
             by_labels: HashMap::default(),
+            by_names: HashMap::default(),
             labels: Vec::new(),
         }
     }
@@ -106,8 +108,8 @@ impl Router {
         };
         let labelled = Some(stream_label).filter(|label| !label.is_empty());
         let stream = self.spec.stream.as_deref().or(labelled).unwrap_or_else(|| self.catalogue.stream_of(&info));
-        let same = |route: &Route| route.info.name() == info.name() && route.stream == stream;
-        if let Some(known) = self.routes.iter().position(same) {
+        let names = (info.name().to_owned(), stream.to_owned());
+        if let Some(&known) = self.by_names.get(&names) {
             return Ok(Ok(known));
         }
         if self.routes.len() == MAX_ROUTES {
@@ -116,6 +118,7 @@ impl Router {
         let mut route = Route::new(info, stream, self.dialect)?;
         route.bind(rows, 0).map_err(|reason| self.refuse(&reason))?;
         self.check_header(rows, &route)?;
+        self.by_names.insert(names, self.routes.len());
         self.routes.push(route);
         Ok(Ok(self.routes.len() - 1))
     }

@@ -42,8 +42,8 @@ fn text_is_null_only_when_it_is_empty_or_declared_so() {
 #[test]
 fn fields_are_extracted_from_plain_lines() {
     let fields = r#"ts : Date @extract("^(\\S+)")
-        user : String @extract("user=(\\w+)")"#;
-    let events = stored(0, fields, "2026-01-01T00:00:00Z denied, user=ann\n2026-01-01T00:00:01Z started\n");
+        user : String @extract("user=(\\w+)$")"#;
+    let events = stored(0, fields, "2026-01-01T00:00:00Z denied, user=ann \n2026-01-01T00:00:01Z started\n");
     assert_eq!(events.column("/user"), "ann null");
 }
 
@@ -56,6 +56,42 @@ fn fields_are_computed_from_others() {
     assert_eq!([events.column("/slip"), events.column("/rate")], ["90000 -60000", "-1.2 null"]);
     stored(3, fields, "planned,delay\n2026-01-01,NA\n").says(&["line 2", "needs a time"]);
     stored(2, "a : Date\nts : Date @compute( a * 2 )", "a\n2026-01-01\n");
+}
+
+#[test]
+fn a_sum_counts_the_unit_of_its_fields_in_any_order() {
+    let left = |status, formula: &str| {
+        let fields = format!("at : Date\nm : long @unit(m)\ns : long @unit(s)\nts : Date @compute( {formula} )");
+        stored(status, &fields, "at,m,s\n2026-01-01 10:00,5,30\n")
+    };
+    for (formula, time) in [
+        ("at + -m", "09:55:00"),
+        ("at + (2 * 3 + m)", "10:11:00"),
+        ("at + m + s", "10:05:30"),
+        ("at + m * 60000", "10:05:00"),
+    ] {
+        assert_eq!(left(0, formula).column("/ts"), format!("2026-01-01T{time}Z"), "{formula}");
+    }
+    left(2, "at + (m + s)").says(&["different units"]);
+}
+
+#[test]
+fn any_label_or_header_gives_names_that_read_it() {
+    let here = Sandbox::new();
+    here.write("t.csv", "ts,kind,İşlem no,a b,a-b\n1,user.login,1,2,3\n2,4624,4,5,6\n3,date,7,8,9\n");
+    let events = here.ok("whilst ingest db t.csv --type-field kind && whilst events db");
+    assert_eq!(events.column("/@type"), "UserLogin Event4624 EventDate");
+    assert_eq!(["/işlemNo", "/aB", "/aB2"].map(|field| events.column(field)), ["1 4 7", "2 5 8", "3 6 9"]);
+}
+
+#[test]
+fn a_stray_line_does_not_change_what_is_inferred_unnoticed() {
+    let here = Sandbox::new();
+    here.write("t.csv", "ts,n\n2026-01-01,1\n2026-01-02,2\nTotal,3\n");
+    here.ok("whilst infer t.csv").says(&["line 4 has no time in `ts`"]);
+    here.write("t.csv", "ts,n\n,kg\n2026-01-01,1\n").ok("whilst infer t.csv").says(&["line 2 has no time"]);
+    here.write("t.log", "starting up\n{\"ts\":\"2026-01-01\",\"n\":1}\n");
+    here.fails(3, "whilst ingest db t.log").says(&["n : long", "line 1: not a valid JSON object"]);
 }
 
 #[test]

@@ -55,7 +55,8 @@ fn assert_stored(forms: impl IntoIterator<Item = impl AsRef<[u8]>>) {
 
 #[test]
 fn encodings_line_ends_and_compression_change_nothing() {
-    for text in [CSV, JSON] {
+    let array = format!("[\n{}\n]\n", JSON.trim_end().replace('\n', ",\n"));
+    for text in [CSV, JSON, &array] {
         assert_stored(saved_forms(text).into_iter().chain([gzip(text.as_bytes())]));
     }
 }
@@ -67,6 +68,33 @@ fn a_rule_file_can_be_saved_in_the_same_ways() {
         let run = here.write("sale.drl", form).write("sale.csv", CSV).ok("whilst run sale.drl sale.csv");
         assert_eq!(run.column("/rule"), "By Zoë");
     }
+}
+
+#[test]
+fn plain_text_and_test_files_can_be_saved_in_the_same_ways() {
+    let here = Sandbox::new();
+    for form in saved_forms("first\nby Zoë\n") {
+        let run = here.write("app.log", form).ok("whilst run -e 'App( $l : line )' app.log --input-format text");
+        assert_eq!(run.column("/bindings/l"), "first by Zoë");
+    }
+    let test =
+        "test Zoë\nSale {\"soldAt\": \"2026-01-31T18:00:00Z\", \"buyer\": \"Zoë\"}\nexpect {\"rule\": \"By Zoë\"}\n";
+    for form in saved_forms(test) {
+        assert_eq!(
+            here.write("sale.drl", SALE).write("sale.test", form).ok("whilst test sale.test").out,
+            "ok      Zoë\n"
+        );
+    }
+}
+
+#[test]
+fn json_lines_have_the_spellings_of_a_table_too() {
+    assert_stored([
+        r#"{" Sold At ":"31.01.2026 18:00","BUYER":"Zoë","Price":"1.234,5","Paid":"yes"}
+           {" Sold At ":"01.02.2026 06:00","BUYER":"Al","Price":"NA","Paid":"no"}"#,
+        r#"{"soldAt":46053.75,"buyer":"Zoë","price":"1,234.50","paid":1}
+           {"soldAt":"46054.25","buyer":"Al","price":"","paid":"FALSE"}"#,
+    ]);
 }
 
 #[test]
@@ -140,18 +168,13 @@ fn inputs_merge_by_time_and_then_by_their_order() {
 }
 
 #[test]
-fn each_limit_has_a_clear_refusal() {
+fn what_is_not_text_has_a_clear_refusal() {
     let here = Sandbox::new();
     let packed = gzip(CSV.as_bytes());
-    for (content, refusal) in [
-        (format!("{CSV}2026-02-02,{},1,true\n", "x".repeat(16 << 20)).into_bytes(), "longer than 16 MiB"),
-        (format!("{{\"buyer\":{}", "[".repeat(10_000)).into(), "nested more than 128"),
-        (packed[..packed.len() - 12].into(), "cannot read"),
-        (b"PK\x03\x04".into(), "save the sheet as CSV"),
-    ] {
+    for (content, refusal) in [(&packed[..packed.len() - 12], "cannot read"), (b"PK\x03\x04", "save the sheet as CSV")]
+    {
         here.write("sale.drl", SALE).write("input", content).fails(3, "whilst run sale.drl input").says(&[refusal]);
     }
-    here.write("sale.drl", " ".repeat(17 << 20)).fails(2, "whilst check sale.drl").says(&["larger than 16 MiB"]);
 }
 
 #[test]

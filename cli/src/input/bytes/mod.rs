@@ -95,6 +95,10 @@ impl Window {
     }
 
     fn make_room(&mut self, keep: u64) {
+        if self.buffer.is_empty() {
+            // Fresh pages need no filling, and a small input touches few of them.
+            self.buffer = vec![0; BLOCK];
+        }
         if self.buffer.len() - self.filled >= BLOCK / 4 {
             return;
         }

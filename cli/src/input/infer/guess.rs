@@ -8,6 +8,8 @@ const TIME_NAMES: [&str; 7] = ["timestamp", "ts", "time", "datetime", "eventtime
 const LEAST_EPOCH: f64 = 1e9;
 /// Such as 20260131.
 const COMPACT_DAYS: std::ops::Range<f64> = 19e6..22e6;
+/// How many rows without a time look like a slip, such as a total or a row of units.
+const FEW: usize = 3;
 
 /// Each flag stays set for as long as every cell has fitted.
 #[derive(Debug)]
@@ -20,7 +22,9 @@ pub struct Guess {
     truths: [bool; 2],
     long: bool,
     double: bool,
-    date: bool,
+    times: usize,
+    /// The line of the first cell that is not a time.
+    first_timeless: Option<u64>,
     epoch: bool,
     object: bool,
     array: bool,
@@ -44,7 +48,8 @@ impl Guess {
             truths: [false; 2],
             long: true,
             double: true,
-            date: true,
+            times: 0,
+            first_timeless: None,
             epoch: true,
             object: true,
             array: true,
@@ -54,7 +59,15 @@ impl Guess {
         }
     }
 
-    pub fn see(&mut self, cell: Cell<'_>) {
+    pub fn see_on_line(&mut self, cell: Cell<'_>, line: u64) {
+        let times = self.times;
+        self.see(cell);
+        if self.times == times {
+            self.first_timeless.get_or_insert(line);
+        }
+    }
+
+    fn see(&mut self, cell: Cell<'_>) {
         let bytes = cell.bytes.trim_ascii();
         if is_null(bytes) {
             return;
@@ -85,9 +98,10 @@ impl Guess {
         self.double = double.as_ref().is_some_and(fits) && (self.long || !is_whole || bytes.len() < 16);
         self.epoch &= double
             .is_some_and(|number| number.is_ok_and(|number| number >= LEAST_EPOCH || COMPACT_DAYS.contains(&number)));
-        self.date = self.date
+        let is_time = self.values - self.times <= FEW
             && (self.epoch || !fits(&Numbers::default().double(bytes)))
             && fits(&self.dates.read(bytes, numbers));
+        self.times += usize::from(is_time);
     }
 
     fn see_items(&mut self, array: &[u8]) {
@@ -106,12 +120,21 @@ impl Guess {
         self.object && self.values > 0
     }
 
-    pub fn is_array(&self) -> bool {
+    fn is_array(&self) -> bool {
         self.array && self.values > 0
     }
 
     fn is_date(&self) -> bool {
-        self.values > 0 && self.date && (!self.double || self.time_rank.is_some())
+        self.times == self.values && self.has_times()
+    }
+
+    fn has_times(&self) -> bool {
+        self.times > 0 && (!self.double || self.time_rank.is_some())
+    }
+
+    /// The first of the few lines that keep it from being the `@timestamp` of so many rows.
+    pub fn spoilt_as_timestamp(&self, rows: usize) -> Option<u64> {
+        self.first_timeless.filter(|_| self.has_times() && rows - self.times <= FEW.min(self.times))
     }
 
     /// How well it would serve as the `@timestamp` of so many rows, if at all: the less, the better.

@@ -1,30 +1,38 @@
 //! Writing the `declare` for an input whose type nobody has declared.
 
 mod guess;
+mod naming;
 
 use std::fmt::Write;
 use std::time::Duration;
 
+use foldhash::{HashMap, HashSet};
+pub use naming::type_name;
+
 use super::Inputs;
+use super::bytes::Window;
 use super::catalogue::{SEQ_KEY, STREAM_KEY};
-use super::rows::{InputFormat, Next, Rows, Wanted, simplify};
+use super::rows::{InputFormat, MAX_ROW, Next, Rows, Wanted, simplify};
 use super::spec::{Reading, Spec};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
+use crate::output::report;
 use guess::Guess;
+use naming::field_name;
 
 /// How much of an input is looked at, and how long a slow one is waited for once it has given a line.
 const SAMPLE_BYTES: usize = 8 << 20;
 const PATIENCE: Duration = Duration::from_secs(2);
 const MAX_TYPES: usize = 256;
-
-/// Words that a rule could not use as the name of a field.
-const RESERVED: [&str; 8] = ["this", "null", "true", "false", "new", "end", "not", "in"];
+/// As many as a type can have.
+const MAX_FIELDS: usize = 4096;
 
 /// A type that is being worked out.
+#[derive(Default)]
 struct Draft {
     name: String,
     /// By the name of the column.
     columns: Vec<(String, Guess)>,
+    places: HashMap<String, usize>,
     rows: usize,
     is_text: bool,
 }
@@ -36,47 +44,91 @@ impl Inputs {
         let mut drafts = Vec::new();
         for (spec, slot) in &mut self.opened {
             let is_new = spec.type_name.as_deref().map_or(known.is_empty(), |name| !is_known(name));
-            let Some(mut window) = slot.take_if(|_| is_new) else { continue };
-            window.prefetch(SAMPLE_BYTES, PATIENCE).map_err(|error| spec.unreadable(&error))?;
-            let opened = Rows::open(window, self.reading.input_format, &Wanted::default());
-            *slot = Some(match opened.map_err(|error| spec.unreadable(&error))? {
-                Ok(mut rows) => {
-                    sample(&mut rows, spec, &self.reading, &mut drafts);
-                    rows.into_window()
-                }
-                Err(window) => window,
-            });
+            let Some(window) = slot.take_if(|_| is_new) else { continue };
+            *slot = Some(look_at(window, SAMPLE_BYTES, spec, &self.reading, &mut drafts)?);
         }
         Ok(drafts.iter().map(Draft::declaration).collect::<Vec<_>>().join("\n"))
     }
 }
 
-fn sample(rows: &mut Rows, spec: &Spec, reading: &Reading, drafts: &mut Vec<Draft>) {
+/// Adds the first rows of an input to the drafts, and gives its window back whole.
+fn look_at(
+    mut window: Window,
+    bytes: usize,
+    spec: &Spec,
+    reading: &Reading,
+    drafts: &mut Vec<Draft>,
+) -> Result<Window> {
+    window.prefetch(bytes, PATIENCE).map_err(|error| spec.unreadable(&error))?;
+    let opened = Rows::open(window, reading.input_format, &Wanted::default());
+    let mut rows = match opened.map_err(|error| spec.unreadable(&error))? {
+        Ok(rows) => rows,
+        Err(window) => return Ok(window),
+    };
+    let too_many = |what| {
+        let mend = "`declare` what you need of it";
+        Failure::input(format!("{} has more than {what}, which is too many to infer; {mend}", spec.label()))
+    };
+    let seen = sample(&mut rows, spec, reading, drafts).ok_or_else(|| too_many(format!("{MAX_TYPES} types")))?;
+    if rows.has_more_columns() || drafts.iter().any(|draft| draft.columns.len() > MAX_FIELDS) {
+        return Err(too_many(format!("{MAX_FIELDS} columns or keys")));
+    }
+    let window = rows.into_window();
+    match seen {
+        Seen::Nothing if bytes == SAMPLE_BYTES && window.from(0).len() >= bytes => {
+            look_at(window, MAX_ROW + SAMPLE_BYTES, spec, reading, drafts)
+        }
+        Seen::Bad(line, reason) => {
+            report::warn(format_args!("{} has no row to infer a type from; line {line}: {reason}", spec.label()));
+            Ok(window)
+        }
+        Seen::Nothing | Seen::Rows => Ok(window),
+    }
+}
+
+enum Seen {
+    Nothing,
+    /// Only bad rows, and this was the first.
+    Bad(u64, String),
+    Rows,
+}
+
+/// None if there are too many types.
+fn sample(rows: &mut Rows, spec: &Spec, reading: &Reading, drafts: &mut Vec<Draft>) -> Option<Seen> {
     let usual = spec.type_name.clone().unwrap_or_else(|| type_name(spec.stem().unwrap_or("Event")));
     // For each draft, where each of this input's columns is in it.
     let mut places: Vec<Vec<Option<usize>>> = Vec::new();
-    while let next @ (Next::Row | Next::Malformed(_)) = rows.next_at_hand() {
-        if next != Next::Row || rows.repeats_header() {
-            continue;
+    let (mut seen, mut labelled, mut searched) = (Seen::Nothing, None, 0);
+    loop {
+        match (rows.next_at_hand(), &seen) {
+            (Next::Row, _) if !rows.repeats_header() => seen = Seen::Rows,
+            (Next::Pending | Next::End, _) => return Some(seen),
+            (Next::Malformed(reason), Seen::Nothing) => {
+                seen = Seen::Bad(rows.start().lines + 1, reason);
+                continue;
+            }
+            _ => continue,
         }
         let (row, columns) = (rows.row(), rows.columns());
-        let labelled = columns.iter().position(|column| column.eq_ignore_ascii_case(&reading.type_field));
+        let mut new_columns = std::mem::replace(&mut searched, columns.len())..columns.len();
+        labelled = labelled.or_else(|| new_columns.find(|&at| columns[at].eq_ignore_ascii_case(&reading.type_field)));
         let label = labelled.filter(|_| spec.type_name.is_none()).map(|column| row.cell(column));
         let label = label.filter(|cell| !cell.is_absent()).map(|cell| type_name(&String::from_utf8_lossy(cell.bytes)));
-        let Some(index) = draft_named(drafts, label.as_ref().unwrap_or(&usual)) else { continue };
+        let index = draft_named(drafts, label.as_ref().unwrap_or(&usual))?;
         places.resize(drafts.len(), Vec::new());
         let (draft, places) = (&mut drafts[index], &mut places[index]);
         draft.rows += 1;
         draft.is_text = rows.format() == InputFormat::Text;
         places.resize(columns.len(), None);
-        for (column, name) in columns.iter().enumerate() {
-            let cell = row.cell(column);
-            let is_shared = rows.format() == InputFormat::Json || label.is_some();
-            let is_label = ["", "@type", STREAM_KEY, SEQ_KEY].contains(&name.as_str())
-                || (label.is_some() && labelled == Some(column));
-            if !(is_label || cell.is_absent() && is_shared) {
+        let is_shared = rows.format() == InputFormat::Json || label.is_some();
+        for (column, (name, cell)) in columns.iter().zip(row.iter()).enumerate() {
+            let is_label = || {
+                ["", "@type", STREAM_KEY, SEQ_KEY].contains(&name.as_str())
+                    || (label.is_some() && labelled == Some(column))
+            };
+            if !(cell.is_absent() && is_shared || is_label()) {
                 let place = *places[column].get_or_insert_with(|| draft.column(name, reading));
-                draft.columns[place].1.see(cell);
+                draft.columns[place].1.see_on_line(cell, rows.start().lines + 1);
             }
         }
     }
@@ -84,82 +136,57 @@ fn sample(rows: &mut Rows, spec: &Spec, reading: &Reading, drafts: &mut Vec<Draf
 
 fn draft_named(drafts: &mut Vec<Draft>, name: &str) -> Option<usize> {
     drafts.iter().position(|draft| draft.name == name).or_else(|| {
-        let draft = Draft { name: name.to_owned(), columns: Vec::new(), rows: 0, is_text: false };
+        let draft = Draft { name: name.to_owned(), ..Draft::default() };
         (drafts.len() < MAX_TYPES).then(|| drafts.push(draft)).map(|()| drafts.len() - 1)
     })
 }
 
 impl Draft {
     fn column(&mut self, name: &str, reading: &Reading) -> usize {
-        self.columns.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
+        *self.places.entry(name.to_owned()).or_insert_with(|| {
             self.columns.push((name.to_owned(), Guess::new(name, reading.decimal)));
             self.columns.len() - 1
         })
     }
 
-    /// An object is given by its members, and so is an array unless it makes a list.
-    fn stored_columns(&self) -> impl Iterator<Item = &(String, Guess)> {
-        let is_inside = |name: &str, parent: &str| name.strip_prefix(parent).is_some_and(|rest| rest.starts_with('.'));
-        self.columns.iter().filter(move |(name, guess)| {
-            let in_array = self.columns.iter().any(|(parent, guess)| guess.is_array() && is_inside(name, parent));
-            !guess.is_object() && !in_array
-        })
+    fn warn_of_spoilt_timestamp(&self) {
+        let spoilt = |(column, guess): &(String, Guess)| Some((column.clone(), guess.spoilt_as_timestamp(self.rows)?));
+        if let Some((column, line)) = self.columns.iter().find_map(spoilt) {
+            report::warn(format_args!(
+                "the rows of {} are taken for facts, since line {line} has no time in `{column}`; \
+                 remove that row, or declare the type and give --on-error skip",
+                self.name
+            ));
+        }
     }
 
     fn declaration(&self) -> String {
         let mut fields: Vec<(String, &String, &Guess)> = Vec::new();
-        for (column, guess) in self.stored_columns() {
+        let (mut taken, mut numbers) = (HashSet::default(), HashMap::default());
+        let mut namesakes: HashMap<String, usize> = HashMap::default();
+        self.columns.iter().for_each(|(column, _)| *namesakes.entry(simplify(column)).or_default() += 1);
+        // An object is given by its members.
+        for (column, guess) in self.columns.iter().filter(|(_, guess)| !guess.is_object()) {
             let base = field_name(column);
-            let mut names = std::iter::once(base.clone()).chain((2..).map(|number| format!("{base}{number}")));
-            let name = names.find(|name| fields.iter().all(|(taken, ..)| taken != name)).unwrap_or_default();
-            fields.push((name, column, guess));
+            let numbered = numbers.entry(base.clone()).or_insert(2_usize..).map(|number| format!("{base}{number}"));
+            let name = std::iter::once(base.clone()).chain(numbered).find(|name| taken.insert(name.clone()));
+            fields.push((name.unwrap_or_default(), column, guess));
         }
         let ranked = fields.iter().filter_map(|(name, _, guess)| Some((guess.rank_as_timestamp(self.rows)?, name)));
         let mut text = format!("declare {}\n", self.name);
         text += &match ranked.min_by_key(|(rank, _)| *rank) {
             Some((_, name)) => format!("    @role( event )\n    @timestamp( {name} )\n"),
             None if self.is_text => "    @role( event )\n".to_owned(),
-            None => "    // No column holds a time in every row, so these are facts.\n".to_owned(),
+            None => {
+                self.warn_of_spoilt_timestamp();
+                "    // No column holds a time in every row, so these are facts.\n".to_owned()
+            }
         };
         for (name, column, guess) in &fields {
-            let is_found =
-                simplify(name) == simplify(column) && !name.ends_with(|c: char| c.is_ascii_digit()) || name == *column;
+            let is_found = name == *column || (simplify(name) == simplify(column) && namesakes[&simplify(column)] == 1);
             let source = if is_found { String::new() } else { format!(" @source( {} )", serde_json::json!(column)) };
             writeln!(text, "    {name} : {}{source}", guess.type_name()).ok();
         }
         text + "end\n"
     }
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
-}
-
-fn capitalised(word: &str) -> String {
-    let mut letters = word.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
-}
-
-fn type_name(text: &str) -> String {
-    let name: String = words(text).map(capitalised).collect();
-    if name.starts_with(char::is_alphabetic) { name } else { format!("Event{name}") }
-}
-
-/// The column's own name where a rule can use that, and else its words in camel case.
-fn field_name(column: &str) -> String {
-    let mut lower = words(column).map(str::to_lowercase);
-    let name = match column.chars().all(|c| c.is_alphanumeric() || c == '_') {
-        true => column.to_owned(),
-        false => lower.next().into_iter().chain(words(column).skip(1).map(|word| capitalised(&soften(word)))).collect(),
-    };
-    match name.starts_with(|c: char| c.is_alphabetic() || c == '_') {
-        true if RESERVED.contains(&name.as_str()) => name + "_",
-        true => name,
-        false => format!("column{name}"),
-    }
-}
-
-/// `ID` becomes `id`, but `magType` stays.
-fn soften(word: &str) -> String {
-    if word.contains(char::is_lowercase) { word.to_owned() } else { word.to_lowercase() }
 }

@@ -3,9 +3,12 @@
 //! The `csv` crate never fails: it reads a quote after a space as text, and lets an unclosed quote swallow the rest of
 //! a file. Both would be silent misreads here, and rows must be cut in place from a buffer that may end mid-row.
 
+use super::MAX_COLUMNS;
 use super::row::{Cells, Extent, Span, Spelling, Split, count_lines, line, line_end};
 
 const ONES: u64 = 0x0101_0101_0101_0101;
+/// Longer rows go the general way, which bounds the number of cells.
+const PLAIN_WORDS: usize = 1 << 13;
 
 /// The high bit of each byte of `word` that is below `limit`, and maybe of some bytes after the first such.
 #[inline]
@@ -23,7 +26,7 @@ fn equal(word: u64, byte: u8) -> u64 {
 pub fn split_plain(bytes: &[u8], delimiter: u8, cells: &mut Cells) -> Option<usize> {
     cells.clear();
     let mut start = 0;
-    for (index, chunk) in bytes.as_chunks().0.iter().enumerate() {
+    for (index, chunk) in bytes.as_chunks().0.iter().take(PLAIN_WORDS).enumerate() {
         let word = u64::from_le_bytes(*chunk);
         let mut marks = equal(word, delimiter) | equal(word, b'"') | below(word, b'\r' + 1);
         while marks != 0 {
@@ -48,6 +51,7 @@ pub fn split_plain(bytes: &[u8], delimiter: u8, cells: &mut Cells) -> Option<usi
 }
 
 /// Cuts the first row of `bytes` into cells. Spaces around a cell are not part of it, unless they are within quotes.
+/// Of too many cells, one more than the limit is kept.
 #[inline]
 pub fn split(bytes: &[u8], delimiter: u8, at_end: bool, cells: &mut Cells) -> Split {
     cells.clear();
@@ -67,7 +71,9 @@ pub fn split(bytes: &[u8], delimiter: u8, at_end: bool, cells: &mut Cells) -> Sp
             Span::in_row(start, start + bytes[start..at].trim_ascii_end().len(), Spelling::Text)
         };
         blank &= span.is_absent();
-        cells.spans.push(span);
+        if cells.spans.len() <= MAX_COLUMNS {
+            cells.spans.push(span);
+        }
         let extent = match bytes.get(at) {
             Some(&byte) if byte == delimiter => {
                 at += 1;

@@ -20,6 +20,8 @@ use crate::input::cells::NOT_UTF8;
 pub const MAX_DEPTH: usize = 128;
 /// Beyond this many keys, those that fill no field are not remembered.
 const MAX_COLUMNS: usize = 4096;
+/// Each member repeats the path to it in its name, so an object with a longer one is not opened unasked.
+const MAX_PATH: usize = 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Framing {
@@ -34,6 +36,7 @@ pub struct Json {
     /// Keys, with those of their parents before them and dots between.
     pub columns: Vec<String>,
     pub assumed_western: bool,
+    pub has_more_columns: bool,
     wanted: Wanted,
     keys: Vec<Key>,
     /// The first is the row itself.
@@ -58,7 +61,8 @@ struct Level {
 impl Json {
     pub fn new(framing: Framing, wanted: Wanted) -> Self {
         let levels = vec![Level::default()];
-        Json { framing, columns: Vec::new(), assumed_western: false, wanted, keys: Vec::new(), levels }
+        let (columns, keys) = (Vec::new(), Vec::new());
+        Json { framing, columns, assumed_western: false, has_more_columns: false, wanted, keys, levels }
     }
 
     /// How many keys lead to a column.
@@ -120,8 +124,10 @@ impl Json {
     #[cold]
     fn add_column(&mut self, level: usize, key: &str) -> Option<usize> {
         let name = format!("{}{key}", self.levels[level].prefix);
-        let (read, opened) = (self.wanted.reads(&name), self.wanted.leads_into(&name));
+        let read = self.wanted.reads(&name);
+        let opened = if self.wanted.is_everything() { name.len() <= MAX_PATH } else { self.wanted.leads_into(&name) };
         if self.columns.len() >= MAX_COLUMNS && (self.wanted.is_everything() || !(read || opened)) {
+            self.has_more_columns = true;
             return None;
         }
         let inside = opened.then(|| {
@@ -156,7 +162,9 @@ impl Members<'_> {
                 return Err(E::custom(format_args!("the key `{}` is there twice", self.json.columns[column])));
             }
         }
-        if let Some(level) = inside.filter(|_| value.starts_with(['{', '['])) {
+        // Unless an item is asked for, an array is one value.
+        let opens = || value.starts_with('{') || (value.starts_with('[') && !self.json.wanted.is_everything());
+        if let Some(level) = inside.filter(|_| opens()) {
             let members = Members { json: self.json, cells: self.cells, row: self.row, level };
             serde_json::Deserializer::from_str(value).deserialize_any(members).map_err(E::custom)?;
         }

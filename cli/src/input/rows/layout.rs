@@ -53,6 +53,7 @@ pub fn find(head: &[u8], at_end: bool, given: Option<InputFormat>, wanted: &Want
         (None | Some(InputFormat::Json), Some(Framing::Braces)) => Some(Layout::Json(Framing::Braces)),
         _ if !has_line || (text.trim_ascii_end() == b"[" && !at_end) => None,
         (None, Some(_)) | (Some(InputFormat::Json), _) => Some(Layout::Json(Framing::Lines)),
+        (None, None) if wanted.is_everything() && starts_json(head) => Some(Layout::Json(Framing::Lines)),
         (_, _) if wanted.is_everything() => Some(find_unaided(head, at_end, given)),
         (_, _) => find_named(head, at_end, given, wanted),
     }

@@ -18,6 +18,8 @@ use layout::Layout;
 use row::{Cells, Extent, Split};
 
 pub const MAX_ROW: usize = 16 << 20;
+/// As many as a spreadsheet has.
+const MAX_COLUMNS: usize = 16_384;
 /// How many bytes before the last row taken stay at hand, to be hashed into its position.
 pub const TAIL: u64 = 1 << 16;
 
@@ -61,6 +63,8 @@ pub struct Rows {
     end: Mark,
     /// What the rest of a line that was cut short is: a bad row for this reason, or else passed over.
     cut: Option<Option<&'static str>>,
+    /// Whether a JSON object was given up before its end. What follows would pass the objects inside it off as rows.
+    is_lost: bool,
     /// The line of the header, if other rows stand above it.
     pub header_below_title: Option<u32>,
 }
@@ -79,6 +83,9 @@ impl Rows {
         };
         let (mut end, mut header_below_title) = (Mark::default(), None);
         let format = match layout {
+            Layout::Csv(header) if header.names.len() > MAX_COLUMNS => {
+                return Err(io::Error::other(format!("its header has more than {MAX_COLUMNS} columns")));
+            }
             Layout::Csv(header) => {
                 end = end.after(header.extent);
                 header_below_title = (header.titles > 0).then_some(header.extent.lines);
@@ -89,7 +96,17 @@ impl Rows {
             Layout::Text => Format::Text([LINE.to_owned()]),
         };
         let cells = Cells::default();
-        Ok(Ok(Rows { window, format, cells, taken: end, start: end, end, cut: None, header_below_title }))
+        Ok(Ok(Rows {
+            window,
+            format,
+            cells,
+            taken: end,
+            start: end,
+            end,
+            cut: None,
+            is_lost: false,
+            header_below_title,
+        }))
     }
 
     /// The window, whole if only `next_at_hand` was used.
@@ -120,6 +137,11 @@ impl Rows {
         if let Format::Json(json) = &self.format { json.depth(column) } else { 0 }
     }
 
+    /// Whether JSON has had more keys than are remembered.
+    pub fn has_more_columns(&self) -> bool {
+        matches!(&self.format, Format::Json(json) if json.has_more_columns)
+    }
+
     pub fn assumed_western(&self) -> bool {
         matches!(&self.format, Format::Json(json) if json.assumed_western)
     }
@@ -147,7 +169,7 @@ impl Rows {
 
     /// Goes back to a mark that was passed with `next_at_hand`.
     pub fn rewind(&mut self, mark: Mark) {
-        (self.taken, self.start, self.end, self.cut) = (mark, mark, mark, None);
+        (self.taken, self.start, self.end, self.cut, self.is_lost) = (mark, mark, mark, None, false);
     }
 
     /// Goes on from where an earlier reading stopped. False if the input is shorter than that.
@@ -156,11 +178,14 @@ impl Rows {
         if !self.window.jump(mark.offset.saturating_sub(TAIL), mark.offset)? {
             return Ok(false);
         }
-        let by_lines = !matches!(&self.format, Format::Json(json) if json.framing == Framing::Braces);
-        if by_lines && !matches!(self.window.from(mark.offset.saturating_sub(1)), [b'\n' | b'\r', ..]) {
+        if self.is_by_lines() && !matches!(self.window.from(mark.offset.saturating_sub(1)), [b'\n' | b'\r', ..]) {
             self.cut = Some(Some("the start of this line was stored while it was still being written"));
         }
         Ok(true)
+    }
+
+    fn is_by_lines(&self) -> bool {
+        !matches!(&self.format, Format::Json(json) if json.framing == Framing::Braces)
     }
 
     /// Takes the present row, and moves to the next.
@@ -180,6 +205,10 @@ impl Rows {
 
     #[inline(never)]
     fn next_of_any_kind(&mut self) -> io::Result<Next> {
+        if self.is_lost {
+            let line = self.start.lines + 1;
+            return Err(io::Error::other(format!("the end of the object on line {line} was not found")));
+        }
         loop {
             let next = self.next_at_hand();
             if next != Next::Pending
@@ -194,6 +223,9 @@ impl Rows {
     /// The same, without reading more of the input.
     #[inline]
     pub fn next_at_hand(&mut self) -> Next {
+        if self.is_lost {
+            return Next::Pending;
+        }
         if self.start != self.end {
             (self.taken, self.start) = (self.end, self.end);
         }
@@ -229,7 +261,7 @@ impl Rows {
         };
         if matches!(split, Split::Incomplete) && bytes.len() > MAX_ROW {
             let extent = row::line(bytes, 0, false).map(|(_, extent)| extent);
-            self.cut = extent.is_none().then_some(None);
+            (self.cut, self.is_lost) = (extent.is_none().then_some(None), !self.is_by_lines());
             return Split::Malformed(extent.unwrap_or(Extent { bytes: MAX_ROW, lines: 0 }), too_long());
         }
         split
@@ -240,6 +272,9 @@ impl Rows {
     fn check_width(&self) -> Next {
         let Format::Csv { columns, named, delimiter } = &self.format else { return Next::Row };
         let spans = &self.cells.spans;
+        if spans.len() > MAX_COLUMNS {
+            return Next::Malformed(format!("the row has more than {MAX_COLUMNS} columns"));
+        }
         let surplus = spans.get(columns.len()..).unwrap_or_default();
         if spans.len() >= *named && surplus.iter().all(|span| span.is_absent()) {
             return Next::Row;
@@ -271,5 +306,5 @@ fn split_rest(bytes: &[u8], at_end: bool, cut: &mut Option<Option<&'static str>>
 }
 
 fn too_long() -> String {
-    format!("the row is longer than {} MiB, or a quote in it is never closed", MAX_ROW >> 20)
+    format!("the row is longer than {} MiB, or a quote or bracket in it is never closed", MAX_ROW >> 20)
 }

@@ -1,0 +1,45 @@
+//! Names that a rule can use, for the types and the columns of an input.
+
+const RESERVED_FIELDS: [&str; 8] = ["this", "null", "true", "false", "new", "end", "not", "in"];
+const RESERVED_TYPES: [&str; 9] = ["String", "Long", "Integer", "Short", "Byte", "Double", "Float", "Boolean", "Date"];
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+fn capitalised(word: &str) -> String {
+    let mut letters = word.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// A change of case can part a letter from its accent, as in `İ`, and a name cannot hold the accent alone.
+fn without_marks(mut name: String) -> String {
+    name.retain(|c| c.is_alphanumeric() || c == '_');
+    name
+}
+
+pub fn type_name(text: &str) -> String {
+    let name = without_marks(words(text).map(capitalised).collect());
+    let is_usable = name.starts_with(char::is_alphabetic) && !RESERVED_TYPES.contains(&name.as_str());
+    if is_usable { name } else { format!("Event{name}") }
+}
+
+/// The column's own name where a rule can use that, and else its words in camel case.
+pub fn field_name(column: &str) -> String {
+    let mut lower = words(column).map(str::to_lowercase);
+    let name = match column.chars().all(|c| c.is_alphanumeric() || c == '_') {
+        true => column.to_owned(),
+        false => lower.next().into_iter().chain(words(column).skip(1).map(|word| capitalised(&soften(word)))).collect(),
+    };
+    let name = without_marks(name);
+    match name.starts_with(|c: char| c.is_alphabetic() || c == '_') {
+        true if RESERVED_FIELDS.contains(&name.as_str()) => name + "_",
+        true => name,
+        false => format!("column{name}"),
+    }
+}
+
+/// `ID` becomes `id`, but `magType` stays.
+fn soften(word: &str) -> String {
+    if word.contains(char::is_lowercase) { word.to_owned() } else { word.to_lowercase() }
+}
