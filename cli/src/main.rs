@@ -10,16 +10,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use failure::Status;
 use output::report;
 
 fn main() -> ExitCode {
     let Err(failure) = commands::Whilst::parse().run() else { return ExitCode::SUCCESS };
-    report::Progress::clear();
-    match failure.status {
-        Status::OutputClosed => {}
-        _ if failure.rendered => report::say(&failure.message),
-        _ => report::say(format_args!("error: {}", failure.message)),
-    }
+    report::failure(&failure);
     ExitCode::from(failure.status as u8)
 }

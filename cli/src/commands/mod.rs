@@ -11,6 +11,7 @@ mod replay;
 mod report;
 mod rule_file;
 mod run;
+mod shell;
 mod shell_support;
 mod subject;
 mod test;
@@ -55,6 +56,7 @@ enum Command {
     Why(why::Why),
     Report(report::Report),
     Test(test::Test),
+    Shell(shell::Shell),
     Infer(ingest::Infer),
     Status(upkeep::Status),
     Verify(upkeep::Verify),
@@ -82,6 +84,7 @@ impl Whilst {
             Command::Why(command) => command.run(),
             Command::Report(command) => command.run(),
             Command::Test(command) => command.run(),
+            Command::Shell(command) => command.run(),
             Command::Infer(command) => command.run(),
             Command::Status(command) => command.run(),
             Command::Verify(command) => command.run(),

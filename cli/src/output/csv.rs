@@ -77,8 +77,10 @@ fn quoted(text: Cow<'_, str>) -> Cow<'_, str> {
 
 /// Apostrophes before such text are passed over, so that adding one can always be undone.
 fn looks_like_formula(text: &[u8]) -> bool {
-    let first = text.iter().find(|byte| !matches!(byte, b'\'' | b' '));
-    text != b"-Infinity" && first.is_some_and(|byte| b"=+-@\t\r".contains(byte))
+    // East Asian spreadsheets take the wide signs too.
+    const SIGNS: [&str; 11] = ["=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠"];
+    let rest = &text[text.iter().take_while(|byte| matches!(byte, b'\'' | b' ')).count()..];
+    text != b"-Infinity" && SIGNS.iter().any(|sign| rest.starts_with(sign.as_bytes()))
 }
 
 /// The text of a cell without the apostrophe that kept it from being a formula.

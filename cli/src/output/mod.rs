@@ -101,6 +101,9 @@ impl Printer {
 
     fn write(&mut self, row: &impl Serialize) -> io::Result<()> {
         if let Sink::Lines = self.sink {
+            if self.on_terminal {
+                return writeln!(self.out, "{}", report::harmless_json(&serde_json::to_string(row)?));
+            }
             serde_json::to_writer(&mut self.out, row)?;
             return self.out.write_all(b"\n");
         }

@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::failure::{Failure, Status};
+
 /// Quick work shows no bar.
 const BAR_DELAY: Duration = Duration::from_millis(400);
 
@@ -17,13 +19,21 @@ const BAR_DELAY: Duration = Duration::from_millis(400);
 static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
 static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
+fn steers(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Text with each control character spelled out, so that it cannot steer a terminal.
 pub fn harmless(text: &str) -> Cow<'_, str> {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(steers) {
         return Cow::Borrowed(text);
     }
     text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// The same for JSON, which itself escapes only the controls of ASCII. Its values stay as they are.
+pub fn harmless_json(json: &str) -> String {
+    json.chars().map(|c| if steers(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect()
 }
 
 /// The same, line by line.
@@ -58,6 +68,17 @@ pub fn say(message: impl Display) {
     let line = format!("{style}{label}{style:#}{}\n", &text[label.len()..]);
     // There is nowhere left to report a failure to report.
     around_bar(|| anstream::stderr().write_all(line.as_bytes()).ok());
+}
+
+/// Says why a command stopped, unless there is nothing to say.
+pub fn failure(failure: &Failure) {
+    Progress::clear();
+    match failure.status {
+        Status::OutputClosed => {}
+        _ if failure.message.is_empty() => {}
+        _ if failure.rendered => say(&failure.message),
+        _ => say(format_args!("error: {}", failure.message)),
+    }
 }
 
 pub fn note(message: impl Display) {
@@ -121,5 +142,13 @@ impl Progress {
 impl Drop for Progress {
     fn drop(&mut self) {
         Progress::clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn json_for_a_terminal_keeps_its_values() {
+        assert_eq!(super::harmless_json("[\"é\u{9b}2J\u{202e}\\n\"]"), r#"["é\u009b2J\u202e\n"]"#);
     }
 }

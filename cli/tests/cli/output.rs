@@ -47,6 +47,10 @@ fn an_export_is_read_back_as_it_was() {
 fn text_is_neither_a_formula_nor_a_command_to_the_terminal() {
     let here = with_notes();
     assert!(here.ok("whilst events db --format csv").out.contains(",'=1+1,"));
+    let formulas = ["+1+1", "-1+1", "@SUM(1)", " =1", "\t=1", "\n=1", "＝1"];
+    here.write("more.jsonl", formulas.map(|text| format!("{}\n", serde_json::json!({ "text": text }))).concat());
+    let csv = here.ok("whilst run -e 'More( $t : text )' more.jsonl --format csv").out;
+    formulas.iter().for_each(|text| assert!(csv.contains(&format!("'{text}")), "{text:?} in {csv}"));
     assert!(here.ok("whilst events db --format table").out.contains(r"\nlines\u{1b}[2J"));
 }
 

@@ -129,8 +129,13 @@ impl Running {
         self.0.try_wait().unwrap().is_some()
     }
 
-    pub fn signal(mut self, name: &str) -> ExitStatus {
+    pub fn notify(&self, name: &str) {
         assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", self.0.id())]).status().unwrap().success());
+    }
+
+    /// Sends a signal that must end it.
+    pub fn signal(mut self, name: &str) -> ExitStatus {
+        self.notify(name);
         wait_until(|| self.has_ended());
         self.0.wait().unwrap()
     }

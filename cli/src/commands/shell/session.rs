@@ -1,0 +1,235 @@
+//! What the shell remembers, and what its commands do.
+
+use std::io::Write;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use whilst::{Rules, TypeInfo};
+
+use super::complete::Vocabulary;
+use super::job::{Jobs, spell};
+use super::script::{self, Definition, Statement};
+use crate::commands::options::stores;
+use crate::commands::rule_file::read_text;
+use crate::failure::{Failure, Result};
+use crate::input::parse_time;
+use crate::output::print_text;
+use crate::output::report::{self, counted};
+
+/// Each with its arguments and what it does.
+pub const COMMANDS: [(&str, &str, &str); 10] = [
+    (".types", "[TYPE…]", "List the types and their fields"),
+    (".load", "FILE", "Take a rule file in place of all rule text so far"),
+    (".query", "[NAME] [OPTION…]", "Run a query, or a rule's conditions, as `whilst query` does"),
+    (".replay", "[OPTION…]", "Run the rules, as `whilst replay` does"),
+    (".explain", "[OPTION…]", "Show what the rules keep, and their plans"),
+    (".range", "[FROM [TO]]", "Keep to these times; - leaves an end open"),
+    (".limit", "[N]", "Stop after N matches"),
+    (".format", "[table|jsonl|csv]", "Print rows in this way"),
+    (".help", "", "Show this"),
+    (".quit", "", "Leave, as Ctrl-D does"),
+];
+pub const FORMATS: [&str; 3] = ["table", "jsonl", "csv"];
+/// So that a first look at a large store does not flood the terminal.
+const TYPED_LIMIT: u64 = 100;
+const HELP: &str = "\
+Conditions run as a query:   $o : Order( amount > 100 ) not Ack( id == $o.id )
+They go on in the next line while a bracket is open, or after `and`, `or` or a backslash.
+A `declare`, `rule` or `query` is kept until one of the same name takes its place.
+Ctrl-C stops what is running. A setting without a value is unset.
+";
+
+pub struct Session {
+    program: PathBuf,
+    store: PathBuf,
+    definitions: Vec<Definition>,
+    /// The definitions, as they were last checked.
+    rules: Option<Rules>,
+    /// Options and their values, for each run.
+    settings: Vec<(&'static str, String)>,
+    jobs: Jobs,
+}
+
+impl Session {
+    pub fn open(store: &Path, is_typed: bool) -> Result<Self> {
+        stores().open_read_only(store)?;
+        let lost = |error| Failure::usage(format!("cannot start the shell: {error}"));
+        Ok(Session {
+            program: std::env::current_exe().map_err(lost)?,
+            store: if store.to_string_lossy().starts_with('-') { Path::new(".").join(store) } else { store.to_owned() },
+            definitions: Vec::new(),
+            rules: None,
+            settings: is_typed.then(|| ("--limit", TYPED_LIMIT.to_string())).into_iter().collect(),
+            jobs: Jobs::new(is_typed)?,
+        })
+    }
+
+    pub fn vocabulary(&self) -> Vocabulary {
+        let rules = self.rules.iter().flat_map(Rules::iter).map(|rule| rule.name().to_owned()).collect();
+        Vocabulary { types: self.types().unwrap_or_default(), rules }
+    }
+
+    pub fn obey(&mut self, statement: Statement<'_>) -> Result<ControlFlow<()>> {
+        match statement {
+            Statement::Command(".quit") => return Ok(ControlFlow::Break(())),
+            Statement::Command(line) => self.command(&script::words(line).map_err(Failure::usage)?),
+            Statement::Definitions(definitions) => self.define(definitions),
+            Statement::Conditions(text) => self.ask("query", &[format!("-e={text}")]),
+        }
+        .map(ControlFlow::Continue)
+    }
+
+    fn command(&mut self, words: &[String]) -> Result<()> {
+        let Some((name, arguments)) = words.split_first() else { return Ok(()) };
+        match (name.as_str(), arguments) {
+            (".help", []) => {
+                let line = |(name, arguments, does)| format!("\n{:<27}{does}", format!("{name} {arguments}"));
+                print_text(HELP.to_owned() + &COMMANDS.map(line).concat())
+            }
+            (".types", names) => self.print_types(names),
+            (".load", [path]) => self.load(path.as_ref()),
+            (".query", [name, ..]) if !name.starts_with('-') => {
+                self.ask("query", &[&["--query".to_owned()], arguments].concat())
+            }
+            (".query" | ".replay" | ".explain", _) => self.ask(&name[1..], arguments),
+            (".range", [] | [_] | [_, _]) => self.set_range(arguments),
+            (".limit", [] | [_]) if arguments.iter().all(|count| count.parse::<u64>().is_ok()) => {
+                self.set("--limit", arguments.first().cloned());
+                Ok(())
+            }
+            (".format", [] | [_]) if arguments.iter().all(|format| FORMATS.contains(&format.as_str())) => {
+                self.set("--format", arguments.first().cloned());
+                Ok(())
+            }
+            _ => Err(Failure::usage(match COMMANDS.iter().find(|(known, ..)| known == name) {
+                Some((_, arguments, _)) => format!("write it as `{}`", format!("{name} {arguments}").trim_end()),
+                None => format!("there is no command `{name}`; there are {}", COMMANDS.map(|known| known.0).join(" ")),
+            })),
+        }
+    }
+
+    fn set(&mut self, option: &'static str, value: Option<String>) {
+        self.settings.retain(|(known, _)| *known != option);
+        self.settings.extend(value.map(|value| (option, value)));
+    }
+
+    fn set_range(&mut self, ends: &[String]) -> Result<()> {
+        let end = |at: usize| {
+            let time = ends.get(at).filter(|text| *text != "-").map(|text| parse_time(text));
+            time.transpose().map_err(Failure::usage)
+        };
+        let (from, to) = (end(0)?, end(1)?);
+        if let Some((from, to)) = from.zip(to).filter(|(from, to)| from > to) {
+            return Err(Failure::usage(format!("{from} is after {to}")));
+        }
+        self.set("--from", from.map(|time| time.to_string()));
+        self.set("--to", to.map(|time| time.to_string()));
+        Ok(())
+    }
+
+    fn stored_types(&self) -> Result<Vec<TypeInfo>> {
+        Ok(stores().open_read_only(&self.store)?.types()?)
+    }
+
+    fn types(&self) -> Result<Vec<TypeInfo>> {
+        let mut types = self.stored_types()?;
+        let mut declared = self.rules.as_ref().map(Rules::declared_types).unwrap_or_default();
+        declared.retain(|info| types.iter().all(|stored| stored.name() != info.name()));
+        types.extend(declared);
+        Ok(types)
+    }
+
+    fn print_types(&self, names: &[String]) -> Result<()> {
+        let mut types = self.types()?;
+        if let Some(name) = names.iter().find(|name| types.iter().all(|info| info.name() != *name)) {
+            return Err(Failure::usage(format!("there is no type `{name}`; .types lists them")));
+        }
+        types.retain(|info| names.is_empty() || names.iter().any(|name| name == info.name()));
+        types.iter().try_for_each(|info| {
+            let fields: Vec<_> = info.fields().map(|it| format!("{} : {}", it.name(), it.value_type())).collect();
+            let role = if info.is_event() { "event" } else { "fact" };
+            print_text(format_args!("{role} {}( {} )", info.name(), fields.join(", ")))
+        })
+    }
+
+    fn check(&self, file_name: &str, text: &str) -> Result<Rules> {
+        Ok(Rules::builder().file_name(file_name).types(self.stored_types()?).compile(text)?)
+    }
+
+    fn load(&mut self, path: &Path) -> Result<()> {
+        let text = read_text(path)?;
+        let rules = self.check(&path.display().to_string(), &text)?;
+        rules.warnings().iter().for_each(report::say);
+        self.keep(script::definitions(&text, true).0, rules);
+        Ok(())
+    }
+
+    /// Nothing is kept of text that has an error. A query that stands alone is run as well.
+    fn define(&mut self, mut fresh: Vec<Definition>) -> Result<()> {
+        let replaces = |new: &Definition, old: &Definition| new.key.is_some() && new.key == old.key;
+        let is_kept = |old: &&Definition| !fresh.iter().any(|new| replaces(new, old));
+        let kept: Vec<Definition> = self.definitions.iter().filter(is_kept).cloned().collect();
+        // The new text goes first, so that a message counts its lines as they were typed.
+        let typed = text_of(&fresh);
+        let rules = self.check("input", &format!("{typed}\n{}", text_of(&kept)))?;
+        let question = rules.iter().next().filter(|_| matches!(&fresh[..], [only] if only.is_question));
+        let question = question.map(|query| format!("--query={}", query.name()));
+        if question.is_none() {
+            rules.warnings().iter().filter(|warning| warning.span().start < typed.len()).for_each(report::say);
+        }
+        fresh[0].text.insert(0, '\n');
+        // A rule keeps its place, since the order of rules is that of their firings.
+        let mut all = Vec::new();
+        for old in &self.definitions {
+            match fresh.iter().position(|new| replaces(new, old)) {
+                Some(at) => all.push(fresh.remove(at)),
+                None => all.extend(kept.contains(old).then(|| old.clone())),
+            }
+        }
+        all.extend(fresh);
+        self.keep(all, rules);
+        question.map_or(Ok(()), |option| self.ask("query", &[option]))
+    }
+
+    fn keep(&mut self, definitions: Vec<Definition>, rules: Rules) {
+        let queries = rules.iter().filter(|rule| rule.is_query()).count() as u64;
+        let others = counted(rules.iter().len() as u64 - queries, "rule", "rules");
+        report::say(format_args!("the shell has {others} and {}", counted(queries, "query", "queries")));
+        (self.definitions, self.rules) = (definitions, Some(rules));
+    }
+
+    /// Runs a command of `whilst` on the store and the rule text, with the settings that it has a use for.
+    fn ask(&self, name: &str, arguments: &[String]) -> Result<()> {
+        let has = |option: &str| arguments.iter().any(|word| word.split('=').next() == Some(option));
+        let mut command = Command::new(&self.program);
+        command.arg(name).args((name == "explain").then_some("--store")).arg(&self.store);
+        let mut file = None;
+        if !(has("-e") || has("--help")) {
+            if self.definitions.is_empty() {
+                return Err(Failure::usage("there is no rule yet; paste one, or name a file after .load"));
+            }
+            let written = tempfile::Builder::new().prefix("whilst-").suffix(".drl").tempfile();
+            let written =
+                written.and_then(|mut file| file.write_all(text_of(&self.definitions).as_bytes()).map(|()| file));
+            command.arg(file.insert(written.map_err(Failure::output)?).path());
+        }
+        let applies = |option: &str| match option {
+            _ if name == "explain" || has(option) => false,
+            "--limit" => !has("--count") && !has("--diff"),
+            _ => true,
+        };
+        let settings = || self.settings.iter().filter(|(option, _)| applies(option));
+        command.args(settings().map(|(option, value)| format!("{option}={value}"))).args(arguments);
+        let took = self.jobs.run(&mut command, file)?;
+        // They may have left matches out.
+        let narrowing = settings().filter(|(option, _)| *option != "--format");
+        let narrowing: String = narrowing.map(|(option, value)| format!(", {} {value}", &option[2..])).collect();
+        report::say(format_args!("took {}{narrowing}", spell(took)));
+        Ok(())
+    }
+}
+
+fn text_of(definitions: &[Definition]) -> String {
+    definitions.iter().map(|definition| definition.text.as_str()).collect()
+}
