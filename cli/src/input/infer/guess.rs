@@ -8,6 +8,8 @@ const TIME_NAMES: [&str; 7] = ["timestamp", "ts", "time", "datetime", "eventtime
 const LEAST_EPOCH: f64 = 1e9;
 /// Such as 20260131.
 const COMPACT_DAYS: std::ops::Range<f64> = 19e6..22e6;
+/// A longer cell is neither a number nor a date, and trying would take long.
+const LONGEST_VALUE: usize = 512;
 /// How many rows without a time look like a slip, such as a total or a row of units.
 const FEW: usize = 3;
 
@@ -85,6 +87,10 @@ impl Guess {
             }
             Some(truth) => self.truths[usize::from(truth)] = true,
             None => self.boolean = false,
+        }
+        if bytes.len() > LONGEST_VALUE {
+            (self.long, self.double, self.epoch) = (false, false, false);
+            return;
         }
         // A leading zero, a plus or spaces mark a code or a telephone number, which would lose them.
         let is_code = matches!(bytes, [b'0', b'0'..=b'9', ..]) || (bytes.len() > 7 && bytes.starts_with(b"+"));

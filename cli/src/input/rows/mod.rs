@@ -15,6 +15,7 @@ pub use row::{Cell, Row, Spelling};
 use super::bytes::Window;
 use json::{Framing, Json};
 use layout::Layout;
+use names::are_alike;
 use row::{Cells, Extent, Split};
 
 pub const MAX_ROW: usize = 16 << 20;
@@ -288,7 +289,7 @@ impl Rows {
 
     /// Whether the present row repeats the header, as where files were joined.
     pub fn repeats_header(&self) -> bool {
-        let same = |(cell, name): (Cell<'_>, &String)| simplify(&String::from_utf8_lossy(cell.bytes)) == simplify(name);
+        let same = |(cell, name): (Cell<'_>, &String)| are_alike(&String::from_utf8_lossy(cell.bytes), name);
         self.format() == InputFormat::Csv && self.row().iter().zip(self.columns()).all(same)
     }
 }

@@ -7,8 +7,17 @@ pub const LINE: &str = "line";
 
 /// A name without what people vary freely: case, spaces, `_` and `-`.
 pub fn simplify(name: &str) -> String {
+    letters(name).collect()
+}
+
+/// Whether two names are the same when simplified. It stops at the first difference.
+pub fn are_alike(one: &str, other: &str) -> bool {
+    letters(one).eq(letters(other))
+}
+
+fn letters(name: &str) -> impl Iterator<Item = char> {
     let ignored = |c: char| c.is_whitespace() || matches!(c, '_' | '-' | '\u{feff}');
-    name.chars().filter(|&c| !ignored(c)).flat_map(char::to_lowercase).collect()
+    name.chars().filter(move |&c| !ignored(c)).flat_map(char::to_lowercase)
 }
 
 /// The name among `names` that `name` is most likely a misspelling of.
