@@ -96,6 +96,9 @@ pub fn no_match(monitor: &str, id: u64) -> Failure {
 
 /// After `run`, `query` or `replay` has found nothing, gives the same command line as a question.
 pub fn point_to(query: Option<&str>) {
+    if super::shell::is_job() {
+        return report::note(".why says why nothing matched");
+    }
     let words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
     if let Some((line, reads_pipe)) = question_like(&words, query) {
         let again = if reads_pipe { " give the same input to" } else { "" };

@@ -38,6 +38,21 @@ fn pasted_text_takes_the_place_of_its_namesake() {
 }
 
 #[test]
+fn why_asks_about_the_last_question() {
+    let here = with_orders();
+    for (script, command) in [
+        (".format csv\n.query -e 'Order( id > 9 )' --format jsonl\n.why", "-e 'Order( id > 9 )'"),
+        (
+            ".load timeout.drl\nAck( id > 9 )\n.replay --to 2026-01-01\n.why --to 2026-04-01 --key id=3",
+            "timeout.drl --to 2026-04-01 --key id=3",
+        ),
+    ] {
+        let run = shell(&here, 0, script);
+        assert_eq!(run.says(&[".why says why"]).out, here.ok(&format!("whilst why db {command}")).out);
+    }
+}
+
+#[test]
 fn settings_hold_until_they_are_unset() {
     let script = ".format csv\n.limit 1\n.range '2026-03-02 09:00:12' -\nOrder( $id : id )\n.query -e Order() --count
         .range\n.limit\n.format\nAck( $id : id == 1 )";

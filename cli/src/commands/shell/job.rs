@@ -13,6 +13,12 @@ use crate::failure::{Failure, Result, Status};
 use crate::output::report;
 
 const LONGEST_REST: Duration = Duration::from_millis(20);
+const MARK: &str = "WHILST_SHELL_JOB";
+
+/// Whether this process runs a statement of a shell.
+pub fn is_job() -> bool {
+    std::env::var_os(MARK).is_some()
+}
 
 pub struct Jobs {
     signal: Arc<AtomicUsize>,
@@ -38,7 +44,7 @@ impl Jobs {
         self.signal.store(0, Ordering::Relaxed);
         self.is_idle.store(false, Ordering::Relaxed);
         let started = Instant::now();
-        let ended = command.stdin(Stdio::null()).spawn().and_then(|mut child| {
+        let ended = command.env(MARK, "1").stdin(Stdio::null()).spawn().and_then(|mut child| {
             while child.try_wait()?.is_none() {
                 if self.signal.load(Ordering::Relaxed) != 0 {
                     child.kill()?;

@@ -18,11 +18,12 @@ use crate::output::print_text;
 use crate::output::report::{self, counted};
 
 /// Each with its arguments and what it does.
-pub const COMMANDS: [(&str, &str, &str); 10] = [
+pub const COMMANDS: [(&str, &str, &str); 11] = [
     (".types", "[TYPE…]", "List the types and their fields"),
     (".load", "FILE", "Take a rule file in place of all rule text so far"),
     (".query", "[NAME] [OPTION…]", "Run a query, or a rule's conditions, as `whilst query` does"),
     (".replay", "[OPTION…]", "Run the rules, as `whilst replay` does"),
+    (".why", "[OPTION…]", "Say why the last question matched or did not, as `whilst why` does"),
     (".explain", "[OPTION…]", "Show what the rules keep, and their plans"),
     (".range", "[FROM [TO]]", "Keep to these times; - leaves an end open"),
     (".limit", "[N]", "Stop after N matches"),
@@ -33,6 +34,8 @@ pub const COMMANDS: [(&str, &str, &str); 10] = [
 pub const FORMATS: [&str; 3] = ["table", "jsonl", "csv"];
 /// So that a first look at a large store does not flood the terminal.
 const TYPED_LIMIT: u64 = 100;
+/// The options that tell `why` what to ask about.
+const SUBJECTS: [&str; 4] = ["-e", "--rule", "--query", "--monitor"];
 const HELP: &str = "\
 Conditions run as a query:   $o : Order( amount > 100 ) not Ack( id == $o.id )
 They go on in the next line while a bracket is open, or after `and`, `or` or a backslash.
@@ -48,6 +51,8 @@ pub struct Session {
     rules: Option<Rules>,
     /// Options and their values, for each run.
     settings: Vec<(&'static str, String)>,
+    /// The last query or replay, as options of `why`.
+    last: Vec<String>,
     jobs: Jobs,
 }
 
@@ -61,6 +66,7 @@ impl Session {
             definitions: Vec::new(),
             rules: None,
             settings: is_typed.then(|| ("--limit", TYPED_LIMIT.to_string())).into_iter().collect(),
+            last: Vec::new(),
             jobs: Jobs::new(is_typed)?,
         })
     }
@@ -93,6 +99,12 @@ impl Session {
                 self.ask("query", &[&["--query".to_owned()], arguments].concat())
             }
             (".query" | ".replay" | ".explain", _) => self.ask(&name[1..], arguments),
+            (".why", _) if SUBJECTS.iter().any(|option| gives(arguments, option)) => self.ask("why", arguments),
+            (".why", _) => {
+                let is_kept = |word: &&String| !gives(arguments, option_of(word)) || option_of(word) == "--param";
+                let words: Vec<String> = self.last.iter().filter(is_kept).chain(arguments).cloned().collect();
+                self.ask("why", &words)
+            }
             (".range", [] | [_] | [_, _]) => self.set_range(arguments),
             (".limit", [] | [_]) if arguments.iter().all(|count| count.parse::<u64>().is_ok()) => {
                 self.set("--limit", arguments.first().cloned());
@@ -200,12 +212,15 @@ impl Session {
     }
 
     /// Runs a command of `whilst` on the store and the rule text, with the settings that it has a use for.
-    fn ask(&self, name: &str, arguments: &[String]) -> Result<()> {
-        let has = |option: &str| arguments.iter().any(|word| word.split('=').next() == Some(option));
+    fn ask(&mut self, name: &str, arguments: &[String]) -> Result<()> {
+        let has = |option: &str| gives(arguments, option);
+        if matches!(name, "query" | "replay") {
+            self.last = for_why(arguments);
+        }
         let mut command = Command::new(&self.program);
         command.arg(name).args((name == "explain").then_some("--store")).arg(&self.store);
         let mut file = None;
-        if !(has("-e") || has("--help")) {
+        if !(has("-e") || has("--help") || has("--id") || (has("--monitor") && self.rules.is_none())) {
             if self.definitions.is_empty() {
                 return Err(Failure::usage("there is no rule yet; paste one, or name a file after .load"));
             }
@@ -216,6 +231,8 @@ impl Session {
         }
         let applies = |option: &str| match option {
             _ if name == "explain" || has(option) => false,
+            "--limit" | "--format" if name == "why" => false,
+            "--from" | "--to" => !has("--at") && !has("--id"),
             "--limit" => !has("--count") && !has("--diff"),
             _ => true,
         };
@@ -228,6 +245,34 @@ impl Session {
         report::say(format_args!("took {}{narrowing}", spell(took)));
         Ok(())
     }
+}
+
+fn option_of(word: &str) -> &str {
+    word.split('=').next().unwrap_or(word)
+}
+
+fn gives(arguments: &[String], option: &str) -> bool {
+    arguments.iter().any(|word| option_of(word) == option)
+}
+
+/// The options of a query or a replay that say what was asked, each as one word.
+fn for_why(arguments: &[String]) -> Vec<String> {
+    let (mut words, mut kept) = (arguments.iter(), Vec::new());
+    while let Some(word) = words.next() {
+        let option = match option_of(word) {
+            "--drain" => {
+                kept.push(word.clone());
+                continue;
+            }
+            "--rule" => "--query",
+            "--as-seen-by" => "--monitor",
+            option @ ("-e" | "--query" | "--param" | "--from" | "--to") => option,
+            _ => continue,
+        };
+        let value = word.split_once('=').map(|(_, value)| value).or_else(|| words.next().map(String::as_str));
+        kept.extend(value.map(|value| format!("{option}={value}")));
+    }
+    kept
 }
 
 fn text_of(definitions: &[Definition]) -> String {
