@@ -15,5 +15,5 @@ use output::report;
 fn main() -> ExitCode {
     let Err(failure) = commands::Whilst::parse().run() else { return ExitCode::SUCCESS };
     report::failure(&failure);
-    ExitCode::from(failure.status as u8)
+    ExitCode::from(commands::exit_status(failure.status))
 }

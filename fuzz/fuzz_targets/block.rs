@@ -45,10 +45,10 @@ pub fn hash(_: &[u8]) -> u32 {
     0
 }
 
-/// The type as it was written, and as it is after its longs have become doubles.
+/// The type as it was written, and with its longs and doubles swapped, as a later or an earlier snapshot may see them.
 static TYPES: LazyLock<[Arc<TypeDef>; 2]> = LazyLock::new(|| {
-    [FieldType::Long, FieldType::Double].map(|number| {
-        let plain = [number, FieldType::Double, FieldType::Boolean, FieldType::Date, FieldType::String];
+    [[FieldType::Long, FieldType::Double], [FieldType::Double, FieldType::Long]].map(|[one, other]| {
+        let plain = [one, other, FieldType::Boolean, FieldType::Date, FieldType::String];
         let lists = plain.clone().map(|item| FieldType::List(Box::new(item)));
         Arc::new(TypeDef {
             name: "Sample".into(),

@@ -19,6 +19,7 @@ mod upkeep;
 mod why;
 
 use clap::{Parser, Subcommand};
+pub use shell::exit_status;
 
 use crate::failure::Result;
 

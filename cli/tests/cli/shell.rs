@@ -88,6 +88,12 @@ fn it_sees_new_events_as_text_and_writes_nothing() {
 }
 
 #[test]
+fn a_closed_pipe_ends_even_an_endless_script() {
+    let run = with_orders().ok("yes 'Ack( $id : id )' | (whilst shell db; echo status $? >&2) | head -n 1");
+    assert!(run.err.ends_with("status 0\n") && !run.err.contains("error"), "{}", run.err);
+}
+
+#[test]
 fn an_interrupt_stops_the_query_and_not_the_shell() {
     let here = with_orders();
     let mut running = here.start("shell", "whilst shell db");

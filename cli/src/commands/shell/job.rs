@@ -14,6 +14,12 @@ use crate::output::report;
 
 const LONGEST_REST: Duration = Duration::from_millis(20);
 const MARK: &str = "WHILST_SHELL_JOB";
+/// How a job tells its shell that nobody reads their output any more.
+const OUTPUT_CLOSED: u8 = 141;
+
+pub fn exit_status(status: Status) -> u8 {
+    if status == Status::OutputClosed && is_job() { OUTPUT_CLOSED } else { status as u8 }
+}
 
 /// Whether this process runs a statement of a shell.
 pub fn is_job() -> bool {
@@ -69,6 +75,7 @@ impl Jobs {
                 report::say(format_args!("\nstopped after {}", spell(took)));
                 Err(said(Status::Usage))
             }
+            Some(code) if code == i32::from(OUTPUT_CLOSED) => Err(said(Status::OutputClosed)),
             Some(2) => Err(said(Status::Usage)),
             Some(4) => Err(said(Status::Store)),
             _ => Err(Failure::new(Status::Store, format!("the statement ended with {ended}"))),

@@ -19,7 +19,7 @@ use crate::failure::{Failure, Result, Status};
 use crate::input::decode_file;
 use crate::output::report;
 use editor::Editor;
-pub use job::is_job;
+pub use job::{exit_status, is_job};
 use session::Session;
 
 /// More than any rule text may have.

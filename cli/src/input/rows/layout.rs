@@ -13,6 +13,8 @@ use crate::input::bytes::as_western;
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// How far down the header may be.
 const HEAD_ROWS: usize = 50;
+/// A longer cell does not help to find it.
+const LONGEST_NAME: usize = 4096;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum InputFormat {
@@ -75,8 +77,9 @@ fn framing(text: &[u8]) -> Option<Framing> {
 fn find_named(head: &[u8], at_end: bool, given: Option<InputFormat>, wanted: &Wanted) -> Option<Layout> {
     let may_be_text = given.is_none() && wanted.reads_lines;
     let rows = DELIMITERS.map(|delimiter| first_rows(head, at_end, delimiter));
+    let is_read = |name: &&String| name.len() <= LONGEST_NAME && wanted.reads(name);
     let score = |row: &Header| {
-        let mut known: Vec<_> = row.names.iter().filter(|name| wanted.reads(name)).map(|name| simplify(name)).collect();
+        let mut known: Vec<_> = row.names.iter().filter(is_read).map(|name| simplify(name)).collect();
         known.sort_unstable();
         known.dedup();
         known.len()
@@ -118,8 +121,8 @@ fn find_unaided(head: &[u8], at_end: bool, given: Option<InputFormat>) -> Layout
 }
 
 fn is_name(cell: &str) -> bool {
-    let digits = cell.bytes().filter(u8::is_ascii_digit).count();
-    cell.len() <= 64 && cell.chars().any(char::is_alphabetic) && 2 * digits <= cell.len() && digits < 6
+    let digits = || cell.bytes().filter(u8::is_ascii_digit).count();
+    cell.len() <= 64 && cell.chars().any(char::is_alphabetic) && 2 * digits() <= cell.len() && digits() < 6
 }
 
 fn is_lone_name(header: &Header) -> bool {
