@@ -96,6 +96,16 @@ impl Journal {
         Ok((self.recall(&plan, max_memory).exact_from(quiet.min(until).time, quiet)?, until))
     }
 
+    /// The instant before which the monitor only warmed its rules up, if there is one.
+    pub(crate) fn start(&self) -> Option<Timestamp> {
+        Some(Timestamp::from_nanos(self.state.start.first_instant())).filter(|start| *start > Timestamp::MIN)
+    }
+
+    pub(crate) fn without_start(mut self) -> Journal {
+        self.state.start = Cut::START;
+        self
+    }
+
     /// The edition of the rules that gave a stored match, or without an id the present one.
     pub(crate) fn edition_of(&self, id: Option<u64>) -> Result<u64> {
         let Some(id) = id else { return Ok(self.state.edition) };

@@ -54,6 +54,7 @@ pub struct Run {
     threads: usize,
     slice: Option<Slice>,
     snapshot: Option<Snapshot>,
+    with_warm_up: bool,
 }
 
 impl Run {
@@ -73,12 +74,18 @@ impl Run {
             threads: 1,
             slice: None,
             snapshot: None,
+            with_warm_up: false,
         }
     }
 
     /// For one of several runs that must see the same log.
     pub(crate) fn over(self, snapshot: &Snapshot, period: Period, params: &Params) -> Self {
         Run { snapshot: Some(snapshot.clone()), period, params: params.clone(), ..self }
+    }
+
+    /// Also gives what fired before the start of the monitor that it follows.
+    pub(crate) fn with_warm_up(self) -> Self {
+        Run { with_warm_up: true, ..self }
     }
 
     /// A replay gives exactly those firings of a full replay whose `at` is in the range, and reads no more history than
@@ -173,7 +180,8 @@ impl Run {
         let mut prepared = match &self.seen_by {
             Some(monitor) if self.slice.is_none() => {
                 let rules = self.rules.against(&snapshot.types())?;
-                self.over_journal(&Journal::open(&self.store, snapshot.clone(), monitor)?, &rules)?
+                let journal = Journal::open(&self.store, snapshot.clone(), monitor)?;
+                self.over_journal(&if self.with_warm_up { journal.without_start() } else { journal }, &rules)?
             }
             _ => self.over_log(self.job(snapshot.clone(), detail)?)?,
         };

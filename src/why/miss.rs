@@ -192,7 +192,7 @@ impl<'g> Gauge<'g> {
             let lead = match (shortfall.is_telling, is_partial) {
                 (true, false) => "Nearest miss",
                 (true, true) => "Nearest miss of those looked at, which are not all",
-                (false, _) => "Nothing passes. For example",
+                (false, _) => "One that does not pass",
             };
             let mut text = format!("{lead}: {}", self.describe(shortfall.test, &firing.values));
             if let Some(variables) = self.scene.variables(&firing.values) {

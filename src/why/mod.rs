@@ -198,7 +198,10 @@ impl Question {
         let asked = Asked { keys: &self.keys, event: event.as_ref(), at: self.at };
         let (mut answers, mut refusal) = (Vec::new(), None);
         for index in chosen {
-            let trial = Trial::new(self, snapshot, &rules, &params, index);
+            let mut trial = Trial::new(self, snapshot, &rules, &params, index);
+            let start =
+                journal.and_then(Journal::start).map(|start| trial.period.to.map_or(start.0, |to| to.min(start.0)));
+            trial.period.from = trial.period.from.max(start);
             match Focus::new(&trial, asked) {
                 Ok(focus) => answers.push(verdict::answer(&trial, &focus, journal)?),
                 Err(error) => refusal = refusal.or(Some(error)),

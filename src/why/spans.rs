@@ -44,6 +44,8 @@ type Edge = (i64, bool);
 struct Range {
     from: Option<Edge>,
     to: Option<Edge>,
+    /// Whether it ends with the match itself, which can come before other events of that instant.
+    ends_with_match: bool,
 }
 
 impl Range {
@@ -59,7 +61,9 @@ impl Range {
         let edge = |edge: Option<Edge>, [strictly, inclusively]: [&str; 2]| {
             edge.map(|(nanos, strict)| format!("{} {}", if strict { strictly } else { inclusively }, time(nanos)))
         };
-        let edges = [edge(self.from, ["after", "from"]), edge(self.to, ["before", "up to"])];
+        let to =
+            if self.ends_with_match { Some("up to this match".to_owned()) } else { edge(self.to, ["before", "up to"]) };
+        let edges = [edge(self.from, ["after", "from"]), to];
         let joint = if self.to.is_some_and(|(_, strict)| strict) { " and " } else { " " };
         Some(edges.into_iter().flatten().collect::<Vec<_>>().join(joint)).filter(|text| !text.is_empty())
     }
@@ -69,11 +73,11 @@ fn time(nanos: i64) -> crate::Timestamp {
     crate::Timestamp(Timestamp::from_nanos(nanos).clamp(Timestamp::MIN, Timestamp::MAX))
 }
 
-/// When a match was judged, and whether the stretch must end there: a nested condition knows nothing of later events.
+/// When a match was judged, and whether the stretch must end there: a `not` or an aggregate knows nothing of later events.
 #[derive(Clone, Copy)]
 pub(super) struct Moment {
     pub at: i64,
-    pub is_nested: bool,
+    pub is_final: bool,
 }
 
 /// `None` for a pattern with no limit in time.
@@ -87,32 +91,37 @@ pub(super) fn stretch(
     let pattern = &branch.patterns[*slot];
     let def = Some(trial.def(pattern)).filter(|def| def.is_event())?;
     let (mut ranges, mut caveats, is_point) = ([Range::default(); 2], Vec::new(), def.extent == Extent::Point);
-    let mut narrow = |part, is_upper, edge| ranges[usize::from(part == Part::End && !is_point)].narrow(is_upper, edge);
+    let place = |part| usize::from(part == Part::End && !is_point);
     for Bound { part, is_upper, anchor, offset } in bounds {
         let Some(Value::Date(anchor)) = values.get(*anchor) else { return None };
-        narrow(*part, *is_upper, (anchor.as_nanos().saturating_add(offset.nanos), offset.strict));
+        ranges[place(*part)].narrow(*is_upper, (anchor.as_nanos().saturating_add(offset.nanos), offset.strict));
     }
-    let (at, entry) = (moment.at, if def.arrives == Arrives::End { Part::End } else { Part::Start });
+    let (at, entry) =
+        (moment.at, &mut ranges[place(if def.arrives == Arrives::End { Part::End } else { Part::Start })]);
+    let is_touched = trial.touches.iter().any(|&(_, _, id)| id == pattern.type_id);
+    let has_ended = entry.to.is_some_and(|(to, _)| to <= at);
     // An inserted event can enter after its time, and a query's windows are as of its end.
-    let is_exact = !trial.is_query && trial.touches.iter().all(|&(_, _, id)| id != pattern.type_id);
+    let is_exact = !trial.is_query && !is_touched;
     for window in &pattern.windows {
         match *window {
             Window::Time(length) if is_exact => {
-                narrow(entry, false, (at.saturating_sub(length), true));
-                narrow(entry, true, (at, false));
+                entry.narrow(false, (at.saturating_sub(length), true));
+                entry.narrow(true, (at, false));
             }
             Window::Batch { length, zone: None } if is_exact && trial.rule().timer.is_none() => {
-                narrow(entry, false, (at.saturating_sub(length), false));
-                narrow(entry, true, (at, true));
+                entry.narrow(false, (at.saturating_sub(length), false));
+                entry.narrow(true, (at, true));
             }
             _ if caveats.is_empty() => caveats.push("in its window".to_owned()),
             _ => {}
         }
     }
-    if moment.is_nested && !trial.is_query {
-        narrow(entry, true, (at, false));
+    if moment.is_final && !trial.is_query {
+        entry.narrow(true, (at, false));
+        entry.ends_with_match = !has_ended && entry.to == Some((at, false));
+        caveats.extend(is_touched.then(|| "as actions had left them".to_owned()));
         caveats.extend(trial.expires(pattern).map(|after| format!("not expired ({})", show_duration(after))));
-    } else if moment.is_nested && (trial.period.from.is_some() || trial.period.to.is_some()) {
+    } else if moment.is_final && (trial.period.from.is_some() || trial.period.to.is_some()) {
         caveats.push("as far as the query looks".to_owned());
     }
     let [starts, ends] = ranges;

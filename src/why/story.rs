@@ -188,7 +188,10 @@ impl<'t> Teller<'t> {
         if let Some(variable) = condition.slot().and_then(|slot| trial.variable_of(branch, slot)) {
             part.condition = format!("{variable} : {}", part.condition);
         }
-        let moment = Moment { at: firing.at.as_nanos(), is_nested: condition.slot().is_none() };
+        let moment = Moment {
+            at: firing.at.as_nanos(),
+            is_final: matches!(condition, Condition::Not(_) | Condition::Aggregate(_)),
+        };
         part.spans = telling.bounds.iter().filter_map(|it| spans::stretch(trial, branch, it, values, moment)).collect();
         part.events.extend(telling.row.and_then(|row| Seen::of(&values[row], None)));
         let so_far = if pending { " so far" } else { "" };

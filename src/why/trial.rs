@@ -216,7 +216,7 @@ impl<'q> Trial<'q> {
             ..*whole
         };
         let bytes = self.question.max_memory.unwrap_or(MOST_BYTES);
-        (self.run_of(self.program(rule, true), copy.period, Some(bytes)), name)
+        (self.run_of(self.program(rule, true), copy.period, Some(bytes)).with_warm_up(), name)
     }
 
     /// A rule in the place of the one that is asked about, or just ahead of it.

@@ -76,13 +76,13 @@ pub(super) fn answer(trial: &Trial<'_>, focus: &Focus<'_>, journal: Option<&Jour
         }
         notes.extend(caveats(trial, focus, &answer).into_iter().map(Finding::from));
     }
-    if !verdict.pending.is_empty() {
-        notes.push(Finding::from(match journal.map(Journal::clock) {
-            Some(Some(clock)) => {
-                format!("A match is pending until the monitor's clock passes its deadline. It is at {clock}.")
-            }
-            _ => "A pending match has its deadline after the last event. --drain takes the log as complete.".to_owned(),
-        }));
+    match journal {
+        Some(journal) => notes.push(coverage(journal)?.into()),
+        None if verdict.pending.is_empty() => {}
+        None => {
+            let note = "A pending match has its deadline after the last event. --drain takes the log as complete.";
+            notes.push(note.to_owned().into());
+        }
     }
     // With no match, the counts say more of an empty stream than the run's own warning does.
     let warnings =
@@ -164,4 +164,17 @@ fn caveats(trial: &Trial<'_>, focus: &Focus<'_>, answer: &Answer) -> Vec<String>
         );
     }
     notes
+}
+
+/// What part of the log a monitor's answer is about.
+fn coverage(journal: &Journal) -> Result<String> {
+    let mut text = match journal.clock() {
+        Some(clock) => format!("The monitor's clock is at {clock}, and it has decided nothing later."),
+        None => "The monitor's clock has not started, so it has decided nothing.".to_owned(),
+    };
+    text.extend(journal.start().map(|start| format!(" It reports from {start}.")));
+    if journal.edition_of(None)? > 1 {
+        text += " Its rules have been changed, so its stored matches may differ: ask about one of those by its id.";
+    }
+    Ok(text)
 }

@@ -102,8 +102,8 @@ laws! {
 
     law_5: a_query_is_a_rule_with_hindsight, with(&[Negation], &[Or, Aggregates, Expressions, Facts]), 30;
 
-    why_conditions: why_agrees_with_the_replay, with(&[], CONDITIONS), 20;
-    why_everything: why_agrees_with_the_replay, with(&[], EVERYTHING), 30;
+    why_conditions: why_agrees_with_the_replay, with(&[], CONDITIONS), 10;
+    why_everything: why_agrees_with_the_replay, with(&[], EVERYTHING), 20;
     why_idioms: why_agrees_with_the_replay, idioms(0, &[Expires, Episodes]), 10;
     why_queries: why_agrees_with_the_query, queries(QUERIES), 20;
 

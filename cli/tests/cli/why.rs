@@ -126,11 +126,37 @@ fn a_monitor_tells_of_its_stored_matches_and_its_late_events() {
     let why = |question: &str| sandbox.ok(&format!("whilst why db --monitor timeout {question}"));
     why("--id 2").prints(&["Match 2, at 2026-03-02T09:02:00Z", "not seen: Ack @seq 13 came late"]);
     why("--key id=8").prints(&["did not fire", "Order @seq 12 came late", "A replay of the whole log has 1 match"]);
-    why("--seq 12").prints(&["it needed a lateness of 1m13s"]);
+    assert!(!why("--seq 12").prints(&["it needed a lateness of 1m13s"]).out.contains("have been changed"));
     // A match is told by the rules of its day.
     sandbox.ok("sed -i.old s/30s/5s/ timeout.drl && whilst monitor db timeout.drl");
     why("--id 1").prints(&["after[0s,30s]", "up to 2026-03-02T09:00:42Z"]);
+    why("--key id=2").prints(&["Its rules have been changed"]);
     sandbox.fails(2, "whilst why db --monitor timeout --id 99").says(&["has no match 99"]);
+}
+
+#[test]
+fn facts_from_before_a_range_or_a_monitors_start_are_counted() {
+    let sandbox = shop();
+    sandbox.write("people.csv", "name,most\nAmara,2000\nBruno,50\n").write(
+        "r.drl",
+        "declare Person name : String @key most : double end
+         rule R when Person( $n : name, $m : most ) Order( customer == $n, amount > $m ) then end",
+    );
+    sandbox
+        .ok("whilst ingest db --rules r.drl Person=people.csv && whilst monitor db r.drl --from 2026-03-02T09:01:00Z");
+    for subject in ["r.drl --from 2026-03-02T09:01:00Z", "--monitor r"] {
+        let line = format!("whilst why db {subject}");
+        sandbox.ok(&line).prints(&["did not fire from 2026-03-02T09:01:00Z", "amount is 1250, needs > 2000 ($m)"]);
+        assert_eq!(counts(&sandbox, &line), "2 3 1 0!");
+    }
+}
+
+#[test]
+fn an_absence_claims_nothing_of_what_comes_later_in_the_instant() {
+    let sandbox = shop();
+    sandbox.write("same.csv", "ts,id\n2026-03-02T09:01:30Z,5\n").ok("whilst ingest db Ack=same.csv");
+    sandbox.write("r.drl", "rule R when Order( $id : id ) not Ack( id == $id ) then end");
+    sandbox.ok("whilst why db r.drl --key id=5").prints(&["absent: Ack up to this match"]);
 }
 
 #[test]

@@ -48,7 +48,7 @@ function axis(from, to, unit, label) {
   for (let at = Math.ceil(from / step) * step; at <= to; at += step) {
     const [tick, place] = [make("span", "", label(at, step)), (at - from) / (to - from)];
     tick.style.left = `${100 * place}%`;
-    if (place < 0.98) ticks.append(tick);
+    if (place < (tick.textContent.length > 8 ? 0.96 : 0.98)) ticks.append(tick);
   }
   return make("div", "row", make("div", ""), ticks);
 }
@@ -78,7 +78,7 @@ function drawSeries({ name, counts }) {
   bins.set(name, bars.children);
   bars.setAttribute("role", "img");
   bars.setAttribute("aria-label", `${name}: ${about}, at most ${number(most)} in one bar`);
-  const peak = most > 1 ? `, peak ${number(most)}` : "";
+  const peak = most > 1 ? `, peak\u00a0${number(most)}` : "";
   return make("div", "row series", make("div", "", make("b", "", name), make("span", "muted", about + peak)), bars);
 }
 
@@ -177,7 +177,7 @@ function drawPart(part, story, { place }) {
     return lane(event.name, spans.filter((span) => span.type === event.type), event, text);
   });
   const unmet = spans.filter((span) => part.events.every((event) => event.type !== span.type));
-  lanes.push(...unmet.map((span) => lane(part.kind === "absent" ? `no ${span.type}` : span.type, [span])));
+  lanes.push(...unmet.map((span) => lane(span.type, [span])));
   const says = part.says.length ? [make("div", "row", make("p", "", part.says.join(" · ")))] : [];
   const code = make("code", "", make("span", "muted", `line ${part.line}`), part.condition);
   return make("div", "part", code, ...(part.events.length ? [...says, ...lanes] : [...lanes, ...says]));
@@ -200,7 +200,8 @@ function drawStory(story) {
 }
 
 const total = sum(histogram.rules.map((rule) => sum(rule.counts)));
-const span = histogram.span ? ` from ${histogram.span.map(clock).join(" to ")}` : "";
+const ends = [...new Set(histogram.span ?? [])].map(clock);
+const span = ends.length > 1 ? ` from ${ends.join(" to ")}` : ` at ${ends[0]}`;
 const pending = data.pending ? `, and ${number(data.pending)} pending` : "";
 document.title = `${data.title} · whilst report`;
 byId("title").textContent = data.title;
