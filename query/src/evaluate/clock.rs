@@ -1,11 +1,11 @@
 //! The flow of time: instants open, take their events, and close. One heap of alarms says which instants have work.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
 
 use super::engine::Engine;
 use super::persist::persist;
-use crate::plan::{BlockId, MemoryId, Plan};
+use crate::plan::{BlockId, Departure, MemoryId, Plan};
 
 /// The parts of an instant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -102,6 +102,13 @@ impl Clock {
         self.alarms.peek().map(|Reverse((time, _))| *time)
     }
 
+    /// One of the two that follow the first in the heap.
+    #[inline]
+    fn second_alarm(&self) -> i64 {
+        let time = |place: usize| self.alarms.as_slice().get(place).map_or(i64::MAX, |Reverse((time, _))| *time);
+        time(1).min(time(2))
+    }
+
     #[inline]
     fn has_due_alarm(&self) -> bool {
         self.next_alarm().is_some_and(|alarm| alarm <= self.now)
@@ -128,20 +135,58 @@ impl Engine {
         self.set_future_alarm();
     }
 
+    /// Gives the next instant up to `limit` that has an alarm. Until then, rows that nothing reads leave their time windows
+    /// without an instant of their own.
+    #[inline(always)]
+    pub fn drift(&mut self, plan: &Plan, limit: i64) -> Option<i64> {
+        match *self.clock.alarms.peek()? {
+            Reverse((time, _)) if time > limit => None,
+            Reverse((_, Alarm::Window(_))) => self.drift_windows(plan, limit),
+            Reverse((time, _)) => Some(time),
+        }
+    }
+
+    #[inline(never)]
+    fn drift_windows(&mut self, plan: &Plan, limit: i64) -> Option<i64> {
+        loop {
+            let &Reverse((time, alarm)) = self.clock.alarms.peek().filter(|first| first.0.0 <= limit)?;
+            let Alarm::Window(id) = alarm else { return Some(time) };
+            let memory = &plan.memories[id];
+            if matches!(memory.departure, Departure::Followed) {
+                return Some(time);
+            }
+            let until = self.clock.second_alarm().min(limit);
+            let next = self.slide_unnoticed(memory, id, until);
+            match (self.clock.alarms.peek_mut(), next) {
+                (Some(mut first), Some(next)) => first.0.0 = next,
+                (first, _) => drop(first.map(PeekMut::pop)),
+            }
+            if next.is_some_and(|noticed| noticed <= until) {
+                return next;
+            }
+        }
+    }
+
     /// Opens a later instant, with no alarm before it.
     #[inline(always)]
     pub fn open(&mut self, plan: &Plan, next: i64) {
+        self.open_idle(plan, next);
+        if self.clock.alarms.peek().is_some_and(|Reverse(first)| *first < (next, Alarm::Future)) {
+            self.clock.next_step(Phase::Opening);
+            self.take_alarms(plan, Alarm::BatchEnd(usize::MAX));
+            self.set_aside(plan);
+        }
+    }
+
+    /// Opens one that has no alarm either.
+    #[inline(always)]
+    pub fn open_idle(&mut self, plan: &Plan, next: i64) {
         let clock = &mut self.clock;
         (clock.now, clock.closed, clock.opened_at) = (next, false, clock.step);
         self.runaway.next_instant();
         // Forgetting may be put off. Tests do not put it off, so that forgetting too soon always shows.
         if cfg!(debug_assertions) {
             self.forget(plan);
-        }
-        if self.clock.alarms.peek().is_some_and(|Reverse(first)| *first < (next, Alarm::Future)) {
-            self.clock.next_step(Phase::Opening);
-            self.take_alarms(plan, Alarm::BatchEnd(usize::MAX));
-            self.set_aside(plan);
         }
     }
 

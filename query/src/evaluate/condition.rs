@@ -4,11 +4,17 @@ use smallvec::smallvec;
 
 use super::aggregate::Group;
 use super::engine::Engine;
+use super::scope::Scope;
 use super::search::Goal;
 use super::slide::FEWEST_MEMBERS;
 use super::tally::Groups;
 use super::view::View;
-use crate::plan::{Aggregate, Condition, Contribution, Members, Plan, Step, Verdict};
+use crate::plan::{Aggregate, AggregateId, Condition, Contribution, Members, Plan, Step, Verdict};
+
+#[inline(never)]
+fn bind_empty(aggregate: &Aggregate, scope: &mut Scope) -> bool {
+    Group::new(aggregate, false).bind(aggregate, scope)
+}
 
 impl Engine {
     #[inline(never)]
@@ -37,6 +43,31 @@ impl Engine {
                 aggregate => self.aggregate(plan, aggregate, condition, view) && self.search(plan, rest, goal),
             },
         }
+    }
+
+    /// All of [`Engine::judge`] for an aggregate that a tally keeps up to date, with the tests that follow it.
+    #[inline(never)]
+    pub fn read_totals(
+        &mut self,
+        plan: &Plan,
+        condition: &Condition,
+        aggregate: AggregateId,
+        mut rest: &[Step],
+        goal: Goal<'_>,
+    ) -> bool {
+        let Members::Tallied(tally, keys) = &condition.members else { return false };
+        let aggregate = &plan.aggregates[aggregate];
+        let defined = match self.scope.tie(keys).and_then(|key| self.tallies[*tally].groups.get_mut(&key)) {
+            Some(Groups::One(group)) => group.bind(aggregate, &mut self.scope),
+            _ => bind_empty(aggregate, &mut self.scope),
+        };
+        while let (true, [Step::Test(test), later @ ..]) = (defined, rest) {
+            if !self.scope.holds(test) {
+                return false;
+            }
+            rest = later;
+        }
+        defined && self.search(plan, rest, goal)
     }
 
     /// A match is pending unless it is blocked already. An aggregate shows its values so far.
@@ -112,7 +143,7 @@ impl Engine {
         if let Members::Tallied(tally, keys) = &condition.members {
             return match self.scope.tie(keys).and_then(|key| self.tallies[*tally].groups.get_mut(&key)) {
                 Some(groups) => groups.bind(aggregate, None, &mut self.scope),
-                None => Group::new(aggregate, false).bind(aggregate, &mut self.scope),
+                None => bind_empty(aggregate, &mut self.scope),
             };
         }
         if let Some(defined) = condition.slide.as_ref().and_then(|slide| self.slide(plan, aggregate, slide, false)) {

@@ -42,6 +42,29 @@ impl Engine {
     /// Enters the row at a memory's head, a new event or fact that has passed the pattern's own constraints.
     #[inline(always)]
     pub fn enter(&mut self, plan: &Plan, id: MemoryId) {
+        let memory = &plan.memories[id];
+        if !memory.simple {
+            return self.enter_windows(plan, id);
+        }
+        if let Some(count) = memory.last_rows {
+            self.push_out(plan, memory, id, count);
+        }
+        if let Some(length) = memory.time_window {
+            self.await_departure(id, length);
+        }
+        let ring = &mut self.scope.rings[id];
+        ring.bind(ring.head);
+        ring.set(ring.head, STEP, self.clock.step);
+        let Some(trigger) = memory.trigger.as_ref().filter(|trigger| trigger.on_enter) else { return ring.head += 1 };
+        let can_match = self.can_match(trigger);
+        self.scope.rings[id].head += 1;
+        if can_match {
+            self.follow_arrival(plan, trigger, id);
+        }
+    }
+
+    #[inline(never)]
+    fn enter_windows(&mut self, plan: &Plan, id: MemoryId) {
         let (memory, ring) = (&plan.memories[id], &mut self.scope.rings[id]);
         ring.bind(ring.head);
         ring.set(ring.head, STEP, self.clock.step);
@@ -49,8 +72,12 @@ impl Engine {
         self.commit(plan, id, mark);
     }
 
-    /// Moves the head past its row, which is bound. The mark says whether that is a member.
     #[inline(always)]
+    fn can_match(&self, trigger: &Trigger) -> bool {
+        trigger.only_with.is_none_or(|other| self.scope.rings[other].has_row_of(self.clock.now))
+    }
+
+    /// Moves the head past its row, which is bound. The mark says whether that is a member.
     pub fn commit(&mut self, plan: &Plan, id: MemoryId, mark: u64) {
         let memory = &plan.memories[id];
         if memory.batched {
@@ -60,10 +87,8 @@ impl Engine {
             let ring = &mut self.scope.rings[id];
             ring.set(ring.head, LEFT, mark);
         }
-        let can_match = |trigger: &&Trigger| {
-            trigger.only_with.is_none_or(|other| self.scope.rings[other].has_row_of(self.clock.now))
-        };
-        let trigger = memory.trigger.as_ref().filter(|trigger| trigger.on_enter && mark == PRESENT).filter(can_match);
+        let trigger =
+            memory.trigger.as_ref().filter(|trigger| trigger.on_enter && mark == PRESENT && self.can_match(trigger));
         self.follow_entry(plan, id, trigger, |engine| engine.scope.rings[id].head += 1);
     }
 
@@ -80,13 +105,18 @@ impl Engine {
             self.follow(plan, trigger.block, &trigger.steps, -1);
         }
         enter(self);
-        match trigger {
-            Some(trigger) if trigger.counts => self.count_row(plan, trigger, id, 1),
-            Some(trigger) => {
-                self.follow(plan, trigger.block, &trigger.steps, 1);
-                self.update_tallies(plan);
-            }
-            None => {}
+        if let Some(trigger) = trigger {
+            self.follow_arrival(plan, trigger, id);
+        }
+    }
+
+    #[inline(always)]
+    fn follow_arrival(&mut self, plan: &Plan, trigger: &Trigger, id: MemoryId) {
+        if trigger.counts {
+            self.count_row(plan, trigger, id, 1);
+        } else {
+            self.follow(plan, trigger.block, &trigger.steps, 1);
+            self.update_tallies(plan);
         }
     }
 
@@ -98,7 +128,7 @@ impl Engine {
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn leave(&mut self, plan: &Plan, id: MemoryId, position: Position) {
         let (memory, ring) = (&plan.memories[id], &mut self.scope.rings[id]);
         ring.bind(position);

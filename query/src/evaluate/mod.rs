@@ -187,8 +187,9 @@ impl Evaluator {
                     break;
                 }
                 engine.close(plan);
-                let limit = engine.clock.next_alarm().map_or(last, |alarm| alarm.min(last));
-                let (next, source) = self.intake.pass_to_work(plan, limit, engine);
+                let work = self.intake.next_work(last);
+                let next = engine.drift(plan, work).unwrap_or(work);
+                let source = self.intake.pass_to(plan, next, engine);
                 if next == i64::MAX {
                     break;
                 }
@@ -196,7 +197,7 @@ impl Evaluator {
                 due = source;
             }
             if let Some(source) = due {
-                self.intake.enter(plan, source, engine);
+                self.intake.enter(plan, source, last, &self.upkeep, engine);
                 engine.react(plan);
             }
         }

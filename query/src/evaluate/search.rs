@@ -38,7 +38,10 @@ impl Engine {
         match steps {
             [] => matches!(goal, Goal::Witness) || self.arrive(plan, goal),
             [Step::Probe(probe), rest @ ..] => self.probe(plan, probe, rest, goal),
-            [Step::Condition(condition), rest @ ..] => self.judge(plan, condition, rest, goal),
+            [Step::Condition(condition), rest @ ..] => match condition.totals {
+                Some(totals) => self.read_totals(plan, condition, totals, rest, goal),
+                None => self.judge(plan, condition, rest, goal),
+            },
             _ => self.test(plan, steps, goal),
         }
     }

@@ -6,13 +6,13 @@ use std::collections::hash_map::Entry;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::aggregate::{Group, Member, fingerprint};
+use super::aggregate::{Group, Member};
 use super::engine::Engine;
 use super::persist::{Persist, Sink, persist};
+use super::ring::Ring;
 use super::scope::Scope;
 use crate::cell::Cell;
-use crate::plan::layout::STEP;
-use crate::plan::{Addend, Aggregate, BlockId, Contribution, MemoryId, Outlet, Plan, TallyId, Trigger};
+use crate::plan::{Addend, Aggregate, BlockId, Contribution, MemoryId, Outlet, Plan, Readers, TallyId, Trigger};
 
 /// A key without members has no entry.
 #[derive(Debug, Default)]
@@ -126,41 +126,19 @@ impl Engine {
     #[inline(always)]
     pub fn count_row(&mut self, plan: &Plan, trigger: &Trigger, memory: MemoryId, sign: i64) {
         if self.counts.held {
-            self.follow(plan, trigger.block, &[], sign);
-        } else if !trigger.addend.as_ref().is_some_and(|addend| self.add_unnoticed(plan, addend, memory, sign)) {
-            self.count_match(plan, trigger.block, sign);
+            return self.follow(plan, trigger.block, &[], sign);
         }
-    }
-
-    /// The usual case: the group is there before and after, and no match reads it.
-    #[inline(never)]
-    fn add_unnoticed(&mut self, plan: &Plan, addend: &Addend, memory: MemoryId, sign: i64) -> bool {
-        let row = self.scope.rings[memory].current();
-        let Some(key) = addend.key.map_or(Some(0), |key| key.read(row)) else { return true };
-        if self.may_be_read(plan, addend.tally, key) {
-            return false;
+        if let Some(addend) = &trigger.addend
+            && self.tallies[addend.tally].add_unnoticed(
+                addend,
+                self.scope.rings[memory].current(),
+                &self.scope.rings,
+                sign,
+            )
+        {
+            return;
         }
-        let Some(Groups::One(group)) = self.tallies[addend.tally].groups.get_mut(&key) else { return false };
-        let stays = group.members + sign > 0;
-        if stays {
-            let input = |input: usize| addend.inputs.get(input)?.read(row);
-            group.add_values(&plan.aggregates[addend.aggregate], fingerprint(0, row[STEP]), input, sign);
-        }
-        stays
-    }
-
-    /// False if no match can read the members of a key.
-    #[inline(always)]
-    fn may_be_read(&self, plan: &Plan, tally: TallyId, key: u64) -> bool {
-        let tally = &plan.tallies[tally];
-        let Some((memory, at)) = tally.guard else { return tally.steps.is_some() };
-        let ring = &self.scope.rings[memory];
-        for position in ring.tail..ring.head {
-            if ring.word(position, at) == key {
-                return true;
-            }
-        }
-        false
+        self.count_match(plan, trigger.block, sign);
     }
 
     #[inline(never)]
@@ -215,7 +193,7 @@ impl Engine {
 
     #[inline(always)]
     fn update_tally(&mut self, plan: &Plan, count: &Count) {
-        if self.may_be_read(plan, count.tally, count.key) {
+        if may_be_read(plan.tallies[count.tally].readers, count.key, &self.scope.rings) {
             self.follow_count(plan, count)
         } else {
             self.count(plan, count)
@@ -269,7 +247,42 @@ impl Engine {
     }
 }
 
+/// False if no match can read the members of a key.
+#[inline(always)]
+fn may_be_read(readers: Readers, key: u64, rings: &[Ring]) -> bool {
+    let Readers::Rows(memory, at) = readers else { return matches!(readers, Readers::Any) };
+    let ring = &rings[memory];
+    (ring.tail..ring.head).any(|position| ring.word(position, at) == key)
+}
+
 impl Tally {
+    /// Adds a row to its group, or takes it out. False, with nothing done, if a match may read that group.
+    #[inline(always)]
+    pub fn add_unnoticed(&mut self, addend: &Addend, row: &[u64], rings: &[Ring], sign: i64) -> bool {
+        let Some(key) = addend.key.map_or(Some(0), |key| key.read(row)) else { return true };
+        if may_be_read(addend.readers, key, rings) {
+            return false;
+        }
+        match self.groups.get_mut(&key) {
+            Some(Groups::One(group)) if group.members + sign > 0 => group.add_row(addend, row, sign),
+            _ => self.begin_or_end(addend, key, row),
+        }
+        true
+    }
+
+    /// Makes a group of its first row, or drops one that loses its last.
+    #[inline(never)]
+    fn begin_or_end(&mut self, addend: &Addend, key: u64, row: &[u64]) {
+        match self.groups.entry(key) {
+            Entry::Occupied(entry) => drop(entry.remove()),
+            Entry::Vacant(entry) => {
+                let mut group = Group::new(&addend.aggregate, addend.aggregate.shrinks);
+                group.add_row(addend, row, 1);
+                entry.insert(Groups::One(group));
+            }
+        }
+    }
+
     #[inline(never)]
     fn count(&mut self, count: &Count) {
         match self.counts.entry(count.key) {

@@ -20,9 +20,14 @@ pub struct Upkeep {
 impl Upkeep {
     #[inline(always)]
     pub fn keep_up(&mut self, plan: &Plan, engine: &mut Engine, intake: &mut Intake) {
-        if engine.clock.step >= self.step || engine.scope.heap.bytes() > self.heap_bytes {
+        if self.is_due(engine) {
             self.round(plan, engine, intake);
         }
+    }
+
+    #[inline(always)]
+    pub fn is_due(&self, engine: &Engine) -> bool {
+        engine.clock.step >= self.step || engine.scope.heap.bytes() > self.heap_bytes
     }
 
     /// Only between changes, when nothing but the state holds a handle.

@@ -11,7 +11,7 @@ use super::member::Origin;
 use super::persist::persist;
 use super::ticks::Ticks;
 use crate::plan::layout::{LEFT, NEVER, PRESENT, TIME, WAITING};
-use crate::plan::{Memory, MemoryId, Plan};
+use crate::plan::{Departure, Memory, MemoryId, Plan};
 
 /// Events are named by their identity, which lasts through changes.
 #[derive(Debug)]
@@ -56,12 +56,9 @@ impl Engine {
     pub fn join_windows(&mut self, plan: &Plan, id: MemoryId) -> u64 {
         let memory = &plan.memories[id];
         if let Some(count) = memory.last_rows {
-            let ring = &self.scope.rings[id];
-            let (head, oldest) = (ring.head, ring.head.saturating_sub(count));
-            if oldest >= ring.tail && ring.word(oldest, LEFT) == PRESENT {
-                self.leave(plan, id, oldest);
-                self.scope.rings[id].bind(head);
-            }
+            self.push_out(plan, memory, id, count);
+            let ring = &mut self.scope.rings[id];
+            ring.bind(ring.head);
         } else if !memory.length_windows.is_empty() {
             self.take_places(plan, id);
         }
@@ -69,17 +66,33 @@ impl Engine {
             self.plan_departure(memory, id, self.newcomer());
         }
         if let Some(length) = memory.time_window {
-            self.clock.set(
-                &mut self.windows[id].departures.alarm,
-                self.clock.now.saturating_add(length),
-                Alarm::Window(id),
-            );
+            self.await_departure(id, length);
         }
         match memory.batched {
             _ if self.clock.now > memory.members_until => NEVER,
             true => WAITING,
             false => PRESENT,
         }
+    }
+
+    /// Makes room for one more among a memory's last rows.
+    #[inline(always)]
+    pub fn push_out(&mut self, plan: &Plan, memory: &Memory, id: MemoryId, count: u64) {
+        let ring = &mut self.scope.rings[id];
+        let oldest = ring.head.saturating_sub(count);
+        if oldest < ring.tail {
+        } else if matches!(memory.departure, Departure::Unminded) && !self.agenda.is_busy() {
+            ring.tail = oldest + 1;
+        } else if ring.word(oldest, LEFT) == PRESENT {
+            self.leave(plan, id, oldest);
+        }
+    }
+
+    /// Makes sure that a row which enters now leaves its time window.
+    #[inline(always)]
+    pub fn await_departure(&mut self, id: MemoryId, length: i64) {
+        let alarm = &mut self.windows[id].departures.alarm;
+        self.clock.set(alarm, self.clock.now.saturating_add(length), Alarm::Window(id));
     }
 
     #[inline(never)]
@@ -164,6 +177,33 @@ impl Engine {
                 self.leave(plan, id, position);
             }
         }
+    }
+
+    /// Lets those rows of a simple memory leave whose time is up by `until`, as far as the first that a match may read.
+    /// Gives when the next leaves, which the caller must set the alarm for.
+    #[inline(always)]
+    pub fn slide_unnoticed(&mut self, memory: &Memory, id: MemoryId, until: i64) -> Option<i64> {
+        let (length, rings) = (memory.time_window?, &mut self.scope.rings[..]);
+        let ring = &rings[id];
+        let (mut position, mut time) = (ring.tail, i64::MAX);
+        while position < ring.head {
+            let row = ring.row(position);
+            time = (row[TIME] as i64).saturating_add(length);
+            let stays = match &memory.departure {
+                _ if time > until || time == i64::MAX => true,
+                Departure::Counted(addend) if row[LEFT] == PRESENT => {
+                    !self.tallies[addend.tally].add_unnoticed(addend, row, rings, -1)
+                }
+                _ => false,
+            };
+            if stays {
+                break;
+            }
+            (position, time) = (position + 1, i64::MAX);
+        }
+        rings[id].tail = position;
+        self.windows[id].departures.alarm = Some(time).filter(|&time| time < i64::MAX);
+        self.windows[id].departures.alarm
     }
 
     #[inline(never)]

@@ -5,7 +5,7 @@ use whilst_storage::model::Value;
 use super::code::Code;
 use super::join::Seed;
 use super::nested::Known;
-use super::parts::{Block, Branch, Outlet, Tally, WarmUp};
+use super::parts::{Block, Branch, Outlet, Readers, Tally, WarmUp};
 use super::steps::{AggregateId, BlockId, Key, Step, TallyId};
 use super::{Detail, Plan, PlanOptions};
 use crate::analysis::{LevelId, Mode, NestedId, NestedKind, Outline, Reads, TOP, Timing};
@@ -113,7 +113,7 @@ impl Planner<'_> {
                 aggregate: self.ids[id].aggregate,
                 block,
                 steps: None,
-                guard: None,
+                readers: Readers::None,
                 key_locals: keys.iter().map(|_| self.new_local()).collect(),
                 group_local: grouped.then(|| self.new_local()),
                 irreversible: self.ids[id].aggregate.is_some()
@@ -134,10 +134,15 @@ impl Planner<'_> {
             let seed = Seed { keys, group: own.group_local.map(|local| (id, local)), ..Seed::default() };
             let steps = self.join(nested.level, seed);
             let own = &mut self.plan.tallies[tally];
+            own.readers = Readers::Any;
             if let ([Step::Probe(probe), ..], [local]) = (&steps[..], &own.key_locals[..])
                 && let [Key { word, value: Code::Local(key), exact: true }] = probe.keys[..]
+                && key == *local
+                && probe.index.is_none()
+                && !probe.by_step
+                && probe.tracked
             {
-                own.guard = (key == *local && probe.index.is_none() && !probe.by_step).then_some((probe.row, word.at));
+                own.readers = Readers::Rows(probe.row, word.at);
             }
             own.steps = Some(steps);
         }

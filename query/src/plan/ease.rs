@@ -3,7 +3,7 @@
 use super::branch::Planner;
 use super::code::{Code, Word};
 use super::layout::TIME;
-use super::parts::{Addend, LengthWindow, Outlet};
+use super::parts::{Addend, Departure, LengthWindow, Outlet};
 use super::steps::{BlockId, Keeps, Limit, Step};
 use crate::analysis::{Mode, Nested, NestedKind};
 use crate::program::Slot;
@@ -17,8 +17,10 @@ impl Planner<'_> {
             |nested: &Nested<'_>| matches!(nested.kind, NestedKind::Aggregate(_)) && nested.alternatives.len() > 1;
         let is_ordered = outline.around(outline.places[slot].level).any(is_mixed);
         let (lag, addend, last_rows) = (self.lag(slot), self.addend(slot), self.last_rows(slot));
+        let simple = self.is_simple(slot, last_rows);
+        let departure = if simple { self.departure(slot, addend.as_ref()) } else { Departure::Followed };
         let memory = self.memory(slot);
-        (memory.lag, memory.last_rows) = (lag, last_rows);
+        (memory.lag, memory.last_rows, memory.simple, memory.departure) = (lag, last_rows, simple, departure);
         memory.trigger.iter_mut().for_each(|trigger| trigger.addend.clone_from(&addend));
         memory.trigger.iter_mut().for_each(|trigger| trigger.on_enter &= lag.is_none());
         let reacts = memory.trigger.as_ref().is_some_and(|trigger| trigger.on_enter && trigger.only_with.is_none());
@@ -56,12 +58,30 @@ impl Planner<'_> {
             [key] => Some(word(key)?),
             _ => return None,
         };
-        Some(Addend {
-            tally: *tally,
-            aggregate,
-            key,
-            inputs: contribution.inputs.iter().map(word).collect::<Option<_>>()?,
-        })
+        let (aggregate, readers) = (self.plan.aggregates[aggregate].clone(), self.plan.tallies[*tally].readers);
+        let words: Vec<Word> = contribution.inputs.iter().map(word).collect::<Option<_>>()?;
+        let inputs = aggregate.functions.iter().map(|function| words.get(function.input).copied()).collect();
+        Some(Addend { tally: *tally, aggregate, readers, key, inputs })
+    }
+
+    fn is_simple(&self, slot: Slot, last_rows: Option<u64>) -> bool {
+        let (outline, memory) = (self.outline, &self.plan.memories[self.row(slot)]);
+        let only_ages = !memory.layout.versioned && !outline.effect(slot).deleted && memory.expires.is_none();
+        let in_order = memory.length_windows.is_empty() || last_rows.is_some();
+        let is_recalled = memory.forget.remembered_for.is_some() || memory.forget.lingers;
+        let has_window = memory.layout.tracked || memory.time_window.is_some() || !memory.length_windows.is_empty();
+        // In a query, an event may take a place in a window without being a member.
+        let enters_late = memory.batched || (has_window && outline.setting.mode != Mode::Stream);
+        let is_plain = memory.trigger.as_ref().is_none_or(|trigger| trigger.plain);
+        only_ages && in_order && is_plain && !enters_late && !(memory.layout.tracked && is_recalled)
+    }
+
+    fn departure(&self, slot: Slot, addend: Option<&Addend>) -> Departure {
+        match self.plan.memories[self.row(slot)].trigger.as_ref().filter(|trigger| trigger.on_leave) {
+            Some(trigger) if trigger.counts => addend.cloned().map_or(Departure::Followed, Departure::Counted),
+            Some(trigger) if self.plan.blocks[trigger.block].exact => Departure::Followed,
+            _ => Departure::Unminded,
+        }
     }
 
     /// It needs a ring from which rows only ever go oldest first.

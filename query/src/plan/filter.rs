@@ -1,17 +1,12 @@
-//! Constraints on one event that can run over whole columns, and the index of their constants.
+//! Constraints on one event that can run over whole columns.
 
 use std::ops::RangeInclusive;
 
-use foldhash::HashMap;
 use whilst_storage::model::Value;
 
-use super::code::{MemoryId, TextTest};
-use super::parts::Memory;
+use super::code::TextTest;
 use crate::analysis::as_read;
 use crate::program::{Comparison, Expr, ExprKind, Part, Type};
-
-/// With fewer equalities on one field, testing each is as quick as an index.
-const FEWEST_INDEXED: usize = 4;
 
 /// Only `Null` and `Not` pass a null.
 #[derive(Debug, Clone)]
@@ -143,8 +138,42 @@ impl ColumnTest {
         }
     }
 
+    /// The field that it requires to be in a range, and that range, rounded as a block's least and greatest are.
+    pub(super) fn range(&self) -> Option<(usize, RangeInclusive<f64>)> {
+        match *self {
+            ColumnTest::Longs { part: Part::Field(field), min, max } => Some((field, min as f64..=max as f64)),
+            ColumnTest::Doubles { field, min, max } => Some((field, min..=max)),
+            _ => None,
+        }
+    }
+
+    /// One range for two, if they are of the same part.
+    fn combined(&self, other: &ColumnTest, keep: Keep) -> Option<ColumnTest> {
+        fn ends<T: PartialOrd>(one: (T, T), other: (T, T), keep: Keep) -> (T, T) {
+            let sorted = |one: T, other: T| if one <= other { (one, other) } else { (other, one) };
+            let (mins, maxes) = (sorted(one.0, other.0), sorted(one.1, other.1));
+            match keep {
+                Keep::Both => (mins.1, maxes.0),
+                Keep::Either => (mins.0, maxes.1),
+            }
+        }
+        match (self, other) {
+            (&Self::Longs { part, min, max }, &Self::Longs { part: same, min: low, max: high }) if part == same => {
+                let (min, max) = ends((min, max), (low, high), keep);
+                Some(ColumnTest::Longs { part, min, max })
+            }
+            (&Self::Doubles { field, min, max }, &Self::Doubles { field: same, min: low, max: high })
+                if field == same =>
+            {
+                let (min, max) = ends((min, max), (low, high), keep);
+                Some(ColumnTest::Doubles { field, min, max })
+            }
+            _ => None,
+        }
+    }
+
     /// The field that it requires to equal a constant.
-    fn equality(&self) -> Option<usize> {
+    pub(super) fn equality(&self) -> Option<usize> {
         match self {
             ColumnTest::Longs { part: Part::Field(field), min, max } if min == max => Some(*field),
             ColumnTest::Text { field, test: TextTest::Equals(_), .. } => Some(*field),
@@ -153,99 +182,26 @@ impl ColumnTest {
     }
 }
 
-/// A range of a numeric field that takes in what each of these memories accepts, if each has one.
-pub fn hull<'a>(memories: impl Iterator<Item = &'a Memory>, wanted: usize) -> Option<RangeInclusive<f64>> {
-    let range = |test: &ColumnTest| match *test {
-        ColumnTest::Longs { part: Part::Field(field), min, max } if field == wanted => Some((min as f64, max as f64)),
-        ColumnTest::Doubles { field, min, max } if field == wanted => Some((min, max)),
-        _ => None,
-    };
-    let mut hull = (f64::INFINITY, f64::NEG_INFINITY);
-    for memory in memories {
-        let (min, max) =
-            memory.filter.iter().filter_map(range).reduce(|one, other| (one.0.max(other.0), one.1.min(other.1)))?;
-        hull = (hull.0.min(min), hull.1.max(max));
-    }
-    Some(hull.0..=hull.1)
-}
-
-/// How the rows of one source reach the memories that accept them.
-#[derive(Debug, Clone, Default)]
-pub struct Routes {
-    /// In the order in which one event enters them.
-    pub memories: Vec<MemoryId>,
-    /// The positions in `memories` of those that no index leads to.
-    pub direct: Vec<usize>,
-    pub indexes: Vec<ConstantIndex>,
-    /// Whether its rows come only from batches and never change, so that they can be written before they enter.
-    pub written_ahead: bool,
-    /// Whether all its memories are passive too.
-    pub passive: bool,
-    /// Whether staging its rows can set an alarm.
-    pub lags: bool,
-}
-
-/// From the value of one field to the memories that ask for that value.
-#[derive(Debug, Clone, Default)]
-pub struct ConstantIndex {
-    pub field: usize,
-    pub by_long: HashMap<i64, u32>,
-    pub by_text: HashMap<Box<str>, u32>,
-    /// For each constant, positions in [`Routes::memories`].
-    pub askers: Vec<Vec<usize>>,
-}
-
-impl Routes {
-    /// Moves the equalities that are worth it out of the memories' filters and into indexes.
-    pub fn new(ordered: Vec<MemoryId>, memories: &mut [Memory], inserted: bool) -> Routes {
-        ordered.iter().enumerate().for_each(|(turn, &id)| memories[id].turn = turn);
-        let written_ahead = !inserted && ordered.iter().all(|&id| !memories[id].layout.versioned);
-        let lags = ordered.iter().any(|&id| memories[id].lag.is_some());
-        let passive = written_ahead && ordered.iter().all(|&id| memories[id].passive);
-        let mut routes = Routes {
-            direct: (0..ordered.len()).collect(),
-            memories: ordered,
-            indexes: Vec::new(),
-            written_ahead,
-            passive,
-            lags,
-        };
-        while let Some(field) = routes.most_asked(memories) {
-            let mut index = ConstantIndex { field, ..ConstantIndex::default() };
-            routes.direct.retain(|&position| !index.take(position, &mut memories[routes.memories[position]].filter));
-            routes.indexes.push(index);
-        }
-        routes
-    }
-
-    /// How many rows to stage at once: few enough to stay in the processor's cache, but with an index enough to give each
-    /// constant some.
-    pub fn slice(&self) -> usize {
-        (65_536 / self.direct.len().max(1)).clamp(64, if self.indexes.is_empty() { 1024 } else { 65_536 })
-    }
-
-    fn most_asked(&self, memories: &[Memory]) -> Option<usize> {
-        let tests = self.direct.iter().flat_map(|&position| &memories[self.memories[position]].filter);
-        let mut fields: Vec<usize> = tests.filter_map(ColumnTest::equality).collect();
-        fields.sort_unstable();
-        let most = fields.chunk_by(usize::eq).max_by_key(|asked| asked.len())?;
-        (most.len() >= FEWEST_INDEXED).then_some(most[0])
-    }
-}
-
-impl ConstantIndex {
-    fn take(&mut self, position: usize, filter: &mut Vec<ColumnTest>) -> bool {
-        let Some(found) = filter.iter().position(|test| test.equality() == Some(self.field)) else { return false };
-        let next = self.askers.len() as u32;
-        let constant = match filter.remove(found) {
-            ColumnTest::Text { test: TextTest::Equals(text), .. } => {
-                *self.by_text.entry(Box::from(&*text)).or_insert(next)
+/// Ranges of fields that take in what each of these filters accepts.
+pub fn hull<'a>(filters: impl Iterator<Item = &'a [ColumnTest]>) -> Vec<ColumnTest> {
+    let ranges = |filter: &[ColumnTest]| {
+        let mut ranges: Vec<ColumnTest> = Vec::new();
+        for test in filter.iter().filter(|test| test.range().is_some()) {
+            match ranges.iter_mut().find_map(|known| Some((known.combined(test, Keep::Both)?, known))) {
+                Some((both, known)) => *known = both,
+                None => ranges.push(test.clone()),
             }
-            ColumnTest::Longs { min, .. } => *self.by_long.entry(min).or_insert(next),
-            _ => next,
-        };
-        self.askers.resize(self.askers.len().max(constant as usize + 1), Vec::new());
-        self.askers[constant as usize].push(position);
-        true
-    }
+        }
+        ranges
+    };
+    let widen = |hull: Vec<ColumnTest>, more: Vec<ColumnTest>| {
+        hull.iter().filter_map(|range| more.iter().find_map(|other| range.combined(other, Keep::Either))).collect()
+    };
+    filters.map(ranges).reduce(widen).unwrap_or_default()
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Keep {
+    Both,
+    Either,
 }

@@ -7,7 +7,7 @@ use super::code::{Code, Word};
 use super::filter::Vectoriser;
 use super::join::Seed;
 use super::layout::{Layout, TIME};
-use super::parts::{Forget, LengthWindow, Memory, Trigger};
+use super::parts::{Departure, Forget, LengthWindow, Memory, Trigger};
 use super::steps::Limit;
 use crate::analysis::{Bound, Keep, Point, Reads, Slots, TOP, visit};
 use crate::cell::record_parts;
@@ -42,6 +42,8 @@ impl<'p> Planner<'p> {
             read: Vec::new(),
             trigger: None,
             passive: false,
+            simple: false,
+            departure: Departure::Followed,
             turn: 0,
             lag: None,
         };

@@ -15,6 +15,7 @@ mod memory;
 mod nested;
 mod parts;
 mod range;
+mod routes;
 mod slide;
 mod steps;
 
@@ -22,12 +23,15 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 pub(crate) use code::{Call, Code, Instruction, MemoryId, Order, TextTest, Typed, Word};
-pub(crate) use filter::{ColumnTest, ConstantIndex, Routes};
-pub(crate) use parts::{Addend, Batches, Block, Branch, Memory, Outlet, Rule, Tally, Trigger, WarmUp};
+pub(crate) use filter::ColumnTest;
+pub(crate) use parts::{
+    Addend, Batches, Block, Branch, Departure, Memory, Outlet, Readers, Rule, Tally, Trigger, WarmUp,
+};
 pub use range::{Bounds, Need};
+pub(crate) use routes::{ConstantIndex, Routes};
 pub(crate) use steps::{
-    Aggregate, BlockId, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Limit, Members, Offset,
-    Probe, Slide, Step, TallyId, Verdict, Wait,
+    Aggregate, AggregateId, BlockId, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Limit,
+    Members, Offset, Probe, Slide, Step, TallyId, Verdict, Wait,
 };
 use whilst_storage::model::{FieldType, TypeDef, Value};
 
@@ -261,9 +265,11 @@ impl Plan {
             source.fields.sort_unstable();
             source.fields.dedup();
             source.searches = memories().map(required_search).collect::<Option<_>>().unwrap_or_default();
-            let is_number = |&field: &usize| matches!(source.def.fields[field].ty, FieldType::Long | FieldType::Double);
-            let within = |field| Some((field, filter::hull(memories(), field)?));
-            source.within = source.fields.iter().copied().filter(is_number).filter_map(within).collect();
+            let hull = filter::hull(memories().map(|memory| &memory.filter[..]));
+            source.within = hull.iter().filter_map(ColumnTest::range).collect();
+            source
+                .within
+                .retain(|(field, _)| matches!(source.def.fields[*field].ty, FieldType::Long | FieldType::Double));
             self.routes.push(Routes::new(ordered, &mut self.memories, source.inserted));
         }
     }

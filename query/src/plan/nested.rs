@@ -37,7 +37,11 @@ impl<'p> Planner<'p> {
         };
         let wait = nested.deadline.as_ref().map(|deadline| self.wait(nested, deadline));
         let slide = self.slide(nested, &members);
-        Condition { verdict, members, wait, warm_up: self.ids[id].warm_up, group, slide }
+        let warm_up = self.ids[id].warm_up;
+        let is_at_hand = matches!(members, Members::Tallied(..)) && wait.is_none() && warm_up.is_none();
+        let totals =
+            self.ids[id].aggregate.filter(|&aggregate| is_at_hand && self.plan.aggregates[aggregate].key.is_none());
+        Condition { verdict, members, wait, warm_up, group, slide, totals }
     }
 
     fn wait(&mut self, nested: &Nested<'p>, deadline: &analysis::Deadline<'p>) -> Wait {

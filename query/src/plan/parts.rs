@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use super::code::{Code, Instruction, MemoryId, Typed, Word};
 use super::filter::ColumnTest;
 use super::layout::Layout;
-use super::steps::{AggregateId, BlockId, Contribution, Deadline, Step, TallyId};
+use super::steps::{Aggregate, AggregateId, BlockId, Contribution, Deadline, Step, TallyId};
 use crate::calendar::Multiples;
 use crate::program::{LocalId, Slot, Timer};
 
@@ -41,10 +41,24 @@ pub struct Memory {
     pub trigger: Option<Trigger>,
     /// Whether a row can enter unnoticed, at an instant that has no other work.
     pub passive: bool,
+    /// Whether a row is a member as soon as it enters, only ever leaves by growing old, and is forgotten as it does.
+    pub simple: bool,
+    /// For a simple memory, what it takes for a row to leave.
+    pub departure: Departure,
     /// Its place among the memories of its source.
     pub turn: usize,
     /// Set if each row does nothing but wait this long, and is then judged by this block. The rows are their own queue.
     pub lag: Option<(BlockId, i64)>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Departure {
+    /// A search for the matches that end.
+    Followed,
+    /// Nothing, unless a match is waiting to fire.
+    Unminded,
+    /// No more than taking it out of a tally, unless a match reads its group.
+    Counted(Addend),
 }
 
 #[derive(Debug, Clone)]
@@ -88,9 +102,11 @@ pub struct Trigger {
 #[derive(Debug, Clone)]
 pub struct Addend {
     pub tally: TallyId,
-    pub aggregate: AggregateId,
+    pub aggregate: Aggregate,
+    pub readers: Readers,
     pub key: Option<Word>,
-    pub inputs: Vec<Word>,
+    /// By function.
+    pub inputs: Vec<Option<Word>>,
 }
 
 /// A conjunction whose matches are followed as they begin and end.
@@ -128,12 +144,20 @@ pub struct Tally {
     pub block: BlockId,
     /// Finds the matches that read the group named by the locals below.
     pub steps: Option<Vec<Step>>,
-    /// If set, the steps find nothing unless a row of this memory, a short window, has the key in this word.
-    pub guard: Option<(MemoryId, usize)>,
+    pub readers: Readers,
     pub key_locals: Vec<LocalId>,
     pub group_local: Option<LocalId>,
     /// Whether a group never gets back a set of members that it had, so that a match that it breaks stays broken.
     pub irreversible: bool,
+}
+
+/// Which matches can read the members of a key while they change.
+#[derive(Debug, Clone, Copy)]
+pub enum Readers {
+    None,
+    /// Those of the rows of this memory, a short window, that have the key in this word.
+    Rows(MemoryId, usize),
+    Any,
 }
 
 #[derive(Debug, Clone)]

@@ -94,6 +94,8 @@ pub struct Condition {
     /// For `groupby`, the only group that can match.
     pub group: Option<Code>,
     pub slide: Option<Slide>,
+    /// Set if it is this aggregate, without groups, and is read from a tally with nothing to wait for.
+    pub totals: Option<AggregateId>,
 }
 
 /// The members of an aggregate that are just the rows with some keys in a range of entry times.

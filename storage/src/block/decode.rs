@@ -9,8 +9,8 @@ use bytemuck::Pod;
 
 use super::{Array, Header, Rows, StoredColumn, StoredInts, StoredValues, Summary};
 use crate::model::{
-    Arrives, Batch, Buffer, Column, ColumnBuilder, ColumnData, Dictionary, FieldType, Ints, Packed, SharedBytes,
-    TypeDef, Value, WrongType,
+    Arrives, Batch, Buffer, Column, ColumnBuilder, ColumnData, Dictionary, Doubles, FieldType, Ints, Packed, Places,
+    SharedBytes, TypeDef, Value, WrongType,
 };
 use crate::pages::Pages;
 use crate::{Error, ErrorKind, Result};
@@ -194,7 +194,10 @@ impl OpenBlock<'_> {
             }
             StoredValues::Long(stored) => ColumnData::Long(ints(stored)?),
             StoredValues::Date(stored) => ColumnData::Date(ints(stored)?),
-            StoredValues::Double(array) => ColumnData::Double(self.view(*array, rows.clone())?),
+            StoredValues::Double(array) => ColumnData::Double(Doubles::Plain(self.view(*array, rows.clone())?)),
+            StoredValues::Decimal { digits, places } => {
+                ColumnData::Double(Doubles::Decimal { digits: ints(digits)?, places: Places::new(*places)? })
+            }
             StoredValues::String { codes, offsets, bytes } => {
                 // The dictionary is cut down to the entries from the least code to the greatest.
                 let codes = ints(codes)?;

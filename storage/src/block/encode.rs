@@ -3,7 +3,7 @@
 use super::pack::{Packing, pack};
 use super::{Array, Header, Rows, Span, StoredColumn, StoredInts, StoredList, StoredValues, Summary, sorting};
 use crate::index::blocks::Unsealed;
-use crate::model::{Arrives, Column, ColumnData, Dictionary, Ints};
+use crate::model::{Arrives, Column, ColumnData, Dictionary, Doubles, Ints, Places};
 use crate::{Error, ErrorKind, Result, pages};
 
 /// Rows that enter at the same time must be in order of their sequence numbers.
@@ -41,6 +41,13 @@ fn unfit(why: &str) -> Error {
     Error::new(ErrorKind::InvalidEvent, format!("the rows cannot be stored: they have {why}"))
 }
 
+/// A null takes another row's value, so that it widens nothing.
+fn fill_nulls<T: Copy + Default>(values: &mut [T], nulls: Option<&[u8]>) {
+    let Some(nulls) = nulls else { return };
+    let filler = nulls.iter().position(|&null| null == 0).map_or(T::default(), |row| values[row]);
+    values.iter_mut().zip(nulls).filter(|(_, null)| **null != 0).for_each(|(value, _)| *value = filler);
+}
+
 struct Encoder {
     bytes: Vec<u8>,
     arrays: Vec<Array>,
@@ -69,14 +76,11 @@ impl Encoder {
         self.close(start)
     }
 
-    /// Reads a column into the scratch space. A null takes another row's value, so that it widens nothing.
+    /// Reads a column into the scratch space.
     fn load(&mut self, values: &Ints, nulls: Option<&[u8]>) {
         self.values.clear();
         values.append_to(&mut self.values);
-        if let Some(nulls) = nulls {
-            let filler = nulls.iter().position(|&null| null == 0).map_or(0, |row| self.values[row]);
-            self.values.iter_mut().zip(nulls).filter(|(_, null)| **null != 0).for_each(|(value, _)| *value = filler);
-        }
+        fill_nulls(&mut self.values, nulls);
     }
 
     fn pack_loaded(&mut self) -> (StoredInts, Span<i64>) {
@@ -104,12 +108,9 @@ impl Encoder {
             ColumnData::Long(values) => StoredValues::Long(numbers(self, values)),
             ColumnData::Date(values) => StoredValues::Date(numbers(self, values)),
             ColumnData::Double(values) => {
-                (least, greatest) = (f64::INFINITY, f64::NEG_INFINITY);
-                for &value in values.as_slice() {
-                    least = if value < least { value } else { least };
-                    greatest = if value > greatest { value } else { greatest };
-                }
-                StoredValues::Double(self.array(values.as_slice()))
+                let stored;
+                (stored, least, greatest) = self.doubles(values, nulls);
+                stored
             }
             ColumnData::String { codes, dictionary } => self.strings(codes, dictionary, nulls),
             ColumnData::List { offsets, items } => {
@@ -125,6 +126,43 @@ impl Encoder {
             }
         };
         Ok(StoredColumn { list: None, nulls: nulls.map(|nulls| self.array(nulls)), values, least, greatest })
+    }
+
+    /// Also gives the least and the greatest.
+    fn doubles(&mut self, doubles: &Doubles, nulls: Option<&[u8]>) -> (StoredValues, f64, f64) {
+        let mut values = Vec::new();
+        doubles.append_to(&mut values);
+        fill_nulls(&mut values, nulls);
+        if let Some(places) = self.load_digits(&values) {
+            let (digits, Span { first, last }) = self.pack_loaded();
+            return (StoredValues::Decimal { digits, places: places.count() }, places.value(first), places.value(last));
+        }
+        let (mut least, mut greatest) = (f64::INFINITY, f64::NEG_INFINITY);
+        for &value in &values {
+            least = if value < least { value } else { least };
+            greatest = if value > greatest { value } else { greatest };
+        }
+        (StoredValues::Double(self.array(&values)), least, greatest)
+    }
+
+    /// Reads the digits of some values into the scratch space, if one number of decimal places holds them all.
+    fn load_digits(&mut self, values: &[f64]) -> Option<Places> {
+        let enough =
+            |places: Places, &value| if places.digits(value).1 { Some(places) } else { places.raised_for(value) };
+        let (mut places, mut sample) = (Places::new(0)?, &values[..values.len().min(16)]);
+        self.values.resize(values.len(), 0);
+        loop {
+            places = sample.iter().try_fold(places, enough)?;
+            let mut all_exact = true;
+            for (slot, &value) in self.values.iter_mut().zip(values) {
+                let (digits, is_exact) = places.digits(value);
+                (*slot, all_exact) = (digits, all_exact & is_exact);
+            }
+            if all_exact {
+                return Some(places);
+            }
+            sample = values;
+        }
     }
 
     /// Keeps only the entries that these rows use, in order of first use.

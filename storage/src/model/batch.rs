@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Arrives, Buffer, ColumnBuilder, Ints, Record, Timestamp, TypeDef, Value, WrongType};
+use super::{Arrives, Buffer, ColumnBuilder, Doubles, Ints, Record, Timestamp, TypeDef, Value, WrongType};
 
 /// Rows of one type on one stream. Every column has one entry for each row.
 #[derive(Debug, Clone)]
@@ -110,7 +110,7 @@ pub enum ColumnData {
     /// 0 or 1.
     Boolean(Ints),
     Long(Ints),
-    Double(Buffer<f64>),
+    Double(Doubles),
     /// Nanoseconds.
     Date(Ints),
     /// Text and enum values. Each code is an index into the dictionary.
@@ -130,7 +130,7 @@ impl Column {
     pub fn len(&self) -> usize {
         match &self.data {
             ColumnData::Boolean(values) | ColumnData::Long(values) | ColumnData::Date(values) => values.len(),
-            ColumnData::Double(values) => values.as_slice().len(),
+            ColumnData::Double(values) => values.len(),
             ColumnData::String { codes, .. } => codes.len(),
             ColumnData::List { offsets, .. } => offsets.as_slice().len().saturating_sub(1),
         }
@@ -175,7 +175,7 @@ impl Column {
         match &self.data {
             ColumnData::Boolean(values) => Value::Boolean(values.get(row) != 0),
             ColumnData::Long(values) => Value::Long(values.get(row)),
-            ColumnData::Double(values) => Value::Double(values.as_slice()[row]),
+            ColumnData::Double(values) => Value::Double(values.get(row)),
             ColumnData::Date(values) => Value::Date(Timestamp::from_nanos(values.get(row))),
             ColumnData::String { codes, dictionary } => Value::String(dictionary.get(codes.get(row) as usize).into()),
             ColumnData::List { offsets, items } => {

@@ -206,7 +206,7 @@ impl ColumnBuilder {
             (Data::Boolean(values), ColumnData::Boolean(more))
             | (Data::Long(values), ColumnData::Long(more))
             | (Data::Date(values), ColumnData::Date(more)) => more.append_to(values),
-            (Data::Double(values), ColumnData::Double(more)) => values.extend_from_slice(more.as_slice()),
+            (Data::Double(values), ColumnData::Double(more)) => more.append_to(values),
             (Data::Double(values), ColumnData::Long(more)) => {
                 more.for_each(0..more.len(), |_, value| values.push(value as f64));
             }

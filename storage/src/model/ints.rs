@@ -84,7 +84,7 @@ impl Ints {
 
     /// Appends a run of rows, in a loop that the compiler can vectorise.
     #[inline]
-    fn extend<V>(&self, rows: Range<usize>, values: &mut Vec<V>, cast: impl Fn(i64) -> V) {
+    pub(super) fn extend<V>(&self, rows: Range<usize>, values: &mut Vec<V>, cast: impl Fn(i64) -> V) {
         fn widened<T: Copy + Into<i64>, V>(packed: &[T], ints: &Ints, values: &mut Vec<V>, cast: impl Fn(i64) -> V) {
             let (packed, base) = (packed.iter().map(|&packed| packed.into()), ints.base);
             match ints.scale {

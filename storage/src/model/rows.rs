@@ -107,7 +107,7 @@ impl Rows<'_> {
                 values.to_vec().into_iter().map(|count| count.saturating_mul(unit.nanos())).collect()
             }
             Some(ColumnData::Double(values)) => {
-                values.as_slice().iter().map(|&count| unit.of_double(count).unwrap_or(i64::MAX)).collect()
+                (0..values.len()).map(|row| unit.of_double(values.get(row)).unwrap_or(i64::MAX)).collect()
             }
             _ => {
                 self.reject(Some(0), field, "a time must be a date or a number");

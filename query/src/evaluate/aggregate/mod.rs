@@ -14,7 +14,8 @@ use super::persist::persist;
 use super::ring::mix;
 use super::scope::Scope;
 use crate::cell::Cell;
-use crate::plan::{Aggregate, Contribution, FunctionKind, Keeps};
+use crate::plan::layout::STEP;
+use crate::plan::{Addend, Aggregate, Contribution, FunctionKind, Keeps};
 
 /// A match of the patterns inside an aggregate.
 #[derive(Debug, Default)]
@@ -27,7 +28,7 @@ pub struct Member {
 
 /// Adds a word to a member's fingerprint. Twice, since `mix` drops a bit, and neighbours must not cancel in a sum.
 #[inline(always)]
-pub fn fingerprint(so_far: u64, word: u64) -> u64 {
+fn fingerprint(so_far: u64, word: u64) -> u64 {
     mix(mix(so_far, word), word.rotate_left(32))
 }
 
@@ -78,26 +79,36 @@ impl Group {
     /// Adds a member if `sign` is 1, and takes it out again if it is -1.
     #[inline(always)]
     pub fn add(&mut self, aggregate: &Aggregate, member: &Member, sign: i64, scope: &Scope) {
-        self.add_values(aggregate, member.fingerprint, |input| *member.inputs.get(input)?, sign);
+        self.count(member.fingerprint, sign);
+        for (running, function) in self.running.iter_mut().zip(&aggregate.functions) {
+            if let Some(&Some(word)) = member.inputs.get(function.input) {
+                running.add(|| function, word, sign);
+            }
+        }
         if let Some(roll) = &mut self.roll {
             roll.add(aggregate, member, sign, scope);
         }
     }
 
-    /// All of [`Group::add`] for a group that keeps no members.
+    /// The same for a row that is a member all by itself.
     #[inline(always)]
-    pub fn add_values(&mut self, aggregate: &Aggregate, fingerprint: u64, input: impl Fn(usize) -> Cell, sign: i64) {
-        self.members += sign;
-        self.fingerprint = self.fingerprint.wrapping_add(fingerprint.wrapping_mul(sign as u64));
-        for (running, function) in self.running.iter_mut().zip(&aggregate.functions) {
-            if let Some(word) = input(function.input) {
-                running.add(function, word, sign);
+    pub fn add_row(&mut self, addend: &Addend, row: &[u64], sign: i64) {
+        self.count(fingerprint(0, row[STEP]), sign);
+        for (index, (running, input)) in self.running.iter_mut().zip(&addend.inputs).enumerate() {
+            if let Some(word) = input.and_then(|input| input.read(row)) {
+                running.add(|| &addend.aggregate.functions[index], word, sign);
             }
         }
     }
 
+    #[inline(always)]
+    fn count(&mut self, fingerprint: u64, sign: i64) {
+        self.members += sign;
+        self.fingerprint = self.fingerprint.wrapping_add(fingerprint.wrapping_mul(sign as u64));
+    }
+
     /// Sets the aggregate's locals. False if a function is undefined, which leaves its local null.
-    #[inline]
+    #[inline(always)]
     pub fn bind(&mut self, aggregate: &Aggregate, scope: &mut Scope) -> bool {
         let mut defined = true;
         for (index, (running, function)) in self.running.iter().zip(&aggregate.functions).enumerate() {

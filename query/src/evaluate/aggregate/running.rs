@@ -1,7 +1,7 @@
 //! What one aggregate function keeps of its members, so that it need not read them again.
 
 use super::ranks::{Multiset, Split, flip};
-use super::sum::{ExactSum, Moments};
+use super::sum::{ExactSum, Moments, nearest};
 use crate::cell::{Cell, canonical};
 use crate::evaluate::persist::{Persist, Sink, persist};
 use crate::plan::{Function, FunctionKind};
@@ -48,19 +48,22 @@ impl Running {
 
     /// Adds a value if `sign` is 1, and takes it out again if it is -1.
     #[inline(always)]
-    pub fn add(&mut self, function: &Function, word: u64, sign: i64) {
+    pub fn add<'p>(&mut self, function: impl FnOnce() -> &'p Function, word: u64, sign: i64) {
         self.count += sign;
         match &mut self.summary {
-            Summary::Nothing => {}
             Summary::Longs(sum) => *sum += i128::from(word as i64) * i128::from(sign),
             Summary::Doubles(sum) => sum.add(f64::from_bits(word), sign),
-            Summary::Moments(moments) => moments.add(f64::from_bits(word), sign),
-            _ => self.add_in_order(function, word, sign),
+            _ => self.add_to_collection(function(), word, sign),
         }
     }
 
     #[inline(never)]
-    fn add_in_order(&mut self, function: &Function, word: u64, sign: i64) {
+    fn add_to_collection(&mut self, function: &Function, word: u64, sign: i64) {
+        match &mut self.summary {
+            Summary::Nothing => return,
+            Summary::Moments(moments) => return moments.add(f64::from_bits(word), sign),
+            _ => {}
+        }
         let rank = match (&function.input_type, canonical(word), &function.kind) {
             (Type::Double, None, _) => return self.nans += sign,
             (Type::Double, Some(word), FunctionKind::CountDistinct) => word as i64,
@@ -77,8 +80,17 @@ impl Running {
     }
 
     /// `None` if it is undefined.
-    #[inline]
+    #[inline(always)]
     pub fn result(&self, function: &Function) -> Option<Cell> {
+        match &self.summary {
+            Summary::Doubles(sum) if matches!(function.kind, FunctionKind::Sum) => Some(Some(sum.rounded().to_bits())),
+            Summary::Doubles(sum) => (self.count > 0).then(|| Some((sum.rounded() / self.count as f64).to_bits())),
+            _ => self.other_result(function),
+        }
+    }
+
+    #[inline(never)]
+    fn other_result(&self, function: &Function) -> Option<Cell> {
         let (count, double) = (self.count as f64, |number: f64| Some(Some(number.to_bits())));
         let ranked = |rank: Option<i64>| {
             Some(Some(if function.input_type == Type::Double { flip(rank?) } else { rank? } as u64))
@@ -86,19 +98,17 @@ impl Running {
         match (&self.summary, &function.kind) {
             (Summary::Nothing, _) => Some(Some(self.count as u64)),
             (Summary::Longs(sum), FunctionKind::Sum) => Some(i64::try_from(*sum).ok().map(|sum| sum as u64)),
-            (Summary::Doubles(sum), FunctionKind::Sum) => double(sum.rounded()),
             (Summary::Values(values), FunctionKind::CountDistinct) => {
                 Some(Some(values.distinct() as u64 + u64::from(self.nans > 0)))
             }
             _ if self.count == 0 => None,
             _ if self.nans > 0 => double(f64::NAN),
-            (Summary::Longs(sum), _) => double(*sum as f64 / count),
-            (Summary::Doubles(sum), _) => double(sum.rounded() / count),
+            (Summary::Longs(sum), _) => double(nearest(*sum) / count),
             (Summary::Best(best), _) => ranked(*best),
             (Summary::Values(values), FunctionKind::Min) => ranked(values.least()),
             (Summary::Values(values), _) => ranked(values.greatest()),
             (Summary::Split(split), FunctionKind::Percentile(fraction)) => double(split.percentile(*fraction)?),
-            (Summary::Split(_), _) => None,
+            (Summary::Split(_) | Summary::Doubles(_), _) => None,
             (Summary::Moments(moments), FunctionKind::Variance) => double(moments.variance(count)),
             (Summary::Moments(moments), _) => double(moments.variance(count).sqrt()),
         }

@@ -120,10 +120,25 @@ impl ExactSum {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn rounded(&self) -> f64 {
-        self.rest.as_ref().map_or_else(|| self.fixed as f64 * power_of_two(UNIT), |rest| rest.rounded_with(self.fixed))
+        match &self.rest {
+            None => nearest(self.fixed) * power_of_two(UNIT),
+            Some(rest) => rest.rounded_with(self.fixed),
+        }
     }
+}
+
+/// `value as f64`, which is a slow call. Below 2^106 a value is the sum of two exact doubles, and adding rounds once.
+#[inline(always)]
+pub fn nearest(value: i128) -> f64 {
+    let (high, low) = (value >> 53, value as i64 & ((1 << 53) - 1));
+    if high.unsigned_abs() >> 53 == 0 { high as i64 as f64 * power_of_two(53) + low as f64 } else { far(value) }
+}
+
+#[cold]
+fn far(value: i128) -> f64 {
+    value as f64
 }
 
 impl Rest {
@@ -207,6 +222,14 @@ mod tests {
         assert_eq!(sum(&[-0.75, 1e-30, 1e15], &[1e15]), -0.75);
         assert_eq!(sum(&[1.0, f64::EPSILON / 2.0, 1e-300], &[]), 1.0 + f64::EPSILON);
         assert_eq!(sum(&[1.0, f64::EPSILON / 2.0, -1e-300], &[]), 1.0);
+    }
+
+    #[test]
+    fn a_wide_integer_is_rounded_as_a_cast_rounds_it() {
+        let ties = (0..74).flat_map(|shift| [1, 3].map(|odd| ((1i128 << 53) + odd) << shift));
+        for value in ties.chain([0, 1 << 106]).flat_map(|tie| [tie - 1, tie, tie + 1]).flat_map(|near| [near, -near]) {
+            assert_eq!(nearest(value).to_bits(), (value as f64).to_bits(), "{value}");
+        }
     }
 
     #[test]

@@ -1,6 +1,8 @@
 //! Reading some rows of a column as words.
 
-use whilst_storage::model::{Batch, ColumnData, Dictionary, Ints};
+use std::ops::Range;
+
+use whilst_storage::model::{Batch, ColumnData, Dictionary, Doubles, Ints};
 
 use crate::program::Part;
 
@@ -75,22 +77,27 @@ pub fn nulls(batch: &Batch, part: Part) -> Option<&[u8]> {
     Some(batch.column(field)?.nulls.as_ref()?.as_slice())
 }
 
+pub fn doubles(batch: &Batch, part: Part) -> Option<&Doubles> {
+    let Part::Field(field) = part else { return None };
+    let ColumnData::Double(values) = &batch.column(field)?.data else { return None };
+    Some(values)
+}
+
+/// Some rising rows as a range, if they are many and none between them is missing.
+pub fn run_of(rows: &[u32]) -> Option<Range<usize>> {
+    let run = *rows.first()? as usize..*rows.last()? as usize + 1;
+    (run.len() == rows.len() && run.len() >= SHORTEST_RUN).then_some(run)
+}
+
 /// Reads a part of some rows, which rise. False, with nothing read, if it is all null or holds lists.
 pub fn gather(batch: &Batch, part: Part, rows: &[u32], words: &mut Vec<u64>) -> bool {
     words.clear();
-    let run = rows.first().zip(rows.last()).map(|(&first, &last)| first as usize..last as usize + 1);
-    let run = run.filter(|run| run.len() == rows.len() && run.len() >= SHORTEST_RUN);
-    match (ints(batch, part), run) {
-        (Some(values), Some(run)) => values.extend_words(run, words),
-        (Some(values), None) => values.extend_words_at(rows, words),
-        (None, run) => {
-            let Part::Field(field) = part else { return false };
-            let Some(ColumnData::Double(values)) = batch.column(field).map(|column| &column.data) else { return false };
-            match (values.as_slice(), run) {
-                (values, Some(run)) => words.extend(values[run].iter().map(|value| value.to_bits())),
-                (values, None) => words.extend(rows.iter().map(|&row| values[row as usize].to_bits())),
-            }
-        }
+    match (ints(batch, part), doubles(batch, part), run_of(rows)) {
+        (Some(values), _, Some(run)) => values.extend_words(run, words),
+        (Some(values), _, None) => values.extend_words_at(rows, words),
+        (_, Some(values), Some(run)) => values.extend_words(run, words),
+        (_, Some(values), None) => values.extend_words_at(rows, words),
+        (None, None, _) => return false,
     }
     true
 }

@@ -10,9 +10,10 @@ use std::collections::VecDeque;
 pub use copy::record;
 use whilst_storage::model::Batch;
 
-use self::stage::Stage;
+use self::stage::{Entry, Stage};
 use super::clock::{Phase, STEP_STRIDE};
 use super::engine::Engine;
+use super::upkeep::Upkeep;
 use crate::plan::Plan;
 use crate::plan::layout::STEP;
 
@@ -59,7 +60,8 @@ impl Lane {
     fn refill(&mut self, plan: &Plan, source: usize, engine: &mut Engine) -> i64 {
         while self.entered == self.stage.entries.len() {
             let Some(batch) = self.batches.front() else { return i64::MAX };
-            let rows = self.staged_rows..batch.len().min(self.staged_rows + plan.routes[source].slice());
+            let wanted = plan.routes[source].slice(self.stage.entries.len(), self.stage.offered);
+            let rows = self.staged_rows..batch.len().min(self.staged_rows + wanted);
             if rows.is_empty() {
                 self.batches.pop_front();
                 self.stage.next_batch();
@@ -104,6 +106,30 @@ impl Lane {
     }
 }
 
+/// Enters at least the first row, and none from `end` on. Gives how many entries that took.
+#[inline(always)]
+fn enter_run(plan: &Plan, entries: &[Entry], end: i64, upkeep: &Upkeep, engine: &mut Engine) -> usize {
+    let mut row = entries[0].row;
+    engine.clock.next_step(Phase::Entering);
+    for (count, entry) in entries.iter().enumerate() {
+        if entry.row != row {
+            if entry.time >= end || engine.agenda.has_reports() || upkeep.is_due(engine) {
+                return count;
+            }
+            if entry.time > engine.clock.now {
+                if engine.agenda.has_unlooked() || engine.drift(plan, entry.time).is_some() {
+                    return count;
+                }
+                engine.open_idle(plan, entry.time);
+            }
+            row = entry.row;
+            engine.clock.next_step(Phase::Entering);
+        }
+        engine.enter(plan, entry.memory as usize);
+    }
+    entries.len()
+}
+
 impl Intake {
     pub fn new(plan: &Plan) -> Intake {
         Intake {
@@ -137,11 +163,16 @@ impl Intake {
         }
     }
 
-    /// Gives the next instant that has work, or `limit` if that is earlier, and the source if just one has a row then. Rows
-    /// that come before it can make no match, and enter without an instant of their own.
+    /// The next instant that a row needs, or `limit` if that is earlier.
     #[inline(always)]
-    pub fn pass_to_work(&mut self, plan: &Plan, limit: i64, engine: &mut Engine) -> (i64, Option<usize>) {
-        let end = self.lanes.iter().fold(limit, |end, lane| end.min(lane.work));
+    pub fn next_work(&self, limit: i64) -> i64 {
+        self.lanes.iter().fold(limit, |end, lane| end.min(lane.work))
+    }
+
+    /// Enters the rows before `end`, which can make no match and need no instant of their own. Gives the source of the
+    /// rows at `end`, if just one has any.
+    #[inline(always)]
+    pub fn pass_to(&mut self, plan: &Plan, end: i64, engine: &mut Engine) -> Option<usize> {
         for &source in &self.passive {
             let lane = &mut self.lanes[source];
             while lane.next < end {
@@ -155,20 +186,20 @@ impl Intake {
             count += usize::from(lane.next == end);
         }
         self.crowded = count > 1 && end != i64::MAX;
-        (end, (count == 1).then_some(found))
+        (count == 1).then_some(found)
     }
 
-    /// Enters the next row of a source in every memory that wants it.
+    /// Enters the next row of a source in every memory that wants it. While that makes and breaks no match, and nothing
+    /// else is due, the rows after it follow, up to the instant `last`.
     #[inline(always)]
-    pub fn enter(&mut self, plan: &Plan, source: usize, engine: &mut Engine) {
+    pub fn enter(&mut self, plan: &Plan, source: usize, last: i64, upkeep: &Upkeep, engine: &mut Engine) {
+        let mut end = last.saturating_add(1);
+        for (other, lane) in self.lanes.iter().enumerate() {
+            end = if other != source && lane.next < end { lane.next } else { end };
+        }
         let lane = &mut self.lanes[source];
         if plan.routes[source].written_ahead {
-            engine.clock.next_step(Phase::Entering);
-            let rest = &lane.stage.entries[lane.entered..];
-            for entry in rest.iter().take_while(|entry| entry.row == rest[0].row) {
-                engine.enter(plan, entry.memory as usize);
-                lane.entered += 1;
-            }
+            lane.entered += enter_run(plan, &lane.stage.entries[lane.entered..], end, upkeep, engine);
         } else {
             lane.enter_whole(plan, source, engine);
         }

@@ -21,6 +21,8 @@ pub struct Entry {
 pub struct Stage {
     /// In the order in which they enter.
     pub entries: Vec<Entry>,
+    /// How many rows those were picked from.
+    pub offered: usize,
     pub copier: Copier,
     selector: Selector,
     rows: Vec<u32>,
@@ -37,6 +39,7 @@ impl Stage {
     pub fn fill(&mut self, plan: &Plan, source: usize, batch: &Batch, slice: Range<usize>, engine: &mut Engine) {
         let (def, routes) = (&plan.sources[source].def, &plan.routes[source]);
         self.entries.clear();
+        self.offered = slice.len();
         if !def.is_event() {
             // A fact goes to every memory, since it may replace one there.
             let last = plan.query.map_or(i64::MAX, |query| query.as_of);
@@ -78,8 +81,18 @@ impl Stage {
         (self.rows, self.hands) = (rows, hands);
         if !routes.indexes.is_empty() || self.entries.len() < slice.len() / 16 {
             self.entries.sort_unstable_by_key(|entry| (entry.row, plan.memories[entry.memory as usize].turn));
+        } else if routes.direct.len() > 1 && self.entries.len() == routes.direct.len() * slice.len() {
+            self.interleave(routes.direct.len());
         } else if routes.direct.len() > 1 {
             self.sort_by_counting(slice);
+        }
+    }
+
+    /// Each of so many routes, in order, has taken every row.
+    fn interleave(&mut self, routes: usize) {
+        self.unsorted.clone_from(&self.entries);
+        for (route, taken) in self.unsorted.chunks_exact(self.offered).enumerate() {
+            self.entries.chunks_exact_mut(routes).zip(taken).for_each(|(row, entry)| row[route] = *entry);
         }
     }
 
