@@ -3,19 +3,21 @@
 
 use std::sync::LazyLock;
 
-use whilst_query::analyse;
-use whilst_query::check::{Environment, check_conditions, check_file, check_types};
+use whilst_query::{analyse, explain};
+use whilst_query::check::{Environment, check_conditions, check_file};
 
 static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| Environment {
-    stored: check_types(include_str!("../../query/tests/language/stored.drl"), &[]).unwrap(),
+    stored: check_file(include_str!("../../query/tests/language/stored.drl"), &Environment::default()).unwrap().declared,
     ..Environment::default()
 });
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let _ = check_types(text, &ENVIRONMENT.stored);
     for check in [check_file, check_conditions] {
-        let warnings =
-            check(text, &ENVIRONMENT).and_then(|program| Ok([analyse(&program)?.warnings, program.warnings]));
+        let warnings = check(text, &ENVIRONMENT).and_then(|program| {
+            let of_timing = analyse(&program)?;
+            explain(&program);
+            Ok([of_timing, program.warnings])
+        });
         for diagnostic in warnings.map_or_else(|errors| errors, |warnings| warnings.concat()) {
             assert!(text.get(diagnostic.span.start..diagnostic.span.end).is_some(), "{diagnostic:?} points nowhere");
             assert!(!diagnostic.render("rules.drl", text).contains('\u{1b}'));

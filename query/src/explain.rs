@@ -8,14 +8,7 @@ use crate::analysis::{Bound, Distances, Mode, Point, Setting, Strictness, TOP, T
 use crate::check::show_duration;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::plan::{Bounds, Plan, PlanOptions, in_firing_order};
-use crate::program::{Program, RuleKind, Slot, Timer, Window};
-
-#[derive(Debug, Clone)]
-pub struct Analysis {
-    pub warnings: Vec<Diagnostic>,
-    /// Rules and queries, in source order.
-    pub rules: Vec<RuleReport>,
-}
+use crate::program::{Program, Rule, RuleKind, Slot, Timer, Window};
 
 /// Times are nanoseconds; `None` is unbounded.
 #[derive(Debug, Clone)]
@@ -43,12 +36,26 @@ pub struct PatternReport {
     pub because: String,
 }
 
-/// Finds the errors and warnings that need the time analysis, and what `explain` shows.
-pub fn analyse(program: &Program) -> Result<Analysis, Vec<Diagnostic>> {
+/// Finds the errors that need the time analysis, or else its warnings.
+pub fn analyse(program: &Program) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
+    let (streams, queries) = (Setting::new(program, Mode::Stream, &[]), Setting::new(program, Mode::Query, &[]));
+    let (of_rules, of_queries) = (streams.timings(in_firing_order(program))?, queries.timings(queries_of(program))?);
+    let mut warnings: Vec<Diagnostic> = of_rules.iter().chain(&of_queries).flat_map(warnings).collect();
+    warnings.sort_by(|one, other| (one.span, &one.message).cmp(&(other.span, &other.message)));
+    warnings.dedup();
+    Ok(warnings)
+}
+
+fn queries_of(program: &Program) -> impl Iterator<Item = &Rule> {
+    program.rules.iter().filter(|rule| rule.kind == RuleKind::Query)
+}
+
+/// Reports on the rules and queries, in source order, of a program that has passed [`analyse`].
+pub fn explain(program: &Program) -> Vec<RuleReport> {
     let options = PlanOptions::default();
     let (streams, queries) = (Setting::new(program, Mode::Stream, &[]), Setting::new(program, Mode::Query, &[]));
-    let of_rules = streams.timings(in_firing_order(program))?;
-    let of_queries = queries.timings(program.rules.iter().filter(|rule| rule.kind == RuleKind::Query))?;
+    let of_rules = streams.timings(in_firing_order(program)).unwrap_or_default();
+    let of_queries = queries.timings(queries_of(program)).unwrap_or_default();
     let same_rule = |one: &Timing<'_>, other: &Timing<'_>| std::ptr::eq(one.outline.rule, other.outline.rule);
     let mut reports = Vec::new();
     let plan = Plan::of(&streams, &of_rules, None, &options);
@@ -66,10 +73,7 @@ pub fn analyse(program: &Program) -> Result<Analysis, Vec<Diagnostic>> {
             .push((branches[0].outline.rule.span, report(branches, Err("a query reads its whole range".into()), plan)));
     }
     reports.sort_by_key(|(span, _)| *span);
-    let mut warnings: Vec<Diagnostic> = of_rules.iter().chain(&of_queries).flat_map(warnings).collect();
-    warnings.sort_by(|one, other| (one.span, &one.message).cmp(&(other.span, &other.message)));
-    warnings.dedup();
-    Ok(Analysis { warnings, rules: reports.into_iter().map(|(_, report)| report).collect() })
+    reports.into_iter().map(|(_, report)| report).collect()
 }
 
 /// The first rule that leaves a replay, or the query at this index, without a bound on its lookback, and why.

@@ -21,6 +21,6 @@ mod syntax;
 
 pub use cell::type_of;
 pub use evaluate::{Evaluator, Firing, Output, Progress, RunError};
-pub use explain::{Analysis, PatternReport, RuleReport, analyse, why_unbounded};
+pub use explain::{PatternReport, RuleReport, analyse, explain, why_unbounded};
 pub use plan::{Bounds, Detail, Need, Plan, PlanOptions, Source};
 pub use run::Run;

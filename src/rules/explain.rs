@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Serialize, Serializer};
-use whilst_query::{Analysis, RuleReport};
+use whilst_query::RuleReport;
 use whilst_storage::model::DEFAULT_STREAM;
 
 use whilst_query::check::show_duration;
@@ -56,8 +56,8 @@ fn text(length: Option<Length>, unbounded: &str) -> String {
 }
 
 impl Explanation {
-    pub(super) fn new(analysis: &Analysis, text: &str) -> Self {
-        Explanation { rules: analysis.rules.iter().map(|report| ExplainedRule::new(report, text)).collect() }
+    pub(super) fn new(reports: &[RuleReport], text: &str) -> Self {
+        Explanation { rules: reports.iter().map(|report| ExplainedRule::new(report, text)).collect() }
     }
 }
 

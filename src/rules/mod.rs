@@ -15,10 +15,10 @@ pub use binding::BindingType;
 pub use diagnostic::Diagnostic;
 pub use explain::Explanation;
 pub use plugin::Aggregate;
-use whilst_query::check::{Environment, check_conditions, check_file, check_types};
+use whilst_query::check::{Environment, check_conditions, check_file};
 use whilst_query::functions::Plugins;
 use whilst_query::program::{Program, Rule, RuleKind};
-use whilst_query::{Analysis, analyse};
+use whilst_query::{analyse, explain};
 use whilst_storage::model::TypeDef;
 
 use crate::{Error, Result, TypeInfo, Value, ValueType};
@@ -40,9 +40,6 @@ struct Checked {
     source: Source,
     environment: Environment,
     program: Program,
-    /// Merged with the stored types. Until they are stored, the rules see a widened field as it was.
-    declared: Vec<Arc<TypeDef>>,
-    analysis: Analysis,
     warnings: Vec<Diagnostic>,
 }
 
@@ -74,7 +71,7 @@ impl Rules {
 
     /// The types that have a `declare` in the text, as [`Store::declare`](crate::Store::declare) would leave them.
     pub fn declared_types(&self) -> Vec<TypeInfo> {
-        self.0.declared.iter().cloned().map(TypeInfo).collect()
+        self.program().declared.iter().cloned().map(TypeInfo).collect()
     }
 
     /// The streams from which the rules and queries read a type, sorted.
@@ -90,7 +87,7 @@ impl Rules {
 
     /// What each rule keeps and for how long, how far apart its events can be, and its plan.
     pub fn explain(&self) -> Explanation {
-        Explanation::new(&self.0.analysis, &self.0.source.text)
+        Explanation::new(&explain(self.program()), &self.0.source.text)
     }
 
     pub(crate) fn check(source: Source, plugins: Plugins, stored: Vec<Arc<TypeDef>>) -> Result<Rules> {
@@ -98,13 +95,10 @@ impl Rules {
         let check = if source.bare_conditions { check_conditions } else { check_file };
         let refuse = |found: Vec<_>| Error::in_rules(Diagnostic::all(&found, &source));
         let program = check(&source.text, &environment).map_err(refuse)?;
-        let declared =
-            if source.bare_conditions { Ok(Vec::new()) } else { check_types(&source.text, &environment.stored) };
-        let declared = declared.map_err(refuse)?;
-        let analysis = analyse(&program).map_err(refuse)?;
-        let mut warnings = Diagnostic::all(program.warnings.iter().chain(&analysis.warnings), &source);
+        let of_timing = analyse(&program).map_err(refuse)?;
+        let mut warnings = Diagnostic::all(program.warnings.iter().chain(&of_timing), &source);
         warnings.sort_by_key(|warning| warning.span().start);
-        Ok(Rules(Arc::new(Checked { source, environment, program, declared, analysis, warnings })))
+        Ok(Rules(Arc::new(Checked { source, environment, program, warnings })))
     }
 
     /// The same text as a view of these stored types.
@@ -118,9 +112,8 @@ impl Rules {
     /// With a program that was made from its own.
     pub(crate) fn with_program(&self, program: Program) -> Rules {
         let Checked { source, environment, .. } = &*self.0;
-        let (declared, analysis, warnings) = (Vec::new(), self.0.analysis.clone(), Vec::new());
         let (source, environment) = (source.clone(), environment.clone());
-        Rules(Arc::new(Checked { source, environment, program, declared, analysis, warnings }))
+        Rules(Arc::new(Checked { source, environment, program, warnings: Vec::new() }))
     }
 
     pub(crate) fn program(&self) -> &Program {

@@ -60,17 +60,6 @@ pub fn check_conditions(text: &str, environment: &Environment) -> Result<Program
     check(&file, Vec::new(), text, environment)
 }
 
-/// The types that a file declares, each merged with the stored one as an append would change it. The file's rules are
-/// parsed, but not checked.
-pub fn check_types(text: &str, stored: &[Arc<TypeDef>]) -> Result<Vec<Arc<TypeDef>>, Vec<Diagnostic>> {
-    let (file, errors) = syntax::parse_file(text, true);
-    if !errors.is_empty() {
-        return Err(errors);
-    }
-    let catalog = Catalog::new(&file, stored, &mut Vec::new()).map_err(in_order)?;
-    Ok(catalog.types.into_iter().filter_map(|entry| entry.evolved).collect())
-}
-
 fn check(
     file: &ast::File,
     mut errors: Vec<Diagnostic>,
@@ -89,9 +78,10 @@ fn check(
     if !errors.is_empty() {
         return Err(in_order(errors));
     }
+    let declared = catalog.types.iter().filter_map(|entry| entry.evolved.clone()).collect();
     let types: Vec<_> = catalog.types.into_iter().map(|entry| entry.view).collect();
     findings.warnings.extend(rules.iter().flat_map(|rule| warnings::of_rule(rule, &types)));
-    Ok(Program { types, rules, parameters: findings.parameters, warnings: sorted(findings.warnings) })
+    Ok(Program { types, declared, rules, parameters: findings.parameters, warnings: sorted(findings.warnings) })
 }
 
 /// In source order, without the repeats that the branches of one rule give.

@@ -29,6 +29,9 @@ pub type LocalId = usize;
 pub struct Program {
     /// The stored types in their order, then those that only this file declares.
     pub types: Vec<TypeView>,
+    /// The types that this file declares, each merged with the stored one as an append would change it. Until then, the
+    /// rules see a widened field as it was.
+    pub declared: Vec<Arc<TypeDef>>,
     /// Rules and queries, in source order. Disabled rules are left out.
     pub rules: Vec<Rule>,
     /// The globals that hold plain values, and the parameters of every query.

@@ -7,14 +7,14 @@ mod golden;
 mod limits;
 mod mutation;
 
-use whilst_query::check::{Environment, check_file, check_types};
+use whilst_query::check::{Environment, check_file};
 use whilst_query::diagnostic::Diagnostic;
 use whilst_query::program::Program;
 
 const STORED: &str = include_str!("stored.drl");
 
 fn environment() -> Environment {
-    Environment { stored: check_types(STORED, &[]).unwrap(), ..Environment::default() }
+    Environment { stored: check_file(STORED, &Environment::default()).unwrap().declared, ..Environment::default() }
 }
 
 fn check(text: &str) -> Result<Program, Vec<Diagnostic>> {

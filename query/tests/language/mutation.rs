@@ -5,8 +5,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
-use whilst_query::analyse;
 use whilst_query::check::{Environment, check_conditions, check_file};
+use whilst_query::{analyse, explain};
 
 const ODD: [&str; 16] = [
     "9223372036854775807",
@@ -64,14 +64,13 @@ fn mutant(rng: &mut Rng, corpus: &[Vec<&str>]) -> String {
 fn exercise(text: &str, environment: &Environment) -> bool {
     let _ = check_conditions(text, environment);
     let analysed = check_file(text, environment).and_then(|program| Ok((analyse(&program)?, program)));
-    let found = analysed
-        .as_ref()
-        .map_or_else(Vec::clone, |(analysis, program)| [&*analysis.warnings, &program.warnings].concat());
+    let found =
+        analysed.as_ref().map_or_else(Vec::clone, |(warnings, program)| [&warnings[..], &program.warnings].concat());
     for diagnostic in found {
         assert!(text.get(diagnostic.span.start..diagnostic.span.end).is_some(), "{diagnostic:?} points nowhere");
         assert!(!diagnostic.render("rules.drl", text).contains('\u{1b}'));
     }
-    analysed.map(|(_, program)| crate::evaluate::firings(&program)).is_ok()
+    analysed.map(|(_, program)| (explain(&program), crate::evaluate::firings(&program))).is_ok()
 }
 
 #[test]
