@@ -77,17 +77,18 @@ fn variables_do_not_double_without_end() {
 
 #[test]
 fn what_can_be_counted_has_a_greatest_count() {
-    let kinds: [(usize, &dyn Fn(usize) -> String, &str); 6] = [
-        (4096, &|count| format!("declare T {} end", numbered(count, |n| format!("f{n} : long "))), "4096 fields"),
-        (4096, &|count| format!("declare enum E {} end", numbered(count, |n| format!("V{n}, "))), "4096 values"),
-        (4096, &|count| numbered(count, |n| format!("global long g{n}\n")), "4096 globals"),
+    type Text = fn(usize) -> String;
+    let kinds: [(usize, Text, &str); 6] = [
+        (4096, |count| format!("declare T {} end", numbered(count, |n| format!("f{n} : long "))), "4096 fields"),
+        (4096, |count| format!("declare enum E {} end", numbered(count, |n| format!("V{n}, "))), "4096 values"),
+        (4096, |count| numbered(count, |n| format!("global long g{n}\n")), "4096 globals"),
         (
             1024,
-            &|count| rule(&format!("Order( {} rush )", numbered(count, |n| format!("$v{n} : id, ")))),
+            |count| rule(&format!("Order( {} rush )", numbered(count, |n| format!("$v{n} : id, ")))),
             "1024 variables",
         ),
-        (1 << 30, &|count| rule(&format!("Order() over window:length( {count} )")), "1 to 1073741824"),
-        (105_922, &|days| rule(&format!("Order() over window:time( {days}d )")), "290 years"),
+        (1 << 30, |count| rule(&format!("Order() over window:length( {count} )")), "1 to 1073741824"),
+        (105_922, |days| rule(&format!("Order() over window:time( {days}d )")), "290 years"),
     ];
     for (most, text, refusal) in kinds {
         assert_eq!(outcome(text(most)), "ok", "{refusal}");

@@ -132,7 +132,8 @@ impl Parser {
     fn list(&mut self, bytes: &[u8], item_type: &ValueType) -> Result<Value, Reason> {
         let mut column = Column::new(item_type);
         for item in list_items(bytes).ok_or("not a list; write it as JSON, as in [1, 2] or [\"a\", \"b\"]")? {
-            let text: Option<String> = serde_json::from_str(item.get()).ok().flatten();
+            let quoted = Some(item.get()).filter(|json| json.starts_with('"'));
+            let text: Option<String> = quoted.and_then(|json| serde_json::from_str(json).ok());
             let cell = match (&text, item.get()) {
                 (Some(text), _) => Cell { bytes: text.as_bytes(), spelling: Spelling::JsonString },
                 (None, "null") => Cell::ABSENT,
