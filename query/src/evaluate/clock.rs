@@ -155,14 +155,16 @@ impl Engine {
             if matches!(memory.departure, Departure::Followed) {
                 return Some(time);
             }
-            let until = self.clock.second_alarm().min(limit);
+            let second = self.clock.second_alarm();
+            let until = second.min(limit);
             let next = self.slide_unnoticed(memory, id, until);
             match (self.clock.alarms.peek_mut(), next) {
                 (Some(mut first), Some(next)) => first.0.0 = next,
                 (first, _) => drop(first.map(PeekMut::pop)),
             }
-            if next.is_some_and(|noticed| noticed <= until) {
-                return next;
+            let noticed = next.filter(|&next| next <= until);
+            if noticed.is_some() || second > limit {
+                return noticed;
             }
         }
     }

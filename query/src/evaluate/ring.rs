@@ -167,6 +167,7 @@ impl Ring {
         self.words[self.bound + at]
     }
 
+    #[inline]
     pub fn current(&self) -> &[u64] {
         &self.words[self.bound..][..self.width]
     }

@@ -81,7 +81,9 @@ impl Engine {
         let ring = &mut self.scope.rings[id];
         let oldest = ring.head.saturating_sub(count);
         if oldest < ring.tail {
-        } else if matches!(memory.departure, Departure::Unminded) && !self.agenda.is_busy() {
+            return;
+        }
+        if matches!(memory.departure, Departure::Unminded) && !self.agenda.is_busy() {
             ring.tail = oldest + 1;
         } else if ring.word(oldest, LEFT) == PRESENT {
             self.leave(plan, id, oldest);
@@ -91,8 +93,9 @@ impl Engine {
     /// Makes sure that a row which enters now leaves its time window.
     #[inline(always)]
     pub fn await_departure(&mut self, id: MemoryId, length: i64) {
-        let alarm = &mut self.windows[id].departures.alarm;
-        self.clock.set(alarm, self.clock.now.saturating_add(length), Alarm::Window(id));
+        if let alarm @ None = &mut self.windows[id].departures.alarm {
+            self.clock.set(alarm, self.clock.now.saturating_add(length), Alarm::Window(id));
+        }
     }
 
     #[inline(never)]
@@ -184,26 +187,27 @@ impl Engine {
     #[inline(always)]
     pub fn slide_unnoticed(&mut self, memory: &Memory, id: MemoryId, until: i64) -> Option<i64> {
         let (length, rings) = (memory.time_window?, &mut self.scope.rings[..]);
-        let ring = &rings[id];
-        let (mut position, mut time) = (ring.tail, i64::MAX);
+        let (ring, latest) = (&rings[id], until.min(i64::MAX - 1).saturating_sub(length));
+        let (mut position, mut next) = (ring.tail, None);
         while position < ring.head {
-            let row = ring.row(position);
-            time = (row[TIME] as i64).saturating_add(length);
+            let entered = ring.word(position, TIME) as i64;
+            debug_assert_eq!(ring.word(position, LEFT), PRESENT, "they leave in order, and are forgotten at once");
             let stays = match &memory.departure {
-                _ if time > until || time == i64::MAX => true,
-                Departure::Counted(addend) if row[LEFT] == PRESENT => {
-                    !self.tallies[addend.tally].add_unnoticed(addend, row, rings, -1)
+                _ if entered > latest => true,
+                Departure::Counted(addend) => {
+                    !self.tallies[addend.tally].add_unnoticed(addend, ring.row(position), rings, -1)
                 }
                 _ => false,
             };
             if stays {
+                next = entered.checked_add(length).filter(|&time| time < i64::MAX);
                 break;
             }
-            (position, time) = (position + 1, i64::MAX);
+            position += 1;
         }
         rings[id].tail = position;
-        self.windows[id].departures.alarm = Some(time).filter(|&time| time < i64::MAX);
-        self.windows[id].departures.alarm
+        self.windows[id].departures.alarm = next;
+        next
     }
 
     #[inline(never)]

@@ -94,10 +94,18 @@ impl Group {
     #[inline(always)]
     pub fn add_row(&mut self, addend: &Addend, row: &[u64], sign: i64) {
         self.count(fingerprint(0, row[STEP]), sign);
-        for (index, (running, input)) in self.running.iter_mut().zip(&addend.inputs).enumerate() {
-            if let Some(word) = input.and_then(|input| input.read(row)) {
-                running.add(|| &addend.aggregate.functions[index], word, sign);
-            }
+        // Most aggregates have one function, and a loop costs as much as adding does.
+        match (&mut self.running[..], &addend.inputs[..]) {
+            ([running], [input]) => running.add_from(row, *input, || &addend.aggregate.functions[0], sign),
+            _ => self.add_to_each(addend, row, sign),
+        }
+    }
+
+    #[inline(never)]
+    fn add_to_each(&mut self, addend: &Addend, row: &[u64], sign: i64) {
+        for ((running, input), function) in self.running.iter_mut().zip(&addend.inputs).zip(&addend.aggregate.functions)
+        {
+            running.add_from(row, *input, || function, sign);
         }
     }
 

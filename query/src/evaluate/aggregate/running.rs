@@ -4,7 +4,7 @@ use super::ranks::{Multiset, Split, flip};
 use super::sum::{ExactSum, Moments, nearest};
 use crate::cell::{Cell, canonical};
 use crate::evaluate::persist::{Persist, Sink, persist};
-use crate::plan::{Function, FunctionKind};
+use crate::plan::{Function, FunctionKind, Word};
 use crate::program::Type;
 
 #[derive(Debug)]
@@ -54,6 +54,19 @@ impl Running {
             Summary::Longs(sum) => *sum += i128::from(word as i64) * i128::from(sign),
             Summary::Doubles(sum) => sum.add(f64::from_bits(word), sign),
             _ => self.add_to_collection(function(), word, sign),
+        }
+    }
+
+    #[inline(always)]
+    pub fn add_from<'p>(
+        &mut self,
+        row: &[u64],
+        input: Option<Word>,
+        function: impl FnOnce() -> &'p Function,
+        sign: i64,
+    ) {
+        if let Some(word) = input.and_then(|input| input.read(row)) {
+            self.add(function, word, sign);
         }
     }
 

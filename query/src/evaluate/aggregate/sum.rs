@@ -96,7 +96,8 @@ impl ExactSum {
     pub fn add(&mut self, value: f64, sign: i64) {
         let bits = value.to_bits() as i64;
         let (digits, shift) = (bits & ((1 << 52) - 1) | 1 << 52, (bits >> 52 & 0x7ff) - 1075 - UNIT);
-        let units = (0..=51).contains(&shift).then(|| i128::from(digits * sign * (bits >> 63 | 1)) << shift);
+        let units =
+            (0..=51).contains(&shift).then(|| i128::from(digits) * i128::from((sign * (bits >> 63 | 1)) << shift));
         match units.and_then(|units| self.fixed.checked_add(units)) {
             Some(sum) => self.fixed = sum,
             None if value == 0.0 => {}
@@ -132,8 +133,8 @@ impl ExactSum {
 /// `value as f64`, which is a slow call. Below 2^106 a value is the sum of two exact doubles, and adding rounds once.
 #[inline(always)]
 pub fn nearest(value: i128) -> f64 {
-    let (high, low) = (value >> 53, value as i64 & ((1 << 53) - 1));
-    if high.unsigned_abs() >> 53 == 0 { high as i64 as f64 * power_of_two(53) + low as f64 } else { far(value) }
+    let (high, low) = ((value >> 53) as i64, value as i64 & ((1 << 53) - 1));
+    if matches!((value >> 64) as i64 >> 42, -1 | 0) { high as f64 * power_of_two(53) + low as f64 } else { far(value) }
 }
 
 #[cold]
