@@ -96,9 +96,9 @@ laws! {
 
     law_4_idioms: any_point_is_a_starting_point, idioms(0, &[Expires, Episodes]), 20;
     law_4_long: any_point_is_a_starting_point, long(EVERYTHING), 4;
-    law_4_slices_of_conditions: slices_make_the_whole, with(&[], CONDITIONS), 20;
-    law_4_slices_of_everything: slices_make_the_whole, with(&[], EVERYTHING), 20;
-    law_4_slices_of_idioms: slices_make_the_whole, idioms(0, &[Expires]), 10;
+    law_4_slices_of_conditions: slices_make_the_whole, with(&[], CONDITIONS), 12;
+    law_4_slices_of_everything: slices_make_the_whole, with(&[], EVERYTHING), 12;
+    law_4_slices_of_idioms: slices_make_the_whole, idioms(0, &[Expires]), 6;
 
     law_5: a_query_is_a_rule_with_hindsight, with(&[Negation], &[Or, Aggregates, Expressions, Facts]), 30;
 

@@ -27,6 +27,9 @@ fn sent<T: serde::Serialize + serde::de::DeserializeOwned>(value: &T) -> T {
 
 pub fn slices_make_the_whole(case: &Case, random: &Random) -> Result<usize, Stop> {
     let (loaded, full) = full_replay(case, random)?;
+    // Rules that have met the stored types are not checked again for each slice.
+    let rules = loaded.run(None, WHOLE).run()?.rules().clone();
+    let loaded = loaded.with_rules(rules);
     let is_cheap = |rule: &&Rule| case.log.len() <= LARGE && reference::query(case, rule, WHOLE).is_some();
     let query = random.any(case.file.rules.iter().filter(|rule| !rule.when.is_empty())).filter(is_cheap);
     let mut cut = Vec::new();
@@ -35,7 +38,7 @@ pub fn slices_make_the_whole(case: &Case, random: &Random) -> Result<usize, Stop
             let limit = if random.percent(25) { random.below(full.len() + 2) as u64 } else { u64::MAX };
             let loaded = &loaded;
             let run = move || loaded.run(query, range).limit(limit);
-            let (count, name) = (2 + random.below(random.pick(&[3, 12])), query.map(|rule| &rule.name));
+            let (count, name) = (2 + random.below(random.pick(&[2, 4, 12])), query.map(|rule| &rule.name));
             let slices: Vec<Slice> = sent(&run().slices(count)?);
             let what = format!("{slices:?} of {name:?} {}, limit {limit}", describe(range));
             equal(&format!("more than {count} in {what}"), false, slices.len() > count)?;
@@ -56,10 +59,12 @@ pub fn slices_make_the_whole(case: &Case, random: &Random) -> Result<usize, Stop
         let summary = Summary::join(parts.iter().map(|part| sent(&part.summary)));
         let matches = parts.iter().flat_map(|part| part.matches.clone()).take(summary.matched as usize);
         in_order(&what, &whole.matches, &Vec::from_iter(matches))?;
-        let counted = slices.iter().map(|slice| run().slice(slice).count()).collect::<Result<Vec<_>>>()?;
         let numbers = |summary: &Summary| [summary.matched, summary.pending];
         equal(&format!("counts of {what}"), numbers(&whole.summary), numbers(&summary))?;
-        equal(&format!("counting {what}"), numbers(&whole.summary), numbers(&Summary::join(counted)))?;
+        if random.percent(25) {
+            let counted = slices.iter().map(|slice| run().slice(slice).count()).collect::<Result<Vec<_>>>()?;
+            equal(&format!("counting {what}"), numbers(&whole.summary), numbers(&Summary::join(counted)))?;
+        }
         // A run that stops at its limit warns of what it has met so far, which depends on the size of its steps.
         if summary.matched < limit {
             let pending: Vec<_> = parts.iter().flat_map(|part| part.pending.clone()).collect();

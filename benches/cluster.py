@@ -1,0 +1,242 @@
+#!/usr/bin/env python3
+"""Measure the Python package: appending Arrow tables, and replays on a Dask cluster.
+
+It needs a release build of the package, and Dask: `pip install ./python distributed`. The
+cluster is two worker processes on 127.0.0.1. The exit status is 1 if two runs give different
+rows; no figure affects it.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import math
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from distributed import Client, LocalCluster
+
+import datasets
+import whilst
+from datasets import Dataset
+from harness import (
+    HERE,
+    TARGET,
+    BenchmarkError,
+    Contender,
+    Settings,
+    expect,
+    figure,
+    millions,
+    print_table,
+    progress,
+    take_turns,
+    times,
+)
+from product import timed
+from run import names_from, processor, size
+
+MEASURES = ["append", "replay"]
+SLICES = 8
+"""What a run on two workers gets by default."""
+
+
+def read_tables(dataset: Dataset) -> dict[str, pa.Table]:
+    return {kind: pyarrow.csv.read_csv(path) for kind, path in dataset.inputs.items()}
+
+
+def build_rust_side(profile: str) -> Path:
+    build = ["cargo", "build", "--manifest-path", str(HERE.parent / "Cargo.toml")]
+    done = timed(*build, "--profile", profile, "--bench", "append", "--message-format", "json")
+    built = [json.loads(line) for line in done.stdout.splitlines()]
+    return next(Path(b["executable"]) for b in built if b.get("target", {}).get("name") == "append")
+
+
+def append_arrow(dataset: Dataset, tables: dict[str, pa.Table], path: Path) -> float:
+    shutil.rmtree(path, ignore_errors=True)
+    with whilst.Store(path) as store:
+        store.declare(dataset.rules)
+        began = time.perf_counter()
+        stored = sum(len(store.append(kind, table)) for kind, table in tables.items())
+        seconds = time.perf_counter() - began
+    expect(f"{dataset.name}: events stored", stored, dataset.events)
+    return seconds
+
+
+def append_rust(binary: Path, dataset: Dataset, path: Path) -> float:
+    shutil.rmtree(path, ignore_errors=True)
+    return float(timed(binary, path, dataset.rules, *dataset.arguments()).stdout)
+
+
+def measure_append(settings: Settings, binary: Path) -> None:
+    rows, paths = [], [settings.scratch / name for name in ("arrow", "rust")]
+    for name in settings.choose(datasets.NAMES, ["filter", "correlate", "overlap"]):
+        dataset = datasets.load(settings, name, settings.events)
+        progress(f"{name}: append of {dataset.events:,} events")
+        runs = {
+            "arrow": partial(append_arrow, dataset, read_tables(dataset), paths[0]),
+            "rust": partial(append_rust, binary, dataset, paths[1]),
+        }
+        contenders = {who: Contender(dataset.events, run) for who, run in runs.items()}
+        arrow, rust = take_turns(contenders, settings.rounds).values()
+        with whilst.Store(paths[0], "read") as ours, whilst.Store(paths[1], "read") as theirs:
+            same(
+                f"{name}: the two stores", ours.replay(dataset.rules), theirs.replay(dataset.rules)
+            )
+        rows.append([name, millions(arrow), millions(rust), times(arrow / rust)])
+    caption = f"Durable append of {settings.events:,} events, in million events a second:"
+    print_table(caption, ["Workload", "Arrow from Python", "Rust columns", "Ratio"], rows)
+
+
+def same(what: str, result: whilst.Result, whole: whilst.Result) -> None:
+    expect(f"{what}: matches", len(result), len(whole))
+    expect(f"{what}: the same rows", result.table.equals(whole.table), True)
+    expect(f"{what}: the same pending rows", result.pending.equals(whole.pending), True)
+    expect(f"{what}: warnings", result.summary.warnings, whole.summary.warnings)
+
+
+def lengthen(store: whilst.Store, dataset: Dataset, seconds: float, most: int) -> int:
+    """Appends the dataset end to end until a replay takes about so long. Gives the events."""
+    tables = read_tables(dataset)
+
+    def append(copy: int) -> None:
+        for kind, table in tables.items():
+            later = pc.add(table["ts"], copy * dataset.events)  # One event per millisecond.
+            store.append(kind, table.set_column(0, "ts", later))
+
+    store.declare(dataset.rules)
+    append(0)
+    began = time.perf_counter()
+    store.replay(dataset.rules)
+    copies = max(1, min(math.ceil(seconds / (time.perf_counter() - began)), most // dataset.events))
+    for copy in range(1, copies):
+        append(copy)
+    return copies * dataset.events
+
+
+class Killing(Executor):
+    """Kills a worker process once a third of the slices are done."""
+
+    def __init__(self, client: Any) -> None:
+        self.executor = client.get_executor(pure=False)
+        self.victim = next(iter(client.run(os.getpid).values()))
+        self.done = 0
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = self.executor.submit(fn, *args, **kwargs)
+        future.add_done_callback(self.count)
+        return future
+
+    def count(self, _: object) -> None:
+        self.done += 1
+        if self.done == SLICES // 3:
+            os.kill(self.victim, signal.SIGKILL)
+
+
+def race(store: whilst.Store, dataset: Dataset, client: Any, rounds: int) -> list[float]:
+    """The seconds in this process, on one worker and on two."""
+    whole = store.replay(dataset.rules)
+
+    def run(executor: Executor | None, slices: int | None) -> float:
+        began = time.perf_counter()
+        result = store.replay(dataset.rules, executor=executor, slices=slices)
+        seconds = time.perf_counter() - began
+        same(dataset.name, result, whole)
+        return seconds
+
+    killing = Killing(client)
+    run(killing, SLICES)
+    deadline = time.monotonic() + 60
+    while (
+        len(pids := client.run(os.getpid, on_error="ignore")) < 2 or killing.victim in pids.values()
+    ):
+        expect(f"{dataset.name}: a new worker in time", time.monotonic() < deadline, True)
+        time.sleep(0.1)
+    run(client, None)  # The new worker imports the package.
+
+    one = client.get_executor(pure=False, workers=list(pids)[:1])
+    runs = {"here": (None, None), "one": (one, 1), "two": (client, None)}
+    contenders = {name: Contender(1, partial(run, *how)) for name, how in runs.items()}
+    return [1 / rate for rate in take_turns(contenders, rounds).values()]
+
+
+def measure_replay(settings: Settings, seconds: float, most: int) -> None:
+    rows, path = [], settings.scratch / "cluster"
+    loopback = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+        "local_directory": str(settings.scratch),
+    }
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
+        Client(cluster) as client,
+    ):
+        for name in settings.choose(datasets.NAMES):
+            dataset = datasets.load(settings, name, settings.events)
+            shutil.rmtree(path, ignore_errors=True)
+            with whilst.Store(path) as store:
+                events = lengthen(store, dataset, seconds, most)
+                if reason := store.replay_slices(dataset.rules, slices=2)[0].unsplit_because:
+                    progress(f"{name} is left out: {reason}")
+                    continue
+                progress(f"{name}: replay of {events:,} events")
+                here, one, two = race(store, dataset, client, settings.rounds)
+            rows.append([name, millions(events), *map(figure, (here, one, two)), times(one / two)])
+    print_table(
+        "Replay into an Arrow table, in seconds. The rows were equal, also with a worker killed:",
+        ["Workload", "Million events", "No cluster", "One worker", "Two workers", "Speed-up"],
+        rows,
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("measures", nargs="?", default=MEASURES, type=names_from(MEASURES), help="default: both")
+    add("--workloads", default="", type=names_from(datasets.NAMES), help="comma-separated")
+    add("--events", default="10M", type=size, help="generated events (default: %(default)s)")
+    add("--seconds", default=4.0, type=float, help="they are repeated to fill so long a replay")
+    add("--most-events", default="500M", type=size, help="but no further (default: %(default)s)")
+    add("--rounds", default=3, type=size, help="timings behind each median (default: 3)")
+    add("--profile", default="release", help="the cargo profile of the Rust side of `append`")
+    add("--data", default=TARGET / "bench", type=Path, help="where generated inputs are kept")
+    options = parser.parse_args()
+    options.data.mkdir(parents=True, exist_ok=True)
+    print(f"{processor()}, {os.cpu_count()} cores. Rounds behind each median: {options.rounds}.\n")
+    with tempfile.TemporaryDirectory(dir=options.data, prefix="scratch-") as scratch:
+        settings = Settings(
+            whilst=Path(whilst.__file__),
+            data=options.data.resolve(),
+            scratch=Path(scratch).resolve(),
+            peers=[],
+            workloads=options.workloads,
+            events=options.events,
+            slow_events=0,
+            rounds=options.rounds,
+        )
+        try:
+            if "append" in options.measures:
+                measure_append(settings, build_rust_side(options.profile))
+            if "replay" in options.measures:
+                measure_replay(settings, options.seconds, options.most_events)
+        except BenchmarkError as error:
+            print(f"error: {error}", file=sys.stderr)
+            return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,169 @@
+//! An open store.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use arrow_pyarrow::{PyArrowType, Table};
+use pyo3::prelude::*;
+use whilst::{Columns, FieldInfo, Session, Target, Timestamp, TypeInfo};
+
+use crate::failure::{Finding, Result, findings};
+use crate::handle::Handle;
+use crate::monitor::{self, Match, Monitor};
+use crate::run::{Answer, Cut, Request, Source};
+use crate::signals::{self, interruptible};
+use crate::value::Plain;
+
+/// As `whilst._values.Field`.
+type Field = (String, String, u128, bool, Option<String>);
+/// The name, the `@timestamp` field, and all the fields.
+type Type = (String, Option<String>, Vec<Field>);
+
+#[pyclass(frozen, module = "whilst._native")]
+#[derive(Debug)]
+pub struct Store(Handle<whilst::Store>);
+
+#[pymethods]
+impl Store {
+    /// Without a path it is temporary.
+    #[new]
+    fn new(py: Python<'_>, path: Option<PathBuf>, mode: &str, busy_timeout: Option<u64>) -> Result<Store> {
+        let patience = busy_timeout.map(Duration::from_nanos);
+        let builder = patience.into_iter().fold(whilst::Store::builder(), whilst::StoreBuilder::busy_timeout);
+        let opened = py.detach(|| match (path, mode) {
+            (None, _) => builder.temporary(),
+            (Some(path), "create") => builder.create(path),
+            (Some(path), "write") => builder.open(path),
+            (Some(path), _) => builder.open_read_only(path),
+        });
+        Ok(Store(Handle::new("store", opened?)))
+    }
+
+    fn close(&self, py: Python<'_>) {
+        py.detach(|| drop(self.0.take()));
+    }
+
+    fn path(&self, py: Python<'_>) -> Result<PathBuf> {
+        self.work(py, |store| Ok(store.path().to_owned()))
+    }
+
+    /// The stored types or, with a source, those that it would leave.
+    fn types(&self, py: Python<'_>, source: Option<Source>) -> Result<Vec<Type>> {
+        let types = match source {
+            Some(source) => self.on_rules(py, &source, |store| Ok(source.compile(store.types()?)?.types())),
+            None => self.work(py, |store| Ok(store.types()?)),
+        };
+        Ok(types?.iter().map(describe).collect())
+    }
+
+    fn declare(&self, py: Python<'_>, source: Source) -> Result<()> {
+        self.on_rules(py, &source, |store| Ok(store.declare(&source.compile(store.types()?)?)?))
+    }
+
+    /// The warnings and the explanation.
+    fn check(&self, py: Python<'_>, source: Source) -> Result<(Vec<Finding>, String)> {
+        self.on_rules(py, &source, |store| {
+            let rules = source.compile(store.types()?)?;
+            Ok((findings(rules.warnings()), rules.explain().to_string()))
+        })
+    }
+
+    /// Some of the columns are in the table, and the others in `values`.
+    fn append(
+        &self,
+        py: Python<'_>,
+        target: (String, String),
+        inferred: Option<Source>,
+        rows: usize,
+        table: PyArrowType<Table>,
+        values: Vec<(String, Vec<Plain>)>,
+    ) -> Result<(u64, u64)> {
+        self.work(py, |store| {
+            let mut columns = Columns::new().rows(rows);
+            columns = crate::columns::add_table(columns, &table.0.schema(), table.0.record_batches())?;
+            for (name, values) in values {
+                columns = columns.values(&name, values.into_iter().map(|value| value.0));
+            }
+            if let Some(source) = inferred {
+                // A type cannot be taken back, so rows that would be refused must not leave one behind.
+                let rules = source.compile(Vec::new())?;
+                Session::new(&rules)?.columns(target.0.as_str(), columns.clone())?;
+                signals::check()?;
+                store.declare(&rules)?;
+            }
+            let mut write = store.write();
+            write.columns(Target::new(&target.0).stream(&target.1), columns)?;
+            signals::check()?;
+            let seqs = write.commit()?.seqs;
+            Ok((seqs.start, seqs.end))
+        })
+    }
+
+    fn advance(&self, py: Python<'_>, to: i64, force: bool) -> Result<()> {
+        self.work(py, |store| {
+            let (mut write, to) = (store.write(), Timestamp::from_nanos(to));
+            if force {
+                write.force_advance(to)
+            } else {
+                write.advance(to)
+            }
+            Ok(write.commit().map(drop)?)
+        })
+    }
+
+    fn backup(&self, py: Python<'_>, path: PathBuf) -> Result<()> {
+        self.work(py, |store| Ok(store.backup(path)?))
+    }
+
+    fn run(&self, py: Python<'_>, request: Request, slice: Option<String>) -> Result<Answer> {
+        let text = request.source.text.clone();
+        let answer = |store: &whilst::Store| {
+            let store = store.clone();
+            interruptible(move |caller| request.answer(&store, slice.as_deref(), caller))
+        };
+        self.work(py, answer).map_err(|failure| failure.in_rules(&text))
+    }
+
+    fn cut(&self, py: Python<'_>, request: Request, count: Option<usize>, workers: usize) -> Result<Cut> {
+        self.on_rules(py, &request.source, |store| request.cut(store, count, workers))
+    }
+
+    fn monitor(&self, py: Python<'_>, source: Source, options: monitor::Options) -> Result<Monitor> {
+        self.on_rules(py, &source, |store| options.open(store, &source.compile(store.types()?)?))
+    }
+
+    fn matches(&self, py: Python<'_>, monitor: &str, after: u64) -> Result<Vec<Match>> {
+        self.work(py, |store| {
+            let matches = store.journal(monitor)?.matches(after);
+            interruptible(move |caller| {
+                matches.take_while(|_| !caller.has_left()).map(|found| Ok(Match(found?))).collect()
+            })
+        })
+    }
+}
+
+impl Store {
+    fn work<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&whilst::Store) -> Result<T> + Send) -> Result<T> {
+        py.detach(|| work(&self.0.with(|store| Ok(store.clone()))?))
+    }
+
+    fn on_rules<T: Send>(
+        &self,
+        py: Python<'_>,
+        source: &Source,
+        work: impl FnOnce(&whilst::Store) -> Result<T> + Send,
+    ) -> Result<T> {
+        self.work(py, work).map_err(|failure| failure.in_rules(&source.text))
+    }
+}
+
+fn describe(info: &TypeInfo) -> Type {
+    let field = |field: FieldInfo<'_>| {
+        let holds_time = [info.timestamp(), info.end()].contains(&Some(field));
+        let unit = field.unit().unwrap_or(Duration::from_millis(1)).as_nanos();
+        let is_time = holds_time || field.unit().is_some();
+        (field.name().to_owned(), field.value_type().to_string(), unit, is_time, field.zone().map(str::to_owned))
+    };
+    let timestamp = info.timestamp().map(|field| field.name().to_owned());
+    (info.name().to_owned(), timestamp, info.fields().map(field).collect())
+}

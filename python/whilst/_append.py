@@ -1,0 +1,60 @@
+"""From rows of any kind to one commit."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pyarrow as pa
+
+from whilst import _frames, _infer, _native
+from whilst._arrow import conform
+from whilst._errors import InvalidArgumentError, bad_field
+from whilst._rules import Source
+from whilst._values import Field, Plain, plain
+
+
+def append(
+    store: _native.Store, name: str, stream: str, rows: _frames.Rows, timestamp: str | None
+) -> range:
+    stored, inferred = _find(store, None, name), None
+    if stored is None:
+        frame = _frames.read(rows, timestamp or "ts")
+        inferred = Source(_infer.declaration(name, frame, timestamp), f"inferred {name}", False)
+        stored = _find(store, inferred, name) or (None, {})
+    elif timestamp in (None, stored[0]):
+        frame = _frames.read(rows, stored[0])
+    else:
+        raise InvalidArgumentError(f"the timestamp of {name} is {stored[0]}, not {timestamp}")
+    _, fields = stored
+
+    arrays, values = {}, {}
+    for field, column in frame.columns.items():
+        if field not in fields:
+            known = ", ".join(f"`{known}`" for known in fields) or "none"
+            raise bad_field(field, f"{name} has no such field; there are {known}")
+        if isinstance(column, list):
+            values[field] = _plain_column(column, fields[field])
+        else:
+            arrays[field] = conform(column, fields[field])
+    table = pa.table(arrays)
+    return range(*store.append((name, stream), inferred, frame.rows, table, list(values.items())))
+
+
+def _find(
+    store: _native.Store, source: Source | None, name: str
+) -> tuple[str | None, dict[str, Field]] | None:
+    """A type's timestamp and fields."""
+    for known, timestamp, fields in store.types(source):
+        if known == name:
+            return timestamp, {field[0]: Field(*field) for field in fields}
+    return None
+
+
+def _plain_column(column: list[Any], field: Field) -> list[Plain]:
+    values: list[Plain] = []
+    try:
+        for value in column:
+            values.append(plain(value, field))
+    except ValueError as error:
+        raise bad_field(field.name, error, len(values)) from None
+    return values

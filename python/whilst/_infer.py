@@ -1,0 +1,97 @@
+"""A type's declaration, worked out from its rows."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import Any
+
+import pyarrow as pa
+
+from whilst import _frames
+from whilst._arrow import LISTS, TEXT
+from whilst._errors import InvalidArgumentError, bad_field
+from whilst._values import Instant, plain
+
+DURATION = "long @unit(ns)"
+SPELLINGS = {bool: "boolean", int: "long", float: "double", str: "String", Instant: "Date"}
+
+
+def infer(name: str, rows: _frames.Rows, *, timestamp: str | None = None) -> str:
+    """The `declare` that `Store.append` would store for these rows, as text to edit."""
+    return declaration(name, _frames.read(rows, timestamp or "ts"), timestamp)
+
+
+def declaration(name: str, frame: _frames.Frame, timestamp: str | None) -> str:
+    for word in (name, *frame.columns):
+        if not word.isidentifier():
+            raise InvalidArgumentError(f"{word!r} is not a name that rules can use: rename it")
+    types = {field: _type(field, column) for field, column in frame.columns.items()}
+    times = [field for field, spelled in types.items() if spelled == "Date"]
+    if timestamp is None and len(times) != 1:
+        found = (
+            f"the columns {', '.join(times)} all hold times" if times else "no column holds times"
+        )
+        mend = "pass timestamp=, or declare the type"
+        raise InvalidArgumentError(f"{name} is not declared, and {found}: {mend}")
+    timestamp = timestamp or times[0]
+    if types.get(timestamp) != "Date":
+        mend = "convert it to datetimes, or declare the type"
+        raise InvalidArgumentError(f"{name} has no column of times named `{timestamp}`: {mend}")
+    fields = "".join(f"    {field} : {spelled}\n" for field, spelled in types.items())
+    return f"declare {name} @role(event) @timestamp({timestamp})\n{fields}end\n"
+
+
+def _type(field: str, column: pa.ChunkedArray | list[Any]) -> str:
+    try:
+        spelled = _of_objects(column) if isinstance(column, list) else _of_arrow(column.type)
+    except ValueError as error:
+        raise bad_field(field, error) from None
+    if spelled is None:
+        raise bad_field(field, "it has no value that shows its type: declare the type")
+    return spelled
+
+
+def _of_arrow(given: pa.DataType) -> str | None:
+    types = pa.types
+    if types.is_null(given):
+        return None
+    if types.is_dictionary(given) or types.is_run_end_encoded(given):
+        return _of_arrow(given.value_type)
+    if isinstance(given, LISTS):
+        return _list_of(_of_arrow(given.value_type))
+    kinds = {
+        "boolean": types.is_boolean(given),
+        "long": types.is_integer(given) or (types.is_decimal(given) and given.scale <= 0),
+        "double": types.is_floating(given) or types.is_decimal(given),
+        "String": given in TEXT,
+        "Date": types.is_timestamp(given) or types.is_date(given),
+        DURATION: types.is_duration(given),
+    }
+    for spelled, is_it in kinds.items():
+        if is_it:
+            return spelled
+    raise ValueError(f"no field can hold a column of {given}")
+
+
+def _of_objects(values: list[Any]) -> str | None:
+    found: set[str] = set()
+    items: list[Any] = []
+    for value in values:
+        if isinstance(value, timedelta) or type(value).__name__ == "timedelta64":
+            found.add(DURATION)
+        elif isinstance(simple := plain(value), list):
+            found.add("List")
+            items.extend(value)
+        elif simple is not None:
+            found.add(next(word for kind, word in SPELLINGS.items() if isinstance(simple, kind)))
+    if found == {"long", "double"}:
+        return "double"
+    if len(found) > 1:
+        raise ValueError(f"its values are of several types: {', '.join(sorted(found))}")
+    return _list_of(_of_objects(items)) if found == {"List"} else next(iter(found), None)
+
+
+def _list_of(item: str | None) -> str | None:
+    if item is not None and item not in SPELLINGS.values():
+        raise ValueError("a list cannot hold lists or durations")
+    return item and f"List<{item}>"
