@@ -18,11 +18,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import dask
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
@@ -126,47 +127,50 @@ def lengthen(store: whilst.Store, dataset: Dataset, seconds: float, most: int) -
     return copies * dataset.events
 
 
-class Killing(Executor):
-    """Kills a worker process once a third of the slices are done."""
+class Submitting:
+    """Hands slices to a Dask client, with options, and keeps their futures."""
 
-    def __init__(self, client: Any) -> None:
-        self.executor = client.get_executor(pure=False)
-        self.victim = next(iter(client.run(os.getpid).values()))
-        self.done = 0
+    def __init__(self, client: Client, **options: object) -> None:
+        self.client, self.options = client, options
+        self.futures: list[Any] = []
 
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        future: Future[Any] = self.executor.submit(fn, *args, **kwargs)
-        future.add_done_callback(self.count)
-        return future
-
-    def count(self, _: object) -> None:
-        self.done += 1
-        if self.done == SLICES // 3:
-            os.kill(self.victim, signal.SIGKILL)
+    def submit(self, *arguments: object) -> Any:
+        self.futures.append(self.client.submit(*arguments, pure=False, **self.options))
+        return self.futures[-1]
 
 
-def race(store: whilst.Store, dataset: Dataset, client: Any, rounds: int) -> list[float]:
+def kill_midway(client: Client, run: Callable[[Submitting], object]) -> None:
+    """Kills a worker process once a slice is done, and waits for Dask to start another."""
+    (address, pid), *_ = client.run(os.getpid).items()
+    submitting = Submitting(client)
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(run, submitting)
+        while not (running.done() or any(future.done() for future in submitting.futures)):
+            time.sleep(0.001)
+        os.kill(pid, signal.SIGKILL)
+        if running.done():
+            progress("the run was too short for a worker to be killed during it")
+        running.result()
+    while address in client.nthreads():
+        time.sleep(0.1)
+    client.wait_for_workers(2, timeout=120)
+
+
+def race(store: whilst.Store, dataset: Dataset, client: Client, rounds: int) -> list[float]:
     """The seconds in this process, on one worker and on two."""
     whole = store.replay(dataset.rules)
 
-    def run(executor: Executor | None, slices: int | None) -> float:
+    def run(executor: Submitting | Client | None, slices: int | None) -> float:
         began = time.perf_counter()
         result = store.replay(dataset.rules, executor=executor, slices=slices)
         seconds = time.perf_counter() - began
         same(dataset.name, result, whole)
         return seconds
 
-    killing = Killing(client)
-    run(killing, SLICES)
-    deadline = time.monotonic() + 60
-    while (
-        len(pids := client.run(os.getpid, on_error="ignore")) < 2 or killing.victim in pids.values()
-    ):
-        expect(f"{dataset.name}: a new worker in time", time.monotonic() < deadline, True)
-        time.sleep(0.1)
-    run(client, None)  # The new worker imports the package.
+    kill_midway(client, partial(run, slices=SLICES))
+    run(client, SLICES)  # The new worker imports the package.
 
-    one = client.get_executor(pure=False, workers=list(pids)[:1])
+    one = Submitting(client, workers=list(client.nthreads())[:1])
     runs = {"here": (None, None), "one": (one, 1), "two": (client, None)}
     contenders = {name: Contender(1, partial(run, *how)) for name, how in runs.items()}
     return [1 / rate for rate in take_turns(contenders, rounds).values()]
@@ -180,6 +184,8 @@ def measure_replay(settings: Settings, seconds: float, most: int) -> None:
         "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
         "local_directory": str(settings.scratch),
     }
+    # A busy machine can take longer to restart a worker than Dask waits before it gives that up.
+    dask.config.set({"distributed.deploy.lost-worker-timeout": "120s"})
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
         Client(cluster) as client,

@@ -72,22 +72,25 @@ def _concatenate(parts: Sequence[Result]) -> Result:
     return Result(table, parts[-1].pending.slice(0, counts.pending), summary, parts[0]._diagnostics)
 
 
-def workers_of(executor: Executor) -> int:
-    if hasattr(executor, "nthreads"):
+def _is_dask(executor: object) -> bool:
+    return hasattr(executor, "nthreads")
+
+
+def workers_of(executor: Any) -> int:
+    if _is_dask(executor):
         # A cluster that scales on demand may have no worker yet.
-        return max(sum(executor.nthreads().values()), 2)
+        return max(int(sum(executor.nthreads().values())), 2)
     return getattr(executor, "_max_workers", None) or os.cpu_count() or 1
 
 
 def scatter(slices: Sequence[Slice], executor: Executor, path: StrPath | None) -> Result:
     """Runs the slices, but waits for none that the limit has no use for."""
-    if hasattr(executor, "get_executor"):
-        # Dask then fetches each result when it is ready, and shares no task with another run.
-        executor = executor.get_executor(pure=False)
+    # Dask would otherwise share a task with an equal one of another run, which may cancel it.
+    options = {"pure": False} if _is_dask(executor) else {}
     limit, futures, results, matched = slices[0]._request.limit, [], [], 0
     try:
         for part in slices:
-            futures.append(executor.submit(Slice.run, part, path))
+            futures.append(executor.submit(Slice.run, part, path, **options))
         for future in futures:
             results.append(future.result())
             matched += len(results[-1])
@@ -95,5 +98,6 @@ def scatter(slices: Sequence[Slice], executor: Executor, path: StrPath | None) -
                 break
     finally:
         for future in futures:
-            future.cancel()
+            if not future.done():
+                future.cancel()
     return _concatenate(results)
