@@ -115,7 +115,13 @@ fn read_column(column: &Column) {
     match &column.data {
         ColumnData::Boolean(bits) => assert!(bits.to_vec().iter().all(|bit| matches!(bit, 0 | 1))),
         ColumnData::Long(ints) | ColumnData::Date(ints) => read_ints(ints),
-        ColumnData::Double(doubles) => assert_eq!(doubles.as_slice().len(), column.len()),
+        ColumnData::Double(doubles) => {
+            let (mut values, mut run, mut picked) = (Vec::new(), Vec::new(), Vec::new());
+            doubles.append_to(&mut values);
+            doubles.extend_words(0..doubles.len(), &mut run);
+            doubles.extend_words_at(&Vec::from_iter(0..doubles.len() as u32), &mut picked);
+            assert_eq!((values.len(), run), (column.len(), picked));
+        }
         ColumnData::String { codes, dictionary } => {
             assert!(!dictionary.is_empty());
             assert_eq!(dictionary.entries().count(), dictionary.len());
