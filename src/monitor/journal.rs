@@ -101,6 +101,13 @@ impl Journal {
         Some(Timestamp::from_nanos(self.state.start.first_instant())).filter(|start| *start > Timestamp::MIN)
     }
 
+    /// The clock at which the present rules took over from others.
+    pub(crate) fn changed_at(&self) -> Result<Option<Timestamp>> {
+        let Some(earlier) = self.state.edition.checked_sub(1).filter(|&earlier| earlier > 0) else { return Ok(None) };
+        let entry = self.snapshot.entries(&self.monitor, List::Journal, earlier)?.next().transpose()?;
+        Ok(entry.map(|entry| Timestamp::from_nanos(entry.mark)).filter(|&at| at > Timestamp::MIN))
+    }
+
     pub(crate) fn without_start(mut self) -> Journal {
         self.state.start = Cut::START;
         self

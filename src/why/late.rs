@@ -69,6 +69,11 @@ impl<'j> Late<'j> {
         if let Some(event) = focus.asked.event.and_then(|event| self.find(event.seq()?)) {
             return Ok(vec![format!("{}. {replay}", describe(event)).into()]);
         }
+        let all = counted(self.events.len() as u64, "event", "events");
+        let too_late = Finding::from(format!("{all} that the rule reads came too late for the monitor. {replay}"));
+        if !focus.text.is_empty() && replayed.matched == verdict.matched {
+            return Ok(vec![too_late]);
+        }
         // Those that the replay's matches bind are the likeliest to matter.
         let values = replayed.first.iter().flat_map(|found| &found.firing.values);
         let bound = values.filter_map(|value| if let Value::Record(row) = value { self.find(row.seq?) } else { None });
@@ -76,9 +81,7 @@ impl<'j> Late<'j> {
         for event in bound.chain(self.events.iter().rev().take(LISTED)) {
             listed.extend(Some(event).filter(|event| listed.len() < LISTED && !listed.contains(event)));
         }
-        let all = counted(self.events.len() as u64, "event", "events");
-        let mut notes =
-            vec![Finding::from(format!("{all} that the rule reads came too late for the monitor. {replay}"))];
+        let mut notes = vec![too_late];
         for event in listed {
             let stored = stored_event(trial.snapshot, event.seq()).ok();
             let seen = stored.and_then(|record| Seen::of(&Value::Record(Box::new(record.inner)), None));

@@ -212,6 +212,9 @@ impl<'g> Gauge<'g> {
             }
             (ExprKind::Compare(how, ..), [left, right]) => match (number(left).zip(number(right)), left, right) {
                 (Some((left, right)), ..) => ((left - right).abs(), *how != Comparison::Equal),
+                (_, Value::Null, Value::String(text)) | (_, Value::String(text), Value::Null) if text.is_empty() => {
+                    (0.0, *how == Comparison::Equal)
+                }
                 (_, Value::String(left), Value::String(right)) if differ_slightly(left, right) => {
                     (0.0, *how == Comparison::Equal)
                 }
@@ -266,6 +269,9 @@ impl<'g> Gauge<'g> {
                 };
                 let source = if is_fixed(right) { String::new() } else { format!(" ({})", name(right)) };
                 let remark = match (one, other) {
+                    (Value::Null, Value::String(text)) if text.is_empty() => {
+                        "; an empty cell is null, so write `== null`"
+                    }
                     (Value::Null, _) | (_, Value::Null) => "; a comparison with null is false",
                     (Value::String(one), Value::String(other)) if one != other && differ_slightly(one, other) => {
                         SLIGHTLY
@@ -297,7 +303,7 @@ impl<'g> Gauge<'g> {
     }
 }
 
-const SLIGHTLY: &str = "; they differ only in case or spaces";
+const SLIGHTLY: &str = "; they differ only in case, spaces or leading zeros";
 
 /// By how much a gap is above its upper limit, or, as a negative number, below its lower one.
 fn excess(gap: &Gap, apart: i64) -> i64 {
@@ -315,7 +321,8 @@ fn number(value: &Value) -> Option<f64> {
 }
 
 fn differ_slightly(one: &str, other: &str) -> bool {
-    let plain = |text| str::chars(text).filter(|c| !c.is_whitespace()).flat_map(char::to_lowercase);
+    let plain =
+        |text| str::chars(text).filter(|c| !c.is_whitespace()).skip_while(|&c| c == '0').flat_map(char::to_lowercase);
     plain(one).eq(plain(other))
 }
 

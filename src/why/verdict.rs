@@ -77,7 +77,12 @@ pub(super) fn answer(trial: &Trial<'_>, focus: &Focus<'_>, journal: Option<&Jour
         notes.extend(caveats(trial, focus, &answer).into_iter().map(Finding::from));
     }
     match journal {
-        Some(journal) => notes.push(coverage(journal)?.into()),
+        Some(journal) => {
+            let caveat = "Up to then, this is what the present rules would have done, and not what the monitor stored.";
+            let changed = journal.changed_at()?.map(|at| format!("The monitor's rules were changed at {at}. {caveat}"));
+            answer.summary.extend(changed.iter().flat_map(|text| [" ", text]));
+            notes.push(coverage(journal)?.into());
+        }
         None if verdict.pending.is_empty() => {}
         None => {
             let note = "A pending match has its deadline after the last event. --drain takes the log as complete.";

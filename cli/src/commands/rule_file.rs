@@ -92,7 +92,14 @@ impl<'a> Destination<'a> {
             types =
                 inferred.insert(Rules::builder().file_name("inferred").types(types).compile(&declarations)?).types();
         }
-        let rules = text.map(|text| text.compile(types)).transpose()?;
+        let rules = text.map(|text| text.compile(types)).transpose();
+        if rules.is_err() && inferred.is_some() {
+            report::note(
+                "an input's type is named after its file, unless you write Type=PATH. For a field that no row has \
+                 shown yet, put the declaration above in a rule file, and add the field",
+            );
+        }
+        let rules = rules?;
         if let Some((rules, inferred)) = rules.as_ref().filter(|rules| rules.iter().len() > 0).zip(inferred.as_ref()) {
             for info in inferred.declared_types().iter().filter(|info| rules.streams(info.name()).is_empty()) {
                 report::warn(format_args!(

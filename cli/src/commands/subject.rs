@@ -10,8 +10,9 @@ use whilst::{Question, Rules, Store};
 use super::options::{Evaluation, Range, stores};
 use super::rule_file::{Destination, RuleText};
 use crate::failure::{Failure, Result};
-use crate::input::{Inputs, Loading, Spec};
+use crate::input::{Inputs, Loading, REJECTS, Spec};
 use crate::interrupt::scratch_folder;
+use crate::output::report;
 
 #[derive(Debug, Args)]
 pub struct Subject {
@@ -60,6 +61,10 @@ impl Subject {
                 return Err(Failure::usage("name a rule file after the store, or a monitor with --monitor"));
             }
             let store = stores().open_read_only(home)?;
+            let rejects = Path::new(home).join(REJECTS);
+            if rejects.metadata().is_ok_and(|file| file.len() > 0) {
+                report::note(format_args!("the rows in {} were rejected, so no rule saw them", rejects.display()));
+            }
             let rules = text.map(|text| text.compile(store.types()?)).transpose()?;
             return Ok(Opened { store, rules, _scratch: None });
         }

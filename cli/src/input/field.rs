@@ -3,7 +3,7 @@
 use regex::bytes::Regex;
 use whilst::{FieldInfo, ValueType};
 
-use super::cells::{Column, DecimalMark, Parser, Reason};
+use super::cells::{Column, DateOrder, DecimalMark, Parser, Reason};
 use super::rows::{Cell, InputFormat, LINE, Row, Rows, Spelling, simplify};
 use crate::output::unguard;
 
@@ -12,6 +12,7 @@ use crate::output::unguard;
 pub struct Dialect {
     pub format: InputFormat,
     pub decimal: Option<DecimalMark>,
+    pub dates: Option<DateOrder>,
     /// Written by `whilst events`: columns are named after fields, and hold their values as they are.
     pub exported: bool,
 }
@@ -88,10 +89,12 @@ impl FieldReader {
         };
         let extract = field.extract().filter(|_| as_declared).map(Regex::new).transpose();
         let is_text = field.value_type() == ValueType::String;
+        let mut parser = Parser::new(field, dialect.decimal, dialect.exported)?;
+        parser.dates.calendar.order = dialect.dates;
         Ok(FieldReader {
             name: field.name().to_owned(),
             sources: names.into_iter().map(Source::new).collect(),
-            parser: Parser::new(field, dialect.decimal, dialect.exported)?,
+            parser,
             column: Column::new(&field.value_type()),
             filled: false,
             direct: None,

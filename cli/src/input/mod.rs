@@ -14,6 +14,7 @@ mod merge;
 mod position;
 mod reader;
 mod rejects;
+mod rotation;
 mod route;
 mod router;
 mod rows;
@@ -42,6 +43,9 @@ use merge::Merge;
 use position::Positions;
 use reader::{Context, Reader};
 use rejects::Rejects;
+
+/// Where in a store's folder skipped rows go.
+pub const REJECTS: &str = "rejects.jsonl";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum OnError {
@@ -112,7 +116,7 @@ impl Inputs {
             return Err(Failure::input(format!("there is no type `{name}`, and no row to infer it from; {choices}")));
         }
         let skips = loading.on_error.map_or(self.follow || loading.rejects.is_some(), |action| action == OnError::Skip);
-        let usual = || home.map_or_else(|| "whilst-rejects.jsonl".into(), |home| home.join("rejects.jsonl"));
+        let usual = || home.map_or_else(|| "whilst-rejects.jsonl".into(), |home| home.join(REJECTS));
         let rejects = skips.then(|| loading.rejects.clone().unwrap_or_else(usual));
         let size = self.opened.iter().map(|(spec, _)| spec.size().filter(|_| !self.follow)).sum();
         let (catalogue, bytes_read) = (Arc::new(catalogue), Arc::clone(&self.bytes_read));
@@ -128,8 +132,17 @@ impl Inputs {
             progress: Arc::clone(&self.bytes_read),
             bytes: 0,
         };
-        let specs: Vec<Spec> = self.opened.iter().map(|(spec, _)| spec.clone()).collect();
-        let readers: Vec<Reader> = self.opened.into_iter().map(|(spec, window)| Reader::new(spec, window)).collect();
+        let mut specs: Vec<Spec> = self.opened.iter().map(|(spec, _)| spec.clone()).collect();
+        let mut readers: Vec<_> = self.opened.into_iter().map(|(spec, window)| Reader::new(spec, window)).collect();
+        let trial = || Context { rejects: Rejects::new(None), progress: Arc::default(), ..context(true) };
+        let logs = specs.iter().zip(&readers).filter(|(_, reader)| self.follow && !again && reader.is_file());
+        let missed = logs.flat_map(|(log, _)| rotation::missed(log, trial));
+        let missed: Vec<Spec> = missed.filter(|old| specs.iter().all(|named| named.path != old.path)).collect();
+        for old in &missed {
+            report::note(format_args!("{} was rotated before it was read to its end; reading it too", old.label()));
+        }
+        readers.splice(..0, missed.iter().map(|old| Reader::new(old.clone(), None)));
+        specs.splice(..0, missed);
         let can_reopen = !again && readers.iter().all(Reader::is_file);
         let merge = Merge::new(context(false), readers);
         let reopen: Reopen = Box::new(move || {

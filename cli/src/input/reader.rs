@@ -109,6 +109,12 @@ impl Reader {
         cursor.router.routes.get_mut(index)
     }
 
+    /// Whether the file that it has begun was read before.
+    pub fn has_position(&self, positions: &mut Positions) -> bool {
+        let Stage::Reading(cursor) = &self.stage else { return false };
+        cursor.position_name.as_ref().is_some_and(|name| matches!(positions.get(name), Ok(Some(_))))
+    }
+
     /// Notes how far its rows have been taken, for the load that holds them.
     pub fn record_position(&self, positions: &mut Positions) {
         if let Stage::Reading(cursor) = &self.stage

@@ -21,11 +21,13 @@ pub struct Fault {
     pub field: Option<String>,
     pub value: Option<String>,
     pub reason: String,
+    #[serde(skip)]
+    pub can_skip: bool,
 }
 
 impl Fault {
     pub fn of_row(reason: String) -> Box<Fault> {
-        Box::new(Fault { field: None, value: None, reason })
+        Box::new(Fault { field: None, value: None, reason, can_skip: true })
     }
 }
 
@@ -73,6 +75,9 @@ impl Rejects {
     }
 
     pub fn add(&mut self, bad: &BadRow<'_>) -> Result<()> {
+        if !bad.fault.can_skip {
+            return Err(Failure::input(bad.to_string()));
+        }
         if self.path.is_none() {
             return Err(Failure::input(format!("{bad}\nMend the row, or set bad rows aside with --on-error skip.")));
         }

@@ -53,7 +53,7 @@ pub struct Route {
 
 /// Refuses a type whose annotations no input could follow.
 pub fn check_annotations(info: TypeInfo) -> Result<()> {
-    Route::new(info, "", Dialect { format: InputFormat::Csv, decimal: None, exported: false }).map(drop)
+    Route::new(info, "", Dialect { format: InputFormat::Csv, decimal: None, dates: None, exported: false }).map(drop)
 }
 
 impl Route {
@@ -205,12 +205,13 @@ impl Route {
         let is_date = |text: &String| {
             text.contains(':') && Dates::default().read(text.as_bytes(), &mut Numbers::default()).is_ok()
         };
+        let can_skip = !reason.is_of_whole_column();
         let reason = match field.missing_source() {
             Some(name) => format!("{reason}, and the row has no `{name}`"),
             None if is_long && value.as_ref().is_some_and(is_date) => format!("{reason}; declare the field as a Date"),
             None => reason.to_string(),
         };
-        Box::new(Fault { field: Some(field.name.clone()), value, reason })
+        Box::new(Fault { field: Some(field.name.clone()), value, reason, can_skip })
     }
 
     fn truncate(&mut self) {

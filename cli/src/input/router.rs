@@ -47,7 +47,7 @@ impl Router {
             usual_type: catalogue.type_of(spec),
             catalogue,
             spec: spec.clone(),
-            dialect: Dialect { format: rows.format(), decimal: reading.decimal, exported },
+            dialect: Dialect { format: rows.format(), decimal: reading.decimal, dates: reading.dates, exported },
             type_label: Source::new(&reading.type_field),
             stream_label: Source::new(STREAM_KEY),
             bound: 0,
@@ -127,7 +127,7 @@ impl Router {
         let key = &self.type_label.name;
         let fault = |value: Option<&str>, reason: &str| {
             let reason = format!("{reason}; {}", self.catalogue.choices());
-            Box::new(Fault { field: Some(key.clone()), value: value.map(str::to_owned), reason })
+            Box::new(Fault { field: Some(key.clone()), value: value.map(str::to_owned), reason, can_skip: true })
         };
         let named = self.catalogue.find(label);
         match &self.usual_type {

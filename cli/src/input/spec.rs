@@ -10,7 +10,7 @@ use clap::Args;
 use encoding_rs::Encoding;
 
 use super::bytes::{Raw, Window};
-use super::cells::DecimalMark;
+use super::cells::{DateOrder, DecimalMark};
 use super::rows::InputFormat;
 use crate::failure::Failure;
 
@@ -30,6 +30,9 @@ pub struct Reading {
     /// The decimal mark of numbers in text [default: told from each column]
     #[arg(long, value_name = "MARK")]
     pub decimal: Option<DecimalMark>,
+    /// How dates such as 02/03/2026 are written [default: told from each column]
+    #[arg(long, value_name = "ORDER")]
+    pub dates: Option<DateOrder>,
 }
 
 fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {

@@ -55,6 +55,11 @@ pub struct Printer {
 impl Printer {
     pub fn new(printing: &Printing) -> Self {
         let on_terminal = io::stdout().is_terminal();
+        let into_csv =
+            || std::fs::read_link("/dev/fd/1").is_ok_and(|path| path.extension().is_some_and(|it| it == "csv"));
+        if printing.format.is_none() && into_csv() {
+            report::warn("this writes JSON Lines to a .csv file; for CSV, add --format csv");
+        }
         let sink = match printing.format.unwrap_or(if on_terminal { Format::Table } else { Format::Jsonl }) {
             Format::Jsonl => Sink::Lines,
             Format::Csv => Sink::Csv(Csv::new(on_terminal)),

@@ -37,6 +37,29 @@ fn a_file_is_followed_through_growth_half_lines_and_rotation() {
 }
 
 #[test]
+fn a_log_that_was_rotated_while_the_monitor_was_down_is_read_to_its_end() {
+    let here = Sandbox::new();
+    here.write("log.9", order(99)).write("log", order(1));
+    let monitor = here.start("monitor", FOLLOW);
+    here.await_count(EVENTS, 1);
+    monitor.kill();
+
+    here.append("log", order(2));
+    fs::rename(here.path("log"), here.path("log.2")).unwrap();
+    here.write("log.1", order(3)).write("log.bak", order(98)).write("log", order(4));
+    for (name, age) in [("log.9", 30), ("log.2", 20), ("log.1", 10)] {
+        let file = fs::File::options().append(true).open(here.path(name)).unwrap();
+        file.set_modified(std::time::SystemTime::now() - std::time::Duration::from_secs(age)).unwrap();
+    }
+    let monitor = here.start("monitor", FOLLOW);
+    here.await_count(EVENTS, 4);
+    assert!(monitor.signal("TERM").success());
+    assert!(here.read("monitor.err").contains("log.2 was rotated"));
+    assert_eq!(here.ok(EVENTS).column("/id"), "1 2 3 4");
+    assert_eq!(here.ok(EVENTS).column("/@seq"), "1 2 3 4");
+}
+
+#[test]
 fn two_monitors_can_follow_one_file() {
     let here = Sandbox::new();
     let monitors = ["a", "b"].map(|name| here.start(name, &format!("{FOLLOW} --idle never --name {name}")));

@@ -67,7 +67,7 @@ fn a_rule_that_does_not_fire_names_its_cause() {
         ("Order( 18 > amount )", "amount is 18.75, needs < 18"),
         (
             "Order( customer == \"chen \" )",
-            "customer is \"Chen\", needs == \"chen \"; they differ only in case or spaces",
+            "customer is \"Chen\", needs == \"chen \"; they differ only in case, spaces or leading zeros",
         ),
         ("Order( customer in ( \"x\", \"CHEN\" ) )", "\"Chen\" against \"CHEN\""),
         ("Order( amount / 0 > 1 )", "a comparison with null is false"),

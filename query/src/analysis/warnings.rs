@@ -16,7 +16,7 @@ pub fn warnings(timing: &Timing<'_>) -> Vec<Diagnostic> {
             Diagnostic::warning(outline.rule.span, message).with_help("compare their bounds; a point has no duration"),
         ];
     }
-    let mut found = Vec::new();
+    let mut found: Vec<_> = outline.events(TOP).filter_map(|slot| pairs_with_itself(timing, slot)).collect();
     for nested in &outline.nested {
         found.extend(empty_condition(timing, nested));
         found.extend(blocks_itself(timing, nested));
@@ -87,17 +87,8 @@ fn blocks_itself(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Diagnostic>
     let (NestedKind::Not, &[level]) = (nested.kind, &nested.alternatives[..]) else { return None };
     let inner = outline.events(level).next().filter(|_| nested.inside.slots.iter().count() == 1)?;
     let pattern = &outline.branch.patterns[inner];
-    let passes_as = |outer: Slot| {
-        let other = &outline.branch.patterns[outer];
-        let shown = |expr: &Expr| shape(expr, inner, outer);
-        let holds = |test: &Expr| {
-            holds_for_one_event(timing, test, inner, outer)
-                || other.constraints.iter().any(|own| shown(own) == shown(test))
-        };
-        let tests = outline.places[inner].filter.iter().chain(&outline.levels[level].tests);
-        other.type_id == pattern.type_id && other.stream == pattern.stream && tests.copied().all(holds)
-    };
-    nested.prefix.iter().any(passes_as).then(|| {
+    let tests = || outline.places[inner].filter.iter().chain(&outline.levels[level].tests).copied();
+    nested.prefix.iter().any(|outer| passes_as(timing, tests(), inner, outer)).then(|| {
         let message = format!(
             "the `{}` that is bound earlier matches this pattern too, so it blocks its own `not`",
             outline.def(inner).name
@@ -105,6 +96,30 @@ fn blocks_itself(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Diagnostic>
         Diagnostic::warning(pattern.span, message)
             .with_help("bind that event, as in `$e : …`, and add `this != $e` here")
     })
+}
+
+/// Two patterns that are tied in time are meant to be two events.
+fn pairs_with_itself(timing: &Timing<'_>, slot: Slot) -> Option<Diagnostic> {
+    let (outline, pattern) = (&timing.outline, &timing.outline.branch.patterns[slot]);
+    let is_timed = pattern.constraints.iter().any(|test| matches!(test.kind, ExprKind::Within(_)));
+    let mut earlier = outline.events(TOP).filter(|&other| other < slot);
+    (is_timed && earlier.any(|other| passes_as(timing, pattern.constraints.iter(), slot, other))).then(|| {
+        let name = &outline.def(slot).name;
+        let message =
+            format!("the `{name}` that is bound earlier matches this pattern too, so one event counts as two");
+        Diagnostic::warning(pattern.span, message)
+            .with_help("bind that event, as in `$e : …`, and add `this != $e` here")
+    })
+}
+
+/// Whether the event of the pattern `outer` is sure to pass these tests of the pattern `inner`.
+fn passes_as<'e>(timing: &Timing<'_>, mut tests: impl Iterator<Item = &'e Expr>, inner: Slot, outer: Slot) -> bool {
+    let [pattern, other] = [inner, outer].map(|slot| &timing.outline.branch.patterns[slot]);
+    let shown = |expr: &Expr| shape(expr, inner, outer);
+    let holds = |test: &Expr| {
+        holds_for_one_event(timing, test, inner, outer) || other.constraints.iter().any(|own| shown(own) == shown(test))
+    };
+    other.type_id == pattern.type_id && other.stream == pattern.stream && tests.all(holds)
 }
 
 /// Whether a constraint is sure to hold when two patterns bind the same event.

@@ -129,7 +129,12 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn unknown_type(&self, name: &Name) -> Diagnostic {
-        Diagnostic::error(name.span, format!("there is no type `{}`", name.text))
+        let error = Diagnostic::error(name.span, format!("there is no type `{}`", name.text));
+        if ["count", "sum", "min", "max", "average"].contains(&name.text.as_str()) {
+            let example = format!("accumulate( Order( $a : amount ); $result : {}( $a ) )", name.text);
+            return error.with_help(format!("a function over events is written `{example}`"));
+        }
+        error
             .suggest(&name.text, self.type_names())
             .or_help(format!("declare it with its fields: `declare {} @role( event ) … end`", name.text))
     }

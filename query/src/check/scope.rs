@@ -222,7 +222,13 @@ impl<'a> Checker<'a> {
         const LISTED: usize = 12;
         let def = self.catalog.def(type_id);
         let names: Vec<_> = def.fields.iter().map(|field| field.name.as_str()).collect();
+        let is_member =
+            |field: &&&str| field.strip_prefix(name).is_some_and(|rest| rest.starts_with(char::is_uppercase));
         let help = match names.len() {
+            _ if names.iter().any(|field| is_member(&field)) => {
+                let members: Vec<_> = names.iter().filter(is_member).take(LISTED).copied().collect();
+                format!("a nested key is a field of its own: {}", members.join(", "))
+            }
             0 => format!("list the fields of {} in its `declare` block", def.name),
             count if count > LISTED => format!("its fields are {}, …", names[..LISTED].join(", ")),
             _ => format!("its fields are {}", names.join(", ")),

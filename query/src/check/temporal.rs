@@ -1,8 +1,8 @@
 //! The temporal operators, each spelled out as limits on the gaps between starts and ends.
 
-use super::Checked;
 use super::scope::Checker;
 use super::term::{self, Term};
+use super::{Checked, show_duration};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::program::{Expr, ExprKind, Gap, Limit, Part, Type};
 use crate::syntax::ast::{Duration, Relation, Temporal};
@@ -39,6 +39,7 @@ impl Checker<'_> {
     pub fn temporal(&mut self, operator: Temporal, written: &Relation, [a, b]: [Term; 2], span: Span) -> Checked<Expr> {
         let ([a_start, a_end], [b_start, b_end]) = (&self.interval(a)?, &self.interval(b)?);
         let parameters = written.parameters.as_slice();
+        self.warn_of_slips(operator, written);
         let gaps = match (operator, parameters) {
             (Temporal::After, []) => vec![(a_start, b_end, POSITIVE)],
             (Temporal::After, [least]) => vec![(a_start, b_end, (lower(least)?, None))],
@@ -70,6 +71,27 @@ impl Checker<'_> {
             term::test(ExprKind::Within(Box::new(gap)), span)
         };
         Ok(term::all(gaps.into_iter().map(bound).collect(), span))
+    }
+
+    /// Both of these give a plausible answer to another question.
+    fn warn_of_slips(&mut self, operator: Temporal, written: &Relation) {
+        let (word, parameters) = (&written.word.text, &written.parameters[..]);
+        let is_finite = |limit: &&Duration| (1..i64::MAX).contains(&limit.nanos);
+        for bare in parameters.iter().filter(is_finite).filter(|limit| !limit.has_unit) {
+            if parameters.iter().any(|other| other.has_unit) {
+                let number = bare.nanos / 1_000_000;
+                let help = format!("write `{number}ms`, `{number}s`, `{number}m` or `{number}h`");
+                self.warn(bare.span, "this bound has no unit, so it is in milliseconds", help);
+            }
+        }
+        if let (Temporal::After, [least]) = (operator, parameters)
+            && least.nanos >= 1_000_000_000
+            && is_finite(&least)
+        {
+            let length = show_duration(least.nanos);
+            let help = format!("for at most that, write `{word}[0s,{length}]`; for at least, `{word}[{length},*]`");
+            self.warn(least.span, format!("one bound means at least {length}"), help);
+        }
     }
 }
 

@@ -8,6 +8,7 @@ pub fn of_rule(rule: &Rule, types: &[TypeView]) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     for branch in &rule.branches {
         found.extend((0..branch.patterns.len()).filter_map(|slot| shared_length_window(branch, slot, types)));
+        found.extend(one_episode_for_all_groups(branch));
         if rule.kind == RuleKind::Rule && rule.timer.is_none() {
             found.extend(repeating_aggregates(branch, types));
         }
@@ -36,6 +37,16 @@ fn shared_length_window(branch: &Branch, slot: Slot, types: &[TypeView]) -> Opti
     Some(Diagnostic::warning(pattern.span, message).with_help(help))
 }
 
+fn one_episode_for_all_groups(branch: &Branch) -> Option<Diagnostic> {
+    branch.once.as_ref().filter(|key| key.is_empty())?;
+    let span = branch.conditions.iter().find_map(|condition| match condition {
+        Condition::Aggregate(aggregate) => aggregate.key.map(|_| aggregate.span),
+        _ => None,
+    })?;
+    let message = "`@once` has no key, so while one of these groups matches, no other fires";
+    Some(Diagnostic::warning(span, message).with_help("bind the group's key, `$key : …`, and write `@once( $key )`"))
+}
+
 /// An event that never leaves, followed by an aggregate that keeps changing.
 fn repeating_aggregates(branch: &Branch, types: &[TypeView]) -> Vec<Diagnostic> {
     let mut lasting: Vec<Slot> = Vec::new();
@@ -61,7 +72,7 @@ fn repeating_aggregates(branch: &Branch, types: &[TypeView]) -> Vec<Diagnostic> 
                 let message = format!("each change of this window fires the rule again for every earlier {name}");
                 found.push(Diagnostic::warning(aggregate.span, message).with_help(
                     "to look back from each event, replace the window with `this before[0s,1m] $e`; \
-                     for one alert per key, use `groupby` alone, with `@once`",
+                     for one alert per key, use `groupby` alone, with `@once( $key )`",
                 ));
             }
             _ => {}

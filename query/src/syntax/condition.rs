@@ -150,6 +150,10 @@ impl Parser<'_> {
                 Some(word) => Diagnostic::error(ty.span, format!("expected a condition, found `{}`", ty.text))
                     .with_help(format!("did you mean `{word}`?")),
                 None if ty.text.starts_with('$') => error.with_help("a test that stands alone is written `eval( … )`"),
+                None if ty.text.eq_ignore_ascii_case("select") => error.with_help(
+                    "this is not SQL; a filter is `$o : Order( amount > 5 )`, \
+                     and a count by key is `groupby( $o : Order(); $key : $o.customer; $n : count() )`",
+                ),
                 None => error.or_help(format!("a pattern is written `{}( … )`", ty.text)),
             });
         }

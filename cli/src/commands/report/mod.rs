@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use whilst::{Match, Run, Summary, Timestamp};
+use whilst::{Match, Question, RuleInfo, Run, Summary, Timestamp};
 
 use super::subject::{Opened, Subject};
 use super::why::no_match;
@@ -29,6 +29,7 @@ use sample::{Choice, Sample};
     override_usage = "\
 whilst report [OPTIONS] <STORE> <RULES>
        whilst report [OPTIONS] <RULES> <INPUT>...
+       whilst report [OPTIONS] -e <CONDITIONS> <STORE | INPUT...>
        whilst report [OPTIONS] <STORE> --monitor <NAME>",
     after_help = "\
 Examples:
@@ -37,6 +38,9 @@ Examples:
   whilst report db --monitor timeout --id 17 > report.html"
 )]
 pub struct Report {
+    /// Show the matches of these conditions as a query, with no rule file
+    #[arg(short = 'e', value_name = "CONDITIONS", conflicts_with = "monitor")]
+    conditions: Option<String>,
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -58,11 +62,13 @@ impl Report {
         if self.output.is_none() && io::stdout().is_terminal() {
             return Err(Failure::usage("the report is a web page; name a file for it, as in `-o report.html`"));
         }
-        let opened = self.subject.open(None)?;
+        let opened = self.subject.open(self.conditions.as_ref())?;
         let choice = self.id.map(Choice::Id).or(self.at.map(Choice::At)).unwrap_or(Choice::First);
         let (mut histogram, mut sample) = (Histogram::default(), Sample::new(choice, self.limit.get()));
         let replayed = opened.rules.iter().filter(|_| self.subject.monitor.is_none()).flat_map(|rules| rules.iter());
-        replayed.filter(|rule| !rule.is_query()).for_each(|rule| _ = histogram.rule(rule.name()));
+        replayed
+            .filter(|rule| rule.is_query() == self.conditions.is_some())
+            .for_each(|rule| _ = histogram.rule(rule.name()));
         let summary = self.each_match(&opened, |found| {
             let rule = histogram.add(found.rule(), found.at());
             sample.offer(rule, found);
@@ -76,13 +82,14 @@ impl Report {
         }
         let counts = format!("matched {}, listed {}", histogram.total(), listed.len());
         let warnings = summary.as_ref().map(|summary| summary.warnings.clone()).unwrap_or_default();
+        let question = self.query(&opened).into_iter().fold(self.subject.question(&opened)?, Question::query);
         let html = page::render(json!({
-            "title": self.subject.title(),
+            "title": self.conditions.as_ref().map_or_else(|| self.subject.title(), |_| "Query".to_owned()),
             "pending": summary.map(|summary| summary.pending),
             "warnings": warnings,
             "chosen": chosen.map(|found| json!({"rule": found.rule(), "at": found.at(), "id": found.id()})),
             "histogram": histogram.to_json(),
-            "why": self.subject.question(&opened)?.matches(listed).run()?,
+            "why": question.matches(listed).run()?,
         }));
         self.write(&html)?;
         warnings.iter().for_each(report::warn);
@@ -90,7 +97,11 @@ impl Report {
         Ok(())
     }
 
-    /// A replay has a summary.
+    fn query<'o>(&self, opened: &'o Opened) -> Option<&'o str> {
+        self.conditions.as_ref().and(opened.rules.as_ref()?.iter().next()).map(RuleInfo::name)
+    }
+
+    /// A replay or a query has a summary.
     fn each_match(&self, opened: &Opened, mut visit: impl FnMut(Match)) -> Result<Option<Summary>> {
         let (Subject { range, evaluation, monitor, drain, .. }, store) = (&self.subject, &opened.store);
         let range = range.bounds()?;
@@ -101,8 +112,8 @@ impl Report {
             return Ok(None);
         };
         let progress = Progress::new("running");
-        let mut run =
-            store.replay(rules).range(range).drain(*drain).on_progress(move |done, all| progress.show(done, all));
+        let mut run = self.query(opened).map_or_else(|| store.replay(rules), |name| store.query(rules, name));
+        run = run.range(range).drain(*drain).on_progress(move |done, all| progress.show(done, all));
         run = evaluation.params.iter().fold(run, |run, (name, value)| run.param(name, value.as_str()));
         let mut matches = evaluation.max_memory.into_iter().fold(run, Run::max_memory).run()?;
         matches.try_for_each(|found| found.map(&mut visit))?;

@@ -81,7 +81,11 @@ impl Session {
             Statement::Command(".quit") => return Ok(ControlFlow::Break(())),
             Statement::Command(line) => self.command(&script::words(line).map_err(Failure::usage)?),
             Statement::Definitions(definitions) => self.define(definitions),
-            Statement::Conditions(text) => self.ask("query", &[format!("-e={text}")]),
+            Statement::Conditions(text) => match text.trim_end_matches(';').trim() {
+                "exit" | "quit" => return Ok(ControlFlow::Break(())),
+                "help" => self.command(&[".help".to_owned()]),
+                _ => self.ask("query", &[format!("-e={text}")]),
+            },
         }
         .map(ControlFlow::Continue)
     }

@@ -19,6 +19,8 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+pub const EITHER_WAY_ROUND: &str = "its day and month could be either way round; \
+    say which with --dates day-first or --dates month-first, or with @format in its declaration";
 const NOT_A_DATE: &str = "not a date in a known spelling; describe it with @format, as in @format(\"%d/%m/%y %H:%M\")";
 
 /// A time as it stands in the text.
@@ -31,8 +33,8 @@ pub struct Written {
     pub offset: Option<i64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Order {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum DateOrder {
     DayFirst,
     MonthFirst,
 }
@@ -40,8 +42,8 @@ pub enum Order {
 /// Reads the times of one column.
 #[derive(Debug, Default)]
 pub struct Calendar {
-    /// Shown by a date such as 31/01/2026.
-    order: Option<Order>,
+    /// Given, or shown by a date such as 31/01/2026.
+    pub order: Option<DateOrder>,
     /// The last ISO date and its day number, since neighbours mostly share it.
     recent: Option<([u8; 10], i64)>,
 }
@@ -108,20 +110,17 @@ impl Calendar {
 
     fn is_day_first(&mut self, first: i64, second: i64) -> Result<bool, Reason> {
         let shown = match (first, second) {
-            (13..=31, 1..=12) => Some(Order::DayFirst),
-            (1..=12, 13..=31) => Some(Order::MonthFirst),
+            (13..=31, 1..=12) => Some(DateOrder::DayFirst),
+            (1..=12, 13..=31) => Some(DateOrder::MonthFirst),
             _ => None,
         };
         self.order = self.order.or(shown);
         match self.order {
             Some(order) if shown.is_some_and(|shown| shown != order) => {
-                Err("its day and month are the other way round from others in its column".into())
+                Err("its day and month are the other way round from others in its column, or from --dates".into())
             }
-            None if first != second => Err(Reason::doubt(
-                "its day and month could be either way round; say which with @format, as in \
-                 @format(\"%d/%m/%Y %H:%M\") or @format(\"%m/%d/%Y\")",
-            )),
-            order => Ok(order == Some(Order::DayFirst)),
+            None if first != second => Err(Reason::doubt(EITHER_WAY_ROUND)),
+            order => Ok(order == Some(DateOrder::DayFirst)),
         }
     }
 }

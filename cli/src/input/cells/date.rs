@@ -52,7 +52,7 @@ pub struct Dates {
     /// From `@unit`, or else from the first number.
     scale: Option<Scale>,
     scale_is_given: bool,
-    calendar: Calendar,
+    pub calendar: Calendar,
     guesses: Guesses,
 }
 

@@ -8,6 +8,7 @@ mod number;
 use std::borrow::Cow;
 use std::fmt;
 
+pub use calendar::DateOrder;
 pub use column::{Column, scaled};
 pub use date::{Dates, in_range};
 pub use number::{DecimalMark, Numbers};
@@ -28,6 +29,11 @@ impl Reason {
     /// For a cell that is well formed, but has two readings.
     fn doubt(text: impl Into<Cow<'static, str>>) -> Self {
         Reason(Box::new((text.into(), true)))
+    }
+
+    /// Whether skipping such rows would drop most of a column, and keep a misleading rest.
+    pub fn is_of_whole_column(&self) -> bool {
+        self.0.0 == calendar::EITHER_WAY_ROUND
     }
 
     pub fn is_doubt(&self) -> bool {
