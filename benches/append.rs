@@ -8,7 +8,7 @@ use std::{env, fs};
 use whilst::{Columns, Rules, Store, ValueType};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let arguments: Vec<String> = env::args().skip(1).collect();
+    let arguments: Vec<String> = env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let [dir, rules, inputs @ ..] = &arguments[..] else { return Err("benches/cluster.py runs this".into()) };
     let (store, rules) = (Store::create(dir)?, Rules::compile(&fs::read_to_string(rules)?)?);
     store.declare(&rules)?;

@@ -9,7 +9,6 @@ rows; no figure affects it.
 from __future__ import annotations
 
 import argparse
-import json
 import math
 import os
 import shutil
@@ -33,7 +32,6 @@ import datasets
 import whilst
 from datasets import Dataset
 from harness import (
-    HERE,
     TARGET,
     BenchmarkError,
     Contender,
@@ -46,7 +44,7 @@ from harness import (
     take_turns,
     times,
 )
-from product import timed
+from product import cargo_bench
 from run import names_from, processor, size
 
 MEASURES = ["append", "replay"]
@@ -56,13 +54,6 @@ SLICES = 8
 
 def read_tables(dataset: Dataset) -> dict[str, pa.Table]:
     return {kind: pyarrow.csv.read_csv(path) for kind, path in dataset.inputs.items()}
-
-
-def build_rust_side(profile: str) -> Path:
-    build = ["cargo", "build", "--manifest-path", str(HERE.parent / "Cargo.toml")]
-    done = timed(*build, "--profile", profile, "--bench", "append", "--message-format", "json")
-    built = [json.loads(line) for line in done.stdout.splitlines()]
-    return next(Path(b["executable"]) for b in built if b.get("target", {}).get("name") == "append")
 
 
 def append_arrow(dataset: Dataset, tables: dict[str, pa.Table], path: Path) -> float:
@@ -76,19 +67,19 @@ def append_arrow(dataset: Dataset, tables: dict[str, pa.Table], path: Path) -> f
     return seconds
 
 
-def append_rust(binary: Path, dataset: Dataset, path: Path) -> float:
+def append_rust(dataset: Dataset, path: Path) -> float:
     shutil.rmtree(path, ignore_errors=True)
-    return float(timed(binary, path, dataset.rules, *dataset.arguments()).stdout)
+    return float(cargo_bench("append", path, dataset.rules, *dataset.arguments()))
 
 
-def measure_append(settings: Settings, binary: Path) -> None:
+def measure_append(settings: Settings) -> None:
     rows, paths = [], [settings.scratch / name for name in ("arrow", "rust")]
     for name in settings.choose(datasets.NAMES, ["filter", "correlate", "overlap"]):
         dataset = datasets.load(settings, name, settings.events)
         progress(f"{name}: append of {dataset.events:,} events")
         runs = {
             "arrow": partial(append_arrow, dataset, read_tables(dataset), paths[0]),
-            "rust": partial(append_rust, binary, dataset, paths[1]),
+            "rust": partial(append_rust, dataset, paths[1]),
         }
         contenders = {who: Contender(dataset.events, run) for who, run in runs.items()}
         arrow, rust = take_turns(contenders, settings.rounds).values()
@@ -217,7 +208,6 @@ def main() -> int:
     add("--seconds", default=4.0, type=float, help="they are repeated to fill so long a replay")
     add("--most-events", default="500M", type=size, help="but no further (default: %(default)s)")
     add("--rounds", default=3, type=size, help="timings behind each median (default: 3)")
-    add("--profile", default="release", help="the cargo profile of the Rust side of `append`")
     add("--data", default=TARGET / "bench", type=Path, help="where generated inputs are kept")
     options = parser.parse_args()
     options.data.mkdir(parents=True, exist_ok=True)
@@ -235,7 +225,7 @@ def main() -> int:
         )
         try:
             if "append" in options.measures:
-                measure_append(settings, build_rust_side(options.profile))
+                measure_append(settings)
             if "replay" in options.measures:
                 measure_replay(settings, options.seconds, options.most_events)
         except BenchmarkError as error:

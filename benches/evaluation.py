@@ -6,7 +6,9 @@ import statistics
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from pathlib import Path
 
+import chart
 import datasets
 from databases import DuckQuery
 from harness import Settings, expect, millions, print_table, progress, take_turns, times
@@ -38,6 +40,7 @@ def race(settings: Settings, name: str, measures: Sequence[str]) -> Result:
         contenders = {"whilst": store.replaying(answer.count)}
         if "threads" in measures:
             contenders["threads"] = store.replaying(answer.count, threads=2)
+            contenders["twice"] = store.replaying_twice(answer.count)
         if "monitor" in measures and name in settings.choose(datasets.NAMES, MONITORED):
             live = stack.enter_context(Store(settings, dataset, "monitor"))
             contenders["monitor"] = live.monitoring(answer)
@@ -81,16 +84,42 @@ def print_replay(settings: Settings, results: dict[str, Result]) -> None:
     )
 
 
-def print_pair(caption: str, results: dict[str, Result], sides: dict[str, str]) -> None:
-    """One contender's rate and, if the second of `sides` ran too, its rate and their ratio."""
-    ours, other = sides
-    rates = {name: result.rates for name, result in results.items() if ours in result.rates}
-    header = ["Workload", sides[ours]]
-    rows = [[name, millions(rate[ours])] for name, rate in rates.items()]
-    if all(other in rate for rate in rates.values()):
-        header += [sides[other], "Ratio"]
+def draw_replay(path: Path, results: dict[str, Result]) -> None:
+    labels = {**PEERS, "whilst": "whilst"}
+    rates = {
+        name: {labels[engine]: result.rates[engine] for engine in labels if engine in result.rates}
+        for name, result in results.items()
+    }
+    path.write_text(chart.draw(rates))
+
+
+def print_threads(results: dict[str, Result]) -> None:
+    print_table(
+        "Replay on two threads, in million events a second, beside two separate one-thread replays"
+        " at once:",
+        ["Workload", "One thread", "Two threads", "Ratio", "Two replays", "Ratio"],
+        [
+            [name, millions(rates["whilst"])]
+            + [
+                cell
+                for rate in (rates["threads"], rates["twice"])
+                for cell in (millions(rate), times(rate / rates["whilst"]))
+            ]
+            for name, result in results.items()
+            if "threads" in (rates := result.rates)
+        ],
+    )
+
+
+def print_monitors(settings: Settings, results: dict[str, Result]) -> None:
+    rates = {name: result.rates for name, result in results.items() if "monitor" in result.rates}
+    header = ["Workload", "whilst monitor"]
+    rows = [[name, millions(rate["monitor"])] for name, rate in rates.items()]
+    if "drools" in settings.peers:
+        header += ["Drools in memory", "Ratio"]
         for row, rate in zip(rows, rates.values(), strict=True):
-            row += [millions(rate[other]), times(rate[ours] / rate[other])]
+            row += [millions(rate["drools"]), times(rate["monitor"] / rate["drools"])]
+    caption = "A durable monitor, from CSV files to stored matches, in million events a second:"
     print_table(caption, header, rows)
 
 
@@ -100,13 +129,7 @@ def measure(settings: Settings, measures: Sequence[str]) -> None:
     results = {name: race(settings, name, measures) for name in names}
     if "replay" in measures:
         print_replay(settings, results)
-    print_pair(
-        "Replay on two threads and on one, in million events a second:",
-        results,
-        {"threads": "Two threads", "whilst": "One thread"},
-    )
-    print_pair(
-        "A durable monitor, from CSV files to stored matches, in million events a second:",
-        results,
-        {"monitor": "whilst monitor", "drools": "Drools in memory"},
-    )
+        if settings.chart and results:
+            draw_replay(settings.chart, results)
+    print_threads(results)
+    print_monitors(settings, results)

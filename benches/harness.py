@@ -10,6 +10,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 TARGET = HERE.parent / "target"
+LONG_SECONDS = 20
 
 
 class BenchmarkError(Exception):
@@ -30,6 +31,8 @@ class Settings:
     slow_events: int
     """The most that Drools, Esper and SQLite take."""
     rounds: int
+    chart: Path | None = None
+    """Where to draw the replay rates."""
 
     def choose(self, known: Iterable[str], usual: Iterable[str] | None = None) -> list[str]:
         """The workloads asked for among those that a measure knows, else its usual ones."""
@@ -57,12 +60,14 @@ class Contender:
 def take_turns(contenders: Mapping[str, Contender], rounds: int) -> dict[str, float]:
     """Median events per second of each contender.
 
-    They alternate, so that a slow spell of the machine falls on all of them.
+    They alternate, so that a slow spell of the machine falls on all of them. One that takes very
+    long has outlasted such spells, and runs once.
     """
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, contender in contenders.items():
-            seconds[name].append(contender.run())
+            if not seconds[name] or seconds[name][0] < LONG_SECONDS:
+                seconds[name].append(contender.run())
     return {name: contenders[name].events / statistics.median(s) for name, s in seconds.items()}
 
 

@@ -6,13 +6,14 @@ import json
 import shutil
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from datasets import Dataset, is_timestamp
 from generate import START_TS
-from harness import Answer, BenchmarkError, Contender, Settings, expect
+from harness import HERE, Answer, BenchmarkError, Contender, Settings, expect
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,12 @@ def timed(*command: str | Path, stdin: str = "") -> Finished:
         spelled = " ".join(map(str, command))
         raise BenchmarkError(f"`{spelled}` exited with {done.returncode}:\n{done.stderr}")
     return Finished(seconds, done.stdout, done.stderr)
+
+
+def cargo_bench(name: str, *arguments: str | Path) -> str:
+    """What one of the library's own benchmarks prints. It is built if need be."""
+    manifest = ["--manifest-path", str(HERE.parent / "Cargo.toml")]
+    return timed("cargo", "bench", "--quiet", *manifest, "--bench", name, "--", *arguments).stdout
 
 
 def instant(offset: int) -> str:
@@ -91,6 +98,19 @@ class Store:
 
     def replaying(self, matches: int, threads: int = 1) -> Contender:
         return self.counting(matches, "replay", "--drain", "--threads", str(threads))
+
+    def replaying_twice(self, matches: int) -> Contender:
+        """Two processes at once, which share nothing: the most that a second thread can give."""
+        alone = self.replaying(matches)
+
+        def run() -> float:
+            began = time.perf_counter()
+            with ThreadPoolExecutor(2) as pool:
+                for running in [pool.submit(alone.run), pool.submit(alone.run)]:
+                    running.result()
+            return time.perf_counter() - began
+
+        return Contender(2 * self.dataset.events, run)
 
     def monitoring(self, answer: Answer) -> Contender:
         """From the input files to stored and printed matches, in a new store each time."""

@@ -30,7 +30,7 @@ USUAL_EVENTS = 10 * MILLION
 OTHER_MEASURES: dict[str, tuple[Callable[[Settings], None], int, int]] = {
     "ingest": (writing.ingest, USUAL_EVENTS, USUAL_EVENTS),
     "latency": (writing.latency, 2_000, 500),
-    "scaling": (growth.scaling, 20 * MILLION, 20 * MILLION),
+    "scaling": (growth.scaling, USUAL_EVENTS, USUAL_EVENTS),
     "minute": (growth.one_minute, 100 * MILLION, 100 * MILLION),
     "hard": (growth.hard_workloads, USUAL_EVENTS, 2 * MILLION),
 }
@@ -78,6 +78,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--quick", action="store_true", help="3 rounds, 1M for slow peers, 2M for hard workloads")
     add("--whilst", default=TARGET / "release" / "whilst", type=Path, help="the binary to measure")
     add("--data", default=TARGET / "bench", type=Path, help="where generated inputs are kept")
+    add("--chart", type=Path, help="draw the replay rates in this SVG file")
     arguments = parser.parse_args()
     if not arguments.whilst.is_file():
         parser.error(f"{arguments.whilst} is missing: run `cargo build --release`")
@@ -108,6 +109,7 @@ def main() -> int:
             events=arguments.events or USUAL_EVENTS,
             slow_events=arguments.slow_events or (MILLION if arguments.quick else 2 * MILLION),
             rounds=rounds,
+            chart=arguments.chart,
         )
         try:
             if together := [name for name in evaluation.MEASURES if name in measures]:

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import statistics
-import subprocess
-import time
+from collections.abc import Sequence
 from functools import partial
 
 import datasets
 from databases import duckdb_ingest, sqlite_ingest
-from generate import START_TS
 from harness import (
     Contender,
     Settings,
@@ -22,7 +19,7 @@ from harness import (
     take_turns,
     times,
 )
-from product import Store
+from product import Store, cargo_bench
 
 PEERS = {"duckdb": ("DuckDB", duckdb_ingest), "sqlite": ("SQLite", sqlite_ingest)}
 
@@ -58,40 +55,21 @@ def ingest(settings: Settings) -> None:
 
 
 def latency(settings: Settings) -> None:
-    """From writing a row into a monitor's pipe to reading its match, which is then durable."""
+    """From one append to its durable match, in a program that embeds the library."""
     progress("latency")
-    store, rules = settings.scratch / "latency", datasets.source("filter", "drl")
-    command = [str(settings.whilst), "monitor", str(store), str(rules), "Tick=-"]
-    pipe = subprocess.PIPE
-    matches, syncs = [], []
-    with (
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as monitor,
-        (settings.scratch / "sync").open("wb", buffering=0) as file,
-    ):
-        assert monitor.stdin and monitor.stdout
-        print("ts,symbol,price,volume", file=monitor.stdin)
-        for ts in range(START_TS, START_TS + min(settings.events, 10_000) + 1):
-            began = time.perf_counter()
-            print(f"{ts},S042,101.5,1", file=monitor.stdin, flush=True)
-            line = monitor.stdout.readline()
-            matches.append(time.perf_counter() - began)
-            expect(f"the match of {ts} in {line!r}", str(ts) in line, True)
+    count = min(settings.events, 10_000)
+    turns = cargo_bench("latency", settings.scratch, str(count)).splitlines()
+    matches, syncs = zip(*(map(float, turn.split()) for turn in turns), strict=True)
 
-            began = time.perf_counter()
-            os.pwrite(file.fileno(), ts.to_bytes(64), 0)
-            getattr(os, "fdatasync", os.fsync)(file.fileno())
-            syncs.append(time.perf_counter() - began)
-
-    def summary(seconds: list[float]) -> tuple[float, float]:
-        warm = sorted(seconds[1:])  # The first includes starting the monitor and its store.
-        return statistics.median(warm), warm[len(warm) * 99 // 100]
+    def summary(seconds: Sequence[float]) -> tuple[float, float]:
+        return statistics.median(seconds), sorted(seconds)[len(seconds) * 99 // 100]
 
     ours, raw = summary(matches), summary(syncs)
     print_table(
-        f"One event at a time, {len(matches) - 1:,} times, in milliseconds:",
+        f"One event at a time, {count:,} times, in milliseconds:",
         ["", "Median", "99th percentile"],
         [
-            ["From a row on a pipe to its durable match", *(figure(s * 1e3) for s in ours)],
+            ["From an append to its durable match", *(figure(s * 1e3) for s in ours)],
             ["One write and `fdatasync`", *(figure(s * 1e3) for s in raw)],
             ["Ratio", *(times(a / b) for a, b in zip(ours, raw, strict=True))],
         ],
