@@ -45,7 +45,9 @@ fn main() -> whilst::Result<()> {
     // `Store::create(dir)` makes one that stays.
     let store = Store::temporary()?;
     store.declare(&rules)?;
-    let mut monitor = store.monitor("timeouts", &rules).lateness(Duration::from_secs(5)).open()?;
+    // Events may come 5 s out of order, and after 10 s of silence the clock goes on without them.
+    let monitor = store.monitor("timeouts", &rules).lateness(Duration::from_secs(5));
+    let mut monitor = monitor.idle(Some(Duration::from_secs(10))).open()?;
 
     let opening: Timestamp = "2026-01-05T09:00:00Z".parse()?;
     let after = |seconds| opening + Duration::from_secs(seconds);
@@ -62,6 +64,8 @@ fn main() -> whilst::Result<()> {
         println!("{}: order {} was not acknowledged", found.at(), order.id);
         monitor.ack(&found)?;
     }
+    // Late events are among these.
+    monitor.notices().iter().for_each(|notice| eprintln!("{notice}"));
     monitor.close()?;
 
     for row in store.query(&rules, "Large orders").param("least", 500.0).run()? {

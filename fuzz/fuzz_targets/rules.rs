@@ -3,11 +3,13 @@
 
 use std::sync::LazyLock;
 
-use whilst_query::{analyse, explain};
 use whilst_query::check::{Environment, check_conditions, check_file};
+use whilst_query::{analyse, explain};
 
 static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| Environment {
-    stored: check_file(include_str!("../../query/tests/language/stored.drl"), &Environment::default()).unwrap().declared,
+    stored: check_file(include_str!("../../query/tests/language/stored.drl"), &Environment::default())
+        .unwrap()
+        .declared,
     ..Environment::default()
 });
 

@@ -226,7 +226,7 @@ impl<'a> Serializer for Slot<'a> {
     type SerializeMap = Never;
     type SerializeStruct = Never;
 
-    refuse! { "a field holds a number, a boolean, text, a time, or a list of these";
+    refuse! { "a field holds a number, a boolean, text, a `whilst::Timestamp`, or a list of these";
         serialize_map(Option<usize>) -> Never; serialize_struct(&str, usize) -> Never;
     }
 

@@ -21,8 +21,8 @@ fn dates_that_could_be_either_way_round_are_asked_about_and_never_skipped() {
 fn why_knows_an_empty_cell_and_a_lost_zero() {
     let (here, input) = (tickets(), "Ticket=tickets.csv --dates day-first");
     let why = |question: &str| here.ok(&format!("whilst why {input} {question}")).out;
-    assert!(why("-e 'Ticket(customer==\"\")'").contains("an empty cell is null"));
-    assert!(why("-e 'Ticket()' --key id=8").contains("\"008\", needs == \"8\"; they differ only"));
+    assert!(why("-e 'Ticket(Customer==\"\")'").contains("an empty cell is null"));
+    assert!(why("-e 'Ticket()' --key Id=8").contains("\"008\", needs == \"8\"; they differ only"));
 }
 
 #[test]
@@ -60,6 +60,7 @@ fn a_rule_that_answers_another_question_gets_a_warning_and_its_mend_gets_none() 
         (pair("this after[0s,1h] $a"), "one event counts as two", pair("this after[0s,1h] $a, this != $a")),
         (pair("this after[1s,4000] $a"), "has no unit", pair("this after[1000,4000] $a")),
         (pair("this after[4h] $a, this before[-9h,0s] $a"), "at least 4h", pair("this after[4h,9h] $a")),
+        (pair("this after[1s,2s] $a, id == id"), "with itself", pair("this after[1s,2s] $a")),
         (format!("@once {groups}"), "`@once` has no key", format!("@once( $id ) {groups}")),
         ("when T( http.status > 1 )".to_owned(), "of its own: httpStatus", "when T( httpStatus > 1 )".to_owned()),
     ] {

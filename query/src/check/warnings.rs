@@ -8,6 +8,7 @@ pub fn of_rule(rule: &Rule, types: &[TypeView]) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     for branch in &rule.branches {
         found.extend((0..branch.patterns.len()).filter_map(|slot| shared_length_window(branch, slot, types)));
+        found.extend(branch.patterns.iter().flat_map(|pattern| &pattern.constraints).filter_map(compared_with_itself));
         found.extend(one_episode_for_all_groups(branch));
         if rule.kind == RuleKind::Rule && rule.timer.is_none() {
             found.extend(repeating_aggregates(branch, types));
@@ -35,6 +36,18 @@ fn shared_length_window(branch: &Branch, slot: Slot, types: &[TypeView]) -> Opti
     let message = format!("this window holds the last {count} of all events, whatever their `{name}`");
     let help = format!("for the last {count} of each, write `over window:length( {count} ) by {name}`");
     Some(Diagnostic::warning(pattern.span, message).with_help(help))
+}
+
+/// `Ack( id == id )`, where one side has lost its `$`.
+fn compared_with_itself(test: &Expr) -> Option<Diagnostic> {
+    let ExprKind::Compare(_, left, right) = &test.kind else { return None };
+    let (ExprKind::Read(slot, part), ExprKind::Read(other_slot, other_part)) = (&left.kind, &right.kind) else {
+        return None;
+    };
+    (slot == other_slot && part == other_part).then(|| {
+        Diagnostic::warning(test.span, "this compares a field with itself")
+            .with_help("a field of another event is written `$e.field`, or is bound there as `$name : field`")
+    })
 }
 
 fn one_episode_for_all_groups(branch: &Branch) -> Option<Diagnostic> {

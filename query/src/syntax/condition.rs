@@ -157,7 +157,11 @@ impl Parser<'_> {
                 None => error.or_help(format!("a pattern is written `{}( … )`", ty.text)),
             });
         }
-        let constraints = self.constraints()?;
+        let meant = || crate::diagnostic::near_miss(&ty.text, ["accumulate", "groupby"]);
+        let constraints = self.constraints().map_err(|error| match meant() {
+            Some(word) => error.with_help(format!("did you mean `{word}`, in place of `{}`?", ty.text)),
+            None => error,
+        })?;
         let mut pattern =
             Pattern { binding, ty, constraints, windows: Vec::new(), source: None, span: self.since(start) };
         self.pattern_suffixes(&mut pattern)?;
