@@ -27,7 +27,8 @@ fn order(n: i64) -> Vec<Value> {
         Value::Date(at(n * 10 * SECOND)),
         Value::Long(n % 5),
         Value::Long(n.pow(9) - 7),
-        if n == 3 { Value::Null } else { Value::Double(n as f64 / 4.0) },
+        // The first block has decimals, and the next has not.
+        if n == 3 { Value::Null } else { Value::Double(n as f64 / if n < 16 { 4.0 } else { 7.0 }) },
         Value::Boolean(n % 2 == 0),
         Value::String(["BUY", "SELL"][n as usize % 2].into()),
         Value::List(tags),
