@@ -136,6 +136,8 @@ def test_a_forked_child_must_open_the_store_again(shop):
 
 
 def interrupted(work):
+    # A process that a shell starts in the background is born deaf to the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer is a Python thread, so it fires only if the GIL is free.
     threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
     began = time.monotonic()
