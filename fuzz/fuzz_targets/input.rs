@@ -58,7 +58,7 @@ use std::{env, fs};
 
 use input::Inputs;
 use input::catalogue::Catalogue;
-use input::cells::DecimalMark;
+use input::cells::{DateOrder, DecimalMark};
 use input::merge::{Merge, Sequel};
 use input::position::Positions;
 use input::reader::{Context, Reader};
@@ -98,6 +98,7 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |data: &[u8]| {
         input_format: [None, Some(InputFormat::Csv), Some(InputFormat::Json), Some(InputFormat::Text)][usize::from(options / 64)],
         encoding: (manner == 1).then_some(encoding_rs::SHIFT_JIS),
         decimal: [(2, DecimalMark::Point), (3, DecimalMark::Comma)].iter().find(|mark| mark.0 == manner).map(|mark| mark.1),
+        dates: (manner == 3).then_some(DateOrder::DayFirst),
     };
     let own_end = memchr::memmem::find(data, b"\nend\n").filter(|_| data.starts_with(b"declare "));
     let (own, content) = data.split_at(own_end.map_or(0, |at| at + 5));
