@@ -6,6 +6,8 @@
 
 #[path = "../../cli/src/failure.rs"]
 mod failure;
+#[path = "../../cli/src/text.rs"]
+mod text;
 
 /// Without `feed`, which commits on a thread of its own.
 #[path = "../../cli/src/input"]
@@ -17,6 +19,8 @@ mod input {
     pub mod field;
     pub mod infer;
     pub mod merge;
+    pub mod naming;
+    pub mod options;
     pub mod position;
     pub mod reader;
     pub mod rejects;
@@ -24,31 +28,23 @@ mod input {
     pub mod router;
     pub mod rows;
     pub mod spec;
-
-    pub struct Inputs {
-        pub opened: Vec<(spec::Spec, Option<bytes::Window>)>,
-        pub reading: spec::Reading,
-    }
 }
 
 #[path = "../../cli/src/output"]
 mod output {
     mod csv;
-    #[path = "report.rs"]
-    mod spoken;
     pub use csv::unguard;
+}
 
-    /// Messages are put together, but not printed.
-    pub mod report {
-        pub use self::{warn as note, warn_once as note_once};
-        pub use super::spoken::{counted, harmless, shorten};
+/// They are put together, but not printed.
+mod messages {
+    pub use self::{warn as note, warn_once as note_once};
 
-        pub fn warn(message: impl std::fmt::Display) {
-            std::hint::black_box(message.to_string());
-        }
-
-        pub fn warn_once(_file: &str, _message: String) {}
+    pub fn warn(message: impl std::fmt::Display) {
+        std::hint::black_box(message.to_string());
     }
+
+    pub fn warn_once(_file: &str, _message: String) {}
 }
 
 use std::io::Write;
@@ -56,16 +52,16 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::{env, fs};
 
-use input::Inputs;
 use input::catalogue::Catalogue;
 use input::cells::{DateOrder, DecimalMark};
 use input::merge::{Merge, Sequel};
+use input::options::Reading;
 use input::position::Positions;
 use input::reader::{Context, Reader};
 use input::rejects::Rejects;
 use input::route::check_annotations;
 use input::rows::InputFormat;
-use input::spec::{Reading, Spec};
+use input::spec::Spec;
 use whilst::{Columns, Rules, Store, Target};
 
 const DECLARED: &str = include_str!("../seeds/input.drl");
@@ -143,7 +139,7 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |data: &[u8]| {
 /// What is inferred must be a declaration that can be used.
 fn infer(spec: &Spec, reading: &Reading) -> Option<Rules> {
     let window = spec.open(reading, false, &Arc::default()).ok();
-    let text = Inputs { opened: vec![(spec.clone(), window)], reading: reading.clone() }.infer(&[]).ok()?;
+    let text = input::infer::declarations(&mut [(spec.clone(), window)], reading, &[]).ok()?;
     let rules = Rules::compile(&text).unwrap_or_else(|error| panic!("{error}"));
     rules.declared_types().into_iter().try_for_each(check_annotations).unwrap();
     Some(rules)

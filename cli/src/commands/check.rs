@@ -2,28 +2,28 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use whilst::Rules;
 
-use super::options::stores;
-use super::rule_file::RuleText;
 use crate::failure::Result;
-use crate::output::report::{self, counted};
-use crate::output::{print_json, print_text};
+use crate::messages;
+use crate::options::{SKIP_ACTIONS_HELP, stores};
+use crate::output::AnswerFormat;
+use crate::rules::{RuleText, census};
+use crate::text::counted;
 
 #[derive(Debug, Args)]
-struct Subject {
+struct RuleFile {
     /// The rule file
     rules: PathBuf,
     /// Check against the types of this store
     #[arg(long, value_name = "DIR")]
     store: Option<PathBuf>,
-    /// Leave every `then` part unread, so that it may hold any Java
-    #[arg(long)]
+    #[arg(long, help = SKIP_ACTIONS_HELP)]
     skip_actions: bool,
 }
 
-impl Subject {
+impl RuleFile {
     fn compile(&self) -> Result<Rules> {
         let text = RuleText::read(&self.rules, self.skip_actions)?;
         let types = self.store.as_ref().map(|path| stores().open_read_only(path)?.types());
@@ -36,35 +36,15 @@ impl Subject {
 #[command(after_help = "Examples:\n  whilst check timeout.drl\n  whilst check timeout.drl --store db")]
 pub struct Check {
     #[command(flatten)]
-    subject: Subject,
+    file: RuleFile,
 }
 
 impl Check {
     pub fn run(self) -> Result<()> {
-        let rules = self.subject.compile()?;
-        let queries = rules.iter().filter(|rule| rule.is_query()).count() as u64;
-        report::say(format_args!(
-            "{}: {}, {}, {}",
-            self.subject.rules.display(),
-            counted(rules.iter().len() as u64 - queries, "rule", "rules"),
-            counted(queries, "query", "queries"),
-            counted(rules.warnings().len() as u64, "warning", "warnings"),
-        ));
+        let rules = self.file.compile()?;
+        let warnings = counted(rules.warnings().len() as u64, "warning", "warnings");
+        messages::say(format_args!("{}: {}, {warnings}", self.file.rules.display(), census(&rules)));
         Ok(())
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum ReportFormat {
-    #[value(alias = "table")]
-    Text,
-    #[value(alias = "jsonl")]
-    Json,
-}
-
-impl ReportFormat {
-    pub fn print(self, report: &(impl std::fmt::Display + serde::Serialize)) -> Result<()> {
-        if self == ReportFormat::Text { print_text(report) } else { print_json(report) }
     }
 }
 
@@ -73,14 +53,14 @@ impl ReportFormat {
 #[command(after_help = "Examples:\n  whilst explain timeout.drl\n  whilst explain timeout.drl --format json")]
 pub struct Explain {
     #[command(flatten)]
-    subject: Subject,
-    /// How the report is printed
+    file: RuleFile,
+    /// How the answer is printed
     #[arg(long, default_value = "text")]
-    format: ReportFormat,
+    format: AnswerFormat,
 }
 
 impl Explain {
     pub fn run(self) -> Result<()> {
-        self.format.print(&self.subject.compile()?.explain())
+        self.format.print(&self.file.compile()?.explain())
     }
 }

@@ -1,14 +1,14 @@
-//! `events` and `advance`.
+//! `events`.
 
 use std::path::PathBuf;
 
 use clap::Args;
-use whilst::{ErrorKind, Timestamp};
+use whilst::TypeInfo;
 
-use super::options::{Range, stores};
-use crate::failure::{Failure, Result};
-use crate::input::parse_time;
-use crate::output::{Printer, Printing, print_text, report};
+use crate::failure::Result;
+use crate::messages;
+use crate::options::{Range, stores};
+use crate::output::{Printer, Printing, print_text};
 
 /// Print the stored events, in a form that `ingest` reads back
 #[derive(Debug, Args)]
@@ -19,7 +19,7 @@ Examples:
 pub struct Events {
     /// The store's folder
     store: PathBuf,
-    /// Only this type; may be repeated. Facts are printed only when named
+    /// Only these types, with commas between them or one by one. Facts are printed only when named
     #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
     types: Vec<String>,
     #[command(flatten)]
@@ -40,45 +40,17 @@ impl Events {
             return print_text(events.count()?);
         }
         let events = events.run()?;
-        events.warnings().iter().for_each(report::warn);
-        Printer::new(&self.printing).print_all(events, vec!["@type".to_owned(), "@seq".to_owned()])
+        events.warnings().iter().for_each(messages::warn);
+        Printer::new(&self.printing).print_all(events, self.columns(&store.types()?))
     }
-}
 
-/// Record that every event before a time has been appended
-///
-/// Deadlines before it are then decided. A monitor prints what follows when it next runs.
-#[derive(Debug, Args)]
-#[command(after_help = "Examples:\n  whilst advance db 2026-01-06T00:00:00Z\n  whilst advance db now")]
-pub struct Advance {
-    /// The store's folder
-    store: PathBuf,
-    /// A time, or `now`
-    #[arg(value_parser = time_or_now)]
-    time: Timestamp,
-    /// Allow a time past the machine clock. It cannot be taken back
-    #[arg(long)]
-    force: bool,
-}
-
-fn time_or_now(text: &str) -> Result<Timestamp, String> {
-    if text == "now" { Ok(Timestamp::now()) } else { parse_time(text) }
-}
-
-impl Advance {
-    pub fn run(self) -> Result<()> {
-        let mut write = stores().open(&self.store)?.write();
-        if self.force {
-            write.force_advance(self.time)
-        } else {
-            write.advance(self.time)
-        }
-        match write.commit() {
-            Err(error) if error.kind() == ErrorKind::InvalidArgument => Err(Failure::usage(format!(
-                "{} is past the machine clock, and every event before it would be late; give --force if that is meant",
-                self.time
-            ))),
-            done => Ok(done.map(|_| report::say(format_args!("advanced to {}", self.time)))?),
-        }
+    /// The header for when there is no event to take one from.
+    fn columns<'a>(&self, types: &'a [TypeInfo]) -> impl Iterator<Item = &'a str> {
+        let is_printed = |info: &&TypeInfo| match &self.types[..] {
+            [] => info.is_event(),
+            named => named.iter().any(|name| name == info.name()),
+        };
+        let fields = types.iter().filter(is_printed).flat_map(TypeInfo::fields).map(|field| field.name());
+        ["@type", "@seq"].into_iter().chain(fields)
     }
 }

@@ -1,16 +1,14 @@
-//! `ingest` and `infer`.
+//! `ingest`.
 
 use std::path::PathBuf;
 
 use clap::Args;
 
-use super::rule_file::{Destination, RuleText};
-use crate::failure::{Failure, Result};
-use crate::input::{Inputs, Loading, Reading, Spec};
+use crate::failure::Result;
+use crate::input::{Inputs, Loading, Spec};
 use crate::interrupt::Interrupt;
-use crate::output::print_text;
-
-pub const INPUT_HELP: &str = "PATH, Type=PATH or Type@stream=PATH, in CSV, JSON or plain text; - is standard input";
+use crate::options::{INPUT_HELP, SKIP_ACTIONS_HELP};
+use crate::rules::{Destination, RuleText};
 
 /// Append files to a store, creating it if need be
 ///
@@ -30,8 +28,7 @@ pub struct Ingest {
     /// A rule file that declares the types [default: the store's types, else inferred ones]
     #[arg(long, value_name = "RULES")]
     rules: Option<PathBuf>,
-    /// Leave every `then` part unread, so that it may hold any Java
-    #[arg(long)]
+    #[arg(long, help = SKIP_ACTIONS_HELP)]
     skip_actions: bool,
     #[command(flatten)]
     loading: Loading,
@@ -48,24 +45,5 @@ impl Ingest {
         drop(store);
         interrupt.obey();
         Ok(())
-    }
-}
-
-/// Write the `declare` block for a file
-#[derive(Debug, Args)]
-#[command(after_help = "Example:\n  whilst infer Order=orders.csv Ack=acks.csv > timeout.drl")]
-pub struct Infer {
-    #[arg(value_name = "INPUT", required = true, help = INPUT_HELP)]
-    inputs: Vec<Spec>,
-    #[command(flatten)]
-    reading: Reading,
-}
-
-impl Infer {
-    pub fn run(self) -> Result<()> {
-        match Inputs::open(self.inputs, &self.reading, false)?.infer(&[])? {
-            text if text.is_empty() => Err(Failure::input("there is no row to infer a type from")),
-            text => print_text(text),
-        }
     }
 }

@@ -2,15 +2,18 @@
 
 use std::path::PathBuf;
 use std::thread;
+use std::time::Duration;
 
 use clap::Args;
 use whilst::Journal;
 
-use super::monitor::TURN;
-use super::options::stores;
 use crate::failure::{Failure, Result};
 use crate::interrupt::Interrupt;
+use crate::options::stores;
 use crate::output::{Printer, Printing, print_text};
+
+/// How often a followed monitor is looked at.
+const REST: Duration = Duration::from_millis(50);
 
 /// Print a monitor's stored matches, what it waits for, or its late events
 #[derive(Debug, Args)]
@@ -48,7 +51,7 @@ impl Matches {
         if self.pending {
             self.print(journal.pending()?.into_iter().map(Ok), &["rule", "at"])
         } else if self.late {
-            self.print(journal.late(), &["seq", "type", "stream", "at"])
+            self.print(journal.late(), &["seq", "type", "stream", "at", "clock", "lateness_needed"])
         } else if self.follow {
             self.follow(&journal)
         } else {
@@ -64,7 +67,7 @@ impl Matches {
         if self.count {
             return print_text(rows.try_fold(0_u64, |count, row| row.map(|_| count + 1)).map_err(Failure::from)?);
         }
-        Printer::new(&self.printing).print_all(rows, columns.iter().map(|&name| name.to_owned()).collect())
+        Printer::new(&self.printing).print_all(rows, columns.iter().copied())
     }
 
     fn follow(&self, journal: &Journal) -> Result<()> {
@@ -77,7 +80,7 @@ impl Matches {
                 printer.print(&found)?;
             }
             printer.flush()?;
-            thread::sleep(TURN);
+            thread::sleep(REST);
         }
         Ok(())
     }

@@ -1,27 +1,29 @@
 //! The commands, each with its arguments and its help.
 
+mod advance;
 mod check;
-mod diff;
+mod completions;
 mod events;
+mod hint;
+mod infer;
 mod ingest;
+mod man;
 mod matches;
 mod monitor;
-mod options;
+mod query;
 mod replay;
 mod report;
-mod rule_file;
 mod run;
 mod shell;
-mod shell_support;
-mod subject;
 mod test;
 mod upkeep;
 mod why;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 pub use shell::exit_status;
 
 use crate::failure::Result;
+use crate::rules::Fruitless;
 
 /// A persistent store for complex event processing: temporal rules over a durable log, live or over history
 #[derive(Debug, Parser)]
@@ -46,11 +48,11 @@ pub struct Whilst {
 enum Command {
     Run(run::Run),
     Ingest(ingest::Ingest),
-    Query(replay::Query),
+    Query(query::Query),
     Replay(replay::Replay),
     Monitor(monitor::Monitor),
     Matches(matches::Matches),
-    Advance(events::Advance),
+    Advance(advance::Advance),
     Events(events::Events),
     Check(check::Check),
     Explain(check::Explain),
@@ -58,24 +60,25 @@ enum Command {
     Report(report::Report),
     Test(test::Test),
     Shell(shell::Shell),
-    Infer(ingest::Infer),
+    Infer(infer::Infer),
     Status(upkeep::Status),
     Verify(upkeep::Verify),
     Retain(upkeep::Retain),
     Compact(upkeep::Compact),
     Backup(upkeep::Backup),
     Drop(upkeep::DropMonitor),
-    Completions(shell_support::Completions),
-    Man(shell_support::Man),
+    Completions(completions::Completions),
+    Man(man::Man),
 }
 
 impl Whilst {
     pub fn run(self) -> Result<()> {
+        let hint = |run: Option<Fruitless>| run.iter().for_each(|run| hint::point_to_why(Whilst::command(), run));
         match self.command {
-            Command::Run(command) => command.run(),
+            Command::Run(command) => command.run().map(hint),
             Command::Ingest(command) => command.run(),
-            Command::Query(command) => command.run(),
-            Command::Replay(command) => command.run(),
+            Command::Query(command) => command.run().map(hint),
+            Command::Replay(command) => command.run().map(hint),
             Command::Monitor(command) => command.run(),
             Command::Matches(command) => command.run(),
             Command::Advance(command) => command.run(),
@@ -93,23 +96,34 @@ impl Whilst {
             Command::Compact(command) => command.run(),
             Command::Backup(command) => command.run(),
             Command::Drop(command) => command.run(),
-            Command::Completions(command) => command.run(),
-            Command::Man(command) => command.run(),
+            Command::Completions(command) => command.run(Whilst::command()),
+            Command::Man(command) => command.run(Whilst::command()),
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
+    use super::*;
 
     #[test]
     fn every_command_is_well_formed_and_shows_an_example() {
-        let whilst = super::Whilst::command();
+        let whilst = Whilst::command();
         whilst.clone().debug_assert();
         for command in whilst.get_subcommands() {
             let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
             assert!(help.contains(&format!("whilst {}", command.get_name())), "{}", command.get_name());
+        }
+    }
+
+    /// The listing of what is promised is made from the help, so nothing may be missing there.
+    #[test]
+    fn no_command_or_option_is_hidden() {
+        for command in Whilst::command().get_subcommands() {
+            assert!(!command.is_hide_set() && command.get_all_aliases().next().is_none(), "{}", command.get_name());
+            for option in command.get_arguments() {
+                assert!(!option.is_hide_set() && option.get_all_aliases().is_none(), "{}", option.get_id());
+            }
         }
     }
 }

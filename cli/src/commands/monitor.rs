@@ -6,17 +6,16 @@ use std::time::Duration;
 use clap::Args;
 use whilst::{Clock, ErrorKind, Match, MonitorBuilder, Rules, Start, Store};
 
-use super::ingest::INPUT_HELP;
-use super::options::{Evaluation, duration};
-use super::replay::describe;
-use super::rule_file::{Destination, RuleText};
 use crate::failure::{Failure, Result};
 use crate::input::{Feed, Flow, Inputs, Loading, Spec, parse_time};
 use crate::interrupt::Interrupt;
-use crate::output::{Printer, Printing, report};
+use crate::messages;
+use crate::options::{Evaluation, INPUT_HELP, duration};
+use crate::output::{Printer, Printing};
+use crate::rules::{Destination, RuleText, describe, warn_if_only_queries};
 
 /// How long one turn waits for the inputs or for the log.
-pub const TURN: Duration = Duration::from_millis(50);
+const TURN: Duration = Duration::from_millis(50);
 const FOLLOWING_IDLE: Duration = Duration::from_secs(10);
 
 /// Run rules live: append the inputs as they come, and print each match once it is durable
@@ -37,7 +36,7 @@ pub struct Monitor {
     #[arg(value_name = "INPUT", help = INPUT_HELP)]
     inputs: Vec<Spec>,
     /// The monitor to create or resume [default: the rule file's name without its extension]
-    #[arg(long)]
+    #[arg(long, value_name = "MONITOR")]
     name: Option<String>,
     /// Wait for more rows, rotated files and events that other processes append
     #[arg(long)]
@@ -61,10 +60,10 @@ struct Timing {
     /// How far out of order events may arrive [default: 0s]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     lateness: Option<Duration>,
-    /// What moves the clock: event, system, manual or heartbeat:Type [default: event]
+    /// What moves the clock: event, system, manual or heartbeat:Type [default: event; with no @timestamp, system]
     #[arg(long)]
     clock: Option<Clock>,
-    /// After this much silence a stream stops holding the clock back; or `never` [default: 10s with --follow]
+    /// After this much silence a stream stops holding the clock back; or `never` [default: never; with --follow, 10s]
     #[arg(long, value_name = "DURATION", value_parser = idle)]
     idle: Option<Idle>,
     /// An event dated further ahead of the machine clock moves no clock [default: 1h]
@@ -98,6 +97,7 @@ impl Monitor {
         let (destination, Some(rules)) = Destination::plan(Some(&self.store), Some(&text), &mut inputs)? else {
             return Ok(());
         };
+        warn_if_only_queries(&rules, &self.rules);
         let name =
             self.name.clone().unwrap_or_else(|| self.rules.file_stem().unwrap_or_default().display().to_string());
         let label = self.label();
@@ -200,7 +200,7 @@ impl Watch {
 
     /// A match counts as delivered only after it has left the process.
     fn deliver(&mut self, matches: &[Match]) -> Result<()> {
-        self.monitor.notices().iter().for_each(report::warn);
+        self.monitor.notices().iter().for_each(messages::warn);
         let Some(last) = matches.last() else { return Ok(()) };
         matches.iter().try_for_each(|found| self.printer.print(found))?;
         self.printer.flush()?;
@@ -208,12 +208,12 @@ impl Watch {
     }
 
     fn close(mut self) -> Result<()> {
-        self.monitor.notices().iter().for_each(report::warn);
+        self.monitor.notices().iter().for_each(messages::warn);
         let summary = self.monitor.summary();
-        summary.warnings.iter().for_each(report::warn);
+        summary.warnings.iter().for_each(messages::warn);
         let clock = self.monitor.clock().map(|clock| format!(", clock at {clock}")).unwrap_or_default();
         self.monitor.close()?;
-        report::say(format_args!("{}, late {}{clock}", describe(&summary), summary.late));
+        messages::say(format_args!("{}, late {}{clock}", describe(&summary), summary.late));
         Ok(())
     }
 }

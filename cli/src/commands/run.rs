@@ -5,11 +5,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::replay::{Choice, Running};
-use super::rule_file::{Destination, RuleText};
 use crate::failure::{Failure, Result};
 use crate::input::{Inputs, Loading, Spec};
 use crate::interrupt::scratch_folder;
+use crate::rules::{Choice, Destination, Fruitless, RuleText, Running};
 
 /// Load files and run rules over them, in one go
 ///
@@ -25,7 +24,7 @@ Examples:
 )]
 pub struct Run {
     /// The rule file, then the inputs: PATH, Type=PATH or Type@stream=PATH; - is standard input
-    #[arg(value_name = "RULES INPUT", required = true)]
+    #[arg(value_name = "PATH", required = true)]
     paths: Vec<OsString>,
     /// Keep the events in this store [default: a temporary one]
     #[arg(long, value_name = "DIR")]
@@ -39,7 +38,7 @@ pub struct Run {
 }
 
 impl Run {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self) -> Result<Option<Fruitless>> {
         let mut paths = self.paths.into_iter();
         let text = match &self.choice.conditions {
             Some(conditions) => RuleText::conditions(conditions.clone()),
@@ -51,13 +50,13 @@ impl Run {
         }
         let home = self.store.as_deref();
         let mut inputs = Inputs::open(specs, &self.loading.reading, false)?;
-        let (destination, Some(rules)) = Destination::plan(home, Some(&text), &mut inputs)? else { return Ok(()) };
+        let (destination, Some(rules)) = Destination::plan(home, Some(&text), &mut inputs)? else { return Ok(None) };
         let replays = !self.choice.is_given() && rules.iter().any(|rule| !rule.is_query());
         let query = if replays { None } else { Some(self.choice.pick(&rules)?) };
         let _scratch = home.is_none().then(scratch_folder).transpose()?;
         let store = destination.open(Some(&rules))?;
         inputs.feed(&store, home, Some(&rules), &self.loading)?.run(None)?;
         let run = query.map_or_else(|| store.replay(&rules), |name| store.query(&rules, name));
-        self.running.report(run, &rules, query, None)
+        self.running.print(run, &rules, query, None)
     }
 }

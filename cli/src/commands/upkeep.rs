@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use whilst::Retention;
 
-use super::check::ReportFormat;
-use super::options::{assignment, duration, stores};
 use crate::failure::{self, Failure, Result};
-use crate::output::report::{self, counted};
-use crate::output::{print_json, print_text};
+use crate::messages;
+use crate::options::{assignment, duration, stores};
+use crate::output::{AnswerFormat, print_json, print_text};
+use crate::text::counted;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum StatusFormat {
@@ -26,7 +26,7 @@ enum StatusFormat {
 pub struct Status {
     /// The store's folder
     store: PathBuf,
-    /// How the report is printed
+    /// How the answer is printed
     #[arg(long, default_value = "text")]
     format: StatusFormat,
 }
@@ -48,9 +48,9 @@ impl Status {
 pub struct Verify {
     /// The store's folder
     store: PathBuf,
-    /// How the report is printed
+    /// How the answer is printed
     #[arg(long, default_value = "text")]
-    format: ReportFormat,
+    format: AnswerFormat,
 }
 
 impl Verify {
@@ -98,12 +98,12 @@ impl Retain {
             return Err(Failure::usage(format!("the store has no type `{name}`; `whilst status` lists them")));
         }
         self.policies.iter().try_for_each(|(name, retention)| store.set_retention(name, *retention))?;
-        report::say(format_args!("removed {}", counted(store.retain()?, "row", "rows")));
+        messages::say(format_args!("removed {}", counted(store.retain()?, "row", "rows")));
         Ok(())
     }
 }
 
-/// Pack small commits into blocks, and give free space back
+/// Remove what retention lets go, give free space back, and rebuild a missing text index
 #[derive(Debug, Args)]
 #[command(after_help = "Example:\n  whilst compact db")]
 pub struct Compact {
@@ -124,6 +124,7 @@ pub struct Backup {
     /// The store's folder
     store: PathBuf,
     /// A new folder. It will be a store like any other
+    #[arg(value_name = "DIR")]
     destination: PathBuf,
 }
 

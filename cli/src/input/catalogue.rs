@@ -3,9 +3,10 @@
 use whilst::{Rules, TypeInfo};
 
 use super::field::sources_of;
-use super::infer::type_name;
+use super::naming::type_name;
+use super::options::Reading;
 use super::rows::{InputFormat, LINE, Wanted, simplify};
-use super::spec::{Reading, Spec};
+use super::spec::Spec;
 
 pub const STREAM_KEY: &str = "@stream";
 pub const SEQ_KEY: &str = "@seq";

@@ -14,7 +14,9 @@ use super::catalogue::DEFAULT_STREAM;
 use super::merge::{Load, Merge, Sequel};
 use crate::failure::{Failure, Result, Status};
 use crate::interrupt::Interrupt;
-use crate::output::report::{self, Progress, counted};
+use crate::messages;
+use crate::progress::Progress;
+use crate::text::counted;
 
 /// How often files that are followed are looked at.
 const REST: Duration = Duration::from_millis(20);
@@ -148,11 +150,11 @@ impl Feed {
         for ((type_name, stream), Tally { rows, times }) in &self.stored {
             let stream = if stream == DEFAULT_STREAM { String::new() } else { format!("@{stream}") };
             let times = times.map(|(first, last)| format!(", {first} to {last}")).unwrap_or_default();
-            report::say(format_args!("{type_name}{stream}: {}{times}", counted(*rows, "row", "rows")));
+            messages::say(format_args!("{type_name}{stream}: {}{times}", counted(*rows, "row", "rows")));
         }
         let stored = counted(self.stored.values().map(|tally| tally.rows).sum(), "row", "rows");
         let place = self.rejects.filter(|_| self.rejected > 0).map(|path| format!(" (see {})", path.display()));
-        report::say(format_args!("stored {stored}, rejected {}{}", self.rejected, place.unwrap_or_default()));
+        messages::say(format_args!("stored {stored}, rejected {}{}", self.rejected, place.unwrap_or_default()));
     }
 
     fn count(&mut self, load: Load) {

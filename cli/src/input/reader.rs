@@ -8,14 +8,15 @@ use whilst::TypeInfo;
 
 use super::bytes::Window;
 use super::catalogue::Catalogue;
+use super::options::Reading;
 use super::position::{Position, Positions};
 use super::rejects::{BadRow, Fault, Rejects};
 use super::route::Route;
 use super::router::Router;
 use super::rows::{Mark, Next, Rows};
-use super::spec::{Reading, Spec};
+use super::spec::Spec;
 use crate::failure::{Failure, Result};
-use crate::output::report;
+use crate::messages;
 
 /// How many rows at the start of a file show its date order, decimal mark and epoch unit before any is stored. They
 /// are looked at even when reading resumes further on, so that a file is always read the same way.
@@ -187,7 +188,7 @@ impl Reader {
         let mut next = rows.next().map_err(|error| self.spec.unreadable(&error))?;
         match next {
             Next::Pending => return Ok((Stage::Laid(rows), Some(Turn::Pending))),
-            Next::End if self.is_file && !context.follow => report::warn(format_args!("{file} has no rows")),
+            Next::End if self.is_file && !context.follow => messages::warn(format_args!("{file} has no rows")),
             _ => {}
         }
         if next == Next::End {
@@ -215,7 +216,10 @@ impl Reader {
         }
         rows.rewind(first);
         if let Some(line) = rows.header_below_title {
-            report::note_once(&file, format!("the header is on line {line}, and what stands above it is passed over"));
+            messages::note_once(
+                &file,
+                format!("the header is on line {line}, and what stands above it is passed over"),
+            );
         }
         let mut cursor = Cursor { rows: *rows, router, route: 0, first, position_name };
         cursor.survey()?;
@@ -287,7 +291,7 @@ impl Cursor {
             )));
         }
         if !context.is_reopened {
-            report::note(format_args!("{file}: read before, up to line {}", self.rows.taken().lines.max(1)));
+            messages::note(format_args!("{file}: read before, up to line {}", self.rows.taken().lines.max(1)));
         }
         Ok(())
     }

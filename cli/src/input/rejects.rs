@@ -8,7 +8,8 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::failure::{Failure, Result, Status};
-use crate::output::report;
+use crate::messages;
+use crate::text::shorten;
 
 /// How much of a bad row is kept, and how much of a bad value is shown.
 const KEPT_BYTES: usize = 1 << 20;
@@ -54,7 +55,7 @@ impl fmt::Display for BadRow<'_> {
             write!(f, ", field `{field}`")?;
         }
         if let Some(value) = &self.fault.value {
-            write!(f, ", value {:?}", report::shorten(value, SHOWN_CHARS))?;
+            write!(f, ", value {:?}", shorten(value, SHOWN_CHARS))?;
         }
         write!(f, ": {}", self.fault.reason)
     }
@@ -84,9 +85,9 @@ impl Rejects {
         self.total += 1;
         self.unsaved += 1;
         if self.total <= ALWAYS_SHOWN {
-            report::warn(format_args!("skipped {bad}"));
+            messages::warn(format_args!("skipped {bad}"));
         } else if self.total == 10_u64.pow(self.total.ilog10()) {
-            report::warn(format_args!("skipped {} rows so far, the last at {bad}", self.total));
+            messages::warn(format_args!("skipped {} rows so far, the last at {bad}", self.total));
         }
         self.with_file(|file| {
             serde_json::to_writer(&mut *file, bad)?;

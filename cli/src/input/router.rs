@@ -7,12 +7,14 @@ use whilst::TypeInfo;
 
 use super::catalogue::{Catalogue, SEQ_KEY, STREAM_KEY};
 use super::field::{Dialect, FieldReader, Source};
+use super::options::Reading;
 use super::rejects::Fault;
 use super::route::Route;
 use super::rows::{InputFormat, Rows, nearest};
-use super::spec::{Reading, Spec};
+use super::spec::Spec;
 use crate::failure::{Failure, Result};
-use crate::output::report;
+use crate::messages;
+use crate::text::shorten;
 
 const MAX_ROUTES: usize = 10_000;
 const LISTED_COLUMNS: usize = 12;
@@ -134,7 +136,7 @@ impl Router {
             Some(given) if self.spec.type_name.is_some() || label.is_empty() => {
                 if let Some(named) = named.filter(|named| named.name() != given.name()) {
                     let (file, named, given) = (self.spec.label(), named.name(), given.name());
-                    report::warn_once(&file, format!("rows whose {key} is {named} are stored as {given}"));
+                    messages::warn_once(&file, format!("rows whose {key} is {named} are stored as {given}"));
                 }
                 Ok(Ok(given.clone()))
             }
@@ -176,11 +178,14 @@ impl Router {
         for field in self.routes.iter().flat_map(|route| &route.fields) {
             western |= field.parser.assumed_western;
             for guess in field.parser.dates.guesses() {
-                report::warn_once(&file, format!("field `{}`: {guess}", field.name));
+                messages::warn_once(&file, format!("field `{}`: {guess}", field.name));
             }
         }
         if western {
-            report::warn_once(&file, "text that is not UTF-8 is read as Windows-1252; --encoding names another".into());
+            messages::warn_once(
+                &file,
+                "text that is not UTF-8 is read as Windows-1252; --encoding names another".into(),
+            );
         }
     }
 
@@ -189,12 +194,12 @@ impl Router {
         let file = self.spec.label();
         for route in self.routes.iter().filter(|route| route.ever_took) {
             for field in route.fields.iter().filter(|field| !field.filled) {
-                report::warn_once(&file, self.unfilled(rows, route, field));
+                messages::warn_once(&file, self.unfilled(rows, route, field));
             }
         }
         let unused = self.unused_columns(rows);
         if !unused.is_empty() && self.routes.iter().any(|route| route.ever_took) {
-            report::note_once(&file, format!("not stored: {}", list(unused)));
+            messages::note_once(&file, format!("not stored: {}", list(unused)));
         }
     }
 
@@ -222,7 +227,7 @@ impl Router {
 }
 
 fn list(names: Vec<&str>) -> String {
-    let shown: Vec<_> = names.iter().take(LISTED_COLUMNS).map(|name| report::shorten(name, 40)).collect();
+    let shown: Vec<_> = names.iter().take(LISTED_COLUMNS).map(|name| shorten(name, 40)).collect();
     match names.len() - shown.len() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

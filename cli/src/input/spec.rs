@@ -1,4 +1,4 @@
-//! An input as the command line names it, and the options for reading it.
+//! An input as the command line names it.
 
 use std::ffi::OsString;
 use std::io;
@@ -6,39 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use clap::Args;
-use encoding_rs::Encoding;
-
 use super::bytes::{Raw, Window};
-use super::cells::{DateOrder, DecimalMark};
-use super::rows::InputFormat;
+use super::options::Reading;
 use crate::failure::Failure;
-
-/// How inputs are written.
-#[derive(Debug, Clone, Args)]
-#[command(next_help_heading = "Reading inputs")]
-pub struct Reading {
-    /// The column or key that names each row's type
-    #[arg(long, value_name = "NAME", default_value = "@type")]
-    pub type_field: String,
-    /// The format of the inputs [default: told from their first lines]
-    #[arg(long, value_name = "FORMAT", hide_possible_values = false)]
-    pub input_format: Option<InputFormat>,
-    /// The encoding of inputs without a byte-order mark, such as windows-1251 or shift_jis [default: UTF-8]
-    #[arg(long, value_name = "NAME", value_parser = encoding)]
-    pub encoding: Option<&'static Encoding>,
-    /// The decimal mark of numbers in text [default: told from each column]
-    #[arg(long, value_name = "MARK")]
-    pub decimal: Option<DecimalMark>,
-    /// How dates such as 02/03/2026 are written [default: told from each column]
-    #[arg(long, value_name = "ORDER")]
-    pub dates: Option<DateOrder>,
-}
-
-fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
-    Encoding::for_label_no_replacement(label.as_bytes())
-        .ok_or("expected a name such as utf-16le, latin1, gbk or euc-kr")
-}
 
 /// `PATH`, `Type=PATH` or `Type@stream=PATH`.
 #[derive(Debug, Clone)]
@@ -90,6 +60,10 @@ impl Spec {
     pub fn unreadable(&self, error: &io::Error) -> Failure {
         Failure::input(format!("cannot read {}: {error}", self.label()))
     }
+}
+
+pub fn is_rule_file(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "drl")
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use serde_json::Value;
 use tempfile::SpooledTempFile;
 
-use super::report::harmless;
+use crate::text::harmless;
 
 /// Rows beyond this many bytes wait in a temporary file.
 const HELD_IN_MEMORY: usize = 32 << 20;

@@ -4,12 +4,13 @@
 //! Rows are held back until a flush, so that one header can cover them all; a header is written again only when a
 //! later flush brings new columns.
 
+mod answer;
 mod csv;
-pub mod report;
 mod table;
 
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 
+pub use answer::{AnswerFormat, print_json, print_text};
 use clap::{Args, ValueEnum};
 pub use csv::unguard;
 use foldhash::HashMap;
@@ -17,14 +18,18 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::failure::{Failure, Result};
+use crate::messages;
+use crate::progress::{Progress, around_bar};
+use crate::text::harmless_json;
 use csv::Csv;
 use table::Table;
 
-/// The columns of a match that a variable's name must not hide.
+/// The columns of a match that a variable's name must not hide. To add one would rename a column that scripts read.
 const RESERVED: [&str; 6] = ["change", "rule", "at", "late", "outputs", "inserted"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
+    #[value(alias = "text")]
     Table,
     #[value(alias = "json")]
     Jsonl,
@@ -58,7 +63,7 @@ impl Printer {
         let into_csv =
             || std::fs::read_link("/dev/fd/1").is_ok_and(|path| path.extension().is_some_and(|it| it == "csv"));
         if printing.format.is_none() && into_csv() {
-            report::warn("this writes JSON Lines to a .csv file; for CSV, add --format csv");
+            messages::warn("this writes JSON Lines to a .csv file; for CSV, add --format csv");
         }
         let sink = match printing.format.unwrap_or(if on_terminal { Format::Table } else { Format::Jsonl }) {
             Format::Jsonl => Sink::Lines,
@@ -72,7 +77,7 @@ impl Printer {
     pub fn print(&mut self, row: &impl Serialize) -> Result<()> {
         if self.on_terminal {
             // Rows that scroll by show progress well enough.
-            report::Progress::clear();
+            Progress::clear();
         }
         self.write(row).map_err(Failure::output)
     }
@@ -87,18 +92,18 @@ impl Printer {
             }
             self.out.flush()
         };
-        report::around_bar(&mut flush).map_err(Failure::output)
+        around_bar(&mut flush).map_err(Failure::output)
     }
 
     /// Prints all the rows. If there are none, CSV still gets a header of these `columns`.
     pub fn print_all<T: Serialize>(
         mut self,
         rows: impl IntoIterator<Item = whilst::Result<T>>,
-        columns: Vec<String>,
+        columns: impl IntoIterator<Item = impl Into<String>>,
     ) -> Result<()> {
         let printed = rows.into_iter().try_for_each(|row| self.print(&row?));
         if self.columns.is_empty() && matches!(self.sink, Sink::Csv(_)) && printed.is_ok() {
-            self.columns = columns;
+            columns.into_iter().for_each(|name| self.place(name.into(), Value::Null, &mut Vec::new()));
         }
         // The rows before a failure are still right.
         printed.and(self.flush())
@@ -107,7 +112,7 @@ impl Printer {
     fn write(&mut self, row: &impl Serialize) -> io::Result<()> {
         if let Sink::Lines = self.sink {
             if self.on_terminal {
-                return writeln!(self.out, "{}", report::harmless_json(&serde_json::to_string(row)?));
+                return writeln!(self.out, "{}", harmless_json(&serde_json::to_string(row)?));
             }
             serde_json::to_writer(&mut self.out, row)?;
             return self.out.write_all(b"\n");
@@ -159,15 +164,4 @@ impl Printer {
         }
         cells[place] = value;
     }
-}
-
-/// Prints text that is a whole answer by itself.
-pub fn print_text(text: impl std::fmt::Display) -> Result<()> {
-    let text = report::harmless_lines(text.to_string().trim_end());
-    report::Progress::clear();
-    writeln!(io::stdout(), "{text}").map_err(Failure::output)
-}
-
-pub fn print_json(value: &impl Serialize) -> Result<()> {
-    writeln!(io::stdout(), "{}", serde_json::to_string(value).map_err(Failure::output)?).map_err(Failure::output)
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use super::report::{harmless, shorten};
+use crate::text::{harmless, shorten};
 
 /// How many rows are measured before any is printed.
 const PAGE: usize = 1000;

@@ -11,13 +11,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use whilst::{Match, Question, RuleInfo, Run, Summary, Timestamp};
+use whilst::{Match, Question, RuleInfo, Summary, Timestamp};
 
-use super::subject::{Opened, Subject};
-use super::why::no_match;
 use crate::failure::{Failure, Result, Status};
-use crate::input::parse_time;
-use crate::output::report::{self, Progress, counted};
+use crate::messages;
+use crate::options::time;
+use crate::progress::Progress;
+use crate::rules::{Opened, Subject, no_match};
+use crate::text::counted;
 use histogram::Histogram;
 use sample::{Choice, Sample};
 
@@ -30,7 +31,7 @@ use sample::{Choice, Sample};
 whilst report [OPTIONS] <STORE> <RULES>
        whilst report [OPTIONS] <RULES> <INPUT>...
        whilst report [OPTIONS] -e <CONDITIONS> <STORE | INPUT...>
-       whilst report [OPTIONS] <STORE> --monitor <NAME>",
+       whilst report [OPTIONS] <STORE> --monitor <MONITOR>",
     after_help = "\
 Examples:
   whilst report timeout.drl Order=orders.csv Ack=acks.csv -o report.html
@@ -45,7 +46,7 @@ pub struct Report {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Open the page on the first match at or after this time [default: the first match]
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = time)]
     at: Option<Timestamp>,
     /// Open the page on the monitor's match with this id
     #[arg(long, value_name = "ID", requires = "monitor", conflicts_with = "at")]
@@ -92,8 +93,8 @@ impl Report {
             "why": question.matches(listed).run()?,
         }));
         self.write(&html)?;
-        warnings.iter().for_each(report::warn);
-        report::say(format_args!("{counts}; wrote {}", counted(html.len() as u64, "byte", "bytes")));
+        warnings.iter().for_each(messages::warn);
+        messages::say(format_args!("{counts}; wrote {}", counted(html.len() as u64, "byte", "bytes")));
         Ok(())
     }
 
@@ -112,10 +113,9 @@ impl Report {
             return Ok(None);
         };
         let progress = Progress::new("running");
-        let mut run = self.query(opened).map_or_else(|| store.replay(rules), |name| store.query(rules, name));
-        run = run.range(range).drain(*drain).on_progress(move |done, all| progress.show(done, all));
-        run = evaluation.params.iter().fold(run, |run, (name, value)| run.param(name, value.as_str()));
-        let mut matches = evaluation.max_memory.into_iter().fold(run, Run::max_memory).run()?;
+        let run = self.query(opened).map_or_else(|| store.replay(rules), |name| store.query(rules, name));
+        let run = evaluation.apply(run).range(range).drain(*drain);
+        let mut matches = run.on_progress(move |done, all| progress.show(done, all)).run()?;
         matches.try_for_each(|found| found.map(&mut visit))?;
         Ok(Some(matches.summary()))
     }

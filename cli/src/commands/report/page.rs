@@ -3,7 +3,7 @@
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::output::report::{harmless, shorten};
+use crate::text::{counted, harmless, shorten};
 
 /// No text on the page is longer.
 const MOST_CHARS: usize = 2000;
@@ -38,7 +38,7 @@ fn brief(found: &Value) -> String {
             fields.map(|(field, value)| format!("{field}={value}")).collect::<Vec<_>>().join(" ")
         }
         Value::Array(items) => {
-            format!("${name}=[{}]", crate::output::report::counted(items.len() as u64, "item", "items"))
+            format!("${name}=[{}]", counted(items.len() as u64, "item", "items"))
         }
         _ => format!("${name}={value}"),
     };

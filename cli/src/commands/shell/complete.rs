@@ -3,8 +3,8 @@
 use regex::Match;
 use whilst::TypeInfo;
 
+use super::dot::{COMMANDS, FORMATS};
 use super::script::tokens;
-use super::session::{COMMANDS, FORMATS};
 
 const BETWEEN_PATTERNS: &str = "accumulate and collect declare end entry-point eval exists forall from global groupby \
     not or over query rule then when window:batch window:length window:time";

@@ -11,7 +11,8 @@ use rustyline::{Behavior, CompletionType, Config, Context, Helper, highlight, hi
 use super::complete::Vocabulary;
 use super::script::is_unfinished;
 use crate::failure::{Failure, Result};
-use crate::output::report;
+use crate::messages;
+use crate::text::harmless;
 
 const PROMPT: &str = "whilst> ";
 const REMEMBERED: usize = 1000;
@@ -45,7 +46,7 @@ impl Editor {
             }
             Err(ReadlineError::Interrupted) => Ok(Some(String::new())),
             Err(ReadlineError::Io(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
-                report::say("error: what was typed is not UTF-8");
+                messages::say("error: what was typed is not UTF-8");
                 Ok(Some(String::new()))
             }
             Err(ReadlineError::Eof) => Ok(None),
@@ -58,7 +59,7 @@ impl Editor {
         let (Ok(true), Some(path)) = (self.lines.add_history_entry(entry), &self.history) else { return };
         let made = path.parent().map_or(Ok(()), std::fs::create_dir_all);
         if let Err(error) = made.map_err(ReadlineError::from).and_then(|()| self.lines.append_history(path)) {
-            report::warn(format_args!("cannot keep the history in {}: {error}", path.display()));
+            messages::warn(format_args!("cannot keep the history in {}: {error}", path.display()));
             self.history = None;
         }
     }
@@ -95,7 +96,7 @@ impl Completer for Vocabulary {
             return FilenameCompleter::new().complete_path(entry, cursor);
         }
         let (start, words) = Vocabulary::complete(self, &entry[..cursor]);
-        let pair = |word: String| Pair { display: report::harmless(&word).into_owned(), replacement: word };
+        let pair = |word: String| Pair { display: harmless(&word).into_owned(), replacement: word };
         Ok((start, words.into_iter().map(pair).collect()))
     }
 }

@@ -10,7 +10,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
 use crate::failure::{Failure, Result, Status};
-use crate::output::report;
+use crate::messages;
 
 const LONGEST_REST: Duration = Duration::from_millis(20);
 const MARK: &str = "WHILST_SHELL_JOB";
@@ -72,7 +72,7 @@ impl Jobs {
         match ended.code() {
             Some(0) => Ok(took),
             _ if signal != 0 => {
-                report::say(format_args!("\nstopped after {}", spell(took)));
+                messages::say(format_args!("\nstopped after {}", spell(took)));
                 Err(said(Status::Usage))
             }
             Some(code) if code == i32::from(OUTPUT_CLOSED) => Err(said(Status::OutputClosed)),

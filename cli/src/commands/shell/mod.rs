@@ -4,6 +4,7 @@
 //! answer is what that command would give, Ctrl-C stops it wherever it is, and the store is not open in between.
 
 mod complete;
+mod dot;
 mod editor;
 mod job;
 mod script;
@@ -17,7 +18,7 @@ use clap::Args;
 
 use crate::failure::{Failure, Result, Status};
 use crate::input::decode_file;
-use crate::output::report;
+use crate::messages;
 use editor::Editor;
 pub use job::{exit_status, is_job};
 use session::Session;
@@ -48,7 +49,7 @@ impl Shell {
 
 fn converse(mut session: Session) -> Result<()> {
     let mut editor = Editor::new()?;
-    report::say("Type conditions, such as `$e : Type( field > 5 )`. Tab completes, and .help says more.");
+    messages::say("Type conditions, such as `$e : Type( field > 5 )`. Tab completes, and .help says more.");
     while let Some(entry) = editor.read(session.vocabulary())? {
         if enter(&mut session, &entry, &mut None).is_break() {
             break;
@@ -88,7 +89,7 @@ fn enter(session: &mut Session, entry: &str, failed: &mut Option<Status>) -> Con
             Ok(flow) => flow?,
             Err(failure) if failure.status == Status::OutputClosed => return ControlFlow::Break(()),
             Err(failure) => {
-                report::failure(&failure);
+                messages::failure(&failure);
                 *failed = Some(failure.status);
             }
         }

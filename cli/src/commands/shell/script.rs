@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Match, Regex};
 
-use super::session::COMMANDS;
+use super::dot::COMMANDS;
 
 const BLOCKS: [&str; 3] = ["rule", "query", "declare"];
 const LINES: [&str; 4] = ["global", "package", "import", "dialect"];
@@ -127,25 +127,6 @@ pub fn definitions(text: &str, is_file: bool) -> (Vec<Definition>, &str) {
     (found, &text[start..])
 }
 
-/// The words of a command. Quotes keep spaces, and so does a backslash.
-pub fn words(command: &str) -> Result<Vec<String>, &'static str> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
-    let mut letters = command.chars().peekable();
-    while let Some(letter) = letters.next() {
-        let is_escaped =
-            |next: &char| quote.map_or(next.is_ascii_punctuation() || *next == ' ', |quote| *next == quote);
-        match letter {
-            '\\' => word.get_or_insert_default().push(letters.next_if(is_escaped).unwrap_or(letter)),
-            _ if quote == Some(letter) => quote = None,
-            '"' | '\'' if quote.is_none() => (quote, _) = (Some(letter), word.get_or_insert_default()),
-            _ if letter.is_whitespace() && quote.is_none() => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(letter),
-        }
-    }
-    words.extend(word);
-    quote.map_or(Ok(words), |_| Err("a quote is never closed"))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -177,11 +158,5 @@ mod tests {
         assert_eq!(found.iter().map(|definition| &*definition.text).collect::<String>() + rest, file);
         let keys: Vec<_> = found.iter().map(|found| found.key.as_ref().map(|(_, name)| name.as_str())).collect();
         assert_eq!(keys, [None, None, Some("ids"), Some("E"), Some("a b")]);
-    }
-
-    #[test]
-    fn quotes_and_backslashes_keep_words_together() {
-        assert_eq!(words(r#" a\ b "c \"d\"" x='\d "' '' "#).unwrap(), ["a b", "c \"d\"", r#"x=\d ""#, ""]);
-        assert!(words("'a").is_err());
     }
 }

@@ -8,41 +8,19 @@ use std::process::Command;
 use whilst::{Rules, TypeInfo};
 
 use super::complete::Vocabulary;
+use super::dot::{self, COMMANDS, FORMATS, for_why, gives, option_of};
 use super::job::{Jobs, spell};
 use super::script::{self, Definition, Statement};
-use crate::commands::options::stores;
-use crate::commands::rule_file::read_text;
 use crate::failure::{Failure, Result};
-use crate::input::parse_time;
+use crate::messages;
+use crate::options::{stores, time};
 use crate::output::print_text;
-use crate::output::report::{self, counted};
+use crate::rules::{census, read_text};
 
-/// Each with its arguments and what it does.
-pub const COMMANDS: [(&str, &str, &str); 11] = [
-    (".types", "[TYPE…]", "List the types and their fields"),
-    (".load", "FILE", "Take a rule file in place of all rule text so far"),
-    (".query", "[NAME] [OPTION…]", "Run a query, or a rule's conditions, as `whilst query` does"),
-    (".replay", "[OPTION…]", "Run the rules, as `whilst replay` does"),
-    (".why", "[OPTION…]", "Say why the last question matched or did not, as `whilst why` does"),
-    (".explain", "[OPTION…]", "Show what the rules keep, and their plans"),
-    (".range", "[FROM [TO]]", "Keep to these times; - leaves an end open"),
-    (".limit", "[N]", "Stop after N matches"),
-    (".format", "[table|jsonl|csv]", "Print rows in this way"),
-    (".help", "", "Show this"),
-    (".quit", "", "Leave, as Ctrl-D does"),
-];
-pub const FORMATS: [&str; 3] = ["table", "jsonl", "csv"];
 /// So that a first look at a large store does not flood the terminal.
 const TYPED_LIMIT: u64 = 100;
 /// The options that tell `why` what to ask about.
 const SUBJECTS: [&str; 4] = ["-e", "--rule", "--query", "--monitor"];
-const HELP: &str = "\
-Conditions run as a query:   $o : Order( amount > 100 ) not Ack( id == $o.id )
-They go on in the next line while a bracket is open, or after `and`, `or` or a backslash.
-A `declare`, `rule` or `query` is kept until one of the same name takes its place.
-Ctrl-C stops what is running. A setting without a value is unset.
-";
-
 pub struct Session {
     program: PathBuf,
     store: PathBuf,
@@ -79,7 +57,7 @@ impl Session {
     pub fn obey(&mut self, statement: Statement<'_>) -> Result<ControlFlow<()>> {
         match statement {
             Statement::Command(".quit") => return Ok(ControlFlow::Break(())),
-            Statement::Command(line) => self.command(&script::words(line).map_err(Failure::usage)?),
+            Statement::Command(line) => self.command(&dot::words(line).map_err(Failure::usage)?),
             Statement::Definitions(definitions) => self.define(definitions),
             Statement::Conditions(text) => match text.trim_end_matches(';').trim() {
                 "exit" | "quit" => return Ok(ControlFlow::Break(())),
@@ -93,10 +71,7 @@ impl Session {
     fn command(&mut self, words: &[String]) -> Result<()> {
         let Some((name, arguments)) = words.split_first() else { return Ok(()) };
         match (name.as_str(), arguments) {
-            (".help", []) => {
-                let line = |(name, arguments, does)| format!("\n{:<27}{does}", format!("{name} {arguments}"));
-                print_text(HELP.to_owned() + &COMMANDS.map(line).concat())
-            }
+            (".help", []) => print_text(dot::help()),
             (".types", names) => self.print_types(names),
             (".load", [path]) => self.load(path.as_ref()),
             (".query", [name, ..]) if !name.starts_with('-') => {
@@ -132,8 +107,7 @@ impl Session {
 
     fn set_range(&mut self, ends: &[String]) -> Result<()> {
         let end = |at: usize| {
-            let time = ends.get(at).filter(|text| *text != "-").map(|text| parse_time(text));
-            time.transpose().map_err(Failure::usage)
+            ends.get(at).filter(|text| *text != "-").map(|text| time(text)).transpose().map_err(Failure::usage)
         };
         let (from, to) = (end(0)?, end(1)?);
         if let Some((from, to)) = from.zip(to).filter(|(from, to)| from > to) {
@@ -176,7 +150,7 @@ impl Session {
     fn load(&mut self, path: &Path) -> Result<()> {
         let text = read_text(path)?;
         let rules = self.check(&path.display().to_string(), &text)?;
-        rules.warnings().iter().for_each(report::say);
+        rules.warnings().iter().for_each(messages::say);
         self.keep(script::definitions(&text, true).0, rules);
         Ok(())
     }
@@ -192,7 +166,7 @@ impl Session {
         let question = rules.iter().next().filter(|_| matches!(&fresh[..], [only] if only.is_question));
         let question = question.map(|query| format!("--query={}", query.name()));
         if question.is_none() {
-            rules.warnings().iter().filter(|warning| warning.span().start < typed.len()).for_each(report::say);
+            rules.warnings().iter().filter(|warning| warning.span().start < typed.len()).for_each(messages::say);
         }
         fresh[0].text.insert(0, '\n');
         // A rule keeps its place, since the order of rules is that of their firings.
@@ -209,9 +183,7 @@ impl Session {
     }
 
     fn keep(&mut self, definitions: Vec<Definition>, rules: Rules) {
-        let queries = rules.iter().filter(|rule| rule.is_query()).count() as u64;
-        let others = counted(rules.iter().len() as u64 - queries, "rule", "rules");
-        report::say(format_args!("the shell has {others} and {}", counted(queries, "query", "queries")));
+        messages::say(format_args!("the shell has {}", census(&rules)));
         (self.definitions, self.rules) = (definitions, Some(rules));
     }
 
@@ -246,37 +218,9 @@ impl Session {
         // They may have left matches out.
         let narrowing = settings().filter(|(option, _)| *option != "--format");
         let narrowing: String = narrowing.map(|(option, value)| format!(", {} {value}", &option[2..])).collect();
-        report::say(format_args!("took {}{narrowing}", spell(took)));
+        messages::say(format_args!("took {}{narrowing}", spell(took)));
         Ok(())
     }
-}
-
-fn option_of(word: &str) -> &str {
-    word.split('=').next().unwrap_or(word)
-}
-
-fn gives(arguments: &[String], option: &str) -> bool {
-    arguments.iter().any(|word| option_of(word) == option)
-}
-
-/// The options of a query or a replay that say what was asked, each as one word.
-fn for_why(arguments: &[String]) -> Vec<String> {
-    let (mut words, mut kept) = (arguments.iter(), Vec::new());
-    while let Some(word) = words.next() {
-        let option = match option_of(word) {
-            "--drain" => {
-                kept.push(word.clone());
-                continue;
-            }
-            "--rule" => "--query",
-            "--as-seen-by" => "--monitor",
-            option @ ("-e" | "--query" | "--param" | "--from" | "--to") => option,
-            _ => continue,
-        };
-        let value = word.split_once('=').map(|(_, value)| value).or_else(|| words.next().map(String::as_str));
-        kept.extend(value.map(|value| format!("{option}={value}")));
-    }
-    kept
 }
 
 fn text_of(definitions: &[Definition]) -> String {

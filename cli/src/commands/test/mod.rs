@@ -8,10 +8,12 @@ use clap::Args;
 use serde_json::Value;
 use whilst::{Match, Rules, Session, Target};
 
-use super::rule_file::{RuleText, read_text};
 use crate::failure::{Failure, Result, Status};
 use crate::input::{default_stream, parse_time};
-use crate::output::{print_text, report};
+use crate::messages;
+use crate::options::SKIP_ACTIONS_HELP;
+use crate::output::print_text;
+use crate::rules::{RuleText, read_text};
 use script::{Case, Move, Script, Step};
 
 /// Run rule tests: events, moves of the clock, and the matches that they must give
@@ -32,8 +34,7 @@ pub struct Test {
     /// The test files
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-    /// Leave every `then` part unread, so that it may hold any Java
-    #[arg(long)]
+    #[arg(long, help = SKIP_ACTIONS_HELP)]
     skip_actions: bool,
 }
 
@@ -64,7 +65,7 @@ impl Test {
         if failed > 0 {
             return Err(Failure { rendered: true, ..Failure::new(Status::TestFailed, summary) });
         }
-        report::say(summary);
+        messages::say(summary);
         Ok(())
     }
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde_json::Value;
 use whilst::Timestamp;
 
-use crate::commands::options::assignment;
 use crate::input::parse_time;
+use crate::options::assignment;
 
 const FORMS: &str =
     "a line is `rules PATH`, `test NAME`, `param NAME=VALUE`, `Type {…}`, `advance TIME`, `drain` or `expect {…}`";

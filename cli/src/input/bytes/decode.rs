@@ -8,6 +8,8 @@ use flate2::read::MultiGzDecoder;
 
 use super::raw::Raw;
 
+pub const NOT_UTF8: &str = "the text is not UTF-8; name its encoding, as in --encoding shift_jis";
+
 const SIGNATURE: usize = 4;
 const GZIP: &[u8] = b"\x1f\x8b";
 const UNREADABLE: &[(&[u8], &str)] = &[

@@ -6,7 +6,7 @@ mod raw;
 use std::io::{self, ErrorKind, Read};
 use std::time::{Duration, Instant};
 
-pub use decode::{as_western, decode_file};
+pub use decode::{NOT_UTF8, as_western, decode_file};
 use encoding_rs::Encoding;
 pub use raw::Raw;
 

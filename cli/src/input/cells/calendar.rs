@@ -1,7 +1,7 @@
 //! The spellings of a date and time that need no `@format`.
 
-use super::Reason;
 use super::number::digit;
+use super::reason::Reason;
 
 pub const SECOND: i64 = 1_000_000_000;
 const MONTHS: [&str; 12] = [
@@ -19,7 +19,7 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-pub const EITHER_WAY_ROUND: &str = "its day and month could be either way round; \
+const EITHER_WAY_ROUND: &str = "its day and month could be either way round; \
     say which with --dates day-first or --dates month-first, or with @format in its declaration";
 const NOT_A_DATE: &str = "not a date in a known spelling; describe it with @format, as in @format(\"%d/%m/%y %H:%M\")";
 
@@ -119,7 +119,7 @@ impl Calendar {
             Some(order) if shown.is_some_and(|shown| shown != order) => {
                 Err("its day and month are the other way round from others in its column, or from --dates".into())
             }
-            None if first != second => Err(Reason::doubt(EITHER_WAY_ROUND)),
+            None if first != second => Err(Reason::doubt_of_column(EITHER_WAY_ROUND)),
             order => Ok(order == Some(DateOrder::DayFirst)),
         }
     }

@@ -3,9 +3,9 @@
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::{Offset, TimeZone};
 
-use super::Reason;
 use super::calendar::{Calendar, SECOND, Written, day_number, time_of_day};
 use super::number::{Numbers, plain_long};
+use super::reason::Reason;
 
 const DAY: i64 = 86_400 * SECOND;
 /// The day number of 1970-01-01 in a spreadsheet.

@@ -4,55 +4,21 @@ mod calendar;
 mod column;
 mod date;
 mod number;
+mod reason;
 
 use std::borrow::Cow;
-use std::fmt;
 
 pub use calendar::DateOrder;
 pub use column::{Column, scaled};
 pub use date::{Dates, in_range};
 pub use number::{DecimalMark, Numbers};
+pub use reason::Reason;
 use serde_json::value::RawValue;
 use whilst::{FieldInfo, Timestamp, Value, ValueType};
 
-use super::bytes::as_western;
+use super::bytes::{NOT_UTF8, as_western};
 use super::rows::{Cell, Spelling};
 use column::Values;
-
-pub const NOT_UTF8: &str = "the text is not UTF-8; name its encoding, as in --encoding shift_jis";
-
-/// Why a cell cannot be read. It is boxed to keep the results of the fast paths in registers.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Reason(Box<(Cow<'static, str>, bool)>);
-
-impl Reason {
-    /// For a cell that is well formed, but has two readings.
-    fn doubt(text: impl Into<Cow<'static, str>>) -> Self {
-        Reason(Box::new((text.into(), true)))
-    }
-
-    /// Whether skipping such rows would drop most of a column, and keep a misleading rest.
-    pub fn is_of_whole_column(&self) -> bool {
-        self.0.0 == calendar::EITHER_WAY_ROUND
-    }
-
-    pub fn is_doubt(&self) -> bool {
-        self.0.1
-    }
-}
-
-impl<T: Into<Cow<'static, str>>> From<T> for Reason {
-    #[cold]
-    fn from(text: T) -> Self {
-        Reason(Box::new((text.into(), false)))
-    }
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.0)
-    }
-}
 
 /// Reads the cells of one field, and remembers how they are written.
 #[derive(Debug)]
@@ -145,7 +111,7 @@ impl Parser {
                 (None, "null") => Cell::ABSENT,
                 (None, json) => Cell { bytes: json.as_bytes(), spelling: Spelling::Json },
             };
-            self.read(cell, &mut column).map_err(|reason| format!("its item {} is {reason}", item.get()))?;
+            self.read(cell, &mut column).map_err(|reason| reason.in_list(item.get()))?;
         }
         Ok(Value::List((0..column.len()).map(|row| column.value(row)).collect()))
     }

@@ -5,7 +5,7 @@
 
 use clap::ValueEnum;
 
-use super::Reason;
+use super::reason::Reason;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum DecimalMark {

@@ -1,23 +1,21 @@
 //! Writing the `declare` for an input whose type nobody has declared.
 
 mod guess;
-mod naming;
 
 use std::fmt::Write;
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
-pub use naming::type_name;
 
-use super::Inputs;
 use super::bytes::Window;
 use super::catalogue::{SEQ_KEY, STREAM_KEY};
+use super::naming::{field_name, type_name};
+use super::options::Reading;
 use super::rows::{InputFormat, MAX_ROW, Next, Rows, Wanted, simplify};
-use super::spec::{Reading, Spec};
+use super::spec::Spec;
 use crate::failure::{Failure, Result};
-use crate::output::report;
+use crate::messages;
 use guess::Guess;
-use naming::field_name;
 
 /// How much of an input is looked at, and how long a slow one is waited for once it has given a line.
 const SAMPLE_BYTES: usize = 8 << 20;
@@ -37,18 +35,16 @@ struct Draft {
     is_text: bool,
 }
 
-impl Inputs {
-    /// Declarations for the types of the inputs that are not among `known`. It is empty if there are none.
-    pub fn infer(&mut self, known: &[String]) -> Result<String> {
-        let is_known = |name: &str| known.iter().any(|known| simplify(known) == simplify(name));
-        let mut drafts = Vec::new();
-        for (spec, slot) in &mut self.opened {
-            let is_new = spec.type_name.as_deref().map_or(known.is_empty(), |name| !is_known(name));
-            let Some(window) = slot.take_if(|_| is_new) else { continue };
-            *slot = Some(look_at(window, SAMPLE_BYTES, spec, &self.reading, &mut drafts)?);
-        }
-        Ok(drafts.iter().map(Draft::declaration).collect::<Vec<_>>().join("\n"))
+/// Each window is left where it was, so that its input can still be read from the start.
+pub fn declarations(inputs: &mut [(Spec, Option<Window>)], reading: &Reading, known: &[String]) -> Result<String> {
+    let is_known = |name: &str| known.iter().any(|known| simplify(known) == simplify(name));
+    let mut drafts = Vec::new();
+    for (spec, slot) in inputs {
+        let is_new = spec.type_name.as_deref().map_or(known.is_empty(), |name| !is_known(name));
+        let Some(window) = slot.take_if(|_| is_new) else { continue };
+        *slot = Some(look_at(window, SAMPLE_BYTES, spec, reading, &mut drafts)?);
     }
+    Ok(drafts.iter().map(Draft::declaration).collect::<Vec<_>>().join("\n"))
 }
 
 /// Adds the first rows of an input to the drafts, and gives its window back whole.
@@ -79,7 +75,7 @@ fn look_at(
             look_at(window, MAX_ROW + SAMPLE_BYTES, spec, reading, drafts)
         }
         Seen::Bad(line, reason) => {
-            report::warn(format_args!("{} has no row to infer a type from; line {line}: {reason}", spec.label()));
+            messages::warn(format_args!("{} has no row to infer a type from; line {line}: {reason}", spec.label()));
             Ok(window)
         }
         Seen::Nothing | Seen::Rows => Ok(window),
@@ -152,7 +148,7 @@ impl Draft {
     fn warn_of_spoilt_timestamp(&self) {
         let spoilt = |(column, guess): &(String, Guess)| Some((column.clone(), guess.spoilt_as_timestamp(self.rows)?));
         if let Some((column, line)) = self.columns.iter().find_map(spoilt) {
-            report::warn(format_args!(
+            messages::warn(format_args!(
                 "the rows of {} are taken for facts, since line {line} has no time in `{column}`; \
                  remove that row, or declare the type and give --on-error skip",
                 self.name

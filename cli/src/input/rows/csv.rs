@@ -3,9 +3,10 @@
 //! The `csv` crate never fails: it reads a quote after a space as text, and lets an unclosed quote swallow the rest of
 //! a file. Both would be silent misreads here, and rows must be cut in place from a buffer that may end mid-row.
 
-use super::MAX_COLUMNS;
 use super::row::{Cells, Extent, Span, Spelling, Split, count_lines, line, line_end};
 
+/// As many as a spreadsheet has.
+pub const MAX_COLUMNS: usize = 16_384;
 const ONES: u64 = 0x0101_0101_0101_0101;
 /// Longer rows go the general way, which bounds the number of cells.
 const PLAIN_WORDS: usize = 1 << 13;

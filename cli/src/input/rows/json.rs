@@ -14,8 +14,7 @@ use serde_json::value::RawValue;
 
 use super::names::Wanted;
 use super::row::{Cells, Extent, Span, Spelling, Split, count_lines, line};
-use crate::input::bytes::as_western;
-use crate::input::cells::NOT_UTF8;
+use crate::input::bytes::{NOT_UTF8, as_western};
 
 pub const MAX_DEPTH: usize = 128;
 /// Beyond this many keys, those that fill no field are not remembered.

@@ -13,14 +13,13 @@ pub use names::{LINE, Wanted, nearest, simplify};
 pub use row::{Cell, Row, Spelling};
 
 use super::bytes::Window;
+use csv::MAX_COLUMNS;
 use json::{Framing, Json};
 use layout::Layout;
 use names::are_alike;
 use row::{Cells, Extent, Split};
 
 pub const MAX_ROW: usize = 16 << 20;
-/// As many as a spreadsheet has.
-const MAX_COLUMNS: usize = 16_384;
 /// How many bytes before the last row taken stay at hand, to be hashed into its position.
 pub const TAIL: u64 = 1 << 16;
 

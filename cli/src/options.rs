@@ -4,26 +4,32 @@ use std::ops::Bound;
 use std::time::Duration;
 
 use clap::Args;
-use whilst::{Store, StoreBuilder, Timestamp};
+use whilst::{Run, Store, StoreBuilder, Timestamp};
 
 use crate::failure::{Failure, Result};
 use crate::input::parse_time;
-use crate::output::report;
+use crate::messages;
+
+pub const INPUT_HELP: &str = "PATH, Type=PATH or Type@stream=PATH, in CSV, JSON or plain text; - is standard input";
+pub const SKIP_ACTIONS_HELP: &str = "Leave every `then` part unread, so that it may hold any Java";
 
 /// Opens stores so that a long wait for another writer is reported.
 pub fn stores() -> StoreBuilder {
     Store::builder().on_long_wait(|waited| {
-        report::warn(format_args!("another process has been writing to the store for {}s; waiting", waited.as_secs()));
+        messages::warn(format_args!(
+            "another process has been writing to the store for {}s; waiting",
+            waited.as_secs()
+        ));
     })
 }
 
 #[derive(Debug, Args)]
 pub struct Range {
     /// The first instant to include
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = time)]
     from: Option<Timestamp>,
     /// The first instant to leave out
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    #[arg(long, value_name = "TIME", value_parser = time)]
     to: Option<Timestamp>,
 }
 
@@ -45,9 +51,19 @@ pub struct Evaluation {
     /// Stop with an error when the rules' state outgrows this, such as 512MB or 2GiB
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub max_memory: Option<usize>,
-    /// Leave every `then` part unread, so that it may hold any Java
-    #[arg(long)]
+    #[arg(long, help = SKIP_ACTIONS_HELP)]
     pub skip_actions: bool,
+}
+
+impl Evaluation {
+    pub fn apply(&self, run: Run) -> Run {
+        let run = self.params.iter().fold(run, |run, (name, value)| run.param(name, value.as_str()));
+        self.max_memory.into_iter().fold(run, Run::max_memory)
+    }
+}
+
+pub fn time(text: &str) -> Result<Timestamp, String> {
+    if text == "now" { Ok(Timestamp::now()) } else { parse_time(text).map_err(|reason| format!("{reason}, or `now`")) }
 }
 
 pub fn assignment(text: &str) -> Result<(String, String), &'static str> {

@@ -7,12 +7,13 @@ use clap::Args;
 use tempfile::TempDir;
 use whilst::{Question, Rules, Store};
 
-use super::options::{Evaluation, Range, stores};
-use super::rule_file::{Destination, RuleText};
+use super::destination::Destination;
+use super::text::RuleText;
 use crate::failure::{Failure, Result};
-use crate::input::{Inputs, Loading, REJECTS, Spec};
+use crate::input::{Inputs, Loading, REJECTS, Spec, is_rule_file};
 use crate::interrupt::scratch_folder;
-use crate::output::report;
+use crate::messages;
+use crate::options::{Evaluation, Range, stores};
 
 #[derive(Debug, Args)]
 pub struct Subject {
@@ -20,7 +21,7 @@ pub struct Subject {
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<OsString>,
     /// Look at this monitor of the store, which needs no rule file
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "MONITOR")]
     pub monitor: Option<String>,
     #[command(flatten)]
     pub range: Range,
@@ -44,7 +45,10 @@ impl Subject {
     /// `conditions` stand in for the rule file.
     pub fn open(&self, conditions: Option<&String>) -> Result<Opened> {
         let mut paths = &self.paths[..];
-        let home = paths.split_off_first().filter(|first| self.monitor.is_some() || Path::new(first).is_dir());
+        // A rule file is never an input, so what comes before one is a store, even if it is missing.
+        let rules_come_second = self.paths.get(1).is_some_and(|second| is_rule_file(second.as_ref()));
+        let is_store = |first: &&OsString| self.monitor.is_some() || rules_come_second || Path::new(first).is_dir();
+        let home = paths.split_off_first().filter(is_store);
         let mut paths = if home.is_some() { paths } else { &self.paths[..] };
         let text = match conditions {
             Some(conditions) => Some(RuleText::conditions(conditions.clone())),
@@ -63,7 +67,7 @@ impl Subject {
             let store = stores().open_read_only(home)?;
             let rejects = Path::new(home).join(REJECTS);
             if rejects.metadata().is_ok_and(|file| file.len() > 0) {
-                report::note(format_args!("the rows in {} were rejected, so no rule saw them", rejects.display()));
+                messages::note(format_args!("the rows in {} were rejected, so no rule saw them", rejects.display()));
             }
             let rules = text.map(|text| text.compile(store.types()?)).transpose()?;
             return Ok(Opened { store, rules, _scratch: None });
@@ -101,4 +105,8 @@ impl Subject {
         question = self.evaluation.max_memory.into_iter().fold(question, Question::max_memory);
         Ok(self.evaluation.params.iter().fold(question, |question, (name, value)| question.param(name, value.as_str())))
     }
+}
+
+pub fn no_match(monitor: &str, id: u64) -> Failure {
+    Failure::usage(format!("the monitor {monitor:?} has no match {id}; `whilst matches` lists those that it has"))
 }

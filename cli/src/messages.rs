@@ -1,0 +1,62 @@
+//! Standard error: notes, warnings and errors.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::io::Write;
+use std::sync::{Mutex, PoisonError};
+
+use clap::builder::styling::{AnsiColor, Style};
+
+use crate::failure::{Failure, Status};
+use crate::progress::{Progress, around_bar};
+use crate::text::harmless_lines;
+
+static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+/// Writes a line. A leading `error`, `warning` or `note` is coloured where colour is welcome.
+pub fn say(message: impl Display) {
+    let text = harmless_lines(&message.to_string());
+    let colours = [("error", AnsiColor::Red), ("warning", AnsiColor::Yellow), ("note", AnsiColor::Cyan)];
+    let label =
+        colours.into_iter().find(|(label, _)| text.strip_prefix(label).is_some_and(|rest| rest.starts_with(':')));
+    let (label, style) = label.map_or(("", Style::new()), |(label, colour)| (label, colour.on_default().bold()));
+    let line = format!("{style}{label}{style:#}{}\n", &text[label.len()..]);
+    // There is nowhere left to report a failure to report.
+    around_bar(|| anstream::stderr().write_all(line.as_bytes()).ok());
+}
+
+/// Says why a command stopped, unless there is nothing to say.
+pub fn failure(failure: &Failure) {
+    Progress::clear();
+    match failure.status {
+        Status::OutputClosed => {}
+        _ if failure.message.is_empty() => {}
+        _ if failure.rendered => say(&failure.message),
+        _ => say(format_args!("error: {}", failure.message)),
+    }
+}
+
+pub fn note(message: impl Display) {
+    say(format_args!("note: {message}"));
+}
+
+pub fn warn(message: impl Display) {
+    say(format_args!("warning: {message}"));
+}
+
+/// For what would be the same for many files or loads: only the first is named.
+pub fn warn_once(file: &str, message: String) {
+    once(message, |message| warn(format_args!("{file}: {message}")));
+}
+
+pub fn note_once(file: &str, message: String) {
+    once(message, |message| note(format_args!("{file}: {message}")));
+}
+
+fn once(message: String, report: impl FnOnce(&str)) {
+    let mut said = SAID.lock().unwrap_or_else(PoisonError::into_inner);
+    if !said.contains(&message) {
+        report(&message);
+        said.insert(message);
+    }
+}

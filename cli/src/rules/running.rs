@@ -1,0 +1,146 @@
+//! Running rules over a store and printing what they find, as `run`, `query` and `replay` do.
+
+use std::num::NonZeroUsize;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use serde_json::json;
+use whilst::{Matches, RuleInfo, Rules, Run, Summary};
+
+use super::diff::{Change, Comparison};
+use crate::failure::Result;
+use crate::messages;
+use crate::options::{Evaluation, Range};
+use crate::output::{Printer, Printing, print_text};
+use crate::progress::Progress;
+use crate::text::counted;
+
+/// A run that found nothing, so that its user may want to ask why.
+#[derive(Debug)]
+pub struct Fruitless {
+    /// None for a replay.
+    pub query: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Running {
+    #[command(flatten)]
+    range: Range,
+    /// Take the log as complete, and decide what waits for a deadline beyond its end
+    #[arg(long)]
+    drain: bool,
+    /// Print only the number of matches
+    #[arg(long)]
+    count: bool,
+    /// Stop after this many matches
+    #[arg(long, value_name = "N")]
+    limit: Option<u64>,
+    /// Use at most this many threads; the output is the same [default: one for each core; with --max-memory, 1]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Print the closing summary as JSON, with the peak size of the rules' state
+    #[arg(long)]
+    stats: bool,
+    #[command(flatten)]
+    printing: Printing,
+    #[command(flatten)]
+    pub evaluation: Evaluation,
+}
+
+impl Running {
+    /// Runs it, and prints its matches and a summary.
+    pub fn print(&self, run: Run, rules: &Rules, query: Option<&str>, speed: Option<f64>) -> Result<Option<Fruitless>> {
+        let run = self.configure(run)?;
+        let summary = if self.count {
+            let summary = run.count()?;
+            print_text(summary.matched)?;
+            summary
+        } else {
+            let (printer, mut matches) = (Printer::new(&self.printing), run.run()?);
+            match speed {
+                Some(speed) => print_paced(printer, &mut matches, speed)?,
+                None => printer.print_all(&mut matches, columns(rules, query))?,
+            }
+            let summary = matches.summary();
+            if query.is_some() && summary.matched > 0 && rules.iter().all(|rule| rule.bindings().is_empty()) {
+                messages::note(
+                    "only variables are printed; bind an event as in `$e : Type( … )`, or a field as in `$x : field`",
+                );
+            }
+            summary
+        };
+        Progress::clear();
+        summary.warnings.iter().for_each(messages::warn);
+        if self.stats {
+            let Summary { read, matched, pending, peak_state_bytes, .. } = summary;
+            messages::say(
+                json!({"read": read, "matched": matched, "pending": pending, "peak_state_bytes": peak_state_bytes}),
+            );
+            return Ok(None);
+        }
+        let hint = if summary.pending > 0 { " (--drain decides what waits beyond the last event)" } else { "" };
+        messages::say(format_args!("{}{hint}", describe(&summary)));
+        let could_match = self.limit != Some(0) && rules.iter().any(|rule| query.is_some() || !rule.is_query());
+        Ok((could_match && summary.matched == 0).then(|| Fruitless { query: query.map(str::to_owned) }))
+    }
+
+    pub fn print_differences(&self, mut comparison: Comparison, old: Run, new: Run) -> Result<()> {
+        let (mut old, mut new) = (self.configure(old)?.on_progress(|_, _| {}).run()?, self.configure(new)?.run()?);
+        let differences = comparison.run(&mut old, &mut new)?;
+        if self.count {
+            print_text(differences.len())?;
+        } else {
+            Printer::new(&self.printing).print_all(differences.iter().map(Ok), ["change", "rule", "at"])?;
+        }
+        Progress::clear();
+        let (old, new) = (old.summary(), new.summary());
+        new.warnings.iter().for_each(messages::warn);
+        let gained = differences.iter().filter(|difference| difference.change == Change::Gained).count();
+        messages::say(format_args!(
+            "gained {gained}, lost {}, unchanged {}, at another time {}; pending {}, and {} before",
+            differences.len() - gained,
+            comparison.unchanged,
+            comparison.moved,
+            new.pending,
+            old.pending,
+        ));
+        Ok(())
+    }
+
+    fn configure(&self, run: Run) -> Result<Run> {
+        let progress = Progress::new("running");
+        // A limit on memory holds for each thread, so the default would multiply it.
+        let cores = || thread::available_parallelism().ok().filter(|_| self.evaluation.max_memory.is_none());
+        let threads = self.threads.or_else(cores).map_or(1, NonZeroUsize::get);
+        let run = self.evaluation.apply(run).range(self.range.bounds()?).drain(self.drain).threads(threads);
+        let run = self.limit.into_iter().fold(run, Run::limit);
+        Ok(run.on_progress(move |done, total| progress.show(done, total)))
+    }
+}
+
+pub fn describe(summary: &Summary) -> String {
+    format!("read {}, matched {}, pending {}", counted(summary.read, "row", "rows"), summary.matched, summary.pending)
+}
+
+/// The header for when there is no match to take one from.
+fn columns<'a>(rules: &'a Rules, query: Option<&'a str>) -> impl Iterator<Item = &'a str> {
+    let running = rules.iter().filter(move |rule| query.map_or(!rule.is_query(), |name| rule.name() == name));
+    ["rule", "at"].into_iter().chain(running.flat_map(RuleInfo::bindings).map(String::as_str))
+}
+
+fn print_paced(mut printer: Printer, matches: &mut Matches, speed: f64) -> Result<()> {
+    let mut origin = None;
+    for found in matches {
+        let found = found?;
+        let (first, started) = *origin.get_or_insert_with(|| (found.at(), Instant::now()));
+        let seconds = found.at().as_nanos().saturating_sub(first.as_nanos()).max(0) as f64 / 1e9 / speed;
+        let wait = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX).saturating_sub(started.elapsed());
+        if !wait.is_zero() {
+            printer.flush()?;
+            thread::sleep(wait);
+        }
+        printer.print(&found)?;
+    }
+    printer.flush()
+}
