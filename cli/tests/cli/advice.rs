@@ -18,6 +18,13 @@ fn dates_that_could_be_either_way_round_are_asked_about_and_never_skipped() {
 }
 
 #[test]
+fn such_a_date_in_a_list_is_never_skipped_either() {
+    let here = Sandbox::new();
+    here.write("trip.drl", "declare Trip stops : List<Date> end").write("trip.jsonl", r#"{"stops":["02/03/2026"]}"#);
+    here.fails(3, "whilst ingest db --rules trip.drl trip.jsonl --on-error skip").says(&["its item", "--dates"]);
+}
+
+#[test]
 fn why_knows_an_empty_cell_and_a_lost_zero() {
     let (here, input) = (tickets(), "Ticket=tickets.csv --dates day-first");
     let why = |question: &str| here.ok(&format!("whilst why {input} {question}")).out;

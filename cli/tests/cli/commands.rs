@@ -36,6 +36,7 @@ fn a_replay_takes_a_range_and_a_query_has_hindsight() {
     assert_eq!(here.count("whilst query db timeout.drl --rule 'Order timeout'"), 2);
     assert_eq!(here.ok("whilst replay db timeout.drl --stats 2>&1 > out").column("/matched"), "2");
     assert_eq!(here.count("whilst query db -e 'Order()' --limit 4"), 4);
+    assert_eq!(["--to now", "--from now"].map(|range| here.count(&format!("whilst events db {range}"))), [11, 0]);
     here.write("shop.drl", "query \"Of\" ( String $who ) Order( customer == $who, $id : id ) end");
     assert_eq!(here.ok("whilst query db shop.drl --param who=Amara").column("/bindings/id"), "1 5");
 }
@@ -59,7 +60,15 @@ fn a_mistake_has_its_status_and_creates_no_store() {
     here.fails(2, "whilst check missing.drl").says(&["missing.drl"]);
     here.fails(2, "whilst replay db timeout.drl --from yesterday");
     here.fails(3, "whilst ingest db missing.csv").says(&["missing.csv"]);
-    for command in ["replay db timeout.drl", "events db", "status db", "verify db", "matches db m", "advance db now"] {
+    for command in [
+        "replay db timeout.drl",
+        "events db",
+        "status db",
+        "verify db",
+        "matches db m",
+        "advance db now",
+        "why db timeout.drl",
+    ] {
         here.fails(4, &format!("whilst {command}"));
     }
     assert!(!here.path("db").exists());
@@ -110,6 +119,15 @@ fn another_rule_file_needs_a_name_to_take_a_monitor_over() {
     here.fails(2, "whilst monitor db other/timeout.drl").says(&["--name timeout"]);
     here.ok("cd other; whilst monitor ../db ../timeout.drl");
     here.ok("whilst monitor db other/timeout.drl --name timeout");
+}
+
+#[test]
+fn a_file_of_queries_is_pointed_out_where_only_rules_run() {
+    let here = Sandbox::new();
+    here.write("shop.drl", "query all $o : Order() end").ok(LOAD);
+    for command in ["replay", "monitor"] {
+        here.ok(&format!("whilst {command} db shop.drl")).says(&["shop.drl has no rule"]);
+    }
 }
 
 #[test]

@@ -13,5 +13,6 @@ mod output;
 mod report;
 mod sandbox;
 mod shell;
+mod surface;
 mod tuning;
 mod why;

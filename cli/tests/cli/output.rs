@@ -35,6 +35,28 @@ fn csv_and_tables_flatten_the_bindings() {
 }
 
 #[test]
+fn csv_without_rows_has_the_columns_that_rows_would_have() {
+    let here = Sandbox::new();
+    let header = |command: &str| here.ok(&format!("whilst {command} --format csv | head -n 1")).out;
+    here.ok("whilst monitor db timeout.drl orders.csv acks.csv");
+    let empty = [header("matches db timeout --late"), header("events db --type Order --to 2020-01-01")];
+    here.append("acks.csv", "2026-03-02T09:01:40Z,5\n");
+    here.ok("whilst monitor db timeout.drl acks.csv");
+    assert_eq!(empty, [header("matches db timeout --late"), header("events db --type Order")]);
+    assert_eq!(header("events db --to 2020-01-01"), "@type,@seq,ts,id,customer,amount\n");
+}
+
+#[test]
+fn a_format_has_its_other_name_too() {
+    let here = with_notes();
+    let print = |command: &str, format: &str| here.ok(&format!("whilst {command} --format {format}")).out;
+    for command in ["events db", "explain timeout.drl", "status db", "verify db"] {
+        assert_eq!(print(command, "json"), print(command, "jsonl"));
+        assert_eq!(print(command, "text"), print(command, "table"));
+    }
+}
+
+#[test]
 fn an_export_is_read_back_as_it_was() {
     let here = with_notes();
     for format in ["jsonl", "csv"] {

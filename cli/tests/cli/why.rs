@@ -208,7 +208,7 @@ fn a_question_that_cannot_be_put_says_what_can() {
         ("db timeout.drl --rule Nope", "there is only `Order timeout`"),
         ("db", "name a rule file"),
         ("timeout.drl", "or an input after them"),
-        ("missing timeout.drl", "there is no store or rule file missing"),
+        ("missing orders.csv", "there is no store or rule file missing"),
     ] {
         sandbox.fails(2, &format!("whilst why {question}")).says(&[mend]);
     }
