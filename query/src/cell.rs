@@ -51,7 +51,7 @@ pub fn as_key(cell: Cell, is_double: bool) -> Cell {
     if is_double { cell.map(|word| canonical(word).unwrap_or(NAN_KEY)) } else { cell }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Object {
     Free,
     Text(Arc<str>),

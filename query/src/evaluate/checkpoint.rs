@@ -1,23 +1,26 @@
 //! The whole state of a run as bytes, for rules whose lookback has no bound.
-
-use std::hash::BuildHasher;
+//!
+//! Once retention has cut the log, a checkpoint is the only copy of that state, so it is part of the stored format. A
+//! change to what the words mean, or to the [`shape`] of a plan, needs a new [`VERSION`] and a way to read the old one.
+//! The stores in `tests/stores` hold checkpoints of every kind of state, and their test fails until there is one.
 
 use rkyv::rancor;
 
 use super::engine::Engine;
 use super::persist::{Persist, Sink};
 use super::ring::Ring;
+use super::shape::shape;
 use crate::cell::{Heap, Object};
 use crate::plan::Plan;
 
-/// Raise it whenever the words of any state change their meaning.
-const VERSION: u64 = 1;
+/// The first eight bytes. The archive follows.
+const VERSION: [u8; 8] = 1_u64.to_le_bytes();
 
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 struct Checkpoint {
-    /// State means nothing without the plan whose rows it holds.
-    plan: u64,
+    shape: Vec<u64>,
     words: Vec<u64>,
+    /// The plan's constants come first.
     objects: Vec<Saved>,
 }
 
@@ -26,12 +29,6 @@ enum Saved {
     Free,
     Text(String),
     Items(Vec<Option<u64>>),
-}
-
-fn fingerprint(plan: &Plan) -> u64 {
-    let parts =
-        (&plan.memories, &plan.blocks, &plan.tallies, &plan.aggregates, &plan.branches, plan.constants.objects());
-    foldhash::quality::FixedState::with_seed(VERSION).hash_one(format!("{parts:?}"))
 }
 
 /// Names the parts that outlive a change, once for saving and for loading.
@@ -63,29 +60,32 @@ impl Engine {
             Object::Items(items) => Saved::Items(items.to_vec()),
         };
         let mut checkpoint = Checkpoint {
-            plan: fingerprint(plan),
+            shape: shape(plan),
             words: Vec::new(),
             objects: self.scope.heap.objects().iter().map(saved).collect(),
         };
         self.save(&mut checkpoint.words);
         // Offsets in the archive have 32 bits and a sign.
         let fits = size_of_val(&checkpoint.words[..]) + self.scope.heap.bytes() < i32::MAX as usize;
-        fits.then(|| rkyv::to_bytes::<rancor::Error>(&checkpoint).ok()).flatten().map(|bytes| bytes.into_vec())
+        let archive = fits.then(|| rkyv::to_bytes::<rancor::Error>(&checkpoint).ok())??;
+        Some([&VERSION[..], &archive].concat())
     }
 
     pub fn restore(plan: &Plan, bytes: &[u8]) -> Option<Engine> {
         let mut aligned = rkyv::util::AlignedVec::<16>::new();
-        aligned.extend_from_slice(bytes);
-        let checkpoint = rkyv::from_bytes::<Checkpoint, rancor::Error>(&aligned)
-            .ok()
-            .filter(|found| found.plan == fingerprint(plan))?;
+        aligned.extend_from_slice(bytes.strip_prefix(&VERSION)?);
+        let checkpoint = rkyv::from_bytes::<Checkpoint, rancor::Error>(&aligned).ok()?;
         let object = |saved: Saved| match saved {
             Saved::Free => Object::Free,
             Saved::Text(text) => Object::Text(text.into()),
             Saved::Items(items) => Object::Items(items.into()),
         };
+        let objects: Vec<Object> = checkpoint.objects.into_iter().map(object).collect();
+        if checkpoint.shape != shape(plan) || !objects.starts_with(plan.constants.objects()) {
+            return None;
+        }
         let mut engine = Engine::empty(plan, 0);
-        engine.scope.heap = Heap::from_objects(checkpoint.objects.into_iter().map(object).collect());
+        engine.scope.heap = Heap::from_objects(objects);
         engine.load(plan, &mut &checkpoint.words[..])?;
         engine.set_alarms(plan);
         Some(engine)

@@ -35,6 +35,7 @@ mod ring;
 mod runaway;
 mod scope;
 mod search;
+mod shape;
 mod slide;
 mod tally;
 mod ticks;

@@ -1,6 +1,7 @@
 //! The rule language from its text: what is accepted, what each mistake is told, and that no text panics.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod checkpoint;
 mod evaluate;
 mod functions;
 mod golden;

@@ -28,7 +28,7 @@ pub struct Member {
 
 /// Adds a word to a member's fingerprint. Twice, since `mix` drops a bit, and neighbours must not cancel in a sum.
 #[inline(always)]
-fn fingerprint(so_far: u64, word: u64) -> u64 {
+pub(super) fn fingerprint(so_far: u64, word: u64) -> u64 {
     mix(mix(so_far, word), word.rotate_left(32))
 }
 
