@@ -37,6 +37,16 @@ pub enum ErrorKind {
 }
 
 /// Why a call failed. Its text is meant for people, and its [`kind`](Error::kind) for programs.
+///
+/// ```
+/// # use serde_json::json;
+/// # use whilst::{ErrorKind, Rules, Store};
+/// # let store = Store::temporary()?;
+/// store.declare(&Rules::compile("declare Part  weight : double  end")?)?;
+/// let error = store.append("Part", [json!({"weight": 1.5}), json!({"weight": "heavy"})]).unwrap_err();
+/// assert_eq!((error.kind(), error.row(), error.field()), (ErrorKind::InvalidEvent, Some(1), Some("weight")));
+/// # Ok::<(), whilst::Error>(())
+/// ```
 pub struct Error(Box<Details>);
 
 struct Details {
@@ -143,6 +153,7 @@ impl std::error::Error for Error {
     }
 }
 
+// These two are for `?` in this crate. No public call gives an inner crate's error, so no caller can use them.
 #[doc(hidden)]
 impl From<whilst_query::RunError> for Error {
     fn from(error: whilst_query::RunError) -> Self {

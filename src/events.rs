@@ -9,6 +9,13 @@ use crate::feed::{bare_source, gap_warning};
 use crate::time::Period;
 use crate::{Error, Record, Result, Store, Timestamp};
 
+impl Store {
+    /// Reads events back in the order they were appended.
+    pub fn events(&self) -> EventsBuilder {
+        EventsBuilder { store: self.clone(), types: Vec::new(), period: Period::default() }
+    }
+}
+
 /// A choice of stored events. See [`Store::events`].
 #[derive(Debug, Clone)]
 #[must_use = "nothing is read until `run` or `count`"]
@@ -19,10 +26,6 @@ pub struct EventsBuilder {
 }
 
 impl EventsBuilder {
-    pub(crate) fn new(store: &Store) -> Self {
-        EventsBuilder { store: store.clone(), types: Vec::new(), period: Period::default() }
-    }
-
     /// Keeps this type, and any others that are named. With none named, all events are kept and no facts.
     pub fn of_type(mut self, type_name: &str) -> Self {
         self.types.push(type_name.to_owned());

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use whilst_query::Firing;
 
-use crate::json::{self, ListOf, MapOf, Shown, ShownRecord};
+use crate::value::json::{self, ListOf, MapOf, Shown, ShownRecord};
 use crate::{Record, Result, Timestamp, Value};
 
 /// One firing of a rule, or one row of a query.
@@ -73,6 +73,26 @@ impl Match {
 
     /// Reads the bindings into a struct whose fields are named after the variables. An event is a nested struct, and
     /// a time is a [`Timestamp`] or anything else that reads RFC 3339 text.
+    ///
+    /// ```
+    /// # use serde_json::json;
+    /// # use whilst::{Rules, Session, Timestamp};
+    /// #[derive(serde::Deserialize)]
+    /// struct Alert {
+    ///     since: Timestamp,
+    ///     celsius: f64,
+    /// }
+    ///
+    /// let rules = Rules::compile(
+    ///     "declare Reading @role(event) @timestamp(ts)  ts : Date  celsius : double  end
+    ///      rule Hot when Reading( $since : ts, $celsius : celsius > 90 ) then end",
+    /// )?;
+    /// # let mut session = Session::new(&rules)?;
+    /// session.rows("Reading", [json!({"ts": "2026-01-01T00:00:00Z", "celsius": 95.5})])?;
+    /// let alert: Alert = session.drain()?[0].deserialize()?;
+    /// assert_eq!((alert.since, alert.celsius), ("2026-01-01".parse()?, 95.5));
+    /// # Ok::<(), whilst::Error>(())
+    /// ```
     pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T> {
         json::from_fields(self.firing.names.iter().map(String::as_str), &self.firing.values)
     }

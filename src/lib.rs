@@ -29,13 +29,24 @@
 //! assert_eq!(found[0].get("id"), Some(7.into()));
 //! # Ok::<(), whilst::Error>(())
 //! ```
+//!
+//! # Cargo features
+//!
+//! `text`, which is on by default, keeps an index of `@text` fields. Without it `search` gives the same answers by
+//! reading every row.
+//!
+//! # What is promised
+//!
+//! A program written against this release works with every later one, and a store that it writes opens in them. An enum
+//! or a struct marked `#[non_exhaustive]` may grow, a serialized report may gain fields, and a trait may gain methods
+//! that have defaults. The wording of messages and of printed reports may change.
 #![warn(missing_docs)]
 
+mod diagnostic;
 mod error;
 mod events;
 mod feed;
 mod found;
-mod json;
 mod live;
 mod monitor;
 mod params;
@@ -51,11 +62,12 @@ mod value;
 mod why;
 mod write;
 
+pub use diagnostic::Diagnostic;
 pub use error::{Error, ErrorKind, Result};
 pub use events::{Events, EventsBuilder};
 pub use found::{Match, Output};
 pub use monitor::{Clock, Journal, LateEvent, Monitor, MonitorBuilder, Start};
-pub use rules::{Aggregate, BindingType, Diagnostic, Explanation, RuleInfo, Rules, RulesBuilder};
+pub use rules::{Aggregate, BindingType, Explanation, RuleInfo, Rules, RulesBuilder};
 pub use run::{Matches, Run, Slice, Summary};
 pub use schema::{FieldInfo, TypeInfo, ValueType};
 pub use session::{Session, SessionBuilder};
@@ -65,3 +77,8 @@ pub use upkeep::{Retention, Status, Verification};
 pub use value::{Record, Value};
 pub use why::{Question, Why};
 pub use write::{Columns, Receipt, Target, Write};
+
+// The crash tests put a simulated disk under the store, which no public call can do.
+#[cfg(test)]
+#[path = "../tests/crash/mod.rs"]
+mod crash;

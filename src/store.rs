@@ -5,19 +5,31 @@ use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use serde::Serialize;
 use tempfile::TempDir;
 use whilst_storage::{Access, Log, Options};
 
-use crate::{
-    Error, ErrorKind, EventsBuilder, Journal, MonitorBuilder, Receipt, Result, Rules, Run, Target, TimeSource,
-    TypeInfo, Write,
-};
+use crate::{Error, ErrorKind, Result, Rules, TimeSource, TypeInfo};
 
 /// A durable log of events and facts in a directory, with its types and monitors.
 ///
 /// Clones share one open store, and may be used from any thread. Several processes may open it too: writers take turns,
 /// and readers never wait.
+///
+/// ```
+/// use serde_json::json;
+/// use whilst::{Rules, Store};
+///
+/// # let scratch = tempfile::tempdir()?;
+/// # let dir = scratch.path().join("shop.db");
+/// let store = Store::create(&dir)?;
+/// store.declare(&Rules::compile("declare Order @role(event) @timestamp(ts)  ts : Date  id : long  end")?)?;
+/// let receipt = store.append("Order", [json!({"ts": "2026-01-01T00:00:00Z", "id": 7})])?;
+/// assert_eq!(receipt.seqs, 1..2);
+/// drop(store);
+///
+/// assert_eq!(Store::open_read_only(&dir)?.events().count()?, 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct Store {
     pub(crate) log: Log,
@@ -80,55 +92,9 @@ impl Store {
         Ok(self.log.snapshot()?.types().into_iter().map(TypeInfo).collect())
     }
 
-    /// Appends rows of one type, all or none. They are durable when this returns. See [`Write::rows`].
-    pub fn append<T: Serialize>(
-        &self,
-        target: impl Into<Target>,
-        rows: impl IntoIterator<Item = T>,
-    ) -> Result<Receipt> {
-        let mut write = self.write();
-        write.rows(target, rows)?;
-        write.commit()
-    }
-
-    /// Begins a write of several parts.
-    pub fn write(&self) -> Write {
-        Write::new(self.clone())
-    }
-
-    /// The input position that [`Write::position`] last committed under this name.
+    /// The input position that [`Write::position`](crate::Write::position) last committed under this name.
     pub fn position(&self, name: &str) -> Result<Option<Vec<u8>>> {
         Ok(self.log.position(name.as_bytes())?)
-    }
-
-    /// Runs the rules over the stored events as time passed, giving their firings in order.
-    pub fn replay(&self, rules: &Rules) -> Run {
-        Run::new(self, rules, None)
-    }
-
-    /// Gives every match of a query, or of a rule's conditions, over the stored events. There is no flow of time.
-    pub fn query(&self, rules: &Rules, name: &str) -> Run {
-        Run::new(self, rules, Some(name))
-    }
-
-    /// Reads events back in the order they were appended.
-    pub fn events(&self) -> EventsBuilder {
-        EventsBuilder::new(self)
-    }
-
-    /// Creates or resumes a monitor, which runs the rules on events as they are appended.
-    pub fn monitor(&self, name: &str, rules: &Rules) -> MonitorBuilder {
-        MonitorBuilder::new(self, name, rules)
-    }
-
-    /// What a monitor has stored so far. The monitor may be running, here or in another process.
-    pub fn journal(&self, monitor: &str) -> Result<Journal> {
-        Journal::open(self, self.log.snapshot()?, monitor)
-    }
-
-    /// Asks why rules fired, or why they did not.
-    pub fn why(&self) -> crate::Question {
-        crate::Question::new(self)
     }
 }
 
@@ -159,7 +125,7 @@ impl Commits {
 #[derive(Clone)]
 #[must_use]
 pub struct StoreBuilder {
-    options: Options,
+    pub(crate) options: Options,
 }
 
 impl StoreBuilder {
@@ -204,12 +170,6 @@ impl StoreBuilder {
         self.options.durable = false;
         let store = self.create(dir.path())?;
         Ok(Store { _temporary: Some(Arc::new(dir)), ..store })
-    }
-
-    /// Not part of the API: the crash tests put a simulated disk under the store.
-    #[doc(hidden)]
-    pub fn with_internal_options(options: Options) -> Self {
-        StoreBuilder { options }
     }
 
     fn access(self, dir: &Path, access: Access) -> Result<Store> {

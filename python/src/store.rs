@@ -79,7 +79,7 @@ impl Store {
         values: Vec<(String, Vec<Plain>)>,
     ) -> Result<(u64, u64)> {
         self.work(py, |store| {
-            let mut columns = Columns::new().rows(rows);
+            let mut columns = Columns::new().row_count(rows);
             columns = crate::columns::add_table(columns, &table.0.schema(), table.0.record_batches())?;
             for (name, values) in values {
                 columns = columns.values(&name, values.into_iter().map(|value| value.0));

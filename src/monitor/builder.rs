@@ -54,10 +54,11 @@ pub struct MonitorBuilder {
     label: Option<String>,
 }
 
-impl MonitorBuilder {
-    pub(crate) fn new(store: &Store, name: &str, rules: &Rules) -> Self {
+impl Store {
+    /// Creates or resumes a monitor, which runs the rules on events as they are appended.
+    pub fn monitor(&self, name: &str, rules: &Rules) -> MonitorBuilder {
         MonitorBuilder {
-            store: store.clone(),
+            store: self.clone(),
             name: name.to_owned(),
             rules: rules.clone(),
             start: Start::default(),
@@ -71,7 +72,9 @@ impl MonitorBuilder {
             label: None,
         }
     }
+}
 
+impl MonitorBuilder {
     /// Where it begins to report. This counts only when the monitor is created.
     pub fn start(self, start: Start) -> Self {
         MonitorBuilder { start, ..self }
@@ -178,6 +181,9 @@ impl MonitorBuilder {
         let mut worker = Worker::new(log, name, planned, timing, driver, state)?;
         // Retention may have run during the warm-up.
         worker.begin(new_edition, || check_gaps(&log.snapshot()?))?;
+        if new_edition && old.is_some() {
+            notices.say("the rules, their parameters or their types have changed, and take over from here".to_owned());
+        }
         dropped.into_iter().for_each(|text| notices.say(text));
         Ok(worker)
     }

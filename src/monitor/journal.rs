@@ -17,12 +17,38 @@ use crate::{Match, Result, Rules, Store, Timestamp};
 /// What a monitor has stored. See [`Store::journal`].
 ///
 /// [`matches`](Journal::matches) reads the store as it is at each call. The rest is as of when the journal was opened.
+///
+/// ```
+/// # use serde_json::json;
+/// # use whilst::{Rules, Store};
+/// let rules = Rules::compile(
+///     "declare Beat @role(event) @timestamp(ts)  ts : long  end
+///      rule Silence when $last : Beat() not Beat( this after[1ms,5s] $last ) then end",
+/// )?;
+/// # let store = Store::temporary()?;
+/// let mut monitor = store.monitor("pulse", &rules).open()?;
+/// store.append("Beat", [0, 9000, 1000].map(|ts| json!({"ts": ts})))?;
+/// while monitor.catch_up()?.is_some() {}
+///
+/// let journal = store.journal("pulse")?;
+/// assert_eq!(journal.matches(0).next().unwrap()?.at().as_millis(), 5000);
+/// assert_eq!(journal.pending()?[0].at().as_millis(), 14000);
+/// assert_eq!(journal.late().next().unwrap()?.at().as_millis(), 1000);
+/// # Ok::<(), whilst::Error>(())
+/// ```
 #[derive(Debug, Clone)]
 pub struct Journal {
     store: Store,
     snapshot: Snapshot,
     monitor: String,
     state: State,
+}
+
+impl Store {
+    /// What a monitor has stored so far. The monitor may be running, here or in another process.
+    pub fn journal(&self, monitor: &str) -> Result<Journal> {
+        Journal::open(self, self.log.snapshot()?, monitor)
+    }
 }
 
 impl Journal {

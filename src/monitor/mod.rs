@@ -145,8 +145,8 @@ impl Monitor {
         self.worker.iter_mut().flat_map(|worker| worker.driver.pending()).map(Match::new).collect()
     }
 
-    /// Takes what an operator should hear of: late events, events dated far ahead, pending matches that a change of
-    /// rules dropped, and gaps in the log.
+    /// Takes what an operator should hear of: late events, events dated far ahead, a change of rules and the
+    /// pending matches that it dropped, and gaps in the log.
     pub fn notices(&mut self) -> Vec<String> {
         self.notices.take()
     }

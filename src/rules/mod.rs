@@ -4,7 +4,6 @@
 //! its text, and is checked again whenever it meets other stored types than it was checked against.
 
 mod binding;
-mod diagnostic;
 mod explain;
 mod plugin;
 
@@ -12,7 +11,6 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use binding::BindingType;
-pub use diagnostic::Diagnostic;
 pub use explain::Explanation;
 pub use plugin::Aggregate;
 use whilst_query::check::{Environment, check_conditions, check_file};
@@ -21,9 +19,9 @@ use whilst_query::program::{Program, Rule, RuleKind};
 use whilst_query::{analyse, explain};
 use whilst_storage::model::TypeDef;
 
-use crate::{Error, Result, TypeInfo, Value, ValueType};
+use crate::{Diagnostic, Error, Result, TypeInfo, Value, ValueType};
 
-/// Rule text, and how it is read.
+/// Rule text, and how it is read. A monitor stores it, so these names are part of the format.
 #[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Source {
     pub file_name: String,
@@ -32,7 +30,26 @@ pub(crate) struct Source {
     pub skip_actions: bool,
 }
 
+impl Source {
+    fn place<'a>(&self, found: impl IntoIterator<Item = &'a whilst_query::diagnostic::Diagnostic>) -> Vec<Diagnostic> {
+        found.into_iter().map(|inner| Diagnostic::new(inner, &self.file_name, &self.text)).collect()
+    }
+}
+
 /// Declarations, rules and queries that have been checked. They are cheap to clone, and can run on many stores.
+///
+/// ```
+/// use whilst::Rules;
+///
+/// let types = "declare Order @role(event) @timestamp(ts)  ts : Date  amount : double  end";
+/// let rules = Rules::compile(&format!("{types} rule Large when $order : Order( amount > 100 ) then end"))?;
+/// assert_eq!(rules.iter().next().unwrap().bindings(), ["order"]);
+///
+/// let text = format!("{types} rule Large when Order( amuont > 100 ) then end");
+/// let error = Rules::compile(&text).unwrap_err();
+/// assert_eq!(&text[error.diagnostics()[0].span()], "amuont");
+/// # Ok::<(), whilst::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Rules(Arc<Checked>);
 
@@ -93,10 +110,10 @@ impl Rules {
     pub(crate) fn check(source: Source, plugins: Plugins, stored: Vec<Arc<TypeDef>>) -> Result<Rules> {
         let environment = Environment { stored, plugins, skip_actions: source.skip_actions };
         let check = if source.bare_conditions { check_conditions } else { check_file };
-        let refuse = |found: Vec<_>| Error::in_rules(Diagnostic::all(&found, &source));
+        let refuse = |found: Vec<_>| Error::in_rules(source.place(&found));
         let program = check(&source.text, &environment).map_err(refuse)?;
         let of_timing = analyse(&program).map_err(refuse)?;
-        let mut warnings = Diagnostic::all(program.warnings.iter().chain(&of_timing), &source);
+        let mut warnings = source.place(program.warnings.iter().chain(&of_timing));
         warnings.sort_by_key(|warning| warning.span().start);
         Ok(Rules(Arc::new(Checked { source, environment, program, warnings })))
     }
@@ -129,7 +146,7 @@ impl Rules {
     }
 
     pub(crate) fn refuse(&self, found: &[whilst_query::diagnostic::Diagnostic]) -> Error {
-        Error::in_rules(Diagnostic::all(found, self.source()))
+        Error::in_rules(self.source().place(found))
     }
 }
 

@@ -11,6 +11,32 @@ use crate::{Value, ValueType};
 ///
 /// Its result must depend only on the values that are in its state, or a replay would differ from a monitor. It is
 /// never given a null.
+///
+/// ```
+/// use serde_json::json;
+/// use whilst::{Aggregate, Rules, Session, Value, ValueType};
+///
+/// struct Parity;
+///
+/// impl Aggregate for Parity {
+///     type State = i64;
+///
+///     fn input(&self) -> ValueType { ValueType::Long }
+///     fn output(&self) -> ValueType { ValueType::Long }
+///     fn start(&self) -> i64 { 0 }
+///     fn add(&self, state: &mut i64, value: &Value) { *state ^= value.as_i64().unwrap_or(0) }
+///     fn result(&self, state: &i64) -> Value { Value::Long(*state) }
+/// }
+///
+/// let rules = Rules::builder().aggregate("parity", Parity).compile(
+///     "declare Word  bits : long  end
+///      rule Check when accumulate( Word( $bits : bits ); $all : parity( $bits ) ) then end",
+/// )?;
+/// let mut session = Session::new(&rules)?;
+/// session.rows("Word", [json!({"bits": 0b110}), json!({"bits": 0b011})])?;
+/// assert_eq!(session.finish()?[0].get("all"), Some(0b101.into()));
+/// # Ok::<(), whilst::Error>(())
+/// ```
 pub trait Aggregate: Send + Sync + 'static {
     /// What is kept for one group.
     type State: Send + 'static;

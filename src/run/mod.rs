@@ -35,9 +35,40 @@ use crate::{Error, Journal, Result, Rules, Store, Timestamp, Value};
 type Progress = Box<dyn FnMut(u64, u64) + Send>;
 type Stop = Box<dyn FnMut() -> bool + Send>;
 
+impl Store {
+    /// Runs the rules over the stored events as time passed, giving their firings in order.
+    pub fn replay(&self, rules: &Rules) -> Run {
+        Run::new(self, rules, None)
+    }
+
+    /// Gives every match of a query, or of a rule's conditions, over the stored events. There is no flow of time.
+    pub fn query(&self, rules: &Rules, name: &str) -> Run {
+        Run::new(self, rules, Some(name))
+    }
+}
+
 /// A replay or a query that has not started. See [`Store::replay`] and [`Store::query`].
 ///
 /// It sees the log as it is when it starts, and keeps no writer waiting.
+///
+/// ```
+/// use serde_json::json;
+/// use whilst::{Rules, Store, Timestamp};
+///
+/// let rules = Rules::compile(
+///     "declare Order @role(event) @timestamp(ts)  ts : long  amount : double  end
+///      query Above( double $least )  Order( $amount : amount >= $least )  end",
+/// )?;
+/// let store = Store::temporary()?;
+/// store.declare(&rules)?;
+/// store.append("Order", (1..=9).map(|n| json!({"ts": n * 1000, "amount": n * 100})))?;
+///
+/// let above = || store.query(&rules, "Above").param("least", 500.0);
+/// assert_eq!(above().count()?.matched, 5);
+/// let first = above().range(Timestamp::from_millis(8000)..).run()?.next().unwrap()?;
+/// assert_eq!(first.get("amount"), Some(800.0.into()));
+/// # Ok::<(), whilst::Error>(())
+/// ```
 #[must_use = "nothing runs until `run` or `count`"]
 pub struct Run {
     store: Store,

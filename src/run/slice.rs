@@ -14,6 +14,22 @@ use crate::{Error, ErrorKind, Result, Store, Timestamp, TypeInfo};
 /// [`Run::slices`](crate::Run::slices).
 ///
 /// It serializes as opaque bytes, which the same version of this library reads back.
+///
+/// ```
+/// # use serde_json::json;
+/// # use whilst::{Rules, Store, Summary};
+/// # let rules = Rules::compile("declare Tick @role(event) @timestamp(ts) ts : long end  rule Each when Tick() then end")?;
+/// # let store = Store::temporary()?;
+/// # store.declare(&rules)?;
+/// store.append("Tick", (0..100).map(|ts| json!({"ts": ts})))?;
+/// let slices = store.replay(&rules).slices(4)?;
+/// store.append("Tick", [json!({"ts": 50})])?;
+///
+/// // Each of these could run in another process. None sees the later row.
+/// let parts = slices.iter().map(|slice| store.replay(&rules).slice(slice).count());
+/// assert_eq!(Summary::join(parts.collect::<Result<Vec<_>, _>>()?).matched, 100);
+/// # Ok::<(), whilst::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Slice {
     pub(super) run: Arc<Pinned>,

@@ -46,7 +46,7 @@ impl Store {
         Ok(Verification { sound: damage.is_empty(), rows, blocks, bytes, damage })
     }
 
-    /// Records how long a type is kept. Running monitors apply it as they go, and so does [`retain`](Store::retain).
+    /// Records how long a type is kept. Running monitors apply it as they go, and so does [`compact`](Store::compact).
     pub fn set_retention(&self, type_name: &str, retention: Retention) -> Result<()> {
         let snapshot = self.log.snapshot()?;
         snapshot.type_def(type_name).ok_or_else(|| Error::unknown_type(type_name, &snapshot.types()))?;
@@ -58,14 +58,10 @@ impl Store {
         Ok(self.log.write(|txn| txn.set_retention(type_name, stored))?)
     }
 
-    /// Removes every row that the policies let go, gives the space back, and says how many rows went.
-    pub fn retain(&self) -> Result<u64> {
+    /// Removes every row that [retention](Store::set_retention) lets go, and says how many. It also gives dead space
+    /// back to the disk, and rebuilds a missing text index.
+    pub fn compact(&self) -> Result<u64> {
         Ok(self.log.compact()?.rows)
-    }
-
-    /// Applies retention, rewrites the files that have dead space, and rebuilds a missing text index.
-    pub fn compact(&self) -> Result<()> {
-        self.retain().map(drop)
     }
 
     /// Copies the store, as it is at one instant, into a directory that is missing or empty. Others may go on writing.

@@ -10,19 +10,19 @@ type Metric<T> = (&'static str, &'static str, fn(&T) -> Option<f64>);
 const OF_STORE: [Metric<Status>; 4] = [
     ("rows", "Events and facts in the store.", |it| Some(it.rows as f64)),
     ("appended_total", "Events and facts ever appended.", |it| Some(it.last_seq as f64)),
-    ("disk_bytes", "Size of the store's files.", |it| Some(it.bytes as f64)),
-    ("horizon_seconds", "Latest event time in the log.", |it| seconds(it.horizon)),
+    ("disk_bytes", "Size of the store's files.", |it| Some(it.disk_bytes as f64)),
+    ("horizon_timestamp_seconds", "Latest event time in the log.", |it| seconds(it.horizon)),
 ];
 
 const OF_STREAM: [Metric<StreamStatus>; 3] = [
     ("type_rows", "Rows of a type on a stream.", |it| Some(it.rows as f64)),
-    ("type_bytes", "Size of those rows.", |it| Some(it.bytes as f64)),
-    ("type_last_seconds", "Latest entry time of those rows.", |it| seconds(it.last)),
+    ("type_disk_bytes", "Size of those rows.", |it| Some(it.disk_bytes as f64)),
+    ("type_last_timestamp_seconds", "Latest entry time of those rows.", |it| seconds(it.last)),
 ];
 
 const OF_MONITOR: [Metric<MonitorStatus>; 10] = [
     ("monitor_running", "1 while a process has the monitor open.", |it| Some(u8::from(it.running).into())),
-    ("monitor_clock_seconds", "The monitor's clock.", |it| seconds(it.clock)),
+    ("monitor_clock_timestamp_seconds", "The monitor's clock.", |it| seconds(it.clock)),
     ("monitor_lag_seconds", "How far its matches trail the latest event time.", |it| it.lag_seconds),
     ("monitor_unread_rows", "Rows that it has not read.", |it| Some(it.unread as f64)),
     ("monitor_matches_total", "Matches stored.", |it| Some(it.matches as f64)),
@@ -30,7 +30,7 @@ const OF_MONITOR: [Metric<MonitorStatus>; 10] = [
     ("monitor_pending_matches", "Matches that wait for a deadline.", |it| Some(it.pending as f64)),
     ("monitor_late_events_total", "Events that came too late.", |it| Some(it.late as f64)),
     ("monitor_state_bytes", "Memory that its rules' state takes.", |it| Some(it.state_bytes as f64)),
-    ("monitor_disk_bytes", "Size of its matches, journal and checkpoints.", |it| Some(it.stored_bytes as f64)),
+    ("monitor_disk_bytes", "Size of its matches, journal and checkpoints.", |it| Some(it.disk_bytes as f64)),
 ];
 
 impl Status {

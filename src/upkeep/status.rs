@@ -17,7 +17,7 @@ use whilst_query::check::show_duration;
 pub struct Status {
     pub(super) rows: u64,
     pub(super) last_seq: u64,
-    pub(super) bytes: u64,
+    pub(super) disk_bytes: u64,
     origin: Option<Timestamp>,
     pub(super) horizon: Option<Timestamp>,
     pub(super) types: Vec<TypeStatus>,
@@ -39,7 +39,7 @@ pub(super) struct TypeStatus {
 pub(super) struct StreamStatus {
     pub name: String,
     pub rows: u64,
-    pub bytes: u64,
+    pub disk_bytes: u64,
     first: Option<Timestamp>,
     pub last: Option<Timestamp>,
     removed_to: Option<Timestamp>,
@@ -63,7 +63,7 @@ pub(super) struct MonitorStatus {
     pub pending: u64,
     pub late: u64,
     pub state_bytes: u64,
-    pub stored_bytes: u64,
+    pub disk_bytes: u64,
 }
 
 impl Status {
@@ -90,7 +90,7 @@ impl Status {
         Ok(Status {
             rows: streams.iter().map(|info| info.rows).sum(),
             last_seq: snapshot.end().seq,
-            bytes: sizes.index + sizes.segments + sizes.text,
+            disk_bytes: sizes.index + sizes.segments + sizes.text,
             origin: snapshot.origin().map(Timestamp),
             horizon,
             types: types.collect(),
@@ -116,7 +116,7 @@ impl StreamStatus {
     fn of(info: &StreamInfo) -> StreamStatus {
         let (first, last) = info.entries.map(|(first, last)| (Timestamp(first), Timestamp(last))).unzip();
         let removed_to = info.removed.map(|removed| Timestamp(removed.end));
-        StreamStatus { name: info.stream.to_string(), rows: info.rows, bytes: info.bytes, first, last, removed_to }
+        StreamStatus { name: info.stream.to_string(), rows: info.rows, disk_bytes: info.bytes, first, last, removed_to }
     }
 }
 
@@ -148,7 +148,7 @@ impl MonitorStatus {
             pending: state.pending,
             late: lists[1].last,
             state_bytes: state.state_bytes,
-            stored_bytes: lists.iter().map(|list| list.bytes).sum(),
+            disk_bytes: lists.iter().map(|list| list.bytes).sum(),
             clock_kind: state.marks.kind,
             label: state.settings.label,
         })
@@ -164,7 +164,7 @@ impl MonitorStatus {
             ("lag", format!("{} rows unread{}", self.unread, lag.unwrap_or_default())),
             ("matches", format!("{} stored, {} undelivered, {} pending", self.matches, self.undelivered, self.pending)),
             ("late", self.late.to_string()),
-            ("size", format!("{} in memory, {} on disk", size_text(self.state_bytes), size_text(self.stored_bytes))),
+            ("size", format!("{} in memory, {} on disk", size_text(self.state_bytes), size_text(self.disk_bytes))),
         ];
         rows.into_iter().map(|(name, value)| vec![name.to_owned(), value]).collect()
     }
@@ -181,7 +181,7 @@ impl TypeStatus {
             [self.name.clone(), self.role.to_owned()].into_iter().chain(cells).chain([kept.clone()]).collect()
         };
         let of_stream = |it: &StreamStatus| {
-            row([it.name.clone(), it.rows.to_string(), size_text(it.bytes), or_dash(it.first), or_dash(it.last)])
+            row([it.name.clone(), it.rows.to_string(), size_text(it.disk_bytes), or_dash(it.first), or_dash(it.last)])
         };
         match &self.streams[..] {
             [] => vec![row(["-", "0", "0 B", "-", "-"].map(str::to_owned))],
@@ -196,7 +196,7 @@ fn or_dash(time: Option<Timestamp>) -> String {
 
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = format!("{} rows, {} on disk", self.rows, size_text(self.bytes));
+        let mut text = format!("{} rows, {} on disk", self.rows, size_text(self.disk_bytes));
         if let Some((origin, horizon)) = self.origin.zip(self.horizon) {
             text += &format!(", from {origin} to {horizon}");
         }

@@ -3,13 +3,11 @@
 use std::fmt;
 
 use serde::Serialize;
-use serde_json::Value as Json;
 use whilst_storage::model::Value;
 
-use super::words::shortened;
-use crate::json::ShownRecord;
+use super::words::as_json;
 use crate::table::printable;
-use crate::{Match, Timestamp};
+use crate::{Match, Record, Timestamp};
 
 /// Why rules fired or did not, to print or to serialize. See [`Store::why`](crate::Store::why).
 ///
@@ -106,23 +104,23 @@ pub(super) struct Seen {
     pub end: Option<Timestamp>,
     /// The fields but for the timestamp, as `id=2 customer="Bruno"`.
     pub fields: String,
-    pub record: Json,
+    pub record: Record,
 }
 
 impl Seen {
     pub fn of(value: &Value, variable: Option<String>) -> Option<Seen> {
         let Value::Record(row) = value else { return None };
-        let (def, record) = (&row.def, serde_json::to_value(ShownRecord(row, None)).ok()?);
-        let fields = def.fields.iter().enumerate().filter(|(index, _)| def.timestamp != Some(*index));
-        let field = |name: &String| format!("{name}={}", shortened(record[name].to_string()));
+        let def = &row.def;
+        let fields = def.fields.iter().zip(&row.fields).enumerate().filter(|(index, _)| def.timestamp != Some(*index));
+        let fields = fields.map(|(_, (field, value))| format!("{}={}", field.name, as_json(value)));
         Some(Seen {
             name: row.seq.map_or_else(|| format!("an inserted {}", def.name), |seq| format!("{} @seq {seq}", def.name)),
             r#type: def.name.clone(),
             variable,
             start: row.interval.map(|(start, _)| Timestamp(start)),
             end: row.interval.map(|(_, end)| Timestamp(end)),
-            fields: fields.map(|(_, it)| field(&it.name)).collect::<Vec<_>>().join(" "),
-            record,
+            fields: fields.collect::<Vec<_>>().join(" "),
+            record: Record::new((**row).clone()),
         })
     }
 

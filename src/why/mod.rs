@@ -75,10 +75,11 @@ pub struct Question {
     max_memory: Option<usize>,
 }
 
-impl Question {
-    pub(crate) fn new(store: &Store) -> Self {
+impl Store {
+    /// Asks why rules fired, or why they did not.
+    pub fn why(&self) -> Question {
         Question {
-            store: store.clone(),
+            store: self.clone(),
             rules: None,
             monitor: None,
             rule: None,
@@ -94,7 +95,9 @@ impl Question {
             max_memory: None,
         }
     }
+}
 
+impl Question {
     /// Asks about a replay of these rules.
     pub fn rules(self, rules: &Rules) -> Self {
         Question { rules: Some(rules.clone()), ..self }
@@ -155,8 +158,8 @@ impl Question {
     }
 
     /// Explains at most this many matches of each rule, and as many that are blocked or pending. The default is 3.
-    pub fn limit(self, matches: usize) -> Self {
-        Question { limit: matches, ..self }
+    pub fn limit(self, matches: u64) -> Self {
+        Question { limit: usize::try_from(matches).unwrap_or(usize::MAX), ..self }
     }
 
     /// As [`Run::max_memory`](crate::Run::max_memory). A count that would need more, or by default over 1 GiB, is left out.

@@ -12,8 +12,8 @@ use super::spans::{self, Bound, Moment};
 use super::trial::{MOST_CANDIDATES, Trial};
 use super::verdict::asked_branch;
 use super::words::{Scene, counted, local, node, row, seq_of, shown, span_of, test};
-use crate::json::Shown;
 use crate::time::Period;
+use crate::value::json::Shown;
 use crate::{Match, Result};
 
 /// How far back a monitor's journal is searched for matches that look the same.

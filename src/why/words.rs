@@ -1,6 +1,5 @@
 //! Naming the parts of a rule and the rows that it binds, and small expressions about them.
 
-use serde_json::Value as Json;
 use whilst_query::diagnostic::Span;
 use whilst_query::program::{Branch, Comparison, Condition, Expr, ExprKind, LocalId, Part, Slot, Type};
 use whilst_query::type_of;
@@ -8,7 +7,7 @@ use whilst_storage::model::Value;
 
 use super::answer::Seen;
 use super::trial::Trial;
-use crate::json::Shown;
+use crate::value::json::Shown;
 
 const MOST_CHARS: usize = 200;
 
@@ -53,12 +52,16 @@ pub(super) fn shortened(text: String) -> String {
     text.char_indices().nth(MOST_CHARS).map_or_else(|| text.clone(), |(end, _)| format!("{}…", &text[..end]))
 }
 
+pub(super) fn as_json(value: &Value) -> String {
+    shortened(serde_json::to_string(&Shown(value)).unwrap_or_default())
+}
+
 /// Text is quoted, so that its spaces show.
 pub(super) fn shown(value: &Value) -> String {
     match value {
         Value::Date(time) => time.to_string(),
         Value::Double(number) if number.fract() == 0.0 && number.abs() < 1e15 => number.to_string(),
-        _ => shortened(serde_json::to_value(Shown(value)).unwrap_or(Json::Null).to_string()),
+        _ => as_json(value),
     }
 }
 

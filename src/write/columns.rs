@@ -12,6 +12,20 @@ use crate::{Error, Result, Timestamp, Value};
 ///
 /// A column of the field's own type is stored as it is, and a `Vec` is moved and not copied. Any other column is
 /// converted as [`Write::rows`](crate::Write::rows) converts a value.
+///
+/// ```
+/// # use whilst::{Columns, Rules, Store, Value};
+/// # let store = Store::temporary()?;
+/// store.declare(&Rules::compile("declare Tick @role(event) @timestamp(ts)  ts : long  symbol : String  end")?)?;
+/// let columns = Columns::new().i64("ts", vec![1000, 2000]).strings("symbol", ["AAA", ""]).nulls(&[false, true]);
+/// let mut write = store.write();
+/// write.columns("Tick", columns)?;
+/// write.commit()?;
+///
+/// let last = store.events().run()?.last().unwrap()?;
+/// assert_eq!(last.get("symbol"), Some(Value::Null));
+/// # Ok::<(), whilst::Error>(())
+/// ```
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct Columns {
@@ -83,7 +97,7 @@ impl Columns {
     }
 
     /// The number of rows. It is needed only when there is no column.
-    pub fn rows(self, count: usize) -> Self {
+    pub fn row_count(self, count: usize) -> Self {
         Columns { rows: Some(count), ..self }
     }
 

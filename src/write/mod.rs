@@ -15,6 +15,24 @@ use whilst_storage::model::{BadRow, Batch, Column, DEFAULT_STREAM, Ints, TypeDef
 
 use crate::{Error, Result, Store, Timestamp};
 
+impl Store {
+    /// Appends rows of one type, all or none. They are durable when this returns. See [`Write::rows`].
+    pub fn append<T: Serialize>(
+        &self,
+        target: impl Into<Target>,
+        rows: impl IntoIterator<Item = T>,
+    ) -> Result<Receipt> {
+        let mut write = self.write();
+        write.rows(target, rows)?;
+        write.commit()
+    }
+
+    /// Begins a write of several parts.
+    pub fn write(&self) -> Write {
+        Write { store: self.clone(), parts: Vec::new(), rows: 0, advances: Vec::new(), positions: Vec::new() }
+    }
+}
+
 /// A type, and the stream that its rows go on. A type's name converts into one on the stream `DEFAULT`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Target {
@@ -53,6 +71,24 @@ pub struct Receipt {
 ///
 /// It only buffers, and holds no lock until [`commit`](Write::commit). A call that fails adds nothing, and the
 /// [`Error`] names the first bad row and its field.
+///
+/// ```
+/// use whilst::{Columns, ErrorKind, Rules, Store};
+///
+/// let store = Store::temporary()?;
+/// store.declare(&Rules::compile("declare Tick @role(event) @timestamp(ts)  ts : long  price : double  end")?)?;
+/// let send = || {
+///     let mut write = store.write();
+///     write.columns("Tick", Columns::new().i64("ts", &[1000, 2000]).f64("price", &[9.5, 9.75]))?;
+///     write.position("feed", None, b"offset 2");
+///     write.commit()
+/// };
+/// send()?;
+/// // The position has moved, so a second try stores nothing.
+/// assert_eq!(send().unwrap_err().kind(), ErrorKind::Conflict);
+/// assert_eq!(store.events().count()?, 2);
+/// # Ok::<(), whilst::Error>(())
+/// ```
 #[derive(Debug)]
 #[must_use = "nothing is stored until `commit`"]
 pub struct Write {
@@ -77,10 +113,6 @@ struct Position {
 }
 
 impl Write {
-    pub(crate) fn new(store: Store) -> Self {
-        Write { store, parts: Vec::new(), rows: 0, advances: Vec::new(), positions: Vec::new() }
-    }
-
     /// Adds rows of a declared type. Each is a struct or a map whose keys are names of its fields.
     ///
     /// A field that is left out is null, and a key that names no field is an error unless it begins with `@`. A `Date`

@@ -1,8 +1,9 @@
 //! The public API, as a program that embeds it sees it.
-#![allow(clippy::unwrap_used)]
+#![allow(clippy::unwrap_used, clippy::panic)]
 
 mod clocks;
 mod evaluator;
+mod manual;
 mod monitors;
 mod plugins;
 mod recovery;
@@ -10,5 +11,6 @@ mod runs;
 mod sessions;
 mod slices;
 mod support;
+mod surface;
 mod upkeep;
 mod writes;

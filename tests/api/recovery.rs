@@ -41,7 +41,8 @@ fn new_rules_take_over_in_silence_and_say_what_they_drop() {
     assert_eq!(brief(&store.journal("m").unwrap().pending().unwrap()), [(65, 2), (70, 3)]);
     let mut monitor = store.monitor("m", &shop(&UNPAID.replace("$id : id", "$id : id != 2"))).open().unwrap();
     let notices = monitor.notices();
-    assert!(matches!(&notices[..], [only] if only.contains("dropped") && only.contains(r#""id":2"#)), "{notices:?}");
+    assert!(notices.len() == 2 && notices[0].contains("have changed"), "{notices:?}");
+    assert!(notices[1].contains("dropped") && notices[1].contains(r#""id":2"#), "{notices:?}");
     advance(&store, 99);
     settle(&mut monitor);
     assert_eq!(brief(&stored(&store, "m")), [(30, 1), (70, 3)]);

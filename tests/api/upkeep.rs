@@ -15,7 +15,7 @@ fn a_duration_removes_old_events_and_runs_say_so() {
     let store = store_for(&rules);
     put_many(&store, "Order", 0..100, Some);
     store.set_retention("Order", Retention::For(seconds(10))).unwrap();
-    assert_eq!((store.retain().unwrap(), orders(&store)), (89, 11));
+    assert_eq!((store.compact().unwrap(), orders(&store)), (89, 11));
     assert!(store.replay(&rules).count().unwrap().warnings[0].contains("retention has removed Order"));
     assert_eq!(store.events().run().unwrap().warnings().len(), 1);
     assert_eq!(store.replay(&rules).range(at(89)..).count().unwrap().warnings, [""; 0]);
@@ -30,10 +30,10 @@ fn needed_keeps_what_is_unread_and_the_lookback() {
     let mut monitor = store.monitor("m", &rules).open().unwrap();
     put(&store, "Tick", &[(0, 0)]);
     put_many(&store, "Order", 0..1000, Some);
-    assert_eq!(store.retain().unwrap(), 0);
+    assert_eq!(store.compact().unwrap(), 0);
     settle(&mut monitor);
     drop(monitor);
-    store.retain().unwrap();
+    store.compact().unwrap();
     assert!((31..100).contains(&orders(&store)) && store.events().of_type("Tick").count().unwrap() == 1);
     advance(&store, 2000);
     settle(&mut store.monitor("m", &rules).open().unwrap());
@@ -50,7 +50,7 @@ fn checkpoints_stand_in_for_removed_events_until_the_rules_change() {
         put_many(&store, "Order", round * 100..round * 100 + 100, |second| Some(second % 3));
         settle(&mut monitor);
         monitor.close().unwrap();
-        store.retain().unwrap();
+        store.compact().unwrap();
     }
     assert_eq!((brief(&stored(&store, "m")), orders(&store)), (vec![(0, 0), (1, 1), (2, 2)], 101));
     let changed = || store.monitor("m", &shop(&ONCE_A_DAY.replace("1d", "2d")));

@@ -8,10 +8,10 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
 use serde_json::json;
-use whilst::{ErrorKind, Match, Monitor, Result, Retention, Rules, Store, StoreBuilder};
 use whilst_storage::{Options, Tuning, model};
 
-use crate::sim::{Machine, Process, Random, STORE, Workload};
+use super::sim::{Machine, Process, Random, STORE, Workload};
+use crate::{ErrorKind, Match, Monitor, Result, Retention, Rules, Store, StoreBuilder};
 
 const COMMITS: usize = 8;
 const SCRIPTS: usize = 8;
@@ -83,12 +83,13 @@ impl Monitored {
 
     fn builder(&self, process: &Process) -> StoreBuilder {
         let hours = Arc::clone(&self.clock);
-        StoreBuilder::with_internal_options(Options {
+        let options = Options {
             clock: Arc::new(move || model::Timestamp::from_nanos(hours.load(Ordering::Relaxed) * 3_600_000_000_000)),
             disk: Arc::new(process.clone()),
             tuning: Tuning { block_rows: 16, tail_blocks: 4, segment_bytes: 2048 },
             ..Options::default()
-        })
+        };
+        StoreBuilder { options }
     }
 
     fn appender(&mut self, machine: &Machine) -> Result<Store> {

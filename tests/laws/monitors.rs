@@ -205,7 +205,6 @@ impl<'a> Trial<'a> {
         }
         if self.options.needed {
             self.store.compact()?;
-            self.store.retain()?;
         }
         self.open()
     }

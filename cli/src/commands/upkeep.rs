@@ -98,7 +98,7 @@ impl Retain {
             return Err(Failure::usage(format!("the store has no type `{name}`; `whilst status` lists them")));
         }
         self.policies.iter().try_for_each(|(name, retention)| store.set_retention(name, *retention))?;
-        messages::say(format_args!("removed {}", counted(store.retain()?, "row", "rows")));
+        messages::say(format_args!("removed {}", counted(store.compact()?, "row", "rows")));
         Ok(())
     }
 }
@@ -113,7 +113,8 @@ pub struct Compact {
 
 impl Compact {
     pub fn run(self) -> Result<()> {
-        Ok(stores().open(&self.store)?.compact()?)
+        stores().open(&self.store)?.compact()?;
+        Ok(())
     }
 }
 

@@ -52,7 +52,7 @@ pub struct Why {
     id: Option<u64>,
     /// Explain at most this many matches of each rule
     #[arg(long, value_name = "N", default_value_t = 3)]
-    limit: usize,
+    limit: u64,
     /// How the answer is printed
     #[arg(long, default_value = "text")]
     format: AnswerFormat,

@@ -39,7 +39,7 @@ impl Load {
         }
         let mut write = store.write();
         for part in &mut self.parts {
-            let empty = Columns::new().rows(part.rows);
+            let empty = Columns::new().row_count(part.rows);
             let columns = part.columns.drain(..).fold(empty, |columns, (field, column)| column.add_to(columns, &field));
             write.columns(Target::new(&part.type_name).stream(&part.stream), columns)?;
         }

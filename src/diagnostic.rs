@@ -5,8 +5,6 @@ use std::ops::Range;
 
 use whilst_query::diagnostic as inner;
 
-use super::Source;
-
 /// An error or a warning about a place in rule text. It prints with the lines that it points at.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Diagnostic {
@@ -15,12 +13,8 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    pub(super) fn all<'a>(found: impl IntoIterator<Item = &'a inner::Diagnostic>, source: &Source) -> Vec<Diagnostic> {
-        let place = |inner: &inner::Diagnostic| Diagnostic {
-            rendered: inner.render(&source.file_name, &source.text).trim_end().to_owned(),
-            inner: inner.clone(),
-        };
-        found.into_iter().map(place).collect()
+    pub(crate) fn new(inner: &inner::Diagnostic, file_name: &str, text: &str) -> Diagnostic {
+        Diagnostic { rendered: inner.render(file_name, text).trim_end().to_owned(), inner: inner.clone() }
     }
 
     /// What is wrong.

@@ -1,6 +1,7 @@
 //! Real monitors on a simulated disk that fails, fills up and loses power.
 //!
-//! `WHILST_LONG=1 cargo test --release --test crash -- --nocapture` is the long run.
+//! They are built into the library's own tests. `WHILST_LONG=1 cargo test --release --lib crash -- --nocapture` is the
+//! long run.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 #[path = "../../storage/tests/log/sim/mod.rs"]

@@ -1,12 +1,14 @@
 //! Single values, as callers give and get them.
 
+pub(crate) mod json;
+
 use std::fmt;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use whilst_storage::model;
 
-use crate::{Result, Timestamp, json};
+use crate::{Result, Timestamp};
 
 /// The value of a field, a variable or a parameter.
 #[derive(Debug, Clone, PartialEq)]
@@ -162,7 +164,7 @@ impl Record {
 
     /// Reads its fields into a struct.
     pub fn deserialize<T: DeserializeOwned>(&self) -> Result<T> {
-        crate::json::from_fields(self.inner.def.fields.iter().map(|field| field.name.as_str()), &self.inner.fields)
+        json::from_fields(self.inner.def.fields.iter().map(|field| field.name.as_str()), &self.inner.fields)
     }
 }
 

@@ -1,0 +1,99 @@
+//! Runs the code of `docs/embedding.md`. Each of its blocks stands here word for word.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::json;
+use whilst::{Columns, Match, Result, Rules, Session, Store, Target};
+
+use crate::support::at;
+
+const TEXT: &str = r#"
+    declare Order @role(event) @timestamp(ts)  ts : Date  id : long  amount : double  end
+    declare Ack   @role(event) @timestamp(ts)  ts : Date  id : long  end
+    declare Tick  @role(event) @timestamp(ts)  ts : long  price : double  end
+    rule Timeout when $o : Order( $id : id ) not Ack( id == $id, this after[0s,30s] $o ) from entry-point "trader" then end
+    query "Large orders"( double $least ) Order( amount >= $least ) end"#;
+
+#[derive(Debug, PartialEq, Deserialize)]
+struct Alert {
+    id: i64,
+}
+
+#[test]
+fn each_block_of_the_page_is_run_here() {
+    let bare = |code: &str| code.lines().map(str::trim).collect::<Vec<_>>().join("\n");
+    let (page, here) = (include_str!("../../docs/embedding.md"), bare(include_str!("manual.rs")));
+    let blocks: Vec<_> = page.split("```rust\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    assert!(!blocks.is_empty());
+    blocks.into_iter().for_each(|block| assert!(here.contains(&bare(block)), "no test runs\n{block}"));
+}
+
+#[test]
+fn the_page_does_what_it_says() -> Result<()> {
+    let (scratch, text) = (tempfile::tempdir().unwrap(), TEXT);
+    let dir = scratch.path().join("shop.db");
+    let orders = [json!({"ts": at(0), "id": 1, "amount": 20}), json!({"ts": at(4), "id": 2, "amount": 950})];
+
+    let rules = Rules::compile(text)?;
+    let store = Store::create(&dir)?;
+    store.declare(&rules)?;
+    store.append("Order", &orders)?;
+
+    let (acks, times, prices) = ([json!({"ts": at(2), "id": 1})], [1000, 2000], [9.5, 9.75]);
+    let (complete_before, stored_offset, next_offset) = (at(60), store.position("feed")?, 5_u64.to_le_bytes());
+
+    let mut write = store.write();
+    write.rows(Target::new("Ack").stream("trader"), &acks)?;
+    write.columns("Tick", Columns::new().i64("ts", &times).f64("price", &prices))?;
+    write.advance(complete_before);
+    write.position("feed", stored_offset.as_deref(), &next_offset);
+    write.commit()?;
+
+    let (monday, tuesday, mut alerts) = (at(0), at(86_400), Vec::new());
+
+    for found in store.replay(&rules).range(monday..tuesday).threads(4).run()? {
+        alerts.push(found?.deserialize::<Alert>()?);
+    }
+    let summary = store.query(&rules, "Large orders").param("least", 500.0).count()?;
+
+    assert_eq!((alerts, summary.matched), (vec![Alert { id: 2 }], 1));
+    let (workers, mut of_slices) = (2, Vec::new());
+
+    for slice in store.replay(&rules).slices_for(workers)? {
+        // This part can run in another process.
+        let matches = Store::open_read_only(&dir)?.replay(&rules).slice(&slice).run()?;
+        of_slices.extend(matches.collect::<Result<Vec<_>>>()?);
+    }
+
+    assert_eq!(of_slices.iter().map(Match::at).collect::<Vec<_>>(), [at(34)]);
+    let mut sent = Vec::new();
+    let mut send = |found: &Match| -> Result<()> {
+        sent.push(found.at());
+        Ok(())
+    };
+    let mut turns = 0..1;
+    let mut is_running = || turns.next().is_some();
+
+    let (lateness, idle) = (Duration::from_secs(5), Duration::from_secs(10));
+    let mut monitor = store.monitor("timeouts", &rules).lateness(lateness).idle(Some(idle)).open()?;
+    while is_running() {
+        for found in monitor.poll(Duration::from_secs(1))? {
+            send(&found)?;
+            monitor.ack(&found)?;
+        }
+        monitor.notices().iter().for_each(|notice| eprintln!("{notice}"));
+    }
+    monitor.close()?;
+
+    assert_eq!(sent, [at(34)]);
+    let now = at(60);
+
+    let mut session = Session::new(&rules)?;
+    session.rows("Order", &orders)?;
+    session.advance(now)?;
+    let matches = session.matches();
+
+    assert_eq!(matches.iter().map(Match::at).collect::<Vec<_>>(), [at(30), at(34)]);
+    Ok(())
+}
