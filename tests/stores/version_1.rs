@@ -1,0 +1,248 @@
+//! Format 1. Its store has tails and sealed blocks, a text index, facts, a type that grew, an advance, an input position,
+//! retention, and two monitors with editions, checkpoints, and pending, late and undelivered matches.
+
+use std::fmt::{Display, Write as _};
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::json;
+use tempfile::TempDir;
+use whilst::{ErrorKind, Match, Monitor, Result, Retention, Rules, Store, StoreBuilder, Target, Timestamp};
+
+/// Orders are numbered. The store has the first of these ranges, and the test appends the second.
+const PAST: Range<i64> = 0..60;
+const LATER: Range<i64> = 60..76;
+const MONITORS: [&str; 2] = ["timeouts", "state"];
+const CUSTOMERS: [&str; 4] = ["Ann", "Bjørn", "Chen", "Dara"];
+
+fn folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores/1")
+}
+
+fn text(file: &str) -> String {
+    fs::read_to_string(folder().join(file)).unwrap()
+}
+
+fn rules(text_of_rules: &str) -> Rules {
+    Rules::compile(&(text("types.drl") + text_of_rules)).unwrap()
+}
+
+fn at(second: i64) -> Timestamp {
+    Timestamp::from_millis((1_767_225_600 + second) * 1000)
+}
+
+fn builder() -> StoreBuilder {
+    Store::builder().time_source(|| at(3600))
+}
+
+fn append_orders(store: &Store, ids: Range<i64>) -> Result<()> {
+    let mut write = store.write();
+    for id in ids {
+        let (second, customer) = (id * 7, CUSTOMERS[(id * id / 3) as usize % 4]);
+        let amount = (id % 11 != 5).then_some((id * 37 % 61) as f64 + 0.1);
+        let tags = &["gift", "bulk"][..id as usize % 3];
+        let order = json!({"ts": at(second), "id": id, "customer": customer, "amount": amount, "rush": id % 5 == 3, "tags": tags});
+        write.rows("Order", [order])?;
+        if id % 3 != 1 {
+            let ack = json!({"ts": at(second + 2).as_millis() / 1000, "id": id});
+            write.rows(Target::new("Ack").stream("desk"), [ack])?;
+        }
+        if id % 6 == 4 {
+            write.rows("Call", [json!({"ts": at(second - 20), "length": 23_000, "customer": customer})])?;
+        }
+    }
+    write.commit().map(drop)
+}
+
+fn append_lines(store: &Store) -> Result<()> {
+    let line = |size| format!("declare Line @role(event) @timestamp(ts) ts : Date  text : String @text  {size} end");
+    store.declare(&rules(&line("size : long")))?;
+    let said = |n| if n % 1500 == 7 { "disk full on /var" } else { "all is well" };
+    store.append("Line", (0..4200).map(|n| json!({"ts": at(n / 20), "text": said(n), "size": n % 3})))?;
+    store.declare(&rules(&line("size : double  level : String")))?;
+    store.append("Line", [json!({"ts": at(300), "text": "Disk FULL again", "size": 0.5, "level": "warn"})]).map(drop)
+}
+
+fn open_monitors(store: &Store) -> Result<Vec<Monitor>> {
+    MONITORS.iter().map(|name| store.monitor(name, &rules(&text(&format!("{name}.drl")))).open()).collect()
+}
+
+fn catch_up(monitor: &mut Monitor) -> Result<Vec<Match>> {
+    let mut matches = Vec::new();
+    while let Some(found) = monitor.catch_up()? {
+        matches.extend(found);
+    }
+    Ok(matches)
+}
+
+/// Writes what the kept store holds. With `restarts`, the monitors stop on the way, and so take checkpoints.
+fn write_past(store: &Store, restarts: bool) -> Result<Vec<Monitor>> {
+    append_lines(store)?;
+    let customers = CUSTOMERS.iter().zip(["GOLD", "BASIC"].iter().cycle());
+    store.append("Customer", customers.map(|(name, tier)| json!({"name": name, "tier": tier, "credit": 500})))?;
+    store.append("Rate", ["GOLD", "BASIC"].map(|tier| json!({"since": at(0), "tier": tier, "percent": 100})))?;
+    store.append("Beat", [json!({"host": "web"})])?;
+    let lateness = Duration::from_secs(5);
+    let first_edition = rules(&text("timeouts.drl").replace("rule Rush", "rule Hurry"));
+    let timeouts = store.monitor("timeouts", &first_edition).lateness(lateness).param("least", 10.5);
+    let mut timeouts = timeouts.label("timeouts.drl").open()?;
+    store.monitor("state", &rules(&text("state.drl"))).lateness(lateness).open()?;
+    append_orders(store, 0..20)?;
+    let delivered = catch_up(&mut timeouts)?;
+    timeouts.ack(&delivered[delivered.len() - 1])?;
+    timeouts.close()?;
+
+    let mut monitors = open_monitors(store)?;
+    for ids in [20..35, 35..50, 50..PAST.end] {
+        let mut write = store.write();
+        write.rows("Customer", [json!({"name": "Ann", "tier": "GOLD", "credit": ids.end * 10})])?;
+        write.rows("Rate", [json!({"since": at(ids.start * 7), "tier": "GOLD", "percent": ids.end})])?;
+        write.commit()?;
+        append_orders(store, ids.clone())?;
+        let late = json!({"ts": at(ids.end * 7 - 40), "id": -ids.end, "customer": "Chen", "rush": true});
+        store.append("Order", [late])?;
+        monitors.iter_mut().try_for_each(|monitor| catch_up(monitor).map(drop))?;
+        if restarts {
+            monitors.into_iter().try_for_each(Monitor::close)?;
+            monitors = open_monitors(store)?;
+        }
+    }
+    let mut write = store.write();
+    write.advance(at(PAST.end * 7 - 8));
+    write.position("feed", None, b"offset 60");
+    write.commit()?;
+    Ok(monitors)
+}
+
+/// Appends the later orders, and gives what each monitor then gives.
+fn go_on(store: &Store, monitors: &mut [Monitor]) -> Result<Vec<Vec<Match>>> {
+    append_orders(store, LATER)?;
+    let mut write = store.write();
+    write.advance(at(LATER.end * 7 + 100));
+    write.commit()?;
+    monitors.iter_mut().map(catch_up).collect()
+}
+
+fn stored(store: &Store, monitor: &str) -> Result<Vec<Match>> {
+    store.journal(monitor)?.matches(0).collect()
+}
+
+/// A copy, since opening a store writes to it.
+fn kept_store() -> Result<(TempDir, Store)> {
+    fn copy(from: &Path, to: &Path) {
+        fs::create_dir_all(to).unwrap();
+        for path in fs::read_dir(from).unwrap().map(|entry| entry.unwrap().path()) {
+            let target = to.join(path.file_name().unwrap());
+            if path.is_dir() { copy(&path, &target) } else { fs::write(target, fs::read(path).unwrap()).unwrap() }
+        }
+    }
+    let dir = TempDir::new().unwrap();
+    copy(&folder().join("store"), dir.path());
+    let store = builder().open(dir.path())?;
+    Ok((dir, store))
+}
+
+fn section<T: Display>(page: &mut String, title: &str, lines: impl IntoIterator<Item = T>) {
+    writeln!(page, "## {title}").unwrap();
+    lines.into_iter().for_each(|line| writeln!(page, "{line}").unwrap());
+}
+
+/// What the store holds, and then what its monitors give once they are resumed.
+fn answers(store: &Store) -> Result<String> {
+    let mut page = String::new();
+    for name in ["Customer", "Rate", "Order", "Ack", "Call", "Beat"] {
+        let rows = store.events().of_type(name).run()?.collect::<Result<Vec<_>>>()?;
+        section(&mut page, name, rows.iter().map(|row| json_of(&(row.start(), row.end(), row))));
+    }
+    for conditions in [
+        r#"$line : Line( text search "disk full" )"#,
+        "accumulate( Line( $size : size ); $n : count(), $sum : sum( $size ) )",
+    ] {
+        let query = Rules::builder().types(store.types()?).compile_conditions(conditions)?;
+        section(&mut page, conditions, store.query(&query, "query").run()?.collect::<Result<Vec<_>>>()?);
+    }
+    section(&mut page, "timeouts: stored", stored(store, "timeouts")?);
+    for name in MONITORS {
+        let journal = store.journal(name)?;
+        section(&mut page, &format!("{name}: pending"), journal.pending()?);
+        section(&mut page, &format!("{name}: late"), journal.late().map(|late| json_of(&late.unwrap())));
+    }
+    let known = [0, stored(store, "state")?.len()];
+    let mut monitors = open_monitors(store)?;
+    assert!(monitors.iter_mut().all(|monitor| monitor.notices().is_empty()), "a monitor did not resume as it was");
+    for ((name, given), known) in MONITORS.iter().zip(go_on(store, &mut monitors)?).zip(known) {
+        section(&mut page, &format!("{name}: resumed"), &given[known..]);
+    }
+    Ok(page)
+}
+
+fn json_of(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).unwrap()
+}
+
+#[test]
+fn it_gives_the_answers_that_it_gave_when_it_was_written() -> Result<()> {
+    let (_dir, store) = kept_store()?;
+    assert!(store.verify()?.is_sound());
+    assert_eq!(store.position("feed")?.as_deref(), Some(&b"offset 60"[..]));
+    assert_eq!(store.journal("timeouts")?.label(), Some("timeouts.drl"));
+    let (found, expected) = (answers(&store)?, text("answers.txt"));
+    found.lines().zip(expected.lines()).for_each(|(found, expected)| assert_eq!(found, expected));
+    assert_eq!(found.lines().count(), expected.lines().count());
+    store.compact()?;
+    assert!(store.verify()?.is_sound());
+    Ok(())
+}
+
+#[test]
+fn its_monitors_go_on_as_if_they_had_never_stopped() -> Result<()> {
+    let twin = builder().temporary()?;
+    go_on(&twin, &mut write_past(&twin, false)?)?;
+    let (_dir, store) = kept_store()?;
+    assert!(twin.types()?.iter().eq(&store.types()?));
+    let before = stored(&store, "state")?.len();
+    go_on(&store, &mut open_monitors(&store)?)?;
+    for name in MONITORS {
+        assert_eq!(stored(&store, name)?, stored(&twin, name)?, "{name}");
+    }
+    let since = stored(&store, "state")?.split_off(before);
+    for rule in rules(&text("state.drl")).iter() {
+        assert!(since.iter().any(|found| found.rule() == rule.name()), "{rule:?} shows nothing of its state");
+    }
+    Ok(())
+}
+
+#[test]
+#[cfg(feature = "text")]
+fn its_text_index_is_used() -> Result<()> {
+    let (_dir, store) = kept_store()?;
+    let query = Rules::builder().types(store.types()?).compile_conditions(r#"Line( text search "disk" )"#)?;
+    let summary = store.query(&query, "query").count()?;
+    assert_eq!((summary.matched, summary.read), (4, 4));
+    Ok(())
+}
+
+#[test]
+fn only_its_checkpoint_has_the_state() -> Result<()> {
+    let (_dir, store) = kept_store()?;
+    let from_the_log = store.monitor("state", &rules(&(text("state.drl") + "rule New when Order() then end"))).open();
+    assert_eq!(from_the_log.unwrap_err().kind(), ErrorKind::Conflict);
+    Ok(())
+}
+
+#[test]
+#[ignore = "it wrote the store, which must never be written again"]
+fn write_the_store() -> Result<()> {
+    let dir = folder().join("store");
+    assert!(!dir.exists());
+    let store = builder().create(dir)?;
+    write_past(&store, true)?.into_iter().try_for_each(Monitor::close)?;
+    store.set_retention("Order", Retention::Needed)?;
+    store.set_retention("Ack", Retention::For(Duration::from_secs(200)))?;
+    assert!(store.compact()? > 0);
+    drop(store);
+    fs::write(folder().join("answers.txt"), answers(&kept_store()?.1)?).unwrap();
+    Ok(())
+}
