@@ -9,25 +9,14 @@ extern crate self as crc32fast;
 
 #[path = "../../storage/src/block/mod.rs"]
 mod block;
+#[path = "../../storage/src/codec/mod.rs"]
+mod codec;
 #[path = "../../storage/src/error.rs"]
 mod error;
 #[path = "../../storage/src/model/mod.rs"]
 mod model;
 #[path = "../../storage/src/pages.rs"]
 mod pages;
-
-#[path = "../../storage/src/index"]
-mod index {
-    mod codec;
-    pub(crate) use codec::{Codec, record};
-
-    pub mod blocks {
-        pub struct Unsealed {
-            pub summary: crate::block::Summary,
-            pub bytes: Vec<u8>,
-        }
-    }
-}
 
 use std::hint::black_box;
 use std::path::Path;

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use crate::catalog::Head;
-use crate::disk::Folder;
+use crate::disk::{Access, Folder};
 use crate::index::{self, Index, Table, Tx};
 use crate::lock::{self, Lock};
-use crate::{Access, Error, ErrorKind, Options, Result};
+use crate::options::Options;
+use crate::{Error, ErrorKind, Result};
 
 const FILE: &str = "FORMAT";
 const VERSION: u32 = 1;

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use redb::StorageBackend;
 
-use crate::disk::{File, Folder};
-use crate::{Access, Result};
+use crate::Result;
+use crate::disk::{Access, File, Folder};
 
 pub(crate) const FILE: &str = "LOCK";
 

@@ -5,9 +5,9 @@
 //! synced and can only be behind: one that is ahead of the index proves a loss.
 
 use crate::catalog::Head;
-use crate::disk::Folder;
+use crate::disk::{Access, Folder};
 use crate::index::{Index, Table};
-use crate::{Access, Result, lock};
+use crate::{Result, lock};
 
 fn note(commit: u64) -> Vec<u8> {
     let number = commit.to_le_bytes();

@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::{Array, Header, Rows, StoredColumn, StoredInts, StoredValues, Summary};
+use super::header::{Header, StoredColumn, StoredInts, StoredValues};
+use super::{Array, Rows, Summary, conform};
 use crate::model::{
-    Arrives, Batch, Buffer, Column, ColumnBuilder, ColumnData, Dictionary, Doubles, FieldType, Ints, Packed, Places,
-    SharedBytes, TypeDef, Value, WrongType,
+    Arrives, Batch, Buffer, Column, ColumnData, Dictionary, Doubles, FieldType, Ints, Packed, Places, SharedBytes,
+    TypeDef,
 };
 use crate::pages::Pages;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// A block that has not been touched yet.
 #[derive(Clone)]
@@ -67,33 +68,6 @@ impl Block {
 
     pub fn read_whole(&self, def: &TypeDef) -> Result<Rows> {
         self.read(def, &Vec::from_iter(0..def.fields.len()))
-    }
-}
-
-/// Turns the longs of a field that has become `double` into doubles, and back for a snapshot from before that.
-pub(crate) fn conform(def: &TypeDef, mut batch: Batch) -> Result<Batch> {
-    for (column, field) in batch.columns.iter_mut().zip(&def.fields) {
-        if let Some(column) = column.as_mut().filter(|column| !column.holds(&field.ty)) {
-            let mut conformed = ColumnBuilder::new(&field.ty);
-            let narrow = |row| as_long(column.value(row)).ok_or(WrongType);
-            let done = conformed.extend(column);
-            done.or_else(|_| (0..column.len()).try_for_each(|row| conformed.push(&narrow(row)?))).map_err(|_| {
-                Error::new(ErrorKind::Conflict, format!("field {} of {} has changed its type", field.name, def.name))
-            })?;
-            *column = conformed.finish();
-        }
-    }
-    Ok(batch)
-}
-
-/// The long that a double was made from, unless it is so large that it may have been rounded.
-fn as_long(value: Value) -> Option<Value> {
-    match value {
-        Value::Double(number) => {
-            (number.fract() == 0.0 && number.abs() < (1u64 << 53) as f64).then_some(Value::Long(number as i64))
-        }
-        Value::List(items) => items.into_iter().map(as_long).collect::<Option<_>>().map(Value::List),
-        other => Some(other),
     }
 }
 

@@ -1,8 +1,8 @@
 //! From rows to the bytes of a block.
 
+use super::header::{Header, StoredColumn, StoredInts, StoredList, StoredValues};
 use super::pack::{Packing, pack};
-use super::{Array, Header, Rows, Span, StoredColumn, StoredInts, StoredList, StoredValues, Summary, sorting};
-use crate::index::blocks::Unsealed;
+use super::{Array, Rows, Span, Summary, Unsealed, sorting};
 use crate::model::{Arrives, Column, ColumnData, Dictionary, Doubles, Ints, Places};
 use crate::{Error, ErrorKind, Result, pages};
 

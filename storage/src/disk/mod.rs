@@ -13,7 +13,15 @@ use redb::{BackendError, StorageBackend};
 pub(crate) use os::Os;
 
 use crate::model::SharedBytes;
-use crate::{Access, Error, Result};
+use crate::{Error, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// Creates it if it is not there.
+    Create,
+    Write,
+    Read,
+}
 
 pub trait Disk: Debug + Send + Sync {
     /// Its parent must exist.

@@ -8,8 +8,7 @@ use std::sync::Arc;
 use redb::StorageBackend;
 use redb::backends::FileBackend;
 
-use super::Disk;
-use crate::Access;
+use super::{Access, Disk};
 use crate::model::SharedBytes;
 
 #[derive(Debug)]

@@ -7,10 +7,11 @@
 
 use std::ops::Bound;
 
-use super::{Table, Tx, record};
+use super::{Table, Tx};
 use crate::Result;
-use crate::block::{Span, Summary};
+use crate::block::{Span, Summary, Unsealed};
 use crate::catalog::Series;
+use crate::codec::record;
 use crate::model::Arrives;
 
 /// Where a block is in a segment.
@@ -21,14 +22,6 @@ pub(crate) struct Sealed {
     pub offset: u64,
 }
 record!(Sealed { summary, segment, offset });
-
-/// A small block, which is held in the index itself.
-#[derive(Debug, Clone)]
-pub(crate) struct Unsealed {
-    pub summary: Summary,
-    pub bytes: Vec<u8>,
-}
-record!(Unsealed { summary, bytes });
 
 /// Which blocks are wanted. A search may find a few more.
 #[derive(Debug, Clone, Copy)]

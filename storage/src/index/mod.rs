@@ -4,9 +4,8 @@
 //! is cheap because it is small; each value has a checksum of its own; and a panic inside redb becomes an error.
 
 pub(crate) mod blocks;
-mod codec;
+mod catalog;
 mod tx;
-mod types;
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -16,12 +15,12 @@ use std::time::Duration;
 
 use redb::{CompactionMode, ConcurrencyMode, Database, ReadOnlyDatabase, ReadableDatabase, TransactionError};
 
-pub(crate) use codec::{Codec, choice, record};
 pub(crate) use tx::{Table, Tx};
 
-use crate::disk::Folder;
+use crate::disk::{Access, Folder};
 use crate::lock::{Lock, Waiting};
-use crate::{Access, Error, ErrorKind, Options, Result};
+use crate::options::Options;
+use crate::{Error, ErrorKind, Result};
 
 pub(crate) const FILE: &str = "index.redb";
 const CACHE_BYTES: usize = 4 << 20;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use redb::{ReadTransaction, ReadableTable, TableDefinition, WriteTransaction};
 
-use super::{Codec, Handle, Index};
+use super::{Handle, Index};
 use crate::Result;
+use crate::codec::Codec;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Table {

@@ -114,7 +114,7 @@ impl ColumnBuilder {
             Value::Double(value) => self.push_double(*value),
             Value::Date(value) => self.push_date(*value),
             Value::String(text) => self.push_str(text),
-            Value::List(list) => self.push_list(|items| list.iter().try_for_each(|item| items.push(item))),
+            Value::List(list) => self.push_list(list),
             Value::Record(_) => Err(WrongType),
         }
     }
@@ -131,7 +131,7 @@ impl ColumnBuilder {
     }
 
     #[inline]
-    pub fn push_bool(&mut self, value: bool) -> Result<(), WrongType> {
+    fn push_bool(&mut self, value: bool) -> Result<(), WrongType> {
         let Data::Boolean(values) = &mut self.data else { return Err(WrongType) };
         values.push(value.into());
         self.pushed()
@@ -139,7 +139,7 @@ impl ColumnBuilder {
 
     /// A column of doubles takes it too.
     #[inline]
-    pub fn push_long(&mut self, value: i64) -> Result<(), WrongType> {
+    fn push_long(&mut self, value: i64) -> Result<(), WrongType> {
         match &mut self.data {
             Data::Long(values) => values.push(value),
             Data::Double(values) => values.push(value as f64),
@@ -149,14 +149,14 @@ impl ColumnBuilder {
     }
 
     #[inline]
-    pub fn push_double(&mut self, value: f64) -> Result<(), WrongType> {
+    fn push_double(&mut self, value: f64) -> Result<(), WrongType> {
         let Data::Double(values) = &mut self.data else { return Err(WrongType) };
         values.push(value);
         self.pushed()
     }
 
     #[inline]
-    pub fn push_date(&mut self, value: Timestamp) -> Result<(), WrongType> {
+    fn push_date(&mut self, value: Timestamp) -> Result<(), WrongType> {
         let Data::Date(values) = &mut self.data else { return Err(WrongType) };
         values.push(value.as_nanos());
         self.pushed()
@@ -174,14 +174,14 @@ impl ColumnBuilder {
         self.pushed()
     }
 
-    /// Adds one list, of the items that `fill` pushes.
-    pub fn push_list<E: From<WrongType>>(&mut self, fill: impl FnOnce(&mut Self) -> Result<(), E>) -> Result<(), E> {
-        let Data::List { offsets, items } = &mut self.data else { return Err(WrongType.into()) };
+    fn push_list(&mut self, list: &[Value]) -> Result<(), WrongType> {
+        let Data::List { offsets, items } = &mut self.data else { return Err(WrongType) };
         let before = items.len();
-        let filled = fill(items).and_then(|()| if items.len() > LIMIT { Err(WrongType.into()) } else { Ok(()) });
+        let filled = list.iter().try_for_each(|item| items.push(item));
+        let filled = filled.and_then(|()| if items.len() > LIMIT { Err(WrongType) } else { Ok(()) });
         filled.inspect_err(|_| items.truncate(before))?;
         offsets.push(items.len() as u32);
-        Ok(self.pushed()?)
+        self.pushed()
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 mod batch;
 mod buffer;
 mod builder;
+mod column;
 mod doubles;
 mod evolve;
 mod ints;
@@ -13,9 +14,10 @@ mod time;
 mod value;
 pub mod words;
 
-pub use batch::{Batch, Column, ColumnData, Dictionary};
+pub use batch::Batch;
 pub use buffer::{Buffer, SharedBytes};
 pub use builder::{ColumnBuilder, WrongType};
+pub use column::{Column, ColumnData, Dictionary};
 pub use doubles::{Doubles, Places};
 pub use ints::{Ints, Packed};
 pub use rows::BadRow;

@@ -61,21 +61,6 @@ impl Batch {
     }
 }
 
-impl Column {
-    /// Whether its values are of type `ty`.
-    pub fn holds(&self, ty: &FieldType) -> bool {
-        match (&self.data, ty) {
-            (ColumnData::List { items, .. }, FieldType::List(item)) => items.holds(item),
-            (ColumnData::Boolean(_), FieldType::Boolean)
-            | (ColumnData::Long(_), FieldType::Long)
-            | (ColumnData::Double(_), FieldType::Double)
-            | (ColumnData::Date(_), FieldType::Date)
-            | (ColumnData::String { .. }, FieldType::String | FieldType::Enum(_)) => true,
-            _ => false,
-        }
-    }
-}
-
 /// Keeps the earliest bad row of all that the checks find.
 struct Rows<'a> {
     def: &'a TypeDef,

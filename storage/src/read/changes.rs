@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::vec;
 
 use super::{Snapshot, Source};
+use crate::Result;
 use crate::block::{Block, Rows};
-use crate::catalog::Owner;
+use crate::catalog::{LogPosition, Owner};
 use crate::index::blocks::Search;
 use crate::model::{Batch, Ints, Timestamp, TypeDef, Value};
-use crate::{LogPosition, Result};
 
 /// A bounded stretch of the log: rows, and then perhaps one advance.
 #[derive(Debug, Clone)]

@@ -3,12 +3,12 @@
 use std::ops::RangeInclusive;
 
 use super::changes::InOrder;
-use super::scan::Filter;
+use super::filter::Filter;
 use super::{Scan, Snapshot};
+use crate::Result;
 use crate::block::Span;
-use crate::catalog::Owner;
+use crate::catalog::{List, Owner};
 use crate::model::{Batch, ColumnData};
-use crate::{List, Result};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Entry {

@@ -10,7 +10,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::scan::Filter;
+use super::filter::Filter;
 use crate::Result;
 use crate::block::{Block, ROWS, Summary, concat, sorting};
 use crate::model::{Batch, Ints};

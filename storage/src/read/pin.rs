@@ -8,10 +8,11 @@ use std::sync::Arc;
 use super::Snapshot;
 use crate::block::{Rows, Summary};
 use crate::catalog::{Catalog, Head, Owner, Series, StoredType};
+use crate::codec::{Codec, record};
 use crate::index::blocks::Search;
-use crate::index::{Codec, record};
+use crate::log::Log;
 use crate::model::TypeDef;
-use crate::{Error, ErrorKind, Log, Result};
+use crate::{Error, ErrorKind, Result};
 
 struct Pin {
     head: Head,

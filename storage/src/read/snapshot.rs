@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use crate::Result;
 use crate::block::Span;
-use crate::catalog::{Catalog, Owner, Series};
+use crate::catalog::{Catalog, LogPosition, Monitor, Owner, Removed, Retention, Series};
 use crate::index::blocks::Search;
+use crate::log::Log;
 use crate::model::{Arrives, Timestamp, TypeDef};
-use crate::{Log, LogPosition, Monitor, Removed, Result, Retention};
 
 /// It holds no transaction and no lock, so it can be kept for any time. What it reads never has later rows.
 #[derive(Debug, Clone)]
@@ -28,8 +29,15 @@ pub struct StreamInfo {
     pub removed: Option<Removed>,
 }
 
+impl Log {
+    /// It takes microseconds when nothing was committed since the last one, so it can be used to poll.
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        Ok(Snapshot::new(self.clone(), self.latest_catalog()?))
+    }
+}
+
 impl Snapshot {
-    pub(crate) fn new(log: Log, catalog: Arc<Catalog>) -> Self {
+    pub(super) fn new(log: Log, catalog: Arc<Catalog>) -> Self {
         Snapshot { now: log.now(), log, catalog }
     }
 

@@ -1,11 +1,12 @@
 //! Without the `text` feature no shard is read or written, and a search reads every row.
 
 use super::Proposals;
+use crate::Result;
 use crate::block::Block;
 use crate::catalog::Catalog;
+use crate::log::Log;
 use crate::model::words::Terms;
-use crate::upkeep::Effort;
-use crate::{Log, Result};
+use crate::options::Effort;
 
 pub(crate) fn propose(_: &Log, _: u64, _: &[Block], _: &[(usize, Terms)]) -> Result<Proposals> {
     Ok(Proposals::default())

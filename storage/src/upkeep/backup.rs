@@ -4,10 +4,11 @@ use std::path::Path;
 
 use crate::block::Block;
 use crate::catalog::{Segment, segment_name};
-use crate::disk::Folder;
+use crate::disk::{Access, Folder};
 use crate::index::Table;
 use crate::index::blocks::Sealed;
-use crate::{Access, Error, ErrorKind, Log, Result, format};
+use crate::log::Log;
+use crate::{Error, ErrorKind, Result, format};
 
 impl Log {
     /// Makes `to`, which must be missing or empty, a store as this one is at one commit. Each block is verified as it

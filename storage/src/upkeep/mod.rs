@@ -7,7 +7,9 @@ mod verify;
 
 pub use verify::Verified;
 
-use crate::{Log, Result, format, index, text};
+use crate::log::Log;
+use crate::options::Effort;
+use crate::{Result, format, index, text};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Freed {
@@ -22,13 +24,6 @@ pub struct Sizes {
     pub index: u64,
     pub segments: u64,
     pub text: u64,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Effort {
-    /// Only what costs little beside what it frees.
-    Routine,
-    Thorough,
 }
 
 impl Log {

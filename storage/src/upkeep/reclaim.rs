@@ -1,10 +1,12 @@
 //! Moving the last blocks out of a segment, so that it can be unlinked.
 
-use super::Effort;
+use crate::Result;
 use crate::catalog::Segment;
 use crate::index::Table;
 use crate::index::blocks::Search;
-use crate::{Log, Result, Txn};
+use crate::log::Log;
+use crate::options::Effort;
+use crate::write::Txn;
 
 /// So that no other writer waits for long.
 const BLOCKS_PER_COMMIT: usize = 128;

@@ -4,13 +4,16 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::Effort;
-use crate::block::{Block, Span, Summary, encode};
-use crate::catalog::{Catalog, Owner, Series};
+use crate::Result;
+use crate::block::{Block, Span, Summary, Unsealed, encode};
+use crate::catalog::{Catalog, Owner, Removed, Retention, Series};
 use crate::index::Table;
-use crate::index::blocks::{Sealed, Search, Unsealed, key};
-use crate::model::{Role, Timestamp, TypeDef, Value};
-use crate::{Log, Removed, Result, Retention, ScanSpec, Snapshot, Source, Txn};
+use crate::index::blocks::{Sealed, Search, key};
+use crate::log::Log;
+use crate::model::{Ints, Role, Timestamp, TypeDef, Value};
+use crate::options::Effort;
+use crate::read::{ScanSpec, Snapshot, Source};
+use crate::write::Txn;
 
 /// So that no other writer waits for long.
 const BLOCKS_PER_COMMIT: usize = 64;
@@ -189,7 +192,7 @@ impl Pass<'_> {
             return Ok(None);
         }
         let rest = (!stay.is_empty()).then(|| encode(&rows.take(&stay), def.arrives)).transpose()?;
-        let last = |values: &crate::model::Ints| Span::of(&values.take(&go).to_vec()).last;
+        let last = |values: &Ints| Span::of(&values.take(&go).to_vec()).last;
         let (seq, end, entry) = (last(&rows.batch.seq), last(&rows.batch.end), last(rows.batch.entry(def.arrives)));
         Ok(thinned(go.len() as u64, seq as u64, end, entry, rest))
     }

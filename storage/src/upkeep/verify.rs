@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use crate::block::{Block, Span};
 use crate::catalog::{Catalog, Owner, Segment, Series};
+use crate::disk::Access;
 use crate::index::blocks::{Sealed, Search};
 use crate::index::{Index, Table, Tx};
+use crate::log::Log;
 use crate::model::TypeDef;
-use crate::{Access, Error, ErrorKind, Log, Result, format, text, witness};
+use crate::{Error, ErrorKind, Result, format, text, witness};
 
 /// The store is sound if `damage` is empty.
 #[derive(Debug, Default)]

@@ -16,11 +16,12 @@ use std::sync::Arc;
 pub use append::Append;
 
 use crate::block::Rows;
-use crate::catalog::{Catalog, Owner, Series, StoredType, missing, segment_name};
+use crate::catalog::{Catalog, LogPosition, Owner, Retention, Series, StoredType, missing, segment_name};
 use crate::disk::File;
 use crate::index::{Table, Tx};
+use crate::log::Log;
 use crate::model::{Batch, Column, ColumnData, FieldType, Ints, Timestamp, TypeDef};
-use crate::{Error, ErrorKind, Log, LogPosition, Result, Retention, witness};
+use crate::{Error, ErrorKind, Result, witness};
 
 pub struct Txn<'a> {
     log: &'a Log,

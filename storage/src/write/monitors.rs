@@ -1,9 +1,9 @@
 //! What a monitor stores: a small record, and lists of entries that grow as events do.
 
 use super::Txn;
-use crate::catalog::{Owner, missing};
+use crate::catalog::{List, Monitor, Owner, Removed, missing};
 use crate::model::{Batch, ColumnBuilder, FieldType, Ints, Timestamp};
-use crate::{Error, ErrorKind, List, Monitor, Removed, Result};
+use crate::{Error, ErrorKind, Result};
 
 impl Txn<'_> {
     pub fn monitor(&self, name: &str) -> Option<&Monitor> {

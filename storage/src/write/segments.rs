@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use super::Txn;
-use super::series::count_out;
 use crate::block::Summary;
 use crate::catalog::{Segment, Series, segment_name};
-use crate::disk::{File, Folder};
+use crate::disk::{Access, File, Folder};
 use crate::index::Table;
 use crate::index::blocks::{Sealed, key};
-use crate::{Access, Error, Result};
+use crate::{Error, Result};
 
 const LARGEST_SEGMENT: u64 = 1 << 30;
 /// A commit to many streams must not run out of file descriptors.
@@ -66,7 +65,7 @@ impl Txn<'_> {
     }
 
     pub(crate) fn remove_sealed(&mut self, series: &mut Series, block: &Sealed) -> Result<()> {
-        count_out(series, &block.summary);
+        series.count_out(&block.summary);
         self.release(series, block)
     }
 

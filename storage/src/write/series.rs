@@ -5,10 +5,10 @@
 
 use super::Txn;
 use crate::Result;
-use crate::block::{Rows, Span, Summary, encode};
+use crate::block::{Rows, Summary, Unsealed, encode};
 use crate::catalog::{Owner, Series, TailSize};
 use crate::index::Table;
-use crate::index::blocks::{Search, Unsealed, key};
+use crate::index::blocks::{Search, key};
 use crate::model::TypeDef;
 
 /// A tail that still has this many bytes after folding is sealed.
@@ -64,13 +64,13 @@ impl Txn<'_> {
     }
 
     pub(crate) fn add_sealed(&mut self, series: &mut Series, def: &TypeDef, block: &Unsealed) -> Result<()> {
-        count_in(series, def, &block.summary);
+        series.count_in(&block.summary, def.arrives);
         self.write_block(series, &block.summary, &block.bytes)
     }
 
     pub(crate) fn add_unsealed(&mut self, series: &mut Series, def: &TypeDef, block: &Unsealed) -> Result<()> {
         let (summary, TailSize { blocks, rows, bytes }) = (&block.summary, series.tail);
-        count_in(series, def, summary);
+        series.count_in(summary, def.arrives);
         series.tail = TailSize { blocks: blocks + 1, rows: rows + summary.rows, bytes: bytes + summary.len };
         self.tx.put(Table::Tail, &key(&[series.id, summary.seq.last]), block)
     }
@@ -78,7 +78,7 @@ impl Txn<'_> {
     pub(crate) fn remove_unsealed(&mut self, series: &mut Series, summary: &Summary) -> Result<()> {
         let TailSize { blocks, rows, bytes } = series.tail;
         series.tail = TailSize { blocks: blocks - 1, rows: rows - summary.rows, bytes: bytes - summary.len };
-        count_out(series, summary);
+        series.count_out(summary);
         self.tx.remove(Table::Tail, &key(&[series.id, summary.seq.last]))
     }
 
@@ -101,16 +101,4 @@ impl Txn<'_> {
         }
         Ok(())
     }
-}
-
-fn count_in(series: &mut Series, def: &TypeDef, summary: &Summary) {
-    series.rows += summary.rows;
-    series.bytes += summary.len;
-    series.last_seq = series.last_seq.max(summary.seq.last);
-    series.entries = series.entries.into_iter().chain([summary.entry(def.arrives)]).reduce(Span::with);
-}
-
-pub(super) fn count_out(series: &mut Series, summary: &Summary) {
-    series.rows -= summary.rows;
-    series.bytes -= summary.len;
 }

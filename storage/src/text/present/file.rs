@@ -12,8 +12,8 @@ use super::directory::PackedFiles;
 use super::{Shard, recipe};
 use crate::block::pack::{Packing, pack};
 use crate::block::{Array, Span};
+use crate::codec::{Codec, record};
 use crate::disk::Folder;
-use crate::index::{Codec, record};
 use crate::pages::{self, Pages};
 use crate::{Error, ErrorKind, Result};
 

@@ -13,10 +13,12 @@ pub(crate) use search::propose;
 pub(crate) use update::{after_commit, tidy};
 
 use crate::block::Span;
+use crate::codec::record;
 use crate::disk::Folder;
 use crate::index::blocks::{after, key};
-use crate::index::{Table, Tx, record};
-use crate::{ErrorKind, Log, Result, format};
+use crate::index::{Table, Tx};
+use crate::log::Log;
+use crate::{ErrorKind, Result, format};
 
 /// A longer word is indexed, and looked up, by this many of its first characters.
 const LONGEST_TERM: usize = 48;

@@ -11,10 +11,11 @@ use tantivy::{InvertedIndexReader, SegmentReader};
 
 use super::file::ShardFile;
 use super::{DICTIONARIES, Shard, dictionary, folder, recipe, shortened};
+use crate::Result;
 use crate::block::Block;
+use crate::log::Log;
 use crate::model::words::Terms;
 use crate::text::Proposals;
-use crate::{Log, Result};
 
 /// Sorted, and each once.
 type Documents = Vec<u32>;

@@ -13,9 +13,11 @@ use crate::disk::Folder;
 use crate::index::Table;
 use crate::index::blocks::Search;
 use crate::lock::Lock;
+use crate::log::Log;
 use crate::model::{FieldType, TypeDef};
-use crate::upkeep::Effort;
-use crate::{ErrorKind, Log, Result};
+use crate::options::Effort;
+use crate::write::Txn;
+use crate::{ErrorKind, Result};
 
 /// The most bytes of blocks that are indexed at once, and of shards that are merged. Both happen in memory.
 const BUILT_BYTES: u64 = 32 << 20;
@@ -52,9 +54,9 @@ pub(crate) fn tidy(log: &Log, effort: Effort) -> Result<()> {
 fn update(log: &Log, effort: Effort, mut budget: u64) -> Result<()> {
     let patience = if effort == Effort::Thorough { Duration::MAX } else { Duration::ZERO };
     let Some(_alone) = Lock::TextIndex.take(&log.0.store, patience)? else { return Ok(()) };
-    let (folder, snapshot) = (folder(log), log.snapshot()?);
+    let (folder, catalog) = (folder(log), log.latest_catalog()?);
     let files = sweep(log, &folder)?;
-    for (owner, series, stored) in snapshot.catalog.streams() {
+    for (owner, series, stored) in catalog.streams() {
         let (def, fields) = (&*stored.def, text_fields(&stored.def));
         if !fields.is_empty() {
             let mut update = Update { log, folder: &folder, owner, series: series.id, def, fields, shards: Vec::new() };
@@ -158,7 +160,7 @@ impl Update<'_> {
     }
 
     fn replace(&mut self, old: &[Shard], new: Option<Shard>) -> Result<()> {
-        self.log.write(|txn| {
+        Txn::begin(self.log)?.run(|txn| {
             old.iter().try_for_each(|shard| txn.tx.remove(Table::Text, &shard.key()))?;
             new.iter().try_for_each(|shard| txn.tx.put(Table::Text, &shard.key(), shard))
         })?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::codec::{Codec, choice, record, stored_as};
+use super::{Codec, choice, record, stored_as};
 use crate::model::{Arrives, EnumDef, Extent, Field, FieldType, Reading, Role, TimeUnit, Timestamp, TypeDef};
 
 record!(TypeDef { name, role, fields, timestamp, extent, arrives, longest });

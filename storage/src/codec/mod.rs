@@ -1,4 +1,8 @@
 //! The encoding of the index's values: varints, counted lists, and the fields of a record one after another.
+//!
+//! No record names its fields, so changing a `record!` or a `choice!` changes the format.
+
+mod types;
 
 use std::sync::Arc;
 
@@ -21,13 +25,13 @@ pub(crate) trait Codec: Sized {
 /// Implements [`Codec`] for a struct, as these fields in this order.
 macro_rules! record {
     ($name:ty { $($field:ident),* }) => {
-        impl $crate::index::Codec for $name {
+        impl $crate::codec::Codec for $name {
             fn put(&self, out: &mut Vec<u8>) {
-                $($crate::index::Codec::put(&self.$field, out);)*
+                $($crate::codec::Codec::put(&self.$field, out);)*
             }
 
             fn get(bytes: &mut &[u8]) -> Option<Self> {
-                Some(Self { $($field: $crate::index::Codec::get(bytes)?),* })
+                Some(Self { $($field: $crate::codec::Codec::get(bytes)?),* })
             }
         }
     };
@@ -36,12 +40,12 @@ macro_rules! record {
 /// Implements [`Codec`] for an enum, as a tag and then the variant's fields.
 macro_rules! choice {
     ($name:ty { $($tag:literal => $variant:ident $(($($field:ident),*))?),* }) => {
-        impl $crate::index::Codec for $name {
+        impl $crate::codec::Codec for $name {
             fn put(&self, out: &mut Vec<u8>) {
                 match self {$(
                     Self::$variant $(($($field),*))? => {
                         out.push($tag);
-                        $($($crate::index::Codec::put($field, out);)*)?
+                        $($($crate::codec::Codec::put($field, out);)*)?
                     }
                 )*}
             }
@@ -49,7 +53,7 @@ macro_rules! choice {
             fn get(bytes: &mut &[u8]) -> Option<Self> {
                 Some(match *bytes.split_off_first()? {
                     $($tag => {
-                        $($(let $field = $crate::index::Codec::get(bytes)?;)*)?
+                        $($(let $field = $crate::codec::Codec::get(bytes)?;)*)?
                         Self::$variant $(($($field),*))?
                     })*
                     _ => return None,
@@ -101,7 +105,7 @@ macro_rules! stored_as {
     };
 }
 
-pub(crate) use stored_as;
+use stored_as;
 
 stored_as!(i64, u64, |n| ((n << 1) ^ (n >> 63)) as u64, |n| Some((n >> 1) as i64 ^ -((n & 1) as i64)));
 stored_as!(u32, u64, |n| u64::from(*n), |n| n.try_into().ok());
