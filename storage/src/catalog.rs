@@ -5,12 +5,22 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use crate::block::{Span, Summary};
 use crate::codec::{choice, record};
 use crate::model::{Arrives, Extent, Field, FieldType, Role, Timestamp, TypeDef};
 use crate::{Error, ErrorKind, Result};
+
+/// Of the stored bytes, which `docs/format.md` describes. It is in the file `FORMAT`, and before the [`Head`].
+pub(crate) const FORMAT: u32 = 1;
+
+pub(crate) fn other_format(store: &Path, found: u32) -> Error {
+    let message =
+        format!("{} has format {found}, and this version reads format {FORMAT}: upgrade whilst", store.display());
+    Error::new(ErrorKind::Unsupported, message)
+}
 
 /// A place in the log: after this many rows and this many advances. An advance takes no sequence number.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]

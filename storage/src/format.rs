@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use crate::catalog::Head;
+use crate::catalog::{FORMAT, Head, other_format};
 use crate::disk::{Access, Folder};
-use crate::index::{self, Index, Table, Tx};
+use crate::index::{self, Index, Tx};
 use crate::lock::{self, Lock};
 use crate::options::Options;
 use crate::{Error, ErrorKind, Result};
 
 const FILE: &str = "FORMAT";
-const VERSION: u32 = 1;
 pub(crate) const SEGMENTS: &str = "segments";
 pub(crate) const TEXT: &str = "text";
 
@@ -38,11 +37,8 @@ pub(crate) fn check(store: &Folder) -> Result<()> {
     let bytes = file.read_at(0, file.size()?.min(64) as usize)?;
     let text = String::from_utf8_lossy(&bytes);
     match text.split(' ').nth(2).and_then(|version| version.parse().ok()).filter(|&version| text == line(version)) {
-        Some(VERSION) => Ok(()),
-        Some(version) => Err(Error::new(
-            ErrorKind::Unsupported,
-            format!("{} has format {version}, and this version of whilst reads format {VERSION}", store.path.display()),
-        )),
+        Some(FORMAT) => Ok(()),
+        Some(version) => Err(other_format(&store.path, version)),
         None => Err(Error::corrupt(&path, "it does not name a format")),
     }
 }
@@ -77,7 +73,7 @@ pub(crate) fn create(store: &Folder, options: &Options) -> Result<()> {
         return Err(Error::corrupt(&store.path, format_args!("{FILE} and {} are missing", index::FILE)));
     }
     store.child(SEGMENTS).create()?;
-    finish(store, options, |tx| tx.put(Table::Head, &[], &Head::EMPTY))
+    finish(store, options, |tx| tx.put_head(Head::EMPTY))
 }
 
 /// Writes the index, with what `fill` puts in it, and then the file that makes the directory a store.
@@ -87,5 +83,5 @@ pub(crate) fn finish(store: &Folder, options: &Options, fill: impl FnOnce(&mut T
     }
     // A process that was killed may have renamed the index and no more.
     store.sync()?;
-    store.replace(FILE, line(VERSION).as_bytes())
+    store.replace(FILE, line(FORMAT).as_bytes())
 }

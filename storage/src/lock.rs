@@ -80,3 +80,15 @@ impl Waiting {
         std::thread::sleep((self.so_far() / 8).clamp(Duration::from_micros(50), Duration::from_millis(10)));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Two releases may have one store open at once.
+    #[test]
+    fn the_bytes_that_are_locked_are_part_of_the_format() {
+        let locks = [Lock::Creation, Lock::Queue, Lock::TextIndex, Lock::Monitor("foobar")];
+        assert_eq!(locks.map(Lock::byte), [512, 513, 514, 1024 + (0x8594_4171_f739_67e8 >> 4)]);
+    }
+}

@@ -34,6 +34,8 @@ pub trait Disk: Debug + Send + Sync {
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn StorageBackend>>;
     /// The first `len` bytes of a file, aligned to 8, which must never change again. `UnexpectedEof` if it is shorter.
     fn map(&self, path: &Path, len: u64) -> io::Result<SharedBytes>;
+    /// What tells a file from any other that takes its name while it is open.
+    fn identity(&self, path: &Path) -> io::Result<u128>;
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
     fn remove(&self, path: &Path) -> io::Result<()>;
 }
@@ -41,12 +43,21 @@ pub trait Disk: Debug + Send + Sync {
 /// A directory on a disk, with errors that name the file.
 #[derive(Debug, Clone)]
 pub(crate) struct Folder {
-    pub disk: Arc<dyn Disk>,
+    disk: Arc<dyn Disk>,
+    /// As the caller named it.
     pub path: PathBuf,
+    /// What a relative `path` started from, since a process may change its directory while it has a store open.
+    base: Arc<Path>,
     pub durable: bool,
 }
 
 impl Folder {
+    pub fn new(disk: Arc<dyn Disk>, path: &Path, durable: bool) -> Folder {
+        // A process may be allowed in its directory, and not in those above it.
+        let base = path.is_relative().then(std::env::current_dir).and_then(Result::ok).filter(|base| base.exists());
+        Folder { disk, path: path.into(), base: base.unwrap_or_default().into(), durable }
+    }
+
     pub fn child(&self, name: &str) -> Folder {
         Folder { path: self.path.join(name), ..self.clone() }
     }
@@ -58,14 +69,15 @@ impl Folder {
             Folder { path: path.into(), ..self.clone() }
         });
         let Some(parent) = parent.filter(|parent| parent.path != self.path) else { return Ok(()) };
-        let mut created = self.disk.create_dir(&self.path);
+        let mut created = self.disk.create_dir(&self.base.join(&self.path));
         if created.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
             parent.create()?;
-            created = self.disk.create_dir(&self.path);
+            created = self.disk.create_dir(&self.base.join(&self.path));
         }
         match created {
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(Error::io("create", &self.path, error)),
-            _ => parent.sync(),
+            // A user may own a directory in one that they cannot read, and so cannot sync.
+            _ => parent.sync().or_else(|error| if error.is_forbidden() { Ok(()) } else { Err(error) }),
         }
     }
 
@@ -73,12 +85,12 @@ impl Folder {
         if !self.durable {
             return Ok(());
         }
-        self.disk.sync_dir(&self.path).map_err(|error| Error::io("sync", &self.path, error))
+        self.disk.sync_dir(&self.base.join(&self.path)).map_err(|error| Error::io("sync", &self.path, error))
     }
 
     /// Nothing, if the directory is missing.
     pub fn list(&self) -> Result<Vec<(String, u64)>> {
-        match self.disk.list(&self.path) {
+        match self.disk.list(&self.base.join(&self.path)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
             listed => listed.map_err(|error| Error::io("list", &self.path, error)),
         }
@@ -90,16 +102,25 @@ impl Folder {
 
     pub fn open(&self, name: &str, access: Access) -> Result<File> {
         let path = self.path.join(name);
-        let inner = self.disk.open(&path, access).map_err(|error| Error::io("open", &path, error))?;
+        let inner = self.disk.open(&self.base.join(&path), access).map_err(|error| Error::io("open", &path, error))?;
         Ok(File { inner, path, durable: self.durable })
     }
 
     pub fn map(&self, name: &str, len: u64) -> Result<SharedBytes> {
         let path = self.path.join(name);
-        self.disk.map(&path, len).map_err(|error| match error.kind() {
+        self.disk.map(&self.base.join(&path), len).map_err(|error| match error.kind() {
             io::ErrorKind::UnexpectedEof => Error::corrupt(&path, format_args!("it is shorter than {len} bytes")),
             _ => Error::io("map", &path, error),
         })
+    }
+
+    /// `None` if the file is missing.
+    pub fn identity(&self, name: &str) -> Result<Option<u128>> {
+        let path = self.path.join(name);
+        match self.disk.identity(&self.base.join(&path)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            found => found.map(Some).map_err(|error| Error::io("find", &path, error)),
+        }
     }
 
     /// Gives a file these contents, durably and all at once.
@@ -115,14 +136,15 @@ impl Folder {
 
     pub fn rename(&self, from: &str, to: &str) -> Result<()> {
         let from = self.path.join(from);
-        self.disk.rename(&from, &self.path.join(to)).map_err(|error| Error::io("rename", &from, error))?;
+        let renamed = self.disk.rename(&self.base.join(&from), &self.base.join(&self.path).join(to));
+        renamed.map_err(|error| Error::io("rename", &from, error))?;
         self.sync()
     }
 
     /// A file that is already gone is no error.
     pub fn remove(&self, name: &str) -> Result<()> {
         let path = self.path.join(name);
-        match self.disk.remove(&path) {
+        match self.disk.remove(&self.base.join(&path)) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::io("remove", &path, error)),
             _ => Ok(()),
         }
@@ -140,6 +162,7 @@ impl File {
     fn named<T>(&self, verb: &str, result: Result<T, BackendError>) -> Result<T> {
         result.map_err(|error| match error {
             BackendError::Io(error) => Error::io(verb, &self.path, error),
+            BackendError::Unsupported => Error::io(verb, &self.path, no_locks()),
             other => Error::io(verb, &self.path, io::Error::other(other.to_string())),
         })
     }
@@ -202,6 +225,11 @@ impl StorageBackend for File {
         unlock_range(start: Bound<u64>, end: Bound<u64>) -> ();
         query_lock_range(start: Bound<u64>, end: Bound<u64>) -> bool;
     }
+}
+
+/// Locks are all that a backend may lack.
+pub(crate) fn no_locks() -> io::Error {
+    io::Error::new(io::ErrorKind::Unsupported, "a store needs a system and a file system with byte-range locks")
 }
 
 /// Bytes in memory, aligned as a mapped file's are.

@@ -21,7 +21,14 @@ impl Disk for Os {
 
     fn sync_dir(&self, path: &Path) -> io::Result<()> {
         // Windows cannot open a directory as a file, and journals its entries itself.
-        if cfg!(windows) { Ok(()) } else { File::open(path)?.sync_all() }
+        if cfg!(windows) {
+            return Ok(());
+        }
+        match File::open(path)?.sync_all() {
+            // Some file systems, such as the shared folders of virtual machines, have no such call for a directory.
+            Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => Ok(()),
+            synced => synced,
+        }
     }
 
     fn list(&self, path: &Path) -> io::Result<Vec<(String, u64)>> {
@@ -51,6 +58,18 @@ impl Disk for Os {
         let len = usize::try_from(len).map_err(io::Error::other)?;
         // SAFETY: only committed bytes are mapped. No writer changes or truncates those: it appends, or unlinks the file.
         Ok(Arc::new(unsafe { memmap2::MmapOptions::new().len(len).map(&file)? }))
+    }
+
+    #[cfg(unix)]
+    fn identity(&self, path: &Path) -> io::Result<u128> {
+        use std::os::unix::fs::MetadataExt;
+        fs::metadata(path).map(|file| u128::from(file.dev()) << 64 | u128::from(file.ino()))
+    }
+
+    /// The standard library has no number for a file here, so only a missing one is noticed.
+    #[cfg(not(unix))]
+    fn identity(&self, path: &Path) -> io::Result<u128> {
+        fs::metadata(path).map(|_| 0)
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {

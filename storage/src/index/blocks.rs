@@ -56,7 +56,7 @@ fn class(span: Span<i64>) -> u64 {
 }
 
 /// A block's class and key in the table by start, and in the table by end.
-fn time_keys(series: u64, summary: &Summary) -> [(Table, u64, Vec<u8>); 2] {
+pub(super) fn time_keys(series: u64, summary: &Summary) -> [(Table, u64, Vec<u8>); 2] {
     let hull = Span { first: summary.start.first, last: summary.end.last };
     [(Table::ByStart, hull), (Table::ByEnd, summary.end)]
         .map(|(table, span)| (table, class(span), key(&[series, class(span), ordered(span.first), summary.seq.last])))

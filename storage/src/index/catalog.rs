@@ -4,8 +4,28 @@ use std::collections::BTreeMap;
 
 use super::{Table, Tx};
 use crate::Result;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, FORMAT, Head, other_format};
 use crate::codec::Codec;
+
+impl Tx<'_> {
+    /// Every transaction begins with this, so a process that has the store open while a later release migrates it stops
+    /// before it reads or writes anything.
+    pub(super) fn read_head(mut self) -> Result<Self> {
+        let mut found = None;
+        self.each(Table::Head, .., |_, mut value| {
+            let format = u32::get(&mut value)?;
+            found = Some(if format == FORMAT { Ok(Head::from_bytes(value)?) } else { Err(format) });
+            Some(())
+        })?;
+        let found = found.ok_or_else(|| self.index.damaged("a record in head is missing"))?;
+        self.head = found.map_err(|format| other_format(&self.index.store.path, format))?;
+        Ok(self)
+    }
+
+    pub fn put_head(&mut self, head: Head) -> Result<()> {
+        self.put(Table::Head, &[], &(FORMAT, head))
+    }
+}
 
 impl Catalog {
     pub fn load(tx: &Tx<'_>) -> Result<Catalog> {
@@ -18,7 +38,7 @@ impl Catalog {
             Ok(map)
         }
         Ok(Catalog {
-            head: tx.require(Table::Head, &[])?,
+            head: tx.head,
             types: load(tx, Table::Types)?,
             series: load(tx, Table::Series)?,
             monitors: load(tx, Table::Monitors)?,
@@ -41,7 +61,7 @@ impl Catalog {
         save(tx, Table::Monitors, (&self.monitors, &old.monitors))?;
         if tx.is_changed() || self.head != old.head {
             self.head.commit += 1;
-            tx.put(Table::Head, &[], &self.head)?;
+            tx.put_head(self.head)?;
         }
         Ok(())
     }

@@ -5,6 +5,8 @@
 
 pub(crate) mod blocks;
 mod catalog;
+#[cfg(test)]
+mod tests;
 mod tx;
 
 use std::io;
@@ -17,7 +19,7 @@ use redb::{CompactionMode, ConcurrencyMode, Database, ReadOnlyDatabase, Readable
 
 pub(crate) use tx::{Table, Tx};
 
-use crate::disk::{Access, Folder};
+use crate::disk::{Access, Folder, no_locks};
 use crate::lock::{Lock, Waiting};
 use crate::options::Options;
 use crate::{Error, ErrorKind, Result};
@@ -28,6 +30,8 @@ const CACHE_BYTES: usize = 4 << 20;
 const OPEN_PATIENCE: Duration = Duration::from_secs(30);
 /// A waiting writer that was suspended holds up the others for no longer than this.
 const QUEUE_PATIENCE: Duration = Duration::from_millis(50);
+/// Locked during a write transaction, by the protocol in redb's design notes. Only the report of a wait depends on it.
+const WRITER_BYTE: u64 = 1 << 62;
 
 enum Handle {
     Reader(ReadOnlyDatabase),
@@ -38,6 +42,8 @@ pub(crate) struct Index {
     store: Folder,
     name: String,
     path: PathBuf,
+    /// Of the file that was opened.
+    identity: Option<u128>,
     access: Access,
     options: Options,
     /// `None` after a failure, since redb must then be opened again.
@@ -50,21 +56,21 @@ impl Index {
     fn new(store: &Folder, name: String, access: Access, options: &Options) -> Index {
         let path = store.path.join(&name);
         let (handle, opening) = Default::default();
-        Index { store: store.clone(), name, path, access, options: options.clone(), handle, opening }
+        Index { store: store.clone(), name, path, identity: None, access, options: options.clone(), handle, opening }
     }
 
     pub fn open(store: &Folder, access: Access, options: &Options) -> Result<Index> {
         let access = if access == Access::Read { Access::Read } else { Access::Write };
         let index = Index::new(store, FILE.into(), access, options);
         index.handle()?;
-        Ok(index)
+        Ok(Index { identity: store.identity(FILE)?, ..index })
     }
 
     /// The file is built under another name, so that one which exists is whole.
     pub fn create(store: &Folder, options: &Options, fill: impl FnOnce(&mut Tx<'_>) -> Result<()>) -> Result<()> {
         let draft = Index::new(store, format!("{FILE}.new"), Access::Create, options);
         store.remove(&draft.name)?;
-        let mut tx = draft.write()?;
+        let mut tx = draft.begin_write()?;
         tx.create_tables()?;
         fill(&mut tx)?;
         tx.commit()?;
@@ -127,6 +133,10 @@ impl Index {
         if access != Access::Create && file.size()? == 0 {
             return Err(self.damaged("it is empty"));
         }
+        // redb would wait for another writer in silence, and for ever.
+        if access == Access::Write && file.is_locked(WRITER_BYTE)? {
+            self.in_turn(|| Ok((!file.is_locked(WRITER_BYTE)?).then_some(())))?;
+        }
         let mut builder = Database::builder();
         builder.set_concurrency_mode(ConcurrencyMode::MultiWriter).set_cache_size(CACHE_BYTES);
         builder.set_check_integrity_on_open(true);
@@ -142,21 +152,37 @@ impl Index {
             Handle::Reader(database) => Ok(database.begin_read()?),
             Handle::Writer(database) => Ok(database.begin_read()?),
         })?;
-        Ok(Tx::new(self, handle, tx::Inner::Read(inner)))
+        Tx::new(self, handle, tx::Inner::Read(inner)).read_head()
     }
 
     pub fn write(&self) -> Result<Tx<'_>> {
+        // Segments are found by name, so these would be another store's, and a write would damage it.
+        if self.store.identity(&self.name)? != self.identity {
+            let message = format!("{} has been removed, moved or replaced: open it again", self.store.path.display());
+            return Err(Error::new(ErrorKind::NotFound, message));
+        }
+        self.begin_write()?.read_head()
+    }
+
+    fn begin_write(&self) -> Result<Tx<'_>> {
         let handle = self.handle()?;
         let Handle::Writer(database) = &*handle else { return Err(self.read_only()) };
+        let inner = self.in_turn(|| {
+            self.attempt(|| match database.try_begin_write() {
+                Err(TransactionError::WouldBlock) => Ok(None),
+                begun => Ok(Some(begun?)),
+            })
+        })?;
+        Ok(Tx::new(self, handle, tx::Inner::Write(Box::new(inner))))
+    }
+
+    /// Calls `ask` until no other writer is in its way, with the patience and the reports that the options ask for.
+    fn in_turn<T>(&self, ask: impl Fn() -> Result<Option<T>>) -> Result<T> {
         let (mut waiting, mut reported) = (Waiting::new(), 0);
         let _place = Lock::Queue.take(&self.store, QUEUE_PATIENCE)?;
         loop {
-            let begun = self.attempt(|| match database.try_begin_write() {
-                Err(TransactionError::WouldBlock) => Ok(None),
-                begun => Ok(Some(begun?)),
-            })?;
-            if let Some(inner) = begun {
-                return Ok(Tx::new(self, Arc::clone(&handle), tx::Inner::Write(Box::new(inner))));
+            if let Some(answer) = ask()? {
+                return Ok(answer);
             }
             let waited = waiting.so_far();
             if self.options.patience.is_some_and(|patience| waited >= patience) {
@@ -196,7 +222,7 @@ impl Index {
     fn attempt<T>(&self, call: impl FnOnce() -> Result<T, redb::Error>) -> Result<T> {
         unwound(call).map_err(|error| {
             let failed = self.slot().take();
-            // Closing it may wait for a writer.
+            // Closing it may write, so the slot is let go first.
             drop(failed);
             self.explain(error)
         })
@@ -209,7 +235,9 @@ impl Index {
                 self.damaged(error)
             }
             Io(error) => Error::io("use", &self.path, error),
-            PreviousIo | Backend(_) | Unsupported | DatabaseClosed | ValueTooLarge(_) => {
+            Unsupported => Error::io("lock", &self.path, no_locks()),
+            // The last two follow a failure or a panic in this process, and say nothing of the file.
+            PreviousIo | Backend(_) | DatabaseClosed | ValueTooLarge(_) | TransactionPoisoned | LockPoisoned(_) => {
                 Error::io("use", &self.path, io::Error::other(error.to_string()))
             }
             DatabaseAlreadyOpen | LockProtocolMismatch | RepairAborted => {

@@ -7,6 +7,7 @@ use redb::{ReadTransaction, ReadableTable, TableDefinition, WriteTransaction};
 
 use super::{Handle, Index};
 use crate::Result;
+use crate::catalog::Head;
 use crate::codec::Codec;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,7 +28,7 @@ pub(crate) enum Table {
 impl Table {
     pub const ALL: [Table; 11] = {
         use Table::*;
-        [Head, Types, Series, Monitors, Positions, Segments, Tail, BySeq, ByStart, ByEnd, Text]
+        [Table::Head, Types, Series, Monitors, Positions, Segments, Tail, BySeq, ByStart, ByEnd, Text]
     };
 
     fn name(self) -> &'static str {
@@ -64,6 +65,8 @@ pub(super) enum Inner {
 
 pub(crate) struct Tx<'a> {
     pub index: &'a Index,
+    /// As it was when the transaction began.
+    pub head: Head,
     inner: Inner,
     /// Dropped after the transaction, which closing the file would cut short.
     _handle: Arc<Handle>,
@@ -89,7 +92,7 @@ fn walk(
 
 impl<'a> Tx<'a> {
     pub(super) fn new(index: &'a Index, handle: Arc<Handle>, inner: Inner) -> Self {
-        Tx { index, inner, _handle: handle, changed: false }
+        Tx { index, head: Head::EMPTY, inner, _handle: handle, changed: false }
     }
 
     /// Calls `visit` with each key and checked value in a range. It returns `None` for a value that makes no sense.

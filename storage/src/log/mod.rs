@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use crate::catalog::{Catalog, Head};
+use crate::catalog::Catalog;
 use crate::disk::{Access, Folder};
 use crate::index::{Index, Table, Tx};
 use crate::lock::{Claim, Lock};
@@ -35,7 +35,7 @@ impl fmt::Debug for Log {
 
 impl Log {
     pub fn open(dir: &Path, access: Access, options: Options) -> Result<Log> {
-        let store = Folder { disk: Arc::clone(&options.disk), path: dir.into(), durable: options.durable };
+        let store = Folder::new(Arc::clone(&options.disk), dir, options.durable);
         match access {
             Access::Create => format::create(&store, &options)?,
             Access::Write | Access::Read => format::check(&store)?,
@@ -79,8 +79,7 @@ impl Log {
 
     /// The catalog as a transaction that has changed nothing sees it.
     pub(crate) fn catalog(&self, tx: &Tx<'_>) -> Result<Arc<Catalog>> {
-        let head: Head = tx.require(Table::Head, &[])?;
-        let known = self.latest().clone().filter(|catalog| catalog.head == head);
+        let known = self.latest().clone().filter(|catalog| catalog.head == tx.head);
         known.map_or_else(|| Ok(self.remember(Catalog::load(tx)?)), Ok)
     }
 

@@ -1,6 +1,7 @@
 //! Copying a store while others use it.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use crate::block::Block;
 use crate::catalog::{Segment, segment_name};
@@ -14,7 +15,7 @@ impl Log {
     /// Makes `to`, which must be missing or empty, a store as this one is at one commit. Each block is verified as it
     /// is copied, and the copy is a store only once it is whole. It has no text index until a writer builds one.
     pub fn backup(&self, to: &Path) -> Result<()> {
-        let copy = Folder { path: to.into(), durable: true, ..self.0.store.clone() };
+        let copy = Folder::new(Arc::clone(&self.0.options.disk), to, true);
         if !copy.list()?.is_empty() {
             return Err(Error::new(ErrorKind::Conflict, format!("{} is not empty", to.display())));
         }

@@ -69,6 +69,7 @@ fn format_1_is_read_and_written_as_it_was() {
     check(&log);
     let (kept, copy) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores/1"), tempfile::tempdir().unwrap());
     if std::env::var_os("WHILST_KEEP_STORE").is_some() {
+        // This refuses to replace a store, since one that is kept must never be written again.
         log.backup(&kept).unwrap();
     }
     fs::create_dir(copy.path().join("segments")).unwrap();

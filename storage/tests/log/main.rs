@@ -4,6 +4,7 @@
 mod crash;
 mod damage;
 mod formats;
+mod opening;
 mod processes;
 mod pruning;
 mod random;

@@ -1,6 +1,5 @@
-//! Opening a store, and what a transaction promises.
+//! What a transaction promises.
 
-use std::fs;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -9,32 +8,6 @@ use whilst_storage::model::*;
 use whilst_storage::*;
 
 use crate::support::*;
-
-#[test]
-fn only_a_store_or_an_empty_directory_opens() {
-    let dir = tempfile::tempdir().unwrap();
-    let open = |name: &str, access| Log::open(&dir.path().join(name), access, options(16));
-    assert_eq!(kind(open("none", Access::Read)), ErrorKind::NotFound);
-    assert_eq!(kind(open("none", Access::Write)), ErrorKind::NotFound);
-    assert!(!dir.path().join("none").exists());
-
-    append(&open("in/a/new/place", Access::Create).unwrap(), &tick(), &ticks([1]));
-    assert_eq!(all(&open("in/a/new/place", Access::Create).unwrap(), "Tick").unwrap().len(), 1);
-    assert_eq!(kind(open("in", Access::Create)), ErrorKind::NotFound);
-    assert_eq!(fs::read_dir(dir.path().join("in")).unwrap().count(), 1);
-
-    let reader = open("in/a/new/place", Access::Read).unwrap();
-    assert_eq!(kind(reader.write(|txn| txn.advance(at(1)))), ErrorKind::Unsupported);
-}
-
-#[test]
-fn a_newer_format_is_refused() {
-    let (dir, _) = create(options(16));
-    let text = "whilst store 2";
-    fs::write(dir.path().join("FORMAT"), format!("{text} {:08x}\n", crc32fast::hash(text.as_bytes()))).unwrap();
-    let error = Log::open(dir.path(), Access::Create, options(16)).unwrap_err();
-    assert!(error.kind() == ErrorKind::Unsupported && error.to_string().contains("has format 2"), "{error}");
-}
 
 #[test]
 fn an_aborted_write_leaves_nothing() {

@@ -7,10 +7,10 @@ use tantivy::{Index, IndexSettings, TantivyDocument};
 
 use super::file::{Draft, ShardFile, failed};
 use super::{DICTIONARIES, LONGEST_TERM, Shard, dictionary, shortened};
-use crate::Result;
 use crate::block::Block;
 use crate::disk::Folder;
 use crate::model::{ColumnData, TypeDef, words};
+use crate::{Error, Result};
 
 /// tantivy's fields are the dictionaries of each of `fields` in turn.
 pub(super) fn from_blocks(def: &TypeDef, fields: &[usize], blocks: &[Block]) -> Result<Draft> {
@@ -22,6 +22,7 @@ pub(super) fn from_blocks(def: &TypeDef, fields: &[usize], blocks: &[Block]) -> 
     }
     let settings = IndexSettings {
         docstore_compression: Compressor::None,
+        // A merge takes its settings from the shards, so it starts no thread either.
         docstore_compress_dedicated_thread: false,
         ..IndexSettings::default()
     };
@@ -58,16 +59,18 @@ pub(super) fn from_shards(folder: &Folder, shards: &[Shard]) -> Result<Draft> {
     for shard in shards {
         let file = ShardFile::open(folder, shard)?;
         file.verify()?;
-        indexes.push(file.index().map_err(failed)?);
+        indexes.push(file.index()?);
         for document in 0..shard.rows as u32 {
             seqs.push(file.seq(document)?);
         }
     }
-    Ok(Draft { index: tantivy::indexer::merge_indices(&indexes, files.clone()).map_err(failed)?, files, seqs })
+    // All of this is in memory, so only a shard that tantivy cannot read makes it fail.
+    let index = tantivy::indexer::merge_indices(&indexes, files.clone());
+    Ok(Draft { index: index.map_err(|error| Error::corrupt(&folder.path, error))?, files, seqs })
 }
 
 /// Adds a word, as the index spells it, to the terms for its dictionary.
-fn file_word(word: &str, terms: &mut [String; DICTIONARIES]) {
+pub(super) fn file_word(word: &str, terms: &mut [String; DICTIONARIES]) {
     if let Some(first) = word.bytes().next().filter(|_| word.is_ascii()) {
         let terms = &mut terms[dictionary(first.to_ascii_lowercase().into())];
         let start = terms.len();

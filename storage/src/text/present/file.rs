@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tantivy::directory::RamDirectory;
-use tantivy::{Directory, Index};
+use tantivy::{Directory, Index, SegmentReader};
 
 use super::directory::PackedFiles;
 use super::{Shard, recipe};
@@ -104,8 +104,20 @@ impl ShardFile {
         self.pages.verify().ok_or_else(|| damaged(&self.path))
     }
 
-    pub fn index(&self) -> tantivy::Result<Index> {
-        Index::open(PackedFiles { pages: Arc::clone(&self.pages), files: self.contents.files.as_slice().into() })
+    pub fn index(&self) -> Result<Index> {
+        let files = PackedFiles { pages: Arc::clone(&self.pages), files: self.contents.files.as_slice().into() };
+        Index::open(files).map_err(|error| Error::corrupt(&self.path, error))
+    }
+
+    pub fn segment(&self) -> Option<SegmentReader> {
+        SegmentReader::open(self.index().ok()?.searchable_segments().ok()?.first()?).ok()
+    }
+
+    /// Sound bytes are not enough: another crate may have given tantivy a feature that changes its dictionaries.
+    pub fn is_usable(&self) -> bool {
+        let opens =
+            |segment: SegmentReader| segment.schema().fields().all(|(id, _)| segment.inverted_index(id).is_ok());
+        self.verify().is_ok() && self.segment().is_some_and(opens)
     }
 
     /// The sequence number of a document's row.

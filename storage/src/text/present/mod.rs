@@ -7,6 +7,8 @@ mod build;
 mod directory;
 mod file;
 mod search;
+#[cfg(test)]
+mod tests;
 mod update;
 
 pub(crate) use search::propose;
@@ -19,6 +21,10 @@ use crate::index::blocks::{after, key};
 use crate::index::{Table, Tx};
 use crate::log::Log;
 use crate::{ErrorKind, Result, format};
+
+/// Raise this with any change to how words are split, folded or filed, or to a shard's file. Old shards are then rebuilt,
+/// so it needs no new format.
+const RECIPE: u32 = 1;
 
 /// A longer word is indexed, and looked up, by this many of its first characters.
 const LONGEST_TERM: usize = 48;
@@ -57,7 +63,7 @@ impl Tx<'_> {
 /// Unicode decides what a word is.
 fn recipe() -> String {
     let (major, minor, _) = char::UNICODE_VERSION;
-    format!("{DICTIONARIES} dictionaries, Unicode {major}.{minor}, tantivy {}", tantivy::INDEX_FORMAT_VERSION)
+    format!("recipe {RECIPE}, Unicode {major}.{minor}, tantivy {}", tantivy::INDEX_FORMAT_VERSION)
 }
 
 /// Which dictionary has the words that start with this folded character. Hexadecimal ids are spread over them all.
@@ -76,10 +82,10 @@ fn folder(log: &Log) -> Folder {
     log.0.store.child(format::TEXT)
 }
 
-/// A missing shard is no damage: the folder may be deleted at any time.
+/// A missing shard is no damage, since the folder may be deleted at any time. One of another recipe is not in use.
 pub(crate) fn damage(log: &Log) -> Result<Vec<String>> {
     let (shards, mut found) = (log.0.index.read()?.values::<Shard>(Table::Text, ..)?, Vec::new());
-    for shard in &shards {
+    for shard in shards.iter().filter(|shard| shard.recipe == recipe()) {
         match file::ShardFile::open(&folder(log), shard).and_then(|file| file.verify()) {
             Err(error) if error.kind() == ErrorKind::Corrupt => {
                 found.push(format!("{error} (nothing is lost: compacting the store rebuilds its text index)"));

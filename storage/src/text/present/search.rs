@@ -36,7 +36,7 @@ pub(crate) fn propose(log: &Log, series: u64, blocks: &[Block], searches: &[(usi
 /// A shard that cannot be read has no answer.
 fn ask(log: &Log, shard: &Shard, searches: &[(usize, Terms)]) -> Option<Vec<u64>> {
     let file = ShardFile::open(&folder(log), shard).ok()?;
-    let segment = SegmentReader::open(file.index().ok()?.searchable_segments().ok()?.first()?).ok()?;
+    let segment = file.segment()?;
     let most = (shard.rows as usize / 4).max(64);
     let found = searches.iter().map(|(field, terms)| {
         let first_id = shard.fields.iter().position(|indexed| indexed == field)? * DICTIONARIES;

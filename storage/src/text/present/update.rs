@@ -98,7 +98,7 @@ impl Update<'_> {
         let (blocks, recipe): (Vec<Summary>, _) = (sealed.iter().map(|block| block.summary).collect(), recipe());
         self.shards = tx.shards(self.series)?;
         drop(tx);
-        let is_sound = |shard: &Shard| ShardFile::open(self.folder, shard).and_then(|file| file.verify()).is_ok();
+        let is_sound = |shard: &Shard| ShardFile::open(self.folder, shard).is_ok_and(|file| file.is_usable());
         let is_useful = |shard: &Shard| {
             let from = &blocks[blocks.partition_point(|block| block.seq.first < shard.seq.first)..];
             let rows: u64 = from.iter().take_while(|block| shard.seq.holds(block.seq)).map(|block| block.rows).sum();

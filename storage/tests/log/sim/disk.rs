@@ -91,6 +91,10 @@ impl Disk for Process {
         Ok(Arc::new(bytes))
     }
 
+    fn identity(&self, path: &Path) -> io::Result<u128> {
+        Ok(self.call(false)?.inode(path)? as u128)
+    }
+
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
         let mut state = self.call(true)?;
         state.node(from).map(|node| state.name(vec![(from.into(), None), (to.into(), Some(node))]))
