@@ -1,5 +1,5 @@
 // Checks report pages in a real browser, and with --screenshot FILE makes the picture in the docs.
-// It needs `whilst` and `chromium` on PATH, and playwright-core: see docs/why.md.
+// It needs `whilst` and `chromium` on PATH, and playwright-core: see CONTRIBUTING.md.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";

@@ -46,10 +46,7 @@ impl Fence {
             ["drl"] => Ok(Fence::Rules(block.text.clone())),
             ["drl", "conditions"] => Ok(Fence::Rules(format!("rule Shown when\n{}then end", block.text))),
             ["python"] => settled(page == "docs/python.md", "python/tests runs only docs/python.md".to_owned()),
-            ["rust" | "rust,no_run"] => settled(
-                read("src/lib.rs").contains(&format!("../{page}\")")),
-                "src/lib.rs must include the page".to_owned(),
-            ),
+            ["rust"] => settled(page == "docs/embedding.md", "tests/api runs only docs/embedding.md".to_owned()),
             ["text" | "csv" | "json" | "toml"] => {
                 let has_command = block.text.lines().any(|line| {
                     let line = line.trim_start();

@@ -42,6 +42,13 @@ fn fenced_commands() -> Vec<String> {
     fences.flatten().flat_map(Fence::commands).collect()
 }
 
+fn subcommands() -> Vec<String> {
+    let help = String::from_utf8(Command::new(BINARY).arg("--help").output().unwrap().stdout).unwrap();
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    names.filter(|name| !["", "help"].contains(name)).map(str::to_owned).collect()
+}
+
 #[test]
 fn every_fence_does_what_its_page_shows() {
     let only = env::var("WHILST_PAGE").ok();
@@ -71,22 +78,23 @@ fn every_fence_does_what_its_page_shows() {
 fn every_command_in_a_sentence_is_short_for_one_that_is_run() {
     let mut known = fenced_commands();
     known.extend(fence::SCRIPTS.iter().flat_map(|(_, script)| fence::script_lines(script)));
-    let mut unrun = Vec::new();
+    let (subcommands, mut unrun) = (subcommands(), Vec::new());
     for (path, page) in pages() {
-        let is_run = |span: &String| known.iter().any(|command| abbreviates(span, command));
-        let faulty = spans(&page).into_iter().filter(|span| is_command(span) && !is_run(span));
-        unrun.extend(faulty.map(|span| format!("{}: {span}", path.display())));
+        for span in spans(&page) {
+            let is_bare = span.split_once(' ').is_some_and(|(first, _)| subcommands.iter().any(|name| name == first));
+            let command = if is_bare { format!("whilst {span}") } else { span };
+            if is_command(&command) && !known.iter().any(|full| abbreviates(&command, full)) {
+                unrun.push(format!("{}: {command}", path.display()));
+            }
+        }
     }
     assert!(unrun.is_empty(), "no fence and no script has these commands: {unrun:#?}");
 }
 
 #[test]
 fn every_subcommand_has_an_example() {
-    let help = String::from_utf8(Command::new(BINARY).arg("--help").output().unwrap().stdout).unwrap();
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    let mut names: Vec<_> = names.filter(|name| !["", "help"].contains(name)).collect();
-    assert!(names.contains(&"monitor"), "{help}");
+    let mut names = subcommands();
+    assert!(names.iter().any(|name| name == "monitor"), "{names:?}");
     let known = fenced_commands();
     names.retain(|name| !known.iter().any(|command| abbreviates(&format!("whilst {name}"), command)));
     assert!(names.is_empty(), "no page runs {names:?}");
