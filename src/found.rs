@@ -1,6 +1,7 @@
 //! What a rule or a query found.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde::ser::{Serialize, SerializeMap, Serializer};
@@ -20,6 +21,8 @@ use crate::{Record, Result, Timestamp, Value};
 /// `id`, `late`, `outputs` and `inserted` are there only when they have something to say.
 #[derive(Clone)]
 pub struct Match {
+    /// The monitor that numbered it.
+    pub(crate) monitor: Option<Arc<str>>,
     pub(crate) id: Option<u64>,
     pub(crate) late: bool,
     pub(crate) firing: Firing,
@@ -27,7 +30,7 @@ pub struct Match {
 
 impl Match {
     pub(crate) fn new(firing: Firing) -> Self {
-        Match { id: None, late: false, firing }
+        Match { monitor: None, id: None, late: false, firing }
     }
 
     /// A monitor numbers its matches 1, 2, 3… without gaps, for ever. Other matches have no id.

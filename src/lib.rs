@@ -73,7 +73,7 @@ pub use schema::{FieldInfo, TypeInfo, ValueType};
 pub use session::{Session, SessionBuilder};
 pub use store::{Store, StoreBuilder};
 pub use time::{TimeSource, Timestamp, parse_duration};
-pub use upkeep::{Retention, Status, Verification};
+pub use upkeep::{Compaction, Retention, Status, Verification};
 pub use value::{Record, Value};
 pub use why::{Question, Why};
 pub use write::{Columns, Receipt, Target, Write};

@@ -74,6 +74,9 @@ impl Session {
 
     /// Moves the clock: the rows up to and including `to` enter, and every instant before it closes. More rows may
     /// follow at `to` itself. The clock never goes back.
+    ///
+    /// If the rules run away or outgrow their memory limit, it fails and the session cannot go on. What was found
+    /// until then can still be [taken](Session::matches).
     pub fn advance(&mut self, to: Timestamp) -> Result<()> {
         let time = to.in_range()?.as_nanos().max(self.clock());
         while self.ahead.peek().is_some_and(|&Reverse(entry)| entry < time) {
@@ -93,7 +96,7 @@ impl Session {
     }
 
     /// Ends as a replay does: the rows enter, but for those dated over an hour ahead of the machine clock, and the
-    /// instant of the last one closes. Gives the matches not yet taken.
+    /// instant of the last one closes. Gives the matches not yet taken; an error gives none of them.
     pub fn finish(self) -> Result<Vec<Match>> {
         self.end(false)
     }
@@ -135,6 +138,7 @@ impl Session {
     }
 
     fn add(&mut self, target: &Target, build: impl FnOnce(&TypeDef) -> Result<Batch>) -> Result<()> {
+        target.check()?;
         let def = self.types.iter().find(|def| def.name == target.type_name).cloned();
         let def = def.ok_or_else(|| Error::unknown_type(&target.type_name, &self.types))?;
         let mut batch = build(&def)?;

@@ -19,7 +19,8 @@ pub(crate) const FAR_AHEAD: i64 = 3_600_000_000_000;
 /// An instant, as nanoseconds since the Unix epoch in UTC.
 ///
 /// It prints and serializes as RFC 3339 with only as many fraction digits as it needs. It parses from RFC 3339, and
-/// also with a space for the `T`, without an offset (UTC is meant), or from a date alone.
+/// also with a space for the `T`, without an offset (UTC is meant, unless a zone such as `[Europe/Oslo]` follows), or
+/// from a date alone.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Timestamp(pub(crate) model::Timestamp);
 
@@ -54,6 +55,10 @@ impl Timestamp {
         self.as_nanos().div_euclid(1_000_000)
     }
 
+    fn moved(self, nanos: i128) -> Timestamp {
+        Timestamp::from_nanos((i128::from(self.as_nanos()) + nanos).clamp(i64::MIN.into(), i64::MAX.into()) as i64)
+    }
+
     /// Refuses an instant that no event can have.
     pub(crate) fn in_range(self) -> Result<Self> {
         if (Timestamp::MIN..=Timestamp::MAX).contains(&self) {
@@ -68,7 +73,7 @@ impl Add<Duration> for Timestamp {
     type Output = Timestamp;
 
     fn add(self, duration: Duration) -> Timestamp {
-        Timestamp::from_nanos(self.as_nanos().saturating_add(nanos(duration)))
+        self.moved(duration.as_nanos().cast_signed())
     }
 }
 
@@ -77,7 +82,7 @@ impl Sub<Duration> for Timestamp {
     type Output = Timestamp;
 
     fn sub(self, duration: Duration) -> Timestamp {
-        Timestamp::from_nanos(self.as_nanos().saturating_sub(nanos(duration)))
+        self.moved(-duration.as_nanos().cast_signed())
     }
 }
 
@@ -99,8 +104,11 @@ impl FromStr for Timestamp {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let in_utc = || jiff::tz::Offset::UTC.to_timestamp(text.parse().ok()?).ok();
-        let instant = text.parse::<jiff::Timestamp>().ok().or_else(in_utc);
+        let without_offset = || match text.contains('[') {
+            true => text.parse::<jiff::ZonedDateTime>().ok().map(|zoned| zoned.timestamp()),
+            false => jiff::tz::Offset::UTC.to_timestamp(text.parse().ok()?).ok(),
+        };
+        let instant = text.parse::<jiff::Timestamp>().ok().or_else(without_offset);
         let instant =
             instant.ok_or_else(|| Error::argument(format!("{text:?} is not a time such as 2026-01-31T08:00:00Z")))?;
         let time = i64::try_from(instant.as_nanosecond()).ok().and_then(|n| Timestamp::from_nanos(n).in_range().ok());

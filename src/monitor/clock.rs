@@ -73,11 +73,11 @@ impl Timing {
     pub fn new(settings: &Settings, rules: &Rules, plan: &Plan) -> Result<Timing> {
         let dated = || plan.sources().iter().filter(|source| !source.def.is_undated());
         let reads_only_stamps = dated().all(|source| source.def.timestamp.is_none());
+        let has_rule = rules.iter().any(|rule| !rule.is_query());
+        let declares_timestamp = rules.declared_types().iter().any(|it| it.timestamp().is_some());
         let clock = match &settings.clock {
             Some(clock) => clock.parse()?,
-            None if reads_only_stamps && rules.declared_types().iter().all(|it| it.timestamp().is_none()) => {
-                Clock::System
-            }
+            None if reads_only_stamps && has_rule && !declares_timestamp => Clock::System,
             None => Clock::Event,
         };
         let holding = dated().filter(|source| clock == Clock::Event && source.def.is_event() && !source.inserted);

@@ -73,6 +73,8 @@ pub(super) struct Planned {
     pub plan: Arc<Plan>,
     pub filters: Arc<Plan>,
     pub warnings: Vec<String>,
+    /// As they were when it was planned.
+    types: Vec<Arc<TypeDef>>,
 }
 
 impl Edition {
@@ -120,25 +122,33 @@ impl Edition {
         let types: Vec<_> = self.types.iter().filter_map(seen).collect();
         let rules = match like {
             Some(rules) if self.is_of(rules, &Params::from_stored(&self.params)) => rules.against(&types)?,
-            _ => Rules::check(self.source.clone(), like.map(Rules::plugins).cloned().unwrap_or_default(), types)?,
+            _ => {
+                Rules::check(self.source.clone(), like.map(Rules::plugins).cloned().unwrap_or_default(), types.clone())?
+            }
         };
         let (program, params) = (rules.program(), Params::from_stored(&self.params));
         let options = PlanOptions { parameters: params.resolve(program, None)?, ..PlanOptions::default() };
         let plan = Arc::new(Plan::stream(program, &options).map_err(|found| rules.refuse(&found))?);
         let filters = Arc::new(Plan::plain_filters(program, &options).map_err(|found| rules.refuse(&found))?);
-        Ok(Planned { warnings: params.warnings(program), edition: self, rules, plan, filters })
+        Ok(Planned { warnings: params.warnings(program), edition: self, rules, plan, filters, types })
     }
 }
 
 impl Planned {
-    /// Whether a field that the rules read has become a `double` since the edition was made.
+    /// Whether a field that the rules read has changed: it has become a `double` since the edition was made, which needs
+    /// a new one, or its enum has gained a value since it was planned, which needs only a new plan.
     pub fn is_outgrown(&self, snapshot: &Snapshot) -> bool {
         self.plan.sources().iter().any(|source| {
-            let shape = self.edition.types.iter().find(|shape| shape.name == source.def.name);
-            let Some((shape, stored)) = shape.zip(snapshot.type_def(&source.def.name)) else { return false };
-            let mut read =
-                source.fields.iter().filter_map(|&index| shape.fields.get(index).zip(stored.fields.get(index)));
-            read.any(|((_, then), now)| *then != ValueType::of_field(&now.ty).to_string())
+            let name = &source.def.name;
+            let shape = self.edition.types.iter().find(|shape| shape.name == *name);
+            let planned = self.types.iter().find(|def| def.name == *name);
+            let (Some(shape), Some(planned), Some(stored)) = (shape, planned, snapshot.type_def(name)) else {
+                return false;
+            };
+            let fields = shape.fields.iter().zip(&planned.fields).zip(&stored.fields).enumerate();
+            fields.filter(|(index, _)| source.fields.contains(index)).any(|(_, (((_, edited), planned), now))| {
+                *edited != ValueType::of_field(&now.ty).to_string() || planned.ty != now.ty
+            })
         })
     }
 }

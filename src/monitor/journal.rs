@@ -2,16 +2,13 @@
 
 use std::sync::Arc;
 
-use whilst_query::{Firing, Plan, PlanOptions};
+use whilst_query::{Firing, Plan};
 use whilst_storage::{List, Snapshot};
 
 use super::edition::Edition;
 use super::matches::StoredMatches;
-use super::recall::{Recall, Recalled};
+use super::recall::Recall;
 use super::{LateEvent, State};
-use crate::live::Cut;
-use crate::params::Params;
-use crate::time::Period;
 use crate::{Match, Result, Rules, Store, Timestamp};
 
 /// What a monitor has stored. See [`Store::journal`].
@@ -39,9 +36,9 @@ use crate::{Match, Result, Rules, Store, Timestamp};
 #[derive(Debug, Clone)]
 pub struct Journal {
     store: Store,
-    snapshot: Snapshot,
-    monitor: String,
-    state: State,
+    pub(super) snapshot: Snapshot,
+    pub(super) monitor: String,
+    pub(super) state: State,
 }
 
 impl Store {
@@ -104,65 +101,11 @@ impl Journal {
         Ok(driver.pending())
     }
 
-    /// Any rules over the log as the monitor saw it, and the cut to which they may go.
-    pub(crate) fn replay(
-        &self,
-        rules: &Rules,
-        params: Params,
-        period: Period,
-        max_memory: Option<usize>,
-    ) -> Result<(Recalled, Cut)> {
-        let program = rules.program();
-        let parameters = self.with_params(params, rules)?.resolve(program, None)?;
-        let plan = Plan::stream(program, &PlanOptions { parameters, ..PlanOptions::default() });
-        let plan = Arc::new(plan.map_err(|found| rules.refuse(&found))?);
-        let State { start, done, .. } = self.state;
-        let quiet = period.from.map_or(start, |from| start.max(Cut::before(from.as_nanos())));
-        let until = period.to.map_or(done, |to| done.min(Cut { time: to.as_nanos(), seq: 0 }));
-        Ok((self.recall(&plan, max_memory).exact_from(quiet.min(until).time, quiet)?, until))
-    }
-
-    /// The instant before which the monitor only warmed its rules up, if there is one.
-    pub(crate) fn start(&self) -> Option<Timestamp> {
-        Some(Timestamp::from_nanos(self.state.start.first_instant())).filter(|start| *start > Timestamp::MIN)
-    }
-
-    /// The clock at which the present rules took over from others.
-    pub(crate) fn changed_at(&self) -> Result<Option<Timestamp>> {
-        let Some(earlier) = self.state.edition.checked_sub(1).filter(|&earlier| earlier > 0) else { return Ok(None) };
-        let entry = self.snapshot.entries(&self.monitor, List::Journal, earlier)?.next().transpose()?;
-        Ok(entry.map(|entry| Timestamp::from_nanos(entry.mark)).filter(|&at| at > Timestamp::MIN))
-    }
-
-    pub(crate) fn without_start(mut self) -> Journal {
-        self.state.start = Cut::START;
-        self
-    }
-
-    /// The edition of the rules that gave a stored match, or without an id the present one.
-    pub(crate) fn edition_of(&self, id: Option<u64>) -> Result<u64> {
-        let Some(id) = id else { return Ok(self.state.edition) };
-        let mut stored = StoredMatches::after(self.snapshot.clone(), &self.monitor, id.saturating_sub(1))?;
-        Ok(stored.next().transpose()?.map_or(self.state.edition, |_| stored.edition))
-    }
-
-    /// An edition's rules, with the functions of `like`, and their parameters.
-    pub(crate) fn rules_of(&self, edition: u64, like: Option<&Rules>) -> Result<(Rules, Params)> {
-        let Edition { source, params, .. } = Edition::read(&self.snapshot, &self.monitor, edition)?;
-        let plugins = like.map(Rules::plugins).cloned().unwrap_or_default();
-        Ok((Rules::check(source, plugins, self.snapshot.types())?, Params::from_stored(&params)))
-    }
-
-    /// Fills in the globals that are not given with the monitor's values.
-    pub(crate) fn with_params(&self, given: Params, rules: &Rules) -> Result<Params> {
-        Ok(given.or_stored(&self.edition()?.params, rules.program()))
-    }
-
-    fn edition(&self) -> Result<Edition> {
+    pub(super) fn edition(&self) -> Result<Edition> {
         Edition::read(&self.snapshot, &self.monitor, self.state.edition)
     }
 
-    fn recall<'a>(&'a self, plan: &'a Arc<Plan>, max_memory: Option<usize>) -> Recall<'a> {
+    pub(super) fn recall<'a>(&'a self, plan: &'a Arc<Plan>, max_memory: Option<usize>) -> Recall<'a> {
         Recall { snapshot: &self.snapshot, monitor: &self.monitor, state: &self.state, plan, max_memory }
     }
 

@@ -48,6 +48,7 @@ struct StoredRecord<'a> {
 
 /// The names in an edition's matches.
 pub(super) struct Names {
+    pub monitor: Arc<str>,
     edition: u64,
     rules: Vec<(Arc<str>, Arc<[String]>)>,
     /// Only the names in these mean anything.
@@ -55,7 +56,7 @@ pub(super) struct Names {
 }
 
 impl Names {
-    pub fn new(id: u64, edition: &Edition) -> Names {
+    pub fn new(monitor: &str, id: u64, edition: &Edition) -> Names {
         let types = edition.types.iter().map(|shape| TypeDef {
             name: shape.name.clone(),
             role: Role::Event,
@@ -66,7 +67,7 @@ impl Names {
             longest: None,
         });
         let rules = edition.rules.iter().map(|(name, variables)| (name.as_str().into(), variables.as_slice().into()));
-        Names { edition: id, rules: rules.collect(), types: types.map(Arc::new).collect() }
+        Names { monitor: monitor.into(), edition: id, rules: rules.collect(), types: types.map(Arc::new).collect() }
     }
 
     /// An entry for the list of matches.
@@ -97,7 +98,7 @@ impl Names {
             outputs: stored.outputs.iter().map(output).collect::<Option<_>>()?,
             inserted: stored.inserted.iter().map(|record| coder.unpack_record(record)).collect::<Option<_>>()?,
         };
-        Some(Match { id: Some(id), late: stored.late, firing })
+        Some(Match { monitor: Some(Arc::clone(&self.monitor)), id: Some(id), late: stored.late, firing })
     }
 }
 
@@ -192,7 +193,7 @@ impl StoredMatches {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => {
                 let edition = Edition::read(&self.snapshot, &self.monitor, stored.edition)?;
-                unknown.insert(Names::new(stored.edition, &edition))
+                unknown.insert(Names::new(&self.monitor, stored.edition, &edition))
             }
         };
         names.decode(entry.id, entry.mark, &stored).ok_or_else(damaged)

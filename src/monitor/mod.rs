@@ -4,18 +4,20 @@
 //! [`late`]. The others wait until the clock reaches them. A step ([`worker`]) commits its matches together with a
 //! small record of how far it has got ([`state`]), so each match is stored once.
 //!
-//! The rules' state is not in that record. [`recall`] rebuilds it from the log, or from a checkpoint and the log, after
+//! The rules' state is not in that record. [`resume`] has [`recall`] rebuild it from the log, or from a checkpoint and the log, after
 //! a restart, after a change of rules, and after any failure.
 
 mod builder;
 mod clock;
 mod edition;
+mod history;
 mod inbox;
 mod journal;
 mod late;
 mod matches;
 mod notices;
 mod recall;
+mod resume;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -79,10 +81,29 @@ pub struct Monitor {
     _claim: Claim,
 }
 
+impl MonitorBuilder {
+    /// Declares the rules' types, and creates or resumes the monitor.
+    ///
+    /// A new monitor takes what the log holds in time order. If the rules differ from the stored ones, they warm up
+    /// from the log in silence and take over where the old ones stopped.
+    ///
+    /// It fails with [`Busy`](crate::ErrorKind::Busy) if the monitor is open elsewhere, and with
+    /// [`Conflict`](crate::ErrorKind::Conflict) if it needs events that retention has removed (see
+    /// [`accept_gap`](Self::accept_gap)).
+    pub fn open(self) -> Result<Monitor> {
+        if self.name.is_empty() || self.name.chars().any(char::is_control) {
+            return Err(Error::argument(format!("{:?} is no name for a monitor", self.name)));
+        }
+        // A declaration cannot be taken back, so what can be refused without it comes first.
+        let claim = self.store.log.claim(&self.name)?;
+        self.params.resolve(self.rules.against(&self.store.log.snapshot()?.types())?.program(), None)?;
+        self.store.declare(&self.rules)?;
+        Monitor::open(self, claim)
+    }
+}
+
 impl Monitor {
-    fn open(request: MonitorBuilder) -> Result<Monitor> {
-        request.store.declare(&request.rules)?;
-        let claim = request.store.log.claim(&request.name)?;
+    fn open(request: MonitorBuilder, claim: Claim) -> Result<Monitor> {
         let mut notices = Notices::default();
         let worker = request.load(&mut notices)?;
         Ok(Monitor {
@@ -103,6 +124,8 @@ impl Monitor {
     /// Stored matches that were never acknowledged come first. When it has caught up with the log, it lets the machine
     /// move the clock ([`Clock::System`] and [`idle`](MonitorBuilder::idle)). Work is done in bounded steps, so with a
     /// long backlog it can return nothing although matches lie ahead.
+    ///
+    /// It fails if the rules run away or outgrow their memory limit, and if the store cannot be read or written.
     pub fn poll(&mut self, timeout: Duration) -> Result<Vec<Match>> {
         let began = Instant::now();
         loop {
@@ -128,7 +151,7 @@ impl Monitor {
     /// Says that this match and all before it have been delivered, so that they are not given again after a restart.
     /// That is stored by the next step, or when the monitor is closed or dropped.
     pub fn ack(&mut self, found: &Match) -> Result<()> {
-        let id = found.id().filter(|&id| id <= self.given);
+        let id = found.id().filter(|&id| id <= self.given && found.monitor.as_deref() == Some(&self.request.name));
         let id =
             id.ok_or_else(|| Error::argument(format!("the monitor `{}` gave no such match", self.request.name)))?;
         self.acknowledged = self.acknowledged.max(id);

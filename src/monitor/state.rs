@@ -14,7 +14,7 @@ use crate::{Error, ErrorKind, Result};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Settings {
     pub label: Option<String>,
-    /// Without one, it depends on the rules.
+    /// If none is given, the first rules choose it.
     pub clock: Option<String>,
     pub lateness: i64,
     pub idle: Option<i64>,

@@ -102,7 +102,7 @@ impl Worker {
         Ok(Worker {
             log: log.clone(),
             name: name.to_owned(),
-            names: Names::new(state.edition, &planned.edition),
+            names: Names::new(name, state.edition, &planned.edition),
             last_match: log.snapshot()?.list(name, List::Matches).last,
             saved: None,
             unsaved: Unsaved::default(),
@@ -240,7 +240,7 @@ impl Worker {
     fn number(&mut self, firings: impl IntoIterator<Item = Firing>, late: bool, step: &mut Step) {
         for firing in firings {
             self.last_match += 1;
-            let found = Match { id: Some(self.last_match), late, firing };
+            let found = Match { monitor: Some(self.names.monitor.clone()), id: Some(self.last_match), late, firing };
             self.unsaved.matches.push(self.names.encode(&found));
             step.matches.push(found);
             step.found += 1;

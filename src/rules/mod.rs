@@ -227,7 +227,8 @@ impl RulesBuilder {
     }
 
     /// Adds a function that rules can call. It must depend on nothing but its arguments, or a replay would differ from
-    /// a monitor. A result that is not of type `result` counts as null.
+    /// a monitor. A result that is not of type `result` counts as null. It hides a built-in function of the same
+    /// name, and takes the place of one that was added before.
     pub fn function(
         mut self,
         name: &str,
@@ -235,12 +236,14 @@ impl RulesBuilder {
         result: ValueType,
         apply: impl Fn(&[Value]) -> Value + Send + Sync + 'static,
     ) -> Self {
+        self.plugins.scalars.retain(|earlier| earlier.name != name);
         self.plugins.scalars.push(Arc::new(plugin::scalar(name, parameters, &result, apply)));
         self
     }
 
-    /// Adds a function for `accumulate` and `groupby`.
+    /// Adds a function for `accumulate` and `groupby`. Its name counts as that of a [`function`](Self::function) does.
     pub fn aggregate(mut self, name: &str, function: impl Aggregate) -> Self {
+        self.plugins.aggregates.retain(|earlier| earlier.name != name);
         self.plugins.aggregates.push(Arc::new(plugin::aggregate(name, function)));
         self
     }

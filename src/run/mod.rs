@@ -197,6 +197,8 @@ impl Run {
     }
 
     /// Starts the run. The work is done as the matches are taken.
+    ///
+    /// It fails if the rules disagree with the stored types, or if a name, a parameter or the range is wrong.
     pub fn run(self) -> Result<Matches> {
         self.start(Detail::Bindings)
     }

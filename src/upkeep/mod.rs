@@ -29,6 +29,14 @@ pub enum Retention {
     Needed,
 }
 
+/// What [`Store::compact`] did.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Compaction {
+    /// The events and facts that retention removed.
+    pub removed_rows: u64,
+}
+
 impl Store {
     /// The store's types, time ranges and sizes, and how each monitor is doing.
     pub fn status(&self) -> Result<Status> {
@@ -58,10 +66,10 @@ impl Store {
         Ok(self.log.write(|txn| txn.set_retention(type_name, stored))?)
     }
 
-    /// Removes every row that [retention](Store::set_retention) lets go, and says how many. It also gives dead space
-    /// back to the disk, and rebuilds a missing text index.
-    pub fn compact(&self) -> Result<u64> {
-        Ok(self.log.compact()?.rows)
+    /// Removes every row that [retention](Store::set_retention) lets go, gives dead space back to the disk, and
+    /// rebuilds a missing text index.
+    pub fn compact(&self) -> Result<Compaction> {
+        Ok(Compaction { removed_rows: self.log.compact()?.rows })
     }
 
     /// Copies the store, as it is at one instant, into a directory that is missing or empty. Others may go on writing.

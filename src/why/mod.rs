@@ -194,7 +194,7 @@ impl Question {
         let params = journal.map_or(Ok(self.params.clone()), |it| it.with_params(self.params.clone(), &rules))?;
         let all = &rules.program().rules;
         let chosen = match &self.rule {
-            Some(name) => vec![self.find(&rules, name)?],
+            Some(name) => vec![find_rule(rules.program(), name)?],
             None => (0..all.len()).filter(|&index| all[index].kind == RuleKind::Rule).collect(),
         };
         let event = self.event.map(|seq| focus::stored_event(snapshot, seq)).transpose()?;
@@ -227,16 +227,9 @@ impl Question {
                 Some((journal, edition)) => journal.rules_of(edition, self.rules.as_ref())?,
                 None => (self.checked_rules(snapshot, journal)?, self.params.clone()),
             };
-            let trial = Trial::new(self, snapshot, &rules, &params, self.find(&rules, name)?);
+            let trial = Trial::new(self, snapshot, &rules, &params, find_rule(rules.program(), name)?);
             verdict::of_matches(&trial, matches, journal)
         };
         groups.into_iter().map(explain).collect()
-    }
-
-    /// A rule and a query may share a name.
-    fn find(&self, rules: &Rules, name: &str) -> Result<usize> {
-        let program = rules.program();
-        let rule = program.rules.iter().position(|rule| rule.kind == RuleKind::Rule && *rule.name == *name);
-        rule.filter(|_| !self.is_query).map_or_else(|| find_rule(program, name), Ok)
     }
 }

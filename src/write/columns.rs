@@ -31,6 +31,7 @@ use crate::{Error, Result, Timestamp, Value};
 pub struct Columns {
     given: Vec<Given>,
     rows: Option<usize>,
+    has_stray_nulls: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -90,8 +91,9 @@ impl Columns {
 
     /// Says, for each row of the column added last, whether it is null. The value given for such a row is ignored.
     pub fn nulls(mut self, nulls: &[bool]) -> Self {
-        if let Some(last) = self.given.last_mut() {
-            last.nulls = Some(nulls.iter().map(|&null| null.into()).collect());
+        match self.given.last_mut() {
+            Some(last) => last.nulls = Some(nulls.iter().map(|&null| null.into()).collect()),
+            None => self.has_stray_nulls = true,
         }
         self
     }
@@ -107,6 +109,9 @@ impl Columns {
     }
 
     pub(crate) fn into_batch(self, def: &TypeDef) -> Result<Batch> {
+        if self.has_stray_nulls {
+            return Err(Error::argument("`nulls` must follow the column that it is about"));
+        }
         let mut rows = self.rows;
         let mut columns = vec![None; def.fields.len()];
         for given in self.given {

@@ -51,6 +51,10 @@ impl Target {
     pub fn stream(self, stream: &str) -> Self {
         Target { stream: stream.into(), ..self }
     }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.stream.is_empty() { Err(Error::argument("a stream needs a name")) } else { Ok(()) }
+    }
 }
 
 impl From<&str> for Target {
@@ -115,7 +119,8 @@ struct Position {
 impl Write {
     /// Adds rows of a declared type. Each is a struct or a map whose keys are names of its fields.
     ///
-    /// A field that is left out is null, and a key that names no field is an error unless it begins with `@`. A `Date`
+    /// A field that is left out is null, and a key that names no field is an error, but for the `@type`, `@seq` and
+    /// `@stream` of a [`Record`](crate::Record), which are passed over: the target says where rows go. A `Date`
     /// takes a [`Timestamp`], RFC 3339 text, or a number of its `@unit` (milliseconds without one) since the epoch.
     pub fn rows<T: Serialize>(&mut self, target: impl Into<Target>, rows: impl IntoIterator<Item = T>) -> Result<()> {
         self.add(target.into(), |def| to_batch(def, rows))
@@ -160,13 +165,15 @@ impl Write {
 
     /// Moves a named position in a source of yours, such as an offset in a queue, together with the rows that were read
     /// from it. The commit fails with [`ErrorKind::Conflict`](crate::ErrorKind::Conflict) unless the stored position is
-    /// `expected`, so rows are stored once however often a commit is tried.
+    /// `expected`, so rows are stored once however often a commit is tried. The command line keeps its own positions
+    /// under names that begin with `file:`.
     pub fn position(&mut self, name: &str, expected: Option<&[u8]>, next: &[u8]) {
         let (name, expected) = (name.to_owned(), expected.map(<[u8]>::to_vec));
         self.positions.push(Position { name, expected, next: next.to_vec() });
     }
 
-    /// Stores everything, durably. After an [`ErrorKind::Io`](crate::ErrorKind::Io) it may or may not have landed.
+    /// Stores everything, durably. After an [`ErrorKind::Io`](crate::ErrorKind::Io) it may or may not have landed, and
+    /// after any other error nothing has.
     pub fn commit(mut self) -> Result<Receipt> {
         let log = &self.store.log;
         for Advance { to, forced } in &self.advances {
@@ -191,6 +198,7 @@ impl Write {
     }
 
     fn add(&mut self, target: Target, build: impl FnOnce(&TypeDef) -> Result<Batch>) -> Result<()> {
+        target.check()?;
         let snapshot = self.store.log.snapshot()?;
         let unknown = || Error::unknown_type(&target.type_name, &snapshot.types());
         let def = snapshot.type_def(&target.type_name).ok_or_else(unknown)?;

@@ -99,7 +99,8 @@ impl Table<'_> {
     fn set<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) -> Done {
         let guess = self.def.fields.get(self.likely).filter(|field| field.name == name).map(|_| self.likely);
         let Some(index) = guess.or_else(|| self.def.field_index(name)) else {
-            return if name.starts_with('@') { Ok(()) } else { Err(Refusal(unknown_field(self.def, name))) };
+            let is_of_record = ["@type", "@seq", "@stream"].contains(&name);
+            return if is_of_record { Ok(()) } else { Err(Refusal(unknown_field(self.def, name))) };
         };
         self.likely = index + 1;
         let cell = Cell { field: &self.def.fields[index], column: &mut self.columns[index] };

@@ -61,3 +61,13 @@ fn their_state_survives_a_checkpoint() {
     }
     assert_eq!(brief(&stored(&store, "m")), [(1, 0b001), (2, 0b011), (3, 0b110)]);
 }
+
+#[test]
+fn the_last_function_of_a_name_counts() {
+    let named =
+        |builder: whilst::RulesBuilder, n: i64| builder.function("hour", &[], ValueType::Long, move |_| n.into());
+    let rules = named(named(Rules::builder(), 1), 2).compile("declare A end  rule R when A( $id : hour() ) then end");
+    let mut session = whilst::Session::new(&rules.unwrap()).unwrap();
+    session.rows("A", [serde_json::json!({})]).unwrap();
+    assert_eq!(brief(&session.drain().unwrap()), [(0, 2)]);
+}

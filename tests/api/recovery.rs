@@ -1,7 +1,7 @@
 //! Restarts, and changes of rules and types.
 
 use serde_json::json;
-use whilst::{ErrorKind, Rules, Store};
+use whilst::{ErrorKind, Retention, Rules, Store};
 
 use crate::support::*;
 
@@ -88,4 +88,71 @@ fn rules_that_fail_lose_nothing_once_they_are_mended() {
     assert_eq!([kind(monitor.catch_up()), kind(monitor.catch_up())], [Some(ErrorKind::InvalidRule); 2]);
     drop(monitor);
     assert_eq!(brief(&settle(&mut store.monitor("m", &shop(EVERY_ORDER)).open().unwrap())), [(0, 2)]);
+}
+
+#[test]
+fn a_new_enum_value_counts_at_once_and_costs_no_state() {
+    let types = |values| {
+        format!(
+            "declare enum Level {values}; end  declare Log @role(event) @timestamp(ts) ts : Date  level : Level end"
+        )
+    };
+    let rule = " rule Bad when accumulate( Log( level >= Level.HIGH ); $id : count(); $id > 0 ) then end";
+    let rules = Rules::compile(&(types("LOW, HIGH") + rule)).unwrap();
+    for restarts in [false, true] {
+        let store = Store::temporary().unwrap();
+        let mut monitor = store.monitor("m", &rules).open().unwrap();
+        store.set_retention("Log", Retention::Needed).unwrap();
+        for second in 0..4 {
+            store.append("Log", [json!({"ts": at(second), "level": "HIGH"})]).unwrap();
+            settle(&mut monitor);
+            monitor.close().unwrap();
+            monitor = store.monitor("m", &rules).open().unwrap();
+        }
+        assert!(store.compact().unwrap().removed_rows > 0);
+        store.declare(&Rules::compile(&types("LOW, HIGH, FATAL")).unwrap()).unwrap();
+        store.append("Log", [json!({"ts": at(9), "level": "FATAL"})]).unwrap();
+        if restarts {
+            drop(monitor);
+            monitor = store.monitor("m", &rules).open().unwrap();
+        }
+        assert_eq!((brief(&settle(&mut monitor)), monitor.notices()), (vec![(9, 5)], vec![]));
+    }
+}
+
+#[test]
+fn an_edit_of_the_rules_does_not_choose_another_clock() {
+    let stamped = "declare Beat @role(event) end  rule Heard when Beat() then end";
+    for (first, edited) in [(shop(EVERY_ORDER), stamped), (Rules::compile("").unwrap(), "")] {
+        let store = Store::temporary().unwrap();
+        settle(&mut store.monitor("m", &first).open().unwrap());
+        settle(&mut store.monitor("m", &Rules::compile(edited).unwrap()).open().unwrap());
+        assert_eq!(store.journal("m").unwrap().clock(), None);
+    }
+}
+
+#[test]
+fn a_monitor_that_is_refused_declares_nothing() {
+    let store = Store::temporary().unwrap();
+    let _open = store.monitor("m", &shop(EVERY_ORDER)).open().unwrap();
+    let (types, wider) = (store.types().unwrap(), shop("declare Refund id : long end"));
+    assert_eq!(kind(store.monitor("m", &wider).open()), Some(ErrorKind::Busy));
+    assert_eq!(kind(store.monitor("other", &wider).param("none", 1).open()), Some(ErrorKind::InvalidArgument));
+    assert_eq!(store.types().unwrap(), types);
+}
+
+#[test]
+fn only_its_own_matches_are_acknowledged() {
+    let (rules, store) = (shop(EVERY_ORDER), Store::temporary().unwrap());
+    let [mut one, mut other] = ["one", "other"].map(|name| store.monitor(name, &rules).open().unwrap());
+    put(&store, "Order", &[(0, 1)]);
+    let (_, of_other) = (settle(&mut one), settle(&mut other));
+    assert_eq!(kind(one.ack(&of_other[0])), Some(ErrorKind::InvalidArgument));
+    assert_eq!(kind(one.ack(&stored(&store, "one")[0])), None);
+}
+
+#[test]
+fn a_rule_and_a_query_cannot_share_the_name_that_stored_matches_go_by() {
+    let text = "declare A x : long end  query Big A( $y : x ) end  rule Big when A( $x : x ) then end";
+    assert_eq!(kind(Rules::compile(text)), Some(ErrorKind::InvalidRule));
 }

@@ -83,7 +83,7 @@ fn a_slice_fails_once_retention_has_taken_its_rows() {
     let run = || store.replay(&rules);
     let slices = run().slices(2).unwrap();
     store.set_retention("Order", Retention::For(seconds(80))).unwrap();
-    assert_eq!(store.compact().unwrap(), 19);
+    assert_eq!(store.compact().unwrap().removed_rows, 19);
     let error = run().slice(&slices[0]).run().unwrap_err();
     assert!(error.kind() == ErrorKind::Conflict && error.to_string().contains("retention"), "{error}");
     assert_eq!(all(run().slice(&slices[1])).len(), 50);

@@ -75,6 +75,9 @@ impl Listing {
                 self.add(name, quote!(type #name #generics = #ty));
             }
             Item::Fn(it) if is_public(&it.vis) => self.add(&it.sig.ident, signature(&it.sig)),
+            // A hidden one converts an inner crate's type, which no caller can get.
+            Item::Impl(it)
+                if it.attrs.iter().any(|mark| tidy(&mark.to_token_stream().to_string()) == "#[doc(hidden)]") => {}
             Item::Impl(it) => self.implementation(it),
             // Such a macro writes conversions.
             Item::Macro(it) if it.mac.path.is_ident("value_from") => self.add(&"Value", &it.mac),

@@ -15,7 +15,7 @@ fn a_duration_removes_old_events_and_runs_say_so() {
     let store = store_for(&rules);
     put_many(&store, "Order", 0..100, Some);
     store.set_retention("Order", Retention::For(seconds(10))).unwrap();
-    assert_eq!((store.compact().unwrap(), orders(&store)), (89, 11));
+    assert_eq!((store.compact().unwrap().removed_rows, orders(&store)), (89, 11));
     assert!(store.replay(&rules).count().unwrap().warnings[0].contains("retention has removed Order"));
     assert_eq!(store.events().run().unwrap().warnings().len(), 1);
     assert_eq!(store.replay(&rules).range(at(89)..).count().unwrap().warnings, [""; 0]);
@@ -30,7 +30,7 @@ fn needed_keeps_what_is_unread_and_the_lookback() {
     let mut monitor = store.monitor("m", &rules).open().unwrap();
     put(&store, "Tick", &[(0, 0)]);
     put_many(&store, "Order", 0..1000, Some);
-    assert_eq!(store.compact().unwrap(), 0);
+    assert_eq!(store.compact().unwrap().removed_rows, 0);
     settle(&mut monitor);
     drop(monitor);
     store.compact().unwrap();

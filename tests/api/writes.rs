@@ -1,5 +1,7 @@
 //! Stores, types and appends.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use whilst::{Columns, ErrorKind, Record, Result, Rules, Store, Target, Timestamp, Value, ValueType};
@@ -178,4 +180,25 @@ fn threads_share_a_store() {
         }
     });
     assert!(records(&store).iter().map(|record| record.seq().unwrap()).eq(1..=40));
+}
+
+#[test]
+fn what_would_be_lost_in_silence_is_refused() {
+    let store = store_for(&shop(""));
+    let (mut write, row) = (store.write(), json!({"ts": 1}));
+    assert_eq!(kind(write.rows("Order", [json!({"ts": 1, "@timestamp": 2})])), Some(ErrorKind::InvalidEvent));
+    assert_eq!(kind(write.rows(Target::new("Order").stream(""), [&row])), Some(ErrorKind::InvalidArgument));
+    let nulls_first = Columns::new().nulls(&[true]).i64("ts", vec![1]);
+    assert_eq!(kind(write.columns("Order", nulls_first)), Some(ErrorKind::InvalidArgument));
+    store.append("Order", [row]).unwrap();
+    store.append("Paid", records(&store)).unwrap();
+}
+
+#[test]
+fn a_time_keeps_its_zone_and_moves_by_any_duration() {
+    let time = |text: &str| text.parse::<Timestamp>().ok();
+    assert_eq!(time("2026-01-01T00:00:00[America/New_York]"), Some(time("2026-01-01 05:00:00").unwrap()));
+    assert_eq!(time("2026-01-01T00:00:00[Nowhere/Land]"), None);
+    assert!(at(1_800_000_000) - Duration::MAX < Timestamp::MIN);
+    assert_eq!(Some(Timestamp::MIN + seconds(146_097 * 86_400)), time("2078-01-01"));
 }

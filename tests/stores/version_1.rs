@@ -1,5 +1,5 @@
 //! Format 1. Its store has tails and sealed blocks, a text index, facts, a type that grew, an advance, an input position,
-//! retention, and two monitors with editions, checkpoints, and pending, late and undelivered matches.
+//! retention, and monitors with every option, editions, checkpoints, and pending, late and undelivered matches.
 
 use std::fmt::{Display, Write as _};
 use std::fs;
@@ -9,12 +9,13 @@ use std::time::Duration;
 
 use serde_json::json;
 use tempfile::TempDir;
-use whilst::{ErrorKind, Match, Monitor, Result, Retention, Rules, Store, StoreBuilder, Target, Timestamp};
+use whilst::{Aggregate, Clock, ErrorKind, Match, Monitor, Result, Retention, Rules, Start, Store, StoreBuilder};
+use whilst::{Target, Timestamp, Value, ValueType};
 
 /// Orders are numbered. The store has the first of these ranges, and the test appends the second.
 const PAST: Range<i64> = 0..60;
 const LATER: Range<i64> = 60..76;
-const MONITORS: [&str; 2] = ["timeouts", "state"];
+const MONITORS: [&str; 3] = ["timeouts", "options", "state"];
 const CUSTOMERS: [&str; 4] = ["Ann", "Bjørn", "Chen", "Dara"];
 
 fn folder() -> PathBuf {
@@ -26,7 +27,34 @@ fn text(file: &str) -> String {
 }
 
 fn rules(text_of_rules: &str) -> Rules {
-    Rules::compile(&(text("types.drl") + text_of_rules)).unwrap()
+    let builder = Rules::builder().aggregate("parity", Parity).skip_actions(text_of_rules.contains("throw"));
+    builder.compile(&(text("types.drl") + text_of_rules)).unwrap()
+}
+
+struct Parity;
+
+impl Aggregate for Parity {
+    type State = i64;
+
+    fn input(&self) -> ValueType {
+        ValueType::Long
+    }
+
+    fn output(&self) -> ValueType {
+        ValueType::Long
+    }
+
+    fn start(&self) -> i64 {
+        0
+    }
+
+    fn add(&self, bits: &mut i64, value: &Value) {
+        *bits ^= value.as_i64().unwrap();
+    }
+
+    fn result(&self, bits: &i64) -> Value {
+        (*bits).into()
+    }
 }
 
 fn at(second: i64) -> Timestamp {
@@ -84,6 +112,20 @@ fn write_past(store: &Store, restarts: bool) -> Result<Vec<Monitor>> {
     store.append("Customer", customers.map(|(name, tier)| json!({"name": name, "tier": tier, "credit": 500})))?;
     store.append("Rate", ["GOLD", "BASIC"].map(|tier| json!({"since": at(0), "tier": tier, "percent": 100})))?;
     store.append("Beat", [json!({"host": "web"})])?;
+    // It is far ahead of the machine.
+    store
+        .append("Shift", [json!({"from": at(900_000), "to": at(930_000), "open": [true], "breaks": [at(910_000)]})])?;
+    store.monitor("dropped", &rules("")).open()?;
+    store.drop_monitor("dropped")?;
+    let options = store.monitor("options", &rules(&text("options.drl"))).start(Start::At(at(100)));
+    let options = options.clock(Clock::Heartbeat("Call".into())).idle(Some(Duration::from_secs(60)));
+    let options = options.max_ahead(Duration::from_secs(7200)).max_memory(1 << 30);
+    options
+        .param("since", at(70))
+        .param("who", vec!["Ann", "Dara"])
+        .param("tag", "gift")
+        .param("odd", f64::NAN)
+        .open()?;
     let lateness = Duration::from_secs(5);
     let first_edition = rules(&text("timeouts.drl").replace("rule Rush", "rule Hurry"));
     let timeouts = store.monitor("timeouts", &first_edition).lateness(lateness).param("least", 10.5);
@@ -152,7 +194,7 @@ fn section<T: Display>(page: &mut String, title: &str, lines: impl IntoIterator<
 /// What the store holds, and then what its monitors give once they are resumed.
 fn answers(store: &Store) -> Result<String> {
     let mut page = String::new();
-    for name in ["Customer", "Rate", "Order", "Ack", "Call", "Beat"] {
+    for name in ["Customer", "Rate", "Order", "Ack", "Call", "Beat", "Shift"] {
         let rows = store.events().of_type(name).run()?.collect::<Result<Vec<_>>>()?;
         section(&mut page, name, rows.iter().map(|row| json_of(&(row.start(), row.end(), row))));
     }
@@ -165,11 +207,11 @@ fn answers(store: &Store) -> Result<String> {
     }
     section(&mut page, "timeouts: stored", stored(store, "timeouts")?);
     for name in MONITORS {
-        let journal = store.journal(name)?;
-        section(&mut page, &format!("{name}: pending"), journal.pending()?);
-        section(&mut page, &format!("{name}: late"), journal.late().map(|late| json_of(&late.unwrap())));
+        section(&mut page, &format!("{name}: late"), store.journal(name)?.late().map(|late| json_of(&late.unwrap())));
     }
-    let known = [0, stored(store, "state")?.len()];
+    section(&mut page, "timeouts: pending", store.journal("timeouts")?.pending()?);
+    section(&mut page, "state: pending", store.journal("state")?.pending()?);
+    let known = [0, stored(store, "options")?.len(), stored(store, "state")?.len()];
     let mut monitors = open_monitors(store)?;
     assert!(monitors.iter_mut().all(|monitor| monitor.notices().is_empty()), "a monitor did not resume as it was");
     for ((name, given), known) in MONITORS.iter().zip(go_on(store, &mut monitors)?).zip(known) {
@@ -241,7 +283,7 @@ fn write_the_store() -> Result<()> {
     write_past(&store, true)?.into_iter().try_for_each(Monitor::close)?;
     store.set_retention("Order", Retention::Needed)?;
     store.set_retention("Ack", Retention::For(Duration::from_secs(200)))?;
-    assert!(store.compact()? > 0);
+    assert!(store.compact()?.removed_rows > 0);
     drop(store);
     fs::write(folder().join("answers.txt"), answers(&kept_store()?.1)?).unwrap();
     Ok(())

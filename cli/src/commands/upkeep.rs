@@ -98,7 +98,7 @@ impl Retain {
             return Err(Failure::usage(format!("the store has no type `{name}`; `whilst status` lists them")));
         }
         self.policies.iter().try_for_each(|(name, retention)| store.set_retention(name, *retention))?;
-        messages::say(format_args!("removed {}", counted(store.compact()?, "row", "rows")));
+        messages::say(format_args!("removed {}", counted(store.compact()?.removed_rows, "row", "rows")));
         Ok(())
     }
 }

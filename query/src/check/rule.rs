@@ -26,9 +26,7 @@ pub fn check_rules(
     errors: &mut Vec<Diagnostic>,
 ) -> Vec<Rule> {
     let file = catalog.file;
-    for (kind, what) in [(RuleKind::Rule, "a rule"), (RuleKind::Query, "a query")] {
-        errors.extend(repeated(file.rules.iter().filter(|rule| rule.kind == kind).map(|rule| &rule.name), what).err());
-    }
+    errors.extend(repeated(file.rules.iter().map(|rule| &rule.name), "a rule or a query").err());
     for (ty, name) in &file.globals {
         let ty = catalog.field_type(ty).map(|ty| catalog.value_type(&ty).0);
         findings.parameters.extend(ty.map(|ty| unread_parameter(name, ty, None)));

@@ -1,0 +1,72 @@
+//! A monitor's past, for a replay that follows its clock and for `why`.
+
+use std::sync::Arc;
+
+use whilst_query::{Plan, PlanOptions};
+use whilst_storage::List;
+
+use super::edition::Edition;
+use super::journal::Journal;
+use super::matches::StoredMatches;
+use super::recall::Recalled;
+use super::state::State;
+use crate::live::Cut;
+use crate::params::Params;
+use crate::time::Period;
+use crate::{Result, Rules, Timestamp};
+
+impl Journal {
+    /// Any rules over the log as the monitor saw it, and the cut to which they may go.
+    pub(crate) fn replay(
+        &self,
+        rules: &Rules,
+        params: Params,
+        period: Period,
+        max_memory: Option<usize>,
+    ) -> Result<(Recalled, Cut)> {
+        let program = rules.program();
+        let parameters = self.with_params(params, rules)?.resolve(program, None)?;
+        let plan = Plan::stream(program, &PlanOptions { parameters, ..PlanOptions::default() });
+        let plan = Arc::new(plan.map_err(|found| rules.refuse(&found))?);
+        let State { start, done, .. } = self.state;
+        let quiet = period.from.map_or(start, |from| start.max(Cut::before(from.as_nanos())));
+        let until = period.to.map_or(done, |to| done.min(Cut { time: to.as_nanos(), seq: 0 }));
+        Ok((self.recall(&plan, max_memory).exact_from(quiet.min(until).time, quiet)?, until))
+    }
+
+    /// The instant before which the monitor only warmed its rules up, if there is one.
+    pub(crate) fn start(&self) -> Option<Timestamp> {
+        Some(Timestamp::from_nanos(self.state.start.first_instant())).filter(|start| *start > Timestamp::MIN)
+    }
+
+    /// The clock at which the present rules took over from others.
+    pub(crate) fn changed_at(&self) -> Result<Option<Timestamp>> {
+        let Some(earlier) = self.state.edition.checked_sub(1).filter(|&earlier| earlier > 0) else { return Ok(None) };
+        let entry = self.snapshot.entries(&self.monitor, List::Journal, earlier)?.next().transpose()?;
+        Ok(entry.map(|entry| Timestamp::from_nanos(entry.mark)).filter(|&at| at > Timestamp::MIN))
+    }
+
+    pub(crate) fn without_start(mut self) -> Journal {
+        self.state.start = Cut::START;
+        self
+    }
+
+    /// The edition of the rules that gave a stored match, or without an id the present one.
+    pub(crate) fn edition_of(&self, id: Option<u64>) -> Result<u64> {
+        let Some(id) = id else { return Ok(self.state.edition) };
+        let mut stored = StoredMatches::after(self.snapshot.clone(), &self.monitor, id.saturating_sub(1))?;
+        Ok(stored.next().transpose()?.map_or(self.state.edition, |_| stored.edition))
+    }
+
+    /// An edition's rules, with the functions of `like`, and their parameters.
+    pub(crate) fn rules_of(&self, edition: u64, like: Option<&Rules>) -> Result<(Rules, Params)> {
+        let Edition { source, params, .. } = Edition::read(&self.snapshot, &self.monitor, edition)?;
+        let plugins = like.map(Rules::plugins).cloned().unwrap_or_default();
+        Ok((Rules::check(source, plugins, self.snapshot.types())?, Params::from_stored(&params)))
+    }
+
+    /// Fills in the globals that are not given with the monitor's values.
+    pub(crate) fn with_params(&self, given: Params, rules: &Rules) -> Result<Params> {
+        Ok(given.or_stored(&self.edition()?.params, rules.program()))
+    }
+}

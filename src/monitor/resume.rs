@@ -1,0 +1,192 @@
+//! From what is stored to a worker: creating a monitor, resuming it, and changing its rules.
+
+use std::collections::BTreeMap;
+
+use whilst_query::{Firing, Plan};
+use whilst_storage::{List, Snapshot};
+
+use super::builder::{MonitorBuilder, Start};
+use super::clock::{Clock, Timing};
+use super::edition::{Edition, Planned};
+use super::inbox::Inbox;
+use super::journal::Journal;
+use super::notices::Notices;
+use super::recall::Recall;
+use super::state::{Settings, State};
+use super::worker::Worker;
+use crate::feed::is_source;
+use crate::live::{Cut, Driver};
+use crate::time::nanos;
+use crate::{Error, ErrorKind, Match, Result, Timestamp};
+
+/// How many of the pending matches that a change of rules drops are shown one by one.
+const DROPPED_SHOWN: usize = 10;
+
+impl MonitorBuilder {
+    /// Builds a worker from what is stored. The caller holds the monitor's claim.
+    pub(super) fn load(&self, notices: &mut Notices) -> Result<Worker> {
+        let (log, name) = (&self.store.log, self.name.as_str());
+        let snapshot = log.snapshot()?;
+        let old = snapshot.monitor(name).map(|stored| State::decode(name, stored)).transpose()?;
+        let (planned, new_edition) = self.plan(&snapshot, old.as_ref())?;
+        let mut state = old.clone().unwrap_or_else(State::new);
+        state.settings = self.over(state.settings);
+        let timing = Timing::new(&state.settings, &planned.rules, &planned.plan)?;
+        check_heartbeat(&timing.clock, &snapshot)?;
+        // A clock cannot go back, so an edit of the rules must not choose another.
+        state.settings.clock = Some(timing.clock.to_string());
+        state.marks.adopt(&timing);
+        if old.is_none() {
+            self.take_history(&snapshot, &timing, &mut state, notices)?;
+        }
+        if new_edition {
+            state.edition = snapshot.list(name, List::Journal).last + 1;
+            state.checkpoints.clear();
+        }
+        let max_memory = state.settings.max_memory;
+        let recall = Recall { snapshot: &snapshot, monitor: name, state: &state, plan: &planned.plan, max_memory };
+        let (mut driver, readable) = match recall.at_checkpoint()? {
+            Some((driver, index)) => (driver, index + 1),
+            None => (recall.at_lookback()?, 0),
+        };
+        let rebuilt = readable == 0 && !state.checkpoints.is_empty();
+        if readable < state.checkpoints.len() {
+            notices.say("a checkpoint could not be read, so the rules' state was rebuilt from the log".to_owned());
+            state.checkpoints.truncate(readable);
+        }
+        let (plan, from) = (planned.plan.clone(), state.needs_from(&planned.plan));
+        let mut check_gaps =
+            |snapshot: &Snapshot| match self.gap(snapshot, &plan, from).filter(|_| new_edition || rebuilt) {
+                Some(gap) if old.is_some() && !self.accept_gap => Err(self.refuse_gap(&gap)),
+                Some(gap) => {
+                    notices.say(format!("{gap}, so matches that depend on them may be missed or false"));
+                    Ok(())
+                }
+                None => Ok(()),
+            };
+        check_gaps(&snapshot)?;
+        driver.run_to(state.done, &mut Vec::new())?;
+        let dropped = if new_edition && old.is_some() { self.dropped(&snapshot, &mut driver) } else { Vec::new() };
+        let mut worker = Worker::new(log, name, planned, timing, driver, state)?;
+        // Retention may have run during the warm-up.
+        worker.begin(new_edition, || check_gaps(&log.snapshot()?))?;
+        if new_edition && old.is_some() {
+            notices.say("the rules, their parameters or their types have changed, and take over from here".to_owned());
+        }
+        dropped.into_iter().for_each(|text| notices.say(text));
+        Ok(worker)
+    }
+
+    /// The stored edition if it is of these rules, or else a new one. Says whether it is new.
+    fn plan(&self, snapshot: &Snapshot, old: Option<&State>) -> Result<(Planned, bool)> {
+        let mut params = self.params.clone();
+        if let Some(old) = old {
+            let edition = Edition::read(snapshot, &self.name, old.edition)?;
+            params = params.or_stored(&edition.params, self.rules.program());
+            if edition.is_of(&self.rules, &params) {
+                let planned = edition.plan(snapshot, Some(&self.rules))?;
+                if !planned.is_outgrown(snapshot) {
+                    return Ok((planned, false));
+                }
+            }
+        }
+        Ok((Edition::new(&self.rules, &params, snapshot)?.plan(snapshot, Some(&self.rules))?, true))
+    }
+
+    fn over(&self, stored: Settings) -> Settings {
+        Settings {
+            label: self.label.clone().or(stored.label),
+            clock: self.clock.as_ref().map(Clock::to_string).or(stored.clock),
+            lateness: self.lateness.map_or(stored.lateness, nanos),
+            idle: self.idle.map_or(stored.idle, |idle| idle.map(nanos)),
+            max_ahead: self.max_ahead.map_or(stored.max_ahead, nanos),
+            max_memory: self.max_memory.or(stored.max_memory),
+        }
+    }
+
+    fn take_history(
+        &self,
+        snapshot: &Snapshot,
+        timing: &Timing,
+        state: &mut State,
+        notices: &mut Notices,
+    ) -> Result<()> {
+        Inbox::open(snapshot, None, timing, state)?.survey(timing, state, notices)?;
+        // The first events may have been removed since.
+        snapshot.origin().into_iter().for_each(|origin| state.marks.admit(Cut { time: origin.as_nanos(), seq: 0 }));
+        state.start = match self.start {
+            Start::Beginning => Cut::START,
+            Start::Now if timing.clock == Clock::System => {
+                Cut { time: self.store.log.now().as_nanos(), seq: state.seq }
+            }
+            Start::Now => Cut { time: state.marks.latest(), seq: state.seq },
+            Start::At(time) => Cut::before(time.in_range()?.as_nanos()),
+        };
+        state.done = state.start.min(state.target());
+        Ok(())
+    }
+
+    /// Says what retention has removed of the rows that enter from this time on.
+    fn gap(&self, snapshot: &Snapshot, plan: &Plan, from: i64) -> Option<String> {
+        let from = Timestamp::from_nanos(from).max(Timestamp::MIN).0;
+        let held = snapshot.monitor(&self.name).map_or(&[][..], |stored| &stored.needs);
+        snapshot.streams().into_iter().find_map(|info| {
+            let name = &info.def.name;
+            let is_read = plan.sources().iter().any(|source| is_source(&info, source));
+            let was_held = held.iter().any(|(of, since)| of == name && Timestamp::MIN.0 < *since && *since <= from);
+            // A removed version of a fact may have been in force long after its own time.
+            let removed = info.removed.filter(|removed| removed.end >= from || !(info.def.is_event() || was_held))?;
+            is_read.then(|| format!("retention has removed {name} rows up to {}", removed.end))
+        })
+    }
+
+    fn refuse_gap(&self, gap: &str) -> Error {
+        let name = &self.name;
+        let message = format!(
+            "the monitor `{name}` must warm its rules up from the log, but {gap}. \
+             Accept the gap (--accept-gap) to go on without them"
+        );
+        Error::new(ErrorKind::Conflict, message)
+    }
+
+    /// Says which matches were pending under the stored rules, and have no like under the new ones.
+    fn dropped(&self, snapshot: &Snapshot, driver: &mut Driver) -> Vec<String> {
+        let journal = Journal::open(&self.store, snapshot.clone(), &self.name);
+        let mut dropped = match journal.and_then(|journal| journal.pending_with(Some(&self.rules))) {
+            Ok(pending) => pending,
+            Err(error) => {
+                return vec![format!(
+                    "the rules have changed, and what the old ones left pending is not known: {error}"
+                )];
+            }
+        };
+        let mut kept = driver.pending();
+        // The variables may have changed too, and then the rule and the deadline must do.
+        cancel(&mut dropped, &mut kept, |it| format!("{:?}", (&it.rule, it.at, Match::new(it.clone()).to_string())));
+        kept.retain(|new| dropped.iter().find(|old| old.rule == new.rule).is_some_and(|old| old.names != new.names));
+        cancel(&mut dropped, &mut kept, |it| format!("{:?}", (&it.rule, it.at)));
+        let more = dropped.len().checked_sub(DROPPED_SHOWN).filter(|&more| more > 0);
+        let shown = dropped.into_iter().take(DROPPED_SHOWN).map(Match::new);
+        let shown = shown.map(|found| format!("the change of rules dropped the pending match {found}"));
+        shown.chain(more.map(|more| format!("the change of rules dropped {more} more pending matches"))).collect()
+    }
+}
+
+/// Removes from both lists the pairs that have equal keys.
+fn cancel(old: &mut Vec<Firing>, new: &mut Vec<Firing>, key: impl Fn(&Firing) -> String) {
+    let mut by_key: BTreeMap<String, Vec<Firing>> = BTreeMap::new();
+    new.drain(..).for_each(|firing| by_key.entry(key(&firing)).or_default().push(firing));
+    old.retain(|firing| by_key.get_mut(&key(firing)).and_then(Vec::pop).is_none());
+    new.extend(by_key.into_values().flatten());
+}
+
+fn check_heartbeat(clock: &Clock, snapshot: &Snapshot) -> Result<()> {
+    let Clock::Heartbeat(type_name) = clock else { return Ok(()) };
+    match snapshot.type_def(type_name) {
+        Some(def) if def.is_undated() => {
+            Err(Error::argument(format!("`{type_name}` has no time, so it is no heartbeat")))
+        }
+        Some(_) => Ok(()),
+        None => Err(Error::unknown_type(type_name, &snapshot.types())),
+    }
+}
