@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// What a machine with only Rust has, besides `whilst`.
+/// What a machine with only Rust has, besides `whilst`. Not `cd`: it would last for a reader, but not for a test.
 const UTILITIES: &[&str] =
-    &["cat", "cd", "cp", "cut", "echo", "grep", "head", "ls", "mkdir", "mv", "printf", "sed", "sort", "tail", "wc"];
+    &["cat", "cp", "cut", "echo", "grep", "head", "ls", "mkdir", "mv", "printf", "sed", "sort", "tail", "wc"];
 /// How the commands begin that build, test or measure the project.
 const TOOLS: &[&str] = &["cargo", "maturin", "node", "npm", "pip", "pytest", "python", "python3", "rustup"];
 const TOOL_FOLDERS: &[&str] = &[".ci/", "benches/", "fuzz/", "target/", "tests/"];
@@ -85,7 +85,7 @@ fn without_numbers(command: &str) -> String {
 
 #[test]
 fn only_what_every_machine_has_is_runnable() {
-    assert!(is_runnable("cd a && whilst query db -e 'A( x || y ); z' 2>&1 | head -n 1"));
+    assert!(is_runnable("mkdir a && whilst query db -e 'A( x || y ); z' 2>&1 | head -n 1"));
     assert!(is_runnable("cargo run --release -- check a.drl"));
     assert!(!is_runnable("whilst events db | jq ."));
     assert!(!is_runnable("WHILST_LONG=1 cargo test"));
@@ -93,7 +93,7 @@ fn only_what_every_machine_has_is_runnable() {
 
 #[test]
 fn a_short_command_needs_its_subcommand_and_options() {
-    let full = "cd a && whilst matches db timeout --after 1 --follow";
+    let full = "mkdir a && whilst matches db timeout --after 1 --follow";
     assert!(abbreviates("whilst matches STORE NAME --after ID", full));
     assert!(!abbreviates("whilst matches STORE NAME --pending", full));
     assert!(!abbreviates("whilst monitor --follow", full));
