@@ -83,7 +83,10 @@ def measure_append(settings: Settings) -> None:
         }
         contenders = {who: Contender(dataset.events, run) for who, run in runs.items()}
         arrow, rust = take_turns(contenders, settings.rounds).values()
-        with whilst.Store(paths[0], "read") as ours, whilst.Store(paths[1], "read") as theirs:
+        with (
+            whilst.Store(paths[0], mode="read") as ours,
+            whilst.Store(paths[1], mode="read") as theirs,
+        ):
             same(
                 f"{name}: the two stores", ours.replay(dataset.rules), theirs.replay(dataset.rules)
             )

@@ -1,5 +1,8 @@
 //! Errors, which are made without the GIL and become the exceptions of `whilst._errors`.
 
+use std::error::Error as _;
+use std::io;
+
 use pyo3::prelude::*;
 use whilst::{Diagnostic, ErrorKind};
 
@@ -62,19 +65,41 @@ impl From<serde_json::Error> for Failure {
 
 impl From<Failure> for PyErr {
     fn from(failure: Failure) -> PyErr {
-        let raised = Python::attach(|py| {
-            let build = || py.import("whilst._errors")?.getattr("exception");
-            match failure {
-                Failure::Python(error) => Err(error),
-                Failure::Own(kind, message) => build()?.call1((format!("{kind:?}"), message)),
-                Failure::Column(field, why) => py.import("whilst._errors")?.call_method1("bad_field", (field, why)),
-                Failure::Library(error, text) => {
-                    let (kind, found) = (format!("{:?}", error.kind()), findings(error.diagnostics()));
-                    build()?.call1((kind, error.to_string(), error.row(), error.field(), found, text))
-                }
-            }
-            .map(PyErr::from_value)
-        });
-        raised.unwrap_or_else(|error| error)
+        Python::attach(|py| exception(py, failure).map_or_else(|error| error, PyErr::from_value))
+    }
+}
+
+fn exception(py: Python<'_>, failure: Failure) -> PyResult<Bound<'_, PyAny>> {
+    let errors = || py.import("whilst._errors");
+    let (error, text) = match failure {
+        Failure::Python(error) => return Err(error),
+        Failure::Own(kind, message) => return errors()?.call_method1(class(kind), (message,)),
+        Failure::Column(field, why) => return errors()?.call_method1("bad_field", (field, why)),
+        Failure::Library(error, text) => (error, text),
+    };
+    let message = error.to_string();
+    let errno = error.source().and_then(|cause| cause.downcast_ref::<io::Error>()?.raw_os_error());
+    match (error.kind(), errno) {
+        (ErrorKind::InvalidRule, _) => {
+            errors()?.call_method1("bad_rules", (message, findings(error.diagnostics()), text))
+        }
+        (ErrorKind::InvalidEvent, _) => errors()?.call_method1("bad_rows", (message, error.row(), error.field())),
+        // Elsewhere the system's number is not an `errno`.
+        (ErrorKind::Io, Some(errno)) if cfg!(unix) => errors()?.call_method1("IoError", (errno, message)),
+        (kind, _) => errors()?.call_method1(class(kind), (message,)),
+    }
+}
+
+/// The exception of a kind that carries only its message.
+fn class(kind: ErrorKind) -> &'static str {
+    match kind {
+        ErrorKind::InvalidArgument => "InvalidArgumentError",
+        ErrorKind::Conflict => "ConflictError",
+        ErrorKind::Busy => "BusyError",
+        ErrorKind::NotFound => "NotFoundError",
+        ErrorKind::Unsupported => "UnsupportedError",
+        ErrorKind::Corrupt => "CorruptError",
+        ErrorKind::Io => "IoError",
+        _ => "Error",
     }
 }

@@ -10,12 +10,14 @@ use crate::failure::{Failure, Result};
 pub struct Handle<T> {
     what: &'static str,
     process: u32,
+    /// Held while waiting for `open`, or a thread that polls would take that again and again before a waiter woke.
+    next: Mutex<()>,
     open: Mutex<Option<T>>,
 }
 
 impl<T> Handle<T> {
     pub fn new(what: &'static str, open: T) -> Self {
-        Handle { what, process: process::id(), open: Mutex::new(Some(open)) }
+        Handle { what, process: process::id(), next: Mutex::new(()), open: Mutex::new(Some(open)) }
     }
 
     /// It may wait for another thread, so the GIL must not be held.
@@ -31,6 +33,7 @@ impl<T> Handle<T> {
         if self.process != process::id() {
             return Err(Failure::argument(format!("the {} was opened before a fork: open it again", self.what)));
         }
+        let _next = self.next.lock().unwrap_or_else(PoisonError::into_inner);
         Ok(self.open.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }

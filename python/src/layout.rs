@@ -6,8 +6,8 @@ use whilst::{BindingType, Match, RuleInfo, TypeInfo, Value, ValueType};
 
 use crate::failure::{Failure, Result};
 
-/// A variable of one of these names keeps its `$`, as on the command line.
-const RESERVED: [&str; 4] = ["rule", "at", "outputs", "inserted"];
+/// A variable of one of these names keeps its `$`, as on the command line, which has more columns.
+const RESERVED: [&str; 6] = ["change", "rule", "at", "late", "outputs", "inserted"];
 const TEXT: BindingType = BindingType::Scalar(ValueType::String);
 
 #[derive(Debug, Default)]

@@ -4,11 +4,13 @@
 
 mod columns;
 mod failure;
+mod found;
 mod handle;
 mod layout;
 mod monitor;
 mod run;
 mod signals;
+mod source;
 mod store;
 mod table;
 mod value;
@@ -16,7 +18,9 @@ mod value;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::monitor::{Match, Monitor};
+    use crate::found::Match;
+    #[pymodule_export]
+    use crate::monitor::Monitor;
     #[pymodule_export]
     use crate::run::join_summaries;
     #[pymodule_export]

@@ -1,20 +1,22 @@
-//! A running monitor, and its matches.
+//! A running monitor.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
-use whilst::{MonitorBuilder, Rules, Start, Store, Timestamp};
+use whilst::{MonitorBuilder, Start, Store, Timestamp};
 
 use crate::failure::Result;
+use crate::found::Match;
 use crate::handle::Handle;
 use crate::signals::{self, LOOK_EVERY};
-use crate::value::{Plain, dict, record_to_python, to_python};
+use crate::source::Source;
+use crate::value::Plain;
 
-/// A `whilst._monitor.Options`. Durations are nanoseconds.
+/// A `whilst._requests.MonitorRequest`.
 #[derive(Debug, FromPyObject)]
-pub struct Options {
+pub struct MonitorRequest {
+    pub source: Source,
     name: String,
     start: Option<i64>,
     starts_now: bool,
@@ -28,17 +30,18 @@ pub struct Options {
     accept_gap: bool,
 }
 
-impl Options {
-    pub fn open(self, store: &Store, rules: &Rules) -> Result<Monitor> {
+impl MonitorRequest {
+    pub fn open(&self, store: &Store) -> Result<Monitor> {
+        let rules = self.source.against(store)?;
         let [lateness, idle, ahead] = [self.lateness, self.idle, self.max_ahead].map(|n| n.map(Duration::from_nanos));
         let start = self.start.map_or(Start::Beginning, |time| Start::At(Timestamp::from_nanos(time)));
-        let mut builder = store.monitor(&self.name, rules).accept_gap(self.accept_gap);
+        let mut builder = store.monitor(&self.name, &rules).accept_gap(self.accept_gap);
         builder = builder.start(if self.starts_now { Start::Now } else { start });
         builder = lateness.into_iter().fold(builder, MonitorBuilder::lateness);
         builder = ahead.into_iter().fold(builder, MonitorBuilder::max_ahead);
         builder = self.max_memory.into_iter().fold(builder, MonitorBuilder::max_memory);
-        builder = self.params.into_iter().fold(builder, |builder, (name, value)| builder.param(&name, value.0));
-        if let Some(clock) = self.clock {
+        builder = self.params.iter().fold(builder, |builder, (name, value)| builder.param(name, value.0.clone()));
+        if let Some(clock) = &self.clock {
             builder = builder.clock(clock.parse()?);
         }
         if idle.is_some() || self.never_idle {
@@ -111,62 +114,4 @@ impl Monitor {
 
 fn wrapped(matches: Vec<whilst::Match>) -> Vec<Match> {
     matches.into_iter().map(Match).collect()
-}
-
-/// One firing of a monitor's rule. `str()` gives the line of JSON that the command line prints.
-#[pyclass(frozen, eq, module = "whilst")]
-#[derive(Debug, PartialEq)]
-pub struct Match(pub whilst::Match);
-
-#[pymethods]
-impl Match {
-    /// Counted from 1 without gaps. A pending match has none.
-    #[getter]
-    fn id(&self) -> Option<u64> {
-        self.0.id()
-    }
-
-    /// The name of the rule.
-    #[getter]
-    fn rule(&self) -> &str {
-        self.0.rule()
-    }
-
-    /// When it fired, in event time.
-    #[getter]
-    fn at<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        to_python(py, &self.0.at().into())
-    }
-
-    /// Whether a plain filter fired for an event that came too late for the other rules.
-    #[getter]
-    fn late(&self) -> bool {
-        self.0.is_late()
-    }
-
-    /// The variables, without their `$`. An event or a fact is a dict.
-    #[getter]
-    fn bindings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        dict(py, self.0.bindings())
-    }
-
-    /// What the action printed or sent: each a channel or None, and a value.
-    #[getter]
-    fn outputs<'py>(&self, py: Python<'py>) -> PyResult<Vec<(Option<String>, Bound<'py, PyAny>)>> {
-        self.0.outputs().map(|sent| Ok((sent.target().map(str::to_owned), to_python(py, &sent.value())?))).collect()
-    }
-
-    /// The events and facts that the action inserted.
-    #[getter]
-    fn inserted<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyDict>>> {
-        self.0.inserted().map(|record| record_to_python(py, &record)).collect()
-    }
-
-    fn __str__(&self) -> String {
-        self.0.to_string()
-    }
-
-    fn __repr__(&self) -> String {
-        format!("<whilst.Match {}>", self.0)
-    }
 }

@@ -5,32 +5,18 @@ use std::ops::Bound::{Excluded, Included, Unbounded};
 
 use arrow_pyarrow::{PyArrowType, Table};
 use pyo3::prelude::*;
-use whilst::{Rules, Run, Slice, Store, Summary, Timestamp, TypeInfo};
+use whilst::{Matches, Rules, Run, Slice, Store, Summary, Timestamp};
 
-use crate::failure::{Finding, Result, findings};
+use crate::failure::{Failure, Finding, Result, findings};
 use crate::layout::Layout;
 use crate::signals::Caller;
+use crate::source::Source;
 use crate::table;
 use crate::value::Plain;
 
-/// A `whilst._rules.Source`.
+/// A `whilst._requests.RunRequest`.
 #[derive(Debug, FromPyObject)]
-pub struct Source {
-    pub text: String,
-    name: String,
-    bare_conditions: bool,
-}
-
-impl Source {
-    pub fn compile(&self, types: Vec<TypeInfo>) -> Result<Rules> {
-        let builder = Rules::builder().file_name(&self.name).types(types);
-        Ok(if self.bare_conditions { builder.compile_conditions(&self.text) } else { builder.compile(&self.text) }?)
-    }
-}
-
-/// A `whilst._run.Request`.
-#[derive(Debug, FromPyObject)]
-pub struct Request {
+pub struct RunRequest {
     pub source: Source,
     query: Option<String>,
     start: Option<i64>,
@@ -47,14 +33,10 @@ pub type Answer = (PyArrowType<Table>, PyArrowType<Table>, String, Vec<Finding>)
 /// The slices as JSON, and why there is only one.
 pub type Cut = (Vec<String>, Option<String>);
 
-impl Request {
+impl RunRequest {
     pub fn answer(&self, store: &Store, slice: Option<&str>, caller: Caller) -> Result<Answer> {
         let slice: Option<Slice> = slice.map(serde_json::from_str).transpose()?;
-        let types = slice.as_ref().map_or_else(|| store.types(), |slice| Ok(slice.types()))?;
-        let run = self.run(store, types)?;
-        let mut matches = slice.iter().fold(run, Run::slice).stop_when(move || caller.has_left()).run()?;
-
-        let rules = matches.rules().clone();
+        let (rules, mut matches) = self.start(store, slice.as_ref(), &caller)?;
         let layout = match &self.query {
             Some(name) => Layout::new(&Vec::from_iter(rules.iter().find(|rule| rule.name() == name)), false),
             None => Layout::new(&Vec::from_iter(rules.iter().filter(|rule| !rule.is_query())), true),
@@ -66,16 +48,33 @@ impl Request {
     }
 
     pub fn cut(&self, store: &Store, count: Option<usize>, workers: usize) -> Result<Cut> {
-        let run = self.run(store, store.types()?)?;
+        let run = self.run(store, &self.source.against(store)?)?;
         let slices = count.map_or_else(|| run.slices_for(workers), |count| run.slices(count))?;
         let reason = slices.first().and_then(Slice::unsplit_because).map(str::to_owned);
         Ok((slices.iter().map(serde_json::to_string).collect::<serde_json::Result<_>>()?, reason))
     }
 
-    fn run(&self, store: &Store, types: Vec<TypeInfo>) -> Result<Run> {
-        let rules = self.source.compile(types)?;
+    /// With the rules as the run sees them, from which the columns follow.
+    fn start(&self, store: &Store, slice: Option<&Slice>, caller: &Caller) -> Result<(Rules, Matches)> {
+        let types = || slice.map_or_else(|| store.types(), |slice| Ok(slice.types()));
+        loop {
+            let (before, caller) = (types()?, caller.clone());
+            let rules = self.source.compile(before.clone())?;
+            let run = slice.into_iter().fold(self.run(store, &rules)?, Run::slice);
+            let matches = run.stop_when(move || caller.has_left()).run()?;
+            // A type never changes back, so if these are the same, no `declare` came before the run's snapshot.
+            if types()? == before {
+                return Ok((rules, matches));
+            }
+        }
+    }
+
+    fn run(&self, store: &Store, rules: &Rules) -> Result<Run> {
+        if self.query.is_none() && rules.iter().all(|rule| rule.is_query()) {
+            return Err(Failure::argument("the text has no enabled rule to replay; `query` runs a query"));
+        }
         let [start, end] = [self.start, self.end].map(|time| time.map(Timestamp::from_nanos));
-        let run = self.query.as_ref().map_or_else(|| store.replay(&rules), |name| store.query(&rules, name));
+        let run = self.query.as_ref().map_or_else(|| store.replay(rules), |name| store.query(rules, name));
         let run = run.range((start.map_or(Unbounded, Included), end.map_or(Unbounded, Excluded)));
         let run = self.params.iter().fold(run, |run, (name, value)| run.param(name, value.0.clone()));
         let run = self.max_memory.into_iter().fold(run, Run::max_memory);

@@ -8,10 +8,12 @@ use pyo3::prelude::*;
 use whilst::{Columns, FieldInfo, Session, Target, Timestamp, TypeInfo};
 
 use crate::failure::{Finding, Result, findings};
+use crate::found::Match;
 use crate::handle::Handle;
-use crate::monitor::{self, Match, Monitor};
-use crate::run::{Answer, Cut, Request, Source};
+use crate::monitor::{Monitor, MonitorRequest};
+use crate::run::{Answer, Cut, RunRequest};
 use crate::signals::{self, interruptible};
+use crate::source::Source;
 use crate::value::Plain;
 
 /// As `whilst._values.Field`.
@@ -50,22 +52,22 @@ impl Store {
     /// The stored types or, with a source, those that it would leave.
     fn types(&self, py: Python<'_>, source: Option<Source>) -> Result<Vec<Type>> {
         let types = match source {
-            Some(source) => self.on_rules(py, &source, |store| Ok(source.compile(store.types()?)?.types())),
+            Some(source) => self.on_rules(py, &source, |store| Ok(source.against(store)?.types())),
             None => self.work(py, |store| Ok(store.types()?)),
         };
         Ok(types?.iter().map(describe).collect())
     }
 
     fn declare(&self, py: Python<'_>, source: Source) -> Result<()> {
-        self.on_rules(py, &source, |store| Ok(store.declare(&source.compile(store.types()?)?)?))
+        self.on_rules(py, &source, |store| Ok(store.declare(&source.against(store)?)?))
     }
 
-    /// The warnings and the explanation.
-    fn check(&self, py: Python<'_>, source: Source) -> Result<(Vec<Finding>, String)> {
-        self.on_rules(py, &source, |store| {
-            let rules = source.compile(store.types()?)?;
-            Ok((findings(rules.warnings()), rules.explain().to_string()))
-        })
+    fn check(&self, py: Python<'_>, source: Source) -> Result<Vec<Finding>> {
+        self.on_rules(py, &source, |store| Ok(findings(source.against(store)?.warnings())))
+    }
+
+    fn explain(&self, py: Python<'_>, source: Source) -> Result<String> {
+        self.on_rules(py, &source, |store| Ok(source.against(store)?.explain().to_string()))
     }
 
     /// Some of the columns are in the table, and the others in `values`.
@@ -115,7 +117,7 @@ impl Store {
         self.work(py, |store| Ok(store.backup(path)?))
     }
 
-    fn run(&self, py: Python<'_>, request: Request, slice: Option<String>) -> Result<Answer> {
+    fn run(&self, py: Python<'_>, request: RunRequest, slice: Option<String>) -> Result<Answer> {
         let text = request.source.text.clone();
         let answer = |store: &whilst::Store| {
             let store = store.clone();
@@ -124,12 +126,12 @@ impl Store {
         self.work(py, answer).map_err(|failure| failure.in_rules(&text))
     }
 
-    fn cut(&self, py: Python<'_>, request: Request, count: Option<usize>, workers: usize) -> Result<Cut> {
+    fn cut(&self, py: Python<'_>, request: RunRequest, count: Option<usize>, workers: usize) -> Result<Cut> {
         self.on_rules(py, &request.source, |store| request.cut(store, count, workers))
     }
 
-    fn monitor(&self, py: Python<'_>, source: Source, options: monitor::Options) -> Result<Monitor> {
-        self.on_rules(py, &source, |store| options.open(store, &source.compile(store.types()?)?))
+    fn monitor(&self, py: Python<'_>, request: MonitorRequest) -> Result<Monitor> {
+        self.on_rules(py, &request.source, |store| request.open(store))
     }
 
     fn matches(&self, py: Python<'_>, monitor: &str, after: u64) -> Result<Vec<Match>> {

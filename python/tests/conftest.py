@@ -7,7 +7,7 @@ import whilst
 
 @pytest.fixture
 def store():
-    with whilst.Store() as opened:
+    with whilst.Store.temporary() as opened:
         yield opened
 
 

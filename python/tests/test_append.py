@@ -48,6 +48,10 @@ class Colour(enum.Enum):
 
 LONG_TEXT = "longer than the twelve bytes of a view: é"
 TEXTS = ["a", None, "", LONG_TEXT]
+PRICES = [Decimal("19.99"), Decimal("0.3"), Decimal("-1234567.89")]
+SECONDS = Decimal(NANOS + 123_456_789) / 10**9
+IN_PARIS = 'Date @zone("Europe/Paris")'
+WITH_ZONES = ["2026-03-02T12:00:00Z", "2026-03-02 13:00+01:00", "2026-03-02T07:00:00-05:00", None]
 KEPT = [
     ("long", pa.array([1, None, -3], pa.int8()), [1, None, -3]),
     ("long", pa.array([2**63 - 1], pa.uint64()), [2**63 - 1]),
@@ -69,6 +73,15 @@ KEPT = [
     ("double", pd.Series([0.25, np.nan]), [0.25, None]),
     ("double", pl.Series([3, None]), [3.0, None]),
     ("double", [1, Decimal("0.5"), np.float32(0.25)], [1.0, 0.5, 0.25]),
+    ("double", pa.array(PRICES, pa.decimal128(38, 9)), [19.99, 0.3, -1234567.89]),
+    ("double", pl.Series(PRICES, dtype=pl.Decimal(38, 20)), [19.99, 0.3, -1234567.89]),
+    ("double", PRICES, [19.99, 0.3, -1234567.89]),
+    ("long", [Decimal(2**62 + 1)], [2**62 + 1]),
+    ("long", objects(np.float32("nan"), Decimal("NaN"), 1), [None, None, 1]),
+    ("Date @unit(s)", [SECONDS], [NANOS + 123_456_789]),
+    ("Date @unit(s)", pa.array([SECONDS, None]), [NANOS + 123_456_789, None]),
+    (IN_PARIS, WITH_ZONES, [NANOS] * 3 + [None]),
+    (IN_PARIS, pl.Series(WITH_ZONES), [NANOS] * 3 + [None]),
     ("boolean", pa.array([True] * 9 + [None, False, True]).slice(9), [None, False, True]),
     ("boolean", objects(True, None, np.nan), [True, None, None]),
     ("boolean", [np.True_, False], [True, False]),
@@ -122,6 +135,8 @@ def test_a_nan_that_is_not_pandas_stays_a_nan(store):
 
 
 NOT_UTF8 = pa.array([b"\xff"]).view(pa.string())
+ENDLESS = []
+ENDLESS.append(ENDLESS)
 REFUSED = [
     ("long", pa.array([1, 2, 2**63], pa.uint64()), 2),
     ("long", pa.chunked_array([[1.0, 2.0], [3.5, 4.0]]), 2),
@@ -151,7 +166,18 @@ REFUSED = [
     ("Date", [np.datetime64("9999-01-01")], 0),
     ("Date", [timedelta(seconds=1)], 0),
     ("Date", pa.array(["2026-01-01", "soon"]), 1),
-    ('Date @zone("Europe/Paris")', pa.array([datetime(2026, 1, 1)]), 0),
+    (IN_PARIS, pa.array([datetime(2026, 1, 1)]), 0),
+    (IN_PARIS, [WITH_ZONES[0], "2026-03-02T13:00:00"], 1),
+    (IN_PARIS, pa.array([WITH_ZONES[0], None, "2026-03-02"]), 2),
+    ("Date", [Decimal("0.0000001")], 0),
+    ("Date", pa.array([Decimal(1), Decimal("0.0000001")]), 1),
+    ("long", [Decimal("1.00000000000000000001")], 0),
+    ("long", [Decimal("1e999999")], 0),
+    ("long", [np.float32(2**24 + 1)], 0),
+    ("long", [np.timedelta64(1, "M")], 0),
+    ("double", [Decimal(2**53) + Decimal("1.5")], 0),
+    ("String", pa.DictionaryArray.from_arrays([0, 5], ["a"], safe=False), 1),
+    ("List<long>", [[1], ENDLESS], 1),
     ("List<long>", pa.array([[1.0], [2.0, 2.5]]), 1),
     ("List<long>", pa.array([[[1]]]), None),
 ]
@@ -201,9 +227,10 @@ def test_a_time_that_is_declared_as_a_number_takes_datetimes(store):
 def test_a_type_is_inferred(store, kind):
     row = {"on": NOON, "n": 1, "x": 0.5, "s": "a", "b": True, "l": ["a"], "d": timedelta(1)}
     store.append("T", kind([row]))
-    expected = ["Date", "long", "double", "String", "boolean", "List<String>", "long"]
+    expected = ["Date", "long", "double", "String", "boolean", "List<String>", "double"]
     assert store.types() == {"T": dict(zip(row, expected, strict=True))}
-    assert stored(store, "d") == [86_400 * 10**9]
+    assert stored(store, "d") == [86_400_000]
+    assert len(store.query("T( d == (on + d) - on )")) == 1
     assert "@timestamp(on)" in whilst.infer("T", kind([row]))
 
 
@@ -215,6 +242,7 @@ def test_rows_that_are_refused_leave_no_inferred_type(store):
         ([{"ts": NOON, "x": None}], "shows its type"),
         ([{"ts": NOON, "x": 1}, {"ts": NOON, "x": "a"}], "several types"),
         ([{"ts": NOON, "x : long end declare U y": 1}], "rename it"),
+        ([{"ts": NOON, "this": 1}], "`this`: rename it"),
     ]:
         with pytest.raises(whilst.Error, match=reason):
             store.append("T", wrong)

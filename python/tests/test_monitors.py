@@ -1,4 +1,6 @@
 import json
+import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -19,10 +21,10 @@ def test_a_monitor_gives_again_what_was_not_acknowledged(shop, unpaid):
         with pytest.raises(whilst.BusyError):
             shop.monitor("m", unpaid)
     with shop.monitor("m", unpaid) as monitor:
-        assert monitor.poll(5) == found[-2:] == shop.matches("m", after=found[-3].id)
-        assert monitor.poll(0.01) == []
+        assert monitor.poll(timeout=5) == found[-2:] == shop.matches("m", after=found[-3].id)
+        assert monitor.poll(timeout="10ms") == []
     with pytest.raises(whilst.InvalidArgumentError, match="closed"):
-        monitor.poll(0)
+        monitor.poll(timeout=0)
 
 
 def test_a_match_and_the_options(store):
@@ -34,7 +36,7 @@ def test_a_match_and_the_options(store):
         then channels["c"].send($t.x); insert(new Seen($t.x)); end
     """
     noon = datetime(2026, 3, 2, 12, tzinfo=UTC)
-    with store.monitor("m", rules, lateness="5s", idle=False, params={"least": 2}) as monitor:
+    with store.monitor("m", rules, lateness="5s", idle="never", params={"least": 2}) as monitor:
         store.append("T", [{"ts": noon, "x": 2}, {"ts": noon + timedelta(seconds=9), "x": 1}])
         (match,) = monitor.poll()
         assert (match.id, match.rule, match.at, match.late) == (1, "Big", noon, False)
@@ -47,3 +49,25 @@ def test_a_match_and_the_options(store):
     for wrong in [{"lateness": 5}, {"lateness": timedelta(-1)}, {"clock": "sun"}]:
         with pytest.raises(whilst.InvalidArgumentError):
             store.monitor("n", rules, **wrong)
+
+
+def test_a_monitor_warns_of_its_rules(shop):
+    hoard = "rule R when Order( $id : id ) Paid( id == $id ) then end"
+    with pytest.warns(whilst.RunWarning, match="without a bound") as caught:
+        shop.monitor("m", hoard).close()
+    assert caught[0].filename == __file__
+
+
+def test_a_poll_lets_other_threads_take_their_turns(store, fill):
+    fill(store, 0, 10)
+    monitor = store.monitor("m", "rule R when Order( id < 0 ) then end")
+    with ThreadPoolExecutor(1) as thread:
+        polling, began = thread.submit(monitor.poll, timeout=timedelta(minutes=1)), time.monotonic()
+        for _ in range(10):
+            time.sleep(0.01)
+            assert monitor.pending() == []
+        monitor.close()
+        # A turn comes every tenth of a second.
+        assert time.monotonic() - began < 8
+        with pytest.raises(whilst.InvalidArgumentError, match="closed"):
+            polling.result()

@@ -1,10 +1,13 @@
+import errno
 import os
 import pickle
 import signal
 import threading
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 
+import duckdb
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -26,6 +29,18 @@ def test_a_replay_is_a_table_with_what_is_pending(shop, unpaid):
     assert result.pending["id"].to_pylist() == [1_981, 1_988, 1_995]
     assert (result.summary.matched, result.summary.pending) == (len(result), 3)
     assert pl.DataFrame(result)["id"].to_list() == result.to_pandas()["id"].tolist()
+    assert duckdb.sql("select count(*) from result").fetchall() == [(len(result),)]
+
+
+def test_pandas_gets_every_value_as_it_is(store):
+    large = 2**60 + 1
+    store.append("T", [{"ts": second(1), "n": large, "l": [large, None]}, {"ts": second(1)}])
+    first = store.query("$t : T( n != null ) $all : List() from collect( T() )").to_pandas().iloc[0]
+    assert (first["t.n"], list(first["t.l"])) == (large, [large, None])
+    assert [(row["ts"], row["n"]) for row in first["all"]] == [
+        (second(1), large),
+        (second(1), None),
+    ]
 
 
 def test_options(shop, unpaid):
@@ -39,18 +54,66 @@ def test_options(shop, unpaid):
     assert caught[0].filename == __file__
     shop.advance(second(2_012))
     query = "query Some(long $least, Date $by) Order( $id : id >= $least, ts < $by ) end"
-    found = shop.query(query, "Some", params={"least": 5, "by": second(7)})
+    found = shop.query(query, name="Some", params={"least": 5, "by": second(7)})
     assert found.table["id"].to_pylist() == [5, 6]
-    for wrong in [{"start": 5}, {"limit": -1}, {"params": {"no": 1}}, {"slices": 2}]:
-        with pytest.raises(whilst.InvalidArgumentError):
-            ids(**wrong)
     with pytest.raises(TypeError, match="no option 'until'"):
         ids(until=second(1))
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("start", 5),
+        *(("limit", value) for value in [-1, 1.5, "3", True, 2**63]),
+        ("threads", 0),
+        ("max_memory", "1GB"),
+        ("params", [1]),
+        ("params", {1: 1}),
+        ("slices", 2),
+        ("executor", 2),
+    ],
+)
+def test_a_wrong_option_is_named(store, unpaid, name, value):
+    with pytest.raises(whilst.InvalidArgumentError, match=name):
+        store.replay(unpaid, **{name: value})
+
+
+def test_the_wrong_call_for_some_rules_says_which_is_right(shop, unpaid, tmp_path):
+    (tmp_path / "latin.drl").write_bytes(b"// \xe9")
+    for call, rules, advice in [
+        (shop.query, unpaid, "pass name="),
+        (shop.replay, "query Q Order() end", "no enabled rule"),
+        (shop.replay, "my rules.drl", "pass Path"),
+        (shop.replay, tmp_path / "latin.drl", "not UTF-8"),
+        (shop.replay, None, "`rules` must be text"),
+        (shop.query, "Order( id == '\ud800' )", "`rules`.*surrogates"),
+    ]:
+        with pytest.raises(whilst.InvalidArgumentError, match=advice):
+            call(rules)
+    with pytest.raises(whilst.InvalidArgumentError, match="`no`"):
+        shop.replay(unpaid, params={"no": 1})
+
+
+def test_where_a_store_is(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    with whilst.Store("~/db", busy_timeout=0.5) as store:
+        assert store.path == tmp_path / "db"
+    with whilst.Store.temporary() as store:
+        assert store.path.is_dir()
+    assert not store.path.exists()
+    with pytest.raises(TypeError):
+        whilst.Store(None)
+    Path("file").touch()
+    with pytest.raises(whilst.IoError) as raised:
+        whilst.Store("file/db")
+    assert pickle.loads(pickle.dumps(raised.value)).errno == errno.ENOTDIR
+
+
 SEVERAL = """
     declare Note text : String end
-    rule A when $e : Order( $x : id == 1, $at : ts ) then System.out.println("hi " + $x); end
+    rule A when $e : Order( $x : id == 1, $at : ts, $late : ts )
+    then System.out.println("hi " + $x); end
     rule B when $e : Paid( id == 1, $x : "n" + id ) then insert(new Note("b")); end
     rule C when
         $o : Order( id == 2 )
@@ -65,7 +128,7 @@ def test_several_rules_share_one_schema_that_no_match_changes(shop):
     assert dict(zip(table.column_names, table.schema.types, strict=True)) == {
         **{"rule": TEXT, "at": TIME, "e.@type": TEXT, "x:long": pa.int64(), "x:String": TEXT},
         **{f"{name}.{field.name}": field.type for name in "eo" for field in paid},
-        **{"$at": TIME, "all": pa.large_list(paid)},
+        **{"$at": TIME, "$late": TIME, "all": pa.large_list(paid)},
         **dict.fromkeys(["outputs", "inserted"], pa.large_list(TEXT)),
     }
     a, b, c = table.to_pylist()
@@ -101,8 +164,6 @@ def test_a_rule_error_keeps_its_diagnostics(shop, tmp_path):
         shop.replay(tmp_path / "r.drl")
     (found,) = pickle.loads(pickle.dumps(raised.value)).diagnostics
     assert (found.line, found.column, text[slice(*found.span)]) == (2, 20, "idd")
-    with pytest.raises(whilst.InvalidArgumentError, match="pass Path"):
-        shop.replay("r.drl")
     hoard = "rule R when Order( $id : id ) Paid( id == $id ) then end"
     assert shop.check(hoard) and "unbounded" in shop.explain(hoard)
     with pytest.warns(whilst.RunWarning):
@@ -111,8 +172,8 @@ def test_a_rule_error_keeps_its_diagnostics(shop, tmp_path):
 
 def test_errors_have_their_types(shop, tmp_path):
     with pytest.raises(whilst.NotFoundError):
-        whilst.Store(tmp_path / "none", "write")
-    with whilst.Store(shop.path, "read") as reader, pytest.raises(whilst.UnsupportedError):
+        whilst.Store(tmp_path / "none", mode="write")
+    with whilst.Store(shop.path, mode="read") as reader, pytest.raises(whilst.UnsupportedError):
         reader.append("Order", [{"ts": second(1)}])
     with pytest.raises(whilst.InvalidArgumentError, match="closed"):
         reader.types()
@@ -161,5 +222,5 @@ def test_ctrl_c_stops_a_long_run_that_finds_nothing(store, fill):
 
 def test_ctrl_c_stops_a_poll(shop):
     with shop.monitor("m", "rule R when Order( id < 0 ) then end") as monitor:
-        assert interrupted(lambda: monitor.poll(60))
-        assert monitor.poll(0) == []
+        assert interrupted(lambda: monitor.poll(timeout=60))
+        assert monitor.poll(timeout=0) == []

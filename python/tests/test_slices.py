@@ -27,10 +27,23 @@ def test_slices_keep_their_answer_while_the_store_changes(shop, unpaid, fill):
     shop.declare("declare Order @role(event) @timestamp(ts) ts : Date id : double n : long end")
     results = [part.run() for part in reversed(pickle.loads(slices))]
     assert len(results) == 5 and all(abs(len(part) - len(whole) / 5) < 6 for part in results)
-    assert_same(whilst.join(results), whole)
+    assert_same(whilst.join_slices(results), whole)
     for wrong in [[], results[1:], results + results[:1], [whole]]:
         with pytest.raises(whilst.InvalidArgumentError, match="each slice"):
-            whilst.join(wrong)
+            whilst.join_slices(wrong)
+
+
+def test_joined_slices_give_the_warnings_of_the_run(shop, unpaid):
+    results = [part.run() for part in shop.replay_slices(unpaid, slices=3, drain=True)]
+    with pytest.warns(whilst.RunWarning, match="found absent until") as caught:
+        whilst.join_slices(results)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_query_in_slices(shop):
+    slices = shop.query_slices("Order( $id : id, id % 3 == 0 )", slices=4)
+    whole = whilst.join_slices(part.run(path=shop.path) for part in slices)
+    assert (len(slices), whole.table["id"].to_pylist()) == (4, list(range(0, 2_000, 3)))
 
 
 @pytest.mark.filterwarnings("ignore::whilst.RunWarning")
@@ -38,12 +51,12 @@ def test_slices_keep_their_answer_while_the_store_changes(shop, unpaid, fill):
     "options", [{}, {"drain": True}, {"limit": 100}, {"limit": 0}, {"end": "1970-01-01T00:20:00Z"}]
 )
 def test_an_executor_changes_nothing(shop, unpaid, options):
-    query = "query Some(long $n) Order( $id : id % $n == 0 ) end", "Some"
+    query = "query Some(long $n) Order( $id : id, id % $n == 0 ) end"
     with ThreadPoolExecutor(3) as pool:
         shared = {"executor": pool, "slices": 7}
         assert_same(shop.replay(unpaid, **shared, **options), shop.replay(unpaid, **options))
-        options = {"params": {"n": 3}, **options}
-        assert_same(shop.query(*query, **shared, **options), shop.query(*query, **options))
+        options = {"name": "Some", "params": {"n": 3}, **options}
+        assert_same(shop.query(query, **shared, **options), shop.query(query, **options))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -2,8 +2,10 @@
 
 Append frames or dicts to a `Store`, then run rules in the Drools rule language over them:
 over history with `Store.replay` and `Store.query`, or live with `Store.monitor`.
+`help(whilst.Store)` begins with an example.
 """
 
+from whilst import _native
 from whilst._errors import (
     BusyError,
     ConflictError,
@@ -19,13 +21,14 @@ from whilst._errors import (
     UnsupportedError,
 )
 from whilst._infer import infer
+from whilst._match import Match
 from whilst._monitor import Monitor
-from whilst._native import VERSION, Match
-from whilst._run import Result, RunOptions, Summary
-from whilst._slices import Slice, join
+from whilst._result import Result, Summary
+from whilst._run import RunOptions
+from whilst._slices import Slice, join_slices
 from whilst._store import Store
 
-__version__ = VERSION
+__version__: str = _native.VERSION
 __all__ = [
     "BusyError",
     "ConflictError",
@@ -47,5 +50,9 @@ __all__ = [
     "Summary",
     "UnsupportedError",
     "infer",
-    "join",
+    "join_slices",
 ]
+
+# Tracebacks and `help` would otherwise teach the names of private modules.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

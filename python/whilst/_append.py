@@ -1,15 +1,13 @@
 """From rows of any kind to one commit."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pyarrow as pa
 
 from whilst import _frames, _infer, _native
 from whilst._arrow import conform
-from whilst._errors import InvalidArgumentError, bad_field
-from whilst._rules import Source
+from whilst._errors import InvalidArgumentError, InvalidRuleError, bad_field
+from whilst._requests import Source
 from whilst._values import Field, Plain, plain
 
 
@@ -19,8 +17,13 @@ def append(
     stored, inferred = _find(store, None, name), None
     if stored is None:
         frame = _frames.read(rows, timestamp or "ts")
-        inferred = Source(_infer.declaration(name, frame, timestamp), f"inferred {name}", False)
-        stored = _find(store, inferred, name) or (None, {})
+        inferred = Source(_infer.declaration(name, frame, timestamp), f"inferred {name}")
+        try:
+            stored = _find(store, inferred, name) or (None, {})
+        except InvalidRuleError as error:
+            # It points into text that the caller never saw.
+            reasons = "; ".join(found.message for found in error.diagnostics)
+            raise InvalidArgumentError(f"{name} cannot be inferred: {reasons}: rename it") from None
     elif timestamp in (None, stored[0]):
         frame = _frames.read(rows, stored[0])
     else:

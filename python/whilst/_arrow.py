@@ -1,12 +1,10 @@
 """Casting an Arrow column to what its field holds. A cast that would change a value fails."""
 
-from __future__ import annotations
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from whilst._errors import bad_field
-from whilst._values import EXACT, UNITS, Field
+from whilst._values import EXACT, EXACT_BY_BITS, UNITS, ZONED, Field
 
 TEXT = (pa.string(), pa.large_string(), pa.string_view())
 LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
@@ -17,6 +15,7 @@ SCALARS = {
     "Date": pa.timestamp("ns"),
     "String": pa.large_string(),
 }
+BAD_VALUE = (ValueError, pa.ArrowIndexError)
 
 
 class Mismatch(Exception):
@@ -29,7 +28,7 @@ def conform(column: pa.ChunkedArray, field: Field) -> pa.ChunkedArray:
     except (Mismatch, pa.ArrowNotImplementedError) as error:
         reason = f"a column of {column.type} cannot be stored as {field.type}"
         raise bad_field(field.name, reason) from error
-    except ValueError as error:
+    except BAD_VALUE as error:
         row, reason = _first_bad(column, field, str(error))
         raise bad_field(field.name, reason, row) from None
 
@@ -42,7 +41,7 @@ def _first_bad(column: pa.ChunkedArray, field: Field, reason: str) -> tuple[int,
         try:
             _cast(column.slice(start, half), field)
             start, length = start + half, length - half
-        except ValueError as error:
+        except BAD_VALUE as error:
             length, reason = half, str(error)
     return start, reason
 
@@ -61,10 +60,12 @@ def _cast(column: pa.ChunkedArray, field: Field) -> pa.ChunkedArray:
         return _times(column, field)
     if types.is_duration(given):
         return _counts(column.cast(pa.int64()), UNITS[given.unit], field)
-    if types.is_integer(given) or types.is_floating(given) or types.is_decimal(given):
+    if types.is_decimal(given):
+        return _decimals(column, field)
+    if types.is_integer(given) or types.is_floating(given):
         return _numbers(column, field)
     if given in TEXT and field.type in ("String", "Date"):
-        return column
+        return _texts(column, field)
     if types.is_boolean(given) and field.type == "boolean":
         return column
     raise Mismatch
@@ -86,6 +87,14 @@ def _lists(column: pa.ChunkedArray, item: Field) -> pa.ChunkedArray:
     nulls = column.is_null().combine_chunks()
     lists = pa.LargeListArray.from_arrays(offsets, items.combine_chunks(), mask=nulls)
     return pa.chunked_array([lists])
+
+
+def _texts(column: pa.ChunkedArray, field: Field) -> pa.ChunkedArray:
+    if field.needs_zone():
+        is_zoned = pc.match_substring_regex(column.cast(pa.large_string()), ZONED)
+        if not pc.all(is_zoned).as_py():
+            field.refuse_naive()
+    return column
 
 
 def _times(column: pa.ChunkedArray, field: Field) -> pa.ChunkedArray:
@@ -118,19 +127,32 @@ def _counts(ticks: pa.ChunkedArray, tick: int, field: Field) -> pa.ChunkedArray:
 def _numbers(column: pa.ChunkedArray, field: Field) -> pa.ChunkedArray:
     is_whole = pa.types.is_integer(column.type)
     if field.type == "double" or (field.type == "Date" and not is_whole):
-        doubles = column.cast(pa.float64())
-        if pa.types.is_decimal(column.type) and _reaches(doubles, EXACT):
-            raise ValueError("it is too large for a double to hold exactly")
-        return doubles
+        return column.cast(pa.float64())
     if field.type not in ("long", "Date"):
         raise Mismatch
     if pa.types.is_floating(column.type):
         # pandas turns integers into floats as soon as one is missing.
-        exact = {16: 2**11, 32: 2**24, 64: EXACT}[column.type.bit_width]
+        exact = EXACT_BY_BITS[column.type.bit_width]
         column = column.cast(pa.float64())
         if _reaches(column, exact):
             raise ValueError("it is a float so large that it may have been rounded: use Int64")
     return column.cast(pa.int64())
+
+
+def _decimals(column: pa.ChunkedArray, field: Field) -> pa.ChunkedArray:
+    if field.type == "long":
+        return column.cast(pa.int64())
+    if field.type == "Date":
+        wide = column.cast(pa.decimal256(column.type.precision, column.type.scale))
+        nanos = pc.multiply(wide, pa.scalar(field.unit, pa.decimal256(15)))
+        return nanos.cast(pa.int64()).cast(pa.timestamp("ns"))
+    if field.type != "double":
+        raise Mismatch
+    # Arrow's own cast can miss the nearest double: 19.99 would not equal a rule's 19.99.
+    doubles = column.cast(pa.large_string()).cast(pa.float64())
+    if _reaches(doubles, EXACT):
+        raise ValueError("it is too large for a double to hold exactly")
+    return doubles
 
 
 def _reaches(doubles: pa.ChunkedArray, size: int) -> bool:

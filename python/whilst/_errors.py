@@ -1,29 +1,38 @@
 """Exceptions, grouped by what the caller does next."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import final
+
+from whilst._sealed import Sealed, make
 
 Finding = tuple[str, str | None, int, int, str]
 """A diagnostic as the native module gives it, with offsets in bytes."""
 
 
-@dataclass(frozen=True)
-class Diagnostic:
-    """An error or a warning about a place in rule text. It prints with the lines at fault."""
+@final
+@dataclass(frozen=True, kw_only=True)
+class Diagnostic(metaclass=Sealed):
+    """An error or a warning about a place in rule text. See `Store.check` and `InvalidRuleError`.
+
+    Attributes:
+        message: What is wrong.
+        help: How to mend it, if that can be guessed.
+        line: Where it begins, counted from 1.
+        column: Where in that line, in characters counted from 1.
+        span: Where it begins and ends, as indexes into the text.
+    """
 
     message: str
     help: str | None
     line: int
-    """Counted from 1, as is `column`."""
     column: int
     span: tuple[int, int]
-    """Where it begins and ends, as indexes into the text."""
-    rendered: str
+    _rendered: str = field(repr=False)
 
     def __str__(self) -> str:
-        return self.rendered
+        """The message, with the lines at fault."""
+        return self._rendered
 
 
 class Error(Exception):
@@ -31,16 +40,24 @@ class Error(Exception):
 
 
 class InvalidRuleError(Error, ValueError):
-    """Edit the rules. They are wrong, disagree with the store, or outgrew their memory limit."""
+    """Edit the rules. They are wrong, disagree with the store, or outgrew their memory limit.
+
+    Attributes:
+        diagnostics: The places in the text that are at fault, if any are.
+    """
 
     diagnostics: Sequence[Diagnostic] = ()
 
 
 class InvalidEventError(Error, ValueError):
-    """Mend the rows. None of them was stored."""
+    """Mend the rows. None of them was stored.
+
+    Attributes:
+        row: The position of a bad row, counted from 0, unless a whole column is at fault.
+        field: The field at fault, if there is one.
+    """
 
     row: int | None = None
-    """The position of a bad row, counted from 0."""
     field: str | None = None
 
 
@@ -69,16 +86,14 @@ class CorruptError(Error):
 
 
 class IoError(Error, OSError):
-    """The operating system refused. An append that fails so may still have landed."""
+    """The operating system refused. An append that fails so may still have landed.
+
+    It has an `errno` if the system gave one.
+    """
 
 
 class RunWarning(UserWarning):
     """A reason to doubt a result or a rule, or the reason why a run could not be split."""
-
-
-KINDS: dict[str, type[Error]] = {
-    kind.__name__.removesuffix("Error"): kind for kind in Error.__subclasses__()
-}
 
 
 def diagnostics(findings: Sequence[Finding], text: str) -> list[Diagnostic]:
@@ -86,27 +101,35 @@ def diagnostics(findings: Sequence[Finding], text: str) -> list[Diagnostic]:
     for message, advice, first, last, rendered in findings:
         start, end = (len(encoded[:offset].decode(errors="ignore")) for offset in (first, last))
         line, column = text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start)
-        found.append(Diagnostic(message, advice, line, column, (start, end), rendered))
+        found.append(
+            make(
+                Diagnostic,
+                message=message,
+                help=advice,
+                line=line,
+                column=column,
+                span=(start, end),
+                _rendered=rendered,
+            )
+        )
     return found
 
 
-def exception(
-    kind: str,
-    message: str,
-    row: int | None = None,
-    field: str | None = None,
-    findings: Sequence[Finding] = (),
-    text: str = "",
-) -> Error:
+def bad_rules(message: str, findings: Sequence[Finding], text: str) -> InvalidRuleError:
     """Called by the native module."""
-    error = KINDS.get(kind, Error)(message)
-    if isinstance(error, InvalidEventError):
-        error.row, error.field = row, field
-    if isinstance(error, InvalidRuleError):
-        error.diagnostics = diagnostics(findings, text)
+    error = InvalidRuleError(message)
+    error.diagnostics = diagnostics(findings, text)
     return error
 
 
-def bad_field(field: str, reason: object, row: int | None = None) -> Error:
-    place = f"field `{field}`" if row is None else f"row {row}, field `{field}`"
-    return exception("InvalidEvent", f"{place}: {reason}", row, field)
+def bad_rows(message: str, row: int | None, name: str | None) -> InvalidEventError:
+    """Called by the native module too."""
+    error = InvalidEventError(message)
+    error.row, error.field = row, name
+    return error
+
+
+def bad_field(name: str, reason: object, row: int | None = None) -> InvalidEventError:
+    """Called by the native module too."""
+    place = f"field `{name}`" if row is None else f"row {row}, field `{name}`"
+    return bad_rows(f"{place}: {reason}", row, name)

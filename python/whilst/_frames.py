@@ -1,8 +1,5 @@
 """Whatever can be appended, as named columns."""
 
-from __future__ import annotations
-
-import math
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -10,7 +7,7 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
-from whilst._errors import InvalidArgumentError, InvalidEventError, bad_field, exception
+from whilst._errors import InvalidArgumentError, InvalidEventError, bad_field, bad_rows
 
 
 class ArrowStream(Protocol):
@@ -48,7 +45,7 @@ def read(rows: Rows, timestamp: str | None) -> Frame:
     if isinstance(rows, Iterable) and not isinstance(rows, str | bytes | Mapping):
         return _from_dicts(list(rows))
     wanted = "a pandas or Polars DataFrame, an Arrow table or a list of dicts"
-    raise InvalidArgumentError(f"rows must be {wanted}, not a {type(rows).__name__}")
+    raise InvalidArgumentError(f"`rows` must be {wanted}, not a {type(rows).__name__}")
 
 
 def _from_arrow(stream: object) -> Frame:
@@ -66,7 +63,7 @@ def _from_dicts(rows: list[Mapping[str, Any]]) -> Frame:
     for position, row in enumerate(rows):
         if not isinstance(row, Mapping):
             reason = f"row {position}: a row must be a dict, not a {type(row).__name__}"
-            raise exception("InvalidEvent", reason, position)
+            raise bad_rows(reason, position, None)
     frame = Frame(len(rows))
     for name in dict.fromkeys(name for row in rows for name in row):
         frame.add(name, [row.get(name) for row in rows])
@@ -94,7 +91,7 @@ def _from_pandas(pandas: Any, table: Any, timestamp: str | None) -> Frame:
 def _from_series(pandas: Any, name: str, series: Any) -> pa.ChunkedArray | list[Any]:
     values = getattr(series.dtype, "categories", series)
     if values.dtype == object and pandas.api.types.infer_dtype(values) not in UNIFORM:
-        return [None if isinstance(item, float) and math.isnan(item) else item for item in series]
+        return [None if gap else item for item, gap in zip(series, series.isna(), strict=True)]
     try:
         array = pa.array(series, from_pandas=True)
     except (pa.ArrowException, TypeError, ValueError) as error:

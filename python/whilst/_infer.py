@@ -1,23 +1,34 @@
 """A type's declaration, worked out from its rows."""
 
-from __future__ import annotations
-
 from datetime import timedelta
 from typing import Any
 
 import pyarrow as pa
 
-from whilst import _frames
+from whilst import _arguments, _frames
 from whilst._arrow import LISTS, TEXT
 from whilst._errors import InvalidArgumentError, bad_field
 from whilst._values import Instant, plain
 
-DURATION = "long @unit(ns)"
+DURATION = "double @unit(ms)"
+"""As the difference of two times is in a rule, so that they compare."""
 SPELLINGS = {bool: "boolean", int: "long", float: "double", str: "String", Instant: "Date"}
 
 
-def infer(name: str, rows: _frames.Rows, *, timestamp: str | None = None) -> str:
-    """The `declare` that `Store.append` would store for these rows, as text to edit."""
+def infer(type_name: str, rows: _frames.Rows, *, timestamp: str | None = None) -> str:
+    """The `declare` that `Store.append` would store for these rows, as text to edit.
+
+    `timestamp` names the column that dates the events, if several hold times.
+
+    >>> import whilst
+    >>> from datetime import datetime
+    >>> print(whilst.infer("Login", [{"ts": datetime(2026, 3, 2), "user": "ann"}]), end="")
+    declare Login @role(event) @timestamp(ts)
+        ts : Date
+        user : String
+    end
+    """
+    name = _arguments.text("type_name", type_name)
     return declaration(name, _frames.read(rows, timestamp or "ts"), timestamp)
 
 

@@ -1,63 +1,56 @@
 """Rules that run on events as they are appended."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Self
+from typing import Self, final
 
-from whilst import _native
-from whilst._errors import InvalidArgumentError
-from whilst._native import Match
-from whilst._run import Summary, read_summary
-from whilst._values import LONGS, Plain, moment
-
-
-@dataclass(frozen=True)
-class Options:
-    name: str
-    start: int | None
-    starts_now: bool
-    lateness: int | None
-    clock: str | None
-    idle: int | None
-    never_idle: bool
-    max_ahead: int | None
-    params: dict[str, Plain]
-    max_memory: int | None
-    accept_gap: bool
+from whilst import _arguments, _native
+from whilst._arguments import Timeout
+from whilst._match import Match, wrapped
+from whilst._result import Summary, read_summary
+from whilst._sealed import Sealed
+from whilst._values import moment
 
 
-class Monitor:
-    """A monitor that is open here. See `Store.monitor`.
+@final
+class Monitor(metaclass=Sealed):
+    """A monitor that is open here. `Store.monitor` gives one, and has an example.
 
     It works only inside `poll` and `catch_up`. Each match is stored once, and is given again
-    after a restart until it has been acknowledged.
+    after a restart until it has been acknowledged. Any thread may call it, also during a `poll`.
     """
 
-    def __init__(self, native: _native.Monitor) -> None:
-        self._native = native
+    def __init__(self, name: str, native: _native.Monitor) -> None:
+        self._name, self._native = name, native
 
-    def poll(self, timeout: float | None = None) -> list[Match]:
-        """The next matches, once they are durable. It waits up to `timeout` seconds for some."""
-        if timeout is not None and not timeout >= 0:
-            raise InvalidArgumentError(f"`timeout` must be a number of seconds, not {timeout}")
-        return self._native.poll(None if timeout is None else int(min(timeout * 1e9, LONGS.stop)))
+    def poll(self, *, timeout: Timeout | None = None) -> list[Match]:
+        """The next matches, once they are durable. It waits up to `timeout` for some.
+
+        A number is seconds, and None is for ever. With a long backlog the time can run out
+        although matches lie ahead: to read all that is stored, use `catch_up`.
+        """
+        return wrapped(self._native.poll(_arguments.timeout("timeout", timeout)))
 
     def catch_up(self) -> list[Match]:
-        """The next matches in what is stored, or none once it is all read.
+        """The next matches in what is stored, or an empty list once it is all read.
 
         It never waits, and the machine clock does not move the monitor's meanwhile.
         """
-        return self._native.catch_up()
+        return wrapped(self._native.catch_up())
 
     def ack(self, match: Match) -> None:
-        """Says that this match and all before it have been delivered."""
-        self._native.ack(match)
+        """Says that this match **and all before it** have been delivered.
+
+        It is cumulative, as `Monitor::ack` is in Rust: if matches are delivered out of order,
+        acknowledge one only when all with a lower id are done. That is stored by the next `poll`
+        or `catch_up`, or by `close`.
+        """
+        if not isinstance(match, Match):
+            raise _arguments.wrong("match", "a Match", match)
+        self._native.ack(match._native)
 
     @property
     def clock(self) -> datetime | None:
-        """An event that enters before this is late."""
+        """An event that enters before this is late. There is none until something has moved it."""
         nanos = self._native.clock()
         return None if nanos is None else moment(nanos)
 
@@ -68,18 +61,23 @@ class Monitor:
 
     def pending(self) -> list[Match]:
         """The matches that wait for a deadline, each with that as its `at`."""
-        return self._native.pending()
+        return wrapped(self._native.pending())
 
     def notices(self) -> list[str]:
-        """Takes what an operator should hear of, such as late events."""
+        """What an operator should hear of, such as late events. Each is given only once."""
         return self._native.notices()
 
     def close(self) -> None:
-        """Stores the acknowledgements, and lets another process open the monitor."""
+        """Stores the acknowledgements, and lets the monitor be opened again, here or elsewhere."""
         self._native.close()
 
     def __enter__(self) -> Self:
+        """Gives itself."""
         return self
 
     def __exit__(self, *_: object) -> None:
+        """Closes it."""
         self.close()
+
+    def __repr__(self) -> str:
+        return f"<whilst.Monitor {self._name!r}>"

@@ -1,144 +1,75 @@
-"""What a replay or a query is asked, and what it answers."""
+"""What a replay or a query is asked."""
 
-from __future__ import annotations
-
-import json
-import warnings
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any, TypedDict
+from typing import TypedDict
 
-import pyarrow as pa
+from whilst import _arguments, _native
+from whilst._arguments import Rules, Time
+from whilst._errors import InvalidArgumentError, diagnostics
+from whilst._requests import RunRequest, Source
+from whilst._result import Place, Result
+from whilst._sealed import make
 
-from whilst import _native
-from whilst._errors import Diagnostic, RunWarning, diagnostics
-from whilst._rules import Source
-from whilst._values import Plain, Time, at_least, parameters, time_nanos
+NAMED = re.compile(r"""^\s*(rule|query)\s+["'\w].*\send\s*\Z""", re.MULTILINE | re.DOTALL)
+"""Text with a rule or a query in it."""
 
 
 class RunOptions(TypedDict, total=False):
-    """The keyword arguments that every replay and query takes."""
+    """The keyword arguments that every replay and query takes. None is as if left out.
+
+    Attributes:
+        start: A replay gives the firings from here on. A query keeps the events that reach this
+            far. It is `--from` on the command line.
+        end: The first instant to leave out. It is `--to` on the command line.
+        params: The values of globals and of a query's parameters. A timedelta is milliseconds.
+        drain: Takes the log as complete, so that no match is left pending.
+        limit: Stops after this many matches.
+        threads: The most that the run, or each of its slices, may use. The default is 1.
+        max_memory: The bytes that the rules' state may take on each thread. Beyond them the run
+            raises `InvalidRuleError`.
+    """
 
     start: Time | None
-    """A replay gives the firings from here on. A query keeps the events that reach this far."""
     end: Time | None
-    """It is not included."""
     params: Mapping[str, object] | None
-    """The values of globals and of a query's parameters."""
-    drain: bool
-    """Takes the log as complete, so that no match is left pending."""
+    drain: bool | None
     limit: int | None
-    """Stops after this many matches."""
-    threads: int
-    """The most that the run, or each of its slices, may use."""
-    max_memory: int | None
-    """The bytes that the rules' state may take on each thread."""
-
-
-@dataclass(frozen=True)
-class Request:
-    source: Source
-    query: str | None
-    start: int | None
-    end: int | None
-    drain: bool
-    params: dict[str, Plain]
-    limit: int | None
-    threads: int
+    threads: int | None
     max_memory: int | None
 
-    @staticmethod
-    def of(source: Source, query: str | None, options: RunOptions) -> Request:
-        for unknown in options.keys() - RunOptions.__optional_keys__:
-            known = ", ".join(RunOptions.__annotations__)
-            raise TypeError(f"there is no option {unknown!r}; there are {known}")
-        start, end = options.get("start"), options.get("end")
-        return Request(
-            source,
-            query,
-            None if start is None else time_nanos("start", start),
-            None if end is None else time_nanos("end", end),
-            bool(options.get("drain")),
-            parameters(options.get("params")),
-            at_least(0, "limit", options.get("limit")),
-            at_least(1, "threads", options.get("threads")) or 1,
-            at_least(0, "max_memory", options.get("max_memory")),
-        )
 
-    def answer(
-        self, store: _native.Store, part: str | None = None, place: Place | None = None
-    ) -> Result:
-        table, pending, summary, findings = store.run(self, part)
-        return Result(table, pending, summary, diagnostics(findings, self.source.text), place)
+def replay_request(rules: Rules, options: RunOptions) -> RunRequest:
+    return _request(_arguments.source(rules), None, options)
 
 
-@dataclass(frozen=True)
-class Summary:
-    """How a run or a monitor has gone."""
-
-    read: int
-    """The events and facts that were read for the rules."""
-    matched: int
-    pending: int
-    """The matches that wait for a deadline."""
-    late: int
-    """The events that came too late for a monitor."""
-    peak_state_bytes: int
-    warnings: list[str]
-    """Reasons to doubt the result."""
+def query_request(rules: Rules, name: str | None, options: RunOptions) -> RunRequest:
+    source = _arguments.source(rules, bare_conditions=name is None)
+    if name is None and NAMED.search(source.text):
+        raise InvalidArgumentError("pass name= to say which query or rule of the text to run")
+    return _request(source, "query" if name is None else _arguments.text("name", name), options)
 
 
-def read_summary(text: str) -> Summary:
-    given = json.loads(text)
-    return Summary(*(given[known.name] for known in fields(Summary)))
+def _request(source: Source, query: str | None, options: RunOptions) -> RunRequest:
+    for unknown in options.keys() - RunOptions.__optional_keys__:
+        known = ", ".join(RunOptions.__annotations__)
+        raise TypeError(f"there is no option {unknown!r}; there are {known}")
+    start, end = options.get("start"), options.get("end")
+    return RunRequest(
+        source=source,
+        query=query,
+        start=None if start is None else _arguments.time("start", start),
+        end=None if end is None else _arguments.time("end", end),
+        drain=bool(options.get("drain")),
+        params=_arguments.parameters(options.get("params")),
+        limit=_arguments.count("limit", options.get("limit")),
+        threads=_arguments.count("threads", options.get("threads"), least=1) or 1,
+        max_memory=_arguments.count("max_memory", options.get("max_memory")),
+    )
 
 
-@dataclass(frozen=True)
-class Place:
-    """Which slice of which run."""
-
-    run: str
-    index: int
-    count: int
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Result:
-    """The matches of a replay or a query. Polars, DuckDB and pyarrow read it as a table."""
-
-    table: pa.Table
-    """A row for each match. The columns depend on the rules, and not on what matched."""
-    pending: pa.Table
-    """The matches that wait for a deadline past the end of the log, with that as their `at`."""
-    _summary: str
-    _diagnostics: list[Diagnostic]
-    _place: Place | None = None
-
-    @property
-    def summary(self) -> Summary:
-        """The counts and warnings."""
-        return read_summary(self._summary)
-
-    def to_pandas(self, **options: Any) -> Any:
-        """As `pyarrow.Table.to_pandas`, but integers beside a null stay integers."""
-        import pandas
-
-        options.setdefault("types_mapper", {pa.int64(): pandas.Int64Dtype()}.get)
-        return self.table.to_pandas(**options)
-
-    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
-        return self.table.__arrow_c_stream__(requested_schema)
-
-    def __len__(self) -> int:
-        return len(self.table)
-
-    def __repr__(self) -> str:
-        return f"{len(self):,} matches, {len(self.pending):,} pending, in a {self.table!r}"
-
-
-def announce(result: Result, *more: str | None) -> Result:
-    """Raises the warnings, at the line that called the caller of this."""
-    for warning in (*more, *result._diagnostics, *result.summary.warnings):
-        if warning is not None:
-            warnings.warn(str(warning), RunWarning, stacklevel=3)
-    return result
+def answer(
+    store: _native.Store, request: RunRequest, part: str | None = None, place: Place | None = None
+) -> Result:
+    table, pending, summary, findings = store.run(request, part)
+    return make(Result, table, pending, summary, diagnostics(findings, request.source.text), place)

@@ -1,43 +1,78 @@
 """Opening a store, and the calls that start everything else."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, Self, Unpack
+from typing import Literal, Self, Unpack, final
 
-from whilst import _append, _native, _slices
+from whilst import _append, _arguments, _native, _run, _slices
+from whilst._arguments import Duration, Rules, StrPath, Time, Timeout
 from whilst._errors import Diagnostic, InvalidArgumentError, diagnostics
 from whilst._frames import Rows
-from whilst._monitor import Monitor, Options
-from whilst._rules import Rules, Source
-from whilst._run import Request, Result, RunOptions, announce
-from whilst._slices import Executor, Slice, StrPath
-from whilst._values import Duration, Time, at_least, duration_nanos, parameters, time_nanos
+from whilst._match import Match, wrapped
+from whilst._monitor import Monitor
+from whilst._requests import MonitorRequest, RunRequest
+from whilst._result import Result, warn, warnings_of
+from whilst._run import RunOptions
+from whilst._sealed import make
+from whilst._slices import Executor, Slice
 
 MODES = ("create", "write", "read")
 
 
+@final
 class Store:
-    """A durable log of events and facts in a directory. Threads and processes can share one."""
+    """A durable log of events and facts in a directory. Threads and processes can share one.
+
+    Wherever a method takes them:
+    - `rules` is rule text, or the `pathlib.Path` of a file of it.
+    - A time is a datetime, a date, or text such as "2026-03-02T09:00:00Z". Without a zone it is
+      UTC.
+    - A duration is a timedelta, or text such as "1h30m".
+
+    The examples of the methods each go on from this one:
+
+    >>> import whilst
+    >>> from datetime import datetime
+    >>> store = whilst.Store.temporary()
+    >>> store.append("Order", [{"ts": datetime(2026, 3, 2, 9, n), "id": n} for n in (1, 2)])
+    range(1, 3)
+    >>> store.append("Ack", [{"ts": datetime(2026, 3, 2, 9, n, 5), "id": n} for n in (1, 5)])
+    range(3, 5)
+    >>> timeout = '''
+    ...     rule Timeout when
+    ...         $o : Order()
+    ...         not Ack( id == $o.id, this after[0s,30s] $o )
+    ...     then end'''
+    >>> store.replay(timeout).table["o.id"].to_pylist()
+    [2]
+    """
 
     def __init__(
         self,
-        path: StrPath | None = None,
-        mode: Literal["create", "write", "read"] = "create",
+        path: StrPath,
         *,
-        busy_timeout: Duration | None = None,
+        mode: Literal["create", "write", "read"] = "create",
+        busy_timeout: Timeout | None = None,
     ) -> None:
-        """Opens a store, or without a path makes one that is removed when it is closed.
+        """Opens the store in a directory.
 
-        Only the mode "create" makes a store that is not there. `busy_timeout` is how long a
-        write waits for another process before it raises `BusyError`; the default is for ever.
+        Args:
+            mode: "create" makes the store if it is not there, where "write" and "read" raise
+                `NotFoundError`. Under "read" every write raises `UnsupportedError`.
+            busy_timeout: How long a write waits for another process before it raises
+                `BusyError`. A number is seconds, and None is for ever.
         """
-        if mode not in MODES or (path is None and mode != "create"):
-            raise InvalidArgumentError(f"`mode` must be one of {MODES}; the last two need a path")
-        where = None if path is None else Path(path).absolute()
-        self._native = _native.Store(where, mode, duration_nanos("busy_timeout", busy_timeout))
-        self._path = self._native.path()
+        if mode not in MODES:
+            raise _arguments.wrong("mode", f"one of {MODES}", mode)
+        patience = _arguments.timeout("busy_timeout", busy_timeout)
+        self._hold(_native.Store(_arguments.path(path), mode, patience))
+
+    @classmethod
+    def temporary(cls) -> Self:
+        """Makes a store that never waits for the disk, and is removed when it is closed."""
+        store = cls.__new__(cls)
+        store._hold(_native.Store(None, "create", None))
+        return store
 
     @property
     def path(self) -> Path:
@@ -45,39 +80,61 @@ class Store:
         return self._path
 
     def types(self) -> dict[str, dict[str, str]]:
-        """The stored types, each with the types of its fields."""
+        """The stored types, each with the types of its fields. An enum is a `String`.
+
+        >>> store.types()["Order"]
+        {'ts': 'Date', 'id': 'long'}
+        """
         stored = self._native.types(None)
         return {name: {field[0]: field[1] for field in fields} for name, _, fields in stored}
 
     def declare(self, rules: Rules) -> None:
-        """Stores the types that the text declares, or adds to the stored ones."""
-        self._native.declare(Source.of(rules))
+        """Stores the types that the text declares.
+
+        A stored type may gain a field or an enum value, and a `long` may become a `double`. Any
+        other difference raises `InvalidRuleError`, and then nothing is stored.
+
+        >>> store.declare("declare Customer  name : String @key  country : String  end")
+        >>> store.append("Customer", [{"name": "Amara", "country": "NG"}])
+        range(5, 6)
+        """
+        self._native.declare(_arguments.source(rules))
 
     def append(
-        self, type: str, rows: Rows, *, stream: str = "DEFAULT", timestamp: str | None = None
+        self, type_name: str, rows: Rows, *, stream: str = "DEFAULT", timestamp: str | None = None
     ) -> range:
         """Appends rows of one type, all or none, durably, and gives their sequence numbers.
 
-        A type that is not stored yet is inferred from the rows, as an event type. `timestamp`
-        then names its column of times, if it has several.
+        A type that is not stored yet is inferred from the rows, as an event type; see `infer`.
+        A value that its field cannot hold raises `InvalidEventError`.
+
+        Args:
+            rows: A pandas or Polars frame, anything else with `__arrow_c_stream__`, or dicts.
+            stream: The stream that a pattern reads with `from entry-point`.
+            timestamp: The column that dates an inferred type, if several hold times.
+
+        >>> store.append("Order", [{"ts": "2026-03-02T09:03:00Z", "id": 3.5}])
+        Traceback (most recent call last):
+        whilst.InvalidEventError: row 0, field `id`: 3.5 is not a valid long
         """
-        return _append.append(self._native, type, stream, rows, timestamp)
+        target = _arguments.text("type_name", type_name), _arguments.text("stream", stream)
+        return _append.append(self._native, *target, rows, timestamp)
 
     def advance(self, to: Time, *, force: bool = False) -> None:
-        """Records that every event before `to` has been appended. It cannot be taken back.
+        """Records that every event before `to` has been appended, which decides earlier deadlines.
 
-        Only `force` lets it pass the machine clock.
+        It cannot be taken back, so only `force` lets it pass the machine clock.
         """
-        self._native.advance(time_nanos("to", to), force)
+        self._native.advance(_arguments.time("to", to), bool(force))
 
     def check(self, rules: Rules) -> list[Diagnostic]:
         """Gives the warnings about the rules, or raises `InvalidRuleError`."""
-        source = Source.of(rules)
-        return diagnostics(self._native.check(source)[0], source.text)
+        source = _arguments.source(rules)
+        return diagnostics(self._native.check(source), source.text)
 
     def explain(self, rules: Rules) -> str:
-        """What each rule keeps and for how long, its lookback, and its plan."""
-        return self._native.check(Source.of(rules))[1]
+        """What each rule keeps and for how long, its lookback, and its plan, as text for people."""
+        return self._native.explain(_arguments.source(rules))
 
     def replay(
         self,
@@ -90,41 +147,70 @@ class Store:
     ) -> Result:
         """Runs the rules over the stored events as time passed, and gives their firings in order.
 
-        With an `executor` the run is cut into at most `slices` slices, by default a few for each
-        worker, and the result is the same. The workers open the store at `worker_path`, by
-        default its own.
+        Each reason to doubt the rules or the result is a `RunWarning`.
+
+        Args:
+            executor: A Dask client or a `concurrent.futures` executor, which then runs slices of
+                the run. The result is the same.
+            slices: The most slices to cut for it. The default is a few for each worker.
+            worker_path: Where its workers find the store or a backup, if not at `path`.
+            options: `start`, `end`, `params`, `drain`, `limit`, `threads` and `max_memory`. See
+                `RunOptions`.
+
+        >>> result = store.replay(timeout, start="2026-03-02", limit=10)
+        >>> result.table.column_names
+        ['rule', 'at', 'o.@seq', 'o.ts', 'o.id']
+        >>> print(len(result), result.table["at"][0])
+        1 2026-03-02 09:02:30+00:00
         """
-        request = Request.of(Source.of(rules), None, options)
-        return announce(*self._run(request, executor, slices, worker_path))
+        request = _run.replay_request(rules, options)
+        result, doubts = self._answer(request, executor, slices, worker_path)
+        warn(doubts)
+        return result
 
     def query(
         self,
         rules: Rules,
-        name: str | None = None,
         *,
+        name: str | None = None,
         executor: Executor | None = None,
         slices: int | None = None,
         worker_path: StrPath | None = None,
         **options: Unpack[RunOptions],
     ) -> Result:
-        """Gives every match of the query or rule of this name, with no flow of time.
+        """Gives every match of some conditions, with hindsight: there is no flow of time.
 
-        Without a name, `rules` is bare conditions, such as `$o : Order( amount > 5 )`. The other
+        `rules` is bare conditions, unless `name` names a query or a rule in it. The other
         arguments are as for `replay`.
+
+        >>> store.query("Ack( $id : id > 1 )").table["id"].to_pylist()
+        [5]
+        >>> text = "query Since( long $least ) Order( $id : id >= $least ) end"
+        >>> store.query(text, name="Since", params={"least": 1}).table["id"].to_pylist()
+        [1, 2]
         """
-        return announce(*self._run(_query(rules, name, options), executor, slices, worker_path))
+        request = _run.query_request(rules, name, options)
+        result, doubts = self._answer(request, executor, slices, worker_path)
+        warn(doubts)
+        return result
 
     def replay_slices(
         self, rules: Rules, *, slices: int, **options: Unpack[RunOptions]
     ) -> list[Slice]:
-        """A replay in at most so many slices, with about as many events in each. See `join`."""
-        return _slices.cut(self._native, Request.of(Source.of(rules), None, options), slices)
+        """Cuts a replay into at most so many slices, with about as many events in each.
+
+        >>> slices = store.replay_slices(timeout, slices=2)
+        >>> whole = whilst.join_slices(part.run() for part in slices)
+        >>> whole.table.equals(store.replay(timeout).table)
+        True
+        """
+        return _slices.cut(self._native, _run.replay_request(rules, options), slices)
 
     def query_slices(
-        self, rules: Rules, name: str | None = None, *, slices: int, **options: Unpack[RunOptions]
+        self, rules: Rules, *, name: str | None = None, slices: int, **options: Unpack[RunOptions]
     ) -> list[Slice]:
-        """As `replay_slices`, for a query."""
-        return _slices.cut(self._native, _query(rules, name, options), slices)
+        """As `replay_slices`, for a `query`."""
+        return _slices.cut(self._native, _run.query_request(rules, name, options), slices)
 
     def monitor(
         self,
@@ -134,65 +220,103 @@ class Store:
         start: Time | None = None,
         lateness: Duration | None = None,
         clock: str | None = None,
-        idle: Duration | Literal[False] | None = None,
+        idle: Duration | None = None,
         max_ahead: Duration | None = None,
         params: Mapping[str, object] | None = None,
         max_memory: int | None = None,
         accept_gap: bool = False,
     ) -> Monitor:
-        """Creates or resumes a monitor. Options that are left out keep their stored values.
+        """Declares the rules' types, and creates or resumes the monitor of this name.
 
-        They are those of the command line. `start` may be "now", and `idle=False` turns that off.
+        Options that are left out keep their stored values. Each warning about the rules is a
+        `RunWarning`. It raises `BusyError` if the monitor is open elsewhere.
+
+        Args:
+            start: Where a new monitor begins to report: a time, or "now". The default is the
+                first event.
+            lateness: How far out of order events may arrive. Every match is delayed by as much.
+                The default is not at all.
+            clock: What moves its clock: "event", "system", "manual" or "heartbeat:Type". The
+                default is "event", or "system" if no type has a `@timestamp`.
+            idle: After this much silence a stream stops holding the clock back. The default is
+                "never".
+            max_ahead: An event dated further ahead of the machine clock moves no clock. The
+                default is an hour.
+            params: The values of globals.
+            max_memory: The bytes that the rules' state may take.
+            accept_gap: Goes on although retention has removed events that the rules need, which
+                otherwise raises `ConflictError`. This is not stored.
+
+        >>> store.advance("2026-03-02T09:10:00Z")
+        >>> with store.monitor("timeouts", timeout, lateness="5s") as monitor:
+        ...     for match in monitor.poll(timeout=10):
+        ...         print(match.id, match.at, match.bindings["o"]["id"])
+        ...         monitor.ack(match)
+        1 2026-03-02 09:02:30+00:00 2
         """
-        options = Options(
-            name,
-            None if start is None or start == "now" else time_nanos("start", start),
-            start == "now",
-            duration_nanos("lateness", lateness),
-            clock,
-            None if idle is False else duration_nanos("idle", idle),
-            idle is False,
-            duration_nanos("max_ahead", max_ahead),
-            parameters(params),
-            at_least(0, "max_memory", max_memory),
-            accept_gap,
+        starts_now = isinstance(start, str) and start == "now"
+        never_idle = isinstance(idle, str) and idle == "never"
+        request = MonitorRequest(
+            source=_arguments.source(rules),
+            name=_arguments.text("name", name),
+            start=None if start is None or starts_now else _arguments.time("start", start),
+            starts_now=starts_now,
+            lateness=_arguments.duration("lateness", lateness),
+            clock=None if clock is None else _arguments.text("clock", clock),
+            idle=None if never_idle else _arguments.duration("idle", idle),
+            never_idle=never_idle,
+            max_ahead=_arguments.duration("max_ahead", max_ahead),
+            params=_arguments.parameters(params),
+            max_memory=_arguments.count("max_memory", max_memory),
+            accept_gap=bool(accept_gap),
         )
-        return Monitor(self._native.monitor(Source.of(rules), options))
+        warn(diagnostics(self._native.check(request.source), request.source.text))
+        return make(Monitor, name, self._native.monitor(request))
 
-    def matches(self, monitor: str, *, after: int = 0) -> list[_native.Match]:
-        """A monitor's stored matches with an id above `after`. It may be running anywhere."""
-        return self._native.matches(monitor, at_least(0, "after", after) or 0)
+    def matches(self, monitor: str, *, after: int = 0) -> list[Match]:
+        """The stored matches of the monitor of this name, with an id above `after`.
+
+        The monitor may be running, here or in another process.
+        """
+        name, last = _arguments.text("monitor", monitor), _arguments.count("after", after)
+        return wrapped(self._native.matches(name, last or 0))
 
     def backup(self, path: StrPath) -> None:
         """Copies the store, as it is at one instant, into a directory that is missing or empty."""
-        self._native.backup(Path(path))
+        self._native.backup(_arguments.path(path))
 
     def close(self) -> None:
-        """Closes its files, once its monitors and the calls under way have ended."""
+        """Refuses further calls. Its files close once its monitors and the calls under way end."""
         self._native.close()
 
     def __enter__(self) -> Self:
+        """Gives itself."""
         return self
 
     def __exit__(self, *_: object) -> None:
+        """Closes it."""
         self.close()
 
     def __repr__(self) -> str:
-        return f"whilst.Store({str(self._path)!r})"
+        return f"<whilst.Store in {self._path}>"
 
-    def _run(
-        self, request: Request, executor: Executor | None, count: int | None, path: StrPath | None
-    ) -> tuple[Result, str | None]:
-        """The result, and why it was not shared out."""
+    def _hold(self, native: _native.Store) -> None:
+        self._native, self._path = native, native.path()
+
+    def _answer(
+        self,
+        request: RunRequest,
+        executor: Executor | None,
+        count: int | None,
+        path: StrPath | None,
+    ) -> tuple[Result, list[object]]:
+        """The result, and what to warn of."""
         if executor is None:
             if count is not None or path is not None:
                 raise InvalidArgumentError("`slices` and `worker_path` need an `executor`")
-            return request.answer(self._native), None
+            result = _run.answer(self._native, request)
+            return result, warnings_of(result)
         slices = _slices.cut(self._native, request, count, _slices.workers_of(executor))
-        reason = slices[0].unsplit_because
-        return _slices.scatter(slices, executor, path), reason and f"the run is not split: {reason}"
-
-
-def _query(rules: Rules, name: str | None, options: RunOptions) -> Request:
-    source = Source.of(rules, bare_conditions=name is None)
-    return Request.of(source, "query" if name is None else name, options)
+        result, reason = _slices.scatter(slices, executor, path), slices[0].unsplit_because
+        unsplit = [f"the run is not split: {reason}"] if reason else []
+        return result, [*unsplit, *warnings_of(result)]

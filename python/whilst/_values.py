@@ -1,29 +1,23 @@
-"""Single Python objects as values, times and durations."""
-
-from __future__ import annotations
+"""Single Python objects as the values of fields."""
 
 import enum
 import numbers
+import re
 import sys
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
-
-from whilst import _native
-from whilst._errors import InvalidArgumentError
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 LONGS = range(-(2**63), 2**63)
 EXACT = 2**53
 """Below this, every whole number is a double of its own."""
+EXACT_BY_BITS = {16: 2**11, 32: 2**24, 64: EXACT}
 UNITS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
-
-Time = datetime | date | str
-"""Without a zone it is UTC. Text is RFC 3339, or a date alone."""
-Duration = timedelta | str
-"""Text is written as in rules: `1h30m`."""
+ZONED = r"\d[Tt ]\d\d.*[Zz+\-\[]"
+"""Finds an offset or a zone after the time of day in text."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +39,13 @@ class Field(NamedTuple):
     """Whether it is known to be one of those, although it may be a number."""
     zone: str | None = None
 
-    def item(self) -> Field:
+    def item(self) -> "Field":
         """Of a list."""
         return self._replace(type=self.type.removeprefix("List<").removesuffix(">"))
+
+    def needs_zone(self) -> bool:
+        """Whether text in it is a time, which would wrongly be taken as UTC without a zone."""
+        return self.type == "Date" and self.zone is not None
 
     def refuse_naive(self) -> None:
         if self.zone is not None:
@@ -59,31 +57,38 @@ ANY = Field("", "")
 
 def plain(value: Any, field: Field = ANY) -> Plain:
     """Raises `ValueError` if that would change the value. The store checks the type."""
-    if value is None or is_missing(value):
+    if value is None or _is_missing(value):
         return None
     if isinstance(value, enum.Enum):
         return plain(value.value, field) if isinstance(value, str | int) else value.name
     if isinstance(value, str):
         value.encode()  # It may hold half of a surrogate pair.
+        if field.needs_zone() and not re.search(ZONED, value):
+            field.refuse_naive()
         return value
     if isinstance(value, bool):
         return value
     if isinstance(value, date):
         return _time(value, field)
     if isinstance(value, timedelta):
-        return _count(_nanos(value), field)
+        return _count(nanos_in(value), field)
     if isinstance(value, list | tuple):
-        return [plain(item, field.item()) for item in value]
+        if any(isinstance(item, list | tuple) for item in value):
+            raise ValueError("a list cannot hold lists")
+        item_field = field.item()
+        return [plain(item, item_field) for item in value]
     if type(value).__module__ == "numpy":
         return _from_numpy(value, field)
     if isinstance(value, numbers.Integral):
         return _whole(int(value), field)
-    if isinstance(value, float | Decimal):
-        return _fraction(value, field)
+    if isinstance(value, float):
+        return _float(value, field, EXACT)
+    if isinstance(value, Decimal):
+        return _decimal(value, field)
     raise ValueError(f"no field can hold a {type(value).__name__}")
 
 
-def is_missing(value: object) -> bool:
+def _is_missing(value: object) -> bool:
     pandas = sys.modules.get("pandas")
     return pandas is not None and (value is pandas.NA or value is pandas.NaT)
 
@@ -92,6 +97,8 @@ def _from_numpy(value: Any, field: Field) -> Plain:
     kind = getattr(getattr(value, "dtype", None), "kind", None)
     if getattr(value, "ndim", 0) > 0:
         return plain(list(value), field)
+    if kind == "m" and value.dtype.name.endswith(("[Y]", "[M]")):
+        raise ValueError(f"{value} is no fixed length of time")
     if kind in ("M", "m"):
         nanos = value.astype(f"{kind}8[ns]")
         if value != value:
@@ -102,31 +109,44 @@ def _from_numpy(value: Any, field: Field) -> Plain:
             return _count(int(nanos.astype("i8")), field)
         field.refuse_naive()
         return _instant(int(nanos.astype("i8")), field)
-    if kind in ("b", "i", "u", "f"):
-        return plain(float(value) if kind == "f" else value.item(), field)
+    if kind == "f":
+        return _float(float(value), field, EXACT_BY_BITS.get(value.itemsize * 8, EXACT))
+    if kind in ("b", "i", "u"):
+        return plain(value.item(), field)
     raise ValueError(f"no field can hold a {type(value).__name__}")
 
 
 def _whole(number: int, field: Field) -> int:
     if number not in LONGS:
         raise ValueError(f"{number} does not fit in a long")
-    return _exact(number) if field.type == "double" else number
-
-
-def _exact(number: int) -> int:
-    if abs(number) > EXACT:
+    if field.type == "double" and abs(number) > EXACT:
         raise ValueError(f"{number} is too large for a double to hold exactly")
     return number
 
 
-def _fraction(number: float | Decimal, field: Field) -> int | float:
-    if not Decimal(number).is_finite() or number != int(number):
-        return float(number)
-    if field.type != "long":
-        return number if isinstance(number, float) else float(_exact(int(number)))
-    if isinstance(number, float) and abs(number) >= EXACT:
+def _float(number: float, field: Field, exact: int) -> int | float:
+    if field.type != "long" or not number.is_integer():
+        return number
+    if abs(number) >= exact:
         raise ValueError(f"{number} is a float so large that it may have been rounded")
-    return _whole(int(number), field)
+    return int(number)
+
+
+def _decimal(number: Decimal, field: Field) -> Plain:
+    if not number.is_finite():
+        return float(number)
+    if number.copy_abs() > (LONGS.stop if field.type in ("long", "Date") else EXACT):
+        raise ValueError(f"{number} is too large for a {field.type or 'double'} to hold exactly")
+    if field.type == "long":
+        if number != int(number):
+            raise ValueError(f"{number} is not a whole number")
+        return _whole(int(number), field)
+    if field.type == "Date":
+        nanos = Fraction(number) * field.unit
+        if nanos.denominator != 1:
+            raise ValueError(f"{number} is not a whole number of nanoseconds")
+        return _instant(int(nanos), field)
+    return float(number)
 
 
 def _time(value: date, field: Field) -> Plain:
@@ -134,7 +154,7 @@ def _time(value: date, field: Field) -> Plain:
     if at.utcoffset() is None:
         field.refuse_naive()
         at = at.replace(tzinfo=UTC)
-    return _instant(_nanos(at - EPOCH), field)
+    return _instant(nanos_in(at - EPOCH), field)
 
 
 def _instant(nanos: int, field: Field) -> Plain:
@@ -143,7 +163,7 @@ def _instant(nanos: int, field: Field) -> Plain:
     return _count(nanos, field) if field.is_time and field.type != "Date" else Instant(nanos)
 
 
-def _nanos(length: timedelta) -> int:
+def nanos_in(length: timedelta) -> int:
     micros = (length.days * 86_400 + length.seconds) * 10**6 + length.microseconds
     return micros * 1_000 + int(getattr(length, "nanoseconds", 0))  # pandas has those.
 
@@ -161,39 +181,3 @@ def _count(nanos: int, field: Field) -> int | float:
 def moment(nanos: int) -> datetime:
     """Called by the native module too. It rounds down to a microsecond."""
     return EPOCH + timedelta(microseconds=nanos // 1_000)
-
-
-def argument(name: str, value: object) -> Plain:
-    try:
-        return plain(value)
-    except ValueError as error:
-        raise InvalidArgumentError(f"`{name}`: {error}") from None
-
-
-def parameters(given: Mapping[str, object] | None) -> dict[str, Plain]:
-    return {name: argument(name, value) for name, value in (given or {}).items()}
-
-
-def time_nanos(name: str, value: Time) -> int:
-    given = argument(name, value)
-    if isinstance(given, str):
-        return _native.parse_time(given)
-    if isinstance(given, Instant):
-        return given.nanos
-    raise InvalidArgumentError(f"`{name}` must be a datetime, a date or text, not {value!r}")
-
-
-def duration_nanos(name: str, value: Duration | None) -> int | None:
-    if value is None:
-        return None
-    if isinstance(value, str):
-        return _native.parse_duration(value)
-    if isinstance(value, timedelta) and 0 <= _nanos(value) < LONGS.stop:
-        return _nanos(value)
-    raise InvalidArgumentError(f'`{name}` must be a timedelta or text such as "5s", not {value!r}')
-
-
-def at_least(least: int, name: str, value: int | None) -> int | None:
-    if value is not None and not least <= value < LONGS.stop:
-        raise InvalidArgumentError(f"`{name}` must be from {least} to 2^63, not {value}")
-    return value

@@ -1,0 +1,43 @@
+"""Checked arguments, which the native module reads by name. Times and durations are nanoseconds."""
+
+from dataclasses import dataclass
+
+from whilst._values import Plain
+
+
+@dataclass(frozen=True)
+class Source:
+    """Rule text, and the name that errors give it."""
+
+    text: str
+    name: str
+    bare_conditions: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRequest:
+    source: Source
+    query: str | None
+    start: int | None
+    end: int | None
+    drain: bool
+    params: dict[str, Plain]
+    limit: int | None
+    threads: int
+    max_memory: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MonitorRequest:
+    source: Source
+    name: str
+    start: int | None
+    starts_now: bool
+    lateness: int | None
+    clock: str | None
+    idle: int | None
+    never_idle: bool
+    max_ahead: int | None
+    params: dict[str, Plain]
+    max_memory: int | None
+    accept_gap: bool
