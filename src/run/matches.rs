@@ -11,7 +11,7 @@ use super::engine::{Outcome, Piece};
 use super::summary::Joining;
 use super::{Prepared, Progress, Run, Stop, Summary};
 use crate::feed::is_source;
-use crate::{Error, Match, Result, Rules, Store};
+use crate::{Error, Match, Result, Store};
 
 /// The matches of a replay or a query, found as they are asked for. After an error it ends.
 pub struct Matches {
@@ -52,11 +52,6 @@ impl Matches {
             stop: request.stop,
             _store: request.store,
         }
-    }
-
-    /// The rules as this run sees them, with every field that the store has for their types.
-    pub fn rules(&self) -> &Rules {
-        &self.run.rules
     }
 
     /// The counts and warnings. They are whole once the iterator has ended.

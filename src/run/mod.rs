@@ -296,7 +296,7 @@ impl Run {
             [whole] => Box::new(job.start(whole, feeds)?),
             ref parts => Box::new(Parallel::start(&job, parts, self.threads)?),
         };
-        Ok(Prepared { engine, plan: job.plan, rows, warnings, rules: job.rules })
+        Ok(Prepared { engine, plan: job.plan, rows, warnings })
     }
 
     fn over_journal(&self, journal: &Journal, rules: &Rules) -> Result<Prepared> {
@@ -306,7 +306,7 @@ impl Run {
         let (recalled, until) = journal.replay(rules, self.params.clone(), self.period, self.max_memory)?;
         let plan = Arc::clone(recalled.driver.plan());
         let engine = Box::new(MonitorsPast { driver: recalled.driver, until, before: self.period.to });
-        Ok(Prepared { engine, plan, rows: recalled.rows, warnings: recalled.warnings, rules: rules.clone() })
+        Ok(Prepared { engine, plan, rows: recalled.rows, warnings: recalled.warnings })
     }
 
     fn bounds(&self, snapshot: &Snapshot) -> Result<Bounds> {
@@ -335,7 +335,6 @@ struct Prepared {
     /// About how many rows there are to read.
     rows: u64,
     warnings: Vec<String>,
-    rules: Rules,
 }
 
 pub(crate) fn find_rule(program: &Program, name: &str) -> Result<usize> {

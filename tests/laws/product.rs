@@ -15,10 +15,14 @@ pub fn compile(case: &Case) -> Result<Rules> {
 }
 
 pub fn compile_text(text: &str) -> Result<Rules> {
+    with_plugins().compile(text)
+}
+
+pub fn with_plugins() -> whilst::RulesBuilder {
     let half =
         |operands: &[whilst::Value]| operands[0].as_i64().map_or(whilst::Value::Null, |whole| (whole / 2).into());
     let builder = Rules::builder().function("half", &[ValueType::Long], ValueType::Long, half);
-    builder.aggregate("odd", Tally::Odd).aggregate("bits", Tally::Bits).compile(text)
+    builder.aggregate("odd", Tally::Odd).aggregate("bits", Tally::Bits)
 }
 
 /// Aggregate functions that plug in.
