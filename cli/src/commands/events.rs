@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use whilst::TypeInfo;
 
 use crate::failure::Result;
 use crate::messages;
 use crate::options::{Range, stores};
-use crate::output::{Printer, Printing, print_text};
+use crate::output::{Printer, Printing, blank_event, print_text};
 
 /// Print the stored events, in a form that `ingest` reads back
 #[derive(Debug, Args)]
@@ -41,16 +40,11 @@ impl Events {
         }
         let events = events.run()?;
         events.warnings().iter().for_each(messages::warn);
-        Printer::new(&self.printing).print_all(events, self.columns(&store.types()?))
-    }
-
-    /// The header for when there is no event to take one from.
-    fn columns<'a>(&self, types: &'a [TypeInfo]) -> impl Iterator<Item = &'a str> {
-        let is_printed = |info: &&TypeInfo| match &self.types[..] {
+        let mut types = store.types()?;
+        types.retain(|info| match &self.types[..] {
             [] => info.is_event(),
             named => named.iter().any(|name| name == info.name()),
-        };
-        let fields = types.iter().filter(is_printed).flat_map(TypeInfo::fields).map(|field| field.name());
-        ["@type", "@seq"].into_iter().chain(fields)
+        });
+        Printer::new(&self.printing).print_all(events, blank_event(&types))
     }
 }

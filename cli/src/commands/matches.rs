@@ -10,7 +10,7 @@ use whilst::Journal;
 use crate::failure::{Failure, Result};
 use crate::interrupt::Interrupt;
 use crate::options::stores;
-use crate::output::{Printer, Printing, print_text};
+use crate::output::{Printer, Printing, blank_row, print_text};
 
 /// How often a followed monitor is looked at.
 const REST: Duration = Duration::from_millis(50);
@@ -67,7 +67,7 @@ impl Matches {
         if self.count {
             return print_text(rows.try_fold(0_u64, |count, row| row.map(|_| count + 1)).map_err(Failure::from)?);
         }
-        Printer::new(&self.printing).print_all(rows, columns.iter().copied())
+        Printer::new(&self.printing).print_all(rows, blank_row(columns.iter().copied()))
     }
 
     fn follow(&self, journal: &Journal) -> Result<()> {

@@ -48,7 +48,7 @@ impl Replay {
         let replay = |rules| self.as_seen_by.as_deref().into_iter().fold(store.replay(rules), Run::as_seen_by);
         let Some(old) = &self.diff else { return self.running.print(replay(&rules), &rules, None, self.speed) };
         let old = RuleText::read(old, self.running.evaluation.skip_actions)?.compile(store.types()?)?;
-        self.running.print_differences(Comparison::new(&old, &rules), replay(&old), replay(&rules))?;
+        self.running.print_differences(Comparison::new(&old, &rules), replay(&old), replay(&rules), &rules)?;
         Ok(None)
     }
 }

@@ -16,6 +16,7 @@ pub use csv::unguard;
 use foldhash::HashMap;
 use serde::Serialize;
 use serde_json::Value;
+use whilst::TypeInfo;
 
 use crate::failure::{Failure, Result};
 use crate::messages;
@@ -95,15 +96,15 @@ impl Printer {
         around_bar(&mut flush).map_err(Failure::output)
     }
 
-    /// Prints all the rows. If there are none, CSV still gets a header of these `columns`.
+    /// Prints all the rows. If there are none, CSV still gets a header, which is that of the `blank` row.
     pub fn print_all<T: Serialize>(
         mut self,
         rows: impl IntoIterator<Item = whilst::Result<T>>,
-        columns: impl IntoIterator<Item = impl Into<String>>,
+        blank: Value,
     ) -> Result<()> {
         let printed = rows.into_iter().try_for_each(|row| self.print(&row?));
         if self.columns.is_empty() && matches!(self.sink, Sink::Csv(_)) && printed.is_ok() {
-            columns.into_iter().for_each(|name| self.place(name.into(), Value::Null, &mut Vec::new()));
+            self.flatten(blank);
         }
         // The rows before a failure are still right.
         printed.and(self.flush())
@@ -164,4 +165,15 @@ impl Printer {
         }
         cells[place] = value;
     }
+}
+
+/// A row that has these keys, and no values.
+pub fn blank_row<'a>(keys: impl IntoIterator<Item = &'a str>) -> Value {
+    keys.into_iter().map(|key| (key, Value::Null)).collect()
+}
+
+/// The same for an event of any of these types.
+pub fn blank_event<'a>(types: impl IntoIterator<Item = &'a TypeInfo>) -> Value {
+    let fields = types.into_iter().flat_map(TypeInfo::fields).map(|field| field.name());
+    blank_row(["@type", "@seq"].into_iter().chain(fields))
 }

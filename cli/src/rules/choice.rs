@@ -37,7 +37,7 @@ impl Choice {
             |rule: RuleInfo<'_>| format!("\n  --{} {:?}", if rule.is_query() { "query" } else { "rule" }, rule.name());
         let choices: String = rules.iter().map(flag).collect();
         Err(Failure::usage(match named {
-            _ if choices.is_empty() => "the file has no rule and no query".to_owned(),
+            _ if choices.is_empty() => "the file has no enabled rule, and no query".to_owned(),
             Some(name) => format!("nothing is named {name:?}; choose from:{choices}"),
             None => format!("say which to run:{choices}"),
         }))

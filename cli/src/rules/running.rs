@@ -5,14 +5,14 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use serde_json::json;
-use whilst::{Matches, RuleInfo, Rules, Run, Summary};
+use serde_json::{Value, json};
+use whilst::{BindingType, Matches, Rules, Run, Summary};
 
 use super::diff::{Change, Comparison};
 use crate::failure::Result;
 use crate::messages;
 use crate::options::{Evaluation, Range};
-use crate::output::{Printer, Printing, print_text};
+use crate::output::{Printer, Printing, blank_event, blank_row, print_text};
 use crate::progress::Progress;
 use crate::text::counted;
 
@@ -60,7 +60,7 @@ impl Running {
             let (printer, mut matches) = (Printer::new(&self.printing), run.run()?);
             match speed {
                 Some(speed) => print_paced(printer, &mut matches, speed)?,
-                None => printer.print_all(&mut matches, columns(rules, query))?,
+                None => printer.print_all(&mut matches, blank_match(&["rule", "at"], rules, query))?,
             }
             let summary = matches.summary();
             if query.is_some() && summary.matched > 0 && rules.iter().all(|rule| rule.bindings().is_empty()) {
@@ -85,13 +85,14 @@ impl Running {
         Ok((could_match && summary.matched == 0).then(|| Fruitless { query: query.map(str::to_owned) }))
     }
 
-    pub fn print_differences(&self, mut comparison: Comparison, old: Run, new: Run) -> Result<()> {
+    pub fn print_differences(&self, mut comparison: Comparison, old: Run, new: Run, rules: &Rules) -> Result<()> {
         let (mut old, mut new) = (self.configure(old)?.on_progress(|_, _| {}).run()?, self.configure(new)?.run()?);
         let differences = comparison.run(&mut old, &mut new)?;
         if self.count {
             print_text(differences.len())?;
         } else {
-            Printer::new(&self.printing).print_all(differences.iter().map(Ok), ["change", "rule", "at"])?;
+            let blank = blank_match(&["change", "rule", "at"], rules, None);
+            Printer::new(&self.printing).print_all(differences.iter().map(Ok), blank)?;
         }
         Progress::clear();
         let (old, new) = (old.summary(), new.summary());
@@ -123,10 +124,18 @@ pub fn describe(summary: &Summary) -> String {
     format!("read {}, matched {}, pending {}", counted(summary.read, "row", "rows"), summary.matched, summary.pending)
 }
 
-/// The header for when there is no match to take one from.
-fn columns<'a>(rules: &'a Rules, query: Option<&'a str>) -> impl Iterator<Item = &'a str> {
-    let running = rules.iter().filter(move |rule| query.map_or(!rule.is_query(), |name| rule.name() == name));
-    ["rule", "at"].into_iter().chain(running.flat_map(RuleInfo::bindings).map(String::as_str))
+/// A match with these keys and every variable, but no values.
+fn blank_match(keys: &[&str], rules: &Rules, query: Option<&str>) -> Value {
+    let mut row = blank_row(keys.iter().copied());
+    for rule in rules.iter().filter(|rule| query.map_or(!rule.is_query(), |name| rule.name() == name)) {
+        for name in rule.bindings() {
+            row["bindings"][name] = match rule.binding_types(name).first() {
+                Some(BindingType::Record(info)) => blank_event([info]),
+                _ => Value::Null,
+            };
+        }
+    }
+    row
 }
 
 fn print_paced(mut printer: Printer, matches: &mut Matches, speed: f64) -> Result<()> {

@@ -75,6 +75,6 @@ pub fn census(rules: &Rules) -> String {
 /// For a command that runs rules, and would pass over queries in silence.
 pub fn warn_if_only_queries(rules: &Rules, path: &Path) {
     if rules.iter().all(|rule| rule.is_query()) {
-        messages::warn(format_args!("{} has no rule; `whilst query` runs a query", path.display()));
+        messages::warn(format_args!("{} has no enabled rule; `whilst query` runs a query", path.display()));
     }
 }

@@ -122,11 +122,20 @@ fn another_rule_file_needs_a_name_to_take_a_monitor_over() {
 }
 
 #[test]
+fn a_monitor_says_when_its_rules_have_changed() {
+    let here = Sandbox::new();
+    let says_so = || here.ok(MONITOR).err.contains("rules have changed");
+    assert_eq!([says_so(), says_so()], [false; 2]);
+    here.write("timeout.drl", here.read("timeout.drl").replace("30s", "20s"));
+    assert_eq!([says_so(), says_so()], [true, false]);
+}
+
+#[test]
 fn a_file_of_queries_is_pointed_out_where_only_rules_run() {
     let here = Sandbox::new();
     here.write("shop.drl", "query all $o : Order() end").ok(LOAD);
     for command in ["replay", "monitor"] {
-        here.ok(&format!("whilst {command} db shop.drl")).says(&["shop.drl has no rule"]);
+        here.ok(&format!("whilst {command} db shop.drl")).says(&["shop.drl has no enabled rule"]);
     }
 }
 

@@ -43,6 +43,12 @@ fn csv_without_rows_has_the_columns_that_rows_would_have() {
     here.append("acks.csv", "2026-03-02T09:01:40Z,5\n");
     here.ok("whilst monitor db timeout.drl acks.csv");
     assert_eq!(empty, [header("matches db timeout --late"), header("events db --type Order")]);
+    let query = "query db -e '$o : Order( $at : ts, $id : id )'";
+    assert_eq!(header(&format!("{query} --to 2020-01-01")), header(query));
+    assert_eq!(
+        header("replay db timeout.drl --diff timeout.drl"),
+        format!("change,{}", header("replay db timeout.drl"))
+    );
     assert_eq!(header("events db --to 2020-01-01"), "@type,@seq,ts,id,customer,amount\n");
 }
 
