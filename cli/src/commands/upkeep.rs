@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use whilst::Retention;
+use whilst::{Retention, Store};
 
 use crate::failure::{self, Failure, Result};
 use crate::messages;
@@ -98,8 +98,7 @@ impl Retain {
             return Err(Failure::usage(format!("the store has no type `{name}`; `whilst status` lists them")));
         }
         self.policies.iter().try_for_each(|(name, retention)| store.set_retention(name, *retention))?;
-        messages::say(format_args!("removed {}", counted(store.compact()?.removed_rows, "row", "rows")));
-        Ok(())
+        compact(&store)
     }
 }
 
@@ -113,9 +112,13 @@ pub struct Compact {
 
 impl Compact {
     pub fn run(self) -> Result<()> {
-        stores().open(&self.store)?.compact()?;
-        Ok(())
+        compact(&stores().open(&self.store)?)
     }
+}
+
+fn compact(store: &Store) -> Result<()> {
+    messages::say(format_args!("removed {}", counted(store.compact()?.removed_rows, "row", "rows")));
+    Ok(())
 }
 
 /// Copy a store as it is at one instant, even while it is in use

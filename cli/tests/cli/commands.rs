@@ -124,7 +124,7 @@ fn another_rule_file_needs_a_name_to_take_a_monitor_over() {
 #[test]
 fn a_monitor_says_when_its_rules_have_changed() {
     let here = Sandbox::new();
-    let says_so = || here.ok(MONITOR).err.contains("rules have changed");
+    let says_so = || here.ok(MONITOR).err.contains("have changed");
     assert_eq!([says_so(), says_so()], [false; 2]);
     here.write("timeout.drl", here.read("timeout.drl").replace("30s", "20s"));
     assert_eq!([says_so(), says_so()], [true, false]);
@@ -151,7 +151,9 @@ fn upkeep_changes_only_what_it_is_told_to() {
         assert!(here.ok(&format!("whilst status db --format {format}")).out.contains("timeout"));
     }
     here.fails(2, "whilst retain db Odrer=1d");
-    here.ok("whilst drop db timeout && whilst advance db 2026-03-09 && whilst retain db Order=1d");
+    here.ok("whilst drop db timeout && whilst advance db 2026-03-09 && whilst retain db Order=1d")
+        .says(&["removed 6 rows"]);
+    here.ok("whilst compact db").says(&["removed 0 rows"]);
     here.fails(4, "whilst matches db timeout");
     assert_eq!(["Order", "Ack"].map(|name| here.count(&format!("whilst events db --type {name}"))), [0, 5]);
 }

@@ -40,6 +40,12 @@ fn text_is_null_only_when_it_is_empty_or_declared_so() {
 }
 
 #[test]
+fn a_word_is_extracted_whole_in_any_script() {
+    let fields = r#"ts : Date  user : String @source("note") @extract("user=(\\w+)")"#;
+    assert_eq!(stored(0, fields, "ts,note\n2026-01-01,user=björn left\n").column("/user"), "björn");
+}
+
+#[test]
 fn fields_are_extracted_from_plain_lines() {
     let fields = r#"ts : Date @extract("^(\\S+)")
         user : String @extract("user=(\\w+)$")"#;

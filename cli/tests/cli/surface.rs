@@ -42,7 +42,7 @@ const JSON_OUTPUTS: [(&str, Promised); 12] = [
     ("cat db/rejects.jsonl", AllBut(&[])),
     ("whilst verify db --format json", Only(&["sound", "rows", "damage"])),
     ("whilst explain pings.drl --format json", Only(&["rules", "name", "distances"])),
-    ("whilst why db pings.drl --format json", Only(&["rules", "name", "verdict", "matched", "at_least", "pending"])),
+    ("whilst why db pings.drl --format json", Only(&["rules", "rule", "verdict", "matched", "at_least", "pending"])),
     ("whilst status db --format json", AllBut(&["label", "clock_held_by", "held_by", "held_from", "removed_to"])),
 ];
 const CSV_OUTPUTS: [&str; 5] = [
