@@ -152,7 +152,11 @@ def soak(binary: Path, scratch: Path, events: int) -> None:
         for _ in range(5):
             subject.feed(events // 5 // CHUNK)
             status = subject.status()
-            sizes = [status["disk_bytes"], subject.peak_memory(), status["monitors"][0]["state_bytes"]]
+            sizes = [
+                status["disk_bytes"],
+                subject.peak_memory(),
+                status["monitors"][0]["state_bytes"],
+            ]
             counts = [f"{status['last_seq']:,}", f"{status['rows']:,}"]
             rows.append([rule, *counts, *(f"{size / 2**20:.1f}" for size in sizes)])
         subject.kill()
