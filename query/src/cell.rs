@@ -6,9 +6,10 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use whilst_storage::model::{FieldType, Record, Timestamp, TypeDef, Value};
+use whilst_storage::model::{Record, Timestamp, TypeDef, Value};
 
-use crate::program::{Part, Type};
+use crate::program::Part;
+use crate::types::{Type, type_of};
 
 /// `None` is null.
 pub type Cell = Option<u64>;
@@ -246,17 +247,6 @@ impl Marks<'_> {
         {
             items.iter().flatten().for_each(|&item| self.mark(item));
         }
-    }
-}
-
-pub fn type_of(field: &FieldType) -> Type {
-    match field {
-        FieldType::String | FieldType::Enum(_) => Type::String,
-        FieldType::Long => Type::Long,
-        FieldType::Double => Type::Double,
-        FieldType::Boolean => Type::Boolean,
-        FieldType::Date => Type::Date,
-        FieldType::List(item) => Type::List(Box::new(type_of(item))),
     }
 }
 

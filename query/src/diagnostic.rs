@@ -25,16 +25,16 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    pub fn error(span: Span, message: impl Into<String>) -> Self {
+    pub(crate) fn error(span: Span, message: impl Into<String>) -> Self {
         Diagnostic { severity: Severity::Error, message: message.into(), span, help: None }
     }
 
-    pub fn warning(span: Span, message: impl Into<String>) -> Self {
+    pub(crate) fn warning(span: Span, message: impl Into<String>) -> Self {
         Diagnostic { severity: Severity::Warning, ..Diagnostic::error(span, message) }
     }
 
     #[must_use]
-    pub fn with_help(self, help: impl Into<String>) -> Self {
+    pub(crate) fn with_help(self, help: impl Into<String>) -> Self {
         Diagnostic { help: Some(help.into()), ..self }
     }
 
@@ -80,6 +80,13 @@ impl Diagnostic {
     }
 }
 
+/// Sorted, and without the repeats that the branches of one rule give.
+pub(crate) fn in_source_order(mut found: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    found.sort_by(|one, other| (one.span, &one.message).cmp(&(other.span, &other.message)));
+    found.dedup();
+    found
+}
+
 const BOM: char = '\u{feff}';
 
 fn boundary(text: &str, at: usize) -> usize {
@@ -93,7 +100,7 @@ fn printable(text: &str) -> String {
 }
 
 /// The known name that `name` is most likely a slip for.
-pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     within((name.chars().count() / 3).max(1), name, known)
 }
 

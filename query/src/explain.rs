@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use whilst_storage::model::Timestamp;
 
-use crate::analysis::{Bound, Distances, Mode, Point, Setting, Strictness, TOP, Timing, lookbacks, warnings};
-use crate::check::show_duration;
-use crate::diagnostic::{Diagnostic, Span};
+use crate::analysis::{
+    Bound, Distances, Mode, Point, Setting, Strictness, TOP, TimeLimit, Timing, by_rule, lookbacks, warnings,
+};
+use crate::diagnostic::{Diagnostic, Span, in_source_order};
 use crate::plan::{Bounds, Plan, PlanOptions, in_firing_order};
-use crate::program::{Program, Rule, RuleKind, Slot, Timer, Window};
+use crate::program::{Program, Rule, RuleKind, Slot, Timer};
+use crate::syntax::show_duration;
 
 /// Times are nanoseconds; `None` is unbounded.
 #[derive(Debug, Clone)]
@@ -40,10 +42,7 @@ pub struct PatternReport {
 pub fn analyse(program: &Program) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
     let (streams, queries) = (Setting::new(program, Mode::Stream, &[]), Setting::new(program, Mode::Query, &[]));
     let (of_rules, of_queries) = (streams.timings(in_firing_order(program))?, queries.timings(queries_of(program))?);
-    let mut warnings: Vec<Diagnostic> = of_rules.iter().chain(&of_queries).flat_map(warnings).collect();
-    warnings.sort_by(|one, other| (one.span, &one.message).cmp(&(other.span, &other.message)));
-    warnings.dedup();
-    Ok(warnings)
+    Ok(in_source_order(of_rules.iter().chain(&of_queries).flat_map(warnings).collect()))
 }
 
 fn queries_of(program: &Program) -> impl Iterator<Item = &Rule> {
@@ -56,18 +55,17 @@ pub fn explain(program: &Program) -> Vec<RuleReport> {
     let (streams, queries) = (Setting::new(program, Mode::Stream, &[]), Setting::new(program, Mode::Query, &[]));
     let of_rules = streams.timings(in_firing_order(program)).unwrap_or_default();
     let of_queries = queries.timings(queries_of(program)).unwrap_or_default();
-    let same_rule = |one: &Timing<'_>, other: &Timing<'_>| std::ptr::eq(one.outline.rule, other.outline.rule);
     let mut reports = Vec::new();
     let plan = Plan::of(&streams, &of_rules, None, &options);
     let mut lookbacks = lookbacks(&of_rules).into_iter();
-    for (branches, steps) in of_rules.chunk_by(same_rule).zip(plan.describe()) {
+    for (branches, steps) in by_rule(&of_rules).zip(plan.describe()) {
         let own: Vec<_> = lookbacks.by_ref().take(branches.len()).collect();
         let lookback = own.into_iter().try_fold(0, |most, found| found.map(|found| found.max(most)));
         reports.push((branches[0].outline.rule.span, report(branches, lookback, steps)));
     }
     let epoch = Timestamp::from_nanos(0);
     let bounds = Bounds { origin: epoch, horizon: epoch, from: None, to: None, drain: false };
-    for branches in of_queries.chunk_by(same_rule) {
+    for branches in by_rule(&of_queries) {
         let plan = Plan::of(&queries, branches, Some(&bounds), &options).describe().concat();
         reports
             .push((branches[0].outline.rule.span, report(branches, Err("a query reads its whole range".into()), plan)));
@@ -146,7 +144,7 @@ fn widen(distances: &mut [Vec<Option<(Bound, Bound)>>], timing: &Timing<'_>, spa
 
 fn delay(timing: &Timing<'_>) -> Bound {
     let outline = &timing.outline;
-    let after_last_event = |limit: &crate::analysis::TimeLimit<'_>| {
+    let after_last_event = |limit: &TimeLimit<'_>| {
         let anchor = outline.point(limit.anchor)?;
         outline
             .events(TOP)
@@ -167,11 +165,12 @@ fn delay(timing: &Timing<'_>) -> Bound {
 fn pattern_report(timing: &Timing<'_>, slot: Slot) -> PatternReport {
     let outline = &timing.outline;
     let (pattern, keep) = (&outline.branch.patterns[slot], timing.keep(slot));
-    let has_length = pattern.windows.iter().any(|window| matches!(window, Window::Length { .. }));
     let is_point = outline.longest(slot) == Bound::ZERO;
     let kept = match keep.interval.map(|(start, end)| (start.nanos(), end.nanos())) {
         _ if !outline.is_event(slot) => "until it changes".into(),
-        _ if keep.is_unbounded() && (has_length || timing.is_held(slot)) => "while it is a member".into(),
+        _ if keep.is_unbounded() && (pattern.has_length_window() || timing.is_held(slot)) => {
+            "while it is a member".into()
+        }
         _ if keep.is_unbounded() => "for ever".into(),
         _ if !keep.deadlines.is_empty() => "until its deadline".into(),
         Some((Some(start), end)) if start > 0 && (is_point || end == Some(start)) => {

@@ -1,8 +1,8 @@
 //! Internal to `whilst`, with no stable API: the rule language and its evaluator.
 //!
 //! Rule text flows one way: `syntax` parses it, `check` types it into a [`program::Program`], `analysis` works out
-//! its time bounds, `plan` turns it into steps, and `evaluate` runs those over batches. Nothing here does I/O or reads
-//! the machine clock.
+//! its time bounds, `plan` turns it into steps, and `evaluate` runs those over batches. No stage imports a later one.
+//! Nothing here does I/O or reads the machine clock.
 
 mod analysis;
 mod calendar;
@@ -18,9 +18,10 @@ pub mod program;
 mod run;
 pub mod search;
 mod syntax;
+mod types;
 
-pub use cell::type_of;
 pub use evaluate::{Evaluator, Firing, Output, Progress, RunError};
 pub use explain::{PatternReport, RuleReport, analyse, explain, why_unbounded};
 pub use plan::{Bounds, Detail, Need, Plan, PlanOptions, Source};
 pub use run::Run;
+pub use types::type_of;

@@ -15,7 +15,6 @@ pub struct Run<F> {
     /// By source, until it is used up: the feed, and the entry time of the last row that it gave.
     feeds: Vec<Option<(F, i64)>>,
     state: State,
-    rows_read: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,21 +37,16 @@ where
         evaluator.set_horizon(bounds.horizon);
         bounds.from.filter(|_| plan.query.is_none()).into_iter().for_each(|from| evaluator.report_from(from));
         let feeds = feeds.into_iter().map(|feed| Some((feed, i64::MIN))).collect();
-        Run { plan, bounds, evaluator, feeds, state: State::New, rows_read: 0 }
+        Run { plan, bounds, evaluator, feeds, state: State::New }
     }
 
     pub fn evaluator(&mut self) -> &mut Evaluator {
         &mut self.evaluator
     }
 
-    /// Rows taken from the feeds so far.
-    pub fn rows_read(&self) -> u64 {
-        self.rows_read
-    }
-
     /// Does a bounded piece of work. False once the run is over. Take the firings from the evaluator in between.
     pub fn step(&mut self) -> Result<bool, E> {
-        let last = self.last_instant();
+        let last = if self.plan.query.is_some() { i64::MAX } else { self.bounds.last_replayed() };
         match self.state {
             State::New if last >= self.bounds.origin.as_nanos() => self.enter_undated()?,
             State::New | State::Over => return Ok(false),
@@ -73,14 +67,6 @@ where
         Ok(self.state != State::Over)
     }
 
-    fn last_instant(&self) -> i64 {
-        if self.plan.query.is_some() {
-            return i64::MAX;
-        }
-        let end = if self.bounds.drain { i64::MAX } else { self.bounds.horizon.as_nanos() };
-        self.bounds.last().map_or(end, |last| last.min(end))
-    }
-
     fn enter_undated(&mut self) -> Result<(), E> {
         let mut facts = Vec::new();
         for (source, feed) in self.feeds.iter_mut().enumerate() {
@@ -90,7 +76,6 @@ where
                 facts.push((source, batch?));
             }
         }
-        self.rows_read += facts.iter().map(|(_, batch)| batch.len() as u64).sum::<u64>();
         Ok(self.evaluator.enter_undated(&facts)?)
     }
 
@@ -102,7 +87,6 @@ where
             Some(batch) if batch.is_empty() => {}
             Some(batch) => {
                 *time = batch.entry(self.plan.sources()[source].def.arrives).get(batch.len() - 1);
-                self.rows_read += batch.len() as u64;
                 self.evaluator.push(source, batch);
             }
             None => self.feeds[source] = None,
@@ -113,6 +97,6 @@ where
 
 impl<F> fmt::Debug for Run<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Run").field("state", &self.state).field("rows_read", &self.rows_read).finish_non_exhaustive()
+        f.debug_struct("Run").field("state", &self.state).finish_non_exhaustive()
     }
 }

@@ -6,9 +6,8 @@
 use whilst_storage::model::{Arrives, Extent};
 
 use super::outline::{Nested, NestedKind, Outline};
-use super::reads::{Reads, as_read};
 use crate::diagnostic::Diagnostic;
-use crate::program::{Comparison, Expr, ExprKind, Part, Slot};
+use crate::program::{Comparison, Expr, ExprKind, Part, Reads, Slot, as_read};
 
 /// Keeps chains of inner patterns with several limits each from multiplying without end.
 const MOST_LIMITS: usize = 256;

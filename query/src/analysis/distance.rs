@@ -5,7 +5,7 @@ use std::ops::Add;
 use whilst_storage::model::{Extent, TimeUnit};
 
 use super::outline::{LevelId, Outline};
-use crate::program::{Expr, ExprKind, Limit, Part, Slot};
+use crate::program::{Expr, ExprKind, Limit, Part, Slot, as_read};
 
 /// An upper bound in nanoseconds, or none.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -154,7 +154,7 @@ impl Outline<'_> {
             ExprKind::ToDate(number, unit) => (&**number, Some(*unit)),
             _ => (expr, None),
         };
-        let (slot, part) = super::reads::as_read(read).filter(|(slot, _)| self.is_event(*slot))?;
+        let (slot, part) = as_read(read).filter(|(slot, _)| self.is_event(*slot))?;
         let def = self.def(slot);
         match part {
             Part::Start => Some(Point::start(slot)),

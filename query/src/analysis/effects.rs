@@ -3,8 +3,9 @@
 use whilst_storage::model::{Arrives, Extent, TypeDef, Value};
 
 use super::distance::Bound;
-use super::reads::{all_statements, operands, visit};
-use crate::program::{Branch, Expr, ExprKind, Program, RuleKind, Statement, Target, Type, TypeId};
+use crate::program::{
+    Branch, Expr, ExprKind, Program, RuleKind, Statement, Target, Touch, Type, TypeId, all_statements,
+};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Effect {
@@ -30,19 +31,13 @@ impl Effect {
 pub fn effects_of(program: &Program) -> Vec<Effect> {
     let mut effects = vec![Effect::NONE; program.types.len()];
     for branch in program.rules.iter().filter(|rule| rule.kind == RuleKind::Rule).flat_map(|rule| &rule.branches) {
-        for statement in all_statements(&branch.action) {
-            match statement {
-                Statement::Delete(slot) => effects[branch.patterns[*slot].type_id].deleted = true,
-                Statement::Update(slot) => effects[branch.patterns[*slot].type_id].modified = true,
-                _ => {}
-            }
-        }
-        for type_id in inserted_types(branch) {
+        for (touch, type_id) in branch.touches() {
             let effect = &mut effects[type_id];
-            effect.inserted = true;
-            if !given_times(branch, type_id, &program.types[type_id].def).is_empty() {
-                effect.dated = true;
-                effect.lag = Bound::NONE;
+            effect.inserted |= touch == Touch::Inserts;
+            effect.modified |= touch == Touch::Changes;
+            effect.deleted |= touch == Touch::Deletes;
+            if touch == Touch::Inserts && !given_times(branch, type_id, &program.types[type_id].def).is_empty() {
+                (effect.dated, effect.lag) = (true, Bound::NONE);
             }
         }
     }
@@ -50,10 +45,7 @@ pub fn effects_of(program: &Program) -> Vec<Effect> {
 }
 
 pub fn inserted_types(branch: &Branch) -> impl Iterator<Item = TypeId> {
-    all_statements(&branch.action).into_iter().filter_map(|statement| match statement {
-        Statement::Insert(Expr { ty: Type::Record(type_id), .. }) => Some(*type_id),
-        _ => None,
-    })
+    branch.touches().filter_map(|(touch, type_id)| (touch == Touch::Inserts).then_some(type_id))
 }
 
 /// Every expression from which an action may take the entry time of an event that it inserts.
@@ -80,8 +72,8 @@ pub fn given_times<'p>(branch: &'p Branch, type_id: TypeId, def: &TypeDef) -> Ve
             },
             _ => {}
         }
-        for operand in operands(statement) {
-            visit(operand, &mut |expr| match &expr.kind {
+        for operand in statement.operands() {
+            operand.visit(&mut |expr| match &expr.kind {
                 ExprKind::New(made, fields) if *made == type_id => {
                     times.extend(fields.iter().enumerate().filter(|(field, _)| decides(*field)).map(|(_, time)| time));
                 }

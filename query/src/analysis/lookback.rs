@@ -4,7 +4,7 @@ use super::distance::{Bound, Point};
 use super::effects::inserted_types;
 use super::outline::TOP;
 use super::retention::Timing;
-use crate::program::{Slot, Window};
+use crate::program::Slot;
 
 /// Nanoseconds, or why there is no bound.
 pub type Lookback = Result<i64, String>;
@@ -73,7 +73,7 @@ impl Timing<'_> {
         if effect.dated {
             return Err(format!("an action sets the time of `{name}`"));
         }
-        if outline.branch.patterns[slot].windows.iter().any(|window| matches!(window, Window::Length { .. })) {
+        if outline.branch.patterns[slot].has_length_window() {
             return Err(format!("a length window on `{name}` holds events of any age"));
         }
         // A tally remembers its members after their rows are forgotten, until one of their events leaves.

@@ -5,7 +5,6 @@ mod distance;
 mod effects;
 mod lookback;
 mod outline;
-mod reads;
 mod retention;
 mod tally;
 mod warnings;
@@ -15,12 +14,11 @@ pub(crate) use distance::{Bound, Distances, Point, Strictness};
 pub(crate) use effects::Effect;
 pub(crate) use lookback::lookbacks;
 pub(crate) use outline::{LevelId, Nested, NestedId, NestedKind, Outline, TOP};
-pub(crate) use reads::{Reads, Slots, all_statements, as_read, visit};
 pub(crate) use retention::{Keep, Timing};
 pub(crate) use warnings::warnings;
 
 use crate::diagnostic::Diagnostic;
-use crate::program::{Program, Rule, RuleKind};
+use crate::program::{Expr, Program, Rule, RuleKind, Type};
 
 /// How many links of a chain of inserts get a bound on how late their events can be.
 const LAG_ROUNDS: usize = 4;
@@ -88,10 +86,15 @@ impl<'p> Setting<'p> {
     }
 }
 
+/// The timings of each rule's branches.
+pub(crate) fn by_rule<'a, 'p>(timings: &'a [Timing<'p>]) -> impl Iterator<Item = &'a [Timing<'p>]> {
+    timings.chunk_by(|one, other| std::ptr::eq(one.outline.rule, other.outline.rule))
+}
+
 impl Timing<'_> {
     /// How long before a firing the instant that an expression gives can be.
-    fn age_at_firing(&self, time: &crate::program::Expr) -> Option<Bound> {
-        let point = self.outline.point(time).filter(|_| time.ty == crate::program::Type::Date)?;
+    fn age_at_firing(&self, time: &Expr) -> Option<Bound> {
+        let point = self.outline.point(time).filter(|_| time.ty == Type::Date)?;
         let slot = point.slot();
         let keep = self.keep(slot);
         let to_entry = self.distances[TOP].at_most(point, self.outline.entry(slot));

@@ -11,11 +11,11 @@ use whilst_storage::model::{Arrives, DEFAULT_STREAM, Extent, TypeDef};
 use super::deadline::{Deadline, deadline_of};
 use super::distance::{Bound, Point};
 use super::effects::Effect;
-use super::reads::{Reads, Slots, all_statements, operands};
 use super::{Mode, Setting};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::program::{
-    Aggregate, AggregateFunction, Branch, Condition, Expr, ExprKind, LocalId, Members, Rule, Slot, Statement, Window,
+    Aggregate, AggregateFunction, Branch, Condition, Expr, ExprKind, Group, LocalId, Members, Reads, Rule, Slot, Slots,
+    Statement, Window, all_statements,
 };
 
 pub type LevelId = usize;
@@ -134,7 +134,7 @@ impl<'p> Outline<'p> {
         }
         let level = &self.levels[id];
         bound.slots = bound.slots.with(level.plain);
-        let given = members.into_iter().flat_map(|members| members.inputs.iter().chain(&members.key));
+        let given = members.into_iter().flat_map(|members| members.given());
         level.tests.iter().copied().chain(given).for_each(|expr| reads.add_expr(expr));
         (id, bound, reads)
     }
@@ -143,7 +143,7 @@ impl<'p> Outline<'p> {
         self.levels[level].plain = self.levels[level].plain.with(Slots::of(slot));
         self.places[slot].level = level;
         for constraint in &self.branch.patterns[slot].constraints {
-            if Reads::of(constraint).is_within(&Reads::from_slots(Slots::of(slot))) {
+            if Reads::of(constraint).is_only(slot) {
                 self.places[slot].filter.push(constraint);
             } else {
                 self.add_test(level, constraint);
@@ -157,7 +157,7 @@ impl<'p> Outline<'p> {
         }
         // A test of one row can be a filter, unless that would change what a window counts.
         let reads = Reads::of(test);
-        let alone = |&slot: &Slot| reads.is_within(&Reads::from_slots(Slots::of(slot))) && reads.slots.has(slot);
+        let alone = |&slot: &Slot| reads.is_only(slot) && reads.slots.has(slot);
         match self.levels[level].plain.iter().find(alone) {
             Some(slot) if self.branch.patterns[slot].windows.iter().all(|window| matches!(window, Window::Time(_))) => {
                 self.places[slot].filter.push(test);
@@ -167,8 +167,7 @@ impl<'p> Outline<'p> {
     }
 
     fn add_nested(&mut self, level: LevelId, condition: &'p Condition, prefix: Slots) -> NestedId {
-        let plainly =
-            |group: &'p crate::program::Group| group.alternatives.iter().map(|inner| (&inner[..], None)).collect();
+        let plainly = |group: &'p Group| group.alternatives.iter().map(|inner| (&inner[..], None)).collect();
         let (kind, span, alternatives): (_, _, Vec<_>) = match condition {
             Condition::Not(group) => (NestedKind::Not, group.span, plainly(group)),
             Condition::Exists(group) => (NestedKind::Exists, group.span, plainly(group)),
@@ -285,6 +284,11 @@ impl<'p> Outline<'p> {
         !self.is_event(slot) || self.effect(slot).modified
     }
 
+    /// Whether each row really enters at its entry time, and only then.
+    pub fn is_punctual(&self, slot: Slot) -> bool {
+        !self.changes(slot) && !self.effect(slot).dated
+    }
+
     /// Whether a row can stop being a member, other than by being forgotten.
     pub fn leaves(&self, slot: Slot) -> bool {
         let windowed = self.windows(slot).next().is_some();
@@ -336,10 +340,7 @@ impl Nested<'_> {
     /// The locals that it gives to the conditions after it.
     pub fn results(&self) -> Reads {
         let NestedKind::Aggregate(aggregate) = self.kind else { return Reads::default() };
-        Reads {
-            slots: Slots::default(),
-            locals: aggregate.calls.iter().map(|call| call.result).chain(aggregate.key).collect(),
-        }
+        Reads { slots: Slots::default(), locals: aggregate.results().collect() }
     }
 }
 
@@ -352,7 +353,7 @@ fn fold_reads(kind: NestedKind<'_>) -> Reads {
         own.locals.extend(fold.inputs.iter().map(|(local, _)| local));
         reads.add_expr(&fold.result);
         for statement in all_statements(&fold.init).into_iter().chain(all_statements(&fold.step)) {
-            operands(statement).iter().for_each(|operand| reads.add_expr(operand));
+            statement.operands().iter().for_each(|operand| reads.add_expr(operand));
             if let Statement::Assign { local, .. } = statement {
                 own.locals.insert(*local);
             }

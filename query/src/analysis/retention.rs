@@ -13,8 +13,7 @@
 use super::deadline::TimeLimit;
 use super::distance::{Bound, Distances, Point, Strictness};
 use super::outline::{LevelId, Nested, NestedKind, Outline, TOP};
-use super::reads::{Reads, Slots};
-use crate::program::{Slot, Timer, Window};
+use crate::program::{Reads, Slot, Timer};
 
 /// The most that a day with a change of clocks can be longer by.
 const CLOCK_CHANGE: i64 = 3 * 3_600_000_000_000;
@@ -124,13 +123,8 @@ impl<'p> Timing<'p> {
 
     /// The longest that one of the rule's batches can be.
     pub fn batch(&self) -> Option<Bound> {
-        let patterns = self.outline.rule.branches.iter().flat_map(|branch| &branch.patterns);
-        patterns.flat_map(|pattern| &pattern.windows).find_map(|window| match window {
-            Window::Batch { length, zone } => {
-                Some(Bound::of(*length) + Bound::of(zone.as_ref().map_or(0, |_| CLOCK_CHANGE)))
-            }
-            _ => None,
-        })
+        let ((length, zone), _) = self.outline.rule.batches().next()?;
+        Some(Bound::of(length) + Bound::of(zone.map_or(0, |_| CLOCK_CHANGE)))
     }
 
     /// Whether the matches that end must be known as well as those that begin.
@@ -243,10 +237,9 @@ impl<'p> Timing<'p> {
     /// A limit that the row's own fields give, where the distances give none.
     fn own_limit(&self, slot: Slot, limits: &[TimeLimit<'p>], nested: &Nested<'p>) -> Option<TimeLimit<'p>> {
         let outline = &self.outline;
-        let own = Reads::from_slots(Slots::of(slot));
         let known = limits.iter().any(|limit| outline.point(limit.anchor).is_some());
         let usable = !known && outline.block_of(nested.level) == outline.places[slot].level;
-        limits.iter().copied().find(|limit| usable && Reads::of(limit.anchor).is_within(&own))
+        limits.iter().copied().find(|limit| usable && Reads::of(limit.anchor).is_only(slot))
     }
 
     fn deadline_occasion(&self, block: LevelId, limits: &[TimeLimit<'p>], nested: &Nested<'p>) -> Occasion {

@@ -2,8 +2,7 @@
 
 use super::Mode;
 use super::outline::{LevelId, NestedId, Outline};
-use super::reads::{Reads, as_read};
-use crate::program::{Comparison, Expr, ExprKind};
+use crate::program::{Comparison, Expr, ExprKind, Reads, as_read};
 
 /// An equality between something inside a condition and something outside it.
 struct Tie<'p> {
@@ -51,7 +50,7 @@ impl<'p> Outline<'p> {
     fn ties_of(&self, level: LevelId, inside: &Reads) -> Option<Vec<Tie<'p>>> {
         let level = &self.levels[level];
         let is_inner = |expr: &Expr| Reads::of(expr).is_within(inside);
-        let given = level.members.into_iter().flat_map(|members| members.inputs.iter().chain(&members.key));
+        let given = level.members.into_iter().flat_map(|members| members.given());
         let closed = given.chain(level.lists.iter().map(|(_, list)| *list)).all(is_inner)
             && level.nested.iter().all(|&inner| self.nested[inner].needs.is_within(inside));
         let tie = |test: &'p Expr| {

@@ -3,10 +3,9 @@
 use super::Mode;
 use super::distance::{Bound, Point};
 use super::outline::{Nested, NestedKind, TOP};
-use super::reads::{as_read, visit};
 use super::retention::Timing;
 use crate::diagnostic::Diagnostic;
-use crate::program::{Comparison, Expr, ExprKind, Part, Slot, Window};
+use crate::program::{Comparison, Expr, ExprKind, Part, Slot, as_read};
 
 pub fn warnings(timing: &Timing<'_>) -> Vec<Diagnostic> {
     let outline = &timing.outline;
@@ -45,7 +44,7 @@ fn empty_condition(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Diagnosti
 fn unbounded_state(timing: &Timing<'_>, slot: Slot) -> Option<Diagnostic> {
     let outline = &timing.outline;
     let pattern = &outline.branch.patterns[slot];
-    let counted = pattern.windows.iter().any(|window| matches!(window, Window::Length { .. }));
+    let counted = pattern.has_length_window();
     if !outline.is_event(slot) || counted || timing.is_held(slot) || outline.effect(slot).deleted {
         return None;
     }
@@ -146,7 +145,7 @@ fn holds_for_one_event(timing: &Timing<'_>, test: &Expr, inner: Slot, outer: Slo
 /// An expression's operators and operands, with two patterns taken as one, for telling whether two are the same.
 fn shape(expr: &Expr, inner: Slot, outer: Slot) -> Vec<String> {
     let mut parts = Vec::new();
-    visit(expr, &mut |expr| {
+    expr.visit(&mut |expr| {
         parts.push(match &expr.kind {
             ExprKind::Read(slot, part) => format!("{} {part:?}", if *slot == inner { outer } else { *slot }),
             ExprKind::Compare(comparison, ..) => format!("{comparison:?}"),

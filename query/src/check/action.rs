@@ -50,7 +50,7 @@ impl Checker<'_> {
             _ => false,
         };
         let stale: Vec<usize> =
-            (0..self.variables.len()).filter(|&at| term::mentions(&self.variables[at].term.expr, is_set)).collect();
+            (0..self.variables.len()).filter(|&at| self.variables[at].term.expr.mentions(is_set)).collect();
         if stale.is_empty() {
             return Ok(statements);
         }

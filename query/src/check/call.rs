@@ -6,8 +6,9 @@ use jiff::tz::TimeZone;
 
 use super::Checked;
 use super::annotation::zone_named;
+use super::arithmetic::joined;
 use super::convert::{to_double, to_long};
-use super::expr::{ONLY_EVENT_TIME, joined};
+use super::expr::ONLY_EVENT_TIME;
 use super::scope::Checker;
 use super::term::{self, Term, node};
 use crate::diagnostic::{Diagnostic, Span};
@@ -45,7 +46,7 @@ fn plain_type(kind: Kind) -> Option<Type> {
     })
 }
 
-fn type_of(kind: Kind, receiver: &Type) -> Option<Type> {
+fn type_for(kind: Kind, receiver: &Type) -> Option<Type> {
     match (kind, receiver) {
         (Kind::List, Type::List(_)) => Some(receiver.clone()),
         (Kind::Item, Type::List(item)) => Some(Type::clone(item)),
@@ -55,7 +56,7 @@ fn type_of(kind: Kind, receiver: &Type) -> Option<Type> {
 
 /// Whether a method can be called on this type.
 pub fn receives(builtin: &Builtin, receiver: &Type) -> bool {
-    let first = builtin.parameters.first().and_then(|kind| type_of(*kind, receiver));
+    let first = builtin.parameters.first().and_then(|kind| type_for(*kind, receiver));
     builtin.name.starts_with('.')
         && first.is_some_and(|ty| ty == *receiver || (ty, receiver) == (Type::Double, &Type::Long))
 }
@@ -251,9 +252,9 @@ impl Checker<'_> {
             if builtin.parameters.iter().zip(&arguments).any(narrows) {
                 continue;
             }
-            let pass = |(kind, term): (&Kind, &Term)| self.coerce(term.clone(), &type_of(*kind, &first)?).ok();
+            let pass = |(kind, term): (&Kind, &Term)| self.coerce(term.clone(), &type_for(*kind, &first)?).ok();
             let passed: Option<Vec<Expr>> = builtin.parameters.iter().zip(&arguments).map(pass).collect();
-            if let (Some(passed), Some(ty)) = (passed, type_of(builtin.result, &first)) {
+            if let (Some(passed), Some(ty)) = (passed, type_for(builtin.result, &first)) {
                 let enumeration =
                     arguments.first().and_then(|t| t.enumeration).filter(|_| builtin.result == Kind::Item);
                 return Ok(Term {
@@ -265,7 +266,7 @@ impl Checker<'_> {
         let skipped = usize::from(name.starts_with('.'));
         let found: Vec<_> = arguments.iter().skip(skipped).map(|argument| self.show(argument)).collect();
         let shown = |builtin: &Builtin| {
-            let types = builtin.parameters.iter().skip(skipped).filter_map(|kind| type_of(*kind, &first));
+            let types = builtin.parameters.iter().skip(skipped).filter_map(|kind| type_for(*kind, &first));
             format!("({})", types.map(|ty| self.catalog.show(&ty)).collect::<Vec<_>>().join(", "))
         };
         let error = Diagnostic::error(span, format!("`{}` does not take ({})", &name[skipped..], found.join(", ")));

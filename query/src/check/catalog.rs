@@ -6,11 +6,13 @@ use std::sync::Arc;
 use whilst_storage::model::{EnumDef, FieldType, TypeDef, Value};
 
 use super::Checked;
+use super::aggregate::FUNCTIONS;
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::program::{Type, TypeId, TypeView};
 use crate::syntax::ast::{self, Name, TypeName};
 use crate::syntax::unsupported;
+use crate::types::type_of;
 
 /// An index into [`Catalog::enums`].
 pub type EnumId = usize;
@@ -130,8 +132,9 @@ impl<'a> Catalog<'a> {
 
     pub fn unknown_type(&self, name: &Name) -> Diagnostic {
         let error = Diagnostic::error(name.span, format!("there is no type `{}`", name.text));
-        if ["count", "sum", "min", "max", "average"].contains(&name.text.as_str()) {
-            let example = format!("accumulate( Order( $a : amount ); $result : {}( $a ) )", name.text);
+        if FUNCTIONS.contains(&name.text.as_str()) {
+            let arguments = if name.text == "percentile" { "$a, 95" } else { "$a" };
+            let example = format!("accumulate( Order( $a : amount ); $result : {}( {arguments} ) )", name.text);
             return error.with_help(format!("a function over events is written `{example}`"));
         }
         error
@@ -183,18 +186,8 @@ impl<'a> Catalog<'a> {
 
     /// The type that expressions give a field, and the enum that its values or items belong to.
     pub fn value_type(&self, ty: &FieldType) -> (Type, Option<EnumId>) {
-        match ty {
-            FieldType::String => (Type::String, None),
-            FieldType::Long => (Type::Long, None),
-            FieldType::Double => (Type::Double, None),
-            FieldType::Boolean => (Type::Boolean, None),
-            FieldType::Date => (Type::Date, None),
-            FieldType::Enum(def) => (Type::String, self.enum_id(&def.name)),
-            FieldType::List(item) => {
-                let (item, enumeration) = self.value_type(item);
-                (Type::List(Box::new(item)), enumeration)
-            }
-        }
+        let item = if let FieldType::List(item) = ty { item } else { ty };
+        (type_of(ty), if let FieldType::Enum(def) = item { self.enum_id(&def.name) } else { None })
     }
 
     /// The type of a local variable, which may also hold events and facts.

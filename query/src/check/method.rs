@@ -5,9 +5,9 @@ use std::sync::Arc;
 use whilst_storage::model::TypeDef;
 
 use super::Checked;
+use super::arithmetic::joined;
 use super::call::receives;
 use super::convert::{holds_records, to_double, to_long};
-use super::expr::joined;
 use super::scope::Checker;
 use super::term::{Term, node};
 use crate::diagnostic::{Diagnostic, Span};

@@ -7,6 +7,8 @@
 mod action;
 mod aggregate;
 mod annotation;
+mod arithmetic;
+mod attribute;
 mod call;
 mod catalog;
 mod condition;
@@ -29,7 +31,7 @@ use catalog::Catalog;
 use scope::Findings;
 use whilst_storage::model::TypeDef;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, in_source_order};
 use crate::functions::Plugins;
 use crate::limits;
 use crate::program::Program;
@@ -72,25 +74,24 @@ fn check(
     let mut findings = Findings::new(text.len());
     let catalog = match Catalog::new(file, &environment.stored, &mut findings.warnings) {
         Ok(catalog) => catalog,
-        Err(more) => return Err(in_order([errors, more].concat())),
+        Err(more) => return Err(first_few([errors, more].concat())),
     };
     let rules = rule::check_rules(&catalog, &environment.plugins, &mut findings, &mut errors);
     if !errors.is_empty() {
-        return Err(in_order(errors));
+        return Err(first_few(errors));
     }
     let declared = catalog.types.iter().filter_map(|entry| entry.evolved.clone()).collect();
     let types: Vec<_> = catalog.types.into_iter().map(|entry| entry.view).collect();
     findings.warnings.extend(rules.iter().flat_map(|rule| warnings::of_rule(rule, &types)));
-    Ok(Program { types, declared, rules, parameters: findings.parameters, warnings: sorted(findings.warnings) })
+    Ok(Program {
+        types,
+        declared,
+        rules,
+        parameters: findings.parameters,
+        warnings: in_source_order(findings.warnings),
+    })
 }
 
-/// In source order, without the repeats that the branches of one rule give.
-fn sorted(mut found: Vec<Diagnostic>) -> Vec<Diagnostic> {
-    found.sort_by(|a, b| (a.span, &a.message).cmp(&(b.span, &b.message)));
-    found.dedup();
-    found
-}
-
-fn in_order(errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
-    sorted(errors).into_iter().take(limits::ERRORS).collect()
+fn first_few(errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    in_source_order(errors).into_iter().take(limits::ERRORS).collect()
 }

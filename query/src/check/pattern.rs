@@ -13,6 +13,7 @@ use crate::limits;
 use crate::program::{Condition, Expr, ExprKind, Pattern, RuleKind, Slot, Type, TypeId};
 use crate::syntax::ast::{self, Name, Source};
 use crate::syntax::unsupported;
+use crate::types::type_of;
 
 impl Checker<'_> {
     pub fn pattern(&mut self, written: &ast::Pattern) -> Checked<Vec<Condition>> {
@@ -149,7 +150,7 @@ impl Checker<'_> {
             Type::List(_) => is_list(word) || matches!(word, "Set" | "HashSet"),
             Type::Long | Type::Double if word == "Number" => true,
             _ if value.enumeration.is_some() && value.enumeration == self.catalog.enum_id(word) => true,
-            found => simple_type(word).is_some_and(|simple| self.catalog.value_type(&simple).0 == *found),
+            found => simple_type(word).is_some_and(|simple| type_of(&simple) == *found),
         }
     }
 

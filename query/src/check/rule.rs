@@ -1,22 +1,20 @@
-//! Whole rules and queries: their attributes, parameters and branches.
+//! Whole rules and queries: their parameters and branches.
 
-use std::collections::HashSet;
-
-use croner::parser::CronParser;
-use jiff::tz::TimeZone;
+use std::collections::{HashMap, HashSet};
 
 use super::Checked;
-use super::annotation::zone_named;
+use super::attribute::{apply_attributes, not_negative};
 use super::catalog::{Catalog, repeated};
 use super::condition::{Way, ways};
 use super::scope::{Checker, Findings, Origin, Stage, plain, unread_parameter};
 use super::term::Term;
-use super::window::{batches_differ, unlike_batches};
+use super::window::refuse_unlike_batches;
 use crate::diagnostic::Diagnostic;
 use crate::functions::Plugins;
 use crate::limits;
-use crate::program::{Branch, Expr, Rule, RuleKind, Timer, Window};
-use crate::syntax::ast::{self, Attribute, Duration, Name};
+use crate::program::{Branch, Expr, Rule, RuleKind};
+use crate::syntax::ast::{self, Attribute};
+use crate::types::type_of;
 
 /// The rules that are enabled and right. Each of the others adds one error.
 pub fn check_rules(
@@ -28,7 +26,7 @@ pub fn check_rules(
     let file = catalog.file;
     errors.extend(repeated(file.rules.iter().map(|rule| &rule.name), "a rule or a query").err());
     for (ty, name) in &file.globals {
-        let ty = catalog.field_type(ty).map(|ty| catalog.value_type(&ty).0);
+        let ty = catalog.field_type(ty).map(|ty| type_of(&ty));
         findings.parameters.extend(ty.map(|ty| unread_parameter(name, ty, None)));
     }
     for (_, window) in &file.windows {
@@ -83,74 +81,12 @@ fn check_rule(
         names.retain(|name| bound.contains(name));
     }
     for (branch, bound) in rule.branches.iter_mut().zip(variables) {
-        let mut bound: std::collections::HashMap<String, Expr> = bound.into_iter().collect();
+        let mut bound: HashMap<String, Expr> = bound.into_iter().collect();
         branch.bindings = names.iter().filter_map(|name| bound.remove(name)).collect();
     }
     rule.bindings = names.into();
     refuse_unlike_batches(&rule)?;
     Ok(Some(rule))
-}
-
-/// Gives whether the rule is enabled. Its own attributes override the file's.
-fn apply_attributes(rule: &mut Rule, of_file: &[Attribute], own: &[Attribute]) -> Checked<bool> {
-    let count = |is_it: fn(&Attribute) -> bool| own.iter().filter(|attribute| is_it(attribute)).count();
-    for (count, what) in [
-        (count(|a| matches!(a, Attribute::Interval { .. } | Attribute::Cron { .. })), "timer"),
-        (count(|a| matches!(a, Attribute::Once(_))), "`@once`"),
-        (count(|a| matches!(a, Attribute::Cooldown(..))), "`@cooldown`"),
-    ] {
-        if count > 1 {
-            return Err(
-                Diagnostic::error(rule.span, format!("this rule has more than one {what}")).with_help("keep one")
-            );
-        }
-    }
-    let mut enabled = true;
-    for attribute in of_file.iter().chain(own) {
-        match attribute {
-            Attribute::Salience(salience) => rule.salience = *salience,
-            Attribute::NoLoop(on) => rule.no_loop = *on,
-            Attribute::Enabled(on) => enabled = *on,
-            Attribute::Interval { delay, period } => {
-                // As in Drools, a period of zero is none.
-                let period = period.as_ref().map(not_negative).transpose()?.filter(|nanos| *nanos > 0);
-                rule.timer = Some(Timer::Interval { delay: not_negative(delay)?, period });
-            }
-            Attribute::Cron { schedule, zone } => rule.timer = Some(cron(schedule, zone.as_ref())?),
-            Attribute::Once(_) | Attribute::Cooldown(..) => {}
-        }
-    }
-    Ok(enabled)
-}
-
-fn not_negative(duration: &Duration) -> Checked<i64> {
-    if duration.nanos < 0 {
-        return Err(Diagnostic::error(duration.span, "this duration cannot be negative"));
-    }
-    Ok(duration.nanos)
-}
-
-/// Five fields are Unix cron. Six or seven are Quartz, which Drools uses: seconds come first, and Sunday is 1.
-fn cron(schedule: &Name, zone: Option<&Name>) -> Checked<Timer> {
-    let is_quartz = schedule.text.split_whitespace().count() > 5;
-    let parser = CronParser::builder().alternative_weekdays(is_quartz).sloppy_ranges(true).build();
-    let parsed = match schedule.text.is_ascii() {
-        true => parser.parse(&schedule.text).map_err(|error| error.to_string()),
-        false => Err("it has a character that is not ASCII".to_owned()),
-    };
-    let parsed = parsed.map_err(|reason| {
-        Diagnostic::error(schedule.span, format!("this cron expression is wrong: {reason}"))
-            .with_help("the fields are second, minute, hour, day, month and weekday, as in `0 0/15 * * * ?`")
-    })?;
-    Ok(Timer::Cron { schedule: Box::new(parsed), zone: zone.map_or(Ok(TimeZone::UTC), zone_named)? })
-}
-
-fn refuse_unlike_batches(rule: &Rule) -> Checked<()> {
-    let patterns = rule.branches.iter().flat_map(|branch| &branch.patterns);
-    let windows = patterns.flat_map(|pattern| pattern.windows.iter().map(|window| (window, pattern.span)));
-    let mut batches = windows.filter(|(window, _)| matches!(window, Window::Batch { .. }));
-    let Some((first, _)) = batches.next() else { return Ok(()) };
-    batches.find(|(other, _)| batches_differ(first, other)).map_or(Ok(()), |(_, span)| Err(unlike_batches(span)))
 }
 
 impl Checker<'_> {

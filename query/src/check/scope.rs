@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::Checked;
 use super::catalog::Catalog;
-use super::term::{self, Term, node};
+use super::term::{Term, node};
 use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::functions::Plugins;
 use crate::limits;
@@ -173,9 +173,8 @@ impl<'a> Checker<'a> {
 
     /// Checks that an expression is within the limits.
     pub fn admit(&mut self, expr: &Expr) -> Checked<()> {
-        let (mut nodes, mut deepest) = (0, 0);
-        term::walk(expr, 1, &mut |_, depth| (nodes, deepest) = (nodes + 1, deepest.max(depth)));
-        if deepest > limits::DEPTH {
+        let (nodes, depth) = expr.size();
+        if depth > limits::DEPTH {
             let message = format!("with its variables spelled out, this is nested more than {} deep", limits::DEPTH);
             return Err(Diagnostic::error(expr.span, message).with_help("group a long sum with brackets"));
         }

@@ -1,11 +1,12 @@
 //! The temporal operators, each spelled out as limits on the gaps between starts and ends.
 
+use super::Checked;
 use super::scope::Checker;
 use super::term::{self, Term};
-use super::{Checked, show_duration};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::program::{Expr, ExprKind, Gap, Limit, Part, Type};
 use crate::syntax::ast::{Duration, Relation, Temporal};
+use crate::syntax::show_duration;
 
 /// A lower and an upper limit.
 type Range = (Option<Limit>, Option<Limit>);

@@ -1,4 +1,4 @@
-//! Expressions under construction, and small tools for building and walking them.
+//! Expressions under construction, and small tools for building them.
 
 use whilst_storage::model::{TimeUnit, Value};
 
@@ -121,50 +121,4 @@ fn connect(mut parts: Vec<Expr>, kind: fn(Vec<Expr>) -> ExprKind, of_none: bool,
         1 => parts.swap_remove(0),
         _ => test(kind(parts), span),
     }
-}
-
-/// Calls `visit` with every node and its depth, counted from 1.
-pub fn walk(expr: &Expr, depth: usize, visit: &mut impl FnMut(&Expr, usize)) {
-    visit(expr, depth);
-    let mut down = |child: &Expr| walk(child, depth + 1, visit);
-    match &expr.kind {
-        ExprKind::Literal(_) | ExprKind::Parameter(_) | ExprKind::Local(_) | ExprKind::Read(..) | ExprKind::Row(_) => {}
-        ExprKind::Member(child, _)
-        | ExprKind::Not(child)
-        | ExprKind::IsNull(child)
-        | ExprKind::ToDouble(child)
-        | ExprKind::ToDate(child, _)
-        | ExprKind::Matches(child, _)
-        | ExprKind::Search(child, _) => down(child),
-        ExprKind::Compare(_, left, right) | ExprKind::Arithmetic(_, left, right) | ExprKind::MemberOf(left, right) => {
-            [left, right].into_iter().for_each(|child| down(child));
-        }
-        ExprKind::Within(gap) => [&gap.later, &gap.earlier].into_iter().for_each(down),
-        ExprKind::Choose(children) => children.iter().for_each(down),
-        ExprKind::New(_, children)
-        | ExprKind::List(children)
-        | ExprKind::And(children)
-        | ExprKind::Or(children)
-        | ExprKind::Call(_, children) => children.iter().for_each(down),
-    }
-}
-
-/// Whether any node passes.
-pub fn mentions(expr: &Expr, passes: impl Fn(&ExprKind) -> bool) -> bool {
-    let mut found = false;
-    walk(expr, 1, &mut |part, _| found |= passes(&part.kind));
-    found
-}
-
-/// Whether it reads anything that varies, other than the row of this slot.
-pub fn reads_beyond(expr: &Expr, slot: usize) -> bool {
-    mentions(expr, |kind| match kind {
-        ExprKind::Read(other, _) | ExprKind::Row(other) => *other != slot,
-        ExprKind::Local(_) => true,
-        _ => false,
-    })
-}
-
-pub fn reads(expr: &Expr, slot: usize) -> bool {
-    mentions(expr, |kind| matches!(kind, ExprKind::Read(other, _) | ExprKind::Row(other) if *other == slot))
 }

@@ -1,8 +1,9 @@
 //! Shapes of rules that are valid, but seldom mean what their author meant. Those about time bounds are in `analysis`.
 
-use super::term::{mentions, reads, reads_beyond};
 use crate::diagnostic::Diagnostic;
-use crate::program::{Branch, Comparison, Condition, Expr, ExprKind, Part, Rule, RuleKind, Slot, TypeView, Window};
+use crate::program::{
+    Branch, Comparison, Condition, Expr, ExprKind, Part, Reads, Rule, RuleKind, Slot, TypeView, Window,
+};
 
 pub fn of_rule(rule: &Rule, types: &[TypeView]) -> Vec<Diagnostic> {
     let mut found = Vec::new();
@@ -25,7 +26,7 @@ fn shared_length_window(branch: &Branch, slot: Slot, types: &[TypeView]) -> Opti
         _ => None,
     })?;
     let key = |own: &Expr, other: &Expr| match own.kind {
-        ExprKind::Read(owner, Part::Field(field)) if owner == slot && reads_beyond(other, slot) => Some(field),
+        ExprKind::Read(owner, Part::Field(field)) if owner == slot && !Reads::of(other).is_only(slot) => Some(field),
         _ => None,
     };
     let field = pattern.constraints.iter().find_map(|constraint| match &constraint.kind {
@@ -96,5 +97,5 @@ fn repeating_aggregates(branch: &Branch, types: &[TypeView]) -> Vec<Diagnostic> 
 
 fn is_tied_in_time(branch: &Branch, slot: Slot) -> bool {
     let mut constraints = branch.patterns.iter().flat_map(|pattern| &pattern.constraints);
-    constraints.any(|test| mentions(test, |kind| matches!(kind, ExprKind::Within(_))) && reads(test, slot))
+    constraints.any(|test| test.mentions(|kind| matches!(kind, ExprKind::Within(_))) && Reads::of(test).slots.has(slot))
 }

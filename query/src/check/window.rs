@@ -5,9 +5,9 @@ use whilst_storage::model::Extent;
 use super::Checked;
 use super::annotation::zone_named;
 use super::scope::Checker;
-use super::term::{self, node};
+use super::term::node;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::program::{Expr, ExprKind, Slot, Type, Window};
+use crate::program::{Expr, ExprKind, Reads, Rule, Slot, Type, Window};
 use crate::syntax::ast::{self, Duration};
 
 impl Checker<'_> {
@@ -25,15 +25,7 @@ impl Checker<'_> {
             }
             ast::Window::Distinct(keys) => Window::Length { count: 1, by: self.window_keys(keys, slot)? },
             ast::Window::Batch(length, zone) => {
-                let batch = Window::Batch {
-                    length: self.window_size(length)?,
-                    zone: zone.as_ref().map(zone_named).transpose()?,
-                };
-                let mut earlier = self.patterns.iter().flat_map(|pattern| &pattern.windows);
-                if earlier.any(|other| batches_differ(other, &batch)) {
-                    return Err(unlike_batches(span));
-                }
-                batch
+                Window::Batch { length: self.window_size(length)?, zone: zone.as_ref().map(zone_named).transpose()? }
             }
         })
     }
@@ -53,7 +45,7 @@ impl Checker<'_> {
     fn window_keys(&mut self, written: &[ast::Expr], slot: Slot) -> Checked<Vec<Expr>> {
         let mut keys = Vec::new();
         for key in self.exprs(written)? {
-            if term::reads_beyond(&key.expr, slot) {
+            if !Reads::of(&key.expr).is_only(slot) {
                 return Err(Diagnostic::error(key.span(), "the key of a window can read only its own event")
                     .with_help("name a field of this pattern"));
             }
@@ -75,16 +67,10 @@ impl Checker<'_> {
     }
 }
 
-pub fn batches_differ(one: &Window, other: &Window) -> bool {
-    match (one, other) {
-        (Window::Batch { length, zone }, Window::Batch { length: other_length, zone: other_zone }) => {
-            (length, zone) != (other_length, other_zone)
-        }
-        _ => false,
-    }
-}
-
-pub fn unlike_batches(span: Span) -> Diagnostic {
-    Diagnostic::error(span, "the batch windows of one rule must have the same length and zone")
-        .with_help("a rule is looked at when its batch closes: use one rule for each length")
+pub fn refuse_unlike_batches(rule: &Rule) -> Checked<()> {
+    let mut batches = rule.batches();
+    let Some((first, _)) = batches.next() else { return Ok(()) };
+    let Some((_, span)) = batches.find(|(other, _)| *other != first) else { return Ok(()) };
+    Err(Diagnostic::error(span, "the batch windows of one rule must have the same length and zone")
+        .with_help("a rule is looked at when its batch closes: use one rule for each length"))
 }

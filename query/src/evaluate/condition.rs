@@ -9,7 +9,7 @@ use super::search::Goal;
 use super::slide::FEWEST_MEMBERS;
 use super::tally::Groups;
 use super::view::View;
-use crate::plan::{Aggregate, AggregateId, Condition, Contribution, Members, Plan, Step, Verdict};
+use crate::plan::{Aggregate, AggregateId, Code, Condition, Contribution, Members, Plan, Step, TallyId, Verdict};
 
 #[inline(never)]
 fn bind_empty(aggregate: &Aggregate, scope: &mut Scope) -> bool {
@@ -56,11 +56,7 @@ impl Engine {
         goal: Goal<'_>,
     ) -> bool {
         let Members::Tallied(tally, keys) = &condition.members else { return false };
-        let aggregate = &plan.aggregates[aggregate];
-        let defined = match self.scope.tie(keys).and_then(|key| self.tallies[*tally].groups.get_mut(&key)) {
-            Some(Groups::One(group)) => group.bind(aggregate, &mut self.scope),
-            _ => bind_empty(aggregate, &mut self.scope),
-        };
+        let defined = self.bind_tallied(&plan.aggregates[aggregate], *tally, keys);
         while let (true, [Step::Test(test), later @ ..]) = (defined, rest) {
             if !self.scope.holds(test) {
                 return false;
@@ -68,6 +64,15 @@ impl Engine {
             rest = later;
         }
         defined && self.search(plan, rest, goal)
+    }
+
+    /// [`Engine::aggregate`] for one that is tallied.
+    #[inline(always)]
+    fn bind_tallied(&mut self, aggregate: &Aggregate, tally: TallyId, keys: &[Code]) -> bool {
+        match self.scope.tie(keys).and_then(|key| self.tallies[tally].groups.get_mut(&key)) {
+            Some(Groups::One(group)) => group.bind(aggregate, &mut self.scope),
+            _ => bind_empty(aggregate, &mut self.scope),
+        }
     }
 
     /// A match is pending unless it is blocked already. An aggregate shows its values so far.
@@ -141,10 +146,7 @@ impl Engine {
     #[inline(never)]
     fn aggregate(&mut self, plan: &Plan, aggregate: &Aggregate, condition: &Condition, view: View) -> bool {
         if let Members::Tallied(tally, keys) = &condition.members {
-            return match self.scope.tie(keys).and_then(|key| self.tallies[*tally].groups.get_mut(&key)) {
-                Some(groups) => groups.bind(aggregate, None, &mut self.scope),
-                None => bind_empty(aggregate, &mut self.scope),
-            };
+            return self.bind_tallied(aggregate, *tally, keys);
         }
         if let Some(defined) = condition.slide.as_ref().and_then(|slide| self.slide(plan, aggregate, slide, false)) {
             return defined;

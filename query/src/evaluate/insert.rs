@@ -8,7 +8,7 @@ use super::clock::{Alarm, Phase};
 use super::engine::Engine;
 use super::persist::persist;
 use crate::cell::{Cell, record_item};
-use crate::plan::Plan;
+use crate::plan::{Plan, Source};
 use crate::program::{Part, TypeId};
 
 #[derive(Debug, Default)]
@@ -35,7 +35,7 @@ impl Engine {
         {
             record[record_item(part)] = cell.map(|time| time as u64);
         }
-        let reads = |source: &crate::Source| source.type_id == type_id && &*source.stream == DEFAULT_STREAM;
+        let reads = |source: &Source| source.type_id == type_id && &*source.stream == DEFAULT_STREAM;
         let Some(source) = plan.sources.iter().position(reads) else { return };
         let entry = if def.arrives == Arrives::End { end } else { start };
         if !def.is_event() {

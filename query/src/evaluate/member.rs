@@ -59,7 +59,7 @@ impl Engine {
         let can_match = self.can_match(trigger);
         self.scope.rings[id].head += 1;
         if can_match {
-            self.follow_arrival(plan, trigger, id);
+            self.follow_arrival(plan, memory, trigger, id);
         }
     }
 
@@ -106,14 +106,14 @@ impl Engine {
         }
         enter(self);
         if let Some(trigger) = trigger {
-            self.follow_arrival(plan, trigger, id);
+            self.follow_arrival(plan, &plan.memories[id], trigger, id);
         }
     }
 
     #[inline(always)]
-    fn follow_arrival(&mut self, plan: &Plan, trigger: &Trigger, id: MemoryId) {
+    fn follow_arrival(&mut self, plan: &Plan, memory: &Memory, trigger: &Trigger, id: MemoryId) {
         if trigger.counts {
-            self.count_row(plan, trigger, id, 1);
+            self.count_row(plan, memory, trigger, id, 1);
         } else {
             self.follow(plan, trigger.block, &trigger.steps, 1);
             self.update_tallies(plan);
@@ -138,7 +138,7 @@ impl Engine {
         match memory.trigger.as_ref().filter(|trigger| trigger.on_leave) {
             Some(trigger) if trigger.counts => {
                 self.mark_as_left(memory, id, position);
-                self.count_row(plan, trigger, id, -1);
+                self.count_row(plan, memory, trigger, id, -1);
             }
             Some(trigger) if !trigger.plain || self.minds_breaks(plan, trigger.block) => {
                 self.follow_departure(plan, trigger, id, position)

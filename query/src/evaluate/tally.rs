@@ -12,7 +12,9 @@ use super::persist::{Persist, Sink, persist};
 use super::ring::Ring;
 use super::scope::Scope;
 use crate::cell::Cell;
-use crate::plan::{Addend, Aggregate, BlockId, Contribution, MemoryId, Outlet, Plan, Readers, TallyId, Trigger};
+use crate::plan::{
+    Addend, Aggregate, BlockId, Contribution, Memory, MemoryId, Outlet, Plan, Readers, TallyId, Trigger,
+};
 
 /// A key without members has no entry.
 #[derive(Debug, Default)]
@@ -124,17 +126,12 @@ impl Engine {
 
     /// Tells a tally at once of the bound row, which is a member all by itself, and follows what that changes.
     #[inline(always)]
-    pub fn count_row(&mut self, plan: &Plan, trigger: &Trigger, memory: MemoryId, sign: i64) {
+    pub fn count_row(&mut self, plan: &Plan, memory: &Memory, trigger: &Trigger, id: MemoryId, sign: i64) {
         if self.counts.held {
             return self.follow(plan, trigger.block, &[], sign);
         }
-        if let Some(addend) = &trigger.addend
-            && self.tallies[addend.tally].add_unnoticed(
-                addend,
-                self.scope.rings[memory].current(),
-                &self.scope.rings,
-                sign,
-            )
+        if let Some(addend) = &memory.addend
+            && self.tallies[addend.tally].add_unnoticed(addend, self.scope.rings[id].current(), &self.scope.rings, sign)
         {
             return;
         }

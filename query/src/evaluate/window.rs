@@ -189,15 +189,14 @@ impl Engine {
         let (length, rings) = (memory.time_window?, &mut self.scope.rings[..]);
         let (ring, latest) = (&rings[id], until.min(i64::MAX - 1).saturating_sub(length));
         let (mut position, mut next) = (ring.tail, None);
+        debug_assert_eq!(memory.addend.is_some(), memory.departure == Departure::Counted);
         while position < ring.head {
             let entered = ring.word(position, TIME) as i64;
             debug_assert_eq!(ring.word(position, LEFT), PRESENT, "they leave in order, and are forgotten at once");
-            let stays = match &memory.departure {
+            let stays = match &memory.addend {
                 _ if entered > latest => true,
-                Departure::Counted(addend) => {
-                    !self.tallies[addend.tally].add_unnoticed(addend, ring.row(position), rings, -1)
-                }
-                _ => false,
+                Some(addend) => !self.tallies[addend.tally].add_unnoticed(addend, ring.row(position), rings, -1),
+                None => false,
             };
             if stays {
                 next = entered.checked_add(length).filter(|&time| time < i64::MAX);

@@ -7,9 +7,9 @@ mod pattern;
 mod plugin;
 mod scalar;
 
-pub use calendar::{DatePart, parse_date, parse_zone};
+pub use calendar::DatePart;
+pub(crate) use calendar::{parse_date, parse_zone};
 pub use display::display;
-pub use pattern::compile_regex;
-pub(crate) use pattern::{compile_whole_match, is_small};
+pub(crate) use pattern::{compile_regex, compile_whole_match, is_small};
 pub use plugin::{AggregatePlugin, AggregateState, Plugins, ScalarPlugin};
 pub use scalar::Scalar;

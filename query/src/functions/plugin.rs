@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use whilst_storage::model::Value;
 
-use crate::program::Type;
+use crate::types::Type;
 
 #[derive(Debug, Clone, Default)]
 pub struct Plugins {

@@ -8,7 +8,7 @@ use whilst_storage::model::{EnumDef, Value};
 use super::builtin::Builtin;
 use super::display::write_value;
 use super::{DatePart, ScalarPlugin};
-use crate::program::Type;
+use crate::types::Type;
 
 /// A pure function. A method's receiver is its first argument.
 #[derive(Debug, Clone)]

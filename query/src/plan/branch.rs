@@ -8,8 +8,8 @@ use super::nested::Known;
 use super::parts::{Block, Branch, Outlet, Readers, Tally, WarmUp};
 use super::steps::{AggregateId, BlockId, Key, Step, TallyId};
 use super::{Detail, Plan, PlanOptions};
-use crate::analysis::{LevelId, Mode, NestedId, NestedKind, Outline, Reads, TOP, Timing};
-use crate::program::{LocalId, Slot};
+use crate::analysis::{LevelId, Mode, NestedId, NestedKind, Outline, TOP, Timing};
+use crate::program::{LocalId, Reads, Slot};
 
 /// Where the state of a nested condition is in the plan.
 #[derive(Debug, Clone, Copy, Default)]

@@ -18,10 +18,10 @@ impl Planner<'_> {
         let is_ordered = outline.around(outline.places[slot].level).any(is_mixed);
         let (lag, addend, last_rows) = (self.lag(slot), self.addend(slot), self.last_rows(slot));
         let simple = self.is_simple(slot, last_rows);
-        let departure = if simple { self.departure(slot, addend.as_ref()) } else { Departure::Followed };
+        let departure = if simple { self.departure(slot, addend.is_some()) } else { Departure::Followed };
         let memory = self.memory(slot);
         (memory.lag, memory.last_rows, memory.simple, memory.departure) = (lag, last_rows, simple, departure);
-        memory.trigger.iter_mut().for_each(|trigger| trigger.addend.clone_from(&addend));
+        memory.addend = addend;
         memory.trigger.iter_mut().for_each(|trigger| trigger.on_enter &= lag.is_none());
         let reacts = memory.trigger.as_ref().is_some_and(|trigger| trigger.on_enter && trigger.only_with.is_none());
         memory.passive = !reacts && !memory.layout.tracked && !is_ordered;
@@ -76,10 +76,10 @@ impl Planner<'_> {
         only_ages && in_order && is_plain && !enters_late && !(memory.layout.tracked && is_recalled)
     }
 
-    fn departure(&self, slot: Slot, addend: Option<&Addend>) -> Departure {
+    fn departure(&self, slot: Slot, has_addend: bool) -> Departure {
         match self.plan.memories[self.row(slot)].trigger.as_ref().filter(|trigger| trigger.on_leave) {
-            Some(trigger) if trigger.counts => addend.cloned().map_or(Departure::Followed, Departure::Counted),
-            Some(trigger) if self.plan.blocks[trigger.block].exact => Departure::Followed,
+            Some(_) if has_addend => Departure::Counted,
+            Some(trigger) if trigger.counts || self.plan.blocks[trigger.block].exact => Departure::Followed,
             _ => Departure::Unminded,
         }
     }

@@ -5,8 +5,7 @@ use std::ops::RangeInclusive;
 use whilst_storage::model::Value;
 
 use super::code::TextTest;
-use crate::analysis::as_read;
-use crate::program::{Comparison, Expr, ExprKind, Part, Type};
+use crate::program::{Comparison, Expr, ExprKind, Part, Type, as_read};
 
 /// Only `Null` and `Not` pass a null.
 #[derive(Debug, Clone)]

@@ -7,8 +7,8 @@ use super::branch::Planner;
 use super::code::{Code, Order, Word};
 use super::layout::STEP;
 use super::steps::{Key, Offset, Probe, Step};
-use crate::analysis::{Distances, LevelId, NestedId, NestedKind, Point, Reads, Slots, as_read};
-use crate::program::{Comparison, Expr, ExprKind, LocalId, Part, Slot, Type, Window};
+use crate::analysis::{Bound, Distances, LevelId, NestedId, NestedKind, Point};
+use crate::program::{Comparison, Expr, ExprKind, LocalId, Part, Reads, Slot, Slots, Type, Window, as_read};
 
 /// A window this short is quicker to scan than to index.
 const SHORT_WINDOW: usize = 4;
@@ -271,7 +271,7 @@ impl<'p> Join<'_, 'p> {
         let path = outline.path(self.seed.inner.unwrap_or(self.level));
         let known = move |&slot: &Slot| outline.is_event(slot) && path.contains(&outline.places[slot].level);
         self.seed.bound.slots.iter().filter(known).flat_map(move |slot| {
-            let is_point = outline.longest(slot) == crate::analysis::Bound::ZERO;
+            let is_point = outline.longest(slot) == Bound::ZERO;
             std::iter::once(Point::start(slot)).chain((!is_point).then_some(Point::end(slot)))
         })
     }
@@ -340,10 +340,9 @@ impl<'p> Join<'_, 'p> {
         let outline = self.planner.outline;
         let entry = outline.entry(slot);
         // Rows are in the order in which they really entered, which is never before their entry time.
-        let punctual = !outline.effect(slot).dated && !outline.changes(slot);
-        let by_longest = outline.def(slot).longest.is_none()
-            && entry == Point::start(slot)
-            && outline.longest(slot) != crate::analysis::Bound::ZERO;
+        let punctual = outline.is_punctual(slot);
+        let by_longest =
+            outline.def(slot).longest.is_none() && entry == Point::start(slot) && outline.longest(slot) != Bound::ZERO;
         for anchor in self.anchors().collect::<Vec<_>>() {
             let mut offset = |nanos: i64| Offset {
                 row: self.planner.row(anchor.slot()),

@@ -4,9 +4,9 @@ use whilst_storage::model::Value;
 
 use super::branch::Planner;
 use super::code::{Call, Code, Instruction, MemoryId, Order, TextTest, Typed, Word};
-use crate::analysis::{TOP, all_statements};
+use crate::analysis::TOP;
 use crate::cell::{Cell, NAN_KEY, record_item, record_parts};
-use crate::program::{Comparison, Expr, ExprKind, Limit, LocalId, Part, Slot, Statement, Target, Type};
+use crate::program::{Comparison, Expr, ExprKind, Limit, LocalId, Part, Slot, Statement, Target, Type, all_statements};
 
 impl Planner<'_> {
     pub(super) fn row(&self, slot: Slot) -> MemoryId {

@@ -9,9 +9,9 @@ use super::join::Seed;
 use super::layout::{Layout, TIME};
 use super::parts::{Departure, Forget, LengthWindow, Memory, Trigger};
 use super::steps::Limit;
-use crate::analysis::{Bound, Keep, Point, Reads, Slots, TOP, visit};
+use crate::analysis::{Bound, Keep, Point, TOP};
 use crate::cell::record_parts;
-use crate::program::{Expr, ExprKind, Part, Slot, Window};
+use crate::program::{Expr, ExprKind, Part, Reads, Slot, Slots, Window};
 
 impl<'p> Planner<'p> {
     pub(super) fn memory(&mut self, slot: Slot) -> &mut Memory {
@@ -23,7 +23,7 @@ impl<'p> Planner<'p> {
         let (effect, versioned) = (outline.effect(slot), outline.changes(slot));
         let waits = outline.waiting_around(outline.places[slot].level).is_some();
         let tracked = outline.leaves(slot) || (waits && effect.inserted);
-        let entry = (!versioned && !effect.dated).then(|| outline.entry(slot).part());
+        let entry = outline.is_punctual(slot).then(|| outline.entry(slot).part());
         let memory = Memory {
             slot,
             source: self.plan.source_of(outline.setting.program, &outline.branch.patterns[slot]),
@@ -41,6 +41,7 @@ impl<'p> Planner<'p> {
             expires: None,
             read: Vec::new(),
             trigger: None,
+            addend: None,
             passive: false,
             simple: false,
             departure: Departure::Followed,
@@ -105,7 +106,7 @@ impl<'p> Planner<'p> {
             _ => {}
         };
         for level in &outline.levels {
-            let given = level.members.into_iter().flat_map(|members| members.inputs.iter().chain(&members.key));
+            let given = level.members.into_iter().flat_map(|members| members.given());
             let lists = level.lists.iter().map(|(_, list)| *list);
             level
                 .tests
@@ -114,7 +115,7 @@ impl<'p> Planner<'p> {
                 .copied()
                 .chain(given)
                 .chain(lists)
-                .for_each(|expr| visit(expr, &mut note));
+                .for_each(|expr| expr.visit(&mut note));
         }
         parts.sort_unstable();
         parts.dedup();
@@ -133,7 +134,7 @@ impl<'p> Planner<'p> {
         let steps = (on_enter || on_leave).then(|| self.join(block, seed))?;
         let only_with = self.never_earlier(slot).filter(|_| plain).map(|other| self.row(other));
         let counts = plain && block != TOP && steps.is_empty();
-        Some(Trigger { block: self.blocks[block], steps, plain, counts, addend: None, on_enter, on_leave, only_with })
+        Some(Trigger { block: self.blocks[block], steps, plain, counts, on_enter, on_leave, only_with })
     }
 
     /// Another pattern of the level whose event enters no earlier than this one's. Of two that enter together, only the
@@ -144,10 +145,7 @@ impl<'p> Planner<'p> {
         let follows = |later, earlier| {
             self.timing.distances[level].at_most(outline.entry(later), outline.entry(earlier)) <= Bound::ZERO
         };
-        let punctual = outline.is_event(slot)
-            && !outline.changes(slot)
-            && !outline.effect(slot).dated
-            && !outline.is_batched(slot);
+        let punctual = outline.is_punctual(slot) && !outline.is_batched(slot);
         outline.events(level).find(|&other| punctual && follows(other, slot) && (other > slot || !follows(slot, other)))
     }
 
@@ -157,10 +155,7 @@ impl<'p> Planner<'p> {
         let level = outline.places[slot].level;
         let is_later =
             |other| self.timing.distances[level].at_most(outline.entry(other), outline.entry(slot)) < Bound::ZERO;
-        !outline.changes(slot)
-            && !outline.effect(slot).dated
-            && !outline.is_batched(slot)
-            && outline.events(level).any(is_later)
+        outline.is_punctual(slot) && !outline.is_batched(slot) && outline.events(level).any(is_later)
     }
 
     fn forget(&mut self, slot: Slot, keep: &Keep<'p>) -> Forget {
@@ -210,7 +205,6 @@ impl<'p> Planner<'p> {
 
     /// Whether one word can also stand for the time of entry, at the cost of at most a nanosecond.
     fn covers_entry(&mut self, slot: Slot, at: usize, nanos: i64) -> bool {
-        let punctual = !self.outline.changes(slot) && !self.outline.effect(slot).dated;
-        at == TIME || (punctual && nanos >= -1 && at == self.word(slot, Part::End).at)
+        at == TIME || (self.outline.is_punctual(slot) && nanos >= -1 && at == self.word(slot, Part::End).at)
     }
 }

@@ -17,9 +17,9 @@ mod parts;
 mod range;
 mod routes;
 mod slide;
+mod source;
 mod steps;
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 pub(crate) use code::{Call, Code, Instruction, MemoryId, Order, TextTest, Typed, Word};
@@ -29,17 +29,17 @@ pub(crate) use parts::{
 };
 pub use range::{Bounds, Need};
 pub(crate) use routes::{ConstantIndex, Routes};
+pub use source::Source;
 pub(crate) use steps::{
     Aggregate, AggregateId, BlockId, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Limit,
     Members, Offset, Probe, Slide, Step, TallyId, Verdict, Wait,
 };
-use whilst_storage::model::{FieldType, TypeDef, Value};
+use whilst_storage::model::{TypeDef, Value};
 
-use crate::analysis::{Effect, Mode, Setting, Timing, all_statements, lookbacks};
+use crate::analysis::{Effect, Mode, Setting, Timing, by_rule, lookbacks};
 use crate::cell::Heap;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::program::{self, Part, Pattern, Program, RuleKind, Statement, TypeId, Window};
-use crate::search::Search;
+use crate::program::{self, Program, RuleKind};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Detail {
@@ -56,22 +56,6 @@ pub struct PlanOptions {
     /// By type: the longest duration stored, for a run over a fixed snapshot. Empty for a live run.
     pub longest_stored: Vec<Option<i64>>,
     pub detail: Detail,
-}
-
-/// One type on one stream that a plan reads.
-#[derive(Debug, Clone)]
-pub struct Source {
-    pub type_id: TypeId,
-    pub def: Arc<TypeDef>,
-    pub stream: Arc<str>,
-    /// The columns that its batches must have.
-    pub fields: Vec<usize>,
-    /// If not empty, a row matters only if it passes one of these searches of a field, so an index may skip others.
-    pub searches: Vec<(usize, Arc<Search>)>,
-    /// A row matters only if these numeric fields are in these ranges, so a block without such rows may be skipped.
-    pub within: Vec<(usize, RangeInclusive<f64>)>,
-    /// Whether some action inserts this type on this stream.
-    pub inserted: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -182,7 +166,7 @@ impl Plan {
             detail: options.detail,
             query: query.map(|bounds| Query {
                 at_end: timings.iter().any(|timing| range::is_answered_at_end(&timing.outline)),
-                decided: if bounds.drain { i64::MAX } else { bounds.horizon.as_nanos() },
+                decided: bounds.decided(),
                 as_of: bounds.as_of(),
                 end: bounds.to.unwrap_or(bounds.horizon).as_nanos(),
             }),
@@ -190,12 +174,12 @@ impl Plan {
             ..Plan::default()
         };
         let mut turns = Vec::new();
-        for branches in timings.chunk_by(|one, other| std::ptr::eq(one.outline.rule, other.outline.rule)) {
+        for branches in by_rule(timings) {
             let first_memory = plan.memories.len();
             for timing in branches {
                 plan.add_branch(timing, plan.rules.len(), options);
                 query.into_iter().for_each(|bounds| plan.keep_to_range(timing, bounds));
-                turns.extend((0..timing.outline.places.len()).map(|slot| turn(timing, slot)));
+                turns.extend((0..timing.outline.places.len()).map(|slot| source::turn(timing, slot)));
             }
             plan.add_rule(branches[0].outline.rule, first_memory);
         }
@@ -206,14 +190,10 @@ impl Plan {
 
     fn add_rule(&mut self, rule: &program::Rule, first_memory: MemoryId) {
         let streams = self.query.is_none();
-        let mut windows = rule.branches.iter().flat_map(|branch| &branch.patterns).flat_map(|pattern| &pattern.windows);
-        let batch = windows.find_map(|window| match window {
-            Window::Batch { length, zone } if streams => {
-                let memories =
-                    (first_memory..self.memories.len()).filter(|&memory| self.memories[memory].batched).collect();
-                Some(Batches { length: *length, zone: zone.clone(), memories })
-            }
-            _ => None,
+        let batch = rule.batches().next().filter(|_| streams).map(|((length, zone), _)| Batches {
+            length,
+            zone: zone.cloned(),
+            memories: (first_memory..self.memories.len()).filter(|&memory| self.memories[memory].batched).collect(),
         });
         let timer = rule.timer.clone().filter(|_| streams);
         self.rules.push(Rule {
@@ -224,79 +204,6 @@ impl Plan {
             batch,
         });
     }
-
-    fn source_of(&mut self, program: &Program, pattern: &Pattern) -> usize {
-        let known =
-            self.sources.iter().position(|source| source.type_id == pattern.type_id && source.stream == pattern.stream);
-        known.unwrap_or_else(|| {
-            let (type_id, stream) = (pattern.type_id, pattern.stream.clone());
-            let def = Arc::clone(&program.types[type_id].def);
-            self.sources.push(Source {
-                type_id,
-                def,
-                stream,
-                fields: Vec::new(),
-                searches: Vec::new(),
-                within: Vec::new(),
-                inserted: false,
-            });
-            self.reaches.push(range::Reach::NOTHING);
-            self.sources.len() - 1
-        })
-    }
-
-    /// Works out what each source must supply, and how its rows reach their memories.
-    fn route(&mut self, turns: &[Turn]) {
-        for (index, source) in self.sources.iter_mut().enumerate() {
-            let mut ordered: Vec<MemoryId> =
-                (0..self.memories.len()).filter(|&id| self.memories[id].source == index).collect();
-            ordered.sort_by_key(|&id| turns[id]);
-            let memories = || ordered.iter().map(|&id| &self.memories[id]);
-            for memory in memories() {
-                memory.filter.iter().for_each(|test| test.add_fields(&mut source.fields));
-                source.fields.extend(memory.layout.columns.iter().filter_map(|(part, _)| match part {
-                    Part::Field(field) => Some(field),
-                    _ => None,
-                }));
-            }
-            if !source.def.is_event() {
-                source.fields.extend(0..source.def.fields.len());
-            }
-            source.fields.sort_unstable();
-            source.fields.dedup();
-            source.searches = memories().map(required_search).collect::<Option<_>>().unwrap_or_default();
-            let hull = filter::hull(memories().map(|memory| &memory.filter[..]));
-            source.within = hull.iter().filter_map(ColumnTest::range).collect();
-            source
-                .within
-                .retain(|(field, _)| matches!(source.def.fields[*field].ty, FieldType::Long | FieldType::Double));
-            self.routes.push(Routes::new(ordered, &mut self.memories, source.inserted));
-        }
-    }
-}
-
-/// When a memory takes an event that several accept. What no trigger watches must be in place before any runs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Turn {
-    InsideWait,
-    Nested,
-    Top,
-}
-
-fn turn(timing: &Timing<'_>, slot: program::Slot) -> Turn {
-    let level = timing.outline.places[slot].level;
-    match timing.outline.waiting_around(level) {
-        Some(_) => Turn::InsideWait,
-        None if level != crate::analysis::TOP => Turn::Nested,
-        None => Turn::Top,
-    }
-}
-
-fn required_search(memory: &Memory) -> Option<(usize, Arc<Search>)> {
-    memory.filter.iter().find_map(|test| match test {
-        ColumnTest::Text { field, test: TextTest::Search(terms), .. } => Some((*field, Arc::clone(terms))),
-        _ => None,
-    })
 }
 
 pub(crate) fn in_firing_order(program: &Program) -> impl Iterator<Item = &program::Rule> {
@@ -315,13 +222,10 @@ fn is_plain_filter(rule: &program::Rule) -> bool {
             program::Condition::Pattern(_) | program::Condition::Test(_) | program::Condition::Each { .. }
         )
     };
-    let has_effect = |statement: &&Statement| {
-        matches!(statement, Statement::Insert(_) | Statement::Delete(_) | Statement::Update(_))
-    };
     pattern.windows.is_empty()
         && branch.conditions.iter().all(is_plain)
         && rule.timer.is_none()
         && branch.once.is_none()
         && branch.cooldown.is_none()
-        && !all_statements(&branch.action).iter().any(has_effect)
+        && branch.touches().next().is_none()
 }

@@ -7,8 +7,8 @@ use super::layout::STEP;
 use super::steps::{
     Aggregate, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Limit, Members, Verdict, Wait,
 };
-use crate::analysis::{self, LevelId, Mode, Nested, NestedId, NestedKind, Reads, Slots, TOP, TimeLimit};
-use crate::program::{self, AggregateCall, AggregateFunction, Part, Type};
+use crate::analysis::{self, LevelId, Mode, Nested, NestedId, NestedKind, TOP, TimeLimit};
+use crate::program::{self, AggregateCall, AggregateFunction, Part, Reads, Slots, Type};
 
 /// Whether a match is made anew when the members of its aggregates change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

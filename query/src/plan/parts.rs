@@ -39,6 +39,8 @@ pub struct Memory {
     /// In a versioned row, the words whose change makes a match anew, and whether each is a double.
     pub read: Vec<(Word, bool)>,
     pub trigger: Option<Trigger>,
+    /// Set if its trigger `counts`, and a row holds all that its tally takes.
+    pub addend: Option<Addend>,
     /// Whether a row can enter unnoticed, at an instant that has no other work.
     pub passive: bool,
     /// Whether a row is a member as soon as it enters, only ever leaves by growing old, and is forgotten as it does.
@@ -51,14 +53,14 @@ pub struct Memory {
     pub lag: Option<(BlockId, i64)>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Departure {
     /// A search for the matches that end.
     Followed,
     /// Nothing, unless a match is waiting to fire.
     Unminded,
-    /// No more than taking it out of a tally, unless a match reads its group.
-    Counted(Addend),
+    /// No more than taking its addend out of a tally, unless a match reads its group.
+    Counted,
 }
 
 #[derive(Debug, Clone)]
@@ -91,7 +93,6 @@ pub struct Trigger {
     pub plain: bool,
     /// Whether each row is a member of a tally all by itself.
     pub counts: bool,
-    pub addend: Option<Addend>,
     pub on_enter: bool,
     pub on_leave: bool,
     /// If set, an entering row makes no match unless this memory has a row of the same instant.

@@ -7,7 +7,7 @@ use whilst_storage::model::{Arrives, Timestamp};
 use super::Plan;
 use super::filter::ColumnTest;
 use super::parts::Memory;
-use crate::analysis::{NestedKind, Outline, Point, Timing};
+use crate::analysis::{Bound, Nested, NestedKind, Outline, Point, Timing};
 use crate::calendar::Multiples;
 use crate::program::{Part, Slot, Window};
 
@@ -24,8 +24,18 @@ pub struct Bounds {
 
 impl Bounds {
     /// The last instant before `to`.
-    pub(crate) fn last(&self) -> Option<i64> {
+    fn last(&self) -> Option<i64> {
         self.to.map(|to| to.as_nanos().saturating_sub(1))
+    }
+
+    /// The latest deadline that is decided.
+    pub(super) fn decided(&self) -> i64 {
+        if self.drain { i64::MAX } else { self.horizon.as_nanos() }
+    }
+
+    /// The last instant that a replay closes.
+    pub(crate) fn last_replayed(&self) -> i64 {
+        self.decided().min(self.last().unwrap_or(i64::MAX))
     }
 
     /// The instant as of which a query takes its windows and facts.
@@ -73,8 +83,7 @@ impl Plan {
             // What is pending at the horizon must be right too.
             let first =
                 back.map_or(i64::MIN, |(from, lookback)| from.min(bounds.horizon).as_nanos().saturating_sub(lookback));
-            let end = if bounds.drain { i64::MAX } else { bounds.horizon.as_nanos() };
-            Reach { first, last: bounds.last().map_or(end, |last| last.min(end)), end_from: first }
+            Reach { first, last: bounds.last_replayed(), end_from: first }
         };
         let [first, last, end_from] = [reach.first, reach.last, reach.end_from].map(Timestamp::from_nanos);
         Need { entry: first..=last, end_from }
@@ -95,7 +104,7 @@ impl Plan {
 
 /// Whether a query must see all its rows before it can give any: it has windows, facts or conditions that speak of now.
 pub fn is_answered_at_end(outline: &Outline<'_>) -> bool {
-    let is_open = |nested: &crate::analysis::Nested<'_>| match nested.kind {
+    let is_open = |nested: &Nested<'_>| match nested.kind {
         _ if outline.waiting_around(nested.level).is_some() => false,
         NestedKind::Exists => false,
         _ => nested.deadline.is_none() || outline.around(nested.level).next().is_some(),
@@ -129,7 +138,7 @@ fn narrow(timing: &Timing<'_>, slot: Slot, bounds: &Bounds, memory: &mut Memory)
         reach.end_from =
             from.zip(behind).map_or(reach.end_from, |(from, behind)| reach.end_from.max(from.saturating_sub(behind)));
     }
-    if outline.def(slot).arrives == Arrives::End || outline.longest(slot) == crate::analysis::Bound::ZERO {
+    if outline.def(slot).arrives == Arrives::End || outline.longest(slot) == Bound::ZERO {
         reach.first = reach.end_from;
     }
     let windows = &outline.branch.patterns[slot].windows;
@@ -139,7 +148,7 @@ fn narrow(timing: &Timing<'_>, slot: Slot, bounds: &Bounds, memory: &mut Memory)
             .map(|window| held_by(window, bounds))
             .fold((i64::MIN, i64::MAX), |all, one| (all.0.max(one.0), all.1.min(one.1)));
         // Each window sees the same events, so a length window also counts those that came after the last batch.
-        let counts = windows.iter().any(|window| matches!(window, Window::Length { .. }));
+        let counts = outline.branch.patterns[slot].has_length_window();
         memory.members_until = max;
         let max = if counts { bounds.as_of() } else { max };
         reach = Reach { first: min, last: max, end_from: min };

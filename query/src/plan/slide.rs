@@ -4,7 +4,8 @@ use super::branch::Planner;
 use super::code::{Code, MemoryId, Word};
 use super::layout::TIME;
 use super::steps::{Members, Slide, Step};
-use crate::analysis::{Nested, NestedKind, Reads};
+use crate::analysis::{Nested, NestedKind};
+use crate::program::Reads;
 
 impl Planner<'_> {
     /// It needs one pattern whose rows never leave, tied to the outside only by keys and by limits on its entry time.

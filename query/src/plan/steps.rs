@@ -94,7 +94,8 @@ pub struct Condition {
     /// For `groupby`, the only group that can match.
     pub group: Option<Code>,
     pub slide: Option<Slide>,
-    /// Set if it is this aggregate, without groups, and is read from a tally with nothing to wait for.
+    /// Set if it is this aggregate, without groups, and is read from a tally with nothing to wait for. The other
+    /// fields say so too, but this is asked for each event of a window.
     pub totals: Option<AggregateId>,
 }
 

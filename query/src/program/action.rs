@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Expr, LocalId, Slot};
+use super::{Branch, Expr, LocalId, Rule, Slot, Type, TypeId};
 
 /// An action works on its own copies of the rows that it binds: a setter changes the copy, later reads in the action
 /// see that, and `Update` hands the copy to the run. `modify` is its setters followed by an `Update`.
@@ -40,4 +40,56 @@ pub enum Target {
     Row(Slot),
     /// A local that holds a record.
     Local(LocalId),
+}
+
+/// What an action can do to the rows of a type.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Touch {
+    Inserts,
+    Changes,
+    Deletes,
+}
+
+impl Statement {
+    /// The expressions that it evaluates itself.
+    pub(crate) fn operands(&self) -> &[Expr] {
+        match self {
+            Statement::Assign { value, .. }
+            | Statement::Set { value, .. }
+            | Statement::If { condition: value, .. }
+            | Statement::Insert(value) => std::slice::from_ref(value),
+            Statement::Output { arguments, .. } => arguments,
+            Statement::Delete(_) | Statement::Update(_) => &[],
+        }
+    }
+}
+
+/// The statements, with those inside each `if`.
+pub fn all_statements(statements: &[Statement]) -> Vec<&Statement> {
+    let mut all = Vec::new();
+    for statement in statements {
+        all.push(statement);
+        if let Statement::If { then, otherwise, .. } = statement {
+            all.extend(all_statements(then));
+            all.extend(all_statements(otherwise));
+        }
+    }
+    all
+}
+
+impl Branch {
+    pub(crate) fn touches(&self) -> impl Iterator<Item = (Touch, TypeId)> {
+        all_statements(&self.action).into_iter().filter_map(|statement| match *statement {
+            Statement::Insert(Expr { ty: Type::Record(type_id), .. }) => Some((Touch::Inserts, type_id)),
+            Statement::Update(slot) => Some((Touch::Changes, self.patterns[slot].type_id)),
+            Statement::Delete(slot) => Some((Touch::Deletes, self.patterns[slot].type_id)),
+            _ => None,
+        })
+    }
+}
+
+impl Rule {
+    pub fn touches(&self) -> Vec<(Touch, TypeId)> {
+        self.branches.iter().flat_map(Branch::touches).collect()
+    }
 }

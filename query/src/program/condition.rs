@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Expr, LocalId, Slot, Statement, TypeId};
+use jiff::tz::TimeZone;
+
+use super::{Expr, LocalId, Rule, Slot, Statement, TypeId};
 use crate::diagnostic::Span;
 use crate::functions::AggregatePlugin;
 
@@ -53,7 +55,7 @@ pub enum Window {
     /// At least one event for each value of `by`, which reads only this pattern. `distinct` is a length of 1.
     Length { count: usize, by: Vec<Expr> },
     /// Nanoseconds, above zero. All the batch windows of one rule are alike.
-    Batch { length: i64, zone: Option<jiff::tz::TimeZone> },
+    Batch { length: i64, zone: Option<TimeZone> },
 }
 
 /// `accumulate`, `collect` or `groupby`. The constraints on its results follow it as tests.
@@ -117,4 +119,51 @@ pub struct Fold {
     pub init: Vec<Statement>,
     pub step: Vec<Statement>,
     pub result: Expr,
+}
+
+impl Condition {
+    /// The ways through the inside of a `not`, an `exists` or an aggregate.
+    pub fn alternatives(&self) -> Vec<&[Condition]> {
+        match self {
+            Condition::Not(group) | Condition::Exists(group) => group.alternatives.iter().map(Vec::as_slice).collect(),
+            Condition::Aggregate(aggregate) => aggregate.alternatives.iter().map(|way| &way.conditions[..]).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn slot(&self) -> Option<Slot> {
+        if let Condition::Pattern(slot) = self { Some(*slot) } else { None }
+    }
+}
+
+impl Pattern {
+    pub(crate) fn has_length_window(&self) -> bool {
+        self.windows.iter().any(|window| matches!(window, Window::Length { .. }))
+    }
+}
+
+impl Aggregate {
+    /// The locals that it gives to the conditions after it.
+    pub(crate) fn results(&self) -> impl Iterator<Item = LocalId> {
+        self.calls.iter().map(|call| call.result).chain(self.key)
+    }
+}
+
+impl Members {
+    /// All that a member gives to its aggregate.
+    pub(crate) fn given(&self) -> impl Iterator<Item = &Expr> {
+        self.inputs.iter().chain(&self.key)
+    }
+}
+
+impl Rule {
+    /// The length and zone of each of its batch windows, and where that pattern is.
+    pub(crate) fn batches(&self) -> impl Iterator<Item = ((i64, Option<&TimeZone>), Span)> {
+        self.branches.iter().flat_map(|branch| &branch.patterns).flat_map(|pattern| {
+            pattern.windows.iter().filter_map(|window| match window {
+                Window::Batch { length, zone } => Some(((*length, zone.as_ref()), pattern.span)),
+                _ => None,
+            })
+        })
+    }
 }

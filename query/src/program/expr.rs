@@ -4,23 +4,10 @@ use std::sync::Arc;
 
 use whilst_storage::model::{TimeUnit, Value};
 
-use super::{LocalId, Slot, TypeId};
+use super::{Arithmetic, Comparison, LocalId, Slot, Type, TypeId};
 use crate::diagnostic::Span;
 use crate::functions::Scalar;
 use crate::search::Search;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Type {
-    Boolean,
-    Long,
-    Double,
-    Date,
-    /// Text and enum values.
-    String,
-    List(Box<Type>),
-    /// A whole event or fact.
-    Record(TypeId),
-}
 
 #[derive(Debug, Clone)]
 pub struct Expr {
@@ -84,24 +71,6 @@ pub enum Part {
     Identity,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Comparison {
-    Equal,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Arithmetic {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Remainder,
-}
-
 /// Holds if `later − earlier`, two `Date`s, is within the limits. False if either is null.
 #[derive(Debug, Clone)]
 pub struct Gap {
@@ -116,4 +85,53 @@ pub struct Limit {
     pub nanos: i64,
     /// Whether the limit itself is ruled out.
     pub strict: bool,
+}
+
+impl Expr {
+    /// Calls `found` with each of its own operands.
+    fn each_operand<'p>(&'p self, found: &mut dyn FnMut(&'p Expr)) {
+        use ExprKind::*;
+        match &self.kind {
+            Literal(_) | Parameter(_) | Local(_) | Read(..) | Row(_) => {}
+            Member(one, _) | Not(one) | IsNull(one) | ToDouble(one) | ToDate(one, _) => found(one),
+            Matches(text, _) | Search(text, _) => found(text),
+            Compare(_, one, other) | Arithmetic(_, one, other) | MemberOf(one, other) => {
+                [&**one, &**other].into_iter().for_each(found);
+            }
+            Within(gap) => [&gap.later, &gap.earlier].into_iter().for_each(found),
+            New(_, items) | List(items) | And(items) | Or(items) | Call(_, items) => items.iter().for_each(found),
+            Choose(parts) => parts.iter().for_each(found),
+        }
+    }
+
+    /// Calls `found` with it, and then with everything inside it.
+    pub(crate) fn visit<'p>(&'p self, found: &mut dyn FnMut(&'p Expr)) {
+        found(self);
+        self.each_operand(&mut |operand| operand.visit(found));
+    }
+
+    /// Whether it, or anything inside it, passes.
+    pub(crate) fn mentions(&self, passes: impl Fn(&ExprKind) -> bool) -> bool {
+        let mut found = false;
+        self.visit(&mut |part| found |= passes(&part.kind));
+        found
+    }
+
+    /// How many nodes it has, and how deep they go.
+    pub(crate) fn size(&self) -> (usize, usize) {
+        let (mut nodes, mut depth) = (0, 0);
+        self.each_operand(&mut |operand| {
+            let inner = operand.size();
+            (nodes, depth) = (nodes + inner.0, depth.max(inner.1));
+        });
+        (nodes + 1, depth + 1)
+    }
+}
+
+/// The pattern and part, if the expression is nothing but a read.
+pub fn as_read(expr: &Expr) -> Option<(Slot, Part)> {
+    match expr.kind {
+        ExprKind::Read(slot, part) => Some((slot, part)),
+        _ => None,
+    }
 }

@@ -7,19 +7,23 @@ mod action;
 mod condition;
 mod excerpt;
 mod expr;
+mod reads;
 
 use std::sync::Arc;
 
-pub use action::{Statement, Target};
+pub(crate) use action::all_statements;
+pub use action::{Statement, Target, Touch};
 pub use condition::{Aggregate, AggregateCall, AggregateFunction, Condition, Fold, Group, Members, Pattern, Window};
-pub use excerpt::Touch;
-pub use expr::{Arithmetic, Comparison, Expr, ExprKind, Gap, Limit, Part, Type};
+pub(crate) use expr::as_read;
+pub use expr::{Expr, ExprKind, Gap, Limit, Part};
+use jiff::tz::TimeZone;
+pub(crate) use reads::{Reads, Slots};
 use whilst_storage::model::TypeDef;
 
 use crate::diagnostic::{Diagnostic, Span};
+pub use crate::syntax::ast::{Arithmetic, Comparison, RuleKind};
+pub use crate::types::{Type, TypeId};
 
-/// An index into [`Program::types`].
-pub type TypeId = usize;
 /// An index into [`Branch::patterns`].
 pub type Slot = usize;
 /// An index into [`Branch::locals`].
@@ -78,12 +82,6 @@ pub struct Rule {
     pub branches: Vec<Branch>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum RuleKind {
-    Rule,
-    Query,
-}
-
 #[derive(Debug, Clone)]
 pub enum Timer {
     /// `timer(int: …)` and `duration`, in nanoseconds. The delay is not negative, and the period is above zero.
@@ -93,7 +91,7 @@ pub enum Timer {
     },
     Cron {
         schedule: Box<croner::Cron>,
-        zone: jiff::tz::TimeZone,
+        zone: TimeZone,
     },
 }
 

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use crate::diagnostic::Span;
-use crate::program::{Arithmetic, Comparison, RuleKind};
 
 #[derive(Debug, Clone)]
 pub struct Name {
@@ -77,6 +76,12 @@ pub struct Rule {
     pub action: Vec<Statement>,
     /// Every variable that its conditions bind, visible or not.
     pub bound: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RuleKind {
+    Rule,
+    Query,
 }
 
 #[derive(Debug)]
@@ -237,6 +242,24 @@ pub enum Operator {
     HasLength,
     /// With whether the operands are swapped: `a before b` is `b after a`.
     Temporal(Temporal, bool),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Comparison {
+    Equal,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Arithmetic {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

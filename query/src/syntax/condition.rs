@@ -1,15 +1,9 @@
-//! The `when` part: patterns, their windows and sources, and what combines them.
+//! The `when` part: patterns, their sources, and what combines them.
 
-use super::ast::{
-    Aggregate, AggregateCall, Binding, Condition, ConditionKind, Expr, ExprKind, Pattern, Source, Statement, Summary,
-    Window,
-};
+use super::ast::{Binding, Condition, ConditionKind, Expr, Pattern, Source};
 use super::lexer::Kind;
 use super::{Parsed, Parser, unsupported};
-use crate::diagnostic::{Diagnostic, Span};
-use crate::limits;
-
-const WINDOWS: &str = "write `over window:time( 30s )`, `over window:length( 10 )` or `over window:batch( 1m )`";
+use crate::diagnostic::{Diagnostic, near_miss};
 
 impl Parser<'_> {
     /// The conditions of a rule or a query.
@@ -26,7 +20,7 @@ impl Parser<'_> {
     }
 
     /// One or more conditions inside brackets.
-    fn sequence(&mut self) -> Parsed<Vec<Condition>> {
+    pub fn sequence(&mut self) -> Parsed<Vec<Condition>> {
         let mut conditions = vec![self.any_of()?];
         while !matches!(self.peek(0), ")" | ";" | "," | "") {
             if self.at("then") {
@@ -144,8 +138,7 @@ impl Parser<'_> {
         }
         if !self.eat("(") {
             let error = self.expected(&format!("`(` after `{}`", ty.text));
-            let keyword =
-                crate::diagnostic::near_miss(&ty.text, ["then", "over", "from", "not", "exists", "and", "or"]);
+            let keyword = near_miss(&ty.text, ["then", "over", "from", "not", "exists", "and", "or"]);
             return Err(match keyword {
                 Some(word) => Diagnostic::error(ty.span, format!("expected a condition, found `{}`", ty.text))
                     .with_help(format!("did you mean `{word}`?")),
@@ -157,7 +150,7 @@ impl Parser<'_> {
                 None => error.or_help(format!("a pattern is written `{}( … )`", ty.text)),
             });
         }
-        let meant = || crate::diagnostic::near_miss(&ty.text, ["accumulate", "groupby"]);
+        let meant = || near_miss(&ty.text, ["accumulate", "groupby"]);
         let constraints = self.constraints().map_err(|error| match meant() {
             Some(word) => error.with_help(format!("did you mean `{word}`, in place of `{}`?", ty.text)),
             None => error,
@@ -190,12 +183,8 @@ impl Parser<'_> {
         }
     }
 
-    fn foreign_window(&self) -> Diagnostic {
-        Diagnostic::error(self.here(), "a window is not written this way").with_help(WINDOWS)
-    }
-
     /// Up to and including the `)`.
-    fn constraints(&mut self) -> Parsed<Vec<Expr>> {
+    pub fn constraints(&mut self) -> Parsed<Vec<Expr>> {
         self.list(")", |parser| {
             let constraint = parser.constraint()?;
             match parser.peek(0) {
@@ -206,83 +195,7 @@ impl Parser<'_> {
         })
     }
 
-    fn windows(&mut self, windows: &mut Vec<(Window, Span)>) -> Parsed<()> {
-        loop {
-            self.skip();
-            let start = self.here();
-            let window = self.window()?;
-            windows.push((window, self.since(start)));
-            if !self.at(",") || !self.at_window(1) {
-                return Ok(());
-            }
-        }
-    }
-
-    fn at_window(&self, ahead: usize) -> bool {
-        let (word, colon) = (self.peek(ahead), self.peek(ahead + 1) == ":");
-        (word == "window" && colon) || (word == "distinct" && !colon)
-    }
-
-    fn window(&mut self) -> Parsed<Window> {
-        if !self.at_window(0) {
-            return Err(self.foreign_window());
-        }
-        if self.eat("distinct") {
-            let keyed = !self.token(0).starts_line && self.eat("(");
-            return Ok(Window::Distinct(if keyed { self.list(")", Self::expr)? } else { Vec::new() }));
-        }
-        self.take(2);
-        let kind = self.name("`time`, `length` or `batch`")?;
-        self.expect("(")?;
-        let mut window = match kind.text.as_str() {
-            "time" => Window::Time(self.duration()?),
-            "batch" => {
-                let length = self.duration()?;
-                Window::Batch(length, if self.eat(",") { Some(self.string("a zone, in quotes")?) } else { None })
-            }
-            "length" => Window::Length(self.window_length()?, Vec::new()),
-            other => return Err(unsupported(kind.span, &format!("`window:{other}`"), WINDOWS)),
-        };
-        self.expect(")")?;
-        if self.at("by") && self.peek(1) != ":" {
-            let Window::Length(_, keys) = &mut window else {
-                return Err(Diagnostic::error(self.here(), "only `window:length` takes `by`")
-                    .with_help("a window of time is the same for every key: use `groupby` for one result per key"));
-            };
-            *keys = self.window_keys()?;
-        }
-        Ok(window)
-    }
-
-    fn window_length(&mut self) -> Parsed<usize> {
-        let Some(count) = self.peek(0).parse().ok().filter(|count| (1..=limits::WINDOW_LENGTH).contains(count)) else {
-            return Err(self.expected(&format!("a number of events, from 1 to {}", limits::WINDOW_LENGTH)));
-        };
-        self.skip();
-        Ok(count)
-    }
-
-    fn window_keys(&mut self) -> Parsed<Vec<Expr>> {
-        self.skip();
-        if self.peek(1) != ")" && self.eat("(") {
-            return self.list(")", Self::expr);
-        }
-        let mut keys = vec![self.operand_between_conditions()?];
-        // A comma may also lead to another window, or to the function of an aggregate.
-        while self.at(",")
-            && self.kind(1) == Kind::Word
-            && !self.peek(1).starts_with('$')
-            && !self.at_window(1)
-            && (self.token(2).starts_line || !matches!(self.peek(2), "(" | ":" | ":=" | "."))
-        {
-            self.skip();
-            let field = self.take(1);
-            keys.push(Expr { kind: ExprKind::Name(field.text), span: field.span });
-        }
-        Ok(keys)
-    }
-
-    fn operand_between_conditions(&mut self) -> Parsed<Expr> {
+    pub fn operand_between_conditions(&mut self) -> Parsed<Expr> {
         self.between_conditions = true;
         let operand = self.unary();
         self.between_conditions = false;
@@ -307,85 +220,5 @@ impl Parser<'_> {
             (word, _) if called && (word == "collect" || pattern_inside) => Source::Aggregate(self.short_aggregate()?),
             _ => Source::Value(self.operand_between_conditions()?),
         })
-    }
-
-    /// `collect( P )` or `f( P, x )`.
-    fn short_aggregate(&mut self) -> Parsed<Box<Aggregate>> {
-        let function = self.take(1);
-        let start = function.span;
-        self.skip();
-        let members = self.sequence()?;
-        let summary = if function.text == "collect" {
-            self.expect(")")?;
-            Summary::Collect
-        } else {
-            let _ = self.eat(",") || self.eat(";");
-            Summary::Calls(vec![AggregateCall { binding: None, function, arguments: self.list(")", Self::expr)? }])
-        };
-        Ok(Box::new(Aggregate { members, key: None, summary, constraints: Vec::new(), span: self.since(start) }))
-    }
-
-    /// `accumulate( … )` or `groupby( … )`.
-    fn accumulate(&mut self) -> Parsed<Box<Aggregate>> {
-        let word = self.take(1);
-        self.skip();
-        let members = self.sequence()?;
-        if !self.eat(";") && !self.eat(",") {
-            return Err(self.expected("`;` and a function, as in `; $n : count()`"));
-        }
-        let mut key = None;
-        if word.text == "groupby" {
-            key = Some((self.binding().map(|binding| binding.name), self.expr()?));
-            if !self.eat(";") {
-                return Err(self
-                    .expected("`;`")
-                    .or_help("`groupby` has one key: join several, as in `$a + \"/\" + $b`"));
-            }
-        }
-        let summary = if self.at("init") && self.peek(1) == "(" { self.fold()? } else { self.aggregate_calls()? };
-        let constraints = if self.eat(";") { self.constraints()? } else { self.expect(")").map(|()| Vec::new())? };
-        Ok(Box::new(Aggregate { members, key, summary, constraints, span: self.since(word.span) }))
-    }
-
-    fn aggregate_calls(&mut self) -> Parsed<Summary> {
-        let mut calls = Vec::new();
-        while calls.is_empty() || self.eat(",") {
-            let binding = self.binding();
-            if self.peek(1) != "(" {
-                return Err(self
-                    .expected("a function, as in `$n : count()`")
-                    .or_help("put `;` before the constraints"));
-            }
-            let function = self.name("a function, as in `$n : count()`")?;
-            self.skip();
-            if self.at("*") {
-                return Err(self.expected("a value").with_help("write `count()`"));
-            }
-            calls.push(AggregateCall { binding, function, arguments: self.list(")", Self::expr)? });
-        }
-        Ok(Summary::Calls(calls))
-    }
-
-    fn fold(&mut self) -> Parsed<Summary> {
-        let init = self.fold_part("init")?;
-        let step = self.fold_part("action")?;
-        if self.eat("reverse") {
-            self.skip_brackets()?;
-            self.eat(",");
-        }
-        self.expect("result")?;
-        self.expect("(")?;
-        let result = self.expr()?;
-        self.eat(";");
-        self.expect(")")?;
-        Ok(Summary::Fold { init, step, result })
-    }
-
-    fn fold_part(&mut self, word: &str) -> Parsed<Vec<Statement>> {
-        self.expect(word)?;
-        self.expect("(")?;
-        let statements = self.statements_until(")")?;
-        self.eat(",");
-        Ok(statements)
     }
 }

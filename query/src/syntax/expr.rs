@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
-use super::ast::{Call, Expr, ExprKind, Name};
+use super::ast::{Arithmetic, Call, Expr, ExprKind, Name};
 use super::lexer::Kind;
 use super::{Parsed, Parser, parse_duration, unsupported};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::program::Arithmetic;
 
 const PRIMITIVES: [&str; 7] = ["int", "long", "short", "byte", "double", "float", "boolean"];
 

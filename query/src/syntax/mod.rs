@@ -3,7 +3,10 @@
 //! The parser is recursive descent over a list of tokens. DRL reserves almost no word, so `end` may be a field and
 //! `before` a variable: a word is a keyword only where the tokens around it say so.
 
+mod aggregate;
+mod annotation;
 pub mod ast;
+mod attribute;
 mod condition;
 mod cursor;
 mod declaration;
@@ -13,6 +16,7 @@ mod lexer;
 mod relation;
 mod rule;
 mod statement;
+mod window;
 
 use cursor::Parser;
 pub use duration::{UNITS, parse_duration, show_duration};

@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
-use super::ast::{Duration, Expr, ExprKind, Operator, Relation, Temporal};
+use super::ast::{Comparison, Duration, Expr, ExprKind, Operator, Relation, Temporal};
 use super::lexer::Kind;
 use super::{Parsed, Parser, unsupported};
 use crate::diagnostic::Diagnostic;
-use crate::program::Comparison;
 
 const fn forward(operator: Temporal) -> Operator {
     Operator::Temporal(operator, false)

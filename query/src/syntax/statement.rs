@@ -1,8 +1,7 @@
 //! The statements of an action: the small part of Java and MVEL that needs no JVM.
 
-use super::ast::{Expr, ExprKind, Statement};
+use super::ast::{Arithmetic, Expr, ExprKind, Statement};
 use super::{Parsed, Parser, SKIP_ACTIONS, needs_java};
-use crate::program::Arithmetic;
 
 const ASSIGNMENTS: [(&str, Option<Arithmetic>); 6] = [
     ("=", None),

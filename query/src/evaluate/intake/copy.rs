@@ -3,13 +3,14 @@
 use whilst_storage::model::{Arrives, Batch, ColumnData, TypeDef};
 
 use super::column::{Memo, gather, ints, memo, nulls, strings};
-use crate::cell::{Cell, Heap, record_parts, type_of};
+use crate::cell::{Cell, Heap, record_parts};
 use crate::evaluate::engine::Engine;
 use crate::evaluate::ring::Ring;
 use crate::evaluate::scope::Scope;
 use crate::plan::layout::{LEFT, PRESENT, TIME};
 use crate::plan::{Memory, MemoryId, Plan, Word};
 use crate::program::Part;
+use crate::types::type_of;
 
 #[derive(Debug, Default)]
 pub struct Copier {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::program::{Expr, ExprKind, LocalId, Part, Slot, Statement};
+use super::{Condition, Expr, ExprKind, LocalId, Part, Slot};
 
 /// A set of the patterns of one branch, of which there are at most 64.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -64,7 +64,7 @@ impl Reads {
     }
 
     pub fn add_expr(&mut self, expr: &Expr) {
-        visit(expr, &mut |expr| match expr.kind {
+        expr.visit(&mut |expr| match expr.kind {
             ExprKind::Read(slot, _) | ExprKind::Row(slot) => self.slots = self.slots.with(Slots::of(slot)),
             ExprKind::Local(local) => drop(self.locals.insert(local)),
             _ => {}
@@ -80,6 +80,11 @@ impl Reads {
         Reads { slots: self.slots.without(other.slots), locals: &self.locals - &other.locals }
     }
 
+    /// Whether there is nothing in it but, perhaps, the row of this pattern.
+    pub fn is_only(&self, slot: Slot) -> bool {
+        self.is_within(&Reads::from_slots(Slots::of(slot)))
+    }
+
     pub fn is_within(&self, other: &Reads) -> bool {
         self.slots.without(other.slots).is_empty() && self.locals.is_subset(&other.locals)
     }
@@ -89,64 +94,28 @@ impl Reads {
     }
 }
 
-/// The pattern and part, if the expression is nothing but a read.
-pub fn as_read(expr: &Expr) -> Option<(Slot, Part)> {
-    match expr.kind {
-        ExprKind::Read(slot, part) => Some((slot, part)),
-        _ => None,
+impl Expr {
+    /// The parts of rows that it reads. A whole row counts as its identity.
+    pub fn parts(&self) -> Vec<(Slot, Part)> {
+        let mut parts = Vec::new();
+        self.visit(&mut |expr| match expr.kind {
+            ExprKind::Read(slot, part) => parts.push((slot, part)),
+            ExprKind::Row(slot) => parts.push((slot, Part::Identity)),
+            _ => {}
+        });
+        parts
     }
-}
 
-/// Calls `found` with an expression and everything inside it.
-pub fn visit<'p>(expr: &'p Expr, found: &mut dyn FnMut(&'p Expr)) {
-    found(expr);
-    match &expr.kind {
-        ExprKind::Literal(_) | ExprKind::Parameter(_) | ExprKind::Local(_) | ExprKind::Read(..) | ExprKind::Row(_) => {}
-        ExprKind::Member(inner, _)
-        | ExprKind::Not(inner)
-        | ExprKind::IsNull(inner)
-        | ExprKind::ToDouble(inner)
-        | ExprKind::ToDate(inner, _)
-        | ExprKind::Matches(inner, _)
-        | ExprKind::Search(inner, _) => visit(inner, found),
-        ExprKind::Compare(_, left, right) | ExprKind::Arithmetic(_, left, right) | ExprKind::MemberOf(left, right) => {
-            visit(left, found);
-            visit(right, found);
+    /// Whether it reads nothing but what these conditions bind for the ones after them.
+    pub fn can_follow(&self, conditions: &[Condition]) -> bool {
+        let mut bound = Reads::from_slots(conditions.iter().filter_map(Condition::slot).collect());
+        for condition in conditions {
+            match condition {
+                Condition::Each { item, .. } => bound.locals.extend([*item]),
+                Condition::Aggregate(aggregate) => bound.locals.extend(aggregate.results()),
+                _ => {}
+            }
         }
-        ExprKind::Within(gap) => {
-            visit(&gap.later, found);
-            visit(&gap.earlier, found);
-        }
-        ExprKind::New(_, items)
-        | ExprKind::List(items)
-        | ExprKind::And(items)
-        | ExprKind::Or(items)
-        | ExprKind::Call(_, items) => items.iter().for_each(|item| visit(item, found)),
-        ExprKind::Choose(parts) => parts.iter().for_each(|part| visit(part, found)),
-    }
-}
-
-/// The statements, with those inside each `if`.
-pub fn all_statements(statements: &[Statement]) -> Vec<&Statement> {
-    let mut all = Vec::new();
-    for statement in statements {
-        all.push(statement);
-        if let Statement::If { then, otherwise, .. } = statement {
-            all.extend(all_statements(then));
-            all.extend(all_statements(otherwise));
-        }
-    }
-    all
-}
-
-/// The expressions that one statement evaluates itself.
-pub fn operands(statement: &Statement) -> &[Expr] {
-    match statement {
-        Statement::Assign { value, .. }
-        | Statement::Set { value, .. }
-        | Statement::If { condition: value, .. }
-        | Statement::Insert(value) => std::slice::from_ref(value),
-        Statement::Output { arguments, .. } => arguments,
-        Statement::Delete(_) | Statement::Update(_) => &[],
+        Reads::of(self).is_within(&bound)
     }
 }

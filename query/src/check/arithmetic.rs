@@ -1,0 +1,120 @@
+//! `+ - * / %` on numbers, dates and strings.
+
+use whilst_storage::model::{TimeUnit, Value};
+
+use super::Checked;
+use super::call::internal;
+use super::convert::to_double;
+use super::scope::Checker;
+use super::term::{self, Term, node};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::functions::Scalar;
+use crate::program::{Arithmetic, Expr, ExprKind, Type};
+use crate::syntax::ast;
+
+impl Checker<'_> {
+    pub fn negation(&mut self, operand: &ast::Expr, span: Span) -> Checked<Term> {
+        let operand = self.expr(operand)?;
+        if !operand.is_number() {
+            return Err(self.mismatch(&operand, &Type::Double));
+        }
+        Ok(negated(operand.expr, span).into())
+    }
+
+    pub fn chain(&mut self, first: &ast::Expr, rest: &[(Arithmetic, ast::Expr)]) -> Checked<Term> {
+        let mut result = self.expr(first)?;
+        for (operator, operand) in rest {
+            let span = Span { start: first.span.start, end: operand.span.end };
+            let operand = self.expr(operand)?;
+            result = self.arithmetic(*operator, result, operand, span)?;
+            // Joined strings stay flat, however many there are.
+            if *result.ty() != Type::String {
+                self.admit(&result.expr)?;
+            }
+        }
+        Ok(result)
+    }
+
+    pub fn arithmetic(&mut self, operator: Arithmetic, left: Term, right: Term, span: Span) -> Checked<Term> {
+        let is_text = |term: &Term| *term.ty() == Type::String && !term.is_null();
+        match (operator, left.ty(), right.ty()) {
+            _ if left.is_number() && right.is_number() => {
+                // A time in seconds with something added is still in seconds.
+                let unit = left.unit.filter(|_| matches!(operator, Arithmetic::Add | Arithmetic::Subtract));
+                Ok(Term { unit, ..calculation(operator, left.expr, right.expr, span).into() })
+            }
+            (Arithmetic::Add, ..) if is_text(&left) || is_text(&right) => Ok(join(left.expr, right.expr, span).into()),
+            (Arithmetic::Subtract, Type::Date, Type::Date) => {
+                Ok(internal("#between", vec![left.expr, right.expr], span).into())
+            }
+            (Arithmetic::Add, Type::Date, Type::Long | Type::Double) => Ok(shift(left.expr, millis(right), span)),
+            (Arithmetic::Add, Type::Long | Type::Double, Type::Date) => Ok(shift(right.expr, millis(left), span)),
+            (Arithmetic::Subtract, Type::Date, Type::Long | Type::Double) => {
+                Ok(shift(left.expr, negated(millis(right), span), span))
+            }
+            _ => {
+                let symbol = match operator {
+                    Arithmetic::Add => '+',
+                    Arithmetic::Subtract => '-',
+                    Arithmetic::Multiply => '*',
+                    Arithmetic::Divide => '/',
+                    Arithmetic::Remainder => '%',
+                };
+                let message = format!("`{symbol}` cannot combine {} with {}", self.show(&left), self.show(&right));
+                let error = Diagnostic::error(span, message);
+                Err(match (left.ty(), right.ty()) {
+                    (Type::Record(_), _) | (_, Type::Record(_)) => error.with_help("name a field, or `start( $e )`"),
+                    (Type::Date, _) | (_, Type::Date) => error.with_help("`.getTime()` gives a date's milliseconds"),
+                    _ => error,
+                })
+            }
+        }
+    }
+}
+
+/// Of two numbers.
+fn calculation(operator: Arithmetic, mut left: Expr, mut right: Expr, span: Span) -> Expr {
+    if left.ty != right.ty || operator == Arithmetic::Divide {
+        (left, right) = (to_double(left), to_double(right));
+    }
+    let ty = left.ty.clone();
+    node(ExprKind::Arithmetic(operator, Box::new(left), Box::new(right)), ty, span)
+}
+
+fn negated(number: Expr, span: Span) -> Expr {
+    match number.kind {
+        ExprKind::Literal(Value::Long(value)) if value != i64::MIN => term::long(-value, span),
+        _ => calculation(Arithmetic::Multiply, number, term::long(-1, span), span),
+    }
+}
+
+/// A number as a duration in milliseconds.
+fn millis(number: Term) -> Expr {
+    let (span, millisecond) = (number.span(), TimeUnit::Millis.nanos());
+    match number.unit.map_or(millisecond, TimeUnit::nanos) {
+        unit if unit > millisecond => {
+            calculation(Arithmetic::Multiply, number.expr, term::long(unit / millisecond, span), span)
+        }
+        unit if unit < millisecond => {
+            calculation(Arithmetic::Divide, number.expr, term::long(millisecond / unit, span), span)
+        }
+        _ => number.expr,
+    }
+}
+
+fn shift(date: Expr, millis: Expr, span: Span) -> Term {
+    internal("#shift", vec![date, millis], span).into()
+}
+
+fn join(left: Expr, right: Expr, span: Span) -> Expr {
+    let mut parts = match left.kind {
+        ExprKind::Call(Scalar::Join, parts) => parts,
+        _ => vec![left],
+    };
+    parts.push(right);
+    joined(parts, span)
+}
+
+pub fn joined(parts: Vec<Expr>, span: Span) -> Expr {
+    node(ExprKind::Call(Scalar::Join, parts), Type::String, span)
+}

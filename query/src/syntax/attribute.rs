@@ -1,0 +1,150 @@
+//! What stands between a rule's name and `when`: attributes, timers, `@once` and `@cooldown`.
+
+use super::ast::{Attribute, Expr, ExprKind, Name};
+use super::lexer::Kind;
+use super::{Parsed, Parser, unsupported};
+use crate::diagnostic::{Diagnostic, near_miss};
+
+const ATTRIBUTES: [&str; 6] = ["salience", "no-loop", "enabled", "dialect", "timer", "duration"];
+
+const ORDER_BY_SALIENCE: &str =
+    "every rule is always active: order rules with `salience`, or put them in separate files";
+const LIMIT_BY_TIME: &str = "test the event's time in a constraint, as in `start( this ) >= \"2026-01-01\"`";
+
+/// Attributes of Drools that have no meaning here, and what to do instead.
+const MISSING: [(&str, &str); 10] = [
+    ("agenda-group", ORDER_BY_SALIENCE),
+    ("ruleflow-group", ORDER_BY_SALIENCE),
+    ("auto-focus", ORDER_BY_SALIENCE),
+    ("activation-group", "make the rules exclude each other with constraints or `not`"),
+    ("lock-on-active", "use `no-loop`, or `@once`"),
+    ("date-effective", LIMIT_BY_TIME),
+    ("date-expires", LIMIT_BY_TIME),
+    ("calendars", "test the event's time with `dayOfWeek( … )` and `hour( … )`"),
+    ("refract", "use `no-loop`, or `@once`"),
+    ("extends", "repeat the other rule's conditions in this one"),
+];
+
+pub fn is_attribute(word: &str) -> bool {
+    ATTRIBUTES.contains(&word) || MISSING.iter().any(|(name, _)| *name == word)
+}
+
+impl Parser<'_> {
+    pub fn rule_annotation(&mut self) -> Parsed<Option<Attribute>> {
+        match self.peek(1) {
+            "once" => {
+                self.take(2);
+                Ok(Some(Attribute::Once(if self.eat("(") { self.list(")", Self::expr)? } else { Vec::new() })))
+            }
+            "cooldown" => {
+                self.take(2);
+                self.expect("(")?;
+                let length = self.duration()?;
+                if !self.at(")") {
+                    self.expect(",")?;
+                }
+                Ok(Some(Attribute::Cooldown(length, self.list(")", Self::expr)?)))
+            }
+            _ => {
+                let name = self.annotation()?.name;
+                let error = Diagnostic::error(name.span, format!("a rule has no annotation `@{}`", name.text));
+                if let Some(ours) = near_miss(&name.text, ["once", "cooldown"]) {
+                    return Err(error.with_help(format!("did you mean `@{ours}`?")));
+                }
+                if matches!(name.text.as_str(), "salience" | "timer" | "duration" | "enabled") {
+                    return Err(error.with_help(format!("write `{}` without the `@`", name.text)));
+                }
+                Ok(None)
+            }
+        }
+    }
+
+    pub fn attribute(&mut self) -> Parsed<Option<Attribute>> {
+        let (word, count) = self.hyphenated(0);
+        if !is_attribute(word) {
+            return Err(self.expected("`when` or an attribute").suggest(word, ATTRIBUTES.into_iter().chain(["when"])));
+        }
+        let span = self.take(count).span;
+        Ok(match word {
+            "salience" => Some(self.salience()?),
+            "no-loop" => Some(Attribute::NoLoop(self.switch()?)),
+            "enabled" => Some(Attribute::Enabled(self.switch()?)),
+            "dialect" => self.label("the name of a dialect").map(|_| None)?,
+            "timer" => Some(self.timer()?),
+            "duration" => {
+                let bracketed = self.eat("(");
+                let delay = self.duration()?;
+                if bracketed {
+                    self.expect(")")?;
+                }
+                Some(Attribute::Interval { delay, period: None })
+            }
+            "lock-on-active" | "auto-focus" if self.eat("false") => None,
+            _ => {
+                let help = MISSING.iter().find(|(name, _)| *name == word).map_or("", |(_, help)| help);
+                return Err(unsupported(span, &format!("`{word}`"), help));
+            }
+        })
+    }
+
+    fn salience(&mut self) -> Parsed<Attribute> {
+        match self.unary()? {
+            Expr { kind: ExprKind::Long(salience), .. } => Ok(Attribute::Salience(salience)),
+            other => Err(unsupported(other.span, "a `salience` that is computed", "give a whole number")),
+        }
+    }
+
+    /// An optional `true` or `false`.
+    fn switch(&mut self) -> Parsed<bool> {
+        if !matches!(self.peek(0), "(" | "true" | "false") {
+            return Ok(true);
+        }
+        match self.unary()? {
+            Expr { kind: ExprKind::Boolean(on), .. } => Ok(on),
+            other => Err(unsupported(other.span, "an attribute that is computed", "give `true` or `false`")),
+        }
+    }
+
+    fn timer(&mut self) -> Parsed<Attribute> {
+        self.expect("(")?;
+        let mut protocol = "int";
+        if self.peek(1) == ":" {
+            protocol = self.peek(0);
+            let span = self.take(2).span;
+            if !matches!(protocol, "int" | "cron") {
+                return Err(unsupported(span, &format!("`timer( {protocol}: … )`"), "use `int:` or `cron:`"));
+            }
+        }
+        let timer = if protocol == "cron" {
+            self.cron()?
+        } else {
+            let delay = self.duration()?;
+            self.eat(",");
+            let period = if self.at(")") || self.at(";") { None } else { Some(self.duration()?) };
+            Attribute::Interval { delay, period }
+        };
+        if self.at(";") {
+            let construct = "a timer with `start`, `end` or `repeat-limit`";
+            return Err(unsupported(self.here(), construct, "a timer runs for as long as its match holds"));
+        }
+        self.expect(")")?;
+        Ok(timer)
+    }
+
+    fn cron(&mut self) -> Parsed<Attribute> {
+        let schedule = if self.kind(0) == Kind::Text {
+            self.string("a cron expression")?
+        } else {
+            let start = self.here();
+            let ends = |parser: &Self, ahead| matches!(parser.kind(ahead), Kind::Text | Kind::End | Kind::Unclosed);
+            while !(matches!(self.peek(0), ")" | ";") || ends(self, 0) || (self.at(",") && ends(self, 1))) {
+                self.skip();
+            }
+            let span = self.since(start);
+            Name { text: self.source(span).to_owned(), span }
+        };
+        self.eat(",");
+        let zone = if self.kind(0) == Kind::Text { Some(self.string("a zone")?) } else { None };
+        Ok(Attribute::Cron { schedule, zone })
+    }
+}
