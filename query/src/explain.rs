@@ -5,7 +5,7 @@ use std::sync::Arc;
 use whilst_storage::model::Timestamp;
 
 use crate::analysis::{
-    Bound, Distances, Mode, Point, Setting, Strictness, TOP, TimeLimit, Timing, by_rule, lookbacks, warnings,
+    Bound, Distances, Mode, Point, Setting, Strictness, TOP, TimeLimit, Timing, by_rule, lookbacks, swept, warnings,
 };
 use crate::diagnostic::{Diagnostic, Span, in_source_order};
 use crate::plan::{Bounds, Plan, PlanOptions, in_firing_order};
@@ -42,7 +42,8 @@ pub struct PatternReport {
 pub fn analyse(program: &Program) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
     let (streams, queries) = (Setting::new(program, Mode::Stream, &[]), Setting::new(program, Mode::Query, &[]));
     let (of_rules, of_queries) = (streams.timings(in_firing_order(program))?, queries.timings(queries_of(program))?);
-    Ok(in_source_order(of_rules.iter().chain(&of_queries).flat_map(warnings).collect()))
+    let swept = swept(program);
+    Ok(in_source_order(of_rules.iter().chain(&of_queries).flat_map(|timing| warnings(timing, &swept)).collect()))
 }
 
 fn queries_of(program: &Program) -> impl Iterator<Item = &Rule> {

@@ -9,7 +9,7 @@ pub const CONDITIONS: usize = 256;
 pub const VARIABLES: usize = 1024;
 /// Ways through the `or`s of one group of conditions.
 pub const BRANCHES: usize = 256;
-/// Fields of a type, values of an enum, and the globals, windows and attributes of a file.
+/// Fields of a type, values of an enum, and the globals and windows of a file.
 pub const MEMBERS: usize = 4096;
 /// As written. A class such as `\pL` takes kilobytes before the compiled size can be told.
 pub const REGEX_TEXT_BYTES: usize = 64 << 10;
@@ -20,6 +20,8 @@ pub const SMALL_REGEX_BYTES: usize = 64 << 10;
 pub const LARGE_REGEXES: usize = 64;
 /// The `@extract`s of a file.
 pub const EXTRACTS: usize = 512;
+/// Their Unicode classes compile to more than a rule's do. One over `REGEX_BYTES` counts as large.
+pub const EXTRACT_BYTES: usize = 8 << 20;
 /// 290 years.
 pub const DURATION_NANOS: i64 = 105_922 * 86_400_000_000_000;
 pub const WINDOW_LENGTH: usize = 1 << 30;

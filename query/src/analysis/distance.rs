@@ -1,4 +1,9 @@
 //! Bounds on the time between the starts and ends of a branch's patterns, closed by Floyd–Warshall.
+//!
+//! `B( this after[1s,5s] $a )` says `start(b) − end(a) ≤ 5s` and `end(a) − start(b) ≤ −1s`. Each is an edge, a path adds
+//! them up, and the shortest path is the tightest bound. A cycle below zero is a contradiction.
+//!
+//! A level's matrix takes in the levels around it and never those inside, since what is negated need not exist.
 
 use std::ops::Add;
 

@@ -1,10 +1,12 @@
 //! What the actions of a rule file can do to each type.
 
+use std::collections::BTreeSet;
+
 use whilst_storage::model::{Arrives, Extent, TypeDef, Value};
 
 use super::distance::Bound;
 use crate::program::{
-    Branch, Expr, ExprKind, Program, RuleKind, Statement, Target, Touch, Type, TypeId, all_statements,
+    Branch, Condition, Expr, ExprKind, Program, RuleKind, Statement, Target, Touch, Type, TypeId, all_statements,
 };
 
 #[derive(Debug, Clone, Copy)]
@@ -42,6 +44,18 @@ pub fn effects_of(program: &Program) -> Vec<Effect> {
         }
     }
     effects
+}
+
+/// The types and streams of which some rule deletes every row, whatever it holds.
+pub fn swept(program: &Program) -> BTreeSet<(TypeId, &str)> {
+    let sweeps = |branch: &&Branch| {
+        matches!(branch.conditions[..], [Condition::Pattern(slot)] if branch.patterns[slot].constraints.is_empty() && branch.patterns[slot].windows.is_empty())
+            && branch.once.is_none()
+            && branch.cooldown.is_none()
+            && branch.action.iter().any(|statement| matches!(statement, Statement::Delete(_)))
+    };
+    let patterns = program.rules.iter().flat_map(|rule| &rule.branches).filter(sweeps).flat_map(|it| &it.patterns);
+    patterns.map(|pattern| (pattern.type_id, &*pattern.stream)).collect()
 }
 
 pub fn inserted_types(branch: &Branch) -> impl Iterator<Item = TypeId> {

@@ -1,4 +1,10 @@
 //! The time analysis: what a rule's temporal constraints say about when it can fire and what it can forget.
+//!
+//! Each branch is taken apart into an `outline`, with a `deadline` for each condition that waits. Its constraints close
+//! into bounds on each `distance` in time, and those give its `retention` and its `lookback`. All that one rule knows of
+//! the others is their `effects`.
+//!
+//! Invariant: a bound may be too long, which costs memory or reading, but never too short, which loses matches.
 
 mod deadline;
 mod distance;
@@ -11,7 +17,7 @@ mod warnings;
 
 pub(crate) use deadline::{Deadline, TimeLimit};
 pub(crate) use distance::{Bound, Distances, Point, Strictness};
-pub(crate) use effects::Effect;
+pub(crate) use effects::{Effect, swept};
 pub(crate) use lookback::lookbacks;
 pub(crate) use outline::{LevelId, Nested, NestedId, NestedKind, Outline, TOP};
 pub(crate) use retention::{Keep, Timing};

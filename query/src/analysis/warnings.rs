@@ -1,13 +1,16 @@
 //! Rules that are valid, but unlikely to do what their author meant.
 
+use std::collections::BTreeSet;
+
 use super::Mode;
 use super::distance::{Bound, Point};
 use super::outline::{Nested, NestedKind, TOP};
 use super::retention::Timing;
 use crate::diagnostic::Diagnostic;
-use crate::program::{Comparison, Expr, ExprKind, Part, Slot, as_read};
+use crate::program::{Comparison, Expr, ExprKind, Part, Slot, TypeId, as_read};
 
-pub fn warnings(timing: &Timing<'_>) -> Vec<Diagnostic> {
+/// `swept` is what [`swept`](super::swept) gives.
+pub fn warnings(timing: &Timing<'_>, swept: &BTreeSet<(TypeId, &str)>) -> Vec<Diagnostic> {
     let outline = &timing.outline;
     if timing.distances[TOP].is_contradictory() {
         let message = format!("\"{}\" can never match: its time constraints contradict each other", outline.rule.name);
@@ -25,7 +28,7 @@ pub fn warnings(timing: &Timing<'_>) -> Vec<Diagnostic> {
         }
     }
     if outline.setting.mode == Mode::Stream {
-        found.extend((0..outline.places.len()).filter_map(|slot| unbounded_state(timing, slot)));
+        found.extend((0..outline.places.len()).filter_map(|slot| unbounded_state(timing, slot, swept)));
     }
     found
 }
@@ -41,16 +44,21 @@ fn empty_condition(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Diagnosti
     })
 }
 
-fn unbounded_state(timing: &Timing<'_>, slot: Slot) -> Option<Diagnostic> {
+fn unbounded_state(timing: &Timing<'_>, slot: Slot, swept: &BTreeSet<(TypeId, &str)>) -> Option<Diagnostic> {
     let outline = &timing.outline;
     let pattern = &outline.branch.patterns[slot];
-    let counted = pattern.has_length_window();
-    if !outline.is_event(slot) || counted || timing.is_held(slot) || outline.effect(slot).deleted {
+    let effect = outline.effect(slot);
+    // What rules both insert and delete is their own state. Of logged events, a `delete` that has conditions misses some.
+    let is_cleared = effect.deleted && (effect.inserted || swept.contains(&(pattern.type_id, &pattern.stream)));
+    if !outline.is_event(slot) || pattern.has_length_window() || timing.is_held(slot) || is_cleared {
         return None;
     }
     let (keep, name) = (timing.keep(slot), &outline.def(slot).name);
     let tally = outline.around(outline.places[slot].level).find_map(|nested| nested.tally.as_ref());
     let message = match tally {
+        _ if keep.is_unbounded() && effect.deleted => {
+            format!("state without a bound: every `{name}` that no action deletes is kept")
+        }
         _ if keep.is_unbounded() => format!("state without a bound: every `{name}` is kept, because {}", keep.because),
         Some(keys)
             if !keys.is_empty()

@@ -3,22 +3,21 @@
 use whilst_storage::model::{Arrives, Extent, Field, FieldType, Role, TypeDef};
 
 use super::Checked;
+use super::scope::{Findings, wrong_regex};
 use crate::diagnostic::{Diagnostic, near_miss};
-use crate::functions::{compile_regex, parse_zone};
-use crate::syntax::ast::{Annotation, Name};
+use crate::functions::{compile_extract, parse_zone};
+use crate::syntax::ast::{Annotation, Argument, Name};
 use crate::syntax::{UNITS, parse_duration, unsupported};
 
 const OF_TYPES: [&str; 7] = ["role", "timestamp", "duration", "end", "arrives", "longest", "expires"];
 const OF_FIELDS: [&str; 9] = ["key", "text", "unit", "source", "format", "zone", "null", "extract", "compute"];
+/// These are about a field's text, which a computed field does not have.
+const OF_TEXT: [&str; 5] = ["source", "format", "zone", "null", "extract"];
 /// Drools has these, and they ask for nothing that is not so already.
 const HARMLESS: [&str; 4] = ["propertyreactive", "propertychangesupport", "typesafe", "serialversionuid"];
 
 /// Gives `@expires`, which belongs to the rule file and not to the type.
-pub fn annotate_type(
-    def: &mut TypeDef,
-    annotations: &[&Annotation],
-    warnings: &mut Vec<Diagnostic>,
-) -> Checked<Option<i64>> {
+pub fn annotate_type(def: &mut TypeDef, annotations: &[&Annotation], findings: &mut Findings) -> Checked<Option<i64>> {
     let mut expires = None;
     let mut seen: Vec<(String, &Annotation)> = Vec::new();
     for &annotation in annotations {
@@ -36,20 +35,12 @@ pub fn annotate_type(
                     annotation,
                     &word,
                     (&OF_FIELDS, "put it after the type of the field that it is about"),
-                    warnings,
+                    findings,
                 )?;
                 continue;
             }
         }
-        let is_extent = |word: &str| matches!(word, "duration" | "end");
-        match seen.iter().find(|(other, _)| *other == word || (is_extent(other) && is_extent(&word))) {
-            Some((other, earlier)) if *other != word || !values(earlier).eq(values(annotation)) => {
-                return Err(Diagnostic::error(annotation.span, format!("{} already has `@{other}`", def.name))
-                    .with_help("keep one of the two"));
-            }
-            Some(_) => {}
-            None => seen.push((word, annotation)),
-        }
+        admit(&mut seen, word, annotation, &def.name, |one, other| (one, other) == ("duration", "end"))?;
     }
     match seen.iter().find(|(word, _)| !def.is_event() && !matches!(word.as_str(), "role" | "timestamp")) {
         Some((word, annotation)) => {
@@ -60,11 +51,12 @@ pub fn annotate_type(
     }
 }
 
-pub fn annotate_field(field: &mut Field, annotations: &[Annotation], warnings: &mut Vec<Diagnostic>) -> Checked<()> {
+pub fn annotate_field(field: &mut Field, annotations: &[Annotation], findings: &mut Findings) -> Checked<()> {
     let item = if let FieldType::List(item) = &field.ty { item } else { &field.ty };
     let is_time = matches!(item, FieldType::Date | FieldType::Long | FieldType::Double);
     let (is_text, is_date) = (field.ty == FieldType::String, *item == FieldType::Date);
     let reading = &mut field.reading;
+    let mut seen: Vec<(String, &Annotation)> = Vec::new();
     for annotation in annotations {
         let word = annotation.name.text.to_ascii_lowercase();
         let misplaced = |what: &str| {
@@ -76,6 +68,10 @@ pub fn annotate_field(field: &mut Field, annotations: &[Annotation], warnings: &
             "text" if !is_text => return misplaced("a String"),
             "unit" if !is_time => return misplaced("a number or a Date"),
             "format" | "zone" if !is_date => return misplaced("a Date"),
+            "key" | "text" if !annotation.arguments.is_empty() => {
+                return Err(Diagnostic::error(annotation.span, format!("`@{word}` takes no value"))
+                    .with_help(format!("write `@{word}`, or leave it out")));
+            }
             "key" => field.key = true,
             "text" => field.text = true,
             "unit" => field.unit = Some(choice(annotation, UNITS)?),
@@ -87,10 +83,34 @@ pub fn annotate_field(field: &mut Field, annotations: &[Annotation], warnings: &
                 zone_named(zone)?;
                 reading.zone = Some(zone.text.clone());
             }
-            "extract" => reading.extract = Some(extraction(only(annotation)?)?),
+            "extract" => reading.extract = Some(extraction(only(annotation)?, findings)?),
             "compute" => reading.compute = Some(only(annotation)?.text.clone()),
-            _ => stray(annotation, &word, (&OF_TYPES, "put it before the first field"), warnings)?,
+            _ => {
+                stray(annotation, &word, (&OF_TYPES, "put it before the first field"), findings)?;
+                continue;
+            }
         }
+        let rules_out = |one: &str, other: &str| one == "compute" && OF_TEXT.contains(&other);
+        admit(&mut seen, word, annotation, &field.name, rules_out)?;
+    }
+    Ok(())
+}
+
+/// Refuses an annotation that would undo an earlier one. The same one may come again, as may any `@null`.
+fn admit<'a>(
+    seen: &mut Vec<(String, &'a Annotation)>,
+    word: String,
+    annotation: &'a Annotation,
+    owner: &str,
+    rules_out: impl Fn(&str, &str) -> bool,
+) -> Checked<()> {
+    match seen.iter().find(|(other, _)| *other == word || rules_out(other, &word) || rules_out(&word, other)) {
+        Some((other, earlier)) if *other != word || (word != "null" && !values(earlier).eq(values(annotation))) => {
+            return Err(Diagnostic::error(annotation.span, format!("{owner} already has `@{other}`"))
+                .with_help("keep one of the two"));
+        }
+        Some(_) => {}
+        None => seen.push((word, annotation)),
     }
     Ok(())
 }
@@ -107,7 +127,7 @@ fn stray(
     annotation: &Annotation,
     word: &str,
     (elsewhere, help): (&[&str], &str),
-    warnings: &mut Vec<Diagnostic>,
+    findings: &mut Findings,
 ) -> Checked<()> {
     let (span, written) = (annotation.span, &annotation.name.text);
     if elsewhere.contains(&word) {
@@ -125,7 +145,7 @@ fn stray(
         return Err(Diagnostic::error(span, format!("there is no annotation `@{written}`"))
             .with_help(format!("did you mean `@{ours}`?")));
     }
-    warnings.push(Diagnostic::warning(span, format!("`@{written}` has no effect")).with_help("remove it"));
+    findings.warnings.push(annotation.has_no_effect());
     Ok(())
 }
 
@@ -133,9 +153,20 @@ fn values(annotation: &Annotation) -> impl Iterator<Item = &String> {
     annotation.arguments.iter().map(|argument| &argument.value.text)
 }
 
+/// Java calls the one argument of an annotation `value`. No other name means anything.
+fn unnamed<'a>(annotation: &Annotation, argument: &'a Argument) -> Checked<&'a Name> {
+    match argument.key.as_deref() {
+        None | Some("value") => Ok(&argument.value),
+        Some(key) => {
+            Err(Diagnostic::error(annotation.span, format!("`@{}` has no option `{key}`", annotation.name.text))
+                .with_help(format!("leave out `{key} =`")))
+        }
+    }
+}
+
 fn only(annotation: &Annotation) -> Checked<&Name> {
     match annotation.arguments.as_slice() {
-        [argument] if argument.key.as_deref().is_none_or(|key| key == "value") => Ok(&argument.value),
+        [argument] => unnamed(annotation, argument),
         _ => Err(Diagnostic::error(annotation.span, format!("`@{}` takes one value", annotation.name.text))),
     }
 }
@@ -144,7 +175,7 @@ fn several(annotation: &Annotation) -> Checked<Vec<String>> {
     if annotation.arguments.is_empty() {
         return Err(Diagnostic::error(annotation.span, format!("`@{}` needs a value", annotation.name.text)));
     }
-    Ok(values(annotation).cloned().collect())
+    annotation.arguments.iter().map(|argument| Ok(unnamed(annotation, argument)?.text.clone())).collect()
 }
 
 /// Java spells `event` as `Role.Type.EVENT`.
@@ -190,7 +221,7 @@ fn expiry(annotation: &Annotation) -> Checked<i64> {
         return Err(unsupported(soft.value.span, &format!("`policy = {}`", soft.value.text), help));
     }
     match lengths.as_slice() {
-        [argument] => length(&argument.value),
+        [argument] => length(unnamed(annotation, argument)?),
         _ => Err(Diagnostic::error(annotation.span, "`@expires` takes one duration, as in `@expires( 1h )`")),
     }
 }
@@ -203,11 +234,12 @@ fn date_format(format: &Name) -> Checked<String> {
     Ok(format.text.clone())
 }
 
-fn extraction(pattern: &Name) -> Checked<String> {
-    match compile_regex(&pattern.text) {
-        Ok(regex) if regex.captures_len() > 1 => Ok(pattern.text.clone()),
-        Ok(_) => Err(Diagnostic::error(pattern.span, "this regular expression captures nothing")
-            .with_help("put brackets around the part to keep, as in \"user=(\\\\w+)\"")),
-        Err(reason) => Err(Diagnostic::error(pattern.span, format!("this regular expression is wrong: {reason}"))),
+fn extraction(pattern: &Name, findings: &mut Findings) -> Checked<String> {
+    let (regex, is_large) = compile_extract(&pattern.text).map_err(|reason| wrong_regex(pattern.span, &reason))?;
+    findings.count_regex(is_large, pattern.span)?;
+    if regex.captures_len() == 1 {
+        return Err(Diagnostic::error(pattern.span, "this regular expression captures nothing")
+            .with_help("put brackets around the part to keep, as in \"user=(\\\\w+)\""));
     }
+    Ok(pattern.text.clone())
 }

@@ -11,18 +11,6 @@ use crate::syntax::ast::{Attribute, Duration, Name};
 
 /// Gives whether the rule is enabled. Its own attributes override the file's.
 pub fn apply_attributes(rule: &mut Rule, of_file: &[Attribute], own: &[Attribute]) -> Checked<bool> {
-    let count = |is_it: fn(&Attribute) -> bool| own.iter().filter(|attribute| is_it(attribute)).count();
-    for (count, what) in [
-        (count(|a| matches!(a, Attribute::Interval { .. } | Attribute::Cron { .. })), "timer"),
-        (count(|a| matches!(a, Attribute::Once(_))), "`@once`"),
-        (count(|a| matches!(a, Attribute::Cooldown(..))), "`@cooldown`"),
-    ] {
-        if count > 1 {
-            return Err(
-                Diagnostic::error(rule.span, format!("this rule has more than one {what}")).with_help("keep one")
-            );
-        }
-    }
     let mut enabled = true;
     for attribute in of_file.iter().chain(own) {
         match attribute {

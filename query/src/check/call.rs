@@ -67,7 +67,7 @@ impl Checker<'_> {
             let arguments = self.exprs(&call.arguments)?;
             return self.function(&call.name, arguments, span);
         };
-        if let (Some(rule), "getName") = (self.rule.filter(|_| is_rule_itself(receiver)), call.name.text.as_str()) {
+        if let Some(rule) = self.rule.filter(|_| is_bare(call, "getName") && is_rule_itself(receiver)) {
             return Ok(term::text(&rule.name.text, span).into());
         }
         if let Some(class) = self.class(receiver) {
@@ -221,7 +221,8 @@ impl Checker<'_> {
             ("System", word @ ("currentTimeMillis" | "nanoTime"), _) => {
                 return Err(unsupported(span, &format!("`System.{word}`"), ONLY_EVENT_TIME));
             }
-            ("String", "valueOf", Some(_)) | (_, "toString", Some(_)) => {
+            ("String", "valueOf", Some(_))
+            | ("Long" | "Integer" | "Double" | "Float" | "Boolean" | "Arrays", "toString", Some(_)) => {
                 return Ok(joined(vec![arguments.swap_remove(0).expr], span).into());
             }
             ("Long" | "Integer", "valueOf", Some(Type::Long)) => return Ok(arguments.swap_remove(0)),
@@ -274,7 +275,7 @@ impl Checker<'_> {
         Err(if wanted.is_empty() { error } else { error.with_help(format!("it takes {}", wanted.join(" or "))) })
     }
 
-    /// `String.format` with `%s`, `%d`, `%f`, `%.2f`, `%n` and `%%`.
+    /// `String.format` with `%s`, `%b`, `%d`, `%f`, `%.2f`, `%n` and `%%`.
     pub fn format(&mut self, arguments: Vec<Term>, span: Span) -> Checked<Expr> {
         let mut arguments = arguments.into_iter();
         let format = arguments.next();
@@ -293,7 +294,8 @@ impl Checker<'_> {
             parts.push(match (specifier, places) {
                 ("%", _) => term::text("%", span),
                 ("n", _) => term::text("\n", span),
-                ("s" | "b", _) => next()?.expr,
+                ("s", _) => next()?.expr,
+                ("b", _) => self.coerce(next()?, &Type::Boolean)?,
                 ("d", _) => to_long(self.coerce(next()?, &Type::Long)?),
                 ("f", _) | (_, Some(_)) => {
                     let places = term::long(places.unwrap_or(6).into(), span);
@@ -303,15 +305,22 @@ impl Checker<'_> {
             });
             rest = after;
         }
+        if let Some(surplus) = arguments.next() {
+            self.warn(surplus.span(), "the format has no place for this value", "add `%s` for it, or remove it");
+        }
         parts.push(term::text(rest, span));
         Ok(joined(parts, span))
     }
 }
 
+fn is_bare(call: &Call, name: &str) -> bool {
+    call.name.text == name && call.arguments.is_empty()
+}
+
 /// `drools.getRule()`.
 fn is_rule_itself(written: &ast::Expr) -> bool {
     let Written::Call(call) = &written.kind else { return false };
-    call.name.text == "getRule" && call.receiver.as_ref().is_some_and(is_context)
+    is_bare(call, "getRule") && call.receiver.as_ref().is_some_and(is_context)
 }
 
 /// The handle that Drools gives every action.

@@ -7,6 +7,7 @@ use whilst_storage::model::{EnumDef, FieldType, TypeDef, Value};
 
 use super::Checked;
 use super::aggregate::FUNCTIONS;
+use super::scope::Findings;
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::program::{Type, TypeId, TypeView};
@@ -46,11 +47,7 @@ impl TypeEntry {
 const SIMPLE_TYPES: [&str; 8] = ["String", "long", "int", "double", "float", "boolean", "Date", "List"];
 
 impl<'a> Catalog<'a> {
-    pub fn new(
-        file: &'a ast::File,
-        stored: &[Arc<TypeDef>],
-        warnings: &mut Vec<Diagnostic>,
-    ) -> Result<Self, Vec<Diagnostic>> {
+    pub fn new(file: &'a ast::File, stored: &[Arc<TypeDef>], findings: &mut Findings) -> Result<Self, Vec<Diagnostic>> {
         let mut catalog =
             Catalog { file, types: Vec::new(), enums: Vec::new(), type_ids: HashMap::new(), enum_ids: HashMap::new() };
         let mut errors: Vec<_> =
@@ -65,7 +62,7 @@ impl<'a> Catalog<'a> {
         file.types.iter().for_each(|block| blocks.entry(&block.name.text).or_default().push(block));
         for name in file.types.iter().map(|block| &block.name.text) {
             let Some(blocks) = blocks.remove(name.as_str()) else { continue };
-            match (catalog.declare_type(&blocks, warnings), catalog.type_id(name)) {
+            match (catalog.declare_type(&blocks, findings), catalog.type_id(name)) {
                 (Ok(entry), Some(id)) => catalog.types[id] = entry,
                 (Ok(entry), None) => {
                     catalog.type_ids.insert(name.clone(), catalog.types.len());
@@ -160,7 +157,14 @@ impl<'a> Catalog<'a> {
             };
         }
         let enumeration = || self.enum_id(&name.text).map(|id| FieldType::Enum(EnumDef::clone(&self.enums[id])));
-        simple_type(&name.text).or_else(enumeration).ok_or_else(|| self.not_a_field_type(name))
+        let found = simple_type(&name.text).or_else(enumeration).ok_or_else(|| self.not_a_field_type(name))?;
+        match &ty.item {
+            Some(item) => {
+                Err(Diagnostic::error(item.name.span, format!("`{}` is not a list, so it has no items", name.text))
+                    .with_help("remove the `<…>`"))
+            }
+            None => Ok(found),
+        }
     }
 
     fn not_a_field_type(&self, name: &Name) -> Diagnostic {

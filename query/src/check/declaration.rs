@@ -6,19 +6,20 @@ use whilst_storage::model::{Arrives, Extent, Field, FieldType, Role, TypeDef, Va
 
 use super::Checked;
 use super::annotation::{annotate_field, annotate_type};
-use super::catalog::{Catalog, TypeEntry, repeated, simple_type};
+use super::catalog::{Catalog, EnumId, TypeEntry, is_list, repeated, simple_type};
 use super::convert::literal_as;
+use super::scope::Findings;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
 use crate::program::TypeView;
-use crate::syntax::ast::{ExprKind, FieldDeclaration, TypeDeclaration};
+use crate::syntax::ast::{Expr, ExprKind, FieldDeclaration, Name, TypeDeclaration};
 use crate::syntax::unsupported;
 
 const STORE_OWNS: &str = "the store owns this type: declare it as it is stored, or leave this part out";
 
 impl Catalog<'_> {
     /// The blocks all have one name, and there is at least one.
-    pub fn declare_type(&self, blocks: &[&TypeDeclaration], warnings: &mut Vec<Diagnostic>) -> Checked<TypeEntry> {
+    pub fn declare_type(&self, blocks: &[&TypeDeclaration], findings: &mut Findings) -> Checked<TypeEntry> {
         let name = &blocks[0].name;
         if self.enum_id(&name.text).is_some() || simple_type(&name.text).is_some() {
             return Err(Diagnostic::error(name.span, format!("there is already a type named `{}`", name.text)));
@@ -34,10 +35,10 @@ impl Catalog<'_> {
         let mut def = stored.cloned().unwrap_or_else(|| empty_type(&name.text));
         let mut order = Vec::new();
         for declared in &fields {
-            order.push(self.declare_field(declared, &mut def, stored, warnings)?);
+            order.push(self.declare_field(declared, &mut def, stored, findings)?);
         }
         let annotations: Vec<_> = blocks.iter().flat_map(|block| &block.annotations).collect();
-        let expires = annotate_type(&mut def, &annotations, warnings)?;
+        let expires = annotate_type(&mut def, &annotations, findings)?;
         let key = fields.iter().zip(&order).find(|(_, index)| def.fields[**index].key);
         if let Some((key, _)) = key.filter(|_| def.is_event()) {
             return Err(Diagnostic::error(key.name.span, "an event type has no `@key`: only facts replace each other")
@@ -65,7 +66,7 @@ impl Catalog<'_> {
         declared: &FieldDeclaration,
         def: &mut TypeDef,
         stored: Option<&TypeDef>,
-        warnings: &mut Vec<Diagnostic>,
+        findings: &mut Findings,
     ) -> Checked<usize> {
         let name = &declared.name;
         if name.text.starts_with('$') || matches!(name.text.as_str(), "this" | "null" | "true" | "false") {
@@ -73,7 +74,7 @@ impl Catalog<'_> {
                 .with_help(format!("give it another name, and read the column with `@source( \"{}\" )`", name.text)));
         }
         let mut field = Field::new(&name.text, self.field_type(&declared.ty)?);
-        annotate_field(&mut field, &declared.annotations, warnings)?;
+        annotate_field(&mut field, &declared.annotations, findings)?;
         let Some((stored, index)) = stored.and_then(|stored| Some((stored, stored.field_index(&name.text)?))) else {
             def.fields.push(field);
             return Ok(def.fields.len() - 1);
@@ -106,8 +107,11 @@ impl Catalog<'_> {
             ExprKind::Long(value) => Value::Long(*value),
             ExprKind::Double(value) => Value::Double(*value),
             ExprKind::Text(text) => Value::String(text.as_str().into()),
-            ExprKind::Member(_, value) if enumeration.is_some() => Value::String(value.text.as_str().into()),
-            ExprKind::New(_, items) | ExprKind::List(items) if items.is_empty() => Value::List(Vec::new()),
+            ExprKind::Member(owner, value) if enumeration.is_some() && self.enum_named(owner) == enumeration => {
+                Value::String(value.text.as_str().into())
+            }
+            ExprKind::New(ty, items) if is_list(&ty.text) && items.is_empty() => Value::List(Vec::new()),
+            ExprKind::List(items) if items.is_empty() => Value::List(Vec::new()),
             _ => return Err(unsupported(initial.span, "a default that is computed", "give a plain value")),
         };
         if let (Some(id), Value::String(name)) = (enumeration, &value) {
@@ -115,6 +119,14 @@ impl Catalog<'_> {
         }
         literal_as(&value, &ty)
             .ok_or_else(|| Diagnostic::error(initial.span, format!("this is not a value of type {}", self.show(&ty))))
+    }
+
+    /// With or without its package.
+    fn enum_named(&self, written: &Expr) -> Option<EnumId> {
+        match &written.kind {
+            ExprKind::Name(name) | ExprKind::Member(_, Name { text: name, .. }) => self.enum_id(name),
+            _ => None,
+        }
     }
 }
 

@@ -72,7 +72,8 @@ fn check(
         return Err(errors);
     }
     let mut findings = Findings::new(text.len());
-    let catalog = match Catalog::new(file, &environment.stored, &mut findings.warnings) {
+    findings.warnings.clone_from(&file.warnings);
+    let catalog = match Catalog::new(file, &environment.stored, &mut findings) {
         Ok(catalog) => catalog,
         Err(more) => return Err(first_few([errors, more].concat())),
     };

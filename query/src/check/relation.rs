@@ -8,11 +8,10 @@ use whilst_storage::model::Value;
 use super::Checked;
 use super::call::internal;
 use super::convert::{holds_records, to_double, to_long};
-use super::scope::{Checker, Findings};
+use super::scope::{Checker, wrong_regex};
 use super::term::{self, Term, comparison, node, test};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::functions::{compile_whole_match, is_small};
-use crate::limits;
 use crate::program::{Comparison, Expr, ExprKind, Part, Type};
 use crate::search::Search;
 use crate::syntax::ast::{self, ExprKind as Written, Operator, Relation, Temporal};
@@ -215,19 +214,12 @@ impl Checker<'_> {
 
     /// A pattern for a whole text. Each is compiled once, and a file may have only so many.
     pub fn regex(&mut self, written: &str, span: Span) -> Checked<Regex> {
-        let Findings { regexes, large_regexes, .. } = &mut *self.findings;
-        if let Some(regex) = regexes.get(written) {
+        if let Some(regex) = self.findings.regexes.get(written) {
             return Ok(regex.clone());
         }
-        let regex = compile_whole_match(written)
-            .map_err(|reason| Diagnostic::error(span, format!("this regular expression is wrong: {reason}")))?;
-        *large_regexes += usize::from(!is_small(&regex));
-        if regexes.len() >= limits::REGEXES || *large_regexes > limits::LARGE_REGEXES {
-            let (all, large) = (limits::REGEXES, limits::LARGE_REGEXES);
-            let message = format!("a file has at most {all} regular expressions, {large} of them large");
-            return Err(Diagnostic::error(span, message).with_help("split it into several files"));
-        }
-        regexes.insert(written.to_owned(), regex.clone());
+        let regex = compile_whole_match(written).map_err(|reason| wrong_regex(span, &reason))?;
+        self.findings.count_regex(!is_small(&regex), span)?;
+        self.findings.regexes.insert(written.to_owned(), regex.clone());
         Ok(regex)
     }
 }

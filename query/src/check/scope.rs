@@ -18,7 +18,7 @@ pub struct Findings {
     pub parameters: Vec<Parameter>,
     pub warnings: Vec<Diagnostic>,
     pub regexes: HashMap<String, Regex>,
-    pub large_regexes: usize,
+    large_regexes: usize,
     /// What is left of [`limits::work`].
     pub work: usize,
 }
@@ -32,6 +32,17 @@ impl Findings {
             large_regexes: 0,
             work: limits::work(text_bytes),
         }
+    }
+
+    /// A file may have only so many regular expressions.
+    pub fn count_regex(&mut self, is_large: bool, span: Span) -> Checked<()> {
+        self.large_regexes += usize::from(is_large);
+        let (all, large) = (limits::REGEXES, limits::LARGE_REGEXES);
+        if self.regexes.len() >= all || self.large_regexes > large {
+            let message = format!("a file has at most {all} regular expressions, {large} of them large");
+            return Err(Diagnostic::error(span, message).with_help("split it into several files"));
+        }
+        Ok(())
     }
 }
 
@@ -248,4 +259,8 @@ pub fn plain(name: &str) -> &str {
 pub fn too_many(span: Span, limit: usize, what: &str) -> Diagnostic {
     Diagnostic::error(span, format!("a rule has at most {limit} {what}"))
         .with_help("split it, and pass what one part finds to the next with `insert`")
+}
+
+pub fn wrong_regex(span: Span, reason: &str) -> Diagnostic {
+    Diagnostic::error(span, format!("this regular expression is wrong: {reason}"))
 }

@@ -1,4 +1,13 @@
 //! The flow of time: instants open, take their events, and close. One heap of alarms says which instants have work.
+//!
+//! ```text
+//! opening    members leave their time windows, batches end
+//! entering   each event in turn, with the firings that it makes
+//! closing    deadlines and timers, then what expires
+//! ```
+//!
+//! Invariant: whatever waits for a time has an alarm set for then or earlier. Alarms follow from the rest of the state,
+//! so no checkpoint holds them.
 
 use std::cmp::Reverse;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};

@@ -1,4 +1,9 @@
 //! Nested conditions whose members are counted by key as they come and go.
+//!
+//! In `Customer( $n : name )  not Order( customer == $n )` the tally holds the number of orders for each customer. When
+//! a count changes, the matches that read its key are reported just before and just after, as for a row.
+//!
+//! Invariant: no tally changes during a search. What a search finds for one waits in [`Counts`] until it is over.
 
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;

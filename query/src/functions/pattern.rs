@@ -1,4 +1,4 @@
-//! Regular expressions in Java's spelling.
+//! Regular expressions: in Java's spelling for rules, and in the `regex` crate's for `@extract`.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -8,18 +8,31 @@ use regex::{Regex, RegexBuilder};
 use crate::limits;
 
 /// Finds the pattern anywhere in a text. The error says what is wrong with it.
-pub fn compile_regex(pattern: &str) -> Result<Regex, String> {
+fn compile_regex(pattern: &str) -> Result<Regex, String> {
+    check_length(pattern)?;
+    build(&translate(pattern), limits::REGEX_BYTES)
+}
+
+/// Gives whether it is large too. A reader of files runs the pattern as it is written, so that `\w+` does not cut a name
+/// short at its first accent.
+pub(crate) fn compile_extract(pattern: &str) -> Result<(Regex, bool), String> {
+    check_length(pattern)?;
+    let small = build(pattern, limits::REGEX_BYTES).map(|regex| (regex, false));
+    small.or_else(|_| build(pattern, limits::EXTRACT_BYTES).map(|regex| (regex, true)))
+}
+
+fn check_length(pattern: &str) -> Result<(), String> {
     if pattern.len() > limits::REGEX_TEXT_BYTES {
         return Err(format!("it is longer than {} KiB", limits::REGEX_TEXT_BYTES >> 10));
     }
-    build(&translate(pattern))
+    Ok(())
 }
 
 /// Matches only a whole text.
 pub(crate) fn compile_whole_match(pattern: &str) -> Result<Regex, String> {
     // On its own first, or `a)(b` would pass.
     let alone = compile_regex(pattern)?;
-    build(&format!(r"\A(?:{})\z", alone.as_str()))
+    build(&format!(r"\A(?:{})\z", alone.as_str()), limits::REGEX_BYTES)
 }
 
 /// Whether a compiled pattern takes little memory.
@@ -27,8 +40,8 @@ pub(crate) fn is_small(regex: &Regex) -> bool {
     RegexBuilder::new(regex.as_str()).crlf(true).size_limit(limits::SMALL_REGEX_BYTES).build().is_ok()
 }
 
-fn build(pattern: &str) -> Result<Regex, String> {
-    RegexBuilder::new(pattern).crlf(true).size_limit(limits::REGEX_BYTES).build().map_err(|error| match error {
+fn build(pattern: &str, bytes: usize) -> Result<Regex, String> {
+    RegexBuilder::new(pattern).crlf(true).size_limit(bytes).build().map_err(|error| match error {
         regex::Error::CompiledTooBig(_) => "it is too large".to_owned(),
         other => other.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned(),
     })

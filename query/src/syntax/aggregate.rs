@@ -64,7 +64,7 @@ impl Parser<'_> {
     fn fold(&mut self) -> Parsed<Summary> {
         let init = self.fold_part("init")?;
         let step = self.fold_part("action")?;
-        if self.eat("reverse") {
+        if self.peek(1) == "(" && self.eat("reverse") {
             self.skip_brackets()?;
             self.eat(",");
         }

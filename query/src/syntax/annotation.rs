@@ -3,6 +3,16 @@
 use super::ast::{Annotation, Argument, Name};
 use super::lexer::Kind;
 use super::{Parsed, Parser};
+use crate::diagnostic::Diagnostic;
+
+/// The annotations that a rule can have.
+pub const OF_RULES: [&str; 2] = ["once", "cooldown"];
+
+impl Annotation {
+    pub fn has_no_effect(&self) -> Diagnostic {
+        Diagnostic::warning(self.span, format!("`@{}` has no effect", self.name.text)).with_help("remove it")
+    }
+}
 
 impl Parser<'_> {
     pub fn annotations(&mut self) -> Parsed<Vec<Annotation>> {
@@ -11,6 +21,19 @@ impl Parser<'_> {
             annotations.push(self.annotation()?);
         }
         Ok(annotations)
+    }
+
+    /// The annotations of something that takes none of ours: a query, a window, a stream or an enum.
+    pub fn metadata(&mut self) -> Parsed<()> {
+        for annotation in self.annotations()? {
+            let word = &annotation.name.text;
+            if OF_RULES.iter().any(|ours| ours.eq_ignore_ascii_case(word)) {
+                return Err(Diagnostic::error(annotation.span, format!("`@{word}` cannot stand here"))
+                    .with_help("only a rule has it, between its name and `when`"));
+            }
+            self.warnings.push(annotation.has_no_effect());
+        }
+        Ok(())
     }
 
     pub fn annotation(&mut self) -> Parsed<Annotation> {
@@ -38,6 +61,9 @@ impl Parser<'_> {
         }
         if self.kind(0) == Kind::Text && matches!(self.peek(1), "," | ")") {
             return Ok(Argument { key, value: self.string("a string")? });
+        }
+        if matches!(self.peek(0), "," | ")") {
+            return Err(self.expected("a value"));
         }
         let start = self.here();
         while !matches!(self.peek(0), "," | ")") {

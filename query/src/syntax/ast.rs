@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::diagnostic::Span;
+use crate::diagnostic::{Diagnostic, Span};
 
 #[derive(Debug, Clone)]
 pub struct Name {
@@ -26,6 +26,7 @@ pub struct File {
     /// Defaults for every rule.
     pub attributes: Vec<Attribute>,
     pub rules: Vec<Rule>,
+    pub warnings: Vec<Diagnostic>,
     /// Whether a declaration could not be read, so that checking the rules would only give false errors.
     pub incomplete: bool,
 }

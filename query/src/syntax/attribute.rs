@@ -1,5 +1,6 @@
 //! What stands between a rule's name and `when`: attributes, timers, `@once` and `@cooldown`.
 
+use super::annotation::OF_RULES;
 use super::ast::{Attribute, Expr, ExprKind, Name};
 use super::lexer::Kind;
 use super::{Parsed, Parser, unsupported};
@@ -30,7 +31,21 @@ pub fn is_attribute(word: &str) -> bool {
 }
 
 impl Parser<'_> {
-    pub fn rule_annotation(&mut self) -> Parsed<Option<Attribute>> {
+    /// Reads an attribute or an annotation. One that came twice would silently replace the first.
+    pub fn add_attribute(&mut self, attributes: &mut Vec<Attribute>, owner: &str) -> Parsed<()> {
+        let start = self.here();
+        let Some(attribute) = (if self.at("@") { self.rule_annotation()? } else { self.attribute()? }) else {
+            return Ok(());
+        };
+        if attributes.iter().any(|other| kind(other) == kind(&attribute)) {
+            let message = format!("{owner} has more than one {}", kind(&attribute));
+            return Err(Diagnostic::error(self.since(start), message).with_help("keep one"));
+        }
+        attributes.push(attribute);
+        Ok(())
+    }
+
+    fn rule_annotation(&mut self) -> Parsed<Option<Attribute>> {
         match self.peek(1) {
             "once" => {
                 self.take(2);
@@ -46,20 +61,22 @@ impl Parser<'_> {
                 Ok(Some(Attribute::Cooldown(length, self.list(")", Self::expr)?)))
             }
             _ => {
-                let name = self.annotation()?.name;
+                let annotation = self.annotation()?;
+                let name = &annotation.name;
                 let error = Diagnostic::error(name.span, format!("a rule has no annotation `@{}`", name.text));
-                if let Some(ours) = near_miss(&name.text, ["once", "cooldown"]) {
+                if let Some(ours) = near_miss(&name.text, OF_RULES) {
                     return Err(error.with_help(format!("did you mean `@{ours}`?")));
                 }
                 if matches!(name.text.as_str(), "salience" | "timer" | "duration" | "enabled") {
                     return Err(error.with_help(format!("write `{}` without the `@`", name.text)));
                 }
+                self.warnings.push(annotation.has_no_effect());
                 Ok(None)
             }
         }
     }
 
-    pub fn attribute(&mut self) -> Parsed<Option<Attribute>> {
+    fn attribute(&mut self) -> Parsed<Option<Attribute>> {
         let (word, count) = self.hyphenated(0);
         if !is_attribute(word) {
             return Err(self.expected("`when` or an attribute").suggest(word, ATTRIBUTES.into_iter().chain(["when"])));
@@ -69,7 +86,7 @@ impl Parser<'_> {
             "salience" => Some(self.salience()?),
             "no-loop" => Some(Attribute::NoLoop(self.switch()?)),
             "enabled" => Some(Attribute::Enabled(self.switch()?)),
-            "dialect" => self.label("the name of a dialect").map(|_| None)?,
+            "dialect" => self.dialect().map(|()| None)?,
             "timer" => Some(self.timer()?),
             "duration" => {
                 let bracketed = self.eat("(");
@@ -85,6 +102,15 @@ impl Parser<'_> {
                 return Err(unsupported(span, &format!("`{word}`"), help));
             }
         })
+    }
+
+    fn dialect(&mut self) -> Parsed<()> {
+        let name = self.label("the name of a dialect")?;
+        if !["java", "mvel"].iter().any(|known| known.eq_ignore_ascii_case(&name.text)) {
+            return Err(Diagnostic::error(name.span, format!("there is no dialect `{}`", name.text))
+                .with_help("remove it: `java` and `mvel` are both read without it"));
+        }
+        Ok(())
     }
 
     fn salience(&mut self) -> Parsed<Attribute> {
@@ -146,5 +172,16 @@ impl Parser<'_> {
         self.eat(",");
         let zone = if self.kind(0) == Kind::Text { Some(self.string("a zone")?) } else { None };
         Ok(Attribute::Cron { schedule, zone })
+    }
+}
+
+fn kind(attribute: &Attribute) -> &'static str {
+    match attribute {
+        Attribute::Salience(_) => "`salience`",
+        Attribute::NoLoop(_) => "`no-loop`",
+        Attribute::Enabled(_) => "`enabled`",
+        Attribute::Interval { .. } | Attribute::Cron { .. } => "timer",
+        Attribute::Once(_) => "`@once`",
+        Attribute::Cooldown(..) => "`@cooldown`",
     }
 }

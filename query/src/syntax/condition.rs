@@ -76,8 +76,8 @@ impl Parser<'_> {
             }
             "(" => {
                 self.skip();
-                let kind = if self.eat("or") { ConditionKind::Or } else { ConditionKind::And };
-                self.eat("and");
+                let kind = if self.at("or") { ConditionKind::Or } else { ConditionKind::And };
+                let _ = self.eat("or") || self.eat("and");
                 let parts = self.sequence()?;
                 self.expect(")")?;
                 kind(parts)

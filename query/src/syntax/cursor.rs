@@ -18,13 +18,24 @@ pub struct Parser<'a> {
     pub between_conditions: bool,
     /// The variables of the rule so far.
     pub bound: Vec<String>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str, skip_actions: bool) -> Self {
         let tokens = lexer::tokens(text);
-        let bound = Vec::new();
-        Parser { text, tokens, position: 0, depth: 0, skip_actions, may_bind: false, between_conditions: false, bound }
+        let (bound, warnings) = (Vec::new(), Vec::new());
+        Parser {
+            text,
+            tokens,
+            position: 0,
+            depth: 0,
+            skip_actions,
+            may_bind: false,
+            between_conditions: false,
+            bound,
+            warnings,
+        }
     }
 
     pub fn token(&self, ahead: usize) -> Token {
@@ -157,11 +168,13 @@ impl<'a> Parser<'a> {
         self.nested(|parser| {
             let mut ty = TypeName { name: parser.qualified("a type")?, item: None };
             if parser.eat("<") {
+                let mut items = Vec::new();
                 while !parser.eat(">") {
                     if !parser.eat("?") && !parser.eat(",") && !parser.eat("extends") {
-                        ty.item = Some(Box::new(parser.type_name()?));
+                        items.push(parser.type_name()?);
                     }
                 }
+                ty.item = items.pop().filter(|_| items.is_empty()).map(Box::new);
             }
             parser.eat("<>");
             if parser.at("[") && parser.peek(1) == "]" {

@@ -34,7 +34,7 @@ impl Parser<'_> {
             let message = format!("a file has at most {} `@extract`s", limits::EXTRACTS);
             return (File::default(), vec![Diagnostic::error(surplus.span, message)]);
         }
-        (file, errors)
+        (File { warnings: self.warnings, ..file }, errors)
     }
 
     /// Whether a rule, a declaration or the like starts at this token.
@@ -69,11 +69,13 @@ impl Parser<'_> {
                 let help = "put it after the name of the rule or type that it belongs to";
                 return Err(Diagnostic::error(self.here(), "an annotation cannot stand here").with_help(help));
             }
-            _ if is_attribute(self.hyphenated(0).0) => file.attributes.extend(self.attribute()?),
+            _ if is_attribute(self.hyphenated(0).0) => {
+                self.add_attribute(&mut file.attributes, "outside its rules, this file")?
+            }
             word => return Err(self.expected("`rule`, `query`, `declare` or `global`").suggest(word, ITEMS)),
         }
-        if file.globals.len() + file.windows.len() + file.attributes.len() > limits::MEMBERS {
-            let message = format!("a file has at most {} globals, windows and attributes", limits::MEMBERS);
+        if file.globals.len() + file.windows.len() > limits::MEMBERS {
+            let message = format!("a file has at most {} globals and windows", limits::MEMBERS);
             return Err(Diagnostic::error(self.here(), message));
         }
         Ok(())
@@ -103,7 +105,7 @@ impl Parser<'_> {
             ("window", _) if named => {
                 self.skip();
                 let name = self.name("the name of the window")?;
-                self.annotations()?;
+                self.metadata()?;
                 let binding = self.binding();
                 file.windows.push((name, self.pattern(binding)?));
                 self.expect("end")?;
@@ -111,7 +113,7 @@ impl Parser<'_> {
             ("entry-point", count) => {
                 self.take(count);
                 self.label("the name of the stream")?;
-                self.annotations()?;
+                self.metadata()?;
                 self.expect("end")?;
             }
             ("trait", _) if named => return Err(unsupported(self.here(), "`declare trait`", "declare a plain type")),
@@ -128,7 +130,7 @@ impl Parser<'_> {
     fn enumeration(&mut self) -> Parsed<EnumDeclaration> {
         self.skip();
         let name = self.qualified("the name of the enum")?;
-        self.annotations()?;
+        self.metadata()?;
         let mut values = vec![self.name("a value of the enum")?];
         while self.eat(",") && !self.at(";") && !self.at("end") {
             values.push(self.name("a value of the enum")?);

@@ -32,6 +32,9 @@ pub fn parse_duration(text: &str) -> Result<i64, String> {
         if unit == "." {
             return Err(wrong("use whole numbers, as in `1s500ms`"));
         }
+        if unit.is_empty() && units.len() < UNITS.len() {
+            return Err(wrong("give the last number a unit too, as in `1h30m`"));
+        }
         let unit = if unit.is_empty() { "ms" } else { unit };
         if UNITS.iter().all(|(name, _)| *name != unit) {
             return Err(wrong("the units are d, h, m, s, ms, us and ns, with no spaces"));

@@ -91,7 +91,7 @@ impl Parser<'_> {
     pub fn unary(&mut self) -> Parsed<Expr> {
         let start = self.here();
         let kind = match self.peek(0) {
-            "-" if self.kind(1) == Kind::Number => number(&format!("-{}", self.peek(1)), self.take(2).span)?,
+            "-" if self.kind(1) == Kind::Number => self.number(2)?,
             symbol @ ("-" | "!" | "+") => {
                 self.skip();
                 let operand = self.nested(Self::unary)?;
@@ -161,7 +161,7 @@ impl Parser<'_> {
     fn primary(&mut self) -> Parsed<Expr> {
         let start = self.here();
         let kind = match (self.kind(0), self.peek(0)) {
-            (Kind::Number, text) => number(text, self.take(1).span)?,
+            (Kind::Number, _) => self.number(1)?,
             (Kind::Text, _) => ExprKind::Text(self.string("a string")?.text),
             (Kind::Word, "new") if self.kind(1) == Kind::Word => self.creation()?,
             (Kind::Word, _) => self.word()?,
@@ -181,6 +181,25 @@ impl Parser<'_> {
             _ => return Err(self.expected("a value")),
         };
         Ok(self.node(kind, start))
+    }
+
+    /// A number in so many tokens: two if it has a sign.
+    fn number(&mut self, tokens: usize) -> Parsed<ExprKind> {
+        let written: String = (0..tokens).map(|ahead| self.peek(ahead)).collect();
+        let span = self.take(tokens).span;
+        let value = number(&written, span)?;
+        if let ExprKind::Double(double) = value
+            && written.ends_with('d')
+            && let Ok(nanos @ 1..) = parse_duration(written.trim_start_matches('-'))
+        {
+            let message = format!("as in Java, `{written}` is the number {double:?}, and not a duration");
+            let help = format!(
+                "write `{double:?}`, or for days their milliseconds: `{}`",
+                nanos / 1_000_000 * double.signum() as i64
+            );
+            self.warnings.push(Diagnostic::warning(span, message).with_help(help));
+        }
+        Ok(value)
     }
 
     fn word(&mut self) -> Parsed<ExprKind> {
@@ -218,6 +237,14 @@ fn number(written: &str, span: Span) -> Parsed<ExprKind> {
             return Ok(ExprKind::Long(value));
         }
     } else if digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        // Up to 09 there is only one way to read it.
+        if digits.starts_with('0') && digits.trim_start_matches('0').len() > 1 {
+            return Err(Diagnostic::error(
+                span,
+                format!("`{written}` starts with a zero, which in Java makes it octal"),
+            )
+            .with_help("leave the zero out, or put it in quotes if it is text"));
+        }
         return whole.parse().map(ExprKind::Long).map_err(|_| too_large());
     } else if let Ok(value) = text.strip_suffix(['d', 'f', 'b']).unwrap_or(&text).parse::<f64>() {
         return if value.is_finite() { Ok(ExprKind::Double(value)) } else { Err(too_large()) };

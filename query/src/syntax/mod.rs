@@ -37,8 +37,9 @@ pub fn parse_file(text: &str, skip_actions: bool) -> (ast::File, Vec<Diagnostic>
 /// Bare conditions, as a file of one query.
 pub fn parse_conditions(text: &str) -> Parsed<ast::File> {
     check_size(text)?;
-    let query = Parser::new(text, false).bare_query()?;
-    Ok(ast::File { rules: vec![query], ..ast::File::default() })
+    let mut parser = Parser::new(text, false);
+    let query = parser.bare_query()?;
+    Ok(ast::File { rules: vec![query], warnings: parser.warnings, ..ast::File::default() })
 }
 
 fn check_size(text: &str) -> Parsed<()> {

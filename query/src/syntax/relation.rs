@@ -120,6 +120,10 @@ impl Parser<'_> {
         let not = self.eat("not");
         let (word, count) = self.hyphenated(0);
         let Some(mut operator) = operator(word).filter(|_| word != "=") else { return Err(self.not_an_operator()) };
+        if not && self.kind(0) == Kind::Symbol {
+            return Err(Diagnostic::error(self.here(), format!("`not` cannot stand before `{word}`"))
+                .with_help(format!("write `!( a {word} b )`")));
+        }
         let negated = not != matches!(word, "!=" | "notin" | "excludes");
         let word = self.take(count);
         if word.text == "str" {

@@ -11,12 +11,10 @@ impl Parser<'_> {
         self.skip();
         let mut rule = self.begin(RuleKind::Rule, "the name of the rule, in quotes")?;
         while !self.at("when") && !self.at("then") {
-            if self.at("@") {
-                rule.attributes.extend(self.rule_annotation()?);
-            } else if self.eat("attributes") {
+            if self.eat("attributes") {
                 self.eat(":");
             } else if !self.eat(",") && !self.eat(";") {
-                rule.attributes.extend(self.attribute()?);
+                self.add_attribute(&mut rule.attributes, "this rule")?;
             }
         }
         if self.eat("when") {
@@ -45,9 +43,7 @@ impl Parser<'_> {
                 self.position = start;
             }
         }
-        while self.at("@") {
-            self.annotation()?;
-        }
+        self.metadata()?;
         self.eat("when");
         query.conditions = self.conditions()?;
         if self.at("then") {
@@ -60,7 +56,7 @@ impl Parser<'_> {
         Ok(query)
     }
 
-    pub fn bare_query(mut self) -> Parsed<Rule> {
+    pub fn bare_query(&mut self) -> Parsed<Rule> {
         if self.at_item(0) {
             let help = "put rules and declarations in a file; give only conditions here, as in `Order( amount > 5 )`";
             return Err(self.expected("a condition").with_help(help));
@@ -70,7 +66,7 @@ impl Parser<'_> {
         if conditions.is_empty() || !self.is_done() {
             return Err(self.expected("a condition"));
         }
-        Ok(Rule { bound: self.bound, ..empty_rule(name, RuleKind::Query, conditions) })
+        Ok(Rule { bound: std::mem::take(&mut self.bound), ..empty_rule(name, RuleKind::Query, conditions) })
     }
 
     fn begin(&mut self, kind: RuleKind, what: &str) -> Parsed<Rule> {
@@ -78,7 +74,11 @@ impl Parser<'_> {
         if self.at("when") {
             return Err(self.expected(what));
         }
-        Ok(empty_rule(self.label(what)?, kind, Vec::new()))
+        let name = self.label(what)?;
+        if name.text.is_empty() {
+            return Err(Diagnostic::error(name.span, "this name is empty").with_help("matches are reported under it"));
+        }
+        Ok(empty_rule(name, kind, Vec::new()))
     }
 
     /// From after `then` to after `end`.

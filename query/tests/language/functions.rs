@@ -60,7 +60,7 @@ fn functions_give_what_java_gives() {
 #[test]
 fn durations_read_as_in_drools() {
     for (text, shown) in
-        [("90m", "1h30m"), ("1m500", "1m500ms"), ("-1m30s", "-1m30s"), ("1D2us3ns", "1d2us3ns"), ("0", "0s")]
+        [("90m", "1h30m"), ("60500", "1m500ms"), ("-1m30s", "-1m30s"), ("1D2us3ns", "1d2us3ns"), ("0", "0s")]
     {
         assert_eq!(parse_duration(text).map(show_duration).as_deref(), Ok(shown));
     }

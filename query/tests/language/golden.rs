@@ -1,14 +1,15 @@
 //! Runs the scripts in `golden/`. A case is `=== a title`, rule text, `---`, and what `check` says of it. If the title
-//! starts with `Run: `, the answer is its firings over the rows of `evaluate.rs`.
+//! starts with `Run: `, the answer is its firings over the rows of `evaluate.rs`; if with `Time: `, the warnings
+//! of the time analysis.
 //!
 //! `WHILST_BLESS=1` rewrites the answers. Read the difference before you keep it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use whilst_query::Firing;
 use whilst_query::check::{Environment, check_file};
 use whilst_query::functions::display;
+use whilst_query::{Firing, analyse};
 use whilst_storage::model::Value;
 
 use crate::evaluate::firings;
@@ -49,6 +50,7 @@ fn answer(case: &Case) -> String {
     let (diagnostics, summary) = match check_file(&case.rules, &environment) {
         Err(errors) => (errors, Vec::new()),
         Ok(program) if case.title.starts_with("Run: ") => (Vec::new(), firings(&program).iter().map(shown).collect()),
+        Ok(program) if case.title.starts_with("Time: ") => (analyse(&program).unwrap(), Vec::new()),
         Ok(program) => {
             let rules = program.rules.iter().map(|rule| {
                 format!(

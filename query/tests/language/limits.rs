@@ -116,6 +116,8 @@ fn text_and_regular_expressions_have_a_size() {
     let extracts =
         |count| format!("declare T {} end", numbered(count, |n| format!("f{n} : String @extract(\"(a)\") ")));
     assert_eq!([outcome(extracts(512)), outcome(extracts(513))], ["ok", "a file has at most 512 `@extract`s"]);
+    let wide = r#"declare T id : String @extract( "(\w{32})" ) end"#;
+    assert_eq!(outcome(wide.to_owned()), "ok");
     let search = rule(&format!("Order( customer search \"{}a\" )", "(".repeat(5000)));
     assert!(outcome(search).contains("64 deep"));
 }

@@ -1,4 +1,9 @@
 //! From batches of columns to rows that enter in order of (entry time, sequence number).
+//!
+//! Each source has a lane of batches. A slice of the first is staged at a time: `select` filters it by column, `copy`
+//! writes what passes into the rings beyond their heads, and `stage` lists those rows in order. The lanes are then merged.
+//!
+//! Invariant: a staged row is invisible until it enters, so how the rows were cut into batches changes no output.
 
 mod column;
 mod copy;
