@@ -186,10 +186,10 @@ impl Parser<'_> {
     /// Up to and including the `)`.
     pub fn constraints(&mut self) -> Parsed<Vec<Expr>> {
         self.list(")", |parser| {
-            let constraint = parser.constraint()?;
-            match parser.peek(0) {
-                "," | ")" => Ok(constraint),
-                ";" => Err(unsupported(parser.here(), "a positional argument", "name the field: `id == $id`")),
+            let constraint = if parser.at(";") { None } else { Some(parser.constraint()?) };
+            match (parser.peek(0), constraint) {
+                ("," | ")", Some(constraint)) => Ok(constraint),
+                (";", _) => Err(unsupported(parser.here(), "a positional argument", "name the field: `id == $id`")),
                 _ => Err(parser.not_an_operator()),
             }
         })

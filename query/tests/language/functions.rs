@@ -64,7 +64,7 @@ fn durations_read_as_in_drools() {
     {
         assert_eq!(parse_duration(text).map(show_duration).as_deref(), Ok(shown));
     }
-    for text in ["", "-", "1 s", "1.5s", "30m1h", "1w", "1sec", "1s1s", "106000d", "99999999999999999999"] {
+    for text in ["", "-", "1 s", "1.5s", "30m1h", "1w", "1sec", "1s1s", "1h30", "106000d", "99999999999999999999"] {
         assert!(parse_duration(text).is_err(), "{text}");
     }
 }
