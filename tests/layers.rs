@@ -29,7 +29,7 @@ fn tokens(text: &str) -> Vec<&str> {
 }
 
 /// The first name of each path that starts with one of `roots`, as in `crate::a::B` or `crate::{a::{B, C}, D}`.
-fn names_after<'a>(tokens: &[&'a str], roots: &[Vec<&str>]) -> Vec<&'a str> {
+fn names_after<'a>(tokens: &[&'a str], roots: &[Vec<&'a str>]) -> Vec<&'a str> {
     let mut names = Vec::new();
     let paths =
         (0..tokens.len()).flat_map(|at| roots.iter().filter_map(move |root| tokens[at..].strip_prefix(&root[..])));
