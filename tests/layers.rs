@@ -5,15 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::Path;
 
-const ORDERS: [(&str, &str); 3] = [
+const ORDERS: [(&str, &str); 2] = [
     (
         "query/src",
         "limits diagnostic calendar search types functions syntax program check cell analysis plan evaluate run explain",
-    ),
-    (
-        "src",
-        "diagnostic error time table value schema params rules found store write feed live events session monitor run \
-         why upkeep",
     ),
     ("cli/src", "text failure progress messages interrupt output input options rules commands"),
 ];
