@@ -5,7 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::Path;
 
-const ORDERS: [(&str, &str); 2] = [
+const ORDERS: [(&str, &str); 3] = [
+    (
+        "storage/src",
+        "error model codec pages block catalog disk lock options index witness format log write text commit read upkeep",
+    ),
     (
         "query/src",
         "limits diagnostic calendar search types functions syntax program check cell analysis plan evaluate run explain",
