@@ -1,11 +1,12 @@
 //! Opening a store, and what may happen to it while it is open.
 
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
+use std::{fs, io};
 
-use redb::{ConcurrencyMode, Database, TableDefinition};
+use redb::{ConcurrencyMode, Database, StorageBackend, TableDefinition};
 use whilst_storage::*;
 
 use crate::support::*;
@@ -103,4 +104,43 @@ fn a_relative_path_still_names_its_store_after_a_change_of_directory() {
     log.backup(Path::new("copy")).unwrap();
     assert_eq!((all(&log, "Tick").unwrap().len(), log.dir()), (9, Path::new("store")));
     assert_sound(&log);
+}
+
+/// The real disk, with one directory that cannot be opened. File modes would not stop a test that root runs.
+#[derive(Debug)]
+struct Forbidding(Arc<dyn Disk>, PathBuf);
+
+macro_rules! forward {
+    ($($name:ident($($argument:ident: $ty:ty),*) -> $output:ty;)*) => {$(
+        fn $name(&self, $($argument: $ty),*) -> io::Result<$output> {
+            self.0.$name($($argument),*)
+        }
+    )*};
+}
+
+impl Disk for Forbidding {
+    fn sync_dir(&self, path: &Path) -> io::Result<()> {
+        if path == self.1 { Err(io::ErrorKind::PermissionDenied.into()) } else { self.0.sync_dir(path) }
+    }
+
+    forward! {
+        create_dir(path: &Path) -> ();
+        list(path: &Path) -> Vec<(String, u64)>;
+        open(path: &Path, access: Access) -> Box<dyn StorageBackend>;
+        map(path: &Path, len: u64) -> model::SharedBytes;
+        identity(path: &Path) -> u128;
+        rename(from: &Path, to: &Path) -> ();
+        remove(path: &Path) -> ();
+    }
+}
+
+#[test]
+fn a_store_must_be_able_to_sync_its_own_directory_but_not_its_parent() {
+    let dir = tempfile::tempdir().unwrap();
+    let create = |name: &str, forbidden: &str| {
+        let disk = Arc::new(Forbidding(Options::default().disk, dir.path().join(forbidden)));
+        Log::open(&dir.path().join(name), Access::Create, Options { disk, durable: true, ..options(16) })
+    };
+    assert_eq!(append(&create("one", "").unwrap(), &tick(), &ticks(0..9)), 1);
+    assert_eq!(kind(create("two", "two")), ErrorKind::Io);
 }
