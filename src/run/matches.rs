@@ -8,9 +8,9 @@ use whilst_storage::StreamInfo;
 use whilst_storage::model::Timestamp;
 
 use super::engine::{Outcome, Piece};
-use super::summary::Joining;
-use super::{Prepared, Progress, Run, Stop, Summary};
+use super::{Prepared, Progress, Run, Stop};
 use crate::feed::is_source;
+use crate::summary::{Joining, Summary};
 use crate::{Error, Match, Result, Store};
 
 /// The matches of a replay or a query, found as they are asked for. After an error it ends.

@@ -6,7 +6,6 @@ mod job;
 mod matches;
 mod parallel;
 mod slice;
-mod summary;
 
 use std::fmt;
 use std::ops::RangeBounds;
@@ -19,7 +18,6 @@ pub use matches::Matches;
 use parallel::Parallel;
 use slice::Pinned;
 pub use slice::Slice;
-pub use summary::Summary;
 use whilst_query::program::Program;
 use whilst_query::{Bounds, Detail, Plan, PlanOptions};
 use whilst_storage::Snapshot;
@@ -30,7 +28,7 @@ use crate::feed::{Feed, empty_stream_warnings};
 use crate::params::Params;
 use crate::rules::Source;
 use crate::time::Period;
-use crate::{Error, Journal, Result, Rules, Store, Timestamp, Value};
+use crate::{Error, Journal, Result, Rules, Store, Summary, Timestamp, Value};
 
 type Progress = Box<dyn FnMut(u64, u64) + Send>;
 type Stop = Box<dyn FnMut() -> bool + Send>;

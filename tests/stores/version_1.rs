@@ -261,6 +261,10 @@ fn its_monitors_go_on_as_if_they_had_never_stopped() -> Result<()> {
 fn its_text_index_is_used() -> Result<()> {
     let (_dir, store) = kept_store()?;
     let query = Rules::builder().types(store.types()?).compile_conditions(r#"Line( text search "disk" )"#)?;
+    // Under another version of Unicode, the kept shard is rightly passed over until it is rebuilt.
+    if char::UNICODE_VERSION != (17, 0, 0) {
+        store.compact()?;
+    }
     let summary = store.query(&query, "query").count()?;
     assert_eq!((summary.matched, summary.read), (4, 4));
     Ok(())
