@@ -26,7 +26,7 @@ pub enum ErrorKind {
     Conflict,
     /// Another process holds what was asked for. Try again later.
     Busy,
-    /// There is no such store or monitor.
+    /// There is no such store or monitor, or the store was removed or replaced while it was open.
     NotFound,
     /// The store is of a newer format, or was opened only for reading.
     Unsupported,

@@ -135,13 +135,14 @@ impl StoreBuilder {
         self
     }
 
-    /// Called once a second, with the time so far, while another process keeps a write waiting.
+    /// Called once a second, with the time so far, while another process keeps a write, or opening to write, waiting.
     pub fn on_long_wait(mut self, report: impl Fn(Duration) + Send + Sync + 'static) -> Self {
         self.options.on_wait = Some(Arc::new(report));
         self
     }
 
-    /// How long a write waits for another process before it fails with [`ErrorKind::Busy`]. The default is for ever.
+    /// How long a write, or opening to write, waits for another process before it fails with [`ErrorKind::Busy`]. The
+    /// default is for ever.
     pub fn busy_timeout(mut self, timeout: Duration) -> Self {
         self.options.patience = Some(timeout);
         self
