@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::Path;
 
-const ORDERS: [(&str, &str); 3] = [
+const ORDERS: [(&str, &str); 4] = [
     (
         "storage/src",
         "error model codec pages block catalog disk lock options index witness format log write text commit read upkeep",
@@ -13,6 +13,11 @@ const ORDERS: [(&str, &str); 3] = [
     (
         "query/src",
         "limits diagnostic calendar search types functions syntax program check cell analysis plan evaluate run explain",
+    ),
+    (
+        "src",
+        "diagnostic error time table value schema params rules found store write feed live summary events session \
+         monitor run why upkeep",
     ),
     ("cli/src", "text failure progress messages interrupt output input options rules commands"),
 ];
