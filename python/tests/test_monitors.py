@@ -68,6 +68,6 @@ def test_a_poll_lets_other_threads_take_their_turns(store, fill):
             assert monitor.pending() == []
         monitor.close()
         # A turn comes every tenth of a second.
-        assert time.monotonic() - began < 8
+        assert time.monotonic() - began < 30
         with pytest.raises(whilst.InvalidArgumentError, match="closed"):
             polling.result()

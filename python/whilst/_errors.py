@@ -74,7 +74,7 @@ class BusyError(Error):
 
 
 class NotFoundError(Error):
-    """There is no such store or monitor."""
+    """There is no such store or monitor, or the store was removed or replaced while it was open."""
 
 
 class UnsupportedError(Error):

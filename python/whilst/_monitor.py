@@ -40,9 +40,8 @@ class Monitor(metaclass=Sealed):
     def ack(self, match: Match) -> None:
         """Says that this match **and all before it** have been delivered.
 
-        It is cumulative, as `Monitor::ack` is in Rust: if matches are delivered out of order,
-        acknowledge one only when all with a lower id are done. That is stored by the next `poll`
-        or `catch_up`, or by `close`.
+        If matches are delivered out of order, acknowledge one only when all with a lower id are
+        done. That is stored by the next `poll` or `catch_up`, or by `close`.
         """
         if not isinstance(match, Match):
             raise _arguments.wrong("match", "a Match", match)

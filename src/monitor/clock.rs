@@ -30,6 +30,20 @@ pub enum Clock {
     Heartbeat(String),
 }
 
+impl Clock {
+    pub(super) fn check(&self, rules: &Rules) -> Result<()> {
+        let Clock::Heartbeat(type_name) = self else { return Ok(()) };
+        let types: Vec<_> = rules.types().into_iter().map(|info| info.0).collect();
+        match types.iter().find(|def| def.name == *type_name) {
+            Some(def) if def.is_undated() => {
+                Err(Error::argument(format!("`{type_name}` has no time, so it is no heartbeat")))
+            }
+            Some(_) => Ok(()),
+            None => Err(Error::unknown_type(type_name, &types)),
+        }
+    }
+}
+
 impl FromStr for Clock {
     type Err = Error;
 
@@ -73,11 +87,10 @@ impl Timing {
     pub fn new(settings: &Settings, rules: &Rules, plan: &Plan) -> Result<Timing> {
         let dated = || plan.sources().iter().filter(|source| !source.def.is_undated());
         let reads_only_stamps = dated().all(|source| source.def.timestamp.is_none());
-        let has_rule = rules.iter().any(|rule| !rule.is_query());
         let declares_timestamp = rules.declared_types().iter().any(|it| it.timestamp().is_some());
         let clock = match &settings.clock {
             Some(clock) => clock.parse()?,
-            None if reads_only_stamps && has_rule && !declares_timestamp => Clock::System,
+            None if reads_only_stamps && rules.has_rule() && !declares_timestamp => Clock::System,
             None => Clock::Event,
         };
         let holding = dated().filter(|source| clock == Clock::Event && source.def.is_event() && !source.inserted);

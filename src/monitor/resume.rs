@@ -32,9 +32,10 @@ impl MonitorBuilder {
         let mut state = old.clone().unwrap_or_else(State::new);
         state.settings = self.over(state.settings);
         let timing = Timing::new(&state.settings, &planned.rules, &planned.plan)?;
-        check_heartbeat(&timing.clock, &snapshot)?;
         // A clock cannot go back, so an edit of the rules must not choose another.
-        state.settings.clock = Some(timing.clock.to_string());
+        if planned.rules.has_rule() {
+            state.settings.clock = Some(timing.clock.to_string());
+        }
         state.marks.adopt(&timing);
         if old.is_none() {
             self.take_history(&snapshot, &timing, &mut state, notices)?;
@@ -120,7 +121,7 @@ impl MonitorBuilder {
                 Cut { time: self.store.log.now().as_nanos(), seq: state.seq }
             }
             Start::Now => Cut { time: state.marks.latest(), seq: state.seq },
-            Start::At(time) => Cut::before(time.in_range()?.as_nanos()),
+            Start::At(time) => Cut::before(time.as_nanos()),
         };
         state.done = state.start.min(state.target());
         Ok(())
@@ -178,15 +179,4 @@ fn cancel(old: &mut Vec<Firing>, new: &mut Vec<Firing>, key: impl Fn(&Firing) ->
     new.drain(..).for_each(|firing| by_key.entry(key(&firing)).or_default().push(firing));
     old.retain(|firing| by_key.get_mut(&key(firing)).and_then(Vec::pop).is_none());
     new.extend(by_key.into_values().flatten());
-}
-
-fn check_heartbeat(clock: &Clock, snapshot: &Snapshot) -> Result<()> {
-    let Clock::Heartbeat(type_name) = clock else { return Ok(()) };
-    match snapshot.type_def(type_name) {
-        Some(def) if def.is_undated() => {
-            Err(Error::argument(format!("`{type_name}` has no time, so it is no heartbeat")))
-        }
-        Some(_) => Ok(()),
-        None => Err(Error::unknown_type(type_name, &snapshot.types())),
-    }
 }

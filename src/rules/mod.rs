@@ -133,6 +133,10 @@ impl Rules {
         Rules(Arc::new(Checked { source, environment, program, warnings: Vec::new() }))
     }
 
+    pub(crate) fn has_rule(&self) -> bool {
+        self.iter().any(|rule| !rule.is_query())
+    }
+
     pub(crate) fn program(&self) -> &Program {
         &self.0.program
     }

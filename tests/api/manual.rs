@@ -1,6 +1,7 @@
 //! Runs the code of `docs/embedding.md`. Each of its blocks stands here word for word.
 
-use std::time::Duration;
+use std::cell::Cell;
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::json;
@@ -67,13 +68,12 @@ fn the_page_does_what_it_says() -> Result<()> {
     }
 
     assert_eq!(of_slices.iter().map(Match::at).collect::<Vec<_>>(), [at(34)]);
-    let mut sent = Vec::new();
-    let mut send = |found: &Match| -> Result<()> {
-        sent.push(found.at());
+    let (sent, began) = (Cell::new(None), Instant::now());
+    let send = |found: &Match| -> Result<()> {
+        sent.set(Some(found.at()));
         Ok(())
     };
-    let mut turns = 0..1;
-    let mut is_running = || turns.next().is_some();
+    let is_running = || sent.get().is_none() && began.elapsed() < Duration::from_secs(60);
 
     let (lateness, idle) = (Duration::from_secs(5), Duration::from_secs(10));
     let mut monitor = store.monitor("timeouts", &rules).lateness(lateness).idle(Some(idle)).open()?;
@@ -86,7 +86,7 @@ fn the_page_does_what_it_says() -> Result<()> {
     }
     monitor.close()?;
 
-    assert_eq!(sent, [at(34)]);
+    assert_eq!(sent.get(), Some(at(34)));
     let now = at(60);
 
     let mut session = Session::new(&rules)?;

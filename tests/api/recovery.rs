@@ -1,7 +1,7 @@
 //! Restarts, and changes of rules and types.
 
 use serde_json::json;
-use whilst::{ErrorKind, Retention, Rules, Store};
+use whilst::{Clock, ErrorKind, Retention, Rules, Store};
 
 use crate::support::*;
 
@@ -132,12 +132,25 @@ fn an_edit_of_the_rules_does_not_choose_another_clock() {
 }
 
 #[test]
+fn the_first_rule_chooses_the_clock() {
+    let store = Store::temporary().unwrap();
+    for rule in ["", "rule Heard when Beat() then end"] {
+        let rules = Rules::compile(&format!("declare Beat @role(event) end {rule}")).unwrap();
+        let mut monitor = store.monitor("m", &rules).open().unwrap();
+        settle(&mut monitor);
+        assert_eq!(monitor.clock().is_some(), !rule.is_empty());
+    }
+}
+
+#[test]
 fn a_monitor_that_is_refused_declares_nothing() {
     let store = Store::temporary().unwrap();
     let _open = store.monitor("m", &shop(EVERY_ORDER)).open().unwrap();
     let (types, wider) = (store.types().unwrap(), shop("declare Refund id : long end"));
     assert_eq!(kind(store.monitor("m", &wider).open()), Some(ErrorKind::Busy));
     assert_eq!(kind(store.monitor("other", &wider).param("none", 1).open()), Some(ErrorKind::InvalidArgument));
+    let beat = store.monitor("other", &wider).clock(Clock::Heartbeat("Nothing".into()));
+    assert_eq!(kind(beat.open()), Some(ErrorKind::InvalidArgument));
     assert_eq!(store.types().unwrap(), types);
 }
 

@@ -129,10 +129,12 @@ fn blank_match(keys: &[&str], rules: &Rules, query: Option<&str>) -> Value {
     let mut row = blank_row(keys.iter().copied());
     for rule in rules.iter().filter(|rule| query.map_or(!rule.is_query(), |name| rule.name() == name)) {
         for name in rule.bindings() {
-            row["bindings"][name] = match rule.binding_types(name).first() {
-                Some(BindingType::Record(info)) => blank_event([info]),
-                _ => Value::Null,
-            };
+            let types = rule.binding_types(name);
+            let records: Vec<_> = types
+                .iter()
+                .filter_map(|it| if let BindingType::Record(info) = it { Some(info) } else { None })
+                .collect();
+            row["bindings"][name] = if records.is_empty() { Value::Null } else { blank_event(records) };
         }
     }
     row

@@ -45,6 +45,7 @@ fn csv_without_rows_has_the_columns_that_rows_would_have() {
     assert_eq!(empty, [header("matches db timeout --late"), header("events db --type Order")]);
     let query = "query db -e '$o : Order( $at : ts, $id : id )'";
     assert_eq!(header(&format!("{query} --to 2020-01-01")), header(query));
+    assert!(header("query db -e '$o : Ack() or $o : Order()' --to 2020-01-01").ends_with("o.id,o.customer,o.amount\n"));
     assert_eq!(
         header("replay db timeout.drl --diff timeout.drl"),
         format!("change,{}", header("replay db timeout.drl"))

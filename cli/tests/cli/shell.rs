@@ -75,7 +75,7 @@ fn an_error_keeps_the_session_and_sets_the_last_status() {
 fn it_sees_new_events_as_text_and_writes_nothing() {
     let here = with_orders();
     let mut running = here.start("shell", "whilst shell db");
-    running.send(".format table\nOrder( id > 5, $who : customer )\n");
+    running.send(".format text\nOrder( id > 5, $who : customer )\n");
     wait_until(|| here.read("shell.err").contains("took"));
     here.append("orders.csv", "2026-03-02T09:03:00Z,7,\u{1b}[2J,1\n");
     here.ok("whilst ingest db orders.csv");

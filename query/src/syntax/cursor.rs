@@ -174,7 +174,12 @@ impl<'a> Parser<'a> {
                         items.push(parser.type_name()?);
                     }
                 }
-                ty.item = items.pop().filter(|_| items.is_empty()).map(Box::new);
+                // Several items stand as one that names no type.
+                let join = |all: TypeName, next: TypeName| {
+                    let text = format!("{}, {}", all.name.text, next.name.text);
+                    TypeName { name: Name { text, span: Span { end: next.name.span.end, ..all.name.span } }, item: None }
+                };
+                ty.item = items.into_iter().reduce(join).map(Box::new);
             }
             parser.eat("<>");
             if parser.at("[") && parser.peek(1) == "]" {

@@ -7,14 +7,16 @@ use std::process::Command;
 
 use whilst::{Rules, TypeInfo};
 
+use clap::ValueEnum;
+
 use super::complete::Vocabulary;
-use super::dot::{self, COMMANDS, FORMATS, for_why, gives, option_of};
+use super::dot::{self, COMMANDS, for_why, gives, option_of};
 use super::job::{Jobs, spell};
 use super::script::{self, Definition, Statement};
 use crate::failure::{Failure, Result};
 use crate::messages;
 use crate::options::{stores, time};
-use crate::output::print_text;
+use crate::output::{Format, print_text};
 use crate::rules::{census, read_text};
 
 /// So that a first look at a large store does not flood the terminal.
@@ -89,7 +91,7 @@ impl Session {
                 self.set("--limit", arguments.first().cloned());
                 Ok(())
             }
-            (".format", [] | [_]) if arguments.iter().all(|format| FORMATS.contains(&format.as_str())) => {
+            (".format", [] | [_]) if arguments.iter().all(|format| Format::from_str(format, false).is_ok()) => {
                 self.set("--format", arguments.first().cloned());
                 Ok(())
             }
