@@ -134,8 +134,7 @@ impl<'a> FieldInfo<'a> {
 
     /// The values that it may have, if it is an enum or a list of one.
     pub fn enum_values(self) -> Option<&'a [String]> {
-        let item = if let FieldType::List(item) = &self.0.ty { item } else { &self.0.ty };
-        if let FieldType::Enum(def) = item { Some(&def.values) } else { None }
+        if let FieldType::Enum(def) = self.0.ty.item() { Some(&def.values) } else { None }
     }
 
     /// Whether it has `@key`.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use whilst_query::{Plan, PlanOptions};
-use whilst_storage::model::{self, TypeDef};
+use whilst_storage::model::{self, Field, FieldType, TimeUnit, TypeDef};
 use whilst_storage::{List, Snapshot};
 
 use super::state::unreadable;
@@ -61,9 +61,15 @@ pub(super) struct Edition {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct TypeShape {
     pub name: String,
-    /// Each field's name and type.
+    /// Each field's name and [`meaning`].
     pub fields: Vec<(String, String)>,
     longest: Option<i64>,
+}
+
+/// Its type as a `declare` spells it, and for a number in another unit than milliseconds, `@` and that unit's nanoseconds.
+fn meaning(field: &Field) -> String {
+    let unit = field.unit.filter(|&unit| unit != TimeUnit::Millis && *field.ty.item() != FieldType::Date);
+    ValueType::of_field(&field.ty).to_string() + &unit.map(|unit| format!("@{}", unit.nanos())).unwrap_or_default()
 }
 
 /// An edition that is ready to run.
@@ -82,7 +88,7 @@ impl Edition {
         let rules = rules.against(&snapshot.types())?;
         let shape = |def: &TypeDef| TypeShape {
             name: def.name.clone(),
-            fields: def.fields.iter().map(|it| (it.name.clone(), ValueType::of_field(&it.ty).to_string())).collect(),
+            fields: def.fields.iter().map(|it| (it.name.clone(), meaning(it))).collect(),
             longest: def.longest,
         };
         Ok(Edition {
@@ -135,8 +141,8 @@ impl Edition {
 }
 
 impl Planned {
-    /// Whether a field that the rules read has changed: it has become a `double` since the edition was made, which needs
-    /// a new one, or its enum has gained a value since it was planned, which needs only a new plan.
+    /// Whether a field that the rules read has changed: it has become a `double` or gained a unit since the edition was
+    /// made, which needs a new one, or its enum has gained a value since it was planned, which needs only a new plan.
     pub fn is_outgrown(&self, snapshot: &Snapshot) -> bool {
         self.plan.sources().iter().any(|source| {
             let name = &source.def.name;
@@ -146,9 +152,9 @@ impl Planned {
                 return false;
             };
             let fields = shape.fields.iter().zip(&planned.fields).zip(&stored.fields).enumerate();
-            fields.filter(|(index, _)| source.fields.contains(index)).any(|(_, (((_, edited), planned), now))| {
-                *edited != ValueType::of_field(&now.ty).to_string() || planned.ty != now.ty
-            })
+            fields
+                .filter(|(index, _)| source.fields.contains(index))
+                .any(|(_, (((_, edited), planned), now))| *edited != meaning(now) || planned.ty != now.ty)
         })
     }
 }

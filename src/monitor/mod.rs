@@ -96,12 +96,14 @@ impl MonitorBuilder {
         }
         // A declaration cannot be taken back, so what can be refused without it comes first.
         let claim = self.store.log.claim(&self.name)?;
-        let rules = self.rules.against(&self.store.log.snapshot()?.types())?;
+        let snapshot = self.store.log.snapshot()?;
+        let rules = self.rules.against(&snapshot.types())?;
         self.params.resolve(rules.program(), None)?;
         self.clock.iter().try_for_each(|clock| clock.check(&rules))?;
         if let Start::At(time) = self.start {
             time.in_range()?;
         }
+        self.check_change(&snapshot, &rules)?;
         self.store.declare(&self.rules)?;
         Monitor::open(self, claim)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use whilst_query::{Firing, Plan};
+use whilst_query::{Firing, Plan, PlanOptions};
 use whilst_storage::{List, Snapshot};
 
 use super::builder::{MonitorBuilder, Start};
@@ -17,7 +17,7 @@ use super::worker::Worker;
 use crate::feed::is_source;
 use crate::live::{Cut, Driver};
 use crate::time::nanos;
-use crate::{Error, ErrorKind, Match, Result, Timestamp};
+use crate::{Error, ErrorKind, Match, Result, Rules, Timestamp};
 
 /// How many of the pending matches that a change of rules drops are shown one by one.
 const DROPPED_SHOWN: usize = 10;
@@ -76,6 +76,20 @@ impl MonitorBuilder {
         }
         dropped.into_iter().for_each(|text| notices.say(text));
         Ok(worker)
+    }
+
+    /// Refuses edited rules that would have to warm up from what retention has removed.
+    pub(super) fn check_change(&self, snapshot: &Snapshot, rules: &Rules) -> Result<()> {
+        let Some(stored) = snapshot.monitor(&self.name).filter(|_| !self.accept_gap) else { return Ok(()) };
+        let state = State { checkpoints: Vec::new(), ..State::decode(&self.name, stored)? };
+        let edition = Edition::read(snapshot, &self.name, state.edition)?;
+        let params = self.params.clone().or_stored(&edition.params, rules.program());
+        if edition.is_of(rules, &params) {
+            return Ok(());
+        }
+        let options = PlanOptions { parameters: params.resolve(rules.program(), None)?, ..PlanOptions::default() };
+        let plan = Plan::stream(rules.program(), &options).map_err(|found| rules.refuse(&found))?;
+        self.gap(snapshot, &plan, state.needs_from(&plan)).map_or(Ok(()), |gap| Err(self.refuse_gap(&gap)))
     }
 
     /// The stored edition if it is of these rules, or else a new one. Says whether it is new.

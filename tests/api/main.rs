@@ -12,5 +12,6 @@ mod sessions;
 mod slices;
 mod support;
 mod surface;
+mod types;
 mod upkeep;
 mod writes;

@@ -121,3 +121,25 @@ fn a_damaged_checkpoint_is_found_and_rebuilt_from_the_log() {
     assert_eq!(brief(&settle(&mut monitor)), [(30_001, -1)]);
     assert!(store.verify().unwrap().is_sound());
 }
+
+#[test]
+fn the_version_of_a_fact_that_a_monitor_uses_outlives_a_late_one() {
+    let rules = shop(
+        "declare Price @timestamp(ts)  ts : Date  item : String @key  id : long  end
+         rule Priced when Order() over window:time(1s)  Price( $id : id ) then end",
+    );
+    let store = store_for(&rules);
+    let price =
+        |second, id: i64| _ = store.append("Price", [json!({"ts": at(second), "item": "tea", "id": id})]).unwrap();
+    let monitor = || settle(&mut store.monitor("m", &rules).open().unwrap());
+    monitor();
+    [(0, 1), (30, 2), (60, 3)].into_iter().for_each(|(second, id)| price(second, id));
+    put(&store, "Order", &[(300, 0)]);
+    price(120, 4);
+    put(&store, "Order", &[(600, 0)]);
+    assert_eq!(brief(&monitor()), [(300, 3), (600, 3)]);
+    store.set_retention("Price", Retention::Needed).unwrap();
+    assert_eq!(store.compact().unwrap().removed_rows, 1);
+    put(&store, "Order", &[(660, 0)]);
+    assert_eq!(brief(&monitor()), [(660, 3)]);
+}

@@ -45,6 +45,12 @@ impl Events {
             [] => info.is_event(),
             named => named.iter().any(|name| name == info.name()),
         });
+        for info in types.iter().filter(|info| info.is_event() && info.timestamp().is_none()) {
+            let name = info.name();
+            messages::warn(format_args!(
+                "{name} has no @timestamp, so its times are not exported and `ingest` stamps it anew; `backup` keeps them"
+            ));
+        }
         Printer::new(&self.printing).print_all(events, blank_event(&types))
     }
 }

@@ -9,6 +9,7 @@ use whilst::Journal;
 
 use crate::failure::{Failure, Result};
 use crate::interrupt::Interrupt;
+use crate::messages;
 use crate::options::stores;
 use crate::output::{Printer, Printing, blank_row, print_text};
 
@@ -48,6 +49,12 @@ pub struct Matches {
 impl Matches {
     pub fn run(self) -> Result<()> {
         let journal = stores().open_read_only(&self.store)?.journal(&self.monitor)?;
+        if self.after > 0 && journal.matches(self.after - 1).next().is_none() {
+            let after = self.after;
+            messages::warn(format_args!(
+                "there is no match {after} yet; a monitor that was restored or made anew gives its ids to other matches"
+            ));
+        }
         if self.pending {
             self.print(journal.pending()?.into_iter().map(Ok), &["rule", "at"])
         } else if self.late {

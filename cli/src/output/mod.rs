@@ -29,7 +29,7 @@ use table::Table;
 const RESERVED: [&str; 6] = ["change", "rule", "at", "late", "outputs", "inserted"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
+pub enum Format {
     #[value(alias = "text")]
     Table,
     #[value(alias = "json")]

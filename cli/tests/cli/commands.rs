@@ -174,3 +174,15 @@ fn an_input_is_not_taken_for_the_store_that_was_left_out() {
     }
     assert!(!here.path("Order=orders.csv").exists());
 }
+
+#[test]
+fn what_a_reader_would_miss_is_said() {
+    let here = Sandbox::new();
+    here.ok(MONITOR);
+    assert_eq!(here.ok("whilst matches db timeout --after 2 2>&1").out, "");
+    here.ok("whilst matches db timeout --after 3").says(&["no match 3"]);
+    assert!(!here.ok("whilst events db 2>&1").out.contains("@timestamp"));
+    here.write("beat.drl", "declare Beat @role(event) n : long end");
+    here.ok(r#"echo '{"n":1}' | whilst ingest db --rules beat.drl - && whilst events db"#)
+        .says(&["Beat has no @timestamp"]);
+}

@@ -52,7 +52,7 @@ pub fn annotate_type(def: &mut TypeDef, annotations: &[&Annotation], findings: &
 }
 
 pub fn annotate_field(field: &mut Field, annotations: &[Annotation], findings: &mut Findings) -> Checked<()> {
-    let item = if let FieldType::List(item) = &field.ty { item } else { &field.ty };
+    let item = field.ty.item();
     let is_time = matches!(item, FieldType::Date | FieldType::Long | FieldType::Double);
     let (is_text, is_date) = (field.ty == FieldType::String, *item == FieldType::Date);
     let reading = &mut field.reading;

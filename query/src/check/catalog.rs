@@ -53,9 +53,12 @@ impl<'a> Catalog<'a> {
         let mut errors: Vec<_> =
             file.enums.iter().filter_map(|declared| catalog.declare_enum(declared).err()).collect();
         for def in stored {
-            def.fields.iter().for_each(|field| catalog.add_stored_enum(&field.ty));
+            errors.extend(def.fields.iter().filter_map(|field| catalog.add_stored_enum(&field.ty).err()));
             catalog.type_ids.insert(def.name.clone(), catalog.types.len());
             catalog.types.push(TypeEntry::new(Arc::clone(def)));
+        }
+        if !errors.is_empty() {
+            return Err(errors);
         }
         // Drools files often give a type its annotations in one block and its fields in another.
         let mut blocks: HashMap<&str, Vec<&ast::TypeDeclaration>> = HashMap::new();
@@ -93,22 +96,20 @@ impl<'a> Catalog<'a> {
         repeated(&declared.values, "a value")
     }
 
-    fn add_stored_enum(&mut self, ty: &FieldType) {
-        match ty {
-            FieldType::List(item) => self.add_stored_enum(item),
-            FieldType::Enum(stored) => match self.enum_id(&stored.name) {
-                Some(id) => {
-                    let values = &mut Arc::make_mut(&mut self.enums[id]).values;
-                    let new: Vec<_> = stored.values.iter().filter(|value| !values.contains(value)).cloned().collect();
-                    values.extend(new);
-                }
-                None => {
-                    self.enum_ids.insert(stored.name.clone(), self.enums.len());
-                    self.enums.push(Arc::new(stored.clone()));
-                }
-            },
-            _ => {}
-        }
+    /// The store's order holds, and the file may add values to it.
+    fn add_stored_enum(&mut self, ty: &FieldType) -> Checked<()> {
+        let FieldType::Enum(stored) = ty.item() else { return Ok(()) };
+        let Some(id) = self.enum_id(&stored.name) else {
+            self.enum_ids.insert(stored.name.clone(), self.enums.len());
+            self.enums.push(Arc::new(stored.clone()));
+            return Ok(());
+        };
+        let span = self.file.enums.iter().find(|it| it.name.text == stored.name).map(|it| it.name.span);
+        let refuse = |conflict| {
+            Diagnostic::error(span.unwrap_or_default(), conflict).with_help("list the stored values in their order")
+        };
+        self.enums[id] = Arc::new(stored.evolve(&self.enums[id]).map_err(refuse)?);
+        Ok(())
     }
 
     pub fn type_id(&self, name: &str) -> Option<TypeId> {

@@ -177,7 +177,10 @@ impl<'a> Parser<'a> {
                 // Several items stand as one that names no type.
                 let join = |all: TypeName, next: TypeName| {
                     let text = format!("{}, {}", all.name.text, next.name.text);
-                    TypeName { name: Name { text, span: Span { end: next.name.span.end, ..all.name.span } }, item: None }
+                    TypeName {
+                        name: Name { text, span: Span { end: next.name.span.end, ..all.name.span } },
+                        item: None,
+                    }
                 };
                 ty.item = items.into_iter().reduce(join).map(Box::new);
             }

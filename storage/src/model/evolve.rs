@@ -1,6 +1,6 @@
 //! How a stored type may change: by a new field, a new enum value, or `long` becoming `double`.
 
-use super::{Extent, Field, FieldType, TimeUnit, TypeDef};
+use super::{EnumDef, Extent, Field, FieldType, Reading, TimeUnit, TypeDef};
 
 impl TypeDef {
     /// This stored type with what `declared` adds to it. Fields are matched by name and keep their indexes.
@@ -30,7 +30,20 @@ impl TypeDef {
             stored.ty =
                 widest(&stored.ty, &field.ty).ok_or_else(|| conflict(&what, name(&stored.ty), name(&field.ty)))?;
             stored.text |= field.text;
-            stored.reading = field.reading.clone();
+            if field.reading != Reading::default() {
+                stored.reading = field.reading.clone();
+            }
+            // A Date's unit only says how it is read. A number's says what the stored numbers mean.
+            if let Some((ours, theirs)) = stored.unit.zip(field.unit)
+                && ours != theirs
+                && *stored.ty.item() != FieldType::Date
+            {
+                return Err(conflict(
+                    &what,
+                    format!("in {ours:?}").to_lowercase(),
+                    format!("in {theirs:?}").to_lowercase(),
+                ));
+            }
             stored.unit = field.unit.or(stored.unit);
         }
         Ok(merged)
@@ -60,14 +73,45 @@ impl TypeDef {
     }
 }
 
+impl EnumDef {
+    /// With the new values of `declared`, each as late as the order of `declared` allows. Stored values keep their order.
+    pub fn evolve(&self, declared: &EnumDef) -> Result<EnumDef, String> {
+        let (mut values, mut new, mut left) = (Vec::new(), Vec::new(), &self.values[..]);
+        for value in &declared.values {
+            match left.iter().position(|stored| stored == value) {
+                Some(place) => {
+                    values.extend_from_slice(&left[..place]);
+                    values.append(&mut new);
+                    values.push(value.clone());
+                    left = &left[place + 1..];
+                }
+                None if self.values.contains(value) => {
+                    let [ours, theirs] = [self, declared].map(|def| def.values.join(", "));
+                    return Err(format!(
+                        "the order of {} is {ours} in the store, but is declared as {theirs}",
+                        self.name
+                    ));
+                }
+                None => new.push(value.clone()),
+            }
+        }
+        Ok(EnumDef { name: self.name.clone(), values: [&values, left, &new].concat() })
+    }
+}
+
+impl FieldType {
+    /// That of its items if it is a list, or else itself.
+    pub fn item(&self) -> &FieldType {
+        if let FieldType::List(item) = self { item } else { self }
+    }
+}
+
 fn widest(stored: &FieldType, declared: &FieldType) -> Option<FieldType> {
     Some(match (stored, declared) {
         (FieldType::Long, FieldType::Double) | (FieldType::Double, FieldType::Long) => FieldType::Double,
         (FieldType::List(ours), FieldType::List(theirs)) => FieldType::List(Box::new(widest(ours, theirs)?)),
         (FieldType::Enum(ours), FieldType::Enum(theirs)) if ours.name == theirs.name => {
-            let mut merged = ours.clone();
-            merged.values.extend(theirs.values.iter().filter(|value| !ours.values.contains(value)).cloned());
-            FieldType::Enum(merged)
+            FieldType::Enum(ours.evolve(theirs).ok()?)
         }
         _ if stored == declared => stored.clone(),
         _ => return None,

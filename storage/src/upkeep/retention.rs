@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::Result;
 use crate::block::{Block, Span, Summary, Unsealed, encode};
-use crate::catalog::{Catalog, Owner, Removed, Retention, Series};
+use crate::catalog::{Catalog, List, Owner, Removed, Retention, Series};
 use crate::index::Table;
 use crate::index::blocks::{Sealed, Search, key};
 use crate::log::Log;
@@ -87,22 +87,51 @@ pub(super) fn apply(log: &Log, effort: Effort) -> Result<u64> {
 }
 
 /// Of the versions before the cut, each fact's last, which is in force there, and its first, which gives it its age.
+///
+/// A monitor passes over a version that came late, so one that may have done counts as neither, and is kept beside them.
 fn versions_to_keep(snapshot: &Snapshot, owner: &Owner, def: &TypeDef, cut: Cut) -> Result<BTreeSet<u64>> {
     let Owner::Stream(_, stream) = owner else { return Ok(BTreeSet::new()) };
     let fields: Vec<usize> = (0..def.fields.len()).filter(|&field| def.fields[field].key).collect();
     let mut spec = ScanSpec::new(Source { type_name: def.name.clone(), stream: stream.clone(), fields });
     (spec.entry, spec.seq) = (Timestamp::MIN..=Timestamp::from_nanos(cut.end - 1), 0..=cut.seq);
-    let mut versions: HashMap<String, [u64; 2]> = HashMap::new();
+    let late = late_times(snapshot, &def.name, cut)?;
+    let (mut oldest, mut newest) = (BTreeSet::new(), HashMap::<String, Versions>::new());
     for batch in snapshot.scan(&spec)? {
         let batch = batch?;
         for row in 0..batch.len() {
             let value = |&field: &usize| batch.column(field).map_or(Value::Null, |column| column.value(row));
             let (key, seq) = (Vec::from_iter(spec.source.fields.iter().map(value)), batch.seq.get(row) as u64);
             // Equal text means equal keys. Equal keys that print differently only keep a version more.
-            versions.entry(format!("{key:?}")).or_insert([seq; 2])[1] = seq;
+            let versions = newest.entry(format!("{key:?}")).or_default();
+            oldest.extend(Some(seq).filter(|_| !versions.has_one_in_time));
+            if !late.contains(&batch.start.get(row)) {
+                versions.has_one_in_time = true;
+                versions.seqs.clear();
+            }
+            versions.seqs.push(seq);
         }
     }
-    Ok(versions.into_values().flatten().collect())
+    Ok(newest.into_values().flat_map(|versions| versions.seqs).chain(oldest).collect())
+}
+
+/// Of one fact, from the last that every monitor took.
+#[derive(Default)]
+struct Versions {
+    seqs: Vec<u64>,
+    has_one_in_time: bool,
+}
+
+/// The entry times, before the cut, of all that came late for the monitors that read a type.
+fn late_times(snapshot: &Snapshot, type_name: &str, cut: Cut) -> Result<BTreeSet<i64>> {
+    let mut times = BTreeSet::new();
+    for (name, monitor) in snapshot.monitors() {
+        if monitor.needs.iter().any(|(read, _)| read == type_name) {
+            for entry in snapshot.entries_marked(name, List::Late, i64::MIN..=cut.end)? {
+                times.insert(entry?.mark);
+            }
+        }
+    }
+    Ok(times)
 }
 
 struct Pass<'a> {

@@ -35,7 +35,9 @@ fn an_enum_gains_values() {
         let values = values.iter().map(|&value| value.into()).collect();
         event("Order", &[("side", FieldType::Enum(EnumDef { name: "Side".into(), values }))])
     };
-    assert_eq!(with(&["BUY", "SELL"]).evolve(&with(&["HOLD", "BUY"])), Ok(with(&["BUY", "SELL", "HOLD"])));
+    assert_eq!(with(&["BUY", "SELL"]).evolve(&with(&["HOLD", "BUY"])), Ok(with(&["HOLD", "BUY", "SELL"])));
+    assert_eq!(with(&["BUY", "SELL"]).evolve(&with(&["BUY", "HOLD"])), Ok(with(&["BUY", "SELL", "HOLD"])));
+    assert!(with(&["BUY", "SELL"]).evolve(&with(&["SELL", "BUY"])).is_err());
     let rows = ["BUY", "HOLD"].map(|side| vec![Value::Date(at(0)), Value::String(side.into())]);
     let bad = columns(&with(&["BUY"]), &rows).unwrap_err();
     assert_eq!((bad.row, bad.field, &*bad.reason), (1, 1, "\"HOLD\" is not a value of Side"));

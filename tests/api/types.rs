@@ -1,0 +1,73 @@
+//! Types that change while monitors and other rule files use them.
+
+use serde_json::json;
+use whilst::{ErrorKind, Retention, Rules, Store, Value};
+
+use crate::support::*;
+
+fn declare(store: &Store, text: &str) -> Option<ErrorKind> {
+    kind(Rules::compile(text).and_then(|rules| store.declare(&rules)))
+}
+
+fn ask(store: &Store, text: &str) -> Vec<Value> {
+    let rules = Rules::builder().types(store.types().unwrap()).compile(text).unwrap();
+    all(store.query(&rules, "Q")).iter().filter_map(|row| row.get("x")).collect()
+}
+
+#[test]
+fn an_enum_has_one_order_in_a_store() {
+    let store = Store::temporary().unwrap();
+    assert_eq!(declare(&store, "declare enum L LOW, HIGH; end  declare Log level : L  all : List<L> end"), None);
+    assert_eq!(
+        declare(&store, "declare enum L HIGH, LOW; end  declare Alarm level : L end"),
+        Some(ErrorKind::InvalidRule)
+    );
+    assert_eq!(declare(&store, "declare enum L MID, HIGH; end  declare Alarm level : L end"), None);
+    store.append("Log", ["LOW", "MID", "HIGH"].map(|level| json!({"level": level, "all": [level]}))).unwrap();
+    for view in ["", "declare enum L HIGH; end", "declare enum L LOW, HIGH; end"] {
+        let below = ask(&store, &format!("{view} query Q Log( $x : level < L.HIGH ) end"));
+        assert_eq!(below, ["LOW".into(), "MID".into()]);
+    }
+}
+
+#[test]
+fn a_number_keeps_its_unit_and_gaining_one_is_a_change_of_rules() {
+    let store = Store::temporary().unwrap();
+    let rules = Rules::compile(
+        "declare Lease @role(event) @timestamp(ts)  ts : Date  ttl : long end
+         rule Due when Lease( $due : ts + ttl ) then end",
+    );
+    let mut monitor = store.monitor("m", &rules.unwrap()).open().unwrap();
+    let lease = |unit| format!("declare Lease @role(event) @timestamp(ts) ts : Date  ttl : long @unit({unit}) end");
+    assert_eq!([declare(&store, &lease("s")), declare(&store, &lease("h"))], [None, Some(ErrorKind::InvalidRule)]);
+    store.append("Lease", [json!({"ts": at(0), "ttl": 5})]).unwrap();
+    assert_eq!(settle(&mut monitor)[0].get("due"), Some(at(5).into()));
+    assert!(monitor.notices()[0].contains("have changed"));
+}
+
+#[test]
+fn a_view_that_says_nothing_of_reading_leaves_that_as_it_is() {
+    let store = Store::temporary().unwrap();
+    let zone = |annotations: &str| {
+        assert_eq!(declare(&store, &format!("declare Visit seen : Date {annotations} end")), None);
+        store.types().unwrap()[0].field("seen").unwrap().zone().is_some()
+    };
+    assert_eq!([r#"@zone("Asia/Tokyo")"#, "", r#"@source("seen")"#].map(zone), [true, true, false]);
+}
+
+#[test]
+fn an_edit_that_is_refused_for_a_gap_can_be_taken_back() {
+    let text = "declare Order @role(event) @timestamp(ts) ts : Date  id : long end ".to_owned() + ONCE_A_DAY;
+    let store = Store::temporary().unwrap();
+    let open = |text: &str| store.monitor("m", &Rules::compile(text).unwrap()).open();
+    for second in 0..4 {
+        let mut monitor = open(&text).unwrap();
+        put(&store, "Order", &[(second, second)]);
+        settle(&mut monitor);
+        monitor.close().unwrap();
+    }
+    store.set_retention("Order", Retention::Needed).unwrap();
+    assert!(store.compact().unwrap().removed_rows > 0);
+    assert_eq!(kind(open(&text.replace("long", "double"))), Some(ErrorKind::Conflict));
+    assert_eq!(open(&text).unwrap().notices(), [""; 0]);
+}
