@@ -71,3 +71,11 @@ fn a_list_of_many_facts_is_made_once() {
     session.rows("Note", (0..20_000).map(|id| json!({"id": id}))).unwrap();
     assert_eq!(session.drain().unwrap().len(), 1);
 }
+
+#[test]
+fn an_aggregate_changes_with_a_member_that_binds_nothing() {
+    let rule =
+        session("rule Quiet when accumulate( not Tick( key == 1 ) over window:length(1); $n : count() ) then end");
+    let ticks = [json!({"ts": 0, "key": 0}), json!({"ts": 5, "key": 1})];
+    assert_eq!(times(rule, "Tick", ticks).unwrap(), [0, 5]);
+}

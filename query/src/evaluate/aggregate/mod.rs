@@ -35,7 +35,8 @@ pub(super) fn fingerprint(so_far: u64, word: u64) -> u64 {
 impl Member {
     #[inline(always)]
     pub fn read(&mut self, contribution: &Contribution, scope: &mut Scope) {
-        self.fingerprint = 0;
+        // A member that binds nothing, such as a lone `not`, must change the sum too.
+        self.fingerprint = contribution.identity.is_empty().into();
         for code in &contribution.identity {
             self.fingerprint = fingerprint(self.fingerprint, scope.cell(code).unwrap_or(0));
         }
