@@ -6,6 +6,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use tempfile::TempDir;
+use whilst_storage::model::{Field, TypeDef};
 use whilst_storage::{Access, Log, Options};
 
 use crate::{Error, ErrorKind, Result, Rules, TimeSource, TypeInfo};
@@ -71,15 +72,30 @@ impl Store {
 
     /// Stores the types that the rules declare.
     ///
-    /// A stored type may gain a field or an enum value, and a `long` may become a `double`. Any other difference is an
+    /// A stored type may gain a field or an enum value, a number may gain a unit, and a `long` may become a `double`. A
+    /// field that is named takes the annotations for reading files that it is given here. Any other difference is an
     /// [`ErrorKind::InvalidRule`], and then nothing is stored.
     pub fn declare(&self, rules: &Rules) -> Result<()> {
+        self.declare_with(rules, |_, _| {})
+    }
+
+    /// `mend` is given each field that is stored already, as it is declared and as it is stored.
+    pub(crate) fn declare_with(&self, rules: &Rules, mend: impl Fn(&mut Field, &Field)) -> Result<()> {
         let stored = self.log.snapshot()?.types();
         let mut changed = rules.against(&stored)?.declared_types();
+        for TypeInfo(def) in &mut changed {
+            let Some(before) = stored.iter().find(|before| before.name == def.name) else { continue };
+            Arc::make_mut(def).fields.iter_mut().zip(&before.fields).for_each(|(field, before)| mend(field, before));
+        }
         changed.retain(|info| !stored.contains(&info.0));
         if changed.is_empty() {
             return Ok(());
         }
+        // The rules saw a widened field as it was, and a change cannot be taken back.
+        let as_changed = |def: &Arc<TypeDef>| {
+            Arc::clone(changed.iter().map(|it| &it.0).find(|it| it.name == def.name).unwrap_or(def))
+        };
+        rules.against(&stored.iter().map(as_changed).collect::<Vec<_>>())?;
         let declared = self.log.write(|txn| changed.iter().try_for_each(|info| txn.declare(&info.0).map(drop)));
         declared.map_err(|error| match error.kind() {
             whilst_storage::ErrorKind::Conflict => Error::new(ErrorKind::InvalidRule, error.to_string()),

@@ -87,10 +87,12 @@ impl Timing {
     pub fn new(settings: &Settings, rules: &Rules, plan: &Plan) -> Result<Timing> {
         let dated = || plan.sources().iter().filter(|source| !source.def.is_undated());
         let reads_only_stamps = dated().all(|source| source.def.timestamp.is_none());
-        let declares_timestamp = rules.declared_types().iter().any(|it| it.timestamp().is_some());
+        // Rules that read no event say nothing of time, so then the store's types decide.
+        let types = if dated().next().is_some() { rules.declared_types() } else { rules.types() };
+        let has_timestamp = types.iter().any(|it| it.timestamp().is_some());
         let clock = match &settings.clock {
             Some(clock) => clock.parse()?,
-            None if reads_only_stamps && rules.has_rule() && !declares_timestamp => Clock::System,
+            None if reads_only_stamps && rules.has_rule() && !has_timestamp => Clock::System,
             None => Clock::Event,
         };
         let holding = dated().filter(|source| clock == Clock::Event && source.def.is_event() && !source.inserted);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use whilst_query::{Plan, PlanOptions};
-use whilst_storage::model::{self, Field, FieldType, TimeUnit, TypeDef};
+use whilst_storage::model::{self, EnumDef, Field, FieldType, TimeUnit, TypeDef};
 use whilst_storage::{List, Snapshot};
 
 use super::state::unreadable;
@@ -54,6 +54,8 @@ pub(super) struct Edition {
     pub source: Source,
     pub params: StoredParams,
     pub types: Vec<TypeShape>,
+    /// The name and the values of each enum whose places the rules take as numbers.
+    numbered: Vec<(String, Vec<String>)>,
     /// Each rule's name and variables.
     pub rules: Vec<(String, Vec<String>)>,
 }
@@ -95,6 +97,7 @@ impl Edition {
             source: rules.source().clone(),
             params: params.to_stored(),
             types: rules.program().types.iter().map(|view| shape(&view.def)).collect(),
+            numbered: rules.program().numbered.iter().map(|def| (def.name.clone(), def.values.clone())).collect(),
             rules: rules.iter().map(|rule| (rule.name().to_owned(), rule.bindings().to_vec())).collect(),
         })
     }
@@ -141,9 +144,26 @@ impl Edition {
 }
 
 impl Planned {
-    /// Whether a field that the rules read has changed: it has become a `double` or gained a unit since the edition was
-    /// made, which needs a new one, or its enum has gained a value since it was planned, which needs only a new plan.
+    /// Whether the store's types have changed what the rules mean, which needs a new edition, or an enum that they read
+    /// has gained a value, which needs only a new plan.
     pub fn is_outgrown(&self, snapshot: &Snapshot) -> bool {
+        self.is_renumbered(snapshot) || self.reads_changed_field(snapshot)
+    }
+
+    fn is_renumbered(&self, snapshot: &Snapshot) -> bool {
+        self.edition.numbered.iter().any(|(name, values)| {
+            let then = EnumDef { name: name.clone(), values: values.clone() };
+            let moves = |field: &Field| match field.ty.item() {
+                FieldType::Enum(now) if now.name == *name => {
+                    now.evolve(&then).is_ok_and(|all| !all.values.starts_with(values))
+                }
+                _ => false,
+            };
+            snapshot.types().iter().flat_map(|def| &def.fields).any(moves)
+        })
+    }
+
+    fn reads_changed_field(&self, snapshot: &Snapshot) -> bool {
         self.plan.sources().iter().any(|source| {
             let name = &source.def.name;
             let shape = self.edition.types.iter().find(|shape| shape.name == *name);

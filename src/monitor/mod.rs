@@ -104,7 +104,8 @@ impl MonitorBuilder {
             time.in_range()?;
         }
         self.check_change(&snapshot, &rules)?;
-        self.store.declare(&self.rules)?;
+        // A monitor reads no file, so it has no say in how others read theirs.
+        self.store.declare_with(&self.rules, |field, stored| field.reading = stored.reading.clone())?;
         Monitor::open(self, claim)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use whilst_query::{Firing, Plan, PlanOptions};
-use whilst_storage::{List, Snapshot};
+use whilst_storage::{List, Snapshot, StreamInfo};
 
 use super::builder::{MonitorBuilder, Start};
 use super::clock::{Clock, Timing};
@@ -66,6 +66,7 @@ impl MonitorBuilder {
                 None => Ok(()),
             };
         check_gaps(&snapshot)?;
+        let unseen = if new_edition { self.unseen_facts(&snapshot, &plan, &state) } else { Vec::new() };
         driver.run_to(state.done, &mut Vec::new())?;
         let dropped = if new_edition && old.is_some() { self.dropped(&snapshot, &mut driver) } else { Vec::new() };
         let mut worker = Worker::new(log, name, planned, timing, driver, state)?;
@@ -74,7 +75,7 @@ impl MonitorBuilder {
         if new_edition && old.is_some() {
             notices.say("the rules, their parameters or their types have changed, and take over from here".to_owned());
         }
-        dropped.into_iter().for_each(|text| notices.say(text));
+        dropped.into_iter().chain(unseen).for_each(|text| notices.say(text));
         Ok(worker)
     }
 
@@ -155,10 +156,29 @@ impl MonitorBuilder {
         })
     }
 
+    /// Says which types that the rules now read have facts from before the monitor's origin. Those came late, but nobody
+    /// was told, since the rules of that day did not read them.
+    fn unseen_facts(&self, snapshot: &Snapshot, plan: &Plan, state: &State) -> Vec<String> {
+        let Some((stored, origin)) = snapshot.monitor(&self.name).zip(state.marks.origin) else { return Vec::new() };
+        let warn = |info: &StreamInfo| {
+            let (name, (first, _)) = (&info.def.name, info.entries?);
+            let is_new = plan.sources().iter().any(|source| is_source(info, source))
+                && stored.needs.iter().all(|(read, _)| read != name);
+            (is_new && !info.def.is_event() && !info.def.is_undated() && first.as_nanos() < origin.time).then(|| {
+                format!(
+                    "the {name} facts dated before {} came late for this monitor, so its rules do not see them; \
+                     append them again with a later date, or make a new monitor",
+                    Timestamp::from_nanos(origin.time)
+                )
+            })
+        };
+        snapshot.streams().iter().filter_map(warn).collect()
+    }
+
     fn refuse_gap(&self, gap: &str) -> Error {
         let name = &self.name;
         let message = format!(
-            "the monitor `{name}` must warm its rules up from the log, but {gap}. \
+            "the monitor `{name}` must warm its rules up from the log, as after a change of them or of their types, but {gap}. \
              Accept the gap (--accept-gap) to go on without them"
         );
         Error::new(ErrorKind::Conflict, message)

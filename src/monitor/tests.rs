@@ -16,7 +16,7 @@ const STATE: &str = r#"{"settings":{"label":"a.drl","clock":null,"lateness":0,"i
     "checkpoints":[{"id":1,"at":{"time":5,"seq":0},"bytes":9}],"pending":0,"state_bytes":0}"#;
 
 const EDITION: &str = r#"{"source":{"file_name":"a.drl","text":TEXT,"bare_conditions":false,"skip_actions":false},
-    "params":{},"rules":[["R",["o","id"]]],"types":[
+    "params":{},"numbered":[],"rules":[["R",["o","id"]]],"types":[
         {"name":"Order","fields":[["ts","Date"],["id","long"]],"longest":null},
         {"name":"Vip","fields":[["id","long"]],"longest":null}]}"#;
 

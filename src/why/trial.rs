@@ -228,7 +228,14 @@ impl<'q> Trial<'q> {
         let mut parameters = parameters.clone();
         // A query runs by itself, so it is the first.
         parameters.iter_mut().flat_map(|it| &mut it.query).for_each(|owner| *owner = usize::from(*owner != self.index));
-        Program { types: types.clone(), rules: rules.collect(), parameters, declared: Vec::new(), warnings: Vec::new() }
+        Program {
+            types: types.clone(),
+            rules: rules.collect(),
+            parameters,
+            declared: Vec::new(),
+            numbered: Vec::new(),
+            warnings: Vec::new(),
+        }
     }
 
     fn run_of(&self, program: Program, period: Period, max_memory: Option<usize>) -> Run {

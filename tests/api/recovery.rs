@@ -143,6 +143,14 @@ fn the_first_rule_chooses_the_clock() {
 }
 
 #[test]
+fn rules_that_read_only_facts_take_the_clock_of_the_store() {
+    let store = store_for(&shop(""));
+    let rules = Rules::compile("declare Vip id : long end  rule Known when Vip() then end").unwrap();
+    settle(&mut store.monitor("m", &rules).open().unwrap());
+    assert_eq!(store.journal("m").unwrap().clock(), None);
+}
+
+#[test]
 fn a_monitor_that_is_refused_declares_nothing() {
     let store = Store::temporary().unwrap();
     let _open = store.monitor("m", &shop(EVERY_ORDER)).open().unwrap();
@@ -168,4 +176,17 @@ fn only_its_own_matches_are_acknowledged() {
 fn a_rule_and_a_query_cannot_share_the_name_that_stored_matches_go_by() {
     let text = "declare A x : long end  query Big A( $y : x ) end  rule Big when A( $x : x ) then end";
     assert_eq!(kind(Rules::compile(text)), Some(ErrorKind::InvalidRule));
+}
+
+#[test]
+fn an_edit_says_that_facts_from_before_the_monitor_are_not_seen() {
+    let price = "declare Price @timestamp(ts)  ts : Date  id : long  end\n";
+    let store = Store::temporary().unwrap();
+    let mut monitor = store.monitor("m", &shop(&format!("{price}{EVERY_ORDER}"))).open().unwrap();
+    put(&store, "Order", &[(20, 1)]);
+    put(&store, "Price", &[(10, 1)]);
+    settle(&mut monitor);
+    drop(monitor);
+    let edited = shop(&format!("{price} rule Priced when Order( $id : id ) Price( id == $id ) then end"));
+    assert!(store.monitor("m", &edited).open().unwrap().notices()[1].contains("Price facts dated before"));
 }

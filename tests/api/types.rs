@@ -22,6 +22,10 @@ fn an_enum_has_one_order_in_a_store() {
         declare(&store, "declare enum L HIGH, LOW; end  declare Alarm level : L end"),
         Some(ErrorKind::InvalidRule)
     );
+    assert_eq!(
+        declare(&store, "declare enum L OPEN, SHUT; end  declare Door is : L end"),
+        Some(ErrorKind::InvalidRule)
+    );
     assert_eq!(declare(&store, "declare enum L MID, HIGH; end  declare Alarm level : L end"), None);
     store.append("Log", ["LOW", "MID", "HIGH"].map(|level| json!({"level": level, "all": [level]}))).unwrap();
     for view in ["", "declare enum L HIGH; end", "declare enum L LOW, HIGH; end"] {
@@ -46,13 +50,42 @@ fn a_number_keeps_its_unit_and_gaining_one_is_a_change_of_rules() {
 }
 
 #[test]
-fn a_view_that_says_nothing_of_reading_leaves_that_as_it_is() {
+fn a_declaration_changes_how_files_are_read_and_a_monitor_does_not() {
+    let (store, plain) = (Store::temporary().unwrap(), "declare Visit seen : Date end");
+    let has_zone = || store.types().unwrap()[0].field("seen").unwrap().zone().is_some();
+    assert_eq!(declare(&store, r#"declare Visit seen : Date @zone("Asia/Tokyo") end"#), None);
+    store.monitor("m", &Rules::compile(plain).unwrap()).open().unwrap();
+    assert!(has_zone());
+    assert_eq!((declare(&store, plain), has_zone()), (None, false));
+}
+
+#[test]
+fn a_value_that_moves_the_ordinals_is_a_change_of_rules() {
+    let rules = Rules::compile(
+        "declare enum L LOW, HIGH; end  declare Log @role(event) @timestamp(ts) ts : Date  level : L end
+         rule Sum when accumulate( Log( $l : level ) over window:length(2); $id : sum( $l.ordinal() ) ) then end",
+    );
     let store = Store::temporary().unwrap();
-    let zone = |annotations: &str| {
-        assert_eq!(declare(&store, &format!("declare Visit seen : Date {annotations} end")), None);
-        store.types().unwrap()[0].field("seen").unwrap().zone().is_some()
+    let mut monitor = store.monitor("m", &rules.unwrap()).open().unwrap();
+    let mut log = |second, values, level| {
+        assert_eq!(declare(&store, &format!("declare enum L {values}; end  declare Other level : L end")), None);
+        store.append("Log", [json!({"ts": at(second), "level": level})]).unwrap();
+        (brief(&settle(&mut monitor)), monitor.notices().len())
     };
-    assert_eq!([r#"@zone("Asia/Tokyo")"#, "", r#"@source("seen")"#].map(zone), [true, true, false]);
+    assert_eq!(log(0, "LOW, HIGH", "HIGH"), (vec![(0, 1)], 0));
+    assert_eq!(log(1, "HIGH, TOP", "TOP"), (vec![(1, 3)], 0));
+    assert_eq!(log(2, "MID, HIGH", "MID"), (vec![(2, 4)], 1));
+    assert_eq!(log(3, "LOW", "LOW"), (vec![(3, 1)], 0));
+}
+
+#[test]
+fn a_field_is_not_widened_for_rules_that_it_would_break() {
+    let text =
+        "declare A v : long end  declare B n : long end  rule R when A( $v : v ) then insert( new B( $v ) ); end";
+    let store = store_for(&Rules::compile(text).unwrap());
+    let types = store.types().unwrap();
+    assert_eq!(declare(&store, &text.replace("v : long", "v : double")), Some(ErrorKind::InvalidRule));
+    assert_eq!(store.types().unwrap(), types);
 }
 
 #[test]

@@ -143,3 +143,16 @@ fn the_version_of_a_fact_that_a_monitor_uses_outlives_a_late_one() {
     put(&store, "Order", &[(660, 0)]);
     assert_eq!(brief(&monitor()), [(660, 3)]);
 }
+
+#[test]
+fn a_stopped_monitor_holds_back_the_unread_rows_of_every_type() {
+    let (rules, store) = (shop(UNPAID), Store::temporary().unwrap());
+    store.monitor("m", &rules).open().unwrap();
+    for (name, second) in [("Order", 0), ("Tick", 60), ("Paid", 10), ("Tick", 7200)] {
+        put(&store, name, &[(second, 1)]);
+    }
+    store.set_retention("Tick", Retention::For(seconds(3600))).unwrap();
+    assert_eq!(store.compact().unwrap().removed_rows, 0);
+    assert_eq!(brief(&settle(&mut store.monitor("m", &rules).open().unwrap())), [(30, 1)]);
+    assert_eq!(store.compact().unwrap().removed_rows, 1);
+}

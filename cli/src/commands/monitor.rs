@@ -108,6 +108,10 @@ impl Monitor {
         let store = destination.open(None)?;
         // Opened before any input is appended: what is in the log at a monitor's creation is history, and never late.
         let monitor = self.configure(&store, &name, &rules).label(&label).open()?;
+        if has_inputs {
+            // This takes on the annotations that say how they are read.
+            store.declare(&rules)?;
+        }
         let mut feed = inputs.feed(&store, Some(&self.store), Some(&rules), &self.loading)?;
         let mut watch = Watch { monitor, printer: Printer::new(&self.printing), follow: self.follow, interrupt };
         let outcome = watch.run(&mut feed);

@@ -106,7 +106,8 @@ impl<'a> Catalog<'a> {
         };
         let span = self.file.enums.iter().find(|it| it.name.text == stored.name).map(|it| it.name.span);
         let refuse = |conflict| {
-            Diagnostic::error(span.unwrap_or_default(), conflict).with_help("list the stored values in their order")
+            Diagnostic::error(span.unwrap_or_default(), conflict)
+                .with_help("list the stored values in their order, or give this enum another name")
         };
         self.enums[id] = Arc::new(stored.evolve(&self.enums[id]).map_err(refuse)?);
         Ok(())

@@ -100,7 +100,10 @@ impl Checker<'_> {
             ("doubleValue" | "floatValue", 0, _) => to_double(receiver.expr),
             ("booleanValue" | "name", 0, _) => receiver.expr,
             ("toString", 0, _) => joined(vec![receiver.expr], span),
-            ("ordinal", 0, Some(id)) => self.ordinal(receiver, id).expr,
+            ("ordinal", 0, Some(id)) => {
+                self.findings.numbered.insert(id);
+                self.ordinal(receiver, id).expr
+            }
             ("equals", 1, _) => self.compare(Comparison::Equal, receiver, arguments.swap_remove(0), span)?,
             ("matches", 1, _) => self.matches(receiver, arguments.swap_remove(0), span)?,
             ("contains", 1, _) if is_list => self.member_of(arguments.swap_remove(0), receiver, span)?,
@@ -115,6 +118,7 @@ impl Checker<'_> {
                 }
                 if let (Some(id), "compareTo", [other]) = (receiver.enumeration, word, arguments.as_slice()) {
                     self.check_enum(other, Some(id))?;
+                    self.findings.numbered.insert(id);
                     let other = Term::from(self.coerce(other.clone(), &Type::String)?);
                     return self.builtin(".compareTo", vec![self.ordinal(receiver, id), self.ordinal(other, id)], span);
                 }

@@ -85,6 +85,7 @@ fn check(
     let types: Vec<_> = catalog.types.into_iter().map(|entry| entry.view).collect();
     findings.warnings.extend(rules.iter().flat_map(|rule| warnings::of_rule(rule, &types)));
     Ok(Program {
+        numbered: findings.numbered.iter().map(|&id| Arc::clone(&catalog.enums[id])).collect(),
         types,
         declared,
         rules,

@@ -1,11 +1,11 @@
 //! The state of the check of one branch: what is bound so far, and what names mean.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use regex::Regex;
 
 use super::Checked;
-use super::catalog::Catalog;
+use super::catalog::{Catalog, EnumId};
 use super::term::{Term, node};
 use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::functions::Plugins;
@@ -18,6 +18,8 @@ pub struct Findings {
     pub parameters: Vec<Parameter>,
     pub warnings: Vec<Diagnostic>,
     pub regexes: HashMap<String, Regex>,
+    /// The enums whose places the rules take as numbers.
+    pub numbered: BTreeSet<EnumId>,
     large_regexes: usize,
     /// What is left of [`limits::work`].
     pub work: usize,
@@ -29,6 +31,7 @@ impl Findings {
             parameters: Vec::new(),
             warnings: Vec::new(),
             regexes: HashMap::new(),
+            numbered: BTreeSet::new(),
             large_regexes: 0,
             work: limits::work(text_bytes),
         }

@@ -18,7 +18,7 @@ pub(crate) use expr::as_read;
 pub use expr::{Expr, ExprKind, Gap, Limit, Part};
 use jiff::tz::TimeZone;
 pub(crate) use reads::{Reads, Slots};
-use whilst_storage::model::TypeDef;
+use whilst_storage::model::{EnumDef, TypeDef};
 
 use crate::diagnostic::{Diagnostic, Span};
 pub use crate::syntax::ast::{Arithmetic, Comparison, RuleKind};
@@ -40,6 +40,8 @@ pub struct Program {
     pub rules: Vec<Rule>,
     /// The globals that hold plain values, and the parameters of every query.
     pub parameters: Vec<Parameter>,
+    /// The enums whose places the rules take as numbers, which a new value before the last would change.
+    pub numbered: Vec<Arc<EnumDef>>,
     pub warnings: Vec<Diagnostic>,
 }
 

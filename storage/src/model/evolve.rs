@@ -1,6 +1,6 @@
 //! How a stored type may change: by a new field, a new enum value, or `long` becoming `double`.
 
-use super::{EnumDef, Extent, Field, FieldType, Reading, TimeUnit, TypeDef};
+use super::{EnumDef, Extent, Field, FieldType, TimeUnit, TypeDef};
 
 impl TypeDef {
     /// This stored type with what `declared` adds to it. Fields are matched by name and keep their indexes.
@@ -30,9 +30,7 @@ impl TypeDef {
             stored.ty =
                 widest(&stored.ty, &field.ty).ok_or_else(|| conflict(&what, name(&stored.ty), name(&field.ty)))?;
             stored.text |= field.text;
-            if field.reading != Reading::default() {
-                stored.reading = field.reading.clone();
-            }
+            stored.reading = field.reading.clone();
             // A Date's unit only says how it is read. A number's says what the stored numbers mean.
             if let Some((ours, theirs)) = stored.unit.zip(field.unit)
                 && ours != theirs
@@ -76,6 +74,17 @@ impl TypeDef {
 impl EnumDef {
     /// With the new values of `declared`, each as late as the order of `declared` allows. Stored values keep their order.
     pub fn evolve(&self, declared: &EnumDef) -> Result<EnumDef, String> {
+        let conflict = |what: &str| {
+            let [ours, theirs] = [self, declared].map(|def| def.values.join(", "));
+            Err(format!("{what} {} is {ours} in the store, but is declared as {theirs}", self.name))
+        };
+        // With no value in common, it is another enum of the same name.
+        if !self.values.is_empty()
+            && !declared.values.is_empty()
+            && !declared.values.iter().any(|it| self.values.contains(it))
+        {
+            return conflict("the enum");
+        }
         let (mut values, mut new, mut left) = (Vec::new(), Vec::new(), &self.values[..]);
         for value in &declared.values {
             match left.iter().position(|stored| stored == value) {
@@ -85,13 +94,7 @@ impl EnumDef {
                     values.push(value.clone());
                     left = &left[place + 1..];
                 }
-                None if self.values.contains(value) => {
-                    let [ours, theirs] = [self, declared].map(|def| def.values.join(", "));
-                    return Err(format!(
-                        "the order of {} is {ours} in the store, but is declared as {theirs}",
-                        self.name
-                    ));
-                }
+                None if self.values.contains(value) => return conflict("the order of"),
                 None => new.push(value.clone()),
             }
         }

@@ -78,7 +78,7 @@ impl Field {
     }
 }
 
-/// How a field is read from a file. These never conflict: the latest declaration that gives any replaces all.
+/// How a field is read from a file. These never conflict: the latest declaration that appends wins.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Reading {
     /// `@source`: columns or JSON paths, joined by a space.

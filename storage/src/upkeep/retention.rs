@@ -37,7 +37,9 @@ impl Cut {
             Retention::For(nanos) => horizon.saturating_sub(nanos.max(0)),
             Retention::Needed => held.and(Some(horizon))?,
         };
-        held.into_iter().chain([Cut { end, seq: catalog.head.seq }]).reduce(Cut::least)
+        // A row of any type may move the clock of a monitor that has yet to read it.
+        let seq = catalog.monitors.values().map(|monitor| monitor.keeps_after).fold(catalog.head.seq, u64::min);
+        held.into_iter().chain([Cut { end, seq }]).reduce(Cut::least)
     }
 
     fn least(self, other: Cut) -> Cut {
