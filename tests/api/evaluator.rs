@@ -79,3 +79,16 @@ fn an_aggregate_changes_with_a_member_that_binds_nothing() {
     let ticks = [json!({"ts": 0, "key": 0}), json!({"ts": 5, "key": 1})];
     assert_eq!(times(rule, "Tick", ticks).unwrap(), [0, 5]);
 }
+
+#[test]
+fn pending_matches_come_in_the_order_in_which_they_would_fire() {
+    let rule = session(
+        "rule Waits when $t : Tick( key == 0 ) not Tick( this after[1s,9s] $t )
+         groupby( Tick( $k : key ); $key : $k; $n : count() ) then end",
+    );
+    let mut session = rule.open().unwrap();
+    session.rows("Tick", (0..20).rev().map(|key| json!({"ts": 20 - key, "key": key}))).unwrap();
+    session.advance(whilst::Timestamp::from_millis(21)).unwrap();
+    let pending = session.pending();
+    assert_eq!((pending.len(), &pending), (20, &session.drain().unwrap()));
+}

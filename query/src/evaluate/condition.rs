@@ -88,7 +88,7 @@ impl Engine {
         let Some(wait) = &condition.wait else { return false };
         if let Verdict::Aggregate(aggregate) = condition.verdict {
             let aggregate = &plan.aggregates[aggregate];
-            aggregate.key.into_iter().for_each(|key| self.scope.locals[key] = None);
+            aggregate.key.into_iter().chain(aggregate.oldest.clone()).for_each(|local| self.scope.locals[local] = None);
             match self.searched_groups(plan, aggregate, condition, view) {
                 Groups::One(mut group) => drop(group.bind(aggregate, &mut self.scope)),
                 Groups::ByKey(_) => {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use whilst_storage::model::{Record, Timestamp, Value};
 
+use super::Words;
 use super::agenda::Change;
 use super::clock::Phase;
 use super::engine::{Cause, Engine};
@@ -37,7 +38,8 @@ pub struct Report {
     pub from: i64,
     pub firings: Vec<Firing>,
     pub fired: u64,
-    pub pending: Vec<Firing>,
+    /// Each with its branch and its order there, since groups are found in no order.
+    pub pending: Vec<((usize, Words), Firing)>,
     /// By source: the latest deadline at which its absence made a rule fire.
     pub absences: Vec<Option<i64>>,
 }
@@ -149,11 +151,11 @@ impl Engine {
     }
 
     /// Lists the match that is bound, if it is still waiting.
-    pub fn note_pending(&mut self, plan: &Plan, branch: usize) {
-        let branch = &plan.branches[branch];
+    pub fn note_pending(&mut self, plan: &Plan, index: usize) {
+        let branch = &plan.branches[index];
         if let Some(at) = self.last_deadline(branch).filter(|_| self.pass.undecided != 0) {
             let firing = self.firing(plan, branch, at);
-            self.report.pending.push(firing);
+            self.report.pending.push(((index, self.scope.words(&branch.order)), firing));
         }
     }
 

@@ -229,8 +229,8 @@ impl Evaluator {
             self.engine.follow_pending(&self.plan);
         }
         let mut pending = std::mem::take(&mut self.engine.report.pending);
-        pending.sort_by_key(|firing| firing.at);
-        pending
+        pending.sort_by(|(order, one), (other_order, other)| (one.at, order).cmp(&(other.at, other_order)));
+        pending.into_iter().map(|(_, firing)| firing).collect()
     }
 
     /// For each source of which an absence was decided in a reported firing, the latest such deadline.
