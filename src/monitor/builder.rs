@@ -101,7 +101,7 @@ impl MonitorBuilder {
         MonitorBuilder { accept_gap: accept, ..self }
     }
 
-    /// Any text to keep with the monitor, such as the path of its rule file. See [`Journal::label`].
+    /// Any text to keep with the monitor, such as the path of its rule file. See [`Journal::label`](crate::Journal::label).
     pub fn label(self, label: &str) -> Self {
         MonitorBuilder { label: Some(label.to_owned()), ..self }
     }
