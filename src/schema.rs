@@ -134,7 +134,7 @@ impl<'a> FieldInfo<'a> {
 
     /// The values that it may have, if it is an enum or a list of one.
     pub fn enum_values(self) -> Option<&'a [String]> {
-        if let FieldType::Enum(def) = self.0.ty.item() { Some(&def.values) } else { None }
+        self.0.ty.enum_def().map(|def| &def.values[..])
     }
 
     /// Whether it has `@key`.

@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use whilst_query::{Firing, Plan, PlanOptions};
+use whilst_query::Firing;
 use whilst_storage::model::{self, Batch, Ints, TypeDef};
 
 use crate::live::{Cut, Driver};
@@ -217,8 +217,7 @@ impl SessionBuilder {
     /// Starts the session.
     pub fn open(self) -> Result<Session> {
         let program = self.rules.program();
-        let options = PlanOptions { parameters: self.params.resolve(program, None)?, ..PlanOptions::default() };
-        let plan = Plan::stream(program, &options).map_err(|found| self.rules.refuse(&found))?;
+        let plan = self.rules.stream_plan(&self.params)?;
         Ok(Session {
             types: program.types.iter().map(|view| Arc::clone(&view.def)).collect(),
             driver: Driver::new(Arc::new(plan), Cut::START, self.max_memory),

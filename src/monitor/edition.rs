@@ -153,13 +153,11 @@ impl Planned {
     fn is_renumbered(&self, snapshot: &Snapshot) -> bool {
         self.edition.numbered.iter().any(|(name, values)| {
             let then = EnumDef { name: name.clone(), values: values.clone() };
-            let moves = |field: &Field| match field.ty.item() {
-                FieldType::Enum(now) if now.name == *name => {
-                    now.evolve(&then).is_ok_and(|all| !all.values.starts_with(values))
-                }
-                _ => false,
-            };
-            snapshot.types().iter().flat_map(|def| &def.fields).any(moves)
+            let types = snapshot.types();
+            let stored = types.iter().flat_map(|def| &def.fields).filter_map(|field| field.ty.enum_def());
+            stored
+                .filter(|now| now.name == *name)
+                .any(|now| now.evolve(&then).is_ok_and(|all| !all.values.starts_with(values)))
         })
     }
 

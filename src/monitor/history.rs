@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use whilst_query::{Plan, PlanOptions};
 use whilst_storage::List;
 
 use super::edition::Edition;
@@ -24,10 +23,7 @@ impl Journal {
         period: Period,
         max_memory: Option<usize>,
     ) -> Result<(Recalled, Cut)> {
-        let program = rules.program();
-        let parameters = self.with_params(params, rules)?.resolve(program, None)?;
-        let plan = Plan::stream(program, &PlanOptions { parameters, ..PlanOptions::default() });
-        let plan = Arc::new(plan.map_err(|found| rules.refuse(&found))?);
+        let plan = Arc::new(rules.stream_plan(&self.with_params(params, rules)?)?);
         let State { start, done, .. } = self.state;
         let quiet = period.from.map_or(start, |from| start.max(Cut::before(from.as_nanos())));
         let until = period.to.map_or(done, |to| done.min(Cut { time: to.as_nanos(), seq: 0 }));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use whilst_query::{Firing, Plan, PlanOptions};
+use whilst_query::{Firing, Plan};
 use whilst_storage::{List, Snapshot, StreamInfo};
 
 use super::builder::{MonitorBuilder, Start};
@@ -88,8 +88,7 @@ impl MonitorBuilder {
         if edition.is_of(rules, &params) {
             return Ok(());
         }
-        let options = PlanOptions { parameters: params.resolve(rules.program(), None)?, ..PlanOptions::default() };
-        let plan = Plan::stream(rules.program(), &options).map_err(|found| rules.refuse(&found))?;
+        let plan = rules.stream_plan(&params)?;
         self.gap(snapshot, &plan, state.needs_from(&plan)).map_or(Ok(()), |gap| Err(self.refuse_gap(&gap)))
     }
 

@@ -16,9 +16,10 @@ pub use plugin::Aggregate;
 use whilst_query::check::{Environment, check_conditions, check_file};
 use whilst_query::functions::Plugins;
 use whilst_query::program::{Program, Rule, RuleKind};
-use whilst_query::{analyse, explain};
+use whilst_query::{Plan, PlanOptions, analyse, explain};
 use whilst_storage::model::TypeDef;
 
+use crate::params::Params;
 use crate::{Diagnostic, Error, Result, TypeInfo, Value, ValueType};
 
 /// Rule text, and how it is read. A monitor stores it, so these names are part of the format.
@@ -131,6 +132,12 @@ impl Rules {
         let Checked { source, environment, .. } = &*self.0;
         let (source, environment) = (source.clone(), environment.clone());
         Rules(Arc::new(Checked { source, environment, program, warnings: Vec::new() }))
+    }
+
+    /// For a live run, with these values of the globals.
+    pub(crate) fn stream_plan(&self, params: &Params) -> Result<Plan> {
+        let options = PlanOptions { parameters: params.resolve(self.program(), None)?, ..PlanOptions::default() };
+        Plan::stream(self.program(), &options).map_err(|found| self.refuse(&found))
     }
 
     pub(crate) fn has_rule(&self) -> bool {

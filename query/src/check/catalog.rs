@@ -98,7 +98,7 @@ impl<'a> Catalog<'a> {
 
     /// The store's order holds, and the file may add values to it.
     fn add_stored_enum(&mut self, ty: &FieldType) -> Checked<()> {
-        let FieldType::Enum(stored) = ty.item() else { return Ok(()) };
+        let Some(stored) = ty.enum_def() else { return Ok(()) };
         let Some(id) = self.enum_id(&stored.name) else {
             self.enum_ids.insert(stored.name.clone(), self.enums.len());
             self.enums.push(Arc::new(stored.clone()));
@@ -192,8 +192,7 @@ impl<'a> Catalog<'a> {
 
     /// The type that expressions give a field, and the enum that its values or items belong to.
     pub fn value_type(&self, ty: &FieldType) -> (Type, Option<EnumId>) {
-        let item = if let FieldType::List(item) = ty { item } else { ty };
-        (type_of(ty), if let FieldType::Enum(def) = item { self.enum_id(&def.name) } else { None })
+        (type_of(ty), ty.enum_def().and_then(|def| self.enum_id(&def.name)))
     }
 
     /// The type of a local variable, which may also hold events and facts.

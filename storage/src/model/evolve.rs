@@ -107,6 +107,11 @@ impl FieldType {
     pub fn item(&self) -> &FieldType {
         if let FieldType::List(item) = self { item } else { self }
     }
+
+    /// Its enum, if it is one or a list of one.
+    pub fn enum_def(&self) -> Option<&EnumDef> {
+        if let FieldType::Enum(def) = self.item() { Some(def) } else { None }
+    }
 }
 
 fn widest(stored: &FieldType, declared: &FieldType) -> Option<FieldType> {

@@ -103,7 +103,7 @@ impl<'a> Txn<'a> {
             None => (def.clone(), Retention::Forever),
             Some(stored) => (self.evolve(&stored.def, def)?, stored.retention),
         };
-        let enums: Vec<EnumDef> = merged.fields.iter().filter_map(|field| enum_of(&field.ty).cloned()).collect();
+        let enums: Vec<EnumDef> = merged.fields.iter().filter_map(|field| field.ty.enum_def().cloned()).collect();
         self.catalog.types.insert(def.name.as_str().into(), StoredType { def: Arc::new(merged), retention });
         enums.iter().try_for_each(|grown| self.share_enum(grown))?;
         Ok(Arc::clone(&self.catalog.types[&*def.name].def))
@@ -111,9 +111,9 @@ impl<'a> Txn<'a> {
 
     /// Each field holds a copy of its enum, and all the copies of one name are kept alike.
     fn share_enum(&mut self, declared: &EnumDef) -> Result<()> {
-        let is_copy = |field: &Field| enum_of(&field.ty).is_some_and(|it| it.name == declared.name);
+        let is_copy = |field: &Field| field.ty.enum_def().is_some_and(|it| it.name == declared.name);
         let fields = self.catalog.types.values().flat_map(|stored| &stored.def.fields);
-        let mut copies = fields.filter(|field| is_copy(field)).filter_map(|field| enum_of(&field.ty));
+        let mut copies = fields.filter(|field| is_copy(field)).filter_map(|field| field.ty.enum_def());
         let all = copies.try_fold(declared.clone(), |all, copy| copy.evolve(&all)).map_err(conflict)?;
         for stored in self.catalog.types.values_mut().filter(|stored| stored.def.fields.iter().any(is_copy)) {
             for field in Arc::make_mut(&mut stored.def).fields.iter_mut().filter(|field| is_copy(field)) {
@@ -200,8 +200,4 @@ fn is_double(ty: &FieldType) -> bool {
 
 fn conflict(message: String) -> Error {
     Error::new(ErrorKind::Conflict, message)
-}
-
-fn enum_of(ty: &FieldType) -> Option<&EnumDef> {
-    if let FieldType::Enum(def) = ty.item() { Some(def) } else { None }
 }
