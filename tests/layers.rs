@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::Path;
 
-const ORDERS: [(&str, &str); 5] = [
+const ORDERS: [(&str, &str); 6] = [
     (
         "storage/src",
         "error model codec pages block catalog disk lock options index witness format log write text commit read upkeep",
@@ -19,6 +19,7 @@ const ORDERS: [(&str, &str); 5] = [
         "diagnostic error time table value schema params rules found store write feed live summary events session \
          monitor run why upkeep",
     ),
+    ("io/src", "error notice options source frame decode infer load"),
     ("python/src", "failure handle signals source value found columns layout table run monitor store"),
     ("cli/src", "text failure progress messages interrupt output input options rules commands"),
 ];

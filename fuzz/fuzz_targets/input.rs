@@ -2,49 +2,19 @@
 //!
 //! The first byte holds the options. If a `declare` block follows, it gives the type, and the file comes after it.
 #![no_main]
-#![allow(dead_code, unused_imports, reason = "only a part of the command line is used")]
+#![allow(dead_code, unused_imports, reason = "only a part of `whilst-io` is used")]
 
-#[path = "../../cli/src/failure.rs"]
-mod failure;
-#[path = "../../cli/src/text.rs"]
-mod text;
-
-/// Without `feed`, which commits on a thread of its own.
-#[path = "../../cli/src/input"]
-mod input {
-    pub mod bytes;
-    pub mod catalogue;
-    pub mod cells;
-    pub mod compute;
-    pub mod field;
+/// Its private modules, so that rows are read without a thread and without a commit.
+#[path = "../../io/src"]
+mod io {
+    pub mod decode;
+    pub mod error;
+    pub mod frame;
     pub mod infer;
-    pub mod merge;
-    pub mod naming;
+    pub mod load;
+    pub mod notice;
     pub mod options;
-    pub mod position;
-    pub mod reader;
-    pub mod rejects;
-    pub mod route;
-    pub mod router;
-    pub mod rows;
-    pub mod spec;
-}
-
-#[path = "../../cli/src/output"]
-mod output {
-    mod csv;
-    pub use csv::unguard;
-}
-
-/// They are put together, but not printed.
-mod messages {
-    pub use self::{warn as note, warn_once as note_once};
-
-    pub fn warn(message: impl std::fmt::Display) {
-        std::hint::black_box(message.to_string());
-    }
-
-    pub fn warn_once(_file: &str, _message: String) {}
+    pub mod source;
 }
 
 use std::io::Write;
@@ -52,16 +22,17 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::{env, fs};
 
-use input::catalogue::Catalogue;
-use input::cells::{DateOrder, DecimalMark};
-use input::merge::{Merge, Sequel};
-use input::options::Reading;
-use input::position::Positions;
-use input::reader::{Context, Reader};
-use input::rejects::Rejects;
-use input::route::check_annotations;
-use input::rows::InputFormat;
-use input::spec::Spec;
+use decode::{Catalogue, check_annotations};
+use frame::Window;
+use io::*;
+use load::context::Context;
+use load::merge::{Merge, Sequel};
+use load::position::Positions;
+use load::reader::Reader;
+use load::rejects::Rejects;
+use notice::Notices;
+use options::{DateOrder, DecimalMark, Encoding, InputFormat, Options};
+use source::Input;
 use whilst::{Columns, Rules, Store, Target};
 
 const DECLARED: &str = include_str!("../seeds/input.drl");
@@ -89,23 +60,23 @@ fn empty_file() -> fs::File {
 libfuzzer_sys::fuzz_target!(init: write_seeds(), |data: &[u8]| {
     let Some((&options, data)) = data.split_first() else { return };
     let (kind, manner) = (usize::from(options % 8), options / 8 % 8);
-    let reading = Reading {
-        type_field: "@type".to_owned(),
-        input_format: [None, Some(InputFormat::Csv), Some(InputFormat::Json), Some(InputFormat::Text)][usize::from(options / 64)],
-        encoding: (manner == 1).then_some(encoding_rs::SHIFT_JIS),
+    let reading = Options {
+        format: [None, Some(InputFormat::Csv), Some(InputFormat::Json), Some(InputFormat::Text)][usize::from(options / 64)],
+        encoding: (manner == 1).then_some(Encoding(encoding_rs::SHIFT_JIS)),
         decimal: [(2, DecimalMark::Point), (3, DecimalMark::Comma)].iter().find(|mark| mark.0 == manner).map(|mark| mark.1),
         dates: (manner == 3).then_some(DateOrder::DayFirst),
+        ..Options::new()
     };
     let own_end = memchr::memmem::find(data, b"\nend\n").filter(|_| data.starts_with(b"declare "));
     let (own, content) = data.split_at(own_end.map_or(0, |at| at + 5));
     let type_name = TYPES.get(kind).filter(|name| own.is_empty() && !name.is_empty()).map(|&name| name.to_owned());
-    let spec = Spec { type_name, stream: None, path: Some(scratch("file")) };
+    let input = Input { type_name, stream: None, path: Some(scratch("file")) };
     let is_stored = own.is_empty() && kind < TYPES.len();
     let rules = match own {
         _ if is_stored => Some(RULES.clone()),
         [] => {
             empty_file().write_all(content).unwrap();
-            infer(&spec, &reading)
+            infer(&input, &reading)
         }
         own => Rules::compile(&String::from_utf8_lossy(own)).ok(),
     };
@@ -116,8 +87,8 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |data: &[u8]| {
     let mut file = empty_file();
     let context = Context {
         catalogue: Arc::new(Catalogue { types: rules.types(), rules: Some(rules) }),
-        reading,
-        follow,
+        options: reading.follow(follow),
+        notices: Notices::default(),
         again: false,
         is_reopened: false,
         positions: Positions::new(STORE.clone()),
@@ -126,7 +97,7 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |data: &[u8]| {
         bytes: 0,
     };
     // A second reader of the same file takes up where the first has stopped.
-    let readers = (0..if manner == 5 { 2 } else { 1 }).map(|_| Reader::new(spec.clone(), None)).collect();
+    let readers = (0..if manner == 5 { 2 } else { 1 }).map(|_| Reader::new(input.clone(), None)).collect();
     let mut merge = Merge::new(context, readers);
     for piece in pieces {
         file.write_all(piece).unwrap();
@@ -137,9 +108,9 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |data: &[u8]| {
 });
 
 /// What is inferred must be a declaration that can be used.
-fn infer(spec: &Spec, reading: &Reading) -> Option<Rules> {
-    let window = spec.open(reading, false, &Arc::default()).ok();
-    let text = input::infer::declarations(&mut [(spec.clone(), window)], reading, &[]).ok()?;
+fn infer(input: &Input, reading: &Options) -> Option<Rules> {
+    let window = Window::open(input, reading, &Arc::default()).ok();
+    let text = infer::declarations(&mut [(input.clone(), window)], reading, &[], &Notices::default()).ok()?;
     let rules = Rules::compile(&text).unwrap_or_else(|error| panic!("{error}"));
     rules.declared_types().into_iter().try_for_each(check_annotations).unwrap();
     Some(rules)

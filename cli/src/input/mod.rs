@@ -1,33 +1,33 @@
-//! From files and pipes to commits.
-//!
-//! `bytes` decodes an input, `rows` cuts it into cells, `router` picks each row's type and stream, `field` and `cells`
-//! parse it straight into typed columns, and `merge` gathers the rows of all inputs into loads, which `feed` commits.
+//! The command line's side of `whilst_io`: its arguments, its messages and its exit statuses.
 
-mod bytes;
-mod catalogue;
-mod cells;
-mod compute;
 mod feed;
-mod field;
-mod infer;
-mod inputs;
-mod merge;
-mod naming;
 mod options;
-mod position;
-mod reader;
-mod rejects;
-mod rotation;
-mod route;
-mod router;
-mod rows;
 mod spec;
 
-pub use bytes::decode_file;
-pub use catalogue::default_stream;
-pub use cells::parse_time;
-pub use feed::{Feed, Flow};
-pub use inputs::Inputs;
+pub use feed::{Feed, Inputs};
 pub use options::{Loading, REJECTS, Reading};
-pub use route::check_annotations;
 pub use spec::{Spec, is_rule_file};
+use whilst::{Timestamp, TypeInfo};
+use whilst_io::ErrorKind;
+pub use whilst_io::{Flow, decode_file, default_stream};
+
+use crate::failure::{Failure, Result, Status};
+
+impl From<whilst_io::Error> for Failure {
+    fn from(error: whilst_io::Error) -> Self {
+        let status = match error.kind() {
+            ErrorKind::InvalidArgument => Status::Usage,
+            ErrorKind::Conflict | ErrorKind::Unsupported | ErrorKind::Rejects => Status::Store,
+            _ => Status::Input,
+        };
+        error.into_store_error().map_or_else(|error| Failure::new(status, error.to_string()), Failure::from)
+    }
+}
+
+pub fn check_annotations(info: TypeInfo) -> Result<()> {
+    Ok(whilst_io::check_annotations(info)?)
+}
+
+pub fn parse_time(text: &str) -> Result<Timestamp, String> {
+    whilst_io::parse_time(text).map_err(|error| error.to_string())
+}

@@ -2,14 +2,25 @@
 
 use std::path::{Path, PathBuf};
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use encoding_rs::Encoding;
-
-use super::cells::{DateOrder, DecimalMark};
-use super::rows::InputFormat;
+use whilst_io::{DateOrder, DecimalMark, Encoding, InputFormat, Options, Setting};
 
 /// Where in a store's folder skipped rows go.
 pub const REJECTS: &str = "rejects.jsonl";
+
+/// A word, what it stands for, and its help.
+type Choice<T> = (&'static str, T, Option<&'static str>);
+
+const FORMATS: &[Choice<InputFormat>] = &[
+    ("csv", InputFormat::Csv, Some("Delimited text under a header")),
+    ("json", InputFormat::Json, Some("JSON Lines, or an array of objects")),
+    ("text", InputFormat::Text, Some("Plain text, as one column named `line`")),
+];
+const MARKS: &[Choice<DecimalMark>] =
+    &[("point", DecimalMark::Point, Some("1,234.5")), ("comma", DecimalMark::Comma, Some("1.234,5"))];
+const ORDERS: &[Choice<DateOrder>] =
+    &[("day-first", DateOrder::DayFirst, None), ("month-first", DateOrder::MonthFirst, None)];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum OnError {
@@ -53,20 +64,50 @@ pub struct Reading {
     #[arg(long, value_name = "NAME", default_value = "@type")]
     pub type_field: String,
     /// The format of the inputs [default: told from their first lines]
-    #[arg(long, value_name = "FORMAT")]
+    #[arg(long, value_name = "FORMAT", value_parser = one_of(FORMATS))]
     pub input_format: Option<InputFormat>,
     /// The encoding of inputs without a byte-order mark, such as windows-1251 or shift_jis [default: UTF-8]
-    #[arg(long, value_name = "NAME", value_parser = encoding)]
-    pub encoding: Option<&'static Encoding>,
+    #[arg(long, value_name = "NAME")]
+    pub encoding: Option<Encoding>,
     /// The decimal mark of numbers in text [default: told from each column]
-    #[arg(long, value_name = "MARK")]
+    #[arg(long, value_name = "MARK", value_parser = one_of(MARKS))]
     pub decimal: Option<DecimalMark>,
     /// How dates such as 02/03/2026 are written [default: told from each column]
-    #[arg(long, value_name = "ORDER")]
+    #[arg(long, value_name = "ORDER", value_parser = one_of(ORDERS))]
     pub dates: Option<DateOrder>,
 }
 
-fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
-    Encoding::for_label_no_replacement(label.as_bytes())
-        .ok_or("expected a name such as utf-16le, latin1, gbk or euc-kr")
+impl Reading {
+    pub(super) fn options(&self) -> Options {
+        let mut options = Options::new().type_field(&self.type_field).setting_names(flag);
+        options = self.input_format.into_iter().fold(options, Options::format);
+        options = self.encoding.into_iter().fold(options, Options::encoding);
+        options = self.decimal.into_iter().fold(options, Options::decimal);
+        self.dates.into_iter().fold(options, Options::dates)
+    }
+}
+
+/// What a message that advises a setting calls it.
+fn flag(setting: &Setting) -> String {
+    let flag = match setting {
+        Setting::Type(input) => return format!("Type={}", input.as_deref().unwrap_or("PATH")),
+        Setting::TypeField => "--type-field",
+        Setting::Encoding => "--encoding",
+        Setting::Decimal => "--decimal point or --decimal comma",
+        Setting::DecimalComma => "--decimal comma",
+        Setting::Dates => "--dates day-first or --dates month-first",
+        Setting::Again => "--again",
+        Setting::SkipBadRows => "--on-error skip",
+        other => return other.name(),
+    };
+    flag.to_owned()
+}
+
+/// Parses one of a few words.
+fn one_of<T: Copy + Send + Sync + 'static>(choices: &'static [Choice<T>]) -> impl TypedValueParser<Value = T> {
+    let words =
+        choices.iter().map(|&(word, _, help)| help.into_iter().fold(PossibleValue::new(word), PossibleValue::help));
+    PossibleValuesParser::new(words).try_map(move |given| {
+        choices.iter().find(|(word, ..)| *word == given).map(|&(_, value, _)| value).ok_or("it is not a choice")
+    })
 }

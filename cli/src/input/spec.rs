@@ -1,14 +1,11 @@
 //! An input as the command line names it.
 
 use std::ffi::OsString;
-use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
-use super::bytes::{Raw, Window};
-use super::options::Reading;
-use crate::failure::Failure;
+use whilst_io::Input;
+
+use crate::failure::{Failure, Result};
 
 /// `PATH`, `Type=PATH` or `Type@stream=PATH`.
 #[derive(Debug, Clone)]
@@ -34,31 +31,20 @@ impl From<OsString> for Spec {
 }
 
 impl Spec {
-    /// Its name in messages.
-    pub fn label(&self) -> String {
-        self.path.as_ref().map_or_else(|| "standard input".to_owned(), |path| path.display().to_string())
-    }
-
-    /// The file's name up to its first dot.
-    pub fn stem(&self) -> Option<&str> {
-        self.path.as_ref()?.file_name()?.to_str()?.split('.').next()
-    }
-
     /// The size of a file. A pipe has none.
     pub fn size(&self) -> Option<u64> {
         self.path.as_ref()?.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len())
     }
 
-    pub fn open(&self, reading: &Reading, follow: bool, progress: &Arc<AtomicU64>) -> io::Result<Window> {
-        let raw = match &self.path {
-            Some(path) => Raw::open(path, follow, Arc::clone(progress))?,
-            None => Raw::stdin(),
-        };
-        Ok(Window::new(raw, reading.encoding))
-    }
-
-    pub fn unreadable(&self, error: &io::Error) -> Failure {
-        Failure::input(format!("cannot read {}: {error}", self.label()))
+    pub(super) fn into_input(self) -> Result<Input> {
+        // It would be stored for good, as lines of text.
+        if let Some(path) = self.path.as_deref().filter(|path| self.type_name.is_none() && is_rule_file(path)) {
+            let mend = "`ingest` takes one after --rules";
+            return Err(Failure::usage(format!("{} is a rule file, and not an input; {mend}", path.display())));
+        }
+        let input = self.path.map_or_else(Input::stdin, Input::file);
+        let input = self.type_name.into_iter().fold(input, Input::type_name);
+        Ok(self.stream.into_iter().fold(input, Input::stream))
     }
 }
 
@@ -74,10 +60,10 @@ mod tests {
     fn an_equals_sign_in_a_folder_is_not_a_label() {
         let parts = |text: &str| {
             let spec = Spec::from(OsString::from(text));
-            (spec.type_name.clone().unwrap_or_default(), spec.stream.clone().unwrap_or_default(), spec.label())
+            (spec.type_name.unwrap_or_default(), spec.stream.unwrap_or_default(), spec.path)
         };
-        assert_eq!(parts("Ack@ATM stream=a=b.csv"), ("Ack".into(), "ATM stream".into(), "a=b.csv".into()));
-        assert_eq!(parts("logs/day=1/a.csv"), (String::new(), String::new(), "logs/day=1/a.csv".into()));
-        assert_eq!(parts("Ack=-"), ("Ack".into(), String::new(), "standard input".into()));
+        assert_eq!(parts("Ack@ATM stream=a=b.csv"), ("Ack".into(), "ATM stream".into(), Some("a=b.csv".into())));
+        assert_eq!(parts("logs/day=1/a.csv"), (String::new(), String::new(), Some("logs/day=1/a.csv".into())));
+        assert_eq!(parts("Ack=-"), ("Ack".into(), String::new(), None));
     }
 }

@@ -5,6 +5,7 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 
 use serde_json::Value;
 use tempfile::SpooledTempFile;
+use whilst_io::looks_like_formula;
 
 use crate::text::harmless;
 
@@ -73,17 +74,4 @@ fn quoted(text: Cow<'_, str>) -> Cow<'_, str> {
         return format!("\"{}\"", text.replace('"', "\"\"")).into();
     }
     text
-}
-
-/// Apostrophes before such text are passed over, so that adding one can always be undone.
-fn looks_like_formula(text: &[u8]) -> bool {
-    // East Asian spreadsheets take the wide signs too.
-    const SIGNS: [&str; 11] = ["=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠"];
-    let rest = &text[text.iter().take_while(|byte| matches!(byte, b'\'' | b' ')).count()..];
-    text != b"-Infinity" && SIGNS.iter().any(|sign| rest.starts_with(sign.as_bytes()))
-}
-
-/// The text of a cell without the apostrophe that kept it from being a formula.
-pub fn unguard(text: &[u8]) -> &[u8] {
-    text.strip_prefix(b"'").filter(|rest| looks_like_formula(text) && !rest.is_empty()).unwrap_or(text)
 }

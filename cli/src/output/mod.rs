@@ -12,7 +12,6 @@ use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 
 pub use answer::{AnswerFormat, print_json, print_text};
 use clap::{Args, ValueEnum};
-pub use csv::unguard;
 use foldhash::HashMap;
 use serde::Serialize;
 use serde_json::Value;

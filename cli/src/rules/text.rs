@@ -31,9 +31,9 @@ pub fn read_text(path: &Path) -> Result<String> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(refuse(&"it is too large: a rule file can have 4 MiB, and a test file 16 MiB"));
     }
-    let (text, western) = decode_file(&bytes).ok_or_else(|| refuse(&"it is not UTF-8; save it in that encoding"))?;
-    if western {
-        messages::warn(format_args!("{} is not UTF-8, and is read as Windows-1252", path.display()));
+    let (text, guessed) = decode_file(&bytes).ok_or_else(|| refuse(&"it is not UTF-8; save it in that encoding"))?;
+    if let Some(encoding) = guessed {
+        messages::warn(format_args!("{} is not UTF-8, and is read as {encoding}", path.display()));
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

@@ -63,6 +63,36 @@ fn encodings_line_ends_and_compression_change_nothing() {
 }
 
 #[test]
+fn an_encoding_that_is_not_stated_is_guessed_and_named() {
+    use encoding_rs::{GBK, SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
+    let here = Sandbox::new();
+    let western = ["£5", "São João", "Muñoz", "Größe", "“né”", "20 °C", "Ærø", "5 €", "À l’été", "ÉCOLE"];
+    let others = [
+        (WINDOWS_1251, "Заказ доставлен покупателю"),
+        (SHIFT_JIS, "ご注文の商品を発送しました"),
+        (GBK, "您的订单已经发货"),
+    ];
+    for (encoding, text) in western.map(|text| (WINDOWS_1252, text)).into_iter().chain(others) {
+        for form in [format!("id,note\n1,{text}\n"), format!("{{\"id\":1,\"note\":\"{text}\"}}\n")] {
+            let run = here.write("app.txt", encoding.encode(&form).0).ok("whilst run -e 'App( $n : note )' app.txt");
+            assert_eq!(run.column("/bindings/n"), text);
+            run.says(&[encoding.name(), "--encoding"]);
+        }
+    }
+}
+
+#[test]
+fn a_broken_character_garbles_no_other() {
+    let here = Sandbox::new();
+    here.write("app.log", b"line\nZo\xc3\xab\nZo\xc3\n")
+        .fails(3, "whilst run -e 'App()' app.log")
+        .says(&["line 3", "not UTF-8"]);
+    // Too far apart for the guess to see both.
+    here.write("app.log", [b"line\nZo\xeb\n", "plain\n".repeat(100_000).as_bytes(), "Zoë\n".as_bytes()].concat());
+    assert_eq!(here.ok("whilst run -e 'App( $l : line != \"plain\" )' app.log").column("/bindings/l"), "Zoë Zoë");
+}
+
+#[test]
 fn a_rule_file_can_be_saved_in_the_same_ways() {
     let here = Sandbox::new();
     for form in saved_forms(SALE) {

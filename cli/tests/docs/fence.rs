@@ -46,7 +46,10 @@ impl Fence {
             ["drl"] => Ok(Fence::Rules(block.text.clone())),
             ["drl", "conditions"] => Ok(Fence::Rules(format!("rule Shown when\n{}then end", block.text))),
             ["python"] => settled(page == "docs/python.md", "python/tests runs only docs/python.md".to_owned()),
-            ["rust"] => settled(page == "docs/embedding.md", "tests/api runs only docs/embedding.md".to_owned()),
+            ["rust"] => settled(
+                ["docs/embedding.md", "docs/readers.md"].contains(&page),
+                "tests/api runs only docs/embedding.md, and io/tests only docs/readers.md".to_owned(),
+            ),
             ["text" | "csv" | "json" | "toml"] => {
                 let has_command = block.text.lines().any(|line| {
                     let line = line.trim_start();

@@ -1,0 +1,80 @@
+//! Which type and stream a row goes to.
+
+use whilst::{Rules, TypeInfo};
+
+use super::field::sources_of;
+use super::naming::type_name;
+use crate::frame::{LINE, Wanted, simplify};
+use crate::options::{InputFormat, Options};
+use crate::source::Input;
+
+pub const STREAM_KEY: &str = "@stream";
+pub const SEQ_KEY: &str = "@seq";
+const DEFAULT_STREAM: &str = "DEFAULT";
+
+/// The types that rows can have, and the rules that will read them.
+#[derive(Debug, Clone)]
+pub struct Catalogue {
+    pub types: Vec<TypeInfo>,
+    pub rules: Option<Rules>,
+}
+
+impl Catalogue {
+    /// The type of this name, or the only one whose name differs just in case and separators, or the one that would be
+    /// inferred under it.
+    pub fn find(&self, name: &str) -> Option<&TypeInfo> {
+        let alike = || only(self.types.iter().filter(|info| simplify(info.name()) == simplify(name)));
+        let inferred = || {
+            let name = Some(name).filter(|name| !name.is_empty()).map(type_name)?;
+            self.types.iter().find(|info| info.name() == name)
+        };
+        self.types.iter().find(|info| info.name() == name).or_else(alike).or_else(inferred)
+    }
+
+    /// The type of an input's rows that name none themselves.
+    pub fn type_of(&self, input: &Input) -> Option<TypeInfo> {
+        if let Some(name) = &input.type_name {
+            return self.find(name).cloned();
+        }
+        let by_stem = input.stem().and_then(|stem| self.find(stem).or_else(|| self.find(stem.strip_suffix('s')?)));
+        let declared = self.rules.as_ref().map(Rules::declared_types).unwrap_or_default();
+        let only_declared = || self.find(only(&declared)?.name());
+        by_stem.or_else(only_declared).or_else(|| only(&self.types)).cloned()
+    }
+
+    /// The stream of a type's rows that name none themselves.
+    pub fn stream_of(&self, info: &TypeInfo) -> &str {
+        default_stream(self.rules.as_ref(), info.name())
+    }
+
+    /// The names of the types, for a message.
+    pub fn choices(&self) -> String {
+        match self.types.iter().map(TypeInfo::name).collect::<Vec<_>>().join(", ") {
+            names if names.is_empty() => "no type is declared".to_owned(),
+            names => format!("the types are {names}"),
+        }
+    }
+
+    /// The columns of an input that could fill a field.
+    pub fn wanted(&self, input: &Input, options: &Options) -> Wanted {
+        let usual = self.type_of(input);
+        let types = if input.type_name.is_some() { usual.as_slice() } else { &self.types };
+        let fields = types.iter().flat_map(TypeInfo::fields);
+        let names = fields.flat_map(|field| field.source().iter().map(String::as_str).chain([field.name()]));
+        let reads_lines = usual.as_ref().is_some_and(|info| {
+            let from_line = |field| sources_of(field, InputFormat::Text) == [LINE];
+            info.fields().any(from_line) && info.timestamp().is_none_or(from_line)
+        });
+        Wanted::only(names.chain([options.type_field.as_str(), STREAM_KEY, SEQ_KEY]), reads_lines)
+    }
+}
+
+/// The stream of rows that name none: the one entry point from which the rules read their type, or else `DEFAULT`.
+pub fn default_stream<'a>(rules: Option<&'a Rules>, type_name: &str) -> &'a str {
+    rules.and_then(|rules| only(rules.streams(type_name))).unwrap_or(DEFAULT_STREAM)
+}
+
+fn only<T>(items: impl IntoIterator<Item = T>) -> Option<T> {
+    let mut items = items.into_iter();
+    items.next().filter(|_| items.next().is_none())
+}

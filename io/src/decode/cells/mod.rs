@@ -1,0 +1,133 @@
+//! From the text of a cell to a typed value in a column.
+
+mod calendar;
+mod column;
+mod date;
+mod number;
+mod reason;
+
+pub use column::{Column, scaled};
+pub use date::{Dates, in_range};
+pub use number::Numbers;
+pub use reason::Reason;
+use serde_json::value::RawValue;
+use whilst::{FieldInfo, Timestamp, Value, ValueType};
+
+use crate::error::{Error, Result};
+use crate::frame::{Cell, NOT_UTF8, Spelling};
+use crate::options::{DecimalMark, Setting};
+use column::Values;
+
+/// Reads the cells of one field, and remembers how they are written.
+#[derive(Debug)]
+pub struct Parser {
+    pub numbers: Numbers,
+    pub dates: Dates,
+    enum_values: Option<Vec<String>>,
+}
+
+impl Parser {
+    /// An export has its dates in one spelling, whatever the field's annotations say of the original.
+    pub fn new(field: FieldInfo<'_>, mark: Option<DecimalMark>, exported: bool) -> Result<Self, String> {
+        let (format, zone) = if exported { (None, None) } else { (field.format(), field.zone()) };
+        let holds_dates = [ValueType::Date, ValueType::List(Box::new(ValueType::Date))].contains(&field.value_type());
+        if !holds_dates && (format.is_some() || zone.is_some()) {
+            return Err("@format and @zone are for a field of type Date".to_owned());
+        }
+        Ok(Parser {
+            numbers: Numbers { mark, ..Numbers::default() },
+            dates: Dates::new(format, zone, field.unit().map(|unit| unit.as_nanos() as i64))?,
+            enum_values: field.enum_values().map(<[String]>::to_vec),
+        })
+    }
+
+    /// Adds one value to the column, or else nothing.
+    #[inline]
+    pub fn read(&mut self, cell: Cell<'_>, column: &mut Column) -> Result<(), Reason> {
+        if cell.is_absent() {
+            column.push_null();
+            return Ok(());
+        }
+        match self.read_value(cell, &mut column.values) {
+            Err(_) if is_null(cell.bytes) => column.push_null(),
+            other => other?,
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn read_value(&mut self, cell: Cell<'_>, values: &mut Values) -> Result<(), Reason> {
+        let mut strict = Numbers::STRICT;
+        let numbers = if cell.spelling == Spelling::Json { &mut strict } else { &mut self.numbers };
+        let trimmed = || cell.bytes.trim_ascii();
+        match values {
+            Values::Long(values) => values.push(numbers.long(cell.bytes)?),
+            Values::Double(values) => values.push(numbers.double(cell.bytes)?),
+            Values::Date(values) => values.push(self.dates.read(trimmed(), numbers)?),
+            Values::Boolean(values) => values.push(boolean(trimmed()).ok_or("neither true nor false")?),
+            Values::Text { text, ends } => {
+                if cell.bytes.is_ascii() && self.enum_values.is_none() {
+                    text.extend_from_slice(cell.bytes);
+                } else {
+                    text.extend_from_slice(self.text(cell.bytes)?.as_bytes());
+                }
+                ends.push(text.len());
+            }
+            Values::List { item, lists } => lists.push(self.list(cell.bytes, item)?),
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn text<'a>(&'a self, bytes: &'a [u8]) -> Result<&'a str, Reason> {
+        let text = str::from_utf8(bytes).map_err(|_| Reason::from(NOT_UTF8).naming(Setting::Encoding, ""))?;
+        let Some(values) = &self.enum_values else { return Ok(text) };
+        let exact = values.iter().find(|value| **value == text);
+        match exact.or_else(|| values.iter().find(|value| value.eq_ignore_ascii_case(text.trim()))) {
+            Some(value) => Ok(value),
+            None => Err(format!("not one of {}", values.join(", ")).into()),
+        }
+    }
+
+    #[inline(never)]
+    fn list(&mut self, bytes: &[u8], item_type: &ValueType) -> Result<Value, Reason> {
+        let mut column = Column::new(item_type);
+        for item in list_items(bytes).ok_or("not a list; write it as JSON, as in [1, 2] or [\"a\", \"b\"]")? {
+            let quoted = Some(item.get()).filter(|json| json.starts_with('"'));
+            let text: Option<String> = quoted.and_then(|json| serde_json::from_str(json).ok());
+            let cell = match (&text, item.get()) {
+                (Some(text), _) => Cell { bytes: text.as_bytes(), spelling: Spelling::JsonString },
+                (None, "null") => Cell::ABSENT,
+                (None, json) => Cell { bytes: json.as_bytes(), spelling: Spelling::Json },
+            };
+            self.read(cell, &mut column).map_err(|reason| reason.in_list(item.get()))?;
+        }
+        Ok(Value::List((0..column.len()).map(|row| column.value(row)).collect()))
+    }
+}
+
+pub fn list_items(bytes: &[u8]) -> Option<Vec<&RawValue>> {
+    serde_json::from_slice(bytes).ok()
+}
+
+/// The spellings of null in any field but a `String`.
+pub fn is_null(bytes: &[u8]) -> bool {
+    ["", "NA", "N/A", "#N/A", "null", "\\N"].iter().any(|null| bytes.trim_ascii().eq_ignore_ascii_case(null.as_bytes()))
+}
+
+pub fn boolean(bytes: &[u8]) -> Option<bool> {
+    let is_among = |words: [&str; 6]| words.iter().any(|word| bytes.eq_ignore_ascii_case(word.as_bytes()));
+    let (yes, no) = (["true", "1", "t", "yes", "y", "on"], ["false", "0", "f", "no", "n", "off"]);
+    if is_among(yes) { Some(true) } else { is_among(no).then_some(false) }
+}
+
+/// Reads a time in any spelling that an input may use without `@format`.
+pub fn parse_time(text: &str) -> Result<Timestamp> {
+    let mut dates = Dates::default();
+    match dates.read(text.trim().as_bytes(), &mut Numbers::default()) {
+        Ok(nanos) if dates.guesses().next().is_none() => Ok(Timestamp::from_nanos(nanos)),
+        _ => Err(Error::argument(
+            "expected a time in the years 1678 to 2261, such as 2026-01-31T08:00:00Z or 2026-01-31",
+        )),
+    }
+}

@@ -1,0 +1,84 @@
+//! Why a cell cannot be read.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use crate::options::{Setting, SettingNames};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Malformed,
+    /// Well formed, but with two readings.
+    Doubt,
+    /// A doubt that most cells of the column share.
+    DoubtOfColumn,
+}
+
+/// It is boxed to keep the results of the fast paths in registers.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Reason(Box<Details>);
+
+#[derive(Debug, PartialEq, Eq)]
+struct Details {
+    kind: Kind,
+    text: Cow<'static, str>,
+    /// The setting whose name comes after the text, and the words after that.
+    setting: Option<(Setting, &'static str)>,
+}
+
+impl Reason {
+    #[cold]
+    fn new(kind: Kind, text: Cow<'static, str>) -> Self {
+        Reason(Box::new(Details { kind, text, setting: None }))
+    }
+
+    pub(super) fn doubt(text: impl Into<Cow<'static, str>>) -> Self {
+        Reason::new(Kind::Doubt, text.into())
+    }
+
+    pub(super) fn doubt_of_column(text: &'static str) -> Self {
+        Reason::new(Kind::DoubtOfColumn, text.into())
+    }
+
+    /// The same, going on with the name of a setting and then with `rest`.
+    pub(super) fn naming(mut self, setting: Setting, rest: &'static str) -> Self {
+        self.0.setting = Some((setting, rest));
+        self
+    }
+
+    /// The same, said of a list that has this item.
+    pub(super) fn in_list(mut self, item: &str) -> Self {
+        self.0.text = format!("its item {item}: {}", self.0.text).into();
+        self
+    }
+
+    /// Whether the cell is well formed, but has two readings.
+    pub fn is_doubt(&self) -> bool {
+        self.0.kind != Kind::Malformed
+    }
+
+    /// Whether skipping such rows would drop most of a column, and keep a misleading rest.
+    pub fn is_of_whole_column(&self) -> bool {
+        self.0.kind == Kind::DoubtOfColumn
+    }
+
+    pub fn describe(&self, names: SettingNames) -> String {
+        match &self.0.setting {
+            Some((setting, rest)) => format!("{}{}{rest}", self.0.text, names(setting)),
+            None => self.0.text.to_string(),
+        }
+    }
+}
+
+impl<T: Into<Cow<'static, str>>> From<T> for Reason {
+    #[cold]
+    fn from(text: T) -> Self {
+        Reason::new(Kind::Malformed, text.into())
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.describe(Setting::name))
+    }
+}

@@ -1,0 +1,179 @@
+//! Filling one field from the cells of a row.
+
+use regex::bytes::Regex;
+use whilst::{FieldInfo, ValueType};
+
+use super::cells::{Column, Parser, Reason};
+use super::guard::unguard;
+use crate::frame::{Cell, LINE, Row, Rows, Spelling, simplify};
+use crate::options::{DateOrder, DecimalMark, InputFormat};
+
+/// How the cells of an input are written.
+#[derive(Debug, Clone, Copy)]
+pub struct Dialect {
+    pub format: InputFormat,
+    pub decimal: Option<DecimalMark>,
+    pub dates: Option<DateOrder>,
+    /// Written by `whilst events`: columns are named after fields, and hold their values as they are.
+    pub exported: bool,
+}
+
+/// The names of the columns that a field is read from.
+pub fn sources_of<'a>(field: FieldInfo<'a>, format: InputFormat) -> Vec<&'a str> {
+    match field.source() {
+        [] if format == InputFormat::Text && field.extract().is_some() => vec![LINE],
+        [] => vec![field.name()],
+        sources => sources.iter().map(String::as_str).collect(),
+    }
+}
+
+/// A name, and the columns that bear it. In JSON, rows may spell it differently; the first that is there counts.
+#[derive(Debug)]
+pub struct Source {
+    pub name: String,
+    pub columns: Vec<usize>,
+}
+
+impl Source {
+    pub fn new(name: &str) -> Self {
+        Source { name: name.to_owned(), columns: Vec::new() }
+    }
+
+    /// Looks at the columns from `first` on. It is an error if two columns of a header fit equally well.
+    pub fn bind(&mut self, rows: &Rows, first: usize) -> Result<(), String> {
+        let (names, wanted) = (rows.columns(), simplify(&self.name));
+        self.columns.extend((first..names.len()).filter(|&column| simplify(&names[column]) == wanted));
+        let rank = |&column: &usize| (rows.depth(column), names[column] != self.name);
+        self.columns.sort_by_key(rank);
+        if rows.format() == InputFormat::Csv {
+            if let [a, b, ..] = self.columns[..]
+                && rank(&a) == rank(&b)
+            {
+                return Err(format!("columns {} and {} are both named like `{}`; rename one", a + 1, b + 1, self.name));
+            }
+            self.columns.truncate(1);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn cell<'a>(&self, row: Row<'a>) -> Cell<'a> {
+        self.columns.iter().map(|&column| row.cell(column)).find(|cell| !cell.is_absent()).unwrap_or(Cell::ABSENT)
+    }
+}
+
+#[derive(Debug)]
+pub struct FieldReader {
+    pub name: String,
+    /// A computed field has none.
+    pub sources: Vec<Source>,
+    pub parser: Parser,
+    pub column: Column,
+    /// Whether a row that was stored had a value for it.
+    pub filled: bool,
+    /// The column whose cell is the value as it stands, which is the usual case.
+    direct: Option<usize>,
+    extract: Option<Regex>,
+    nulls: Vec<String>,
+    is_text: bool,
+    guarded: bool,
+    joined: Vec<u8>,
+}
+
+impl FieldReader {
+    pub fn new(field: FieldInfo<'_>, dialect: Dialect) -> Result<Self, String> {
+        let as_declared = !dialect.exported;
+        let names = match (as_declared, field.compute()) {
+            (true, Some(_)) => Vec::new(),
+            (true, None) => sources_of(field, dialect.format),
+            (false, _) => vec![field.name()],
+        };
+        let extract = field.extract().filter(|_| as_declared).map(Regex::new).transpose();
+        let is_text = field.value_type() == ValueType::String;
+        let mut parser = Parser::new(field, dialect.decimal, dialect.exported)?;
+        parser.dates.calendar.order = dialect.dates;
+        Ok(FieldReader {
+            name: field.name().to_owned(),
+            sources: names.into_iter().map(Source::new).collect(),
+            parser,
+            column: Column::new(&field.value_type()),
+            filled: false,
+            direct: None,
+            extract: extract.map_err(|error| format!("@extract: {error}"))?,
+            nulls: if as_declared { field.nulls().to_vec() } else { Vec::new() },
+            is_text,
+            guarded: is_text && dialect.exported && dialect.format == InputFormat::Csv,
+            joined: Vec::new(),
+        })
+    }
+
+    pub fn bind(&mut self, rows: &Rows, first: usize) -> Result<(), String> {
+        self.sources.iter_mut().try_for_each(|source| source.bind(rows, first))?;
+        let is_plain = self.extract.is_none() && self.nulls.is_empty() && !self.guarded;
+        self.direct = match &self.sources[..] {
+            [Source { columns, .. }] if is_plain && columns.len() == 1 => Some(columns[0]),
+            _ => None,
+        };
+        Ok(())
+    }
+
+    /// A name that it reads, and that no column has.
+    pub fn missing_source(&self) -> Option<&str> {
+        self.sources.iter().find(|source| source.columns.is_empty()).map(|source| source.name.as_str())
+    }
+
+    /// Adds one value to the column, or else nothing. A computed field is left for its formula.
+    #[inline]
+    pub fn read(&mut self, row: Row<'_>) -> Result<(), Reason> {
+        match self.direct {
+            Some(column) => self.parser.read(row.cell(column), &mut self.column),
+            None if self.sources.is_empty() => Ok(()),
+            None => self.read_indirectly(row),
+        }
+    }
+
+    #[inline(never)]
+    fn read_indirectly(&mut self, row: Row<'_>) -> Result<(), Reason> {
+        let mut joined = std::mem::take(&mut self.joined);
+        let cell = self.cell(row, &mut joined);
+        let result = self.parser.read(cell, &mut self.column);
+        self.joined = joined;
+        result
+    }
+
+    /// The text from which its value is read, for a message.
+    pub fn text(&self, row: Row<'_>) -> Option<String> {
+        let mut joined = Vec::new();
+        let cell = self.cell(row, &mut joined);
+        (!cell.is_absent()).then(|| String::from_utf8_lossy(cell.bytes).into_owned())
+    }
+
+    fn cell<'a>(&self, row: Row<'a>, joined: &'a mut Vec<u8>) -> Cell<'a> {
+        let mut cell = match &self.sources[..] {
+            [source] => source.cell(row),
+            _ => self.join(row, joined),
+        };
+        if let Some(pattern) = self.extract.as_ref().filter(|_| !cell.is_absent()) {
+            let found = pattern.captures(cell.bytes).and_then(|groups| groups.get(1));
+            let found = found.filter(|found| !found.is_empty());
+            cell = found.map_or(Cell::ABSENT, |found| Cell { bytes: found.as_bytes(), spelling: Spelling::Text });
+        }
+        if self.guarded {
+            cell.bytes = unguard(cell.bytes);
+        }
+        if self.nulls.iter().any(|null| null.as_bytes() == cell.bytes) { Cell::ABSENT } else { cell }
+    }
+
+    /// A date without its time would pass for midnight, so only text may lack a part.
+    fn join<'a>(&self, row: Row<'_>, joined: &'a mut Vec<u8>) -> Cell<'a> {
+        joined.clear();
+        for cell in self.sources.iter().map(|source| source.cell(row)) {
+            match cell.is_absent() {
+                true if self.is_text => {}
+                true => return Cell::ABSENT,
+                false => joined.extend(cell.bytes.iter().chain(b" ")),
+            }
+        }
+        joined.split_last().map_or(Cell::ABSENT, |(_, bytes)| Cell { bytes, spelling: Spelling::Text })
+    }
+}

@@ -1,0 +1,21 @@
+//! From rows of cells to typed columns.
+//!
+//! The `router` picks each row's type and stream from the `catalogue`, which is its `route`. There each `field` applies
+//! its annotations, and `cells` parses the text straight into a column.
+
+mod catalogue;
+pub mod cells;
+mod compute;
+mod fault;
+mod field;
+mod guard;
+pub mod naming;
+mod route;
+mod router;
+
+pub use catalogue::{Catalogue, SEQ_KEY, STREAM_KEY, default_stream};
+pub use cells::parse_time;
+pub use fault::Fault;
+pub use guard::looks_like_formula;
+pub use route::{Part, Route, check_annotations};
+pub use router::Router;

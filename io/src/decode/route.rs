@@ -1,0 +1,227 @@
+//! The rows that one input gives to one type on one stream.
+
+use whilst::{FieldInfo, Timestamp, TypeInfo, ValueType};
+
+use super::cells::{Column, Dates, Numbers, Reason, in_range};
+use super::compute::{Formula, unit_of};
+use super::fault::Fault;
+use super::field::{Dialect, FieldReader};
+use crate::error::{Error, Result};
+use crate::frame::{Row, Rows};
+use crate::options::{DecimalMark, InputFormat, Options, SettingNames};
+
+/// When a row without a time is merged with other inputs. An undated fact holds from the beginning, and an event that
+/// the machine stamps is newer than any that is dated.
+const UNDATED: i64 = i64::MIN;
+const STAMPED: i64 = i64::MAX;
+
+/// Rows for a commit.
+#[derive(Debug)]
+pub struct Part {
+    pub type_name: String,
+    pub stream: String,
+    pub rows: usize,
+    pub columns: Vec<(String, Column)>,
+    /// The first and the last entry time, if the type has them.
+    pub times: Option<(Timestamp, Timestamp)>,
+}
+
+/// A field that holds a time or a duration, with its unit in nanoseconds.
+#[derive(Debug, Clone, Copy)]
+struct TimeField {
+    index: usize,
+    unit: i64,
+}
+
+#[derive(Debug)]
+pub struct Route {
+    pub info: TypeInfo,
+    pub stream: String,
+    pub fields: Vec<FieldReader>,
+    formulas: Vec<Formula>,
+    /// Its number among the parts of the load that is being filled.
+    pub part: Option<u32>,
+    pub ever_took: bool,
+    /// How many rows in the columns are whole. The last may be waiting for its turn, and not taken yet.
+    read: usize,
+    taken: usize,
+    earliest: i64,
+    latest: i64,
+    start: Option<TimeField>,
+    end: Option<TimeField>,
+    duration: Option<TimeField>,
+    names: SettingNames,
+}
+
+/// Refuses a type whose annotations no input could follow.
+pub fn check_annotations(info: TypeInfo) -> Result<()> {
+    let dialect = Dialect { format: InputFormat::Csv, decimal: None, dates: None, exported: false };
+    Route::new(info, "", dialect, &Options::new()).map(drop)
+}
+
+impl Route {
+    pub fn new(info: TypeInfo, stream: &str, dialect: Dialect, options: &Options) -> Result<Self> {
+        let refuse = |field: FieldInfo<'_>, reason| {
+            Error::argument(format!("field `{}` of `{}`: {reason}", field.name(), info.name()))
+        };
+        let reader = |field| FieldReader::new(field, dialect).map_err(|reason| refuse(field, reason));
+        let formulas = info.fields().enumerate().filter_map(|(index, field)| {
+            let text = field.compute().filter(|_| !dialect.exported)?;
+            Some(Formula::new(&info, index, text).map_err(|reason| refuse(field, reason)))
+        });
+        let time_field = |field: Option<FieldInfo<'_>>| {
+            let index = info.fields().position(|other| Some(other) == field)?;
+            Some(TimeField { index, unit: unit_of(field?) })
+        };
+        Ok(Route {
+            stream: stream.to_owned(),
+            fields: info.fields().map(reader).collect::<Result<_>>()?,
+            formulas: formulas.collect::<Result<_>>()?,
+            part: None,
+            ever_took: false,
+            read: 0,
+            taken: 0,
+            earliest: i64::MAX,
+            latest: i64::MIN,
+            start: time_field(info.timestamp()),
+            end: time_field(info.end()),
+            duration: time_field(info.duration()),
+            names: options.names,
+            info,
+        })
+    }
+
+    /// Looks at the columns from `first` on.
+    pub fn bind(&mut self, rows: &Rows, first: usize) -> Result<(), String> {
+        self.fields.iter_mut().try_for_each(|field| field.bind(rows, first))
+    }
+
+    /// The fields without which no row can be stored.
+    pub fn time_fields(&self) -> impl Iterator<Item = &FieldReader> {
+        [self.start, self.end, self.duration].into_iter().flatten().map(|time| &self.fields[time.index])
+    }
+
+    /// Adds a row to the columns, and gives the time by which it is merged. A bad row adds nothing.
+    #[inline]
+    pub fn read(&mut self, row: Row<'_>) -> Result<i64, Box<Fault>> {
+        let filled = (self.fields.iter_mut().enumerate())
+            .try_for_each(|(index, field)| field.read(row).map_err(|reason| (index, reason)));
+        match filled.and_then(|()| self.compute()).and_then(|()| self.entry_time()) {
+            Ok(entry) => {
+                self.read += 1;
+                Ok(entry)
+            }
+            Err((index, reason)) => Err(self.refuse(row, index, &reason)),
+        }
+    }
+
+    /// Learns from a row how its cells are written, without keeping it.
+    pub fn survey(&mut self, row: Row<'_>) {
+        for field in &mut self.fields {
+            // A point is only assumed for rows that are stored.
+            field.read(row).ok();
+            field.parser.numbers.assumed_point = false;
+        }
+        self.truncate();
+    }
+
+    /// Tells the columns that have not shown their decimal mark which one the others use.
+    pub fn share_decimal_mark(&mut self) {
+        let marks: Vec<DecimalMark> = self.fields.iter().filter_map(|field| field.parser.numbers.mark).collect();
+        let hint = marks.iter().find(|&&mark| mark == DecimalMark::Comma).or(marks.first()).copied();
+        self.fields.iter_mut().for_each(|field| field.parser.numbers.hint = hint);
+    }
+
+    /// Counts the row that was read last into the next commit.
+    #[inline]
+    pub fn take(&mut self, entry: i64) {
+        self.taken = self.read;
+        self.earliest = self.earliest.min(entry);
+        self.latest = self.latest.max(entry);
+    }
+
+    /// Hands over the rows that were taken.
+    pub fn cut(&mut self) -> Part {
+        let rows = std::mem::take(&mut self.taken);
+        let columns = self.fields.iter_mut().filter_map(|field| {
+            let rest = field.column.split_off(rows, rows + rows / 8);
+            let column = std::mem::replace(&mut field.column, rest);
+            field.filled |= !column.is_all_null();
+            (!column.is_all_null()).then(|| (field.name.clone(), column))
+        });
+        let columns = columns.collect();
+        let times = self.start.map(|_| (Timestamp::from_nanos(self.earliest), Timestamp::from_nanos(self.latest)));
+        (self.read, self.earliest, self.latest, self.ever_took) = (self.read - rows, i64::MAX, i64::MIN, true);
+        Part { type_name: self.info.name().to_owned(), stream: self.stream.clone(), rows, columns, times }
+    }
+
+    #[inline]
+    fn compute(&mut self) -> Result<(), (usize, Reason)> {
+        for formula in &self.formulas {
+            let value = formula.value(&|field| self.fields[field].column.value(self.read));
+            self.fields[formula.field].column.push(&value.map_err(|reason| (formula.field, reason))?);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn entry_time(&self) -> Result<i64, (usize, Reason)> {
+        if let (Some(time), None, None) = (self.start, self.end, self.duration)
+            && let Ok(start) = in_range(self.fields[time.index].column.last_as_nanos(time.unit))
+        {
+            return Ok(start);
+        }
+        self.check_interval()
+    }
+
+    /// The store would refuse a whole commit for one bad interval, so each is checked here, where its line is known.
+    #[inline(never)]
+    fn check_interval(&self) -> Result<i64, (usize, Reason)> {
+        let nanos = |time: TimeField, what: &str| {
+            let nanos = self.fields[time.index].column.last_as_nanos(time.unit);
+            nanos.ok_or_else(|| (time.index, Reason::from(format!("every {} needs {what}", self.info.name()))))
+        };
+        let checked = |time: TimeField, nanos| in_range(Some(nanos)).map_err(|reason| (time.index, reason));
+        let start = self.start.map(|time| checked(time, nanos(time, "a time")?)).transpose()?;
+        let untimed = || if self.info.is_event() { STAMPED } else { UNDATED };
+        let Some(last) = self.end.or(self.duration) else { return Ok(start.unwrap_or_else(untimed)) };
+        let from = start.unwrap_or_else(|| Timestamp::now().as_nanos());
+        let end = match self.end {
+            Some(_) => checked(last, nanos(last, "an end")?)?,
+            None => checked(last, from.saturating_add(nanos(last, "a duration")?))?,
+        };
+        if end < from {
+            return Err((last.index, format!("it ends before it starts, at {}", Timestamp::from_nanos(from)).into()));
+        }
+        if let Some(longest) = self.info.longest().filter(|longest| u128::from(end.abs_diff(from)) > longest.as_nanos())
+        {
+            return Err((last.index, format!("it lasts longer than the {longest:?} of @longest").into()));
+        }
+        Ok(start.map_or(STAMPED, |start| if self.info.arrives_at_end() { end } else { start }))
+    }
+
+    #[cold]
+    fn refuse(&mut self, row: Row<'_>, index: usize, reason: &Reason) -> Box<Fault> {
+        self.truncate();
+        let field = &self.fields[index];
+        let value = field.text(row);
+        let is_long = self.info.field(&field.name).is_some_and(|field| field.value_type() == ValueType::Long);
+        let is_date = |text: &String| {
+            text.contains(':') && Dates::default().read(text.as_bytes(), &mut Numbers::default()).is_ok()
+        };
+        let can_skip = !reason.is_of_whole_column();
+        let reason = reason.describe(self.names);
+        let reason = match field.missing_source() {
+            Some(name) => format!("{reason}, and the row has no `{name}`"),
+            None if is_long && value.as_ref().is_some_and(is_date) => format!("{reason}; declare the field as a Date"),
+            None => reason,
+        };
+        Box::new(Fault { field: Some(field.name.clone()), value, reason, can_skip })
+    }
+
+    fn truncate(&mut self) {
+        for field in &mut self.fields {
+            field.column.split_off(self.read, 0);
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! Sending each row of one file to its route, and saying what was left over.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use whilst::TypeInfo;
+
+use super::catalogue::{Catalogue, SEQ_KEY, STREAM_KEY};
+use super::fault::Fault;
+use super::field::{Dialect, FieldReader, Source};
+use super::route::Route;
+use crate::error::{Error, Result, shorten};
+use crate::frame::{Rows, nearest};
+use crate::notice::Notices;
+use crate::options::{InputFormat, Options, Setting};
+use crate::source::Input;
+
+const MAX_ROUTES: usize = 10_000;
+const LISTED_COLUMNS: usize = 12;
+
+/// A failure stops the reading. A fault concerns one row.
+pub type Routed = Result<Result<usize, Box<Fault>>>;
+
+pub struct Router {
+    pub routes: Vec<Route>,
+    catalogue: Arc<Catalogue>,
+    input: Input,
+    options: Options,
+    notices: Notices,
+    usual_type: Option<TypeInfo>,
+    dialect: Dialect,
+    type_label: Source,
+    stream_label: Source,
+    /// How many of the columns have been looked at.
+    bound: usize,
+    /// The route of every row, while no column can say otherwise.
+    only_route: Option<usize>,
+    /// By the type and the stream as a row spells them.
+    by_labels: HashMap<Vec<u8>, usize>,
+    by_names: HashMap<(String, String), usize>,
+    labels: Vec<u8>,
+}
+
+impl Router {
+    /// For rows whose first has been read, since JSON shows its columns only then.
+    pub fn new(catalogue: Arc<Catalogue>, input: &Input, options: &Options, notices: &Notices, rows: &Rows) -> Self {
+        let exported = ["@type", SEQ_KEY].iter().all(|key| rows.columns().iter().any(|column| column == key));
+        Router {
+            routes: Vec::new(),
+            usual_type: catalogue.type_of(input),
+            catalogue,
+            input: input.clone(),
+            options: options.clone(),
+            notices: notices.clone(),
+            dialect: Dialect { format: rows.format(), decimal: options.decimal, dates: options.dates, exported },
+            type_label: Source::new(&options.type_field),
+            stream_label: Source::new(STREAM_KEY),
+            bound: 0,
+            only_route: None,
+            by_labels: HashMap::default(),
+            by_names: HashMap::default(),
+            labels: Vec::new(),
+        }
+    }
+
+    /// The route of the present row.
+    #[inline]
+    pub fn route(&mut self, rows: &Rows) -> Routed {
+        match self.only_route {
+            Some(route) if self.bound == rows.columns().len() => Ok(Ok(route)),
+            _ => self.route_by_labels(rows),
+        }
+    }
+
+    fn route_by_labels(&mut self, rows: &Rows) -> Routed {
+        if self.bound < rows.columns().len() {
+            self.bind(rows).map_err(|reason| self.refuse(&reason))?;
+        }
+        let (type_label, stream_label) = (self.type_label.cell(rows.row()), self.stream_label.cell(rows.row()));
+        self.labels.clear();
+        self.labels.extend_from_slice(type_label.bytes);
+        self.labels.push(0xff);
+        self.labels.extend_from_slice(stream_label.bytes);
+        let route = match self.by_labels.get(&self.labels) {
+            Some(&route) => route,
+            None => {
+                let [type_label, stream_label] =
+                    [type_label, stream_label].map(|cell| String::from_utf8_lossy(cell.bytes));
+                match self.find_route(rows, &type_label, &stream_label)? {
+                    Ok(route) => *self.by_labels.entry(self.labels.clone()).or_insert(route),
+                    fault => return Ok(fault),
+                }
+            }
+        };
+        let has_labels = !(self.type_label.columns.is_empty() && self.stream_label.columns.is_empty());
+        self.only_route = (!has_labels).then_some(route);
+        Ok(Ok(route))
+    }
+
+    fn bind(&mut self, rows: &Rows) -> Result<(), String> {
+        let first = std::mem::replace(&mut self.bound, rows.columns().len());
+        self.only_route = None;
+        self.type_label.bind(rows, first)?;
+        self.stream_label.bind(rows, first)?;
+        self.routes.iter_mut().try_for_each(|route| route.bind(rows, first))
+    }
+
+    #[cold]
+    fn find_route(&mut self, rows: &Rows, type_label: &str, stream_label: &str) -> Routed {
+        let info = match self.type_of_row(type_label)? {
+            Ok(info) => info,
+            Err(fault) => return Ok(Err(fault)),
+        };
+        let labelled = Some(stream_label).filter(|label| !label.is_empty());
+        let stream = self.input.stream.as_deref().or(labelled).unwrap_or_else(|| self.catalogue.stream_of(&info));
+        let names = (info.name().to_owned(), stream.to_owned());
+        if let Some(&known) = self.by_names.get(&names) {
+            return Ok(Ok(known));
+        }
+        if self.routes.len() == MAX_ROUTES {
+            return Ok(Err(Fault::of_row(format!("an input can feed at most {MAX_ROUTES} streams"))));
+        }
+        let mut route = Route::new(info, stream, self.dialect, &self.options)?;
+        route.bind(rows, 0).map_err(|reason| self.refuse(&reason))?;
+        self.check_header(rows, &route)?;
+        self.by_names.insert(names, self.routes.len());
+        self.routes.push(route);
+        Ok(Ok(self.routes.len() - 1))
+    }
+
+    fn type_of_row(&self, label: &str) -> Result<Result<TypeInfo, Box<Fault>>> {
+        let key = &self.type_label.name;
+        let fault = |value: Option<&str>, reason: &str| {
+            let reason = format!("{reason}; {}", self.catalogue.choices());
+            Box::new(Fault { field: Some(key.clone()), value: value.map(str::to_owned), reason, can_skip: true })
+        };
+        let named = self.catalogue.find(label);
+        match &self.usual_type {
+            Some(given) if self.input.type_name.is_some() || label.is_empty() => {
+                if let Some(named) = named.filter(|named| named.name() != given.name()) {
+                    let (file, named, given) = (self.input.label(), named.name(), given.name());
+                    self.notices.warn_once(&file, format!("rows whose {key} is {named} are stored as {given}"));
+                }
+                Ok(Ok(given.clone()))
+            }
+            _ if !label.is_empty() => Ok(named.cloned().ok_or_else(|| fault(Some(label), "there is no such type"))),
+            _ if !self.type_label.columns.is_empty() => Ok(Err(fault(None, "the row names no type"))),
+            // A later row may bring the key.
+            _ if self.dialect.format == InputFormat::Json => {
+                let [given, field] = [Setting::Type(None), Setting::TypeField].map(|it| self.options.name_of(it));
+                Ok(Err(fault(None, &format!("the row names no type: write {given}, or name its key with {field}"))))
+            }
+            _ => Err(Error::argument(format!(
+                "{} names no type: write {}, or name the column that holds it with {}; {}",
+                self.input.label(),
+                self.options.name_of(Setting::Type(Some(self.input.label()))),
+                self.options.name_of(Setting::TypeField),
+                self.catalogue.choices()
+            ))),
+        }
+    }
+
+    /// A header without the time, or without any field, would make every row bad or empty.
+    fn check_header(&self, rows: &Rows, route: &Route) -> Result<()> {
+        let lacks_all = !route.fields.is_empty() && route.fields.iter().all(|field| field.missing_source().is_some());
+        let needed = route.time_fields().find(|field| field.missing_source().is_some());
+        match needed.or(route.fields.first().filter(|_| lacks_all && self.type_label.columns.is_empty())) {
+            Some(field) if rows.format() != InputFormat::Json => {
+                let columns = list(rows.columns().iter().map(String::as_str).collect());
+                Err(self.refuse(&format!("{}\nIts header has: {columns}", self.unfilled(rows, route, field))))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn refuse(&self, reason: &str) -> Error {
+        Error::input(format!("{}: {reason}", self.input.label()))
+    }
+
+    /// Says what was guessed about the way that cells are written.
+    pub fn report_guesses(&self, rows: &Rows) {
+        let file = self.input.label();
+        for field in self.routes.iter().flat_map(|route| &route.fields) {
+            for guess in field.parser.dates.guesses() {
+                self.notices.warn_once(&file, format!("field `{}`: {guess}", field.name));
+            }
+        }
+        if let Some(encoding) = rows.guessed_encoding() {
+            let setting = self.options.name_of(Setting::Encoding);
+            self.notices.warn_once(
+                &file,
+                format!("text that is not UTF-8 is read as {}; {setting} names another", encoding.name()),
+            );
+        }
+    }
+
+    /// Says which fields got no value, and which columns went nowhere.
+    pub fn report_leftovers(&self, rows: &Rows) {
+        let file = self.input.label();
+        for route in self.routes.iter().filter(|route| route.ever_took) {
+            for field in route.fields.iter().filter(|field| !field.filled) {
+                self.notices.warn_once(&file, self.unfilled(rows, route, field));
+            }
+        }
+        let unused = self.unused_columns(rows);
+        if !unused.is_empty() && self.routes.iter().any(|route| route.ever_took) {
+            self.notices.note_once(&file, format!("not stored: {}", list(unused)));
+        }
+    }
+
+    fn unfilled(&self, rows: &Rows, route: &Route, field: &FieldReader) -> String {
+        let subject = format!("field `{}` of {}", field.name, route.info.name());
+        let Some(name) = field.missing_source() else { return format!("{subject} is null in every row") };
+        let mut unused = self.unused_columns(rows);
+        unused.retain(|column| !route.fields.iter().any(|field| field.sources.iter().any(|s| s.name == *column)));
+        match nearest(name, unused) {
+            Some(near) => format!("no column `{name}` fills {subject}; if `{near}` is meant, add @source({near:?})"),
+            None => format!("no column `{name}` fills {subject}"),
+        }
+    }
+
+    fn unused_columns<'a>(&self, rows: &'a Rows) -> Vec<&'a str> {
+        let fields = self.routes.iter().flat_map(|route| &route.fields);
+        let sources = fields.flat_map(|field| &field.sources).chain([&self.type_label, &self.stream_label]);
+        let used: Vec<&String> = sources.flat_map(|source| &source.columns).map(|&at| &rows.columns()[at]).collect();
+        let leads_to = |column: &str, inner: &str| inner.strip_prefix(column).is_some_and(|rest| rest.starts_with('.'));
+        let is_used = |column: &String| used.iter().any(|used| *used == column || leads_to(column, used));
+        let unused =
+            rows.columns().iter().filter(|column| !(column.is_empty() || *column == SEQ_KEY || is_used(column)));
+        unused.map(String::as_str).collect()
+    }
+}
+
+fn list(names: Vec<&str>) -> String {
+    let shown: Vec<_> = names.iter().take(LISTED_COLUMNS).map(|name| shorten(name, 40)).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

@@ -1,0 +1,166 @@
+//! From the bytes of a source to those of its text: compression, byte-order marks and other encodings.
+
+use std::io::{self, Read};
+
+use encoding_rs::{Encoding, UTF_8};
+use flate2::read::MultiGzDecoder;
+
+use super::text::{Transcoder, stated};
+use crate::options::Options;
+use crate::source::Source;
+
+const SIGNATURE: usize = 4;
+const GZIP: &[u8] = b"\x1f\x8b";
+const UNREADABLE: &[(&[u8], &str)] = &[
+    (b"PK\x03\x04", "a ZIP archive or a workbook: unpack it, or save the sheet as CSV"),
+    (b"\xd0\xcf\x11\xe0", "an Excel workbook: save the sheet as CSV"),
+    (b"PAR1", "a Parquet file: export it as CSV or JSON Lines"),
+    (b"\x28\xb5\x2f\xfd", "compressed with zstd: pipe it in through `zstdcat`"),
+    (b"\xfd7zX", "compressed with xz: pipe it in through `xzcat`"),
+    (b"BZh9", "compressed with bzip2: pipe it in through `bzcat`"),
+    (b"\xff\xfe\0\0", "UTF-32: save it as UTF-8"),
+    (b"\0\0\xfe\xff", "UTF-32: save it as UTF-8"),
+];
+
+/// Beyond its first bytes, gzip may expand so many times. Logs expand 5 to 50 times, and the format allows 1032.
+const FREE_EXPANSION: u64 = 256 << 20;
+const MAX_EXPANSION: u64 = 500;
+
+type Layer = Box<dyn Read + Send>;
+
+/// Reads text, once the first bytes have shown which layers lie between.
+pub struct Unpacked {
+    reader: Reader,
+    /// Bytes that were read to be looked at, and have not been passed on.
+    first: Vec<u8>,
+    given: Option<&'static Encoding>,
+    known: bool,
+    /// Whether the encoding was given, or shown by the first bytes. If not, the bytes are passed on as they are.
+    pub is_stated: bool,
+    bom_length: usize,
+}
+
+enum Reader {
+    Plain(Box<dyn Source>),
+    Layered(Layer),
+}
+
+impl Reader {
+    fn as_read(&mut self) -> &mut dyn Read {
+        match self {
+            Reader::Plain(source) => source,
+            Reader::Layered(layer) => layer,
+        }
+    }
+}
+
+impl Unpacked {
+    pub fn new(source: Box<dyn Source>, options: &Options) -> Self {
+        let given = options.encoding.map(|encoding| encoding.0);
+        Unpacked {
+            reader: Reader::Plain(source),
+            first: Vec::new(),
+            given,
+            known: false,
+            is_stated: false,
+            bom_length: 0,
+        }
+    }
+
+    /// Jumps to an offset in the decoded bytes. False if the only way there is to read.
+    pub fn seek(&mut self, offset: u64) -> io::Result<bool> {
+        let Reader::Plain(source) = &mut self.reader else { return Ok(false) };
+        let jumped = source.jump(offset + self.bom_length as u64)?;
+        if jumped {
+            self.first.clear();
+        }
+        Ok(jumped)
+    }
+
+    fn identify(&mut self) -> io::Result<()> {
+        self.read_signature()?;
+        if self.first.starts_with(GZIP) && matches!(self.reader, Reader::Plain(_)) {
+            self.add_layer(|inner| {
+                Box::new(Gunzip { decoder: MultiGzDecoder::new(inner.take(u64::MAX)), expanded: 0 })
+            });
+            self.read_signature()?;
+        }
+        if let Some((_, what)) = UNREADABLE.iter().find(|(signature, _)| self.first.starts_with(signature)) {
+            return Err(io::Error::other(format!("it is {what}")));
+        }
+        let stated = stated(&self.first, self.given);
+        let (encoding, bom_length) = stated.unwrap_or((UTF_8, 0));
+        self.first.drain(..bom_length);
+        (self.is_stated, self.bom_length) = (stated.is_some(), bom_length);
+        if encoding != UTF_8 {
+            self.add_layer(|inner| Box::new(Transcoder::new(inner, encoding)));
+        }
+        self.known = true;
+        Ok(())
+    }
+
+    fn read_signature(&mut self) -> io::Result<()> {
+        let missing = SIGNATURE.saturating_sub(self.first.len());
+        self.reader.as_read().take(missing as u64).read_to_end(&mut self.first).map(drop)
+    }
+
+    fn add_layer(&mut self, wrap: impl FnOnce(Layer) -> Layer) {
+        let inner: Layer = match std::mem::replace(&mut self.reader, Reader::Layered(Box::new(io::empty()))) {
+            Reader::Plain(source) => source,
+            Reader::Layered(layer) => layer,
+        };
+        self.reader = Reader::Layered(wrap(Box::new(io::Cursor::new(std::mem::take(&mut self.first)).chain(inner))));
+    }
+}
+
+impl Read for Unpacked {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if !self.known {
+            self.identify()?;
+        }
+        if self.first.is_empty() {
+            return self.reader.as_read().read(buffer);
+        }
+        let count = self.first.as_slice().read(buffer)?;
+        self.first.drain(..count);
+        Ok(count)
+    }
+}
+
+struct Gunzip {
+    /// The limit only counts the bytes taken.
+    decoder: MultiGzDecoder<io::Take<Layer>>,
+    expanded: u64,
+}
+
+impl Read for Gunzip {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let packed = u64::MAX - self.decoder.get_ref().limit();
+        if self.expanded > FREE_EXPANSION && self.expanded / MAX_EXPANSION > packed {
+            let mend = "if that is right, pipe it in through `zcat`";
+            return Err(io::Error::other(format!("it expands to over {MAX_EXPANSION} times its size; {mend}")));
+        }
+        self.decoder.read(buffer).inspect(|&count| self.expanded += count as u64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn gzip_that_expands_beyond_reason_is_refused() {
+        let expand = |text: &[u8]| {
+            let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+            packer.write_all(text).unwrap();
+            let mut packed = (Box::new(io::Cursor::new(packer.finish().unwrap())) as Layer).take(u64::MAX);
+            // As if it had got this far at the greatest rate that is allowed.
+            packed.set_limit(u64::MAX - FREE_EXPANSION / MAX_EXPANSION);
+            io::copy(&mut Gunzip { decoder: MultiGzDecoder::new(packed), expanded: FREE_EXPANSION }, &mut io::sink())
+        };
+        assert!(expand(&[0; 1 << 20]).is_err());
+        assert!(expand(&"2026-01-01,heartbeat\n".repeat(1000).into_bytes()).is_ok());
+    }
+}

@@ -1,0 +1,157 @@
+//! The bytes of an input, decoded and buffered.
+
+use std::io::{self, ErrorKind, Read};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::time::{Duration, Instant};
+
+use encoding_rs::{Encoding, UTF_8};
+
+use super::text;
+use super::unpack::Unpacked;
+use crate::options::Options;
+use crate::source::Input;
+
+/// Small enough to stay in the processor's cache while it is parsed.
+const BLOCK: usize = 1 << 18;
+
+/// A window on an input. Offsets count decoded bytes from its beginning.
+pub struct Window {
+    reader: Unpacked,
+    buffer: Vec<u8>,
+    filled: usize,
+    /// The offset of the buffer's first byte.
+    base: u64,
+    ended: bool,
+    /// Whether the last reading used up what the input had for now.
+    ran_dry: bool,
+    /// Held back until the bytes before it have been used.
+    failure: Option<io::Error>,
+    /// Guessed once, from the first bytes that are not ASCII.
+    encoding: Option<&'static Encoding>,
+}
+
+impl Window {
+    /// `progress` counts the bytes of files that have been passed.
+    pub fn open(input: &Input, options: &Options, progress: &Arc<AtomicU64>) -> io::Result<Self> {
+        let reader = Unpacked::new(input.open(options.follow, progress)?, options);
+        Ok(Window {
+            reader,
+            buffer: Vec::new(),
+            filled: 0,
+            base: 0,
+            ended: false,
+            ran_dry: false,
+            failure: None,
+            encoding: None,
+        })
+    }
+
+    /// What has been read from an offset on.
+    #[inline]
+    pub fn from(&self, offset: u64) -> &[u8] {
+        self.buffer[..self.filled].get(offset.wrapping_sub(self.base) as usize..).unwrap_or_default()
+    }
+
+    /// Whether the window reaches the end of the input.
+    #[inline]
+    pub fn ended(&self) -> bool {
+        self.ended
+    }
+
+    /// The encoding of its bytes. A guessed one is undone row by row, so that no position depends on a guess.
+    #[inline]
+    pub fn encoding(&self) -> &'static Encoding {
+        self.encoding.unwrap_or(UTF_8)
+    }
+
+    fn end(&self) -> u64 {
+        self.base + self.filled as u64
+    }
+
+    /// Reads on, and may forget what lies before `keep`. False if there is nothing new for now.
+    pub fn extend(&mut self, keep: u64) -> io::Result<bool> {
+        if self.ended {
+            return Ok(false);
+        }
+        self.make_room(keep);
+        let before = self.filled;
+        self.ran_dry = false;
+        while self.filled < self.buffer.len() && !self.ended && !self.ran_dry && self.failure.is_none() {
+            match self.reader.read(&mut self.buffer[self.filled..]) {
+                Ok(0) => self.ended = true,
+                Ok(count) => self.filled += count,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == ErrorKind::WouldBlock => self.ran_dry = true,
+                Err(error) => self.failure = Some(error),
+            }
+        }
+        if self.filled > before || self.ended {
+            self.encoding = self.encoding.or_else(|| self.guess_encoding(before));
+            return Ok(true);
+        }
+        self.ran_dry = false;
+        self.failure.take().map_or(Ok(false), Err)
+    }
+
+    fn guess_encoding(&self, new_from: usize) -> Option<&'static Encoding> {
+        if self.reader.is_stated {
+            return Some(UTF_8);
+        }
+        // What follows the last ASCII byte may be half a character, and waits for the next reading.
+        let whole = |end: usize| self.buffer[..end].iter().rposition(u8::is_ascii).map_or(0, |last| last + 1);
+        let end = if self.ended { self.filled } else { whole(self.filled) };
+        let new = &self.buffer[whole(new_from).saturating_sub(text::CONTEXT)..end];
+        // A jump may have landed inside a character.
+        let new = if self.base > 0 { &new[new.iter().position(u8::is_ascii)?..] } else { new };
+        if new.is_ascii() { None } else { text::guess(new) }
+    }
+
+    /// True once after the input ran dry. Reading on at once would let a steady trickle put off its commit for ever.
+    pub fn pauses(&mut self) -> bool {
+        std::mem::take(&mut self.ran_dry)
+    }
+
+    /// Reads the first `length` bytes, or as many as come before `patience` runs out after the first line.
+    pub fn prefetch(&mut self, length: usize, patience: Duration) -> io::Result<()> {
+        let mut started = Instant::now();
+        while !self.ended && self.filled < length && started.elapsed() < patience {
+            if !self.from(0).contains(&b'\n') {
+                started = Instant::now();
+            }
+            if !self.extend(0)? {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+        }
+        Ok(())
+    }
+
+    fn make_room(&mut self, keep: u64) {
+        if self.buffer.is_empty() {
+            // Fresh pages need no filling, and a small input touches few of them.
+            self.buffer = vec![0; BLOCK];
+        }
+        if self.buffer.len() - self.filled >= BLOCK / 4 {
+            return;
+        }
+        let forgotten = (keep.clamp(self.base, self.end()) - self.base) as usize;
+        self.buffer.copy_within(forgotten..self.filled, 0);
+        self.filled -= forgotten;
+        self.base += forgotten as u64;
+        // Doubling keeps the rescans of one long row linear.
+        self.buffer.resize(self.filled + self.filled.max(BLOCK), 0);
+    }
+
+    /// Moves the window so that it holds the bytes from `start` up to `end`. False if the input is shorter.
+    pub fn jump(&mut self, start: u64, end: u64) -> io::Result<bool> {
+        if start > self.end() && !self.ended && self.reader.seek(start)? {
+            (self.base, self.filled) = (start, 0);
+        }
+        while self.end() < end {
+            if !self.extend(start)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,188 @@
+//! Parsing on one thread while another commits.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use whilst::{Match, Monitor, Store};
+
+use super::merge::{Load, Merge, Sequel};
+use super::summary::Summary;
+use crate::error::{Error, ErrorKind, Result};
+use crate::notice::{Notice, Notices};
+
+/// How often files that are followed are looked at.
+const REST: Duration = Duration::from_millis(20);
+/// For how long it is believed that the inputs had nothing more.
+const FRESH: Duration = Duration::from_secs(1);
+
+/// How far the inputs have got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flow {
+    /// More rows are on their way.
+    Backlog,
+    /// The inputs have nothing more for now.
+    CaughtUp,
+    /// The inputs have ended, or failed.
+    Done,
+}
+
+/// Reads the inputs anew, from their stored positions.
+pub type Reopen = Box<dyn Fn() -> Merge + Send>;
+
+/// Inputs on their way into a store. A thread reads ahead, and rows are committed only by the calls here.
+///
+/// After an error the feed has ended, and the rows before the fault are stored. Dropping it loses nothing of a file,
+/// which a new feed takes up where this one stopped. For a pipe, call [`stop`](Feed::stop) and [`finish`](Feed::finish).
+pub struct Feed {
+    store: Store,
+    loads: Receiver<(Load, Sequel, Instant)>,
+    /// Pipes cannot be read anew.
+    reopen: Option<Reopen>,
+    stop: Arc<AtomicBool>,
+    flow: Flow,
+    /// Of all inputs, if they have one.
+    size: Option<u64>,
+    bytes_read: Arc<AtomicU64>,
+    /// When the last load was read.
+    as_of: Instant,
+    summary: Summary,
+    notices: Notices,
+    /// Held back by `poll` until the rows before it have given their matches.
+    failure: Option<Error>,
+}
+
+impl Feed {
+    pub(super) fn start(
+        store: Store,
+        merge: Merge,
+        reopen: Option<Reopen>,
+        bytes_read: Arc<AtomicU64>,
+        size: Option<u64>,
+        notices: Notices,
+    ) -> Self {
+        let stop = Arc::default();
+        let loads = read_ahead(merge, Arc::clone(&stop));
+        let (flow, as_of, summary) = (Flow::Backlog, Instant::now(), Summary::default());
+        Feed { store, loads, reopen, stop, flow, size, bytes_read, as_of, summary, notices, failure: None }
+    }
+
+    /// Commits the next rows, if they come within `patience`.
+    pub fn step(&mut self, patience: Duration) -> Result<Flow> {
+        // After a commit has failed, the loads that were read ahead would leave a gap.
+        if self.flow == Flow::Done {
+            return self.failure.take().map_or(Ok(Flow::Done), Err);
+        }
+        let (mut load, sequel, as_of) = match self.loads.recv_timeout(patience) {
+            Ok(next) => next,
+            Err(RecvTimeoutError::Timeout) => return Ok(self.flow),
+            Err(RecvTimeoutError::Disconnected) => {
+                self.flow = Flow::Done;
+                return Err(Error::new(ErrorKind::Unreadable, "reading the inputs stopped before their end"));
+            }
+        };
+        (self.flow, self.as_of) = (Flow::Done, as_of);
+        if !load.commit(&self.store)? {
+            return self.take_up_again();
+        }
+        self.summary.count(load);
+        self.flow = match sequel {
+            Sequel::More => Flow::Backlog,
+            Sequel::CaughtUp => Flow::CaughtUp,
+            Sequel::Done => Flow::Done,
+            Sequel::Failed(failure) => return Err(failure),
+        };
+        Ok(self.flow)
+    }
+
+    /// Commits everything up to the end of the inputs. Followed files end only after [`stop`](Feed::stop).
+    pub fn finish(&mut self) -> Result<()> {
+        while self.step(FRESH)? != Flow::Done {}
+        Ok(())
+    }
+
+    /// Commits the next rows, if they come within `patience`, and gives the next matches of a monitor on the same store.
+    ///
+    /// The machine moves the monitor's clock only while no row is on its way. None once the inputs have ended and all
+    /// their matches were given. An error of the inputs also comes after the matches of the rows before it.
+    pub fn poll(&mut self, monitor: &mut Monitor, patience: Duration) -> Result<Option<Vec<Match>>> {
+        if let Some(matches) = monitor.catch_up()? {
+            return Ok(Some(matches));
+        }
+        if self.flow == Flow::Done {
+            return self.failure.take().map_or(Ok(None), Err);
+        }
+        self.failure = self.step(patience).err();
+        Ok(Some(match monitor.catch_up()? {
+            Some(matches) => matches,
+            None if self.has_backlog() || self.failure.is_some() => Vec::new(),
+            None => monitor.poll(Duration::ZERO)?,
+        }))
+    }
+
+    /// Whether rows may be waiting to be committed.
+    pub fn has_backlog(&self) -> bool {
+        self.flow == Flow::Backlog || (self.flow == Flow::CaughtUp && self.as_of.elapsed() > FRESH)
+    }
+
+    /// Ends the inputs after the rows that have been read.
+    pub fn stop(&self) {
+        self.stop.store(true, Ordering::Relaxed);
+    }
+
+    /// How many bytes have been read, and how many there are. None if an input is followed, or is a pipe.
+    pub fn progress(&self) -> Option<(u64, u64)> {
+        self.size.map(|size| (self.bytes_read.load(Ordering::Relaxed), size))
+    }
+
+    /// Takes what there is to tell since the last call.
+    pub fn notices(&mut self) -> Vec<Notice> {
+        self.notices.take()
+    }
+
+    /// What has been stored, also after an error.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    fn take_up_again(&mut self) -> Result<Flow> {
+        let reason = "another process is reading the same file into this store; nothing was stored twice";
+        let reopen = self.reopen.as_ref().ok_or_else(|| Error::new(ErrorKind::Conflict, reason))?;
+        self.bytes_read.store(0, Ordering::Relaxed);
+        (self.loads, self.flow) = (read_ahead(reopen(), Arc::clone(&self.stop)), Flow::Backlog);
+        Ok(self.flow)
+    }
+}
+
+impl fmt::Debug for Feed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Feed").field("flow", &self.flow).field("summary", &self.summary).finish_non_exhaustive()
+    }
+}
+
+/// The thread ends with the inputs, or when nobody takes its loads.
+fn read_ahead(mut merge: Merge, stop: Arc<AtomicBool>) -> Receiver<(Load, Sequel, Instant)> {
+    let (sender, loads) = mpsc::sync_channel(1);
+    thread::spawn(move || {
+        loop {
+            let started = Instant::now();
+            let (load, sequel) = match (stop.load(Ordering::Relaxed), merge.next_load()) {
+                (true, (load, Sequel::More | Sequel::CaughtUp)) => (load, Sequel::Done),
+                (_, next) => next,
+            };
+            let is_last = matches!(sequel, Sequel::Done | Sequel::Failed(_));
+            let is_idle = matches!(sequel, Sequel::CaughtUp) && load.is_empty();
+            if sender.send((load, sequel, Instant::now())).is_err() || is_last {
+                return;
+            }
+            if is_idle {
+                // A pipe has done its waiting, in a way that its next row cuts short.
+                thread::sleep(REST.saturating_sub(started.elapsed()));
+            }
+        }
+    });
+    loads
+}

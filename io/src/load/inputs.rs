@@ -1,0 +1,133 @@
+//! Opening inputs, and setting up their readers.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::{fmt, io};
+
+use whilst::{Rules, Store};
+
+use super::context::Context;
+use super::feed::{Feed, Reopen};
+use super::merge::Merge;
+use super::position::Positions;
+use super::reader::Reader;
+use super::rejects::Rejects;
+use super::rotation;
+use crate::decode::Catalogue;
+use crate::error::{Error, Result};
+use crate::frame::Window;
+use crate::infer;
+use crate::notice::{Notice, Notices};
+use crate::options::Options;
+use crate::source::Input;
+
+/// Inputs that are open, but not yet read.
+pub struct Inputs {
+    /// A followed file that is not there yet has no window.
+    opened: Vec<(Input, Option<Window>)>,
+    options: Options,
+    again: bool,
+    rejects: Option<PathBuf>,
+    notices: Notices,
+    bytes_read: Arc<AtomicU64>,
+}
+
+impl Inputs {
+    /// Fails if an input cannot be opened, except that a followed file need not be there yet.
+    pub fn open(inputs: impl IntoIterator<Item = Input>, options: Options) -> Result<Inputs> {
+        let inputs: Vec<Input> = inputs.into_iter().collect();
+        if inputs.iter().filter(|input| input.path.is_none()).count() > 1 {
+            return Err(Error::argument("standard input can be named only once"));
+        }
+        let (bytes_read, notices) = (Arc::default(), Notices::default());
+        let open = |input: Input| match Window::open(&input, &options, &bytes_read) {
+            Ok(window) => Ok((input, Some(window))),
+            Err(error) if options.follow && error.kind() == io::ErrorKind::NotFound => {
+                notices.warn(format!("{} is not there yet; waiting for it", input.label()));
+                Ok((input, None))
+            }
+            Err(error) => Err(input.unreadable(error)),
+        };
+        let opened = inputs.into_iter().map(open).collect::<Result<_>>()?;
+        Ok(Inputs { opened, options, again: false, rejects: None, notices, bytes_read })
+    }
+
+    /// Reads files from their start and adds all their rows, even if the store has seen them.
+    #[must_use]
+    pub fn again(self, again: bool) -> Self {
+        Inputs { again, ..self }
+    }
+
+    /// Appends bad rows to this file as JSON Lines, and goes on. By default the first bad row is an error.
+    #[must_use]
+    pub fn skip_bad_rows(self, rejects: impl Into<PathBuf>) -> Self {
+        Inputs { rejects: Some(rejects.into()), ..self }
+    }
+
+    /// The `declare` blocks for the types of the inputs that are not among `known`. It is empty if there are none.
+    ///
+    /// It looks at the first 8 MiB of each such input, and waits for the first line of one that has none yet.
+    pub fn infer(&mut self, known: &[String]) -> Result<String> {
+        infer::declarations(&mut self.opened, &self.options, known, &self.notices)
+    }
+
+    /// [Infers](Inputs::infer) the types that the store lacks, declares them in it, and gives their text.
+    pub fn declare(&mut self, store: &Store) -> Result<String> {
+        let types = store.types()?;
+        let text = self.infer(&types.iter().map(|info| info.name().to_owned()).collect::<Vec<_>>())?;
+        if !text.is_empty() {
+            store.declare(&Rules::builder().file_name("inferred").types(types).compile(&text)?)?;
+        }
+        Ok(text)
+    }
+
+    /// Takes what there is to tell so far. The [`Feed`] gives whatever is left.
+    pub fn notices(&mut self) -> Vec<Notice> {
+        self.notices.take()
+    }
+
+    /// Starts a thread that reads the inputs as the store's types. `rules` tell the stream of rows that name none.
+    pub fn feed(self, store: &Store, rules: Option<&Rules>) -> Result<Feed> {
+        let Inputs { opened, options, again, rejects, notices, bytes_read } = self;
+        let catalogue = Arc::new(Catalogue { types: store.types()?, rules: rules.cloned() });
+        let mut named = opened.iter().filter_map(|(input, _)| input.type_name.as_ref());
+        if let Some(name) = named.find(|name| catalogue.find(name).is_none()) {
+            let choices = catalogue.choices();
+            return Err(Error::input(format!("there is no type `{name}`, and no row to infer it from; {choices}")));
+        }
+        let follow = options.follow;
+        let size = opened.iter().map(|(input, _)| input.size().filter(|_| !follow)).sum();
+        let (shared, heard, progress) = (store.clone(), notices.clone(), Arc::clone(&bytes_read));
+        let context = move |is_reopened| Context {
+            catalogue: Arc::clone(&catalogue),
+            options: options.clone(),
+            notices: heard.clone(),
+            again,
+            is_reopened,
+            positions: Positions::new(shared.clone()),
+            rejects: Rejects::new(rejects.clone()),
+            progress: Arc::clone(&progress),
+            bytes: 0,
+        };
+        let mut inputs: Vec<Input> = opened.iter().map(|(input, _)| input.clone()).collect();
+        let mut readers: Vec<_> = opened.into_iter().map(|(input, window)| Reader::new(input, window)).collect();
+        let trial = || Context { rejects: Rejects::new(None), progress: Arc::default(), ..context(true) };
+        let logs = inputs.iter().zip(&readers).filter(|(_, reader)| follow && !again && reader.is_file());
+        let missed = rotation::missed(logs.map(|(log, _)| log), &inputs, trial, &notices);
+        readers.splice(..0, missed.iter().map(|old| Reader::new(old.clone(), None)));
+        inputs.splice(..0, missed);
+        let can_reopen = !again && readers.iter().all(Reader::is_file);
+        let merge = Merge::new(context(false), readers);
+        let reopen: Reopen = Box::new(move || {
+            Merge::new(context(true), inputs.iter().map(|input| Reader::new(input.clone(), None)).collect())
+        });
+        Ok(Feed::start(store.clone(), merge, can_reopen.then_some(reopen), bytes_read, size, notices))
+    }
+}
+
+impl fmt::Debug for Inputs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.opened.iter().map(|(input, _)| input)).finish()
+    }
+}

@@ -1,0 +1,172 @@
+//! Merging the rows of all inputs into loads, each of which is one commit.
+//!
+//! Every input keeps one row read ahead, and the row that enters earliest goes next; on a tie, that of the input named
+//! first. The order therefore depends only on the inputs, and not on where a load or a crash cut them.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use whilst::{Columns, ErrorKind, Store, Target};
+
+use super::context::Context;
+use super::cursor::Turn;
+use super::position::{Move, Position};
+use super::reader::Reader;
+use crate::decode::Part;
+use crate::error::{Error, Result};
+
+const LOAD_ROWS: usize = 1 << 18;
+const LOAD_BYTES: usize = 32 << 20;
+
+/// Rows, and the positions that they bring their inputs to.
+#[derive(Debug, Default)]
+pub struct Load {
+    pub parts: Vec<Part>,
+    /// For each row in turn, its part.
+    order: Vec<u32>,
+    moves: Vec<Move>,
+    pub rejected: u64,
+}
+
+impl Load {
+    pub fn is_empty(&self) -> bool {
+        self.parts.is_empty() && self.moves.is_empty() && self.rejected == 0
+    }
+
+    /// Stores the rows and the positions together. The parts are left without their columns. False if another
+    /// process has stored rows of the same files meanwhile, and so nothing was.
+    pub fn commit(&mut self, store: &Store) -> Result<bool> {
+        if self.parts.is_empty() && self.moves.is_empty() {
+            return Ok(true);
+        }
+        let mut write = store.write();
+        for part in &mut self.parts {
+            let empty = Columns::new().row_count(part.rows);
+            let columns = part.columns.drain(..).fold(empty, |columns, (field, column)| column.add_to(columns, &field));
+            write.columns(Target::new(&part.type_name).stream(&part.stream), columns)?;
+        }
+        if self.parts.len() > 1 {
+            write.interleave(&self.order)?;
+        }
+        for Move { name, from, to } in &self.moves {
+            write.position(name, from.map(Position::to_bytes).as_deref(), &to.to_bytes());
+        }
+        match write.commit() {
+            Err(error) if error.kind() == ErrorKind::Conflict => Ok(false),
+            other => Ok(other.map(|_| true)?),
+        }
+    }
+}
+
+/// What comes after a load.
+#[derive(Debug)]
+pub enum Sequel {
+    More,
+    /// The inputs have nothing for now.
+    CaughtUp,
+    Done,
+    Failed(Error),
+}
+
+pub struct Merge {
+    context: Context,
+    readers: Vec<Reader>,
+    /// The entry time of each waiting row, with its input.
+    ready: BinaryHeap<Reverse<(i64, usize)>>,
+    /// Inputs to ask again at the start of the next load.
+    stalled: Vec<usize>,
+    /// Inputs whose last rows are in this load.
+    ended: Vec<usize>,
+    /// The input and the route of each part of this load.
+    parts: Vec<(usize, usize)>,
+    order: Vec<u32>,
+}
+
+impl Merge {
+    pub fn new(context: Context, readers: Vec<Reader>) -> Self {
+        let stalled = (0..readers.len()).collect();
+        Merge { context, readers, ready: BinaryHeap::new(), stalled, ended: vec![], parts: vec![], order: vec![] }
+    }
+
+    /// After a failure, the load still holds the rows that came before it.
+    pub fn next_load(&mut self) -> (Load, Sequel) {
+        let sequel = self.fill().unwrap_or_else(Sequel::Failed);
+        let rejected = match self.context.rejects.save() {
+            Ok(rejected) => rejected,
+            Err(failure) => return (Load::default(), Sequel::Failed(failure)),
+        };
+        let cut = |(input, route): (usize, usize)| {
+            let route = self.readers[input].route(route)?;
+            route.part = None;
+            Some(route.cut())
+        };
+        let parts: Vec<Part> = self.parts.drain(..).filter_map(cut).collect();
+        for (input, reader) in self.readers.iter().enumerate() {
+            reader.record_position(&mut self.context.positions);
+            if !parts.is_empty() {
+                reader.report(self.context.options.follow && self.stalled.contains(&input));
+            }
+        }
+        for input in self.ended.drain(..) {
+            if self.readers[input].close(&mut self.context) {
+                self.stalled.push(input);
+            }
+        }
+        let room = Vec::with_capacity(self.order.len());
+        let order = std::mem::replace(&mut self.order, room);
+        (Load { parts, order, moves: self.context.positions.take_moves(), rejected }, sequel)
+    }
+
+    fn fill(&mut self) -> Result<Sequel> {
+        self.context.bytes = 0;
+        let mut held_up = false;
+        let mut stalled = std::mem::take(&mut self.stalled);
+        stalled.sort_unstable();
+        for input in stalled {
+            let turn = self.readers[input].advance(&mut self.context)?;
+            held_up |= self.note(input, turn);
+        }
+        while !held_up && let Some(&Reverse((entry, input))) = self.ready.peek() {
+            if self.order.len() == LOAD_ROWS || self.context.bytes > LOAD_BYTES {
+                return Ok(Sequel::More);
+            }
+            let reader = &mut self.readers[input];
+            if let Some((index, route)) = reader.waiting_route() {
+                route.take(entry);
+                self.order.push(*route.part.get_or_insert_with(|| {
+                    self.parts.push((input, index));
+                    self.parts.len() as u32 - 1
+                }));
+            }
+            match reader.advance(&mut self.context)? {
+                Turn::Ready(entry) => {
+                    self.ready.peek_mut().into_iter().for_each(|mut next| *next = Reverse((entry, input)))
+                }
+                turn => {
+                    self.ready.pop();
+                    held_up = self.note(input, turn);
+                }
+            }
+        }
+        Ok(match (self.ended.is_empty(), self.stalled.is_empty()) {
+            (false, _) => Sequel::More,
+            (true, false) => Sequel::CaughtUp,
+            (true, true) => Sequel::Done,
+        })
+    }
+
+    /// True if the load must end here. Unless they are followed, the other inputs wait for a pipe, since its next row
+    /// may be the earliest. An input that ends may be followed by a copy or a successor, which must get its turn.
+    fn note(&mut self, input: usize, turn: Turn) -> bool {
+        match turn {
+            Turn::Ready(entry) => self.ready.push(Reverse((entry, input))),
+            Turn::Pending | Turn::Queued => self.stalled.push(input),
+            Turn::Ended => self.ended.push(input),
+        }
+        match turn {
+            Turn::Pending => !self.context.options.follow,
+            Turn::Ended => self.context.options.follow || !self.stalled.is_empty(),
+            Turn::Ready(_) | Turn::Queued => false,
+        }
+    }
+}

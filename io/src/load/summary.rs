@@ -1,0 +1,53 @@
+//! What a feed has stored.
+
+use whilst::Timestamp;
+
+use super::merge::Load;
+
+/// What a [`Feed`](crate::Feed) has committed so far.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Summary {
+    /// In the order of type, and then of stream.
+    pub stored: Vec<Stored>,
+    /// How many bad rows were skipped.
+    pub rejected: u64,
+}
+
+/// What was stored of one type on one stream.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stored {
+    /// The type.
+    pub type_name: String,
+    /// The stream.
+    pub stream: String,
+    /// How many rows.
+    pub rows: u64,
+    /// The earliest and the latest time at which one enters, if the type has a `@timestamp`.
+    pub times: Option<(Timestamp, Timestamp)>,
+}
+
+impl Summary {
+    /// How many rows were stored in all.
+    pub fn rows(&self) -> u64 {
+        self.stored.iter().map(|stored| stored.rows).sum()
+    }
+
+    pub(super) fn count(&mut self, load: Load) {
+        self.rejected += load.rejected;
+        for part in load.parts {
+            let key = (&part.type_name, &part.stream);
+            let place = self.stored.binary_search_by(|stored| (&stored.type_name, &stored.stream).cmp(&key));
+            let place = place.unwrap_or_else(|place| {
+                self.stored
+                    .insert(place, Stored { type_name: part.type_name, stream: part.stream, rows: 0, times: None });
+                place
+            });
+            let stored = &mut self.stored[place];
+            stored.rows += part.rows as u64;
+            let widen = |a: (Timestamp, Timestamp), b: (Timestamp, Timestamp)| (a.0.min(b.0), a.1.max(b.1));
+            stored.times = stored.times.into_iter().chain(part.times).reduce(widen);
+        }
+    }
+}
