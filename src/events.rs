@@ -5,7 +5,7 @@ use std::ops::RangeBounds;
 use whilst_storage::model::{self, Batch, TypeDef};
 use whilst_storage::{Changes, LogPosition, Part, ScanSpec, Snapshot, StreamInfo};
 
-use crate::feed::{bare_source, gap_warning};
+use crate::feed::bare_source;
 use crate::time::Period;
 use crate::{Error, Record, Result, Store, Timestamp};
 
@@ -126,7 +126,8 @@ impl Events {
         let from = self.chosen.period.from.unwrap_or(model::Timestamp::MIN);
         let warn = |info: &StreamInfo| {
             let removed = info.removed.filter(|removed| info.def.is_event() && removed.end >= from)?;
-            Some(gap_warning(&info.def.name, removed.end))
+            let (name, end) = (&info.def.name, removed.end);
+            Some(format!("retention has removed {name} events up to {end}, and this reaches into that time"))
         };
         self.streams.iter().filter_map(warn).collect()
     }

@@ -42,14 +42,10 @@ impl Feed {
     }
 
     /// The latest end of the rows that retention removed, if some of them would have been in this feed.
-    fn gap(&self) -> Option<Timestamp> {
+    pub fn gap(&self) -> Option<i64> {
         // Of a fact, the versions that are removed are those that were replaced; they matter only before their time.
         let removed = self.scan.removed().filter(|_| !self.def.is_undated());
-        removed.map(|Removed { end, .. }| end).filter(|&end| end >= self.wanted_from)
-    }
-
-    pub fn gap_warning(&self) -> Option<String> {
-        Some(gap_warning(&self.def.name, self.gap()?))
+        removed.map(|Removed { end, .. }| end).filter(|&end| end >= self.wanted_from).map(Timestamp::as_nanos)
     }
 }
 
@@ -63,10 +59,6 @@ impl Iterator for Feed {
 
 fn wanted_from(need: &Need) -> Timestamp {
     need.end_from.max(*need.entry.start())
-}
-
-pub(crate) fn gap_warning(type_name: &str, removed_to: Timestamp) -> String {
-    format!("retention has removed {type_name} events up to {removed_to}, and this reaches into that time")
 }
 
 /// The columns of a source that the log has. Those that only the rules declare are null.

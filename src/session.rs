@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use whilst_query::Firing;
-use whilst_storage::model::{self, Batch, Ints, TypeDef};
+use whilst_storage::model::{self, Batch, Ints, Latest, TypeDef};
 
 use crate::live::{Cut, Driver};
 use crate::params::Params;
@@ -45,6 +45,10 @@ pub struct Session {
     horizon: Option<i64>,
     /// The entry times that were far ahead, and that the clock has not passed.
     ahead: BinaryHeap<Reverse<i64>>,
+    /// How many events there have been, how many of them were far ahead, and the last of those.
+    events: u64,
+    events_ahead: u64,
+    latest_ahead: Latest,
     found: Vec<Firing>,
     /// Why the rules stopped. Their state is then half way through an instant, and of no more use.
     failure: Option<String>,
@@ -95,8 +99,8 @@ impl Session {
         self.driver.pending().into_iter().map(Match::new).collect()
     }
 
-    /// Ends as a replay does: the rows enter, but for those dated over an hour ahead of the machine clock, and the
-    /// instant of the last one closes. Gives the matches not yet taken; an error gives none of them.
+    /// Ends as a replay does: the rows enter, but for a minority dated over an hour ahead of the machine clock, and
+    /// the instant of the last one closes. Gives the matches not yet taken; an error gives none of them.
     pub fn finish(self) -> Result<Vec<Match>> {
         self.end(false)
     }
@@ -113,7 +117,8 @@ impl Session {
     fn end(mut self, drain: bool) -> Result<Vec<Match>> {
         let now = self.time_source.now().as_nanos();
         let reached = self.ahead.iter().map(|&Reverse(entry)| entry).filter(|&entry| entry <= now);
-        let latest = reached.chain(self.horizon).fold(self.clock().saturating_sub(1), i64::max);
+        let own = self.latest_ahead.own_horizon(self.events_ahead, self.events);
+        let latest = reached.chain(self.horizon).chain(own).fold(self.clock().saturating_sub(1), i64::max);
         let horizon = self.origin.map_or(0, |origin| latest.max(origin - 1));
         self.origin.get_or_insert(0);
         // One more number, so that the cut is new even if no row is.
@@ -176,7 +181,13 @@ impl Session {
         let limit = self.time_source.now().as_nanos().saturating_add(FAR_AHEAD);
         self.origin = entries.iter().copied().chain(self.origin).min();
         self.horizon = entries.iter().copied().filter(|&entry| entry <= limit).chain(self.horizon).max();
-        self.ahead.extend(entries.into_iter().filter(|&entry| entry > limit).map(Reverse));
+        let ahead: Vec<i64> = entries.into_iter().filter(|&entry| entry > limit).collect();
+        self.ahead.extend(ahead.iter().copied().map(Reverse));
+        if def.is_event() {
+            self.events += batch.len() as u64;
+            self.events_ahead += ahead.len() as u64;
+            self.latest_ahead.extend(ahead);
+        }
         Ok(())
     }
 }
@@ -227,6 +238,9 @@ impl SessionBuilder {
             origin: None,
             horizon: None,
             ahead: BinaryHeap::new(),
+            events: 0,
+            events_ahead: 0,
+            latest_ahead: Latest::default(),
             found: Vec::new(),
             failure: None,
         })

@@ -169,8 +169,12 @@ impl<F: Fn() -> Timestamp + Send + Sync + 'static> TimeSource for F {
     }
 }
 
-/// Reads a duration as rules write it, such as `1h30m` or `250ms`. A bare number is milliseconds.
+/// Reads a duration as rules write it, such as `1h30m` or `250ms`. It refuses what people read in more than one way: a
+/// number other than 0 without a unit, and `6M`.
 pub fn parse_duration(text: &str) -> Result<Duration> {
+    if let Ok(number @ 1..) = text.trim().parse::<u64>() {
+        return Err(Error::argument(format!("{number} needs a unit, as in {number}s or {number}ms")));
+    }
     let nanos = whilst_query::check::parse_duration(text).map_err(Error::argument)?;
     u64::try_from(nanos).map(Duration::from_nanos).map_err(|_| Error::argument(format!("{text} is negative")))
 }

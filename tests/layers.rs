@@ -16,10 +16,10 @@ const ORDERS: [(&str, &str); 6] = [
     ),
     (
         "src",
-        "diagnostic error time table value schema params rules found store write feed live summary events session \
+        "diagnostic error time table value schema params rules found store write feed gaps live summary events session \
          monitor run why upkeep",
     ),
-    ("io/src", "error notice options source frame decode infer load"),
+    ("io/src", "error notice options source frame decode infer overwrite load"),
     ("python/src", "failure handle signals source value found columns layout table run monitor store"),
     ("cli/src", "text failure progress messages interrupt output input options rules commands"),
 ];

@@ -11,6 +11,7 @@ use crate::input::parse_time;
 use crate::messages;
 
 pub const INPUT_HELP: &str = "PATH, Type=PATH or Type@stream=PATH, in CSV, JSON or plain text; - is standard input";
+pub const ACCEPT_GAP_HELP: &str = "Go on although a rule looks back without limit into time that retention has removed";
 pub const SKIP_ACTIONS_HELP: &str = "Leave every `then` part unread, so that it may hold any Java";
 
 /// Opens stores so that a long wait for another writer is reported.
@@ -71,11 +72,7 @@ pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.trim_start_matches('$').to_owned(), value.to_owned()))
 }
 
-/// A bare number would be milliseconds, which nobody means here.
 pub fn duration(text: &str) -> Result<Duration, String> {
-    if text != "0" && text.bytes().all(|byte| byte.is_ascii_digit()) {
-        return Err(format!("it needs a unit, as in {text}s or {text}ms"));
-    }
     whilst::parse_duration(text).map_err(|error| error.to_string())
 }
 

@@ -30,6 +30,7 @@ mod infer;
 mod load;
 mod notice;
 mod options;
+mod overwrite;
 mod source;
 
 pub use decode::{check_annotations, default_stream, looks_like_formula, parse_time};
@@ -38,4 +39,5 @@ pub use frame::decode_file;
 pub use load::{Feed, Flow, Inputs, Stored, Summary};
 pub use notice::{Level, Notice};
 pub use options::{DateOrder, DecimalMark, Encoding, InputFormat, Options, Setting};
+pub use overwrite::check_output;
 pub use source::Input;

@@ -22,6 +22,7 @@ pub struct RunRequest {
     start: Option<i64>,
     end: Option<i64>,
     drain: bool,
+    accept_gap: bool,
     params: BTreeMap<String, Plain>,
     limit: Option<u64>,
     threads: usize,
@@ -78,7 +79,13 @@ impl RunRequest {
         let run = run.range((start.map_or(Unbounded, Included), end.map_or(Unbounded, Excluded)));
         let run = self.params.iter().fold(run, |run, (name, value)| run.param(name, value.0.clone()));
         let run = self.max_memory.into_iter().fold(run, Run::max_memory);
-        Ok(self.limit.into_iter().fold(run, Run::limit).drain(self.drain).threads(self.threads))
+        Ok(self
+            .limit
+            .into_iter()
+            .fold(run, Run::limit)
+            .drain(self.drain)
+            .accept_gap(self.accept_gap)
+            .threads(self.threads))
     }
 }
 

@@ -21,6 +21,7 @@ class RunRequest:
     start: int | None
     end: int | None
     drain: bool
+    accept_gap: bool
     params: dict[str, Plain]
     limit: int | None
     threads: int

@@ -24,6 +24,8 @@ class RunOptions(TypedDict, total=False):
         end: The first instant to leave out. It is `--to` on the command line.
         params: The values of globals and of a query's parameters. A timedelta is milliseconds.
         drain: Takes the log as complete, so that no match is left pending.
+        accept_gap: Goes on although a rule looks back without limit into time that retention has
+            removed, where it could find false matches. By default that raises `ConflictError`.
         limit: Stops after this many matches.
         threads: The most that the run, or each of its slices, may use. The default is 1.
         max_memory: The bytes that the rules' state may take on each thread. Beyond them the run
@@ -34,6 +36,7 @@ class RunOptions(TypedDict, total=False):
     end: Time | None
     params: Mapping[str, object] | None
     drain: bool | None
+    accept_gap: bool | None
     limit: int | None
     threads: int | None
     max_memory: int | None
@@ -61,6 +64,7 @@ def _request(source: Source, query: str | None, options: RunOptions) -> RunReque
         start=None if start is None else _arguments.time("start", start),
         end=None if end is None else _arguments.time("end", end),
         drain=bool(options.get("drain")),
+        accept_gap=bool(options.get("accept_gap")),
         params=_arguments.parameters(options.get("params")),
         limit=_arguments.count("limit", options.get("limit")),
         threads=_arguments.count("threads", options.get("threads"), least=1) or 1,

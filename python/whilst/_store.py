@@ -154,8 +154,8 @@ class Store:
                 the run. The result is the same.
             slices: The most slices to cut for it. The default is a few for each worker.
             worker_path: Where its workers find the store or a backup, if not at `path`.
-            options: `start`, `end`, `params`, `drain`, `limit`, `threads` and `max_memory`. See
-                `RunOptions`.
+            options: `start`, `end`, `params`, `drain`, `accept_gap`, `limit`, `threads` and
+                `max_memory`. See `RunOptions`.
 
         >>> result = store.replay(timeout, start="2026-03-02", limit=10)
         >>> result.table.column_names

@@ -22,6 +22,6 @@ mod types;
 
 pub use evaluate::{Evaluator, Firing, Output, Progress, RunError};
 pub use explain::{PatternReport, RuleReport, analyse, explain, why_unbounded};
-pub use plan::{Bounds, Detail, Need, Plan, PlanOptions, Source};
+pub use plan::{Bounds, Detail, Need, Plan, PlanOptions, Reliance, Source, reliances};
 pub use run::Run;
 pub use types::type_of;

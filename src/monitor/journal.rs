@@ -98,7 +98,7 @@ impl Journal {
         let restored = if planned.is_outgrown(&self.snapshot) { None } else { recall.at_checkpoint()? };
         let mut driver = restored.map_or_else(|| recall.at_lookback(), |(driver, _)| Ok(driver))?;
         driver.run_to(self.state.done, &mut Vec::new())?;
-        Ok(driver.pending())
+        Ok(driver.pending().into_iter().filter(|firing| self.state.known.has(firing)).collect())
     }
 
     pub(super) fn edition(&self) -> Result<Edition> {

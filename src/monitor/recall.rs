@@ -30,8 +30,8 @@ pub(crate) struct Recalled {
     pub driver: Driver,
     /// About how many rows that is.
     pub rows: u64,
-    /// Where retention has cut into them.
-    pub warnings: Vec<String>,
+    /// The sources that retention has cut into, and how far.
+    pub gaps: Vec<(usize, i64)>,
 }
 
 impl Recall<'_> {
@@ -76,7 +76,7 @@ impl Recall<'_> {
     /// Queues the events that enter from `since` on and every fact, but nothing up to `after`, which is in already.
     fn fill(&self, driver: Driver, since: i64, after: Cut) -> Result<Recalled> {
         let State { marks, seq: last, .. } = self.state;
-        let mut recalled = Recalled { driver, rows: 0, warnings: Vec::new() };
+        let mut recalled = Recalled { driver, rows: 0, gaps: Vec::new() };
         recalled.driver.set_origin(marks.origin);
         let reads_undated = self.plan.sources().iter().any(|source| source.def.is_undated());
         let met: Arc<[Cut]> =
@@ -97,7 +97,7 @@ impl Recall<'_> {
             }
             let feed = self.feed(source, from, first..=*last)?;
             recalled.rows += feed.rows();
-            recalled.warnings.extend(feed.gap_warning());
+            recalled.gaps.extend(feed.gap().map(|end| (index, end)));
             let late = self.snapshot.entries_marked(self.monitor, List::Late, from..=i64::MAX)?;
             let past = Past {
                 feed,

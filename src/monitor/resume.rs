@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use whilst_query::{Firing, Plan};
+use whilst_query::{Firing, Plan, PlanOptions, Source};
 use whilst_storage::{List, Snapshot, StreamInfo};
 
 use super::builder::{MonitorBuilder, Start};
@@ -15,8 +15,9 @@ use super::recall::Recall;
 use super::state::{Settings, State};
 use super::worker::Worker;
 use crate::feed::is_source;
+use crate::gaps::{Gaps, gap_text};
 use crate::live::{Cut, Driver};
-use crate::time::nanos;
+use crate::time::{Period, nanos};
 use crate::{Error, ErrorKind, Match, Result, Rules, Timestamp};
 
 /// How many of the pending matches that a change of rules drops are shown one by one.
@@ -56,16 +57,23 @@ impl MonitorBuilder {
             state.checkpoints.truncate(readable);
         }
         let (plan, from) = (planned.plan.clone(), state.needs_from(&planned.plan));
-        let mut check_gaps =
-            |snapshot: &Snapshot| match self.gap(snapshot, &plan, from).filter(|_| new_edition || rebuilt) {
-                Some(gap) if old.is_some() && !self.accept_gap => Err(self.refuse_gap(&gap)),
-                Some(gap) => {
-                    notices.say(format!("{gap}, so matches that depend on them may be missed or false"));
-                    Ok(())
-                }
-                None => Ok(()),
-            };
+        let is_warming_up = new_edition || rebuilt;
+        let is_strict = is_warming_up && old.is_some() && !self.accept_gap;
+        let check_gaps = |snapshot: &Snapshot| if is_strict { self.refuse_gaps(snapshot, &plan, from) } else { Ok(()) };
         check_gaps(&snapshot)?;
+        if is_warming_up {
+            // Retention may have run since the snapshot, but not on the rows that are queued by now.
+            let gaps = self.gaps(&log.snapshot()?, &plan, from);
+            let first = Timestamp::from_nanos(state.done.max(state.start).first_instant());
+            let (options, period) = (&PlanOptions::default(), Period::of(first..));
+            let judge = Gaps { rules: &planned.rules, query: None, options, period, accept: self.accept_gap };
+            let (known, warnings) = judge.judge(gaps.iter().copied())?;
+            let accepted = gaps.iter().filter(|_| old.is_some());
+            let accepted =
+                accepted.map(|&(source, end)| format!("{}, so the rules go on without them", gap_text(source, end)));
+            accepted.chain(warnings).for_each(|text| notices.say(text));
+            state.known = known;
+        }
         let unseen = if new_edition { self.unseen_facts(&snapshot, &plan, &state) } else { Vec::new() };
         driver.run_to(state.done, &mut Vec::new())?;
         let dropped = if new_edition && old.is_some() { self.dropped(&snapshot, &mut driver) } else { Vec::new() };
@@ -89,7 +97,7 @@ impl MonitorBuilder {
             return Ok(());
         }
         let plan = rules.stream_plan(&params)?;
-        self.gap(snapshot, &plan, state.needs_from(&plan)).map_or(Ok(()), |gap| Err(self.refuse_gap(&gap)))
+        self.refuse_gaps(snapshot, &plan, state.needs_from(&plan))
     }
 
     /// The stored edition if it is of these rules, or else a new one. Says whether it is new.
@@ -141,18 +149,19 @@ impl MonitorBuilder {
         Ok(())
     }
 
-    /// Says what retention has removed of the rows that enter from this time on.
-    fn gap(&self, snapshot: &Snapshot, plan: &Plan, from: i64) -> Option<String> {
+    /// The sources that retention has cut into from this time on, and how far.
+    fn gaps<'p>(&self, snapshot: &Snapshot, plan: &'p Plan, from: i64) -> Vec<(&'p Source, i64)> {
         let from = Timestamp::from_nanos(from).max(Timestamp::MIN).0;
         let held = snapshot.monitor(&self.name).map_or(&[][..], |stored| &stored.needs);
-        snapshot.streams().into_iter().find_map(|info| {
+        let gap = |info: StreamInfo| {
             let name = &info.def.name;
-            let is_read = plan.sources().iter().any(|source| is_source(&info, source));
+            let source = plan.sources().iter().find(|source| is_source(&info, source))?;
             let was_held = held.iter().any(|(of, since)| of == name && Timestamp::MIN.0 < *since && *since <= from);
             // A removed version of a fact may have been in force long after its own time.
             let removed = info.removed.filter(|removed| removed.end >= from || !(info.def.is_event() || was_held))?;
-            is_read.then(|| format!("retention has removed {name} rows up to {}", removed.end))
-        })
+            Some((source, removed.end.as_nanos()))
+        };
+        snapshot.streams().into_iter().filter_map(gap).collect()
     }
 
     /// Says which types that the rules now read have facts from before the monitor's origin. Those came late, but nobody
@@ -174,13 +183,14 @@ impl MonitorBuilder {
         snapshot.streams().iter().filter_map(warn).collect()
     }
 
-    fn refuse_gap(&self, gap: &str) -> Error {
-        let name = &self.name;
+    fn refuse_gaps(&self, snapshot: &Snapshot, plan: &Plan, from: i64) -> Result<()> {
+        let Some(&(source, end)) = self.gaps(snapshot, plan, from).first() else { return Ok(()) };
+        let (name, gap) = (&self.name, gap_text(source, end));
         let message = format!(
             "the monitor `{name}` must warm its rules up from the log, as after a change of them or of their types, but {gap}. \
              Accept the gap (--accept-gap) to go on without them"
         );
-        Error::new(ErrorKind::Conflict, message)
+        Err(Error::new(ErrorKind::Conflict, message))
     }
 
     /// Says which matches were pending under the stored rules, and have no like under the new ones.

@@ -6,6 +6,7 @@ use whilst_storage::{Log, LogPosition, Snapshot};
 
 use super::clock::Marks;
 use crate::error::choices;
+use crate::gaps::Known;
 use crate::live::Cut;
 use crate::time::FAR_AHEAD;
 use crate::{Error, ErrorKind, Result};
@@ -43,6 +44,9 @@ pub(crate) struct State {
     pub edition: u64,
     /// What fires up to here is never reported.
     pub start: Cut,
+    /// Nor is what a rule could not know, since retention had removed rows before it warmed up.
+    #[serde(default, skip_serializing_if = "Known::is_all")]
+    pub known: Known,
     /// How many of the log's rows and advances have been judged.
     pub seq: u64,
     pub advances: u64,
@@ -64,6 +68,7 @@ impl State {
             settings: Settings::default(),
             edition: 0,
             start: Cut::START,
+            known: Known::default(),
             seq: 0,
             advances: 0,
             marks: Marks::new(),

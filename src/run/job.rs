@@ -18,8 +18,8 @@ pub(super) struct Job {
     pub plan: Arc<Plan>,
     pub bounds: Bounds,
     pub rules: Rules,
-    query: Option<usize>,
-    options: PlanOptions,
+    pub query: Option<usize>,
+    pub options: PlanOptions,
     max_memory: Option<usize>,
 }
 
@@ -62,7 +62,7 @@ impl Job {
         let feeds = self.feeds(part)?;
         for (feed, source) in feeds.iter().zip(self.plan.sources()) {
             let name = &source.def.name;
-            if feed.gap_warning().is_some() && !self.snapshot.still_has_all(name, &source.stream)? {
+            if feed.gap().is_some() && !self.snapshot.still_has_all(name, &source.stream)? {
                 let message = format!(
                     "since the run was cut into slices, retention has removed {name} rows that it needs: \
                      start it again, or run it on a backup"

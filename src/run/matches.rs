@@ -85,7 +85,9 @@ impl Matches {
     }
 
     fn outcome(&mut self) -> Outcome {
-        self.run.engine.outcome(self.state == State::Finished)
+        let mut outcome = self.run.engine.outcome(self.state == State::Finished);
+        outcome.pending.retain(|firing| self.run.known.has(firing));
+        outcome
     }
 
     fn step(&mut self) {
@@ -95,6 +97,10 @@ impl Matches {
             Ok(false) => (State::Finished, None),
             Err(error) => (State::Stopped, Some(error)),
         };
+        if !self.run.known.is_all() {
+            piece.firings.retain(|firing| self.run.known.has(firing));
+            piece.found = piece.firings.len() as u64;
+        }
         let allowed = self.limit - self.matched;
         if piece.found >= allowed {
             piece.firings.truncate(allowed as usize);

@@ -25,6 +25,7 @@ use whilst_storage::model;
 
 use crate::error::choices;
 use crate::feed::{Feed, empty_stream_warnings};
+use crate::gaps::{Gaps, Known};
 use crate::params::Params;
 use crate::rules::Source;
 use crate::time::Period;
@@ -74,6 +75,7 @@ pub struct Run {
     query: Option<String>,
     period: Period,
     drain: bool,
+    accept_gap: bool,
     params: Params,
     limit: u64,
     max_memory: Option<usize>,
@@ -94,6 +96,7 @@ impl Run {
             query: query.map(str::to_owned),
             period: Period::default(),
             drain: false,
+            accept_gap: false,
             params: Params::default(),
             limit: u64::MAX,
             max_memory: None,
@@ -126,6 +129,15 @@ impl Run {
     /// Takes the log as complete: the clock runs on past the last event, so no match is left pending.
     pub fn drain(self, drain: bool) -> Self {
         Run { drain, ..self }
+    }
+
+    /// Goes on although retention has removed rows without which a rule could find false matches at any later time,
+    /// as one with an unbounded `not` or a running total could. By default that is a
+    /// [`Conflict`](crate::ErrorKind::Conflict).
+    ///
+    /// A rule that looks back only so far needs no leave. It reports from where it is exact, and the summary says so.
+    pub fn accept_gap(self, accept: bool) -> Self {
+        Run { accept_gap: accept, ..self }
     }
 
     /// Gives a value to a parameter of the query, or to a global.
@@ -214,7 +226,7 @@ impl Run {
                 let journal = Journal::open(&self.store, snapshot.clone(), monitor)?;
                 self.over_journal(&if self.with_warm_up { journal.without_start() } else { journal }, &rules)?
             }
-            _ => self.over_log(self.job(snapshot.clone(), detail)?)?,
+            _ => self.over_log(&snapshot, detail)?,
         };
         let streams = snapshot.streams();
         prepared.warnings.extend(empty_stream_warnings(&prepared.plan, &streams));
@@ -256,15 +268,19 @@ impl Run {
         Job::new(snapshot, rules, query, bounds, options, self.max_memory)
     }
 
-    /// The part of a job that this run covers, its feeds, and what there is to warn of so far.
-    fn open(&self, job: &Job) -> Result<(Part, Vec<Feed>, Vec<String>)> {
+    /// The part of a job that this run covers, its feeds, what it can know, and what there is to warn of so far.
+    fn open(&self, job: &Job) -> Result<(Part, Vec<Feed>, Known, Vec<String>)> {
         if let Some(Slice { run, part }) = &self.slice {
-            return Ok((*part, job.later_feeds(*part)?, run.warnings.clone()));
+            return Ok((*part, job.later_feeds(*part)?, run.known.clone(), run.warnings.clone()));
         }
         let feeds = job.feeds(Part::default())?;
-        let mut warnings = self.params.warnings(job.rules.program());
-        warnings.extend(feeds.iter().filter_map(Feed::gap_warning));
-        Ok((Part::default(), feeds, warnings))
+        let gaps = job.plan.sources().iter().zip(&feeds).filter_map(|(source, feed)| Some((source, feed.gap()?)));
+        let (known, of_gaps) = self.gaps(&job.rules, job.query, &job.options).judge(gaps)?;
+        Ok((Part::default(), feeds, known, [self.params.warnings(job.rules.program()), of_gaps].concat()))
+    }
+
+    fn gaps<'a>(&self, rules: &'a Rules, query: Option<usize>, options: &'a PlanOptions) -> Gaps<'a> {
+        Gaps { rules, query, options, period: self.period, accept: self.accept_gap }
     }
 
     fn cut(&self, aim: Aim) -> Result<Vec<Slice>> {
@@ -272,7 +288,7 @@ impl Run {
             return Err(Error::argument("a run needs at least one slice, and one worker"));
         }
         let job = self.job(self.snapshot()?, Detail::Bindings)?;
-        let (whole, feeds, warnings) = self.open(&job)?;
+        let (whole, feeds, known, warnings) = self.open(&job)?;
         let run = match &self.slice {
             Some(slice) => Arc::clone(&slice.run),
             None => Arc::new(Pinned {
@@ -280,6 +296,7 @@ impl Run {
                 horizon: job.bounds.horizon.as_nanos(),
                 request: self.digest(),
                 warnings,
+                known,
                 unsplit_because: cut::obstacle(&job),
             }),
         };
@@ -287,14 +304,19 @@ impl Run {
         Ok(parts.into_iter().map(|part| Slice { run: Arc::clone(&run), part }).collect())
     }
 
-    fn over_log(&self, job: Job) -> Result<Prepared> {
-        let (whole, feeds, warnings) = self.open(&job)?;
+    fn over_log(&self, snapshot: &Snapshot, detail: Detail) -> Result<Prepared> {
+        let job = self.job(snapshot.clone(), detail)?;
+        let (whole, feeds, known, warnings) = self.open(&job)?;
+        if detail == Detail::Count && !known.is_all() {
+            // A firing must be seen to be left out.
+            return self.over_log(snapshot, Detail::Bindings);
+        }
         let rows = feeds.iter().map(Feed::rows).sum();
         let engine: Box<dyn Engine> = match cut::parts(&job, whole, &feeds, Aim::Threads(self.threads))?[..] {
             [whole] => Box::new(job.start(whole, feeds)?),
             ref parts => Box::new(Parallel::start(&job, parts, self.threads)?),
         };
-        Ok(Prepared { engine, plan: job.plan, rows, warnings })
+        Ok(Prepared { engine, plan: job.plan, rows, known, warnings })
     }
 
     fn over_journal(&self, journal: &Journal, rules: &Rules) -> Result<Prepared> {
@@ -303,15 +325,17 @@ impl Run {
         }
         let (recalled, until) = journal.replay(rules, self.params.clone(), self.period, self.max_memory)?;
         let plan = Arc::clone(recalled.driver.plan());
+        let gaps = recalled.gaps.iter().map(|&(source, end)| (&plan.sources()[source], end));
+        let (known, warnings) = self.gaps(rules, None, &PlanOptions::default()).judge(gaps)?;
         let engine = Box::new(MonitorsPast { driver: recalled.driver, until, before: self.period.to });
-        Ok(Prepared { engine, plan, rows: recalled.rows, warnings: recalled.warnings })
+        Ok(Prepared { engine, plan, rows: recalled.rows, known, warnings })
     }
 
     fn bounds(&self, snapshot: &Snapshot) -> Result<Bounds> {
         let epoch = model::Timestamp::from_nanos(0);
         let (origin, horizon) = match (snapshot.origin(), &self.slice) {
             (Some(origin), Some(slice)) => (origin, model::Timestamp::from_nanos(slice.run.horizon)),
-            // There is no horizon while every event is dated far ahead of the machine.
+            // There is no horizon while the only dated rows are facts far ahead of the machine.
             (Some(origin), None) => {
                 (origin, snapshot.horizon()?.unwrap_or(model::Timestamp::from_nanos(origin.as_nanos() - 1)))
             }
@@ -332,6 +356,7 @@ struct Prepared {
     plan: Arc<Plan>,
     /// About how many rows there are to read.
     rows: u64,
+    known: Known,
     warnings: Vec<String>,
 }
 

@@ -8,6 +8,7 @@ use whilst_storage::Snapshot;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::job::Part;
+use crate::gaps::Known;
 use crate::{Error, ErrorKind, Result, Store, Timestamp, TypeInfo};
 
 /// One stretch of time of a replay or a query, over the store as it was at one moment. See
@@ -46,6 +47,7 @@ pub(super) struct Pinned {
     pub request: u64,
     /// Those that are known before the run starts.
     pub warnings: Vec<String>,
+    pub known: Known,
     pub unsplit_because: Option<String>,
 }
 

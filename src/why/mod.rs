@@ -70,6 +70,7 @@ pub struct Question {
     matches: Option<Vec<Match>>,
     period: Period,
     drain: bool,
+    accept_gap: bool,
     params: Params,
     limit: usize,
     max_memory: Option<usize>,
@@ -90,6 +91,7 @@ impl Store {
             matches: None,
             period: Period::default(),
             drain: false,
+            accept_gap: false,
             params: Params::default(),
             limit: 3,
             max_memory: None,
@@ -144,6 +146,11 @@ impl Question {
     /// As [`Run::range`](crate::Run::range).
     pub fn range(self, range: impl RangeBounds<Timestamp>) -> Self {
         Question { period: Period::of(range), ..self }
+    }
+
+    /// As [`Run::accept_gap`](crate::Run::accept_gap).
+    pub fn accept_gap(self, accept: bool) -> Self {
+        Question { accept_gap: accept, ..self }
     }
 
     /// As [`Run::drain`](crate::Run::drain).

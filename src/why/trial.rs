@@ -242,7 +242,8 @@ impl<'q> Trial<'q> {
         let rules = self.rules.with_program(program);
         let query = rules.iter().next().filter(|_| self.is_query).map(|rule| rule.name());
         let run = Run::new(&self.question.store, &rules, query).over(self.snapshot, period, self.params);
-        let run = self.monitor.into_iter().fold(run.drain(self.question.drain), Run::as_seen_by);
+        let run = run.drain(self.question.drain).accept_gap(self.question.accept_gap);
+        let run = self.monitor.into_iter().fold(run, Run::as_seen_by);
         max_memory.into_iter().fold(run, Run::max_memory)
     }
 }

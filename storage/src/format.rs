@@ -1,5 +1,6 @@
 //! The directory of a store: its `FORMAT` file, and how it comes to be.
 
+use std::path::Path;
 use std::time::Duration;
 
 use crate::catalog::{FORMAT, Head, other_format};
@@ -41,6 +42,11 @@ pub(crate) fn check(store: &Folder) -> Result<()> {
         Some(version) => Err(other_format(&store.path, version)),
         None => Err(Error::corrupt(&path, "it does not name a format")),
     }
+}
+
+/// Whether a directory of the operating system holds a store, of any format and in any state.
+pub fn is_store(dir: &Path) -> bool {
+    dir.join(SEGMENTS).is_dir() && [FILE, index::FILE].iter().any(|name| dir.join(name).is_file())
 }
 
 fn holds_index(store: &Folder) -> Result<bool> {

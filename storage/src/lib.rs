@@ -39,11 +39,12 @@ mod write;
 pub use catalog::{List, LogPosition, Monitor, Removed, Retention};
 pub use disk::{Access, Disk};
 pub use error::{Error, ErrorKind, Result};
+pub use format::is_store;
 pub use lock::Claim;
 pub use log::Log;
 pub use options::{Options, Tuning};
 pub use read::{
     Changes, Chunk, Entries, Entry, ListInfo, Part, Scan, ScanSpec, Snapshot, Source, StreamInfo, balanced_cuts,
 };
-pub use upkeep::{Freed, Sizes, Verified};
+pub use upkeep::{Freed, Removal, Removals, Sizes, Verified};
 pub use write::{Append, Txn};

@@ -56,7 +56,7 @@ fn many_small_batches_wait_and_enter_in_order() {
 }
 
 #[test]
-fn an_event_from_the_far_future_enters_only_in_a_drain() {
+fn events_from_the_far_future_enter_only_in_a_drain_unless_they_are_the_most() {
     let session = |rows: &[i64]| {
         let mut session = Session::builder(&shop(EVERY_ORDER)).time_source(Machine::default()).open().unwrap();
         session.rows("Order", rows.iter().map(|&second| json!({"ts": at(second), "id": 1}))).unwrap();
@@ -64,6 +64,6 @@ fn an_event_from_the_far_future_enters_only_in_a_drain() {
     };
     assert_eq!(brief(&session(&[3601, 3600]).finish().unwrap()), [(3600, 1)]);
     assert_eq!(brief(&session(&[3601, 3600]).drain().unwrap()), [(3600, 1), (3601, 1)]);
-    assert_eq!(brief(&session(&[3601]).finish().unwrap()), []);
-    assert_eq!(brief(&session(&[3601]).drain().unwrap()), [(3601, 1)]);
+    assert_eq!(brief(&session(&[3601]).finish().unwrap()), [(3601, 1)]);
+    assert_eq!(session(&[0, 3601, 3602, 3603, 99_000_000]).finish().unwrap().len(), 4);
 }

@@ -60,22 +60,31 @@ fn a_declaration_changes_how_files_are_read_and_a_monitor_does_not() {
 }
 
 #[test]
-fn a_value_that_moves_the_ordinals_is_a_change_of_rules() {
-    let rules = Rules::compile(
-        "declare enum L LOW, HIGH; end  declare Log @role(event) @timestamp(ts) ts : Date  level : L end
-         rule Sum when accumulate( Log( $l : level ) over window:length(2); $id : sum( $l.ordinal() ) ) then end",
-    );
+fn no_declaration_changes_what_a_stored_value_means() {
     let store = Store::temporary().unwrap();
-    let mut monitor = store.monitor("m", &rules.unwrap()).open().unwrap();
-    let mut log = |second, values, level| {
-        assert_eq!(declare(&store, &format!("declare enum L {values}; end  declare Other level : L end")), None);
-        store.append("Log", [json!({"ts": at(second), "level": level})]).unwrap();
-        (brief(&settle(&mut monitor)), monitor.notices().len())
-    };
-    assert_eq!(log(0, "LOW, HIGH", "HIGH"), (vec![(0, 1)], 0));
-    assert_eq!(log(1, "HIGH, TOP", "TOP"), (vec![(1, 3)], 0));
-    assert_eq!(log(2, "MID, HIGH", "MID"), (vec![(2, 4)], 1));
-    assert_eq!(log(3, "LOW", "LOW"), (vec![(3, 1)], 0));
+    let text = "declare enum L LOW, HIGH; end
+                declare Log level : L  took : long  id : long  ids : List<long>  small : List<long> end";
+    assert_eq!(declare(&store, text), None);
+    let large = (1_i64 << 53) + 1;
+    store.append("Log", [json!({"level": "HIGH", "took": 20, "id": -large, "ids": [1, large], "small": [2]})]).unwrap();
+    let types = store.types().unwrap();
+    for refused in [
+        "declare Log took : long @unit(s) end",
+        "declare Log took : double  id : double end",
+        "declare Log ids : List<double> end",
+        "declare enum L MID, HIGH; end  declare Log level : L end",
+        "declare enum L MID, HIGH; end  declare Other level : L end",
+        "declare Log id : long @key end",
+        "declare Log @role(event) end",
+        "declare Log @timestamp(took) took : long end",
+    ] {
+        assert_eq!(declare(&store, refused), Some(ErrorKind::InvalidRule), "{refused}");
+        assert_eq!(store.types().unwrap(), types);
+    }
+    let harmless = "declare enum L HIGH, TOP; end
+                    declare Log level : L  took : double @unit(ms)  small : List<double>  wait : long @unit(s) end";
+    assert_eq!(declare(&store, harmless), None);
+    assert_eq!(ask(&store, "query Q Log( $x : took, level.ordinal() == 1 ) end"), [20.0.into()]);
 }
 
 #[test]

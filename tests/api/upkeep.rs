@@ -14,12 +14,53 @@ fn a_duration_removes_old_events_and_runs_say_so() {
     let rules = shop(EVERY_ORDER);
     let store = store_for(&rules);
     put_many(&store, "Order", 0..100, Some);
+    let preview = store.preview_retention(&[("Order", Retention::For(seconds(10)))]).unwrap();
+    assert_eq!((store.compact().unwrap().removed_rows, preview.types[0].through), (0, Some(at(88))));
     store.set_retention("Order", Retention::For(seconds(10))).unwrap();
-    assert_eq!((store.compact().unwrap().removed_rows, orders(&store)), (89, 11));
+    assert_eq!((store.compact().unwrap(), preview.removed_rows, orders(&store)), (preview.clone(), 89, 11));
     assert!(store.replay(&rules).count().unwrap().warnings[0].contains("retention has removed Order"));
     assert_eq!(store.events().run().unwrap().warnings().len(), 1);
     assert_eq!(store.replay(&rules).range(at(89)..).count().unwrap().warnings, [""; 0]);
     assert!(store.monitor("m", &rules).open().unwrap().notices()[0].contains("retention has removed Order"));
+}
+
+#[test]
+fn a_duration_does_not_count_from_a_few_stray_dates() {
+    let strays: [(&str, &[i64]); 4] =
+        [("Order", &[1_000_000]), ("Tick", &[1_000_000]), ("Order", &[5000, 5000, 9_000_000]), ("Order", &[145])];
+    for (name, dates) in strays {
+        let store = store_for(&shop(""));
+        dates.iter().for_each(|&second| put(&store, name, &[(second, 0)]));
+        put_many(&store, "Order", 0..100, Some);
+        store.set_retention("Order", Retention::For(seconds(50))).unwrap();
+        let done = store.compact().unwrap();
+        assert_eq!((done.removed_rows, done.types[0].strays), (49, Some((dates.len() as u64, at(99)))));
+        advance(&store, dates[0] + 1);
+        assert!(store.compact().unwrap().removed_rows >= 46);
+    }
+}
+
+#[test]
+fn a_duration_counts_from_a_log_that_has_gone_on_after_a_pause_and_never_from_the_future() {
+    let machine = Machine::default();
+    machine.set(10_000);
+    let store = machine.store();
+    store.declare(&shop("")).unwrap();
+    store.set_retention("Order", Retention::For(seconds(200))).unwrap();
+    put_many(&store, "Order", 0..100, Some);
+    put_many(&store, "Order", 900_000..900_500, Some);
+    assert_eq!(store.compact().unwrap().removed_rows, 0);
+    put_many(&store, "Order", 5000..5010, Some);
+    assert_eq!(store.compact().unwrap().removed_rows, 100);
+}
+
+#[test]
+fn a_duration_that_reads_in_two_ways_is_refused() {
+    for text in ["6M", "1d6M", "30", " 30 ", "6mo", "1y"] {
+        assert_eq!(kind(whilst::parse_duration(text)), Some(ErrorKind::InvalidArgument), "{text}");
+    }
+    let read = ["0", "6m", "1H6M", "6M1S", "6000MS"].map(|text| whilst::parse_duration(text).unwrap());
+    assert_eq!(read, [0, 360, 3960, 361, 6].map(seconds));
 }
 
 #[test]
@@ -94,6 +135,27 @@ fn a_monitor_goes_on_in_a_backup() {
     settle(&mut copy.monitor("m", &rules).open().unwrap());
     assert_eq!(brief(&stored(&copy, "m")), [(30, 1), (70, 2)]);
     assert!(copy.verify().unwrap().is_sound());
+    for inside in ["text", "segments/../new/er"] {
+        let inside = dir.path().join(inside);
+        assert_eq!([kind(copy.backup(&inside)), kind(Store::create(&inside))], [Some(ErrorKind::InvalidArgument); 2]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_backup_and_a_temporary_store_are_closed_to_whoever_cannot_read_the_data() {
+    use std::os::unix::fs::PermissionsExt;
+    let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
+    let set = |path: &std::path::Path, mode| std::fs::set_permissions(path, PermissionsExt::from_mode(mode)).unwrap();
+    assert_eq!(mode(Store::temporary().unwrap().path()), 0o700);
+    for closed in ["", "db", "db/index.redb"] {
+        let [home, other] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let store = Store::create(home.path().join("db")).unwrap();
+        set(&home.path().join(closed), 0o700);
+        set(other.path(), 0o777);
+        store.backup(other.path()).unwrap();
+        assert_eq!([other.path(), &other.path().join("index.redb")].map(mode), [0o700, 0o600], "{closed}");
+    }
 }
 
 /// Inverts every byte of the store's newest segment.
@@ -148,7 +210,7 @@ fn the_version_of_a_fact_that_a_monitor_uses_outlives_a_late_one() {
 fn a_stopped_monitor_holds_back_the_unread_rows_of_every_type() {
     let (rules, store) = (shop(UNPAID), Store::temporary().unwrap());
     store.monitor("m", &rules).open().unwrap();
-    for (name, second) in [("Order", 0), ("Tick", 60), ("Paid", 10), ("Tick", 7200)] {
+    for (name, second) in [("Order", 0), ("Tick", 60), ("Paid", 10), ("Tick", 7200), ("Tick", 7200)] {
         put(&store, name, &[(second, 1)]);
     }
     store.set_retention("Tick", Retention::For(seconds(3600))).unwrap();

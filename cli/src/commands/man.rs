@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Command};
 
 use crate::failure::{Failure, Result};
+use crate::input::check_output;
 
 /// Write the manual pages into a folder
 #[derive(Debug, Args)]
@@ -17,6 +18,7 @@ pub struct Man {
 
 impl Man {
     pub fn run(self, whilst: Command) -> Result<()> {
+        check_output(&self.folder.join("whilst.1"), &[])?;
         std::fs::create_dir_all(&self.folder)
             .and_then(|()| clap_mangen::generate_to(whilst, &self.folder))
             .map_err(Failure::output)

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use whilst::{Retention, Store};
+use whilst::{Compaction, Removal, Retention};
 
 use crate::failure::{self, Failure, Result};
 use crate::messages;
@@ -71,13 +71,18 @@ impl Verify {
 ///
 /// What a monitor still needs is always kept. Running monitors apply the policies as they go.
 #[derive(Debug, Args)]
-#[command(after_help = "Examples:\n  whilst retain db Order=90d Tick=needed\n  whilst retain db")]
+#[command(
+    after_help = "Examples:\n  whilst retain db Order=90d --dry-run\n  whilst retain db Order=90d Tick=needed\n  whilst retain db"
+)]
 pub struct Retain {
     /// The store's folder
     store: PathBuf,
     /// `forever`, `needed` (by the monitors), or a duration from an event's end to the end of the log
     #[arg(value_name = "TYPE=POLICY", value_parser = policy)]
     policies: Vec<(String, Retention)>,
+    /// Say what would be removed, and change nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 fn policy(text: &str) -> Result<(String, Retention), String> {
@@ -92,13 +97,19 @@ fn policy(text: &str) -> Result<(String, Retention), String> {
 
 impl Retain {
     pub fn run(self) -> Result<()> {
-        let store = stores().open(&self.store)?;
+        let store = if self.dry_run { stores().open_read_only(&self.store) } else { stores().open(&self.store) }?;
         let types = store.types()?;
         if let Some((name, _)) = self.policies.iter().find(|(name, _)| types.iter().all(|info| info.name() != name)) {
             return Err(Failure::usage(format!("the store has no type `{name}`; `whilst status` lists them")));
         }
-        self.policies.iter().try_for_each(|(name, retention)| store.set_retention(name, *retention))?;
-        compact(&store)
+        let policies: Vec<_> = self.policies.iter().map(|(name, retention)| (name.as_str(), *retention)).collect();
+        if self.dry_run {
+            tell("would remove", &store.preview_retention(&policies)?);
+        } else {
+            policies.iter().try_for_each(|&(name, retention)| store.set_retention(name, retention))?;
+            tell("removed", &store.compact()?);
+        }
+        Ok(())
     }
 }
 
@@ -112,13 +123,25 @@ pub struct Compact {
 
 impl Compact {
     pub fn run(self) -> Result<()> {
-        compact(&stores().open(&self.store)?)
+        tell("removed", &stores().open(&self.store)?.compact()?);
+        Ok(())
     }
 }
 
-fn compact(store: &Store) -> Result<()> {
-    messages::say(format_args!("removed {}", counted(store.compact()?.removed_rows, "row", "rows")));
-    Ok(())
+fn tell(verb: &str, compaction: &Compaction) {
+    messages::say(format_args!("{verb} {}", counted(compaction.removed_rows, "row", "rows")));
+    for Removal { type_name, rows, through, strays, .. } in &compaction.types {
+        if let Some(through) = through {
+            messages::say(format_args!("  {type_name}: {}, up to {through}", counted(*rows, "row", "rows")));
+        }
+        if let Some((count, time)) = strays {
+            messages::note(format_args!(
+                "{type_name}'s policy counts back from {time}, not from the {} dated long after all the others; \
+                 if the log has really got there, say so with `whilst advance`",
+                counted(*count, "row", "rows")
+            ));
+        }
+    }
 }
 
 /// Copy a store as it is at one instant, even while it is in use

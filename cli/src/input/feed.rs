@@ -31,6 +31,11 @@ impl Inputs {
         Ok(Inputs { inputs, follow })
     }
 
+    /// Keeps bad rows out of another file that the command reads.
+    pub fn protect(&mut self, path: &Path) {
+        self.inputs.protect(path);
+    }
+
     /// Declarations for the types of the inputs that are not among `known`. It is empty if there are none.
     pub fn infer(&mut self, known: &[String]) -> Result<String> {
         let text = self.inputs.infer(known);

@@ -9,7 +9,7 @@ pub use options::{Loading, REJECTS, Reading};
 pub use spec::{Spec, is_rule_file};
 use whilst::{Timestamp, TypeInfo};
 use whilst_io::ErrorKind;
-pub use whilst_io::{Flow, decode_file, default_stream};
+pub use whilst_io::{Flow, check_output, decode_file, default_stream};
 
 use crate::failure::{Failure, Result, Status};
 

@@ -11,7 +11,7 @@ use whilst::{BindingType, Matches, Rules, Run, Summary};
 use super::diff::{Change, Comparison};
 use crate::failure::Result;
 use crate::messages;
-use crate::options::{Evaluation, Range};
+use crate::options::{ACCEPT_GAP_HELP, Evaluation, Range};
 use crate::output::{Printer, Printing, blank_event, blank_row, print_text};
 use crate::progress::Progress;
 use crate::text::counted;
@@ -30,6 +30,8 @@ pub struct Running {
     /// Take the log as complete, and decide what waits for a deadline beyond its end
     #[arg(long)]
     drain: bool,
+    #[arg(long, help = ACCEPT_GAP_HELP)]
+    accept_gap: bool,
     /// Print only the number of matches
     #[arg(long)]
     count: bool,
@@ -115,7 +117,7 @@ impl Running {
         let cores = || thread::available_parallelism().ok().filter(|_| self.evaluation.max_memory.is_none());
         let threads = self.threads.or_else(cores).map_or(1, NonZeroUsize::get);
         let run = self.evaluation.apply(run).range(self.range.bounds()?).drain(self.drain).threads(threads);
-        let run = self.limit.into_iter().fold(run, Run::limit);
+        let run = self.limit.into_iter().fold(run.accept_gap(self.accept_gap), Run::limit);
         Ok(run.on_progress(move |done, total| progress.show(done, total)))
     }
 }

@@ -1,7 +1,7 @@
 //! What `why` and `report` look at: rules over a store or over files, or a monitor.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use tempfile::TempDir;
@@ -13,7 +13,7 @@ use crate::failure::{Failure, Result};
 use crate::input::{Inputs, Loading, REJECTS, Spec, is_rule_file};
 use crate::interrupt::scratch_folder;
 use crate::messages;
-use crate::options::{Evaluation, Range, stores};
+use crate::options::{ACCEPT_GAP_HELP, Evaluation, Range, stores};
 
 #[derive(Debug, Args)]
 pub struct Subject {
@@ -28,6 +28,8 @@ pub struct Subject {
     /// Take the log as complete, and decide what waits for a deadline beyond its end
     #[arg(long, conflicts_with = "monitor")]
     pub drain: bool,
+    #[arg(long, help = ACCEPT_GAP_HELP)]
+    pub accept_gap: bool,
     #[command(flatten)]
     pub evaluation: Evaluation,
     #[command(flatten)]
@@ -90,6 +92,11 @@ impl Subject {
         RuleText::read(path.as_ref(), self.evaluation.skip_actions)
     }
 
+    /// The store, the rule file and the inputs.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.paths.iter().filter_map(|path| Spec::from(path.clone()).path).collect()
+    }
+
     /// The monitor's name, or the rule file's.
     pub fn title(&self) -> String {
         let file = self.paths.iter().map(Path::new).find(|path| !path.is_dir()).and_then(Path::file_name);
@@ -99,7 +106,7 @@ impl Subject {
     }
 
     pub fn question(&self, opened: &Opened) -> Result<Question> {
-        let mut question = opened.store.why().range(self.range.bounds()?).drain(self.drain);
+        let mut question = opened.store.why().range(self.range.bounds()?).drain(self.drain).accept_gap(self.accept_gap);
         question = opened.rules.iter().fold(question, Question::rules);
         question = self.monitor.as_deref().into_iter().fold(question, Question::monitor);
         question = self.evaluation.max_memory.into_iter().fold(question, Question::max_memory);

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use regex::Regex;
 use whilst::{Rules, TypeInfo};
@@ -17,7 +17,8 @@ const MAX_BYTES: u64 = 16 << 20;
 
 #[derive(Debug)]
 pub struct RuleText {
-    name: String,
+    /// None for conditions on the command line.
+    pub(super) path: Option<PathBuf>,
     text: String,
     bare_conditions: bool,
     skip_actions: bool,
@@ -40,16 +41,17 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 impl RuleText {
     pub fn read(path: &Path, skip_actions: bool) -> Result<Self> {
-        Ok(RuleText { name: path.display().to_string(), text: read_text(path)?, bare_conditions: false, skip_actions })
+        Ok(RuleText { path: Some(path.into()), text: read_text(path)?, bare_conditions: false, skip_actions })
     }
 
     pub fn conditions(text: String) -> Self {
-        RuleText { name: "-e".to_owned(), text, bare_conditions: true, skip_actions: false }
+        RuleText { path: None, text, bare_conditions: true, skip_actions: false }
     }
 
     /// Checks it as a view of these types, and prints its warnings.
     pub fn compile(&self, types: Vec<TypeInfo>) -> Result<Rules> {
-        let builder = Rules::builder().file_name(&self.name).types(types).skip_actions(self.skip_actions);
+        let name = self.path.as_ref().map_or_else(|| "-e".to_owned(), |path| path.display().to_string());
+        let builder = Rules::builder().file_name(&name).types(types).skip_actions(self.skip_actions);
         let rules =
             if self.bare_conditions { builder.compile_conditions(&self.text) } else { builder.compile(&self.text) }?;
         rules.declared_types().into_iter().try_for_each(check_annotations)?;

@@ -20,6 +20,7 @@ use crate::frame::Window;
 use crate::infer;
 use crate::notice::{Notice, Notices};
 use crate::options::Options;
+use crate::overwrite::check_rejects;
 use crate::source::Input;
 
 /// Inputs that are open, but not yet read.
@@ -29,6 +30,7 @@ pub struct Inputs {
     options: Options,
     again: bool,
     rejects: Option<PathBuf>,
+    protected: Vec<PathBuf>,
     notices: Notices,
     bytes_read: Arc<AtomicU64>,
 }
@@ -50,7 +52,7 @@ impl Inputs {
             Err(error) => Err(input.unreadable(error)),
         };
         let opened = inputs.into_iter().map(open).collect::<Result<_>>()?;
-        Ok(Inputs { opened, options, again: false, rejects: None, notices, bytes_read })
+        Ok(Inputs { opened, options, again: false, rejects: None, protected: Vec::new(), notices, bytes_read })
     }
 
     /// Reads files from their start and adds all their rows, even if the store has seen them.
@@ -60,9 +62,16 @@ impl Inputs {
     }
 
     /// Appends bad rows to this file as JSON Lines, and goes on. By default the first bad row is an error.
+    ///
+    /// [`feed`](Inputs::feed) refuses a file that is an input, or that lies in a store, except `NAME.jsonl` in its folder.
     #[must_use]
     pub fn skip_bad_rows(self, rejects: impl Into<PathBuf>) -> Self {
         Inputs { rejects: Some(rejects.into()), ..self }
+    }
+
+    /// Names another file that bad rows must never go to, such as that of the rules.
+    pub fn protect(&mut self, path: impl Into<PathBuf>) {
+        self.protected.push(path.into());
     }
 
     /// The `declare` blocks for the types of the inputs that are not among `known`. It is empty if there are none.
@@ -89,7 +98,9 @@ impl Inputs {
 
     /// Starts a thread that reads the inputs as the store's types. `rules` tell the stream of rows that name none.
     pub fn feed(self, store: &Store, rules: Option<&Rules>) -> Result<Feed> {
-        let Inputs { opened, options, again, rejects, notices, bytes_read } = self;
+        let Inputs { opened, options, again, rejects, mut protected, notices, bytes_read } = self;
+        protected.extend(opened.iter().filter_map(|(input, _)| input.path.clone()).chain([store.path().to_owned()]));
+        rejects.iter().try_for_each(|path| check_rejects(path, &protected))?;
         let catalogue = Arc::new(Catalogue { types: store.types()?, rules: rules.cloned() });
         let mut named = opened.iter().filter_map(|(input, _)| input.type_name.as_ref());
         if let Some(name) = named.find(|name| catalogue.find(name).is_none()) {

@@ -61,7 +61,7 @@ impl Timing<'_> {
     }
 
     /// How long after its entry time a pattern's row can bear on a firing.
-    fn reach(&self, slot: Slot) -> Result<Bound, String> {
+    pub fn reach(&self, slot: Slot) -> Result<Bound, String> {
         let outline = &self.outline;
         let (name, effect, level) = (&outline.def(slot).name, outline.effect(slot), outline.places[slot].level);
         if effect.modified || effect.deleted || (effect.inserted && !outline.is_event(slot)) {

@@ -15,6 +15,7 @@ mod memory;
 mod nested;
 mod parts;
 mod range;
+mod reliance;
 mod routes;
 mod slide;
 mod source;
@@ -28,6 +29,7 @@ pub(crate) use parts::{
     Addend, Batches, Block, Branch, Departure, Memory, Outlet, Readers, Rule, Tally, Trigger, WarmUp,
 };
 pub use range::{Bounds, Need};
+pub use reliance::{Reliance, reliances};
 pub(crate) use routes::{ConstantIndex, Routes};
 pub use source::Source;
 pub(crate) use steps::{

@@ -20,6 +20,11 @@ pub fn parse_duration(text: &str) -> Result<i64, String> {
     let wrong = |reason: &str| format!("`{text}` is not a duration: {reason}");
     let too_long = || format!("`{text}` is too long: a duration is at most 290 years");
     let lower = text.trim().to_ascii_lowercase();
+    // Beside hours or seconds it can only be minutes.
+    let is_months = |(at, _)| !text[at..].contains(['s', 'S']) && !text[..at].contains(['h', 'H']);
+    if text.match_indices('M').any(is_months) {
+        return Err(wrong("`M` could be months or minutes: write minutes as `6m`, and months in days, as `180d`"));
+    }
     let mut rest = lower.strip_prefix(['-', '+']).unwrap_or(&lower);
     let mut units = UNITS.iter();
     let mut total = 0i64;

@@ -4,6 +4,7 @@ mod balance;
 mod changes;
 mod entries;
 mod filter;
+mod horizon;
 mod merge;
 mod pin;
 mod scan;

@@ -5,16 +5,15 @@ use std::sync::Arc;
 use crate::Result;
 use crate::block::Span;
 use crate::catalog::{Catalog, LogPosition, Monitor, Owner, Removed, Retention, Series};
-use crate::index::blocks::Search;
 use crate::log::Log;
-use crate::model::{Arrives, Timestamp, TypeDef};
+use crate::model::{Timestamp, TypeDef};
 
 /// It holds no transaction and no lock, so it can be kept for any time. What it reads never has later rows.
 #[derive(Debug, Clone)]
 pub struct Snapshot {
     pub(crate) log: Log,
     pub(crate) catalog: Arc<Catalog>,
-    now: Timestamp,
+    pub(super) now: Timestamp,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -73,46 +72,6 @@ impl Snapshot {
     /// The earliest entry time. Retention does not move it.
     pub fn origin(&self) -> Option<Timestamp> {
         self.catalog.series.values().filter_map(|series| series.origin).min().map(Timestamp::from_nanos)
-    }
-
-    /// The latest entry time, or the instant before a later advance. A row that was far ahead of the machine clock when
-    /// it was appended counts only if the clock had reached it when this snapshot was taken.
-    pub fn horizon(&self) -> Result<Option<Timestamp>> {
-        let sure = self.catalog.series.values().filter_map(|series| series.horizon);
-        let mut horizon = sure.chain(self.catalog.advanced_to().map(|to| to.saturating_sub(1))).max();
-        let now = self.now.as_nanos();
-        for (owner, series, stored) in self.catalog.streams() {
-            if let Some(ahead) = series.ahead {
-                let reached =
-                    Span { first: horizon.map_or(ahead, |known| ahead.max(known.saturating_add(1))), last: now };
-                horizon = horizon.max(self.last_entry((owner, series), stored.def.arrives, reached)?);
-            }
-        }
-        Ok(horizon.map(Timestamp::from_nanos))
-    }
-
-    fn last_entry(
-        &self,
-        (owner, series): (&Owner, &Series),
-        arrives: Arrives,
-        within: Span<i64>,
-    ) -> Result<Option<i64>> {
-        match series.entries {
-            Some(entries) if within.first > within.last.min(entries.last) => return Ok(None),
-            Some(entries) if entries.last <= within.last => return Ok(Some(entries.last)),
-            _ => {}
-        }
-        let (mut latest, through) = (None, self.catalog.head.seq);
-        let search = Search::entering(arrives, within);
-        for block in self.log.blocks((owner, series.id), search, |block| block.seq.first <= through)?.0.iter().rev() {
-            if latest < Some(block.summary.entry(arrives).last.min(within.last)) {
-                let open = block.open()?;
-                let (seq, entries) = (open.seq()?, open.entries(arrives)?);
-                let mut reached = (0..entries.partition_point(|entry| entry <= within.last)).rev();
-                latest = latest.max(reached.find(|&row| seq.get(row) as u64 <= through).map(|row| entries.get(row)));
-            }
-        }
-        Ok(latest)
     }
 
     pub fn advanced_to(&self) -> Option<Timestamp> {

@@ -32,6 +32,7 @@ impl Log {
             Ok((records, tx.values::<Segment>(Table::Segments, ..)?, blocks))
         })?;
 
+        copy.create()?;
         let folder = copy.child(format::SEGMENTS);
         folder.create()?;
         blocks.sort_by_key(|(segment, block)| (*segment, block.offset));

@@ -5,15 +5,18 @@ mod reclaim;
 mod retention;
 mod verify;
 
+pub use retention::{Removal, Removals};
 pub use verify::Verified;
 
+use crate::catalog::Retention;
 use crate::log::Log;
 use crate::options::Effort;
 use crate::{Result, format, index, text};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Freed {
     pub rows: u64,
+    pub types: Removals,
     /// By how much the files shrank.
     pub bytes: u64,
 }
@@ -37,14 +40,21 @@ impl Log {
         self.free(Effort::Thorough)
     }
 
+    /// What [`Log::compact`] would remove if these policies were set. It changes nothing.
+    pub fn preview_retention(&self, policies: &[(&str, Retention)]) -> Result<Removals> {
+        retention::preview(self, policies)
+    }
+
     fn free(&self, effort: Effort) -> Result<Freed> {
         let before = self.sizes()?;
         // What only unlinks comes first, since the rest needs room on the disk.
         self.write(|txn| txn.sweep())?;
-        let mut rows = retention::apply(self, Effort::Routine)?;
+        let mut types = Removals::new();
+        retention::apply(self, Effort::Routine, &mut types)?;
         if effort == Effort::Thorough {
-            rows += retention::apply(self, effort)?;
+            retention::apply(self, effort, &mut types)?;
         }
+        let rows = types.values().map(|removal| removal.rows).sum();
         reclaim::rewrite_sparse_segments(self, effort)?;
         if rows > 0 || effort == Effort::Thorough {
             text::tidy(self, effort)?;
@@ -53,7 +63,7 @@ impl Log {
             self.0.index.shrink()?;
         }
         let total = |sizes: Sizes| sizes.index + sizes.segments + sizes.text;
-        Ok(Freed { rows, bytes: total(before).saturating_sub(total(self.sizes()?)) })
+        Ok(Freed { rows, types, bytes: total(before).saturating_sub(total(self.sizes()?)) })
     }
 
     pub fn sizes(&self) -> Result<Sizes> {

@@ -2,11 +2,12 @@
 //!
 //! What can go is worked out on a snapshot, without the write lock. Each transaction then checks that it still can.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
 use crate::Result;
 use crate::block::{Block, Span, Summary, Unsealed, encode};
-use crate::catalog::{Catalog, List, Owner, Removed, Retention, Series};
+use crate::catalog::{Catalog, List, Owner, Removed, Retention, Series, missing};
 use crate::index::Table;
 use crate::index::blocks::{Sealed, Search, key};
 use crate::log::Log;
@@ -17,6 +18,28 @@ use crate::write::Txn;
 
 /// So that no other writer waits for long.
 const BLOCKS_PER_COMMIT: usize = 64;
+/// A date that is off by less than this part of a policy's duration is not worth doubting.
+const HARMLESS_SHARE: u64 = 10;
+
+/// What retention did to a type, or would do.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Removal {
+    pub rows: u64,
+    /// The latest end among them.
+    pub through: Option<Timestamp>,
+    /// How many rows at the end of the log its duration does not count from, and the time that it does count from.
+    pub strays: Option<(u64, Timestamp)>,
+}
+
+/// By the name of the type.
+pub type Removals = BTreeMap<String, Removal>;
+
+impl Removal {
+    fn add(&mut self, thinned: &Thinned) {
+        self.rows += thinned.rows;
+        self.through = self.through.max(Some(thinned.removed.end));
+    }
+}
 
 /// A row may go if it ends before `end` and its sequence number is at most `seq`.
 #[derive(Debug, Clone, Copy)]
@@ -55,49 +78,98 @@ impl Cut {
     }
 }
 
-/// Returns how many rows went.
-pub(super) fn apply(log: &Log, effort: Effort) -> Result<u64> {
-    let (snapshot, mut removed) = (log.snapshot()?, 0);
-    if snapshot.catalog.types.values().all(|stored| stored.retention == Retention::Forever) {
-        return Ok(0);
+pub(super) fn apply(log: &Log, effort: Effort, removals: &mut Removals) -> Result<()> {
+    each_pass(&log.snapshot()?, effort, removals, |pass, blocks, removal| {
+        blocks.chunks(BLOCKS_PER_COMMIT).try_for_each(|blocks| log.write(|txn| pass.commit(txn, blocks, removal)))
+    })
+}
+
+/// What a thorough pass would remove if these policies were set.
+pub(super) fn preview(log: &Log, policies: &[(&str, Retention)]) -> Result<Removals> {
+    let (mut snapshot, mut removals) = (log.snapshot()?, Removals::new());
+    for &(name, retention) in policies {
+        let stored = Arc::make_mut(&mut snapshot.catalog).types.get_mut(name);
+        stored.ok_or_else(|| missing("type", name))?.retention = retention;
     }
-    let Some(horizon) = snapshot.horizon()?.map(Timestamp::as_nanos) else { return Ok(0) };
-    for (owner, series, stored) in snapshot.catalog.streams() {
+    each_pass(&snapshot, Effort::Thorough, &mut removals, |pass, blocks, removal| {
+        let def = snapshot.catalog.def(pass.owner)?;
+        for block in blocks {
+            pass.split(&def, &block.summary, || Ok(block.clone()))?.iter().for_each(|thinned| removal.add(thinned));
+        }
+        Ok(())
+    })?;
+    Ok(removals)
+}
+
+/// Gives `work` the blocks of each stream that have rows which may go.
+fn each_pass(
+    snapshot: &Snapshot,
+    effort: Effort,
+    removals: &mut Removals,
+    mut work: impl FnMut(&Pass<'_>, &[Block], &mut Removal) -> Result<()>,
+) -> Result<()> {
+    let (log, catalog) = (&snapshot.log, &*snapshot.catalog);
+    if catalog.types.values().all(|stored| stored.retention == Retention::Forever) {
+        return Ok(());
+    }
+    let Some(reached) = snapshot.reached()?.map(Timestamp::as_nanos) else { return Ok(()) };
+    let mut sample = None;
+    for (owner, series, stored) in catalog.streams() {
         let def = &*stored.def;
         let is_fact = def.role == Role::Fact;
         // Every version of these facts is either current, or gives the current one its age.
         if def.is_undated() || is_fact && !def.fields.iter().any(|field| field.key) {
             continue;
         }
-        let Some(cut) = Cut::of(&snapshot.catalog, &def.name, horizon) else { continue };
-        let due =
-            |block: &Summary| if effort == Effort::Thorough { cut.takes_some(block) } else { cut.takes_all(block) };
+        let due = |cut: Cut, block: &Summary| match effort {
+            Effort::Thorough => cut.takes_some(block),
+            Effort::Routine => cut.takes_all(block),
+        };
+        let Some(mut cut) = Cut::of(catalog, &def.name, reached) else { continue };
         let search = Search::Ending(Span { first: i64::MIN, last: cut.end });
-        let blocks: Vec<Summary> = log.blocks((owner, series.id), search, due)?.0.iter().map(|b| b.summary).collect();
+        let mut blocks = log.blocks((owner, series.id), search, |block| due(cut, block))?.0;
+        let (removal, mut horizon) = (removals.entry(def.name.clone()).or_default(), reached);
+        if let (Retention::For(length), false) = (stored.retention, blocks.is_empty()) {
+            let (latest, rows) = match &mut sample {
+                Some(sample) => sample,
+                none => none.insert(snapshot.latest(Span { first: i64::MIN, last: reached }, |_| true)?),
+            };
+            let advanced = catalog.advanced_to().map_or(i64::MIN, |to| to.saturating_sub(1));
+            if let Some((strays @ 1.., time)) = latest.without_strays(*rows, length.unsigned_abs() / HARMLESS_SHARE) {
+                horizon = time.max(advanced);
+                removal.strays = (horizon < reached).then_some((strays as u64, Timestamp::from_nanos(horizon)));
+                cut.end = cut.end.min(horizon.saturating_sub(length.max(0)));
+                blocks.retain(|block| due(cut, &block.summary));
+            }
+        }
         // Blocks of current facts stay for ever, and must not make every pass read them.
-        let fresh = |block: &Summary| series.removed.is_none_or(|removed| block.seq.last > removed.seq);
+        let fresh = |block: &Block| series.removed.is_none_or(|removed| block.summary.seq.last > removed.seq);
         if blocks.is_empty() || is_fact && effort == Effort::Routine && !blocks.iter().any(fresh) {
             continue;
         }
-        let kept = if is_fact { versions_to_keep(&snapshot, owner, def, cut)? } else { BTreeSet::new() };
-        let pass = Pass { log, owner, horizon, cut, kept, effort };
-        for blocks in blocks.chunks(BLOCKS_PER_COMMIT) {
-            removed += log.write(|txn| pass.commit(txn, blocks))?;
-        }
+        let (kept, replaced) = if is_fact { versions_to_keep(snapshot, owner, def, cut)? } else { Default::default() };
+        work(&Pass { log, owner, horizon, cut, kept, replaced, effort }, &blocks, removal)?;
     }
-    Ok(removed)
+    Ok(())
 }
 
 /// Of the versions before the cut, each fact's last, which is in force there, and its first, which gives it its age.
 ///
 /// A monitor passes over a version that came late, so one that may have done counts as neither, and is kept beside them.
-fn versions_to_keep(snapshot: &Snapshot, owner: &Owner, def: &TypeDef, cut: Cut) -> Result<BTreeSet<u64>> {
-    let Owner::Stream(_, stream) = owner else { return Ok(BTreeSet::new()) };
+/// Also gives the time by which all the others had been replaced.
+fn versions_to_keep(
+    snapshot: &Snapshot,
+    owner: &Owner,
+    def: &TypeDef,
+    cut: Cut,
+) -> Result<(BTreeSet<u64>, Option<i64>)> {
+    let Owner::Stream(_, stream) = owner else { return Ok(Default::default()) };
     let fields: Vec<usize> = (0..def.fields.len()).filter(|&field| def.fields[field].key).collect();
     let mut spec = ScanSpec::new(Source { type_name: def.name.clone(), stream: stream.clone(), fields });
     (spec.entry, spec.seq) = (Timestamp::MIN..=Timestamp::from_nanos(cut.end - 1), 0..=cut.seq);
     let late = late_times(snapshot, &def.name, cut)?;
     let (mut oldest, mut newest) = (BTreeSet::new(), HashMap::<String, Versions>::new());
+    let mut replaced = None;
     for batch in snapshot.scan(&spec)? {
         let batch = batch?;
         for row in 0..batch.len() {
@@ -107,13 +179,16 @@ fn versions_to_keep(snapshot: &Snapshot, owner: &Owner, def: &TypeDef, cut: Cut)
             let versions = newest.entry(format!("{key:?}")).or_default();
             oldest.extend(Some(seq).filter(|_| !versions.has_one_in_time));
             if !late.contains(&batch.start.get(row)) {
+                if versions.seqs.iter().any(|seq| !oldest.contains(seq)) {
+                    replaced = Some(batch.start.get(row));
+                }
                 versions.has_one_in_time = true;
                 versions.seqs.clear();
             }
             versions.seqs.push(seq);
         }
     }
-    Ok(newest.into_values().flat_map(|versions| versions.seqs).chain(oldest).collect())
+    Ok((newest.into_values().flat_map(|versions| versions.seqs).chain(oldest).collect(), replaced))
 }
 
 /// Of one fact, from the last that every monitor took.
@@ -143,6 +218,8 @@ struct Pass<'a> {
     cut: Cut,
     /// The sequence numbers of rows before the cut that stay all the same.
     kept: BTreeSet<u64>,
+    /// A version of a fact ends, for what is known after its removal, when the next takes its place.
+    replaced: Option<i64>,
     effort: Effort,
 }
 
@@ -155,53 +232,63 @@ struct Thinned {
 }
 
 impl Pass<'_> {
-    fn commit(&self, txn: &mut Txn<'_>, blocks: &[Summary]) -> Result<u64> {
+    fn commit(&self, txn: &mut Txn<'_>, blocks: &[Block], removal: &mut Removal) -> Result<()> {
         let def = txn.catalog.def(self.owner)?;
         let allowed = Cut::of(&txn.catalog, &def.name, self.horizon);
         if allowed.is_none_or(|allowed| allowed.end < self.cut.end || allowed.seq < self.cut.seq) {
-            return Ok(0);
+            return Ok(());
         }
         txn.with_series(self.owner, |txn, series| {
-            let removed = blocks.iter().map(|block| self.thin(txn, series, &def, block)).sum::<Result<u64>>()?;
-            if removed > 0 {
+            let before = removal.rows;
+            for block in blocks {
+                self.thin(txn, series, &def, &block.summary)?.iter().for_each(|thinned| removal.add(thinned));
+            }
+            if removal.rows > before {
                 let sealed = txn.tx.sealed(series, Search::After(0))?.into_iter().map(|block| block.summary);
                 let left = sealed.chain(txn.tx.tail(series, 0)?.into_iter().map(|block| block.summary));
                 series.entries = left.map(|block| block.entry(def.arrives)).reduce(Span::with);
             }
-            Ok(removed)
+            Ok(())
         })
     }
 
-    fn thin(&self, txn: &mut Txn<'_>, series: &mut Series, def: &TypeDef, summary: &Summary) -> Result<u64> {
+    fn thin(
+        &self,
+        txn: &mut Txn<'_>,
+        series: &mut Series,
+        def: &TypeDef,
+        summary: &Summary,
+    ) -> Result<Option<Thinned>> {
         let key = key(&[series.id, summary.seq.last]);
         // The block may have been folded, sealed or moved since the snapshot.
         let thinned = if let Some(block) = txn.tx.get::<Sealed>(Table::BySeq, &key)? {
             let Some(thinned) = self.split(def, &block.summary, || Ok(self.log.map(&[block])?.swap_remove(0)))? else {
-                return Ok(0);
+                return Ok(None);
             };
             txn.remove_sealed(series, &block)?;
             thinned.rest.iter().try_for_each(|rest| txn.add_sealed(series, def, rest))?;
             thinned
         } else if let Some(block) = txn.tx.get::<Unsealed>(Table::Tail, &key)? {
             let Some(thinned) = self.split(def, &block.summary, || Ok(self.log.unsealed(&block)))? else {
-                return Ok(0);
+                return Ok(None);
             };
             txn.remove_unsealed(series, &block.summary)?;
             thinned.rest.iter().try_for_each(|rest| txn.add_unsealed(series, def, rest))?;
             thinned
         } else {
-            return Ok(0);
+            return Ok(None);
         };
         let before = series.removed.unwrap_or(thinned.removed);
         series.removed =
             Some(Removed { seq: before.seq.max(thinned.removed.seq), end: before.end.max(thinned.removed.end) });
         // A row that was once far ahead may be what the horizon rests on.
         series.horizon = series.horizon.max(Some(thinned.last_entry));
-        Ok(thinned.rows)
+        Ok(Some(thinned))
     }
 
     fn split(&self, def: &TypeDef, summary: &Summary, open: impl FnOnce() -> Result<Block>) -> Result<Option<Thinned>> {
-        let thinned = |rows, seq, end, last_entry, rest| {
+        let thinned = |rows, seq, end: i64, last_entry, rest| {
+            let end = self.replaced.map_or(end, |replaced| end.max(replaced - 1));
             Some(Thinned { rows, removed: Removed { seq, end: Timestamp::from_nanos(end) }, last_entry, rest })
         };
         if self.cut.takes_all(summary) && self.kept.range(summary.seq.first..=summary.seq.last).next().is_none() {

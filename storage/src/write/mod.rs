@@ -5,6 +5,7 @@
 //! bytes that nothing points to, and the next writer overwrites them.
 
 mod append;
+mod declare;
 mod monitors;
 mod segments;
 mod series;
@@ -16,11 +17,11 @@ use std::sync::Arc;
 pub use append::Append;
 
 use crate::block::Rows;
-use crate::catalog::{Catalog, LogPosition, Owner, Retention, Series, StoredType, missing, segment_name};
+use crate::catalog::{Catalog, LogPosition, Owner, Retention, Series, missing, segment_name};
 use crate::disk::File;
 use crate::index::{Table, Tx};
 use crate::log::Log;
-use crate::model::{Batch, Column, ColumnData, EnumDef, Field, FieldType, Ints, Timestamp, TypeDef};
+use crate::model::{Batch, Column, ColumnData, Ints, Timestamp, TypeDef};
 use crate::{Error, ErrorKind, Result, witness};
 
 pub struct Txn<'a> {
@@ -92,55 +93,6 @@ impl<'a> Txn<'a> {
         self.catalog.type_def(name)
     }
 
-    /// Stores a type, or merges it into the stored one ([`TypeDef::evolve`]). Returns the stored type.
-    pub fn declare(&mut self, def: &TypeDef) -> Result<Arc<TypeDef>> {
-        let nested = |ty: &FieldType| matches!(ty, FieldType::List(item) if matches!(**item, FieldType::List(_)));
-        if let Some(field) = def.fields.iter().find(|field| nested(&field.ty)) {
-            return Err(conflict(format!("field {} of {} is a list of lists", field.name, def.name)));
-        }
-        let stored = self.catalog.types.get(&*def.name).cloned();
-        let (merged, retention) = match stored {
-            None => (def.clone(), Retention::Forever),
-            Some(stored) => (self.evolve(&stored.def, def)?, stored.retention),
-        };
-        let enums: Vec<EnumDef> = merged.fields.iter().filter_map(|field| field.ty.enum_def().cloned()).collect();
-        self.catalog.types.insert(def.name.as_str().into(), StoredType { def: Arc::new(merged), retention });
-        enums.iter().try_for_each(|grown| self.share_enum(grown))?;
-        Ok(Arc::clone(&self.catalog.types[&*def.name].def))
-    }
-
-    /// Each field holds a copy of its enum, and all the copies of one name are kept alike.
-    fn share_enum(&mut self, declared: &EnumDef) -> Result<()> {
-        let is_copy = |field: &Field| field.ty.enum_def().is_some_and(|it| it.name == declared.name);
-        let fields = self.catalog.types.values().flat_map(|stored| &stored.def.fields);
-        let mut copies = fields.filter(|field| is_copy(field)).filter_map(|field| field.ty.enum_def());
-        let all = copies.try_fold(declared.clone(), |all, copy| copy.evolve(&all)).map_err(conflict)?;
-        for stored in self.catalog.types.values_mut().filter(|stored| stored.def.fields.iter().any(is_copy)) {
-            for field in Arc::make_mut(&mut stored.def).fields.iter_mut().filter(|field| is_copy(field)) {
-                let shared = FieldType::Enum(all.clone());
-                field.ty =
-                    if matches!(field.ty, FieldType::List(_)) { FieldType::List(Box::new(shared)) } else { shared };
-            }
-        }
-        Ok(())
-    }
-
-    fn evolve(&mut self, stored: &TypeDef, declared: &TypeDef) -> Result<TypeDef> {
-        let merged = stored.evolve(declared).map_err(conflict)?;
-        let streams: Vec<_> = self.catalog.streams_of(&stored.name).map(|(owner, all)| (owner.clone(), *all)).collect();
-        if merged.longest.is_some_and(|longest| streams.iter().any(|(_, series)| series.longest > longest)) {
-            return Err(conflict(format!(
-                "the store has an event of {} that is longer than its @longest",
-                stored.name
-            )));
-        }
-        // Older snapshots still read a widened field as longs, so these must never share a block with its doubles.
-        if stored.fields.iter().zip(&merged.fields).any(|(old, new)| old.ty != new.ty && is_double(&new.ty)) {
-            streams.iter().try_for_each(|(owner, _)| self.seal_tail(owner))?;
-        }
-        Ok(merged)
-    }
-
     /// Records that every event before `to` has been appended. It does nothing unless that is news.
     pub fn advance(&mut self, to: Timestamp) -> Result<()> {
         if self.catalog.advanced_to().is_some_and(|before| before >= to.as_nanos()) {
@@ -192,10 +144,6 @@ impl<'a> Txn<'a> {
         let (def, rows) = (self.catalog.def(owner)?, Rows { appended: Ints::constant(now, batch.len()), batch });
         self.with_series(owner, |txn, series| txn.extend(series, &def, rows))
     }
-}
-
-fn is_double(ty: &FieldType) -> bool {
-    matches!(ty, FieldType::List(item) if is_double(item)) || *ty == FieldType::Double
 }
 
 fn conflict(message: String) -> Error {

@@ -115,3 +115,16 @@ fn a_list_is_read_by_id_or_by_mark_and_can_be_trimmed() {
     log.write(|txn| txn.put_monitor("m", Monitor::default()).and_then(|()| txn.drop_monitor("m"))).unwrap();
     assert_eq!((log.snapshot().unwrap().list("m", List::Matches).last, log.sizes().unwrap().segments), (0, 0));
 }
+
+#[test]
+fn a_log_that_is_mostly_ahead_of_the_machine_has_a_horizon_of_its_own() {
+    let (_dir, log) = create(options(16));
+    let (now, year) = (NOW / SECOND, 365 * 86_400);
+    let horizon_after = |seconds: &[i64]| {
+        append(&log, &tick(), &ticks(seconds.iter().copied()));
+        log.snapshot().unwrap().horizon().unwrap().unwrap().as_nanos() / SECOND
+    };
+    assert_eq!(horizon_after(&[now - 2, now - 1, now + year, now + year + 1]), now - 1);
+    assert_eq!(horizon_after(&Vec::from_iter(now + year + 2..=now + year + 60)), now + year + 60);
+    assert_eq!(horizon_after(&[now + 30 * year]), now + year + 60);
+}

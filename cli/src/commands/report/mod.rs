@@ -14,6 +14,7 @@ use serde_json::json;
 use whilst::{Match, Question, RuleInfo, Summary, Timestamp};
 
 use crate::failure::{Failure, Result, Status};
+use crate::input::check_output;
 use crate::messages;
 use crate::options::time;
 use crate::progress::Progress;
@@ -63,6 +64,7 @@ impl Report {
         if self.output.is_none() && io::stdout().is_terminal() {
             return Err(Failure::usage("the report is a web page; name a file for it, as in `-o report.html`"));
         }
+        self.output.iter().try_for_each(|path| check_output(path, &self.subject.paths()))?;
         let opened = self.subject.open(self.conditions.as_ref())?;
         let choice = self.id.map(Choice::Id).or(self.at.map(Choice::At)).unwrap_or(Choice::First);
         let (mut histogram, mut sample) = (Histogram::default(), Sample::new(choice, self.limit.get()));
@@ -114,7 +116,7 @@ impl Report {
         };
         let progress = Progress::new("running");
         let run = self.query(opened).map_or_else(|| store.replay(rules), |name| store.query(rules, name));
-        let run = evaluation.apply(run).range(range).drain(*drain);
+        let run = evaluation.apply(run).range(range).drain(*drain).accept_gap(self.subject.accept_gap);
         let mut matches = run.on_progress(move |done, all| progress.show(done, all)).run()?;
         matches.try_for_each(|found| found.map(&mut visit))?;
         Ok(Some(matches.summary()))

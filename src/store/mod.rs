@@ -1,11 +1,13 @@
 //! Opening a store, and the calls that start everything else.
 
+mod temporary;
+
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use tempfile::TempDir;
+use temporary::Temporary;
 use whilst_storage::model::{Field, TypeDef};
 use whilst_storage::{Access, Log, Options};
 
@@ -36,7 +38,7 @@ pub struct Store {
     pub(crate) log: Log,
     pub(crate) commits: Arc<Commits>,
     /// Declared after the log, so that the files are closed before they are removed.
-    _temporary: Option<Arc<TempDir>>,
+    _temporary: Option<Arc<Temporary>>,
 }
 
 impl Store {
@@ -56,6 +58,8 @@ impl Store {
     }
 
     /// Creates a store that never waits for the disk, and is removed once nothing uses it.
+    ///
+    /// Only its user can read it. If the process is killed, the next that makes a temporary store removes it.
     pub fn temporary() -> Result<Store> {
         Store::builder().temporary()
     }
@@ -65,6 +69,13 @@ impl Store {
         StoreBuilder { options: Options::default() }
     }
 
+    /// The directory of the store that a path lies in, once links are followed. The path need not exist.
+    ///
+    /// Ask before writing a file to a path that a user gave.
+    pub fn around(path: impl AsRef<Path>) -> Option<PathBuf> {
+        resolved(path.as_ref()).ancestors().skip(1).find(|dir| whilst_storage::is_store(dir)).map(Path::to_owned)
+    }
+
     /// Its directory.
     pub fn path(&self) -> &Path {
         self.log.dir()
@@ -72,9 +83,10 @@ impl Store {
 
     /// Stores the types that the rules declare.
     ///
-    /// A stored type may gain a field or an enum value, a number may gain a unit, and a `long` may become a `double`. A
-    /// field that is named takes the annotations for reading files that it is given here. Any other difference is an
-    /// [`ErrorKind::InvalidRule`], and then nothing is stored.
+    /// A stored type may gain a field, or an enum value after the others. A `long` may become a `double` if that rounds
+    /// no stored value, and a number may gain a unit until the type has rows. A field that is named takes the annotations
+    /// for reading files that it is given here. Any other difference is an [`ErrorKind::InvalidRule`], and then nothing
+    /// is stored.
     pub fn declare(&self, rules: &Rules) -> Result<()> {
         self.declare_with(rules, |_, _| {})
     }
@@ -112,6 +124,34 @@ impl Store {
     pub fn position(&self, name: &str) -> Result<Option<Vec<u8>>> {
         Ok(self.log.position(name.as_bytes())?)
     }
+}
+
+/// A new store inside another could take the place of that one's files.
+pub(crate) fn refuse_nesting(dir: &Path) -> Result<()> {
+    let Some(outer) = Store::around(dir).filter(|_| !whilst_storage::is_store(dir)) else { return Ok(()) };
+    Err(Error::argument(format!("{} is inside the store {}: name a folder outside it", dir.display(), outer.display())))
+}
+
+/// Where a file or a folder that is created at this path would be.
+fn resolved(path: &Path) -> PathBuf {
+    const MOST_LINKS: usize = 40;
+    let mut found = PathBuf::new();
+    for part in std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).components() {
+        if part == std::path::Component::ParentDir {
+            found.pop();
+        } else {
+            found.push(part);
+        }
+        // A link to what does not exist yet has no canonical path.
+        for _ in 0..MOST_LINKS {
+            let Ok(target) = found.read_link() else { break };
+            found.pop();
+            found.push(target);
+        }
+        let folder = found.parent().and_then(|folder| folder.canonicalize().ok());
+        found = found.canonicalize().ok().or_else(|| Some(folder?.join(found.file_name()?))).unwrap_or(found);
+    }
+    found
 }
 
 /// Counts the appends made through one open store, so that a monitor in the same process wakes at once.
@@ -166,6 +206,7 @@ impl StoreBuilder {
 
     /// As [`Store::create`].
     pub fn create(self, dir: impl AsRef<Path>) -> Result<Store> {
+        refuse_nesting(dir.as_ref())?;
         self.access(dir.as_ref(), Access::Create)
     }
 
@@ -181,11 +222,11 @@ impl StoreBuilder {
 
     /// As [`Store::temporary`].
     pub fn temporary(mut self) -> Result<Store> {
-        let dir = TempDir::with_prefix("whilst-").map_err(|cause| {
-            Error::new(ErrorKind::Io, format!("cannot make a temporary directory: {cause}")).caused_by(cause)
+        let dir = Temporary::new().map_err(|cause| {
+            Error::new(ErrorKind::Io, format!("cannot make a temporary store: {cause}; set TMPDIR")).caused_by(cause)
         })?;
         self.options.durable = false;
-        let store = self.create(dir.path())?;
+        let store = self.access(dir.path(), Access::Create)?;
         Ok(Store { _temporary: Some(Arc::new(dir)), ..store })
     }
 
