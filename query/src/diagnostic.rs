@@ -12,6 +12,8 @@ pub struct Span {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Severity {
     Error,
+    /// The text has a meaning, but not one that its author can have meant. It is refused, unless a monitor has stored it.
+    Mistake,
     Warning,
 }
 
@@ -29,6 +31,10 @@ impl Diagnostic {
         Diagnostic { severity: Severity::Error, message: message.into(), span, help: None }
     }
 
+    pub(crate) fn mistake(span: Span, message: impl Into<String>) -> Self {
+        Diagnostic { severity: Severity::Mistake, ..Diagnostic::error(span, message) }
+    }
+
     pub(crate) fn warning(span: Span, message: impl Into<String>) -> Self {
         Diagnostic { severity: Severity::Warning, ..Diagnostic::error(span, message) }
     }
@@ -36,6 +42,12 @@ impl Diagnostic {
     #[must_use]
     pub(crate) fn with_help(self, help: impl Into<String>) -> Self {
         Diagnostic { help: Some(help.into()), ..self }
+    }
+
+    /// Makes a mistake a mere warning, unless it is sure to be one.
+    #[must_use]
+    pub(crate) fn sure_if(self, is_sure: bool) -> Self {
+        if is_sure { self } else { Diagnostic { severity: Severity::Warning, ..self } }
     }
 
     /// Adds this help unless there is some already.
@@ -56,7 +68,7 @@ impl Diagnostic {
     /// The message with the lines of `source` that it points at. `origin` names the file.
     pub fn render(&self, origin: &str, source: &str) -> String {
         let level = match self.severity {
-            Severity::Error => Level::ERROR,
+            Severity::Error | Severity::Mistake => Level::ERROR,
             Severity::Warning => Level::WARNING,
         };
         let (message, origin) = (printable(&self.message), printable(origin));

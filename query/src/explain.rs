@@ -38,12 +38,14 @@ pub struct PatternReport {
     pub because: String,
 }
 
-/// Finds the errors that need the time analysis, or else its warnings.
+/// Finds the errors that need the time analysis, or else its mistakes and warnings.
 pub fn analyse(program: &Program) -> Result<Vec<Diagnostic>, Vec<Diagnostic>> {
     let (streams, queries) = (Setting::new(program, Mode::Stream, &[]), Setting::new(program, Mode::Query, &[]));
     let (of_rules, of_queries) = (streams.timings(in_firing_order(program))?, queries.timings(queries_of(program))?);
     let swept = swept(program);
-    Ok(in_source_order(of_rules.iter().chain(&of_queries).flat_map(|timing| warnings(timing, &swept)).collect()))
+    Ok(in_source_order(
+        by_rule(&of_rules).chain(by_rule(&of_queries)).flat_map(|rule| warnings(rule, &swept)).collect(),
+    ))
 }
 
 fn queries_of(program: &Program) -> impl Iterator<Item = &Rule> {

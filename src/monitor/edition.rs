@@ -10,7 +10,7 @@ use whilst_storage::{List, Snapshot};
 use super::state::unreadable;
 use crate::live::Cut;
 use crate::params::{Params, StoredParams};
-use crate::rules::Source;
+use crate::rules::{Author, Source};
 use crate::{Result, Rules, ValueType};
 
 /// An entry of the journal. Its mark is the monitor's clock.
@@ -132,7 +132,8 @@ impl Edition {
         let rules = match like {
             Some(rules) if self.is_of(rules, &Params::from_stored(&self.params)) => rules.against(&types)?,
             _ => {
-                Rules::check(self.source.clone(), like.map(Rules::plugins).cloned().unwrap_or_default(), types.clone())?
+                let plugins = like.map(Rules::plugins).cloned().unwrap_or_default();
+                Rules::check(self.source.clone(), Author::Monitor, plugins, types.clone())?
             }
         };
         let (program, params) = (rules.program(), Params::from_stored(&self.params));

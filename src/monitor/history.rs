@@ -11,6 +11,7 @@ use super::recall::Recalled;
 use super::state::State;
 use crate::live::Cut;
 use crate::params::Params;
+use crate::rules::Author;
 use crate::time::Period;
 use crate::{Result, Rules, Timestamp};
 
@@ -58,7 +59,7 @@ impl Journal {
     pub(crate) fn rules_of(&self, edition: u64, like: Option<&Rules>) -> Result<(Rules, Params)> {
         let Edition { source, params, .. } = Edition::read(&self.snapshot, &self.monitor, edition)?;
         let plugins = like.map(Rules::plugins).cloned().unwrap_or_default();
-        Ok((Rules::check(source, plugins, self.snapshot.types())?, Params::from_stored(&params)))
+        Ok((Rules::check(source, Author::Monitor, plugins, self.snapshot.types())?, Params::from_stored(&params)))
     }
 
     /// Fills in the globals that are not given with the monitor's values.

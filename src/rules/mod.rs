@@ -14,6 +14,7 @@ pub use binding::BindingType;
 pub use explain::Explanation;
 pub use plugin::Aggregate;
 use whilst_query::check::{Environment, check_conditions, check_file};
+use whilst_query::diagnostic::Severity;
 use whilst_query::functions::Plugins;
 use whilst_query::program::{Program, Rule, RuleKind};
 use whilst_query::{Plan, PlanOptions, analyse, explain};
@@ -54,8 +55,17 @@ impl Source {
 #[derive(Clone)]
 pub struct Rules(Arc<Checked>);
 
+/// Who gives rule text.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Author {
+    User,
+    /// A monitor that has run it. Its matches must stay explicable, so a rule that is surely a mistake is not refused.
+    Monitor,
+}
+
 struct Checked {
     source: Source,
+    author: Author,
     environment: Environment,
     program: Program,
     warnings: Vec<Diagnostic>,
@@ -108,15 +118,21 @@ impl Rules {
         Explanation::new(&explain(self.program()), &self.0.source.text)
     }
 
-    pub(crate) fn check(source: Source, plugins: Plugins, stored: Vec<Arc<TypeDef>>) -> Result<Rules> {
+    pub(crate) fn check(source: Source, author: Author, plugins: Plugins, stored: Vec<Arc<TypeDef>>) -> Result<Rules> {
         let environment = Environment { stored, plugins, skip_actions: source.skip_actions };
         let check = if source.bare_conditions { check_conditions } else { check_file };
         let refuse = |found: Vec<_>| Error::in_rules(source.place(&found));
         let program = check(&source.text, &environment).map_err(refuse)?;
         let of_timing = analyse(&program).map_err(refuse)?;
-        let mut warnings = source.place(program.warnings.iter().chain(&of_timing));
-        warnings.sort_by_key(|warning| warning.span().start);
-        Ok(Rules(Arc::new(Checked { source, environment, program, warnings })))
+        let mut found: Vec<_> = program.warnings.iter().chain(&of_timing).cloned().collect();
+        found.sort_by_key(|one| one.span.start);
+        let (mistakes, warnings): (Vec<_>, Vec<_>) =
+            found.into_iter().partition(|one| one.severity == Severity::Mistake);
+        if author == Author::User && !mistakes.is_empty() {
+            return Err(refuse(mistakes));
+        }
+        let warnings = source.place(&warnings);
+        Ok(Rules(Arc::new(Checked { source, author, environment, program, warnings })))
     }
 
     /// The same text as a view of these stored types.
@@ -124,14 +140,14 @@ impl Rules {
         if self.0.environment.stored == stored {
             return Ok(self.clone());
         }
-        Rules::check(self.0.source.clone(), self.plugins().clone(), stored.to_vec())
+        Rules::check(self.0.source.clone(), self.0.author, self.plugins().clone(), stored.to_vec())
     }
 
     /// With a program that was made from its own.
     pub(crate) fn with_program(&self, program: Program) -> Rules {
         let Checked { source, environment, .. } = &*self.0;
         let (source, environment) = (source.clone(), environment.clone());
-        Rules(Arc::new(Checked { source, environment, program, warnings: Vec::new() }))
+        Rules(Arc::new(Checked { source, author: self.0.author, environment, program, warnings: Vec::new() }))
     }
 
     /// For a live run, with these values of the globals.
@@ -272,6 +288,6 @@ impl RulesBuilder {
     fn check(self, text: &str, bare_conditions: bool) -> Result<Rules> {
         let file_name = self.file_name.unwrap_or_else(|| "rules".to_owned());
         let source = Source { file_name, text: text.to_owned(), bare_conditions, skip_actions: self.skip_actions };
-        Rules::check(source, self.plugins, self.stored)
+        Rules::check(source, Author::User, self.plugins, self.stored)
     }
 }

@@ -65,9 +65,18 @@ impl Funnel<'_> {
         if stage.constraints[0].line.is_none() && stage.constraints[0].text.ends_with("members") {
             return Ok(());
         }
-        let conditions = stage.before.iter().cloned().chain([Condition::Test(gauge.fails())]).collect();
-        let miss = gauge.nearest(self.trial.copy(self.branch, conditions, gauge.bindings()))?;
-        miss.into_iter().for_each(|miss| self.say(miss.finding));
+        let copy = |outcome| {
+            let conditions = stage.before.iter().cloned().chain([Condition::Test(gauge.comes_out(outcome))]).collect();
+            self.trial.copy(self.branch, conditions, gauge.bindings())
+        };
+        let finding = match self.trial.each(copy(true), 1, |_| false)? {
+            Some(count) if count.matched > 0 => {
+                let waits = "only before the first window is full, and an upper limit on a total waits until then";
+                Some(format!("`{}` holds {waits}.", gauge.constraint.text).into())
+            }
+            _ => gauge.nearest(copy(false))?.map(|miss| miss.finding),
+        };
+        finding.into_iter().for_each(|finding| self.say(finding));
         Ok(())
     }
 
@@ -156,7 +165,13 @@ impl<'g> Gauge<'g> {
     }
 
     fn fails(&self) -> Expr {
-        test(ExprKind::Not(Box::new(connect(self.constraint.tests.clone(), ExprKind::And, true))))
+        self.comes_out(false)
+    }
+
+    /// Put as a choice, which unlike a limit on a total does not wait for the first window.
+    fn comes_out(&self, outcome: bool) -> Expr {
+        let [then, otherwise] = [outcome, !outcome].map(|it| test(ExprKind::Literal(Value::Boolean(it))));
+        test(ExprKind::Choose(Box::new([connect(self.constraint.tests.clone(), ExprKind::And, true), then, otherwise])))
     }
 
     /// After the scene come, for each test, whether it holds and its operands.

@@ -36,6 +36,8 @@ class Case:
     horizon: int
     every_millisecond: bool = True
     """Whether Drools fires its rules on every millisecond, or only around each event."""
+    refusal: str | None = None
+    """The words of an error with which whilst may refuse the rules, in place of agreeing."""
 
 
 @dataclass(frozen=True)

@@ -47,17 +47,19 @@ def explain(case: Case, drools: Drools, whilst: Whilst) -> None:
 
 
 def check_generated(cases: Sequence[Case], drools: Drools, whilst: Whilst, most: int) -> bool:
-    agreed, failed = [], []
+    agreed, failed, refused = [], [], 0
     for case, theirs, ours in zip(cases, drools.run(cases), whilst.run(cases), strict=True):
         if theirs.agrees_with(ours):
             agreed.append((case, ours))
+        elif case.refusal and case.refusal in (ours.error or ""):
+            refused += 1
         else:
             failed.append(case)
     for case in failed[:most]:
         explain(shrink(case, drools, whilst), drools, whilst)
     if agreed:
         print(spread.table(agreed), end="\n\n")
-    print(f"{len(agreed):,} of {len(cases):,} generated cases agree.")
+    print(f"{len(agreed):,} of {len(cases):,} generated cases agree, and {refused} are refused.")
     if failed:
         print("These do not:", *(case.name for case in failed))
     return not failed

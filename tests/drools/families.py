@@ -7,6 +7,7 @@ rules and events, and says how. No case is ever dropped because of its outcome.
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from case import Case, Row
 from draft import COMPARISONS, FIRST_TICK, WORDS, Draft, pattern, rule
@@ -236,7 +237,10 @@ def aggregates(d: Draft) -> Case:
 
 def older_aggregates(d: Draft) -> Case:
     """The spellings with `from`, and the functions of spread."""
-    source, op = members(d, "A") + d.window(), d.pick(*COMPARISONS[:4])
+    window = d.window()
+    # An upper limit on a total over a time window waits here, so an event goes first.
+    source, op = members(d, "A") + window, d.pick(*COMPARISONS[:4])
+    opener = "B() over window:length( 1 )" if "time" in window and op.startswith("<") else ""
     function = d.pick("sum( $x )", "average( $v )", "count( $v )", "min( $x )", "max( $v )")
     inline = "init( long t = 0; ), action( t += $v; ), reverse( t -= $v; ), result( t )"
     spread = d.pick("variance", "standardDeviation")
@@ -244,10 +248,55 @@ def older_aggregates(d: Draft) -> Case:
         f"$r : Number( doubleValue {op} {d.number(2, 5)} ) from accumulate( {source}, {function} )",
         f"Number( $r : intValue, intValue > 1 ) from accumulate( {source}, count( 1 ) )",
         f"$r : Number( longValue {op} 9 ) from accumulate( {source}, {inline} )",
-        f"$r : List( size {op} 2 ) from collect( {pattern('A', d.own())}{d.window()} )",
+        f"$r : List( size {op} 2 ) from collect( {pattern('A', d.own())}{window} )",
         f"accumulate( {members(d, 'A')}; $n : count(), $r : {spread}( $x ); $n > 0 )",
     )
-    return d.finish(rule("summed", condition))
+    return d.finish(rule("summed", opener, condition))
+
+
+def quotients(d: Draft) -> Case:
+    """One whole number divided by another, wherever a condition can have it. No divisor is 0."""
+    d.events = 48  # Drools compiles a constraint after 20 uses, which changes some divisions.
+    op, whole, by = d.pick(*COMPARISONS), d.number(-1, 3), d.pick(2, 2, 3, 4, -2)
+    limit = d.pick(str(whole), str(whole), str(whole), str(whole + 0.5), f"{whole}.0")
+
+    def part(*numbers: str) -> str:
+        number = d.pick(*numbers)
+        plain = [f"{number} / {by}"] * 6
+        return d.pick(
+            *plain,
+            f"( {number} + 1 ) / {by}",
+            f"{number} / {by} * 2",
+            f"{number} / {by}.0",
+            f"Math.floorDiv( {number}, {by} )",
+        )
+
+    own, bound = part("v", "i"), "A( $v : v, $k : k )"
+    window = f" over window:length( {d.number(1, 4)} )"
+    conditions = d.pick(
+        *[[f"$a : A( {own} {op} {limit} )"]] * 4,
+        [f"$a : A( {limit} {op} {own} )"],
+        [f"$a : A( {own} {d.maybe('not ', 0.3)}in ( {whole}, {whole + 2} ) )"],
+        [f"$a : A( {own} {op} {d.pick('k', 'x')} )"],
+        [f"$a : A( v / ( k + 1 ) {op} {limit} )"],
+        [bound, f"$b : B( {own} {op} {d.pick('$k', part('$v'))} )"],
+        [bound, f"$b : B( {d.pick('k', 'x')} {op} {part('$v')} )"],
+        [bound, f"{d.pick('not', 'exists')} B( k == $k, {own} {op} {limit} )"],
+        [bound, f"eval( {part('$v')} {op} {limit} )"],
+        [f"accumulate( {bound}{window}; $sum : sum( {part('$v')} ) )"],
+        [f"accumulate( {bound}{window}; $sum : sum( $v ); {part('$sum')} {op} {limit} )"],
+        [f"groupby( {bound}; $key : {part('$v')}; $n : count() )"],
+    )
+    return replace(d.finish(rule("divided", *conditions)), refusal="drops the fraction")
+
+
+def nulls(d: Draft) -> Case:
+    """Values that differ or not, where both can be null. Only `==` is unlike Drools there."""
+    name = d.pick("s", "n")
+    differs = d.pick(f"{name} != $old", f"!( {name} == $old )", f"{name} not in ( $old )")
+    second = f"B( {differs}, {d.within('after', '$a')} )"
+    conditions = [f"$a : A( $old : {name} )", d.pick(f"$b : {second}", f"exists {second}")]
+    return d.finish(rule("changed", *conditions))
 
 
 def groups(d: Draft) -> Case:
@@ -464,6 +513,8 @@ FAMILIES: dict[Callable[[Draft], Case], int] = {
     alternatives: 100,
     aggregates: 260,
     older_aggregates: 100,
+    quotients: 400,
+    nulls: 60,
     groups: 100,
     named_windows: 40,
     facts: 140,

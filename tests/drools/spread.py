@@ -17,6 +17,7 @@ CONSTRUCTS = {name: rf"(this|due|ts) (not )?{name}\b" for name in OPERATORS} | {
     "forall": r"\bforall\b",
     "or": r"\) or ",
     "eval": r"\beval\(",
+    "division": r" / |floorDiv",
     "in, memberOf": r"\b(in \(|memberOf)",
     "matches": r"\bmatches\b",
     "enum": r"declare enum",

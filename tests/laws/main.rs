@@ -70,6 +70,9 @@ laws! {
     law_1_facts: forgetting_is_invisible, with(&[Facts], &[Negation, Aggregates, Windows]), 30;
     law_1_inserts: forgetting_is_invisible, with(&[Inserts], &[Negation, Facts]), 20;
     law_1_changes: forgetting_is_invisible, with(&[Changes], &[Negation, Facts, Windows]), 20;
+    law_1_first_windows: forgetting_is_invisible, with(&[Windows, Inserts], &[Negation, Aggregates, Batches]), 30;
+    law_1_changed_batches: forgetting_is_invisible, with(&[Batches, Changes], &[Inserts, Aggregates, Negation, Facts]), 30;
+    law_1_inserts_into_batches: forgetting_is_invisible, with(&[Batches, Inserts], &[Aggregates, Negation, Episodes]), 20;
     law_1_timers: forgetting_is_invisible, with(&[Timers], &[Negation, Aggregates, Windows]), 20;
     law_1_episodes: forgetting_is_invisible, with(&[Episodes], &[Negation, Aggregates, Windows]), 20;
     law_1_all_conditions: forgetting_is_invisible, with(&[], CONDITIONS), 30;

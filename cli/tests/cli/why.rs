@@ -75,6 +75,7 @@ fn a_rule_that_does_not_fire_names_its_cause() {
         ("Ack() from entry-point \"web\"", "from the stream \"web\", which has none. The stream \"DEFAULT\" has 5"),
         ("$o : Order( id == 2 ) exists Ack( id == $o.id, this after[0s,40s] $o )", "6s past the bound"),
         ("accumulate( Order() over window:time( 30s ); $n : count(); $n > 4 )", "$n is 3, needs > 4"),
+        ("accumulate( Order() over window:time( 1h ); $n : count(); $n < 2 )", "only before the first window is full"),
         ("accumulate( Order( $a : amount > 2000 ); $m : max( $a ) )", "amount is 1250, needs > 2000"),
         ("$o : Order( id == 2 ) over window:time( 5s ) Ack( id == $o.id )", "would match without the windows"),
         (

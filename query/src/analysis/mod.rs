@@ -9,7 +9,9 @@
 mod deadline;
 mod distance;
 mod effects;
+mod first_window;
 mod lookback;
+mod named_range;
 mod outline;
 mod retention;
 mod tally;

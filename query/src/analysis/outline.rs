@@ -11,6 +11,7 @@ use whilst_storage::model::{Arrives, DEFAULT_STREAM, Extent, TypeDef};
 use super::deadline::{Deadline, deadline_of};
 use super::distance::{Bound, Point};
 use super::effects::Effect;
+use super::first_window::Unsure;
 use super::{Mode, Setting};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::program::{
@@ -74,8 +75,9 @@ pub struct Nested<'p> {
     pub deadline: Option<Deadline<'p>>,
     /// Whether it is limited in time, as an `exists` can be without waiting.
     pub bounded: bool,
-    /// How long after the origin an unbounded `not` over a time window can first hold.
+    /// How long after the origin a `not` can first hold, or the `unsure` tests of an aggregate are first made.
     pub warm_up: Option<i64>,
+    pub unsure: Vec<Unsure<'p>>,
     /// If it is tallied, the outer sides of the equalities.
     pub tally: Option<Vec<&'p Expr>>,
 }
@@ -95,6 +97,7 @@ impl<'p> Outline<'p> {
         for id in 0..outline.nested.len() {
             outline.find_deadline(id)?;
         }
+        outline.find_warm_ups();
         for id in 0..outline.nested.len() {
             outline.try_tally(id);
         }
@@ -190,6 +193,7 @@ impl<'p> Outline<'p> {
             deadline: None,
             bounded: false,
             warm_up: None,
+            unsure: Vec::new(),
             tally: None,
         });
         for (conditions, members) in alternatives {
@@ -208,15 +212,9 @@ impl<'p> Outline<'p> {
             return Ok(());
         }
         let deadline = deadline_of(self, nested)?;
-        let plain = nested.alternatives.iter().flat_map(|&level| self.levels[level].plain.iter());
-        let window = plain.filter_map(|slot| self.time_window(slot)).max();
         let nested = &mut self.nested[id];
         nested.bounded = deadline.is_some();
-        match nested.kind {
-            NestedKind::Exists => {}
-            NestedKind::Not if deadline.is_none() && self.setting.mode == Mode::Stream => nested.warm_up = window,
-            _ => nested.deadline = deadline,
-        }
+        nested.deadline = deadline.filter(|_| !matches!(nested.kind, NestedKind::Exists));
         Ok(())
     }
 

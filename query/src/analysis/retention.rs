@@ -143,6 +143,11 @@ impl<'p> Timing<'p> {
             if outline.changes(slot) {
                 occasions.extend(self.change_occasions(block, kept, name));
             }
+            if block == TOP && outline.names_range(slot) {
+                let moment = |(point, nanos)| Moment { level: TOP, point, offset: Bound::of(nanos) };
+                let moments = outline.latest_arrival(slot).into_iter().map(moment).collect();
+                occasions.push(Occasion { moments, what: format!("a later `{name}` can name its time") });
+            }
             let breaks = self.follows_breaks(block);
             let own = slot == kept && level == block;
             if outline.is_event(slot) && self.reacts_to_entry(slot) && (entering_makes || breaks) && !own {

@@ -3,25 +3,33 @@
 use std::collections::BTreeSet;
 
 use super::Mode;
+use super::deadline::same_event;
 use super::distance::{Bound, Point};
 use super::outline::{Nested, NestedKind, TOP};
 use super::retention::Timing;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::program::{Comparison, Expr, ExprKind, Part, Slot, TypeId, as_read};
 
-/// `swept` is what [`swept`](super::swept) gives.
-pub fn warnings(timing: &Timing<'_>, swept: &BTreeSet<(TypeId, &str)>) -> Vec<Diagnostic> {
+/// Of the branches of one rule. `swept` is what [`swept`](super::swept) gives.
+pub fn warnings(branches: &[Timing<'_>], swept: &BTreeSet<(TypeId, &str)>) -> Vec<Diagnostic> {
+    let found: Vec<_> = branches.iter().map(|timing| of_branch(timing, swept)).collect();
+    // Spelling out an `or` can give a branch that nobody meant, beside those that they did.
+    let is_sure = found.iter().all(|found| found.iter().any(|one| one.severity == Severity::Mistake));
+    found.into_iter().flatten().map(|one| one.sure_if(is_sure)).collect()
+}
+
+fn of_branch(timing: &Timing<'_>, swept: &BTreeSet<(TypeId, &str)>) -> Vec<Diagnostic> {
     let outline = &timing.outline;
     if timing.distances[TOP].is_contradictory() {
         let message = format!("\"{}\" can never match: its time constraints contradict each other", outline.rule.name);
         return vec![
-            Diagnostic::warning(outline.rule.span, message).with_help("compare their bounds; a point has no duration"),
+            Diagnostic::mistake(outline.rule.span, message).with_help("compare their bounds; a point has no duration"),
         ];
     }
     let mut found: Vec<_> = outline.events(TOP).filter_map(|slot| pairs_with_itself(timing, slot)).collect();
     for nested in &outline.nested {
         found.extend(empty_condition(timing, nested));
-        found.extend(blocks_itself(timing, nested));
+        found.extend(blocks_itself(timing, nested).or_else(|| ties_block_each_other(timing, nested)));
         if outline.setting.mode == Mode::Stream {
             found.extend(never_waits(timing, nested));
             found.extend(expires_too_soon(timing, nested));
@@ -36,7 +44,7 @@ pub fn warnings(timing: &Timing<'_>, swept: &BTreeSet<(TypeId, &str)>) -> Vec<Di
 fn empty_condition(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Diagnostic> {
     let contradictory = |level: usize| timing.distances[level].is_contradictory();
     (nested.alternatives.iter().all(|&level| contradictory(level)) && !contradictory(nested.level)).then(|| {
-        Diagnostic::warning(
+        Diagnostic::mistake(
             nested.span,
             "no event can ever match inside this condition: its time constraints contradict the others",
         )
@@ -83,26 +91,67 @@ fn never_waits(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Diagnostic> {
             |earlier: Slot| timing.distances[level].at_most(Point::start(slot), Point::start(earlier)) != Bound::NONE;
         !timing.distances[level].is_contradictory() && nested.prefix.iter().any(is_after)
     };
-    nested.alternatives.iter().any(|&level| outline.events(level).any(|slot| looks_forward(level, slot))).then(|| {
-        Diagnostic::warning(nested.span, "this `not` has no upper bound in time, so it does not wait: it holds at once")
+    let events = || nested.alternatives.iter().flat_map(|&level| outline.events(level).map(move |slot| (level, slot)));
+    // It can still be of use while something else delays the match, or to pick the latest event of a type.
+    let follows_all = |(level, slot): (usize, Slot)| {
+        let follows =
+            |earlier| timing.distances[level].at_most(outline.entry(slot), outline.entry(earlier)) <= Bound::ZERO;
+        outline.events(TOP).all(|earlier| follows(earlier) && !outline.may_be_same(slot, earlier))
+    };
+    let is_idle = outline.nested.len() == 1
+        && timing.wait() == Bound::ZERO
+        && outline.branch.once.is_none()
+        && outline.levels[TOP].plain.iter().all(|slot| !outline.changes(slot))
+        && events().all(follows_all);
+    events().any(|(level, slot)| looks_forward(level, slot)).then(|| {
+        Diagnostic::mistake(nested.span, "this `not` has no upper bound in time, so it does not wait: it holds at once")
             .with_help("say how long to wait, as in `this after[0s,30s] $e`")
+            .sure_if(is_idle)
     })
+}
+
+/// A `not` of one event pattern: that pattern, and all the tests of it.
+fn lone_pattern<'p>(timing: &Timing<'p>, nested: &Nested<'_>) -> Option<(Slot, Vec<&'p Expr>)> {
+    let outline = &timing.outline;
+    let (NestedKind::Not, &[level]) = (nested.kind, &nested.alternatives[..]) else { return None };
+    let inner = outline.events(level).next().filter(|_| nested.inside.slots.iter().count() == 1)?;
+    Some((inner, outline.places[inner].filter.iter().chain(&outline.levels[level].tests).copied().collect()))
 }
 
 fn blocks_itself(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Diagnostic> {
     let outline = &timing.outline;
-    let (NestedKind::Not, &[level]) = (nested.kind, &nested.alternatives[..]) else { return None };
-    let inner = outline.events(level).next().filter(|_| nested.inside.slots.iter().count() == 1)?;
+    let (inner, tests) = lone_pattern(timing, nested)?;
     let pattern = &outline.branch.patterns[inner];
-    let tests = || outline.places[inner].filter.iter().chain(&outline.levels[level].tests).copied();
-    nested.prefix.iter().any(|outer| passes_as(timing, tests(), inner, outer)).then(|| {
+    // An event that leaves the `not`'s window blocks only for a while. A tally has taken its equalities out of the tests.
+    let is_for_good = pattern.windows.is_empty() && nested.tally.is_none() && nested.level == TOP;
+    nested.prefix.iter().any(|outer| passes_as(timing, tests.iter().copied(), inner, outer)).then(|| {
         let message = format!(
             "the `{}` that is bound earlier matches this pattern too, so it blocks its own `not`",
             outline.def(inner).name
         );
-        Diagnostic::warning(pattern.span, message)
-            .with_help("bind that event, as in `$e : …`, and add `this != $e` here")
+        Diagnostic::mistake(pattern.span, message)
+            .with_help("bind that event, as in `$e : …`, and add `seq( this ) > seq( $e )` for a later one, or `this != $e` for any other")
+            .sure_if(is_for_good)
     })
+}
+
+/// `not Beat( this != $last, this after[0s,1m] $last )`, where each of two beats at one instant is the other's successor.
+fn ties_block_each_other(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Diagnostic> {
+    let (inner, tests) = lone_pattern(timing, nested)?;
+    let is_other = |test: &&Expr| matches!(&test.kind, ExprKind::Not(same) if same_event(same).is_some());
+    let (apart, rest): (Vec<_>, Vec<_>) = tests.into_iter().partition(is_other);
+    let is_one_way =
+        |test: &&Expr| matches!(&test.kind, ExprKind::Within(gap) if gap.min.is_some_and(|min| min.nanos == 0));
+    let is_ordered = rest.iter().any(|test| test.parts().contains(&(inner, Part::Seq)));
+    let blocks = rest.iter().any(is_one_way)
+        && !is_ordered
+        && nested.prefix.iter().any(|outer| passes_as(timing, rest.iter().copied(), inner, outer));
+    let help = match timing.outline.effect(inner).inserted {
+        true => "begin the range at `1ns`",
+        false => "order them by their place in the log: `seq( this ) > seq( $e )` for a later one, `<` for an earlier",
+    };
+    let message = "two events with one timestamp block each other here, so neither is reported";
+    apart.first().filter(|_| blocks).map(|test| Diagnostic::warning(test.span, message).with_help(help))
 }
 
 /// Two patterns that are tied in time are meant to be two events.

@@ -1,6 +1,6 @@
 //! The statements of an action, and of an inline aggregate.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use whilst_storage::model::Value;
 
@@ -19,9 +19,8 @@ use crate::syntax::{SKIP_ACTIONS, needs_java, unsupported};
 /// What the statements so far have done.
 #[derive(Default)]
 pub struct Effects {
-    /// The fields of bound rows that were set, each with where.
-    set: BTreeMap<(Slot, usize), Span>,
-    updated: BTreeSet<Slot>,
+    /// The fields of bound rows that were set.
+    set: BTreeSet<(Slot, usize)>,
     /// The locals whose present record has been inserted.
     inserted: BTreeSet<LocalId>,
 }
@@ -34,17 +33,10 @@ impl Checker<'_> {
     fn whole_action(&mut self, written: &[ast::Statement]) -> Checked<Vec<Statement>> {
         let (locals, mut effects) = (self.locals.len(), Effects::default());
         let statements = self.scoped(|checker| checker.statements(written, &mut effects))?;
-        for (_, span) in effects.set.iter().filter(|((slot, _), _)| !effects.updated.contains(slot)) {
-            self.warn(
-                *span,
-                "no rule will see this change",
-                "make it inside `modify( … ) { … }`, or call `update` after it",
-            );
-        }
         // A variable keeps the value that it was bound to, so one whose field is set is copied first.
         // Two patterns of one type may have bound the same row.
         let type_of = |slot: &Slot| self.patterns[*slot].type_id;
-        let set: BTreeSet<_> = effects.set.keys().map(|(slot, field)| (type_of(slot), *field)).collect();
+        let set: BTreeSet<_> = effects.set.iter().map(|(slot, field)| (type_of(slot), *field)).collect();
         let is_set = |kind: &ExprKind| match kind {
             ExprKind::Read(slot, Part::Field(field)) => set.contains(&(type_of(slot), *field)),
             _ => false,
@@ -103,7 +95,6 @@ impl Checker<'_> {
         let (slot, row) = self.bound_row(target, "modify")?;
         let mut statements = self.about(row, |checker| checker.statements(changes, effects))?;
         statements.push(Statement::Update(slot));
-        effects.updated.insert(slot);
         Ok(statements)
     }
 
@@ -207,7 +198,7 @@ impl Checker<'_> {
         self.only_in_action(span)?;
         let target = match (&owner.expr.kind, self.own_local(owner)) {
             (ExprKind::Row(slot), _) => {
-                effects.set.insert((*slot, field), span);
+                effects.set.insert((*slot, field));
                 Target::Row(*slot)
             }
             (_, Some((local, _))) if effects.inserted.contains(&local) => {
@@ -267,11 +258,7 @@ impl Checker<'_> {
         match (call.name.text.as_str(), call.arguments.as_slice()) {
             ("insert", [record]) => self.insert(record, effects),
             (word @ ("delete" | "retract"), [row]) => Ok(Statement::Delete(self.bound_row(row, word)?.0)),
-            ("update", [row]) => {
-                let (slot, _) = self.bound_row(row, "update")?;
-                effects.updated.insert(slot);
-                Ok(Statement::Update(slot))
-            }
+            ("update", [row]) => Ok(Statement::Update(self.bound_row(row, "update")?.0)),
             (word, _) if KNOWN.contains(&word) => {
                 Err(Diagnostic::error(span, format!("`{word}` takes one event or fact")))
             }

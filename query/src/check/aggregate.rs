@@ -12,7 +12,8 @@ use super::scope::{Checker, Origin, Stage, Variable};
 use super::term::{self, Term, node};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::program::{
-    Aggregate, AggregateCall, AggregateFunction as Function, Condition, ExprKind, Fold, Members, Type,
+    Aggregate, AggregateCall, AggregateFunction as Function, Condition, ExprKind, Fold, Members, Statement, Type,
+    all_statements,
 };
 use crate::syntax::ast::{self, Name, Summary};
 use crate::syntax::unsupported;
@@ -127,6 +128,7 @@ impl Checker<'_> {
 
     fn group_key(&mut self, building: &mut Building, written: &ast::Expr) -> Checked<Term> {
         let keys = self.of_members(building, written)?;
+        self.refuse_quotient(&keys[0].expr, None);
         if holds_records(keys[0].ty()) {
             return Err(unsupported(written.span, "grouping by a whole event or fact", "group by one of its fields"));
         }
@@ -185,6 +187,7 @@ impl Checker<'_> {
             }
         };
         let mut inputs = self.of_members(building, argument)?;
+        self.refuse_quotient(&inputs[0].expr, Some(argument.span));
         if let Some(plugin) = plugin {
             let inputs = inputs.into_iter().map(|input| self.coerce(input, &plugin.parameter).map(Term::from));
             let (inputs, result) = (inputs.collect::<Checked<_>>()?, of(plugin.result.clone(), span));
@@ -195,6 +198,10 @@ impl Checker<'_> {
             // What is never null counts every member.
             Function::Count if inputs.iter().all(is_never_null) => {
                 return Ok(self.add_call(building, function, None, result));
+            }
+            Function::Count if *inputs[0].ty() == Type::Boolean => {
+                let help = "for those that are true write `sum( test ? 1 : 0 )`, or put the test in the pattern";
+                self.mistake(argument.span, "`count` counts false as well as true", help);
             }
             Function::CountDistinct => {
                 inputs = inputs.into_iter().map(|input| self.key(input).map(Term::from)).collect::<Checked<_>>()?;
@@ -252,8 +259,8 @@ impl Checker<'_> {
             return Err(Diagnostic::error(written.span, "the rank of a percentile is a number from 0 to 100"));
         }
         if rank > 0.0 && rank < 1.0 {
-            let help = "a rank runs from 0 to 100: the 95th percentile is `95`";
-            self.warn(written.span, "this rank is below the first percentile", help);
+            let help = "a rank runs from 0 to 100: the 95th percentile is `95`, and the 0.1th is `percentile( -$x, 99.9 )` negated";
+            self.mistake(written.span, "this rank is below the first percentile", help);
         }
         Ok(rank / 100.0)
     }
@@ -313,6 +320,8 @@ impl Checker<'_> {
             }
         }
         let result = self.expr(result)?;
+        let code = all_statements(&init).into_iter().chain(all_statements(&step)).flat_map(Statement::operands);
+        code.chain([&result.expr]).for_each(|expr| self.refuse_quotient(expr, Some(expr.span)));
         self.variables.truncate(outer);
         self.stage = Stage::Conditions;
         let like = result.like(of(result.ty().clone(), result.span()).expr);

@@ -41,7 +41,13 @@ impl Checker<'_> {
             _ if left.is_number() && right.is_number() => {
                 // A time in seconds with something added is still in seconds.
                 let unit = left.unit.filter(|_| matches!(operator, Arithmetic::Add | Arithmetic::Subtract));
-                Ok(Term { unit, ..calculation(operator, left.expr, right.expr, span).into() })
+                let is_whole = operator == Arithmetic::Divide && [left.ty(), right.ty()] == [&Type::Long; 2];
+                let is_exact = left.expr.number().zip(right.expr.number()).is_some_and(|(a, b)| a % b == 0.0);
+                let result = calculation(operator, left.expr, right.expr, span);
+                match is_whole && !is_exact {
+                    true => Ok(node(ExprKind::Quotient(Box::new(result)), Type::Double, span).into()),
+                    false => Ok(Term { unit, ..result.into() }),
+                }
             }
             (Arithmetic::Add, ..) if is_text(&left) || is_text(&right) => Ok(join(left.expr, right.expr, span).into()),
             (Arithmetic::Subtract, Type::Date, Type::Date) => {

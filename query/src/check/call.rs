@@ -306,7 +306,7 @@ impl Checker<'_> {
             rest = after;
         }
         if let Some(surplus) = arguments.next() {
-            self.warn(surplus.span(), "the format has no place for this value", "add `%s` for it, or remove it");
+            self.mistake(surplus.span(), "the format has no place for this value", "add `%s` for it, or remove it");
         }
         parts.push(term::text(rest, span));
         Ok(joined(parts, span))

@@ -56,7 +56,11 @@ impl Checker<'_> {
             self.spend(1, span)?;
             match &condition.kind {
                 Written::Pattern(pattern) => checked.extend(self.pattern(pattern)?),
-                Written::Eval(test) => checked.extend(tests(term::conjuncts(self.test(test)?))),
+                Written::Eval(test) => {
+                    let test = self.test(test)?;
+                    self.refuse_quotient(&test, Some(test.span));
+                    checked.extend(tests(term::conjuncts(test)));
+                }
                 Written::Not(inner) => checked.push(Condition::Not(self.group(std::slice::from_ref(inner), span)?)),
                 Written::Exists(inner) => {
                     checked.push(Condition::Exists(self.group(std::slice::from_ref(inner), span)?))

@@ -20,6 +20,7 @@ impl Checker<'_> {
         let mut term = self.unlimited(written)?;
         term.expr.span = written.span;
         self.admit(&term.expr)?;
+        self.note_time(&term);
         Ok(term)
     }
 
@@ -39,6 +40,7 @@ impl Checker<'_> {
             Written::Boolean(value) => Ok(term::boolean(*value, span).into()),
             Written::Long(value) => Ok(term::long(*value, span).into()),
             Written::Double(value) => Ok(term::double(*value, span).into()),
+            Written::LikeDays(value) => Ok(self.like_days(*value, span)),
             Written::Text(value) => Ok(term::text(value, span).into()),
             Written::Name(name) => self.name(name, span),
             Written::Bind(binding, value) => self.bound_value(binding, value),
@@ -48,7 +50,7 @@ impl Checker<'_> {
             Written::New(ty, arguments) => self.creation(ty, arguments, span),
             Written::List(items) => self.exprs(items).and_then(|items| self.list(items, span)),
             Written::Cast(ty, operand) => self.cast(ty, operand),
-            Written::Not(operand) => self.test(operand).map(|operand| term::not(operand).into()),
+            Written::Not(operand) => self.test(operand).map(|operand| term::opposite(operand).into()),
             Written::Negate(operand) => self.negation(operand, span),
             Written::And(_) | Written::Then(..) => self.constraint(written).map(|parts| term::all(parts, span).into()),
             Written::Or(parts) => self.disjunction(parts, span),

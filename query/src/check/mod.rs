@@ -13,10 +13,12 @@ mod call;
 mod catalog;
 mod condition;
 mod convert;
+mod days;
 mod declaration;
 mod expr;
 mod method;
 mod pattern;
+mod quotient;
 mod relation;
 mod rule;
 mod scope;
@@ -84,6 +86,7 @@ fn check(
     let declared = catalog.types.iter().filter_map(|entry| entry.evolved.clone()).collect();
     let types: Vec<_> = catalog.types.into_iter().map(|entry| entry.view).collect();
     findings.warnings.extend(rules.iter().flat_map(|rule| warnings::of_rule(rule, &types)));
+    findings.warnings.extend(warnings::unseen_changes(&rules));
     Ok(Program {
         numbered: findings.numbered.iter().map(|&id| Arc::clone(&catalog.enums[id])).collect(),
         types,

@@ -26,13 +26,20 @@ impl Checker<'_> {
         self.refuse_ambiguous(&relation.right)?;
         let left = self.expr(&relation.left)?;
         let holds = match (&relation.right.kind, relation.operator) {
-            (Written::List(items), Operator::In | Operator::MemberOf) => self.one_of(&left, items, span)?,
-            _ => {
+            (Written::List(items), Operator::In | Operator::MemberOf) => {
+                let items = self.exprs(items)?;
+                let left = self.compared_quotient(left, Operator::In, &items);
+                self.one_of(&left, items, span)?
+            }
+            (written, operator) => {
                 let right = self.expr(&relation.right)?;
+                // Nobody who counts writes a decimal.
+                self.days.has_time |= matches!(written, Written::LikeDays(_)) && *left.ty() == Type::Long;
+                let left = self.compared_quotient(left, operator, std::slice::from_ref(&right));
                 self.operator(relation, left, right, span)?
             }
         };
-        Ok(if relation.negated { term::not(holds) } else { holds })
+        Ok(if relation.negated { term::opposite(holds) } else { holds })
     }
 
     /// In `id == id` the field would hide a variable of the same name, and the test would always hold.
@@ -165,10 +172,9 @@ impl Checker<'_> {
     }
 
     /// `x in ( a, b )` is `x == a || x == b`. The items that have the subject's type are looked up in one list.
-    fn one_of(&mut self, subject: &Term, items: &[ast::Expr], span: Span) -> Checked<Expr> {
+    fn one_of(&mut self, subject: &Term, items: Vec<Term>, span: Span) -> Checked<Expr> {
         let (mut listed, mut tests) = (Vec::new(), Vec::new());
         for item in items {
-            let item = self.expr(item)?;
             let equality = self.compare(Comparison::Equal, subject.clone(), item, span)?;
             self.admit(&equality)?;
             match equality.kind {

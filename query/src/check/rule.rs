@@ -112,6 +112,10 @@ impl Checker<'_> {
             }
         }
         let action = self.action(&written.action)?;
+        self.judge_days();
+        for part in once.iter().chain(cooldown.iter().map(|(_, key)| key)).flatten() {
+            self.refuse_quotient(part, None);
+        }
         let Checker { patterns, locals, .. } = self;
         Ok((Branch { patterns, locals, conditions, bindings: Vec::new(), once, cooldown, action }, bound))
     }

@@ -65,6 +65,15 @@ pub struct Checker<'a> {
     pub collected: Vec<Slot>,
     /// How many conditions the branch has so far, at any depth.
     pub conditions: usize,
+    pub days: Days,
+}
+
+/// The numbers of a branch that are written like days, as in `1d`.
+#[derive(Debug, Default)]
+pub struct Days {
+    pub written: Vec<(Span, f64)>,
+    /// Whether the branch has anything that they could be meant as a length of.
+    pub has_time: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -113,6 +122,7 @@ impl<'a> Checker<'a> {
             subject: None,
             collected: Vec::new(),
             conditions: 0,
+            days: Days::default(),
         }
     }
 
@@ -193,6 +203,10 @@ impl<'a> Checker<'a> {
             return Err(Diagnostic::error(expr.span, message).with_help("group a long sum with brackets"));
         }
         self.spend(nodes, expr.span)
+    }
+
+    pub fn mistake(&mut self, span: Span, message: impl Into<String>, help: impl Into<String>) {
+        self.findings.warnings.push(Diagnostic::mistake(span, message).with_help(help));
     }
 
     pub fn warn(&mut self, span: Span, message: impl Into<String>, help: impl Into<String>) {

@@ -79,10 +79,11 @@ impl Checker<'_> {
         let (word, parameters) = (&written.word.text, &written.parameters[..]);
         let is_finite = |limit: &&Duration| (1..i64::MAX).contains(&limit.nanos);
         for bare in parameters.iter().filter(is_finite).filter(|limit| !limit.has_unit) {
-            if parameters.iter().any(|other| other.has_unit) {
+            if parameters.iter().any(|other| other.has_unit && ![i64::MIN, i64::MAX].contains(&other.nanos)) {
                 let number = bare.nanos / 1_000_000;
                 let help = format!("write `{number}ms`, `{number}s`, `{number}m` or `{number}h`");
-                self.warn(bare.span, "this bound has no unit, so it is in milliseconds", help);
+                let slip = Diagnostic::mistake(bare.span, "this bound has no unit, so it is in milliseconds");
+                self.findings.warnings.push(slip.with_help(help).sure_if(number < 1_000));
             }
         }
         if let (Temporal::After, [least]) = (operator, parameters)

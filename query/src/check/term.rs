@@ -4,7 +4,7 @@ use whilst_storage::model::{TimeUnit, Value};
 
 use super::catalog::EnumId;
 use crate::diagnostic::Span;
-use crate::program::{Comparison, Expr, ExprKind, Type};
+use crate::program::{Comparison, Expr, ExprKind, Part, Type};
 
 /// An expression, with what only the checker needs to know of it.
 #[derive(Debug, Clone)]
@@ -89,6 +89,36 @@ pub fn boolean(value: bool, span: Span) -> Expr {
 pub fn not(operand: Expr) -> Expr {
     let span = operand.span;
     test(ExprKind::Not(Box::new(operand)), span)
+}
+
+/// `!test` as a rule writes it. Two nulls do not join, but they do not differ either, so `a != b` is false for them.
+pub fn opposite(test: Expr) -> Expr {
+    not(or_both_null(test))
+}
+
+fn or_both_null(test: Expr) -> Expr {
+    let span = test.span;
+    let (one, others) = match test.kind {
+        ExprKind::And(parts) => return all(parts.into_iter().map(or_both_null).collect(), span),
+        ExprKind::Or(parts) => return any(parts.into_iter().map(or_both_null).collect(), span),
+        ExprKind::Compare(Comparison::Equal, ref one, ref other) => (one, std::slice::from_ref(&**other)),
+        ExprKind::MemberOf(ref one, ref list) => match &list.kind {
+            ExprKind::List(items) => (one, &items[..]),
+            _ => return test,
+        },
+        _ => return test,
+    };
+    let nulls: Vec<_> = others.iter().filter(|it| may_be_null(it)).map(|other| is_null(other.clone(), span)).collect();
+    if nulls.is_empty() || !may_be_null(one) {
+        return test;
+    }
+    let both = all(vec![is_null(Expr::clone(one), span), any(nulls, span)], span);
+    any(vec![test, both], span)
+}
+
+fn may_be_null(expr: &Expr) -> bool {
+    use ExprKind::{Literal, Parameter, Read};
+    !matches!(expr.kind, Literal(_) | Parameter(_) | Read(_, Part::Start | Part::End | Part::Identity))
 }
 
 pub fn is_null(operand: Expr, span: Span) -> Expr {

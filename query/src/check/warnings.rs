@@ -1,8 +1,11 @@
 //! Shapes of rules that are valid, but seldom mean what their author meant. Those about time bounds are in `analysis`.
 
-use crate::diagnostic::Diagnostic;
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::diagnostic::{Diagnostic, Span};
 use crate::program::{
-    Branch, Comparison, Condition, Expr, ExprKind, Part, Reads, Rule, RuleKind, Slot, TypeView, Window,
+    Branch, Comparison, Condition, Expr, ExprKind, Part, Reads, Rule, RuleKind, Slot, Slots, Statement, Target, TypeId,
+    TypeView, Window, all_statements,
 };
 
 pub fn of_rule(rule: &Rule, types: &[TypeView]) -> Vec<Diagnostic> {
@@ -13,6 +16,39 @@ pub fn of_rule(rule: &Rule, types: &[TypeView]) -> Vec<Diagnostic> {
         found.extend(one_episode_for_all_groups(branch));
         if rule.kind == RuleKind::Rule && rule.timer.is_none() {
             found.extend(repeating_aggregates(branch, types));
+        }
+    }
+    found
+}
+
+/// Setters with no `update`. One is a mistake if another pattern reads the field that it sets.
+pub fn unseen_changes(rules: &[Rule]) -> Vec<Diagnostic> {
+    let branches = || rules.iter().flat_map(|rule| &rule.branches);
+    let mut readers: BTreeMap<(TypeId, usize), BTreeSet<Span>> = BTreeMap::new();
+    for pattern in branches().flat_map(|branch| &branch.patterns) {
+        for &field in &pattern.fields_read {
+            readers.entry((pattern.type_id, field)).or_default().insert(pattern.span);
+        }
+    }
+    let mut found = Vec::new();
+    for branch in branches() {
+        let statements = all_statements(&branch.action);
+        let updated: Slots = statements
+            .iter()
+            .filter_map(|it| if let Statement::Update(slot) = it { Some(*slot) } else { None })
+            .collect();
+        for statement in statements {
+            if let Statement::Set { target: Target::Row(slot), field, value } = statement
+                && !updated.has(*slot)
+            {
+                let own = &branch.patterns[*slot];
+                let is_read =
+                    readers.get(&(own.type_id, *field)).is_some_and(|all| all.iter().any(|at| *at != own.span));
+                let help = "make it inside `modify( … ) { … }`, or call `update` after it";
+                found.push(
+                    Diagnostic::mistake(value.span, "no rule will see this change").with_help(help).sure_if(is_read),
+                );
+            }
         }
     }
     found
@@ -41,13 +77,18 @@ fn shared_length_window(branch: &Branch, slot: Slot, types: &[TypeView]) -> Opti
 
 /// `Ack( id == id )`, where one side has lost its `$`.
 fn compared_with_itself(test: &Expr) -> Option<Diagnostic> {
-    let ExprKind::Compare(_, left, right) = &test.kind else { return None };
+    let (left, right) = match &test.kind {
+        ExprKind::Compare(_, left, right) => (left, right),
+        ExprKind::Not(inner) => return compared_with_itself(inner),
+        ExprKind::Or(parts) => return parts.iter().find_map(compared_with_itself),
+        _ => return None,
+    };
     let (ExprKind::Read(slot, part), ExprKind::Read(other_slot, other_part)) = (&left.kind, &right.kind) else {
         return None;
     };
     (slot == other_slot && part == other_part).then(|| {
-        Diagnostic::warning(test.span, "this compares a field with itself")
-            .with_help("a field of another event is written `$e.field`, or is bound there as `$name : field`")
+        Diagnostic::mistake(test.span, "this compares a field with itself")
+            .with_help("a field of another event is written `$e.field`, or is bound there as `$name : field`; NaN is found by `.isNaN()`")
     })
 }
 
@@ -58,7 +99,8 @@ fn one_episode_for_all_groups(branch: &Branch) -> Option<Diagnostic> {
         _ => None,
     })?;
     let message = "`@once` has no key, so while one of these groups matches, no other fires";
-    Some(Diagnostic::warning(span, message).with_help("bind the group's key, `$key : …`, and write `@once( $key )`"))
+    let help = "bind the group's key, `$key : …`, and write `@once( $key )`; for one alert in all, `@once( true )`";
+    Some(Diagnostic::mistake(span, message).with_help(help))
 }
 
 /// An event that never leaves, followed by an aggregate that keeps changing.

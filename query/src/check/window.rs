@@ -37,7 +37,9 @@ impl Checker<'_> {
         if !length.has_unit {
             let millis = length.nanos / 1_000_000;
             let help = format!("write `{millis}ms` or `{millis}s`; for a number of events, use `window:length`");
-            self.warn(length.span, "this window's size has no unit, so it is in milliseconds", help);
+            let slip = Diagnostic::mistake(length.span, "this window's size has no unit, so it is in milliseconds");
+            // Whoever counts milliseconds writes thousands of them.
+            self.findings.warnings.push(slip.with_help(help).sure_if(millis < 1_000));
         }
         Ok(length.nanos)
     }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::Words;
@@ -12,6 +13,7 @@ use super::engine::Engine;
 use super::persist::persist;
 use crate::cell::Cell;
 use crate::plan::Plan;
+use crate::plan::layout::TIME;
 
 /// A branch, and what tells its matches apart. That begins with the steps of the rows that it binds.
 pub type MatchId = (usize, Words);
@@ -44,6 +46,8 @@ pub struct Agenda {
     former: Vec<Change>,
     /// In firing order.
     due: BTreeMap<(usize, Words, Words), Change>,
+    /// The [subject](crate::plan::Branch::subject) of each match of a batch rule that the last action reported.
+    subjects: HashMap<MatchId, Words>,
 }
 
 persist!(Agenda { unlooked, former, ..Agenda::default() });
@@ -62,6 +66,11 @@ impl Agenda {
     #[inline]
     pub fn has_unlooked(&self) -> bool {
         !self.unlooked.is_empty() || !self.former.is_empty()
+    }
+
+    /// How many matches wait to be looked at or to fire.
+    pub fn len(&self) -> usize {
+        self.reported.len() + self.due.len()
     }
 
     pub fn add(&mut self, found: Change) {
@@ -88,6 +97,8 @@ impl Engine {
         let is_past =
             |&row: &usize| (scope.rings[row].read(plan.memories[row].layout.first_time()) as i64) < self.clock.now;
         let revived = self.cause.revises && !branch.ageing.is_empty() && branch.ageing.iter().all(is_past);
+        let is_new = |&row: &usize| scope.rings[row].read(TIME) as i64 == self.clock.now;
+        let revived = revived && !branch.naming.iter().any(is_new);
         // A strict deadline is decided before it closes, and until then its events are not past.
         let revived = revived
             && (self.clock.closed || branch.deadlines.iter().all(|deadline| scope.due(deadline).time < self.clock.now));
@@ -102,11 +113,48 @@ impl Engine {
             silenced: revived || (rule.no_loop && rule.batch.is_none() && self.cause.action_of == Some(branch.rule)),
             by_action: self.cause.action_of.is_some(),
         });
+        if self.cause.action_of.is_some() {
+            self.note_subject(plan, id);
+            if self.count_queued(plan, branch.rule) {
+                return true;
+            }
+        }
         let too_many = self.agenda.reported.len() * size_of::<Change>() > self.memory_limit;
         if too_many {
             self.fail(format!("rule \"{}\" has more matches at one moment than the memory limit allows", rule.name));
         }
         too_many
+    }
+
+    fn note_subject(&mut self, plan: &Plan, id: usize) {
+        let branch = &plan.branches[id];
+        if plan.rules[branch.rule].batch.is_some() && !self.agenda.due.is_empty() {
+            let (identity, subject) = (self.scope.words(&branch.identity), self.scope.words(&branch.subject));
+            self.agenda.subjects.insert((id, identity), subject);
+        }
+    }
+
+    /// Takes the changes of batch rules. An action cancels a firing that is due, and what it leaves of the same subject
+    /// fires instead. All else is put by for the rule's next look.
+    #[inline(never)]
+    fn settle_batches(&mut self, plan: &Plan, mut changes: Vec<Change>) {
+        let (mut subjects, mut cancelled) = (std::mem::take(&mut self.agenda.subjects), HashSet::default());
+        changes.sort_by_key(|change| change.sign);
+        for change in changes {
+            let subject = subjects.remove(&change.id).map(|subject| (change.id.0, subject));
+            let is_due = subject.is_some_and(|subject| match change.sign > 0 {
+                true => cancelled.contains(&subject),
+                false => self.agenda.due.contains_key(&change.turn()) && cancelled.insert(subject),
+            });
+            let rule = plan.branches[change.id.0].rule;
+            match &plan.rules[rule].batch {
+                Some(batches) if !is_due => {
+                    merge(&mut self.batches[rule].changes, change);
+                    self.await_look(batches, rule);
+                }
+                _ => self.look_at(plan, change),
+            }
+        }
     }
 
     /// Fires what was reported, if that is nothing but new matches and no firing can bear on another.
@@ -192,7 +240,7 @@ impl Engine {
         };
         self.agenda.former.extend(reported.iter().filter(may_change_key).cloned());
         reported.sort_by(|one, other| one.id.cmp(&other.id));
-        let mut reports = reported.drain(..).peekable();
+        let (mut reports, mut of_batches) = (reported.drain(..).peekable(), Vec::new());
         while let Some(mut last) = reports.next() {
             let (mut net, mut silenced) = (last.sign, last.silenced);
             while let Some(next) = reports.next_if(|next| next.id == last.id) {
@@ -210,14 +258,14 @@ impl Engine {
             let change = Change { sign: net.signum(), silenced, ..last };
             match &plan.rules[rule].batch {
                 _ if net == 0 => {}
-                Some(batches) => {
-                    merge(&mut self.batches[rule].changes, change);
-                    self.await_look(batches, rule);
-                }
+                Some(_) => of_batches.push(change),
                 None => take(self, change),
             }
         }
         drop(reports);
+        if !of_batches.is_empty() || !self.agenda.subjects.is_empty() {
+            self.settle_batches(plan, of_batches);
+        }
         self.agenda.reported = reported;
     }
 

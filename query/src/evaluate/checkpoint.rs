@@ -9,7 +9,7 @@ use rkyv::rancor;
 use super::engine::Engine;
 use super::persist::{Persist, Sink};
 use super::ring::Ring;
-use super::shape::shape;
+use super::shape::{is_shape_of, shape};
 use crate::cell::{Heap, Object};
 use crate::plan::Plan;
 
@@ -33,23 +33,25 @@ enum Saved {
 
 /// Names the parts that outlive a change, once for saving and for loading.
 macro_rules! lasting_parts {
-    ($($part:ident),*) => {
+    ($($($part:ident).+),*) => {
         impl Engine {
             pub fn save(&self, sink: &mut impl Sink) {
                 self.scope.rings.iter().for_each(|ring| ring.save(sink));
-                $(self.$part.save(sink);)*
+                $(self$(.$part)+.save(sink);)*
             }
 
             fn load(&mut self, plan: &Plan, words: &mut &[u64]) -> Option<()> {
                 self.scope.rings = plan.memories.iter().map(|memory| Ring::load(words, &memory.layout)).collect::<Option<_>>()?;
-                $(self.$part = Persist::load(words)?;)*
+                $(self$(.$part)+ = Persist::load(words)?;)*
                 words.is_empty().then_some(())
             }
         }
     };
 }
 
-lasting_parts!(clock, windows, deadlines, tallies, warm, facts, episodes, batches, timers, futures, agenda, runaway);
+lasting_parts!(
+    clock, windows, deadlines, tallies, scope.warm, facts, episodes, batches, timers, futures, agenda, runaway
+);
 
 impl Engine {
     /// `None` if it is beyond the 2 GB that a checkpoint can hold.
@@ -81,12 +83,19 @@ impl Engine {
             Saved::Items(items) => Object::Items(items.into()),
         };
         let objects: Vec<Object> = checkpoint.objects.into_iter().map(object).collect();
-        if checkpoint.shape != shape(plan) || !objects.starts_with(plan.constants.objects()) {
+        if !is_shape_of(&checkpoint.shape, plan) || !objects.starts_with(plan.constants.objects()) {
             return None;
         }
         let mut engine = Engine::empty(plan, 0);
         engine.scope.heap = Heap::from_objects(objects);
         engine.load(plan, &mut &checkpoint.words[..])?;
+        // The first release had other warm-ups, which matters only while one is not over.
+        let age = engine.clock.now.saturating_sub(engine.clock.origin);
+        let warm: Vec<bool> = plan.warm_ups.iter().map(|warm_up| warm_up.length <= age).collect();
+        if warm != engine.scope.warm && [&warm, &engine.scope.warm].iter().any(|flags| flags.contains(&false)) {
+            return None;
+        }
+        engine.scope.warm = warm;
         engine.set_alarms(plan);
         Some(engine)
     }

@@ -134,7 +134,7 @@ impl Clock {
 impl Engine {
     /// Sets the alarms that the state calls for.
     pub fn set_alarms(&mut self, plan: &Plan) {
-        for (id, warm_up) in plan.warm_ups.iter().enumerate().filter(|(id, _)| !self.warm[*id]) {
+        for (id, warm_up) in plan.warm_ups.iter().enumerate().filter(|(id, _)| !self.scope.warm[*id]) {
             self.clock.set(&mut None, self.clock.origin.saturating_add(warm_up.length), Alarm::WarmUp(id));
         }
         (0..plan.blocks.len()).for_each(|block| self.set_deadline_alarms(plan, block));
@@ -257,7 +257,7 @@ impl Engine {
         let block = plan.warm_ups[warm_up].block;
         let whole = plan.blocks[block].whole.as_deref().unwrap_or_default();
         self.follow(plan, block, whole, -1);
-        self.warm[warm_up] = true;
+        self.scope.warm[warm_up] = true;
         self.follow(plan, block, whole, 1);
         self.update_tallies(plan);
     }

@@ -19,7 +19,7 @@ fn bind_empty(aggregate: &Aggregate, scope: &mut Scope) -> bool {
 impl Engine {
     #[inline(never)]
     pub fn judge(&mut self, plan: &Plan, condition: &Condition, rest: &[Step], goal: Goal<'_>) -> bool {
-        if condition.warm_up.is_some_and(|warm_up| !self.warm[warm_up]) {
+        if condition.warm_up.is_some_and(|warm_up| !self.scope.warm[warm_up]) {
             return false;
         }
         let mut view = self.pass.view;

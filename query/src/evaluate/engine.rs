@@ -31,8 +31,6 @@ pub struct Engine {
     /// By block.
     pub deadlines: Vec<Deadlines>,
     pub tallies: Vec<Tally>,
-    /// By warm-up: whether it is over.
-    pub warm: Vec<bool>,
     /// By source.
     pub facts: Vec<Facts>,
     /// By rule, as is the next.
@@ -80,6 +78,7 @@ impl Engine {
             scope: Scope {
                 rings: plan.memories.iter().map(|memory| Ring::new(&memory.layout)).collect(),
                 locals: vec![None; plan.locals],
+                warm: plan.warm_ups.iter().map(|warm_up| warm_up.length == 0).collect(),
                 heap: plan.constants.clone(),
                 types: plan.types.clone(),
             },
@@ -87,7 +86,6 @@ impl Engine {
             windows: plan.memories.iter().map(Windows::new).collect(),
             deadlines: plan.blocks.iter().map(Deadlines::new).collect(),
             tallies: defaults(plan.tallies.len()),
-            warm: defaults(plan.warm_ups.len()),
             facts: defaults(plan.sources.len()),
             episodes: defaults(plan.rules.len()),
             batches: defaults(plan.rules.len()),

@@ -20,6 +20,8 @@ pub struct Runaway {
     caused: u64,
     /// The size of the heap at the first of them.
     heap_bytes: usize,
+    /// The shortest that the agenda was when an action of this instant made a match.
+    fewest_queued: Option<usize>,
     past_horizon: u64,
     suspects: BTreeSet<usize>,
 }
@@ -29,7 +31,7 @@ persist!(Runaway { caused, heap_bytes, ..Runaway::default() });
 impl Runaway {
     #[inline]
     pub fn next_instant(&mut self) {
-        self.caused = 0;
+        (self.caused, self.fewest_queued) = (0, None);
     }
 }
 
@@ -43,6 +45,21 @@ impl Engine {
             let at = Timestamp::from_nanos(self.clock.now);
             self.stop_runaway(plan, &format!("actions caused over {LIMIT} firings at {at}"));
         }
+    }
+
+    /// For a match of this rule that an action makes. A rule that joins its own inserts queues far more than it fires,
+    /// and would run out of memory long before it had fired too often. True if the run is stopped.
+    pub fn count_queued(&mut self, plan: &Plan, rule: usize) -> bool {
+        let is_chain = self.runaway.caused > 0 || self.cause.action_of == Some(rule);
+        let fewest = self.runaway.fewest_queued.get_or_insert(usize::MAX);
+        *fewest = self.agenda.len().min(*fewest);
+        let is_over = is_chain && (self.agenda.len() - *fewest) as u64 > LIMIT;
+        if is_over {
+            self.runaway.suspects.extend(self.cause.action_of.into_iter().chain([rule]));
+            let at = Timestamp::from_nanos(self.clock.now);
+            self.stop_runaway(plan, &format!("actions queued over {LIMIT} firings at {at}"));
+        }
+        is_over
     }
 
     /// For an action that inserts, changes or deletes.

@@ -18,6 +18,8 @@ pub struct Scope {
     /// By memory.
     pub rings: Vec<Ring>,
     pub locals: Vec<Cell>,
+    /// By warm-up: whether it is over.
+    pub warm: Vec<bool>,
     pub heap: Heap,
     pub types: Vec<Arc<TypeDef>>,
 }
@@ -78,6 +80,7 @@ impl Scope {
             Code::And(parts) => truth(parts.iter().all(|part| self.holds(part))),
             Code::Or(parts) => truth(parts.iter().any(|part| self.holds(part))),
             Code::IsNull(inner) => truth(self.cell(inner).is_none()),
+            Code::IsWarm(warm_up) => truth(self.warm[*warm_up]),
             Code::Long(operator, pair) => self.pair(pair).and_then(|(left, right)| long(*operator, left, right)),
             Code::Double(operator, pair) => self.pair(pair).and_then(|(left, right)| double(*operator, left, right)),
             Code::ToDouble(inner) => self.cell(inner).map(|word| (word as i64 as f64).to_bits()),

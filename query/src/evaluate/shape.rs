@@ -22,6 +22,14 @@ pub fn shape(plan: &Plan) -> Vec<u64> {
     words
 }
 
+/// The number of warm-ups may differ, since the clock tells which are over.
+pub fn is_shape_of(saved: &[u64], plan: &Plan) -> bool {
+    const WARM_UPS: usize = 3;
+    let own = shape(plan);
+    saved.len() == own.len()
+        && saved.iter().zip(own).enumerate().all(|(at, (&saved, own))| saved == own || at == WARM_UPS)
+}
+
 fn save_each<T>(parts: &[T], save: fn(&T, &mut Vec<u64>), words: &mut Vec<u64>) {
     parts.len().save(words);
     parts.iter().for_each(|part| save(part, words));

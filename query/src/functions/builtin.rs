@@ -142,6 +142,7 @@ pub static BUILTINS: &[Builtin] = &[
     test!(".before", Date, date, |x, y| x < y),
     test!(".after", Date, date, |x, y| x > y),
     f("#truncate", &[Double], Long, |a| whole(double(a, 0)?.trunc())),
+    f("#divide", &[Long, Long], Long, |a| long(a, 0)?.checked_div(long(a, 1)?).map(Value::Long)),
     f("#between", &[Date, Date], Double, |a| {
         let nanos = i128::from(date(a, 0)?) - i128::from(date(a, 1)?);
         Some(Value::Double((nanos / 1_000_000) as f64 + (nanos % 1_000_000) as f64 / 1e6))

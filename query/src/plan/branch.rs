@@ -207,6 +207,8 @@ impl Planner<'_> {
                 .chain(top.lists.iter().map(|(item, _)| *item))
                 .collect(),
             ageing: outline.events(TOP).filter(|_| !always_current).map(|slot| self.row(slot)).collect(),
+            naming: top.plain.iter().filter(|&slot| outline.names_range(slot)).map(|slot| self.row(slot)).collect(),
+            subject: if self.timing.batch().is_some() { self.subject() } else { Vec::new() },
             bindings: if shown { self.typed(&source.bindings) } else { Vec::new() },
             once: source.once.as_ref().filter(|_| streams).map(|key| self.keys(key)),
             cooldown: source.cooldown.as_ref().filter(|_| streams).map(|(length, key)| (*length, self.keys(key))),

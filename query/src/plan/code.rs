@@ -60,6 +60,8 @@ pub enum Code {
     And(Vec<Code>),
     Or(Vec<Code>),
     IsNull(Box<Code>),
+    /// Whether this warm-up is over.
+    IsWarm(usize),
     Compare(Comparison, Order, Box<[Code; 2]>),
     /// The first less the second is from `min` to `max`.
     Within {

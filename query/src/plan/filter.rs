@@ -57,7 +57,7 @@ impl Vectoriser<'_> {
             ExprKind::Search(text, terms) => self.text(text, TextTest::Search(terms.clone())),
             ExprKind::Compare(comparison, left, right) => match self.constant(right) {
                 Some(constant) => self.compare(left, *comparison, &constant),
-                None => self.compare(right, mirrored(*comparison), &self.constant(left)?),
+                None => self.compare(right, comparison.mirrored(), &self.constant(left)?),
             },
             _ => None,
         }
@@ -104,16 +104,6 @@ fn range<T: Copy>(comparison: Comparison, limit: T, (below, above): (T, T), (lea
         Comparison::LessOrEqual => (least, limit),
         Comparison::Greater => (above, most),
         Comparison::GreaterOrEqual => (limit, most),
-    }
-}
-
-fn mirrored(comparison: Comparison) -> Comparison {
-    match comparison {
-        Comparison::Equal => Comparison::Equal,
-        Comparison::Less => Comparison::Greater,
-        Comparison::LessOrEqual => Comparison::GreaterOrEqual,
-        Comparison::Greater => Comparison::Less,
-        Comparison::GreaterOrEqual => Comparison::LessOrEqual,
     }
 }
 

@@ -22,6 +22,17 @@ impl Planner<'_> {
     }
 
     pub(super) fn lower(&mut self, expr: &Expr) -> Code {
+        let mut code = self.lower_node(expr);
+        for (nested, ids) in self.outline.nested.iter().zip(&self.ids) {
+            let unsure = nested.unsure.iter().find(|unsure| std::ptr::eq(unsure.test, expr));
+            if let Some((unsure, warm_up)) = unsure.zip(ids.warm_up) {
+                code = Code::Choose(Box::new([Code::IsWarm(warm_up), code, Code::Constant(Some(unsure.holds.into()))]));
+            }
+        }
+        code
+    }
+
+    fn lower_node(&mut self, expr: &Expr) -> Code {
         match &expr.kind {
             ExprKind::Literal(value) => self.constant(value, &expr.ty),
             ExprKind::Parameter(index) => self.constant(self.parameters.get(*index).unwrap_or(&Value::Null), &expr.ty),
@@ -55,6 +66,7 @@ impl Planner<'_> {
                 Code::Double(*operator, self.pair(left, right))
             }
             ExprKind::Arithmetic(operator, left, right) => Code::Long(*operator, self.pair(left, right)),
+            ExprKind::Quotient(division) => self.lower(division),
             ExprKind::ToDouble(inner) => Code::ToDouble(self.boxed(inner)),
             ExprKind::ToDate(number, unit) => Code::ToDate(self.boxed(number), equality(&number.ty), *unit),
             ExprKind::MemberOf(item, list) => Code::MemberOf(equality(&item.ty), self.pair(item, list)),

@@ -37,7 +37,7 @@ impl<'p> Planner<'p> {
         };
         let wait = nested.deadline.as_ref().map(|deadline| self.wait(nested, deadline));
         let slide = self.slide(nested, &members);
-        let warm_up = self.ids[id].warm_up;
+        let warm_up = self.ids[id].warm_up.filter(|_| matches!(verdict, Verdict::Absent));
         let is_at_hand = matches!(members, Members::Tallied(..)) && wait.is_none() && warm_up.is_none();
         let totals =
             self.ids[id].aggregate.filter(|&aggregate| is_at_hand && self.plan.aggregates[aggregate].key.is_none());
@@ -112,6 +112,14 @@ impl<'p> Planner<'p> {
         }
         identity.extend(level.lists.iter().map(|(item, _)| Code::Local(self.position_of(*item))));
         identity
+    }
+
+    pub(super) fn subject(&mut self) -> Vec<Code> {
+        let mut subject = self.identity(TOP, Known::WithoutMembers);
+        for (version, slot) in subject.iter_mut().zip(self.outline.levels[TOP].plain.iter()) {
+            *version = self.read(slot, Part::Identity);
+        }
+        subject
     }
 
     /// The ages of a match's events, of its groups' oldest members and of its facts, then its places in lists.

@@ -172,6 +172,10 @@ pub struct Branch {
     pub saved: Vec<LocalId>,
     /// The events that it binds, unless a window or `@expires` keeps one of them from being past.
     pub ageing: Vec<MemoryId>,
+    /// The facts that name a range of time. While one is new, no event is past.
+    pub naming: Vec<MemoryId>,
+    /// For a batch rule, what a match is about: its events, facts, groups and list items, whatever their values are.
+    pub subject: Vec<Code>,
     pub bindings: Vec<Typed>,
     pub once: Option<Vec<Code>>,
     pub cooldown: Option<(i64, Vec<Code>)>,
@@ -208,7 +212,7 @@ impl Batches {
     }
 }
 
-/// The time after the origin during which a `not` over a time window cannot hold.
+/// The time after the origin during which a window may lack events.
 #[derive(Debug, Clone, Copy)]
 pub struct WarmUp {
     pub length: i64,

@@ -106,7 +106,7 @@ impl Renumbering {
                     self.fields.push((*slot, *field));
                 }
             }
-            Member(one, _) | Not(one) | IsNull(one) | ToDouble(one) | ToDate(one, _) => self.expr(one),
+            Member(one, _) | Not(one) | IsNull(one) | Quotient(one) | ToDouble(one) | ToDate(one, _) => self.expr(one),
             Matches(text, _) | Search(text, _) => self.expr(text),
             Compare(_, one, other) | Arithmetic(_, one, other) | MemberOf(one, other) => {
                 self.exprs([&mut **one, &mut **other]);

@@ -44,6 +44,8 @@ pub enum ExprKind {
     Within(Box<Gap>),
     /// Both sides have the type of the result: `Long` or `Double`, and `Double` for `Divide`.
     Arithmetic(Arithmetic, Box<Expr>, Box<Expr>),
+    /// Marks a division of two whole numbers, whose fraction Java would drop. It has the value of that division.
+    Quotient(Box<Expr>),
     /// From a `Long`.
     ToDouble(Box<Expr>),
     /// From a `Long` or a `Double`, counted in this unit since the epoch.
@@ -89,11 +91,11 @@ pub struct Limit {
 
 impl Expr {
     /// Calls `found` with each of its own operands.
-    fn each_operand<'p>(&'p self, found: &mut dyn FnMut(&'p Expr)) {
+    pub(crate) fn each_operand<'p>(&'p self, found: &mut dyn FnMut(&'p Expr)) {
         use ExprKind::*;
         match &self.kind {
             Literal(_) | Parameter(_) | Local(_) | Read(..) | Row(_) => {}
-            Member(one, _) | Not(one) | IsNull(one) | ToDouble(one) | ToDate(one, _) => found(one),
+            Member(one, _) | Not(one) | IsNull(one) | Quotient(one) | ToDouble(one) | ToDate(one, _) => found(one),
             Matches(text, _) | Search(text, _) => found(text),
             Compare(_, one, other) | Arithmetic(_, one, other) | MemberOf(one, other) => {
                 [&**one, &**other].into_iter().for_each(found);
@@ -115,6 +117,23 @@ impl Expr {
         let mut found = false;
         self.visit(&mut |part| found |= passes(&part.kind));
         found
+    }
+
+    /// Its arguments, if it is a call of this built-in function.
+    pub(crate) fn call_of(&self, name: &str) -> Option<&[Expr]> {
+        match &self.kind {
+            ExprKind::Call(Scalar::Builtin(builtin), arguments) if builtin.name == name => Some(arguments),
+            _ => None,
+        }
+    }
+
+    /// Its value, if it is a number that is written out.
+    pub(crate) fn number(&self) -> Option<f64> {
+        match self.kind {
+            ExprKind::Literal(Value::Long(value)) => Some(value as f64),
+            ExprKind::Literal(Value::Double(value)) => Some(value),
+            _ => None,
+        }
     }
 
     /// How many nodes it has, and how deep they go.

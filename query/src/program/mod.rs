@@ -42,6 +42,7 @@ pub struct Program {
     pub parameters: Vec<Parameter>,
     /// The enums whose places the rules take as numbers, which a new value before the last would change.
     pub numbered: Vec<Arc<EnumDef>>,
+    /// With the [mistakes](crate::diagnostic::Severity::Mistake).
     pub warnings: Vec<Diagnostic>,
 }
 

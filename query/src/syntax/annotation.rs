@@ -10,7 +10,11 @@ pub const OF_RULES: [&str; 2] = ["once", "cooldown"];
 
 impl Annotation {
     pub fn has_no_effect(&self) -> Diagnostic {
-        Diagnostic::warning(self.span, format!("`@{}` has no effect", self.name.text)).with_help("remove it")
+        let found = Diagnostic::mistake(self.span, format!("`@{}` has no effect", self.name.text));
+        match self.name.text.as_str() {
+            "expires" => found.with_help("only the `declare` of an event type has it"),
+            _ => found.with_help("remove it").sure_if(false),
+        }
     }
 }
 

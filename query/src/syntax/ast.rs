@@ -190,6 +190,8 @@ pub enum ExprKind {
     Boolean(bool),
     Long(i64),
     Double(f64),
+    /// A `double` that is spelled as a number of days is: `1d`.
+    LikeDays(f64),
     Text(String),
     Name(String),
     /// `$x : value`. The value is shared with the relations that test it.
@@ -252,6 +254,20 @@ pub enum Comparison {
     LessOrEqual,
     Greater,
     GreaterOrEqual,
+}
+
+impl Comparison {
+    /// The same comparison with its sides swapped.
+    #[must_use]
+    pub fn mirrored(self) -> Comparison {
+        match self {
+            Comparison::Equal => Comparison::Equal,
+            Comparison::Less => Comparison::Greater,
+            Comparison::LessOrEqual => Comparison::GreaterOrEqual,
+            Comparison::Greater => Comparison::Less,
+            Comparison::GreaterOrEqual => Comparison::LessOrEqual,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -16,6 +16,7 @@ pub struct Parser<'a> {
     pub may_bind: bool,
     /// Whether a `(` on a new line starts the next condition, and not a list of arguments.
     pub between_conditions: bool,
+    pub in_action: bool,
     /// The variables of the rule so far.
     pub bound: Vec<String>,
     pub warnings: Vec<Diagnostic>,
@@ -33,6 +34,7 @@ impl<'a> Parser<'a> {
             skip_actions,
             may_bind: false,
             between_conditions: false,
+            in_action: false,
             bound,
             warnings,
         }

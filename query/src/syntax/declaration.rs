@@ -82,16 +82,16 @@ impl Parser<'_> {
     }
 
     fn import(&mut self) -> Parsed<()> {
-        self.skip();
-        let kind = self.peek(0);
-        if matches!(kind, "function" | "static" | "accumulate" | "acc") && self.kind(1) == Kind::Word {
-            self.skip();
-        }
+        let is_import = self.take(1).text == "import";
+        // These words can also begin a name, as in `import accumulate.Total`, or be that of a package.
+        let has_kind =
+            matches!(self.peek(0), "function" | "static" | "accumulate" | "acc") && self.kind(1) == Kind::Word;
+        let kind = (is_import && has_kind).then(|| self.take(1).text);
         self.qualified("a name")?;
         if self.eat(".") {
             self.expect("*")?;
         }
-        if matches!(kind, "accumulate" | "acc") {
+        if matches!(kind.as_deref(), Some("accumulate" | "acc")) {
             self.name("the name of the function")?;
         }
         Ok(())

@@ -162,7 +162,10 @@ impl Parser<'_> {
         let start = self.here();
         let kind = match (self.kind(0), self.peek(0)) {
             (Kind::Number, _) => self.number(1)?,
-            (Kind::Text, _) => ExprKind::Text(self.string("a string")?.text),
+            (Kind::Text, _) => {
+                self.check_backslashes();
+                ExprKind::Text(self.string("a string")?.text)
+            }
             (Kind::Word, "new") if self.kind(1) == Kind::Word => self.creation()?,
             (Kind::Word, _) => self.word()?,
             (_, "(") => {
@@ -187,19 +190,11 @@ impl Parser<'_> {
     fn number(&mut self, tokens: usize) -> Parsed<ExprKind> {
         let written: String = (0..tokens).map(|ahead| self.peek(ahead)).collect();
         let span = self.take(tokens).span;
-        let value = number(&written, span)?;
-        if let ExprKind::Double(double) = value
-            && written.ends_with('d')
-            && let Ok(nanos @ 1..) = parse_duration(written.trim_start_matches('-'))
-        {
-            let message = format!("as in Java, `{written}` is the number {double:?}, and not a duration");
-            let help = format!(
-                "write `{double:?}`, or for days their milliseconds: `{}`",
-                nanos / 1_000_000 * double.signum() as i64
-            );
-            self.warnings.push(Diagnostic::warning(span, message).with_help(help));
-        }
-        Ok(value)
+        let is_like_days = written.ends_with(['d', 'D']) && parse_duration(&written).is_ok_and(|nanos| nanos != 0);
+        Ok(match number(&written, span)? {
+            ExprKind::Double(value) if is_like_days => ExprKind::LikeDays(value),
+            value => value,
+        })
     }
 
     fn word(&mut self) -> Parsed<ExprKind> {

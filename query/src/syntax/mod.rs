@@ -7,6 +7,7 @@ mod aggregate;
 mod annotation;
 pub mod ast;
 mod attribute;
+mod backslash;
 mod condition;
 mod cursor;
 mod declaration;

@@ -25,7 +25,10 @@ impl Parser<'_> {
             return Err(self.expected("`then`").or_help("a rule needs `then`, even with nothing after it"));
         }
         rule.bound = std::mem::take(&mut self.bound);
-        rule.action = self.action()?;
+        self.in_action = true;
+        let action = self.action();
+        self.in_action = false;
+        rule.action = action?;
         Ok(rule)
     }
 

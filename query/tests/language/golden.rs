@@ -8,6 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use whilst_query::check::{Environment, check_file};
+use whilst_query::diagnostic::Severity;
 use whilst_query::functions::display;
 use whilst_query::{Firing, analyse};
 use whilst_storage::model::Value;
@@ -51,6 +52,9 @@ fn answer(case: &Case) -> String {
         Err(errors) => (errors, Vec::new()),
         Ok(program) if case.title.starts_with("Run: ") => (Vec::new(), firings(&program).iter().map(shown).collect()),
         Ok(program) if case.title.starts_with("Time: ") => (analyse(&program).unwrap(), Vec::new()),
+        Ok(program) if program.warnings.iter().any(|found| found.severity == Severity::Mistake) => {
+            (program.warnings, Vec::new())
+        }
         Ok(program) => {
             let rules = program.rules.iter().map(|rule| {
                 format!(

@@ -96,7 +96,7 @@ impl Generator {
             13 if of.is_event() => self.relate(Expr::This, Expr::Field(Field::Due), false),
             14 => {
                 let ratio = Expr::binary(field(Field::V), "/", Expr::Field(Field::K));
-                Expr::binary(ratio, self.comparison(), self.literal(Field::X))
+                Expr::binary(ratio, self.comparison(), self.literal(self.random.pick(&[Field::X, Field::V])))
             }
             _ => Expr::binary(field(Field::K), self.random.pick(&["==", "!="]), self.literal(Field::K)),
         }
@@ -204,6 +204,12 @@ impl Generator {
             }
             _ => self.earlier(Field::Due, scope)?,
         };
+        if let Some(due) = self.earlier(Field::Due, scope).filter(|_| of.is_event() && self.maybe(Facts, 15)) {
+            let edge = || Expr::Call(random.pick(&["start", "end"]), vec![Expr::This]);
+            let until = Expr::binary(edge(), random.pick(&["<", "<="]), self.earlier(Field::Due, scope)?);
+            let since = Expr::binary(edge(), random.pick(&[">", ">=", "!="]), due);
+            return Some(Expr::binary(since, "&&", until));
+        }
         let own = if of.is_event() && random.percent(95) { Expr::This } else { Expr::Field(Field::Due) };
         let events = matches!((&own, &other), (Expr::This, Expr::Var(var)) if Some(*var) == event);
         Some(if random.percent(88) { self.relate(own, other, events) } else { self.relate(other, own, events) })

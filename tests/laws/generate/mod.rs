@@ -85,6 +85,14 @@ struct Generator {
     batch: Cell<Option<Window>>,
 }
 
+/// Chance makes rules that nobody could mean, and those are refused. Any other refusal is left for the tests to meet.
+fn is_mistake(file: &File) -> bool {
+    const MISTAKES: [&str; 5] =
+        ["contradict", "blocks its own", "does not wait", "a field with itself", "drops the fraction"];
+    let is_known = |found: &whilst::Diagnostic| MISTAKES.iter().any(|words| found.message().contains(words));
+    crate::product::compile_text(&file.to_string()).is_err_and(|error| error.diagnostics().iter().any(is_known))
+}
+
 pub fn case(seed: u64, recipe: Recipe) -> Case {
     let random = Random::new(seed);
     let share = random.pick(&[25, 40, 60]);
@@ -177,11 +185,19 @@ impl Generator {
         let count = if self.many_rules { count * 8 } else { count };
         let rule = |number| loop {
             let rule = self.rule(format!("r{number}"), scope.clone());
-            if !needs_longest(&rule.when) {
+            let when = Rule {
+                name: rule.name.clone(),
+                when: rule.when.clone(),
+                parameters: rule.parameters.clone(),
+                ..Rule::default()
+            };
+            let alone =
+                |rule: &Rule| File { types: self.types.clone(), globals: globals.clone(), rules: vec![rule.clone()] };
+            if !needs_longest(&rule.when) && !is_mistake(&alone(&rule)) && !is_mistake(&alone(&when)) {
                 break rule;
             }
         };
-        File { types: self.types.clone(), globals, rules: (0..count).map(rule).collect() }
+        File { types: self.types.clone(), rules: (0..count).map(rule).collect(), globals }
     }
 
     fn rule(&self, name: String, mut scope: Scope) -> Rule {

@@ -29,6 +29,29 @@ impl<'a> Scope<'a> {
         tests.iter().all(|test| self.test(test))
     }
 
+    /// A test under a negation, where two nulls are no different from each other.
+    fn is_alike(self, expr: &Expr) -> bool {
+        let both_null = |left, right| self.value(left).is_null() && self.value(right).is_null();
+        match expr {
+            Expr::Binary(left, "&&", right) => self.is_alike(left) && self.is_alike(right),
+            Expr::Binary(left, "||", right) => self.is_alike(left) || self.is_alike(right),
+            Expr::Binary(left, "==", right) if both_null(left, right) => true,
+            Expr::In(value, false, list) if list.iter().any(|item| both_null(value, item)) => true,
+            _ => self.test(expr),
+        }
+    }
+
+    /// Its value, but a quotient of whole numbers loses its fraction.
+    fn truncated(self, expr: &Expr) -> Value {
+        match expr {
+            Expr::Binary(left, "/", right) => match (self.value(left), self.value(right)) {
+                (Value::Long(left), Value::Long(right)) => left.checked_div(right).map_or(Value::Null, Value::Long),
+                _ => self.value(expr),
+            },
+            _ => self.value(expr),
+        }
+    }
+
     pub fn value(self, expr: &Expr) -> Value {
         let field = |owner: &Value, field| match owner {
             Value::Record(record) => record.get(field).clone(),
@@ -42,18 +65,20 @@ impl<'a> Scope<'a> {
             Expr::Field(name) => field(self.this, *name),
             Expr::Get(var, name, _) => field(self.var(*var), *name),
             Expr::Property(name) => call(name, std::slice::from_ref(self.this)),
-            Expr::Not(inner) => Value::Bool(!self.test(inner)),
+            Expr::Not(inner) => Value::Bool(!self.is_alike(inner)),
             Expr::Binary(left, operator, right) => match (*operator, &**right) {
                 ("&&", _) => Value::Bool(self.test(left) && self.test(right)),
                 ("||", _) => Value::Bool(self.test(left) || self.test(right)),
                 ("==" | "!=", Expr::Literal(Value::Null)) => {
                     Value::Bool(self.value(left).is_null() == (*operator == "=="))
                 }
+                ("==" | "!=", Expr::Literal(whole @ Value::Long(_))) => binary(&self.truncated(left), operator, whole),
                 _ => binary(&self.value(left), operator, &self.value(right)),
             },
-            Expr::In(value, negated, list) => {
+            Expr::In(value, true, list) => Value::Bool(!self.is_alike(&Expr::In(value.clone(), false, list.clone()))),
+            Expr::In(value, false, list) => {
                 let value = self.value(value);
-                Value::Bool(list.iter().any(|item| equal(&value, &self.value(item))) != *negated)
+                Value::Bool(list.iter().any(|item| equal(&value, &self.value(item))))
             }
             Expr::Temporal(left, operator, right) => {
                 let sides = interval(&self.value(left)).zip(interval(&self.value(right)));
@@ -96,7 +121,7 @@ fn equal(left: &Value, right: &Value) -> bool {
 pub fn binary(left: &Value, operator: &str, right: &Value) -> Value {
     Value::Bool(match (operator, left, right) {
         ("==", ..) => equal(left, right),
-        ("!=", ..) => !equal(left, right),
+        ("!=", ..) => !(equal(left, right) || (left.is_null() && right.is_null())),
         ("<", ..) => compare(left, right).is_some_and(Ordering::is_lt),
         ("<=", ..) => compare(left, right).is_some_and(Ordering::is_le),
         (">", ..) => compare(left, right).is_some_and(Ordering::is_gt),

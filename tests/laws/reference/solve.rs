@@ -6,10 +6,11 @@ use std::rc::Rc;
 
 use super::deadline::{Limit, deadline, limited_by};
 use super::expr::Scope;
+use super::first_window::{AGE, length};
 use super::steps::{Level, Step};
 use super::world::{Moment, Seat, World};
 use super::{Budget, aggregate};
-use crate::model::{Form, Key, Pattern, Shape, Time, Value, Var, Window};
+use crate::model::{Form, Key, Pattern, Shape, Time, Value, Var};
 
 /// A match, or the beginning of one.
 #[derive(Clone, Debug)]
@@ -62,6 +63,12 @@ impl Row {
             Part::Position(position) => Some(Token::Number(*position)),
         });
         [Token::Number(self.branch)].into_iter().chain(tokens).collect()
+    }
+
+    /// Its branch, events, facts, groups and list items, whatever their values and members are.
+    pub fn subject(&self) -> Identity {
+        let without_version = |token| if let Token::Version(age, _) = token { Token::Number(age) } else { token };
+        self.identity(false).into_iter().map(without_version).collect()
     }
 
     /// Sorts matches of one branch, and the members of an aggregate, oldest first.
@@ -145,13 +152,26 @@ impl<'a> Solver<'a> {
         Solver { world, mode, budget, wake: Cell::new(Time::MAX), asked_fresh: Cell::new(false) }
     }
 
+    /// The row that every match begins as. Its age matters whenever a window is first full.
+    fn start(&self, level: &Level) -> Row {
+        let mut vars = self.world.constants.clone();
+        if let Mode::Stream { origin } = self.mode {
+            let age = self.world.now.time.saturating_sub(origin);
+            vars.push((AGE, Value::Long(age)));
+            let lengths = level.patterns().flat_map(|pattern| &pattern.windows).filter_map(length);
+            let full = lengths.filter(|length| *length > age).map(|length| origin + length);
+            self.wake.set(full.fold(self.wake.get(), Time::min));
+        }
+        Row::new(vars)
+    }
+
     pub fn matches(&self, level: &Level) -> Vec<Row> {
-        self.level(level, &Row::new(self.world.constants.clone()), View::default(), false)
+        self.level(level, &self.start(level), View::default(), false)
     }
 
     /// The matches that wait for a deadline and that nothing has blocked so far.
     pub fn pending(&self, level: &Level) -> usize {
-        let rows = self.level(level, &Row::new(self.world.constants.clone()), View::default(), true);
+        let rows = self.level(level, &self.start(level), View::default(), true);
         rows.iter().filter(|row| row.waiting).count()
     }
 
@@ -262,9 +282,7 @@ impl<'a> Solver<'a> {
         let inside = self.level(level, &row, view, false);
         match step {
             Step::Aggregate(_, form) => summarise(form, &row, inside),
-            _ => {
-                Vec::from_iter(((view.frozen.is_some() || self.has_watched(level)) && inside.is_empty()).then_some(row))
-            }
+            _ => Vec::from_iter(inside.is_empty().then_some(row)),
         }
     }
 
@@ -280,18 +298,6 @@ impl<'a> Solver<'a> {
         let reached = !inclusive && time == self.world.now.time;
         self.asked_fresh.set(self.asked_fresh.get() || reached);
         reached && fresh()
-    }
-
-    /// Whether the run is as old as every time window directly inside a `not`.
-    fn has_watched(&self, level: &Level) -> bool {
-        let Mode::Stream { origin } = self.mode else { return true };
-        let windows = level.direct().filter_map(Step::pattern).flat_map(|pattern| &pattern.windows);
-        let sizes = windows.map(|window| if let Window::Time(size) = window { *size } else { 0 });
-        let ready = origin + sizes.max().unwrap_or(0);
-        if ready > self.world.now.time {
-            self.wake.set(self.wake.get().min(ready));
-        }
-        ready <= self.world.now.time
     }
 }
 

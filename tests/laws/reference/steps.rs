@@ -1,6 +1,6 @@
 //! Conditions in a normal form: `or` multiplied out, `forall` spelled with `not`, and `&&` split.
 
-use crate::model::{Condition, Expr, Form, Function, Pattern, Shape};
+use crate::model::{Condition, Expr, Form, Function, Pattern, Shape, Value};
 
 /// Alternatives, each a list of steps that must all hold.
 #[derive(Clone, Debug)]
@@ -123,7 +123,7 @@ fn step(condition: &Condition) -> Step {
             }
             let always = Expr::binary(Expr::long(0), "==", Expr::long(0));
             let passes = base.shape.tests.drain(..).fold(always, |all, test| Expr::binary(all, "&&", test));
-            base.shape.tests.push(Expr::Not(Box::new(passes)));
+            base.shape.tests.push(Expr::binary(passes, "==", Expr::Literal(Value::Bool(false))));
             Step::Not(Level::new(&[Condition::Pattern(base)]))
         }
         Condition::Eval(test) => Step::Eval(test.clone()),

@@ -8,11 +8,13 @@ use std::rc::Rc;
 use super::action::{Action, Effect};
 use super::calendar::batch_end;
 use super::expr::Scope;
+use super::first_window::add_waits;
+use super::named_range::naming_facts;
 use super::solve::{Identity, Mode, Row, Solver};
 use super::steps::Level;
 use super::world::{Moment, World};
 use super::{Budget, firing};
-use crate::model::{File, Key, Record, Rule, Time, Var, Window};
+use crate::model::{File, Key, Pattern, Record, Rule, Statement, Time, Var, Window, patterns, statements};
 
 type Matches = Rc<BTreeMap<Identity, Row>>;
 
@@ -20,6 +22,8 @@ struct Watch<'a> {
     rule: &'a Rule,
     level: Level,
     types: Vec<&'static str>,
+    /// The fact patterns that name a range of time.
+    naming: Vec<usize>,
     /// The rule has only plain patterns without windows, so the clock alone changes none of its matches.
     timeless: bool,
     batch: Option<(Time, Option<&'static str>)>,
@@ -39,9 +43,29 @@ fn key(vars: &[Var], row: &Row) -> Key {
     Key::List(vars.iter().map(|var| Scope::of(&row.vars).var(*var).key()).collect())
 }
 
+fn inserted(rule: &Rule) -> Vec<&'static str> {
+    let made = |statement: &Statement| match statement {
+        Statement::Insert(of, _) | Statement::Build(_, of, _) => Some(of.name),
+        _ => None,
+    };
+    statements(&rule.then).into_iter().filter_map(made).collect()
+}
+
+fn modified(rule: &Rule) -> Vec<&'static str> {
+    let is_modified = |pattern: &&Pattern| {
+        let mut all = statements(&rule.then).into_iter();
+        all.any(|statement| matches!(statement, Statement::Modify(var, ..) if pattern.shape.bind == Some(*var)))
+    };
+    patterns(&rule.when).into_iter().filter(is_modified).map(|pattern| pattern.of.name).collect()
+}
+
 impl<'a> Watch<'a> {
-    fn new(rule: &'a Rule) -> Watch<'a> {
-        let level = Level::of_rule(&rule.when);
+    fn new(rule: &'a Rule, file: &File) -> Watch<'a> {
+        let mut level = Level::of_rule(&rule.when);
+        let by_any = |touched: fn(&Rule) -> Vec<&'static str>| Vec::from_iter(file.rules.iter().flat_map(touched));
+        let changed = [by_any(inserted), by_any(modified)].concat();
+        let naming = level.0.iter().flat_map(|branch| naming_facts(branch, &changed)).collect();
+        add_waits(&mut level, &inserted(rule), &by_any(inserted));
         let windows: Vec<_> = level.patterns().flat_map(|pattern| pattern.windows.clone()).collect();
         Watch {
             rule,
@@ -52,6 +76,7 @@ impl<'a> Watch<'a> {
                 _ => None,
             }),
             level,
+            naming,
             holding: Matches::default(),
             wake: Time::MAX,
             held: BTreeSet::new(),
@@ -108,12 +133,25 @@ impl<'a> Watch<'a> {
         let made = after.iter().filter(|(identity, _)| !before.contains_key(*identity));
         let broken = before.iter().filter(|(identity, _)| !after.contains_key(*identity));
         let changed: Vec<_> = made.chain(broken).collect();
-        let rule = self.rule;
+        let (rule, naming) = (self.rule, self.naming.clone());
+        let is_named = |row: &Row| row.seats().any(|(it, _)| naming.contains(&it.pattern) && it.since.time == now.time);
         let silent = |identity: &Identity, row: &Row| {
-            (own && rule.no_loop) || (rule.timer.is_none() && by_facts.contains(identity) && is_past(row, now))
+            let is_revived = by_facts.contains(identity) && is_past(row, now) && !is_named(row);
+            (own && rule.no_loop) || (rule.timer.is_none() && is_revived)
         };
         self.look(changed.iter().map(|(identity, _)| (*identity).clone()).collect(), now.time, silent);
         self.end_episodes(|episode| changed.iter().any(|(_, row)| key(rule.once.as_ref().unwrap(), row) == *episode));
+    }
+
+    /// For a batch rule: cancels the firings whose matches an action broke, or hands them to what it left in their place.
+    fn revise_agenda(&mut self, before: &Matches) {
+        let after = self.holding.clone();
+        let broken: Vec<_> = self.agenda.iter().filter(|identity| !after.contains_key(*identity)).cloned().collect();
+        let rows: Vec<_> = broken.iter().map(|identity| &before[identity]).collect();
+        let heirs = after.iter().filter(|(_, heir)| rows.iter().any(|row| row.subject() == heir.subject()));
+        self.look(broken.iter().chain(heirs.map(|heir| heir.0)).cloned().collect(), 0, |_, _| false);
+        let once = self.rule.once.as_ref();
+        self.end_episodes(|episode| rows.iter().any(|row| key(once.unwrap(), row) == *episode));
     }
 
     /// Puts the ticks that are due on the agenda, and drops those of a repeating timer that are past the horizon.
@@ -173,7 +211,8 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     /// A run whose origin is open and has had no event.
     pub fn new(file: &'a File, origin: Time, horizon: Time) -> Run<'a> {
-        let watches: Vec<_> = file.rules.iter().filter(|rule| rule.parameters.is_none()).map(Watch::new).collect();
+        let rules = file.rules.iter().filter(|rule| rule.parameters.is_none());
+        let watches: Vec<_> = rules.map(|rule| Watch::new(rule, file)).collect();
         let mut world = World::new(watches.iter().map(|watch| &watch.level), file.globals.clone());
         world.now = Moment::opening(origin);
         let mut run =
@@ -295,7 +334,10 @@ impl<'a> Run<'a> {
             }
         }
         for (at, watch) in self.watches.iter_mut().enumerate() {
-            if !Rc::ptr_eq(&before[at], &watch.holding) {
+            if watch.batch.is_some() && !watch.agenda.is_empty() {
+                watch.solve(&self.world, self.origin, &self.budget);
+                watch.revise_agenda(&before[at]);
+            } else if !Rc::ptr_eq(&before[at], &watch.holding) {
                 watch.look_at_change(&before[at], &by_facts[at], actor == Some(at), self.world.now);
             }
         }

@@ -40,7 +40,7 @@ impl Moment {
 /// One version of an event or fact in one pattern.
 #[derive(Clone, Debug)]
 pub struct Seat {
-    pattern: usize,
+    pub pattern: usize,
     pub record: Rc<Record>,
     /// When it first entered the run.
     pub entered: Time,

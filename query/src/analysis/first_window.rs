@@ -1,0 +1,170 @@
+//! What waits for the first window of a log.
+//!
+//! `not Beat() over window:time( 5m )` cannot hold until five minutes after the origin: a beat may have come just before
+//! the log began. The same goes for `$n < 3` on a count over that window. So whatever the unseen events could undo has
+//! a warm-up.
+
+use super::effects::inserted_types;
+use super::outline::{LevelId, NestedId, NestedKind, Outline, TOP};
+use crate::program::{AggregateFunction, Arithmetic, Comparison, Expr, ExprKind, LocalId, Slot, Window};
+
+/// A comparison with an aggregate's total, which has a fixed value until the aggregate's warm-up is over.
+#[derive(Debug, Clone, Copy)]
+pub struct Unsure<'p> {
+    pub test: &'p Expr,
+    pub holds: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Total {
+    Count,
+    /// It can fall as well.
+    Sum,
+    /// A collected list, whose size is the total.
+    List,
+}
+
+impl<'p> Outline<'p> {
+    pub(super) fn find_warm_ups(&mut self) {
+        let own: Vec<_> = inserted_types(self.branch).collect();
+        let is_silence = self.is_about_silence();
+        let is_marker = |slot: &Slot| {
+            self.effect(*slot).inserted && (!is_silence || own.contains(&self.branch.patterns[*slot].type_id))
+        };
+        let markers: Vec<Slot> = (0..self.places.len()).filter(is_marker).collect();
+        for id in 0..self.nested.len() {
+            let nested = &self.nested[id];
+            if nested.bounded || self.waiting_around(nested.level).is_some() {
+                continue;
+            }
+            let unseen = self.unseen(id, &markers);
+            match nested.kind {
+                NestedKind::Not => {
+                    self.nested[id].warm_up = unseen.map(|wait| if self.is_negated(nested.level) { 0 } else { wait });
+                }
+                NestedKind::Aggregate(_) if unseen > Some(0) => {
+                    let unsure = self.unsure_tests(id);
+                    self.nested[id].warm_up = unseen.filter(|_| !unsure.is_empty());
+                    self.nested[id].unsure = unsure;
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Whether every event of the branch is under a `not` or an upper limit.
+    fn is_about_silence(&self) -> bool {
+        let is_silent = |&id: &NestedId| match self.nested[id].kind {
+            _ if !self.nested[id].inside.slots.iter().any(|slot| self.is_event(slot)) => true,
+            NestedKind::Not => true,
+            NestedKind::Exists => false,
+            NestedKind::Aggregate(_) => self.unseen(id, &[]).is_some() && !self.unsure_tests(id).is_empty(),
+        };
+        self.events(TOP).next().is_none() && self.levels[TOP].nested.iter().all(is_silent)
+    }
+
+    /// How long after the origin the windows of a condition may lack events. `None` if it has none that count time.
+    fn unseen(&self, id: NestedId, markers: &[Slot]) -> Option<i64> {
+        let of_pattern = |slot: Slot| {
+            let lengths = self.windows(slot).filter_map(|window| match window {
+                Window::Time(length) | Window::Batch { length, .. } => Some(*length),
+                Window::Length { .. } => None,
+            });
+            lengths.min().map(|length| if markers.contains(&slot) { 0 } else { length })
+        };
+        let levels = self.nested[id].alternatives.iter().map(|&level| &self.levels[level]);
+        let of_levels = levels.flat_map(|level| {
+            let witnesses = level.nested.iter().filter(|&&inner| matches!(self.nested[inner].kind, NestedKind::Exists));
+            level.plain.iter().map(of_pattern).chain(witnesses.map(|&inner| self.unseen(inner, markers)))
+        });
+        of_levels.max().flatten()
+    }
+
+    /// Whether an odd number of `not`s stand between a level and the nearest aggregate around it.
+    fn is_negated(&self, level: LevelId) -> bool {
+        let around = self.around(level).take_while(|nested| !matches!(nested.kind, NestedKind::Aggregate(_)));
+        around.filter(|nested| matches!(nested.kind, NestedKind::Not)).count() % 2 == 1
+    }
+
+    fn totals(&self, id: NestedId) -> Vec<(LocalId, Total)> {
+        let NestedKind::Aggregate(aggregate) = self.nested[id].kind else { return Vec::new() };
+        let total = |function: &AggregateFunction| match function {
+            AggregateFunction::Count | AggregateFunction::CountDistinct => Some(Total::Count),
+            AggregateFunction::Sum => Some(Total::Sum),
+            AggregateFunction::CollectList | AggregateFunction::CollectSet => Some(Total::List),
+            _ => None,
+        };
+        aggregate.calls.iter().filter_map(|call| Some((call.result, total(&call.function)?))).collect()
+    }
+
+    fn unsure_tests(&self, id: NestedId) -> Vec<Unsure<'p>> {
+        let level = self.nested[id].level;
+        let alike = self.levels[level].nested.iter().filter(|&&other| self.unseen(other, &[]) == self.unseen(id, &[]));
+        let peers = alike.flat_map(|&other| self.totals(other)).map(|(local, _)| local).collect();
+        let mut totals = Totals { own: self.totals(id), peers, found: Vec::new() };
+        self.levels[level].tests.iter().for_each(|test| totals.search(test, self.is_negated(level), false));
+        totals.found
+    }
+}
+
+struct Totals<'p> {
+    own: Vec<(LocalId, Total)>,
+    /// The totals over windows of the same length. They lack the same time, so they can be compared with each other.
+    peers: Vec<LocalId>,
+    found: Vec<Unsure<'p>>,
+}
+
+impl<'p> Totals<'p> {
+    /// `negated` counts every negation around the test, and `by_operator` only those within its expression.
+    fn search(&mut self, test: &'p Expr, negated: bool, by_operator: bool) {
+        let is_unsure = match &test.kind {
+            ExprKind::Not(inner) => return self.search(inner, !negated, !by_operator),
+            ExprKind::And(parts) | ExprKind::Or(parts) => {
+                return parts.iter().for_each(|part| self.search(part, negated, by_operator));
+            }
+            ExprKind::Compare(how, left, right) => [(left, *how, right), (right, how.mirrored(), left)]
+                .into_iter()
+                .any(|(total, how, limit)| self.is_upper_limit(total, how, limit, by_operator) == Some(!negated)),
+            _ => !negated && matches!(test.call_of(".isEmpty"), Some([list]) if self.total(list) == Some(Total::List)),
+        };
+        self.found.extend(is_unsure.then_some(Unsure { test, holds: negated }));
+    }
+
+    /// Whether more members can only make the comparison false, or only make it true.
+    fn is_upper_limit(&self, total: &Expr, how: Comparison, limit: &Expr, is_unequal: bool) -> Option<bool> {
+        let total = self.total(total).filter(|&total| total != Total::List && !self.reads_peer(limit))?;
+        let constant = limit.number();
+        let is_sign = |limit: f64| limit < 0.0 || (limit == 0.0 && how != Comparison::Equal);
+        match how {
+            _ if total == Total::Sum && constant.is_some_and(is_sign) => None,
+            Comparison::Less | Comparison::LessOrEqual => Some(true),
+            Comparison::Greater | Comparison::GreaterOrEqual => Some(false),
+            // A bare equality with a variable is a join key, and has to stay one.
+            Comparison::Equal => (constant.is_some() || is_unequal).then_some(constant == Some(0.0)),
+        }
+    }
+
+    /// The total with which the expression rises.
+    fn total(&self, expr: &Expr) -> Option<Total> {
+        let is_positive = |factor: &Expr| factor.number() > Some(0.0);
+        match &expr.kind {
+            ExprKind::Local(local) => self.own.iter().find(|(own, _)| own == local).map(|(_, total)| *total),
+            ExprKind::ToDouble(inner) | ExprKind::Quotient(inner) => self.total(inner),
+            ExprKind::Arithmetic(operator, left, right) => match operator {
+                Arithmetic::Add | Arithmetic::Subtract if !self.reads_peer(right) => self.total(left),
+                Arithmetic::Add if !self.reads_peer(left) => self.total(right),
+                Arithmetic::Multiply | Arithmetic::Divide if is_positive(right) => self.total(left),
+                Arithmetic::Multiply if is_positive(left) => self.total(right),
+                _ => None,
+            },
+            _ => match expr.call_of(".size") {
+                Some([list]) => self.total(list).map(|_| Total::Count),
+                _ => self.total(expr.call_of("#truncate")?.first()?),
+            },
+        }
+    }
+
+    fn reads_peer(&self, expr: &Expr) -> bool {
+        expr.mentions(|kind| matches!(kind, ExprKind::Local(local) if self.peers.contains(local)))
+    }
+}

@@ -1,0 +1,54 @@
+//! Each recipe of the cookbook, on events that share their timestamps.
+
+use serde_json::{Value, json};
+use whilst::{Rules, Session, Timestamp};
+
+const COOKBOOK: &str = include_str!("../../docs/cookbook.md");
+
+fn file(name: &str) -> &'static str {
+    let (_, rest) = COOKBOOK.split_once(&format!("```drl file={name}.drl")).unwrap();
+    rest.split_once("```").unwrap().0
+}
+
+/// Each row has its type and its second. Gives the second of each match.
+fn fired(recipe: &str, rows: Vec<(&str, i64, Value)>) -> Vec<i64> {
+    let rules = Rules::compile(&format!("{}{}", file("types"), file(recipe))).unwrap();
+    assert!(rules.warnings().is_empty(), "{recipe}: {:?}", rules.warnings());
+    let mut session = Session::builder(&rules).open().unwrap();
+    for (target, second, mut row) in rows {
+        if target != "Sensor" {
+            row["ts"] = json!(Timestamp::from_millis(second * 1000));
+        }
+        session.rows(target, [row]).unwrap();
+    }
+    session.drain().unwrap().iter().map(|found| found.at().as_millis() / 1000).collect()
+}
+
+fn readings(all: &[(i64, i64)]) -> Vec<(&'static str, i64, Value)> {
+    all.iter().map(|&(second, value)| ("Reading", second, json!({"sensor": "a", "value": value}))).collect()
+}
+
+fn logins(all: &[bool]) -> Vec<(&'static str, i64, Value)> {
+    all.iter().map(|ok| ("Login", 0, json!({"user": "ann", "ok": ok}))).collect()
+}
+
+#[test]
+fn every_recipe_is_right_on_tied_times() {
+    let calls = [("Request", 1), ("Reply", 1), ("Reply", 2), ("Request", 2), ("Request", 3)];
+    let table = vec![("Sensor", 0, json!({"name": "a", "limit": 50}))];
+    let recipes = [
+        ("timeout", calls.map(|(target, id)| (target, 0, json!({"id": id}))).into(), &[30][..]),
+        ("heartbeat", readings(&[(0, 1), (0, 2), (9_000, 1), (9_000, 1), (9_000, 1)]), &[2_700, 11_700]),
+        ("burst", logins(&[false; 5]), &[0]),
+        ("guessed", logins(&[false, false, true, false, true]), &[0]),
+        ("hot", readings(&[(0, 90), (0, 10), (5, 10), (5, 90), (9, 95), (9, 91)]), &[3_605]),
+        ("jump", readings(&[(0, 0), (0, 6), (0, 12), (0, 30), (1, 41), (1, 41)]), &[0, 1]),
+        ("limit", [table, readings(&[(0, 60), (0, 40), (0, 60)])].concat(), &[0, 0]),
+        ("hourly", readings(&[(0, 1), (0, 2), (3_600, 3), (3_600, 4)]), &[3_600, 7_200]),
+        ("mean", readings(&[(0, 90), (0, 90), (0, 90), (0, 0), (0, 90)]), &[0]),
+    ];
+    assert_eq!(COOKBOOK.matches("```drl file=").count(), recipes.len() + 1, "a recipe has no test");
+    for (recipe, rows, seconds) in recipes {
+        assert_eq!(fired(recipe, rows), seconds, "{recipe}");
+    }
+}
