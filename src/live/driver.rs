@@ -6,7 +6,7 @@ use whilst_query::{Evaluator, Firing, Plan, Progress};
 use whilst_storage::model::{Batch, Timestamp};
 
 use super::Cut;
-use super::queue::{Backlog, Queue};
+use super::queue::{Backlog, Queue, bytes_of};
 use crate::Result;
 
 pub(crate) struct Driver {
@@ -14,14 +14,23 @@ pub(crate) struct Driver {
     queues: Vec<Queue>,
     /// The undated facts that enter together at the origin.
     first_facts: Vec<(usize, Batch)>,
+    first_facts_bytes: usize,
     origin: Option<Cut>,
     /// There is none until the origin is reached.
     evaluator: Option<Evaluator>,
     max_memory: Option<usize>,
     done: Cut,
+    /// The step that has stopped short of its end. The evaluator has been given its rows.
+    paused: Option<Leg>,
     /// What fires up to here is not reported.
     quiet: Cut,
     rows_entered: u64,
+}
+
+/// The cut at which a step ends, and the undated fact that is met there.
+struct Leg {
+    to: Cut,
+    met: Option<(usize, Batch)>,
 }
 
 impl Driver {
@@ -30,10 +39,12 @@ impl Driver {
             queues: plan.sources().iter().map(|source| Queue::new(Arc::clone(&source.def))).collect(),
             plan,
             first_facts: Vec::new(),
+            first_facts_bytes: 0,
             origin: None,
             evaluator: None,
             max_memory,
             done: Cut::START,
+            paused: None,
             quiet,
             rows_entered: 0,
         }
@@ -60,6 +71,7 @@ impl Driver {
     }
 
     pub fn add_first_facts(&mut self, source: usize, facts: Batch) {
+        self.first_facts_bytes += bytes_of(&facts);
         self.first_facts.push((source, facts));
     }
 
@@ -79,6 +91,11 @@ impl Driver {
         self.done >= cut
     }
 
+    /// Whether the last step stopped short. Until another has ended, the evaluator's state is not fit for a checkpoint.
+    pub fn is_paused(&self) -> bool {
+        self.paused.is_some()
+    }
+
     pub fn rows_entered(&self) -> u64 {
         self.rows_entered
     }
@@ -87,6 +104,19 @@ impl Driver {
         let mut pending = self.evaluator().map(Evaluator::pending).unwrap_or_default();
         pending.retain(|firing| firing.at.as_nanos() >= self.quiet.first_instant());
         pending
+    }
+
+    pub fn count_pending(&mut self) -> u64 {
+        // No deadline is earlier than the clock, so only a run that has yet to report need look at them.
+        if self.done.time < self.quiet.first_instant() {
+            return self.pending().len() as u64;
+        }
+        self.evaluator().map_or(0, Evaluator::count_pending)
+    }
+
+    /// About how much memory the rows take that have not entered.
+    pub fn waiting_bytes(&self) -> usize {
+        self.first_facts_bytes + self.queues.iter().map(Queue::bytes).sum::<usize>()
     }
 
     pub fn state_bytes(&self) -> usize {
@@ -100,22 +130,22 @@ impl Driver {
         Ok(())
     }
 
-    /// Goes about one batch of rows towards a cut.
+    /// Goes about one batch of rows towards a cut, or less far if much fires. The cut never goes back from call to call.
     pub fn step(&mut self, until: Cut, firings: &mut Vec<Firing>) -> Result<()> {
         if self.has_reached(until) {
             return Ok(());
         }
         let silent = self.done < self.quiet;
-        let mut to = if silent { until.min(self.quiet) } else { until };
-        for queue in &mut self.queues {
-            to = queue.reach(self.done)?.map_or(to, |reach| reach.min(to));
-        }
+        let leg = match self.paused.take() {
+            Some(leg) => leg,
+            None => self.next_leg(if silent { until.min(self.quiet) } else { until })?,
+        };
         let earlier = firings.len();
-        let gone = self.go_to(to, firings);
+        let reached = self.go(leg, firings);
         if silent {
             firings.truncate(earlier);
         }
-        gone.map(|()| self.done = to)
+        reached.map(|cut| self.done = cut)
     }
 
     /// Closes every instant up to the horizon, which has been reached. A drain lets all that waits enter, and goes on.
@@ -127,15 +157,35 @@ impl Driver {
         until_done(evaluator, firings, |evaluator| evaluator.finish(Timestamp::from_nanos(horizon), drain))
     }
 
-    fn go_to(&mut self, to: Cut, firings: &mut Vec<Firing>) -> Result<()> {
-        let (met, now) = (self.hand_over(to)?, Timestamp::from_nanos(to.time));
-        let Some(evaluator) = &mut self.evaluator else { return Ok(()) };
-        until_done(evaluator, firings, |evaluator| evaluator.advance(now))?;
-        if let Some(fact) = met {
+    fn next_leg(&mut self, mut to: Cut) -> Result<Leg> {
+        for queue in &mut self.queues {
+            to = queue.reach(self.done)?.map_or(to, |reach| reach.min(to));
+        }
+        Ok(Leg { to, met: self.hand_over(to)? })
+    }
+
+    /// Gives the cut that it gets to.
+    fn go(&mut self, leg: Leg, firings: &mut Vec<Firing>) -> Result<Cut> {
+        let (to, now) = (leg.to, Timestamp::from_nanos(leg.to.time));
+        let Some(evaluator) = &mut self.evaluator else { return Ok(to) };
+        // No cut lies between the first facts and the row at the origin, so what they fired must not cause a pause.
+        firings.append(&mut evaluator.take_firings());
+        let progress = evaluator.advance(now);
+        firings.append(&mut evaluator.take_firings());
+        let short = match (progress?, evaluator.place()) {
+            (Progress::Paused, (at, Some(next))) => Some(Cut { time: at.as_nanos(), seq: next - 1 }),
+            (Progress::Paused, (at, None)) if at < now => Some(Cut::after_rows_of(at.as_nanos())),
+            _ => None,
+        };
+        if let Some(cut) = short {
+            self.paused = Some(leg);
+            return Ok(cut);
+        }
+        if let Some(fact) = leg.met {
             evaluator.enter_undated(&[fact])?;
             until_done(evaluator, firings, |evaluator| evaluator.advance(now))?;
         }
-        Ok(())
+        Ok(to)
     }
 
     /// Pushes the dated rows up to a cut, once that is past the origin. Gives the undated fact that is met there.
@@ -144,6 +194,7 @@ impl Driver {
             let origin = Timestamp::from_nanos(origin.time);
             let mut evaluator = self.prepared(Evaluator::new(Arc::clone(&self.plan), origin));
             let facts = std::mem::take(&mut self.first_facts);
+            self.first_facts_bytes = 0;
             self.rows_entered += facts.iter().map(|(_, facts)| facts.len() as u64).sum::<u64>();
             evaluator.enter_undated(&facts)?;
             self.evaluator = Some(evaluator);

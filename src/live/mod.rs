@@ -3,6 +3,7 @@
 //! Events enter in the order (entry time, sequence number), and a [`Cut`] is a place in that order. Rows wait in a
 //! queue for each source until the [`Driver`] is told to go to a later cut. What fires between two cuts depends only
 //! on the rows between them, not on the steps taken, so a run can stop at any cut and another take over there.
+//! The driver stops short at such a cut when much has fired, so a step's matches are bounded however many its rows make.
 //!
 //! An undated fact that comes after the origin waits like an event, with the instant at which it was met as its start.
 
@@ -26,6 +27,11 @@ impl Cut {
     /// The last cut at which nothing of this instant can have fired.
     pub fn before(time: i64) -> Cut {
         Cut { time: time.saturating_sub(1), seq: u64::MAX }
+    }
+
+    /// After every row of this instant, which has not yet closed.
+    pub fn after_rows_of(time: i64) -> Cut {
+        Cut { time, seq: u64::MAX - 1 }
     }
 
     /// The earliest instant that is reported by a run which reports from this cut on.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use whilst_storage::model::{Arrives, Batch, TypeDef};
+use whilst_storage::model::{Arrives, Batch, Column, ColumnData, TypeDef};
 
 use super::Cut;
 use crate::{Error, Result};
@@ -21,6 +21,7 @@ pub(super) struct Queue {
     def: Arc<TypeDef>,
     /// By their first rows.
     runs: BTreeMap<Cut, Batch>,
+    bytes: usize,
     /// The short runs that were added since the last were packed.
     short: Vec<Cut>,
     backlog: Option<Backlog>,
@@ -30,11 +31,15 @@ pub(super) struct Queue {
 
 impl Queue {
     pub fn new(def: Arc<TypeDef>) -> Self {
-        Queue { def, runs: BTreeMap::new(), short: Vec::new(), backlog: None, loaded: Cut::START }
+        Queue { def, runs: BTreeMap::new(), bytes: 0, short: Vec::new(), backlog: None, loaded: Cut::START }
     }
 
     pub fn set_backlog(&mut self, backlog: Backlog) {
         self.backlog = Some(backlog);
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
     }
 
     /// Adds rows that are in order of their sequence numbers.
@@ -45,7 +50,8 @@ impl Queue {
         }
         self.insert(run);
         if self.short.len() >= SHORT_RUNS_HELD {
-            let waiting: Vec<Batch> = self.short.drain(..).filter_map(|first| self.runs.remove(&first)).collect();
+            let waiting: Vec<Batch> =
+                std::mem::take(&mut self.short).into_iter().filter_map(|first| self.remove(first)).collect();
             match Batch::concat(&self.def, &waiting) {
                 Ok(packed) => self.insert(in_entry_order(packed, self.def.arrives)),
                 Err(_too_large) => waiting.into_iter().for_each(|run| self.insert(run)),
@@ -55,8 +61,13 @@ impl Queue {
 
     fn insert(&mut self, run: Batch) {
         if !run.is_empty() {
+            self.bytes += bytes_of(&run);
             self.runs.insert(Cut::of_row(&run, self.def.arrives, 0), run);
         }
+    }
+
+    fn remove(&mut self, first: Cut) -> Option<Batch> {
+        self.runs.remove(&first).inspect(|run| self.bytes -= bytes_of(run))
     }
 
     /// How far one step from `done` should go: to the end of the first run, and not past what the backlog has given.
@@ -82,8 +93,9 @@ impl Queue {
     /// Takes the rows up to a cut that is within [`Queue::reach`], in order.
     pub fn take(&mut self, to: Cut) -> Result<Option<Batch>> {
         let mut taken = Vec::new();
-        while let Some(first) = self.runs.first_entry().filter(|first| *first.key() <= to) {
-            let run = first.remove();
+        while let Some(&first) = self.runs.keys().next().filter(|&&first| first <= to)
+            && let Some(run) = self.remove(first)
+        {
             let rows = rows_up_to(&run, self.def.arrives, to);
             if rows == run.len() {
                 taken.push(run);
@@ -102,6 +114,26 @@ impl Queue {
     fn last(&self, run: &Batch) -> Cut {
         Cut::of_row(run, self.def.arrives, run.len() - 1)
     }
+}
+
+/// About how much memory some rows take, told without a look at each.
+pub(super) fn bytes_of(rows: &Batch) -> usize {
+    3 * size_of::<i64>() * rows.len() + rows.columns.iter().flatten().map(column_bytes).sum::<usize>()
+}
+
+fn column_bytes(column: &Column) -> usize {
+    let rows = column.len();
+    size_of::<i64>() * rows
+        + match &column.data {
+            ColumnData::String { dictionary, .. } => {
+                dictionary.bytes.as_slice().len() / dictionary.len().max(1) * rows.min(dictionary.len())
+            }
+            ColumnData::List { offsets, items } => {
+                let own = offsets.as_slice()[rows] - offsets.as_slice()[0];
+                column_bytes(items) / items.len().max(1) * own as usize
+            }
+            _ => 0,
+        }
 }
 
 fn rows_up_to(run: &Batch, arrives: Arrives, to: Cut) -> usize {

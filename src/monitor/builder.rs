@@ -91,7 +91,8 @@ impl MonitorBuilder {
         self
     }
 
-    /// Stops the monitor with an error that names the rule if the rules' state outgrows this.
+    /// Stops the monitor with an error that names the cause if the rules' state and the events that wait for the clock
+    /// outgrow this, or the matches of one moment do.
     pub fn max_memory(self, bytes: usize) -> Self {
         MonitorBuilder { max_memory: Some(bytes), ..self }
     }

@@ -119,8 +119,14 @@ impl Inbox {
         Ok(())
     }
 
-    /// Judges the next rows, unless there are none.
-    pub fn read(&mut self, timing: &Timing, state: &mut State, notices: &mut Notices) -> Result<Option<Stretch>> {
+    /// Judges the next rows, unless there are none. At most `most_late` of them are for the plain filters.
+    pub fn read(
+        &mut self,
+        timing: &Timing,
+        state: &mut State,
+        most_late: usize,
+        notices: &mut Notices,
+    ) -> Result<Option<Stretch>> {
         let mut open = match self.chunk.take() {
             Some(open) => open,
             None => {
@@ -129,7 +135,7 @@ impl Inbox {
                 OpenChunk { times, order: chunk.order(), next: 0, chunk }
             }
         };
-        let stretch = open.judge(&self.lanes, timing, state, notices);
+        let stretch = open.judge(&self.lanes, timing, state, most_late, notices);
         if open.next == open.order.len() {
             pass(&open.chunk, state);
         } else {
@@ -162,7 +168,14 @@ impl Lane {
 
 impl OpenChunk {
     /// Stops before a late row that a plain filter reads, unless it leads: what fires before it must be numbered first.
-    fn judge(&mut self, lanes: &[Lane], timing: &Timing, state: &mut State, notices: &mut Notices) -> Stretch {
+    fn judge(
+        &mut self,
+        lanes: &[Lane],
+        timing: &Timing,
+        state: &mut State,
+        mut most_late: usize,
+        notices: &mut Notices,
+    ) -> Stretch {
         let (parts, marks) = (&self.chunk.parts, &mut state.marks);
         let (mut stretch, mut picked) = (Stretch::default(), vec![Picked::default(); parts.len()]);
         let (mut late_runs, mut leading) = (Vec::<(usize, Range<usize>)>::new(), true);
@@ -179,9 +192,10 @@ impl OpenChunk {
                 lane.admit(place, times.appended[index], timing, marks, notices);
             } else {
                 if lane.filter.is_some() && place.time >= state.start.first_instant() {
-                    if !leading {
+                    if !leading || most_late == 0 {
                         break;
                     }
+                    most_late -= 1;
                     let follows = |(of, run): &&mut (usize, Range<usize>)| {
                         (*of, run.end) == (part, index) && times.entries[index - 1] <= place.time && lane.def.is_event()
                     };

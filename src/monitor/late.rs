@@ -104,13 +104,27 @@ impl Serialize for LateEvent {
     }
 }
 
-/// What the plain filters find in late rows of one source whose entry times do not go back.
-pub(super) fn filter(filters: &Arc<Plan>, source: usize, rows: Batch) -> Result<Vec<Firing>> {
-    let arrives = filters.sources()[source].def.arrives;
-    let (first, last) = (Cut::of_row(&rows, arrives, 0), Cut::of_row(&rows, arrives, rows.len() - 1));
-    let (mut driver, mut firings) = (Driver::new(Arc::clone(filters), Cut::START, None), Vec::new());
-    driver.set_origin(Some(first));
-    driver.add_rows(source, rows);
-    driver.run_to(last, &mut firings)?;
-    Ok(firings)
+/// The plain filters at work on late rows of one source, whose entry times do not go back.
+pub(super) struct Filter {
+    driver: Driver,
+    last: Cut,
+}
+
+impl Filter {
+    pub fn new(filters: &Arc<Plan>, source: usize, rows: Batch, max_memory: Option<usize>) -> Filter {
+        let arrives = filters.sources()[source].def.arrives;
+        let (first, last) = (Cut::of_row(&rows, arrives, 0), Cut::of_row(&rows, arrives, rows.len() - 1));
+        let mut driver = Driver::new(Arc::clone(filters), Cut::START, max_memory);
+        driver.set_origin(Some(first));
+        driver.add_rows(source, rows);
+        Filter { driver, last }
+    }
+
+    pub fn next_firings(&mut self) -> Result<Option<Vec<Firing>>> {
+        if self.driver.has_reached(self.last) {
+            return Ok(None);
+        }
+        let mut firings = Vec::new();
+        self.driver.step(self.last, &mut firings).map(|()| Some(firings))
+    }
 }

@@ -133,7 +133,9 @@ impl Monitor {
     /// move the clock ([`Clock::System`] and [`idle`](MonitorBuilder::idle)). Work is done in bounded steps, so with a
     /// long backlog it can return nothing although matches lie ahead.
     ///
-    /// It fails if the rules run away or outgrow their memory limit, and if the store cannot be read or written.
+    /// One call gives at most some tens of thousands of matches, and fewer if they are large.
+    ///
+    /// It fails if the rules run away or the memory limit is passed, and if the store cannot be read or written.
     pub fn poll(&mut self, timeout: Duration) -> Result<Vec<Match>> {
         let began = Instant::now();
         loop {
@@ -187,7 +189,8 @@ impl Monitor {
         let warnings = self.worker.as_ref().map(Worker::warnings).unwrap_or_default();
         let evaluator = self.worker.as_mut().and_then(|worker| worker.driver.evaluator());
         let peak_state_bytes = evaluator.map_or(0, |evaluator| evaluator.peak_state_bytes());
-        Summary { pending: self.pending().len() as u64, peak_state_bytes, warnings, ..self.summary.clone() }
+        let pending = self.worker.as_mut().map_or(0, |worker| worker.driver.count_pending());
+        Summary { pending, peak_state_bytes, warnings, ..self.summary.clone() }
     }
 
     /// Stores the acknowledgements, and a checkpoint if that makes the next start faster. Dropping a monitor stores the

@@ -13,11 +13,12 @@ use super::notices::Notices;
 use super::state::{Checkpoint, State};
 use crate::feed::empty_stream_warnings;
 use crate::live::Driver;
-use crate::{Match, Result};
+use crate::{Error, ErrorKind, Match, Result};
 
-/// A step ends at the first chance after it has dealt with this many rows, or found this many matches.
+/// A step ends at the first chance after it has dealt with this many rows, or found this many matches or bytes of them.
 const STEP_ROWS: u64 = 1 << 19;
 const STEP_MATCHES: usize = 1 << 14;
+const STEP_BYTES: usize = 16 << 20;
 const SECOND: i64 = 1_000_000_000;
 /// How stale the stored clock and counts may get while nothing happens that must be stored.
 const REFRESH: i64 = 10 * SECOND;
@@ -37,6 +38,25 @@ pub(super) struct Step {
     pub read: u64,
     pub found: u64,
     pub notices: Notices,
+    /// The bytes of its matches, and how many make it full.
+    bytes: usize,
+    budget: usize,
+}
+
+impl Step {
+    fn is_full(&self) -> bool {
+        self.bytes >= self.budget || self.matches.len() >= STEP_MATCHES
+    }
+
+    /// What fires up to the next chance to stop usually fits too, which saves reading it back.
+    fn overflows(&self) -> bool {
+        self.bytes >= 2 * self.budget || self.matches.len() >= 2 * STEP_MATCHES
+    }
+
+    fn hold(&mut self, found: Match) {
+        self.bytes += found.firing.bytes();
+        self.matches.push(found);
+    }
 }
 
 /// The work done since a chore was last done, and the machine time of then.
@@ -85,6 +105,8 @@ pub(super) struct Worker {
     looked_at: Option<i64>,
     census: Chore,
     checkpoint: Chore,
+    /// Whether one has fallen due while the driver was paused.
+    owes_checkpoint: bool,
     retention: Chore,
 }
 
@@ -110,6 +132,7 @@ impl Worker {
             looked_at: None,
             census: chore,
             checkpoint: Chore { work: driver.rows_entered(), ..chore },
+            owes_checkpoint: false,
             retention: chore,
             planned,
             timing,
@@ -139,8 +162,20 @@ impl Worker {
 
     /// A step that gives matches which are stored already.
     pub fn stored_after(&mut self, id: u64) -> Result<Step> {
-        let stored = StoredMatches::after(self.log.snapshot()?, &self.name, id)?;
-        Ok(Step { matches: stored.take(STEP_MATCHES).collect::<Result<_>>()?, worked: true, ..Step::default() })
+        let mut stored = StoredMatches::after(self.log.snapshot()?, &self.name, id)?;
+        let mut step = Step { worked: true, ..self.new_step() };
+        while !step.is_full()
+            && let Some(found) = stored.next()
+        {
+            step.hold(found?);
+        }
+        Ok(step)
+    }
+
+    /// Its matches take only a part of the memory limit.
+    fn new_step(&self) -> Step {
+        let budget = self.state.settings.max_memory.map_or(STEP_BYTES, |limit| STEP_BYTES.min(1 + limit / 8));
+        Step { budget, ..Step::default() }
     }
 
     /// The machine may move the clock if the time is given since which it has been watching. `None` means that the
@@ -153,15 +188,24 @@ impl Worker {
         if self.inbox.is_none() && !self.look(watching_since.map(|_| now))? {
             return Ok(None);
         }
-        let (mut step, position, entered) = (Step::default(), self.state.position(), self.driver.rows_entered());
+        let (mut step, position, entered) = (self.new_step(), self.state.position(), self.driver.rows_entered());
         let mut firings = Vec::new();
-        while step.matches.len() < STEP_MATCHES && step.read + (self.state.seq - position.seq) < STEP_ROWS {
+        while !step.is_full() && step.read + (self.state.seq - position.seq) < STEP_ROWS {
             if !self.driver.has_reached(self.state.target()) {
                 self.driver.step(self.state.target(), &mut firings)?;
                 self.number(firings.drain(..), false, &mut step);
                 (self.state.done, step.read) = (self.driver.done(), self.driver.rows_entered() - entered);
+                if self.driver.has_reached(self.state.target()) {
+                    self.check_memory()?;
+                }
+                if self.owes_checkpoint && !self.driver.is_paused() {
+                    step.worked = true;
+                    break;
+                }
             } else if let Some(inbox) = &mut self.inbox {
-                match inbox.read(&self.timing, &mut self.state, &mut step.notices)? {
+                // Each rule may fire for each late row.
+                let most_late = (STEP_MATCHES / self.planned.edition.rules.len().max(1)).max(1);
+                match inbox.read(&self.timing, &mut self.state, most_late, &mut step.notices)? {
                     // The machine clock has been set back, and the stored clock is still safe.
                     Some(stretch) if stretch.late_stamp && self.unsaved.machine.is_some() => return Ok(None),
                     Some(stretch) => self.take_in(stretch, &mut step)?,
@@ -224,7 +268,10 @@ impl Worker {
 
     fn take_in(&mut self, stretch: Stretch, step: &mut Step) -> Result<()> {
         for (source, rows) in stretch.late_runs {
-            self.number(late::filter(&self.planned.filters, source, rows)?, true, step);
+            let mut filter = late::Filter::new(&self.planned.filters, source, rows, self.state.settings.max_memory);
+            while let Some(firings) = filter.next_firings()? {
+                self.number(firings, true, step);
+            }
         }
         for event in &stretch.late {
             self.unsaved.late.push(event.encode());
@@ -237,13 +284,35 @@ impl Worker {
         Ok(())
     }
 
+    /// The evaluator holds its state to the limit. This adds the rows that the clock has not reached.
+    fn check_memory(&self) -> Result<()> {
+        let Some(limit) = self.state.settings.max_memory else { return Ok(()) };
+        let (waiting, state) = (self.driver.waiting_bytes(), self.state.state_bytes as usize);
+        if waiting == 0 || waiting + state <= limit {
+            return Ok(());
+        }
+        let cause = match self.state.marks.slowest() {
+            Some((stream, false)) => format!("the stream {stream} holds the clock, and has had no event"),
+            Some((stream, true)) => format!("the clock follows the stream {stream}, less the lateness"),
+            None => format!("the clock is `{}`", self.timing.clock),
+        };
+        let message = format!(
+            "{waiting} bytes of events wait for the clock and the rules' state takes {state}, \
+             over the memory limit of {limit}; {cause}"
+        );
+        Err(Error::new(ErrorKind::InvalidRule, message))
+    }
+
+    /// One event or instant can make more matches than a step holds. The rest are read back by the steps that follow.
     fn number(&mut self, firings: impl IntoIterator<Item = Firing>, late: bool, step: &mut Step) {
         for firing in firings {
             self.last_match += 1;
             let found = Match { monitor: Some(self.names.monitor.clone()), id: Some(self.last_match), late, firing };
             self.unsaved.matches.push(self.names.encode(&found));
-            step.matches.push(found);
             step.found += 1;
+            if !step.overflows() {
+                step.hold(found);
+            }
         }
     }
 
@@ -254,14 +323,15 @@ impl Worker {
         if self.census.take_if_due(cost_of_census, REFRESH, now) {
             self.count();
         }
-        if self.checkpoint.take_if_due(CHECKPOINT_WORK.max(self.checkpoint_bytes() / 8), CHECKPOINT_PERIOD, now) {
+        let cost_of_checkpoint = CHECKPOINT_WORK.max(self.checkpoint_bytes() / 8);
+        if self.checkpoint.take_if_due(cost_of_checkpoint, CHECKPOINT_PERIOD, now) || self.owes_checkpoint {
             self.take_checkpoint()?;
         }
         Ok(())
     }
 
     fn count(&mut self) {
-        self.state.pending = self.driver.pending().len() as u64;
+        self.state.pending = self.driver.count_pending();
         self.state.state_bytes = self.driver.state_bytes() as u64;
     }
 
@@ -270,7 +340,9 @@ impl Worker {
     }
 
     fn take_checkpoint(&mut self) -> Result<()> {
-        if let Some(evaluator) = self.driver.evaluator().filter(|_| self.planned.plan.lookback().is_none()) {
+        let is_needed = self.planned.plan.lookback().is_none();
+        self.owes_checkpoint = is_needed && self.driver.is_paused();
+        if let Some(evaluator) = self.driver.evaluator().filter(|_| is_needed && !self.owes_checkpoint) {
             self.unsaved.checkpoint = Some(evaluator.checkpoint()?);
             self.checkpoint.work = 0;
         }

@@ -1,6 +1,7 @@
 //! The public API, as a program that embeds it sees it.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod bursts;
 mod clocks;
 mod evaluator;
 mod manual;

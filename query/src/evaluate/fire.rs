@@ -14,6 +14,9 @@ use crate::cell::Cell;
 use crate::plan::{Branch, Detail, Instruction, MemoryId, Plan};
 use crate::program::TypeId;
 
+/// With this many bytes of firings waiting, the evaluator pauses for them to be taken.
+const HELD_BYTES: usize = 1 << 20;
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Firing {
     pub rule: Arc<str>,
@@ -23,6 +26,29 @@ pub struct Firing {
     pub values: Vec<Value>,
     pub outputs: Vec<Output>,
     pub inserted: Vec<Record>,
+}
+
+impl Firing {
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        let outputs = self.outputs.iter().map(|output| value_bytes(&output.value));
+        let inserted = self.inserted.iter().map(record_bytes);
+        size_of::<Firing>() + self.values.iter().map(value_bytes).chain(outputs).chain(inserted).sum::<usize>()
+    }
+}
+
+fn value_bytes(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::List(items) => items.iter().map(value_bytes).sum(),
+            Value::Record(record) => record_bytes(record),
+            _ => 0,
+        }
+}
+
+fn record_bytes(record: &Record) -> usize {
+    size_of::<Record>() + record.fields.iter().map(value_bytes).sum::<usize>()
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -37,9 +63,14 @@ pub struct Output {
 pub struct Report {
     pub from: i64,
     pub firings: Vec<Firing>,
+    /// Their bytes, and how many make the evaluator pause.
+    pub held: usize,
+    pub pause_at: usize,
     pub fired: u64,
-    /// Each with its branch and its order there, since groups are found in no order.
-    pub pending: Vec<((usize, Words), Firing)>,
+    /// How many pending matches have been found.
+    pub waiting: u64,
+    /// Those matches, if they are wanted. Each has its branch and its order there, since groups are found in no order.
+    pub pending: Option<Vec<((usize, Words), Firing)>>,
     /// By source: the latest deadline at which its absence made a rule fire.
     pub absences: Vec<Option<i64>>,
 }
@@ -49,8 +80,11 @@ impl Report {
         Report {
             from: i64::MIN,
             firings: Vec::new(),
+            held: 0,
+            pause_at: HELD_BYTES,
             fired: 0,
-            pending: Vec::new(),
+            waiting: 0,
+            pending: None,
             absences: vec![None; plan.sources.len()],
         }
     }
@@ -111,7 +145,19 @@ impl Engine {
         if !branch.action.is_empty() {
             self.act(plan, branch, firing.as_mut());
         }
-        self.report.firings.extend(firing);
+        if let Some(firing) = firing {
+            self.report.held += firing.bytes();
+            if self.report.held <= self.memory_limit {
+                self.report.firings.push(firing);
+            } else {
+                self.fail_for_matches(&firing.rule);
+            }
+        }
+    }
+
+    #[cold]
+    fn fail_for_matches(&mut self, rule: &str) {
+        self.fail(format!("rule \"{rule}\" has more matches at one moment than the memory limit allows"));
     }
 
     fn firing(&mut self, plan: &Plan, branch: &Branch, at: i64) -> Firing {
@@ -153,9 +199,12 @@ impl Engine {
     /// Lists the match that is bound, if it is still waiting.
     pub fn note_pending(&mut self, plan: &Plan, index: usize) {
         let branch = &plan.branches[index];
-        if let Some(at) = self.last_deadline(branch).filter(|_| self.pass.undecided != 0) {
+        let Some(at) = self.last_deadline(branch).filter(|_| self.pass.undecided != 0) else { return };
+        self.report.waiting += 1;
+        if let Some(mut pending) = self.report.pending.take() {
             let firing = self.firing(plan, branch, at);
-            self.report.pending.push(((index, self.scope.words(&branch.order)), firing));
+            pending.push(((index, self.scope.words(&branch.order)), firing));
+            self.report.pending = Some(pending);
         }
     }
 

@@ -57,9 +57,6 @@ use self::upkeep::Upkeep;
 use self::words::Words;
 use crate::plan::Plan;
 
-/// With this many firings waiting, the evaluator pauses for them to be taken.
-const FIRINGS_HELD: usize = 4096;
-
 /// A rule error found at run time: runaway rules, too much state, an inserted event with a bad time, a bad checkpoint.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{message}")]
@@ -111,6 +108,7 @@ impl Evaluator {
 
     pub fn set_memory_limit(&mut self, bytes: usize) {
         self.engine.memory_limit = bytes;
+        self.engine.report.pause_at = self.engine.report.pause_at.min(1 + bytes / 8);
     }
 
     pub(crate) fn set_horizon(&mut self, horizon: Timestamp) {
@@ -213,8 +211,14 @@ impl Evaluator {
         }
     }
 
+    /// Where `advance` has paused: the instant that is open, and the sequence number of its next row if it has more.
+    pub fn place(&self) -> (Timestamp, Option<u64>) {
+        (Timestamp::from_nanos(self.engine.clock.now), self.intake.due_seq(self.engine.clock.now))
+    }
+
     /// Under `Detail::Count` there are none: read `fired`.
     pub fn take_firings(&mut self) -> Vec<Firing> {
+        self.engine.report.held = 0;
         std::mem::take(&mut self.engine.report.firings)
     }
 
@@ -225,12 +229,19 @@ impl Evaluator {
 
     /// The matches that wait for a deadline, which is their `at`.
     pub fn pending(&mut self) -> Vec<Firing> {
+        self.engine.report.pending = Some(Vec::new());
+        self.count_pending();
+        let mut pending = self.engine.report.pending.take().unwrap_or_default();
+        pending.sort_by(|(order, one), (other_order, other)| (one.at, order).cmp(&(other.at, other_order)));
+        pending.into_iter().map(|(_, firing)| firing).collect()
+    }
+
+    /// How many those are, which takes no memory.
+    pub fn count_pending(&mut self) -> u64 {
         if !self.cut_short {
             self.engine.follow_pending(&self.plan);
         }
-        let mut pending = std::mem::take(&mut self.engine.report.pending);
-        pending.sort_by(|(order, one), (other_order, other)| (one.at, order).cmp(&(other.at, other_order)));
-        pending.into_iter().map(|(_, firing)| firing).collect()
+        std::mem::take(&mut self.engine.report.waiting)
     }
 
     /// For each source of which an absence was decided in a reported firing, the latest such deadline.
@@ -267,5 +278,5 @@ impl Evaluator {
 
 #[inline]
 fn must_stop(engine: &Engine) -> bool {
-    engine.report.firings.len() >= FIRINGS_HELD || engine.failure.is_some()
+    engine.report.held >= engine.report.pause_at || engine.failure.is_some()
 }

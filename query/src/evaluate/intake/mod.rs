@@ -168,6 +168,11 @@ impl Intake {
         }
     }
 
+    /// The sequence number of the next row, if that is of the present instant.
+    pub fn due_seq(&self, now: i64) -> Option<u64> {
+        self.lanes.iter().filter(|lane| lane.next <= now).filter_map(Lane::next_seq).min().map(|seq| seq as u64)
+    }
+
     /// The next instant that a row needs, or `limit` if that is earlier.
     #[inline(always)]
     pub fn next_work(&self, limit: i64) -> i64 {
