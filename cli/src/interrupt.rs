@@ -1,9 +1,9 @@
 //! SIGINT and SIGTERM. The first asks for an orderly end. The second ends the process at once, which is safe too.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
@@ -11,12 +11,24 @@ use tempfile::TempDir;
 
 use crate::failure::{Failure, Result, Status};
 
+/// For how long after an interrupt a reader of the output is still waited for.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// The number of the signal that has come, or 0.
+static CAUGHT: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
+
+/// Whether an interrupt has come, and nothing may be waited for any longer.
+pub fn is_overdue() -> bool {
+    static NOTICED: OnceLock<Instant> = OnceLock::new();
+    CAUGHT.load(Ordering::Relaxed) != 0 && NOTICED.get_or_init(Instant::now).elapsed() > GRACE
+}
+
 #[derive(Debug, Clone)]
 pub struct Interrupt(Arc<AtomicUsize>);
 
 impl Interrupt {
     pub fn catch() -> Result<Self> {
-        let (caught, is_second) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(false)));
+        let (caught, is_second) = (Arc::clone(&CAUGHT), Arc::new(AtomicBool::new(false)));
         for signal in [SIGINT, SIGTERM] {
             flag::register_conditional_default(signal, Arc::clone(&is_second))
                 .and_then(|_| flag::register(signal, Arc::clone(&is_second)))

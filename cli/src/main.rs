@@ -10,6 +10,7 @@ mod interrupt;
 mod messages;
 mod options;
 mod output;
+mod pipe;
 mod progress;
 mod rules;
 mod text;

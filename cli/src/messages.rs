@@ -1,17 +1,14 @@
 //! Standard error: notes, warnings and errors.
 
-use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::io::Write;
-use std::sync::{Mutex, PoisonError};
+use std::io::{self, Write};
 
 use clap::builder::styling::{AnsiColor, Style};
 
 use crate::failure::{Failure, Status};
+use crate::pipe;
 use crate::progress::{Progress, around_bar};
 use crate::text::harmless_lines;
-
-static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 
 /// Writes a line. A leading `error`, `warning` or `note` is coloured where colour is welcome.
 pub fn say(message: impl Display) {
@@ -22,7 +19,7 @@ pub fn say(message: impl Display) {
     let (label, style) = label.map_or(("", Style::new()), |(label, colour)| (label, colour.on_default().bold()));
     let line = format!("{style}{label}{style:#}{}\n", &text[label.len()..]);
     // There is nowhere left to report a failure to report.
-    around_bar(|| anstream::stderr().write_all(line.as_bytes()).ok());
+    around_bar(|| pipe::await_room(&io::stderr()).and_then(|()| anstream::stderr().write_all(line.as_bytes())).ok());
 }
 
 /// Says why a command stopped, unless there is nothing to say.
@@ -42,21 +39,4 @@ pub fn note(message: impl Display) {
 
 pub fn warn(message: impl Display) {
     say(format_args!("warning: {message}"));
-}
-
-/// For what would be the same for many files or loads: only the first is named.
-pub fn warn_once(file: &str, message: String) {
-    once(message, |message| warn(format_args!("{file}: {message}")));
-}
-
-pub fn note_once(file: &str, message: String) {
-    once(message, |message| note(format_args!("{file}: {message}")));
-}
-
-fn once(message: String, report: impl FnOnce(&str)) {
-    let mut said = SAID.lock().unwrap_or_else(PoisonError::into_inner);
-    if !said.contains(&message) {
-        report(&message);
-        said.insert(message);
-    }
 }

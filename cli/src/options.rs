@@ -49,7 +49,7 @@ pub struct Evaluation {
     /// A value for a global, or for a parameter of the query
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = assignment)]
     pub params: Vec<(String, String)>,
-    /// Stop with an error when the rules' state outgrows this, such as 512MB or 2GiB
+    /// Stop with an error when the rules' state, matches or a monitor's waiting events outgrow this, such as 512MB or 2GiB
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub max_memory: Option<usize>,
     #[arg(long, help = SKIP_ACTIONS_HELP)]

@@ -5,13 +5,13 @@ use std::thread;
 use std::time::Duration;
 
 use clap::Args;
-use whilst::Journal;
+use whilst::{Journal, Match};
 
 use crate::failure::{Failure, Result};
 use crate::interrupt::Interrupt;
 use crate::messages;
 use crate::options::stores;
-use crate::output::{Printer, Printing, blank_row, print_text};
+use crate::output::{Delivery, Printer, Printing, blank_row, print_text};
 
 /// How often a followed monitor is looked at.
 const REST: Duration = Duration::from_millis(50);
@@ -78,17 +78,21 @@ impl Matches {
     }
 
     fn follow(&self, journal: &Journal) -> Result<()> {
-        let (interrupt, mut printer, mut after) = (Interrupt::catch()?, Printer::new(&self.printing), self.after);
-        let goes_on = || !interrupt.came();
-        while goes_on() {
-            for found in journal.matches(after).take_while(|_| goes_on()) {
-                let found = found?;
-                after = found.id().unwrap_or(after);
-                printer.print(&found)?;
+        let (interrupt, mut delivery) = (Interrupt::catch()?, Delivery::new(&self.printing));
+        let mut sent = self.after;
+        let mut follow = || {
+            while !interrupt.came() {
+                delivery.check_reader()?;
+                let stored = journal.matches(sent).take_while(|_| !interrupt.came());
+                delivery
+                    .send(stored.inspect(|found| sent = found.as_ref().ok().and_then(Match::id).unwrap_or(sent)))?;
+                thread::sleep(REST);
             }
-            printer.flush()?;
-            thread::sleep(REST);
-        }
-        Ok(())
+            Ok(())
+        };
+        follow().inspect_err(|_| {
+            let taken = delivery.last_taken().and_then(Match::id).unwrap_or(self.after);
+            messages::note(format_args!("to go on from the last match that was read, give --after {taken}"));
+        })
     }
 }

@@ -11,7 +11,7 @@ use crate::input::{Feed, Flow, Inputs, Loading, Spec, parse_time};
 use crate::interrupt::Interrupt;
 use crate::messages;
 use crate::options::{Evaluation, INPUT_HELP, duration};
-use crate::output::{Printer, Printing};
+use crate::output::{Delivery, Printing};
 use crate::rules::{Destination, RuleText, describe, warn_if_only_queries};
 
 /// How long one turn waits for the inputs or for the log.
@@ -113,8 +113,9 @@ impl Monitor {
             store.declare(&rules)?;
         }
         let mut feed = inputs.feed(&store, Some(&self.store), Some(&rules), &self.loading)?;
-        let mut watch = Watch { monitor, printer: Printer::new(&self.printing), follow: self.follow, interrupt };
+        let mut watch = Watch { monitor, delivery: Delivery::new(&self.printing), follow: self.follow, interrupt };
         let outcome = watch.run(&mut feed);
+        let outcome = outcome.and(watch.delivery.await_reader());
         if has_inputs {
             feed.summarise();
         }
@@ -160,9 +161,16 @@ fn check_owner(store: &Store, name: &str, label: &str) -> Result<()> {
     }
 }
 
+/// What was read from a pipe cannot be read again.
+fn store_what_was_read(feed: &mut Feed) -> Result<()> {
+    feed.stop();
+    while feed.step(TURN)? != Flow::Done {}
+    Ok(())
+}
+
 struct Watch {
     monitor: whilst::Monitor,
-    printer: Printer,
+    delivery: Delivery,
     follow: bool,
     interrupt: Interrupt,
 }
@@ -176,42 +184,55 @@ impl Watch {
                 // The rows before a bad one are stored, and their matches are due.
                 Err(failure) => return self.catch_up().and(Err(failure)),
             };
-            self.catch_up()?;
-            // The machine may move the clock only when no row is on its way.
-            if !(feed.has_backlog() || self.interrupt.came()) {
-                let waits = flow == Flow::Done && self.follow;
-                let matches = self.monitor.poll(if waits { TURN } else { Duration::ZERO })?;
-                self.deliver(&matches)?;
+            if let Err(failure) = self.turn(feed, flow) {
+                store_what_was_read(feed).unwrap_or_else(|also| messages::failure(&also));
+                return Err(failure);
             }
             if flow == Flow::Done && !self.follow {
                 return self.catch_up();
             }
         }
-        // What was read from a pipe cannot be read again.
-        feed.stop();
-        while feed.step(TURN)? != Flow::Done {}
-        Ok(())
+        store_what_was_read(feed)
+    }
+
+    fn turn(&mut self, feed: &Feed, flow: Flow) -> Result<()> {
+        self.catch_up()?;
+        // The machine may move the clock only when no row is on its way.
+        if !(feed.has_backlog() || self.interrupt.came()) {
+            let waits = flow == Flow::Done && self.follow;
+            let matches = self.monitor.poll(if waits { TURN } else { Duration::ZERO })?;
+            self.deliver(matches)?;
+        }
+        if self.follow && !self.interrupt.came() { self.delivery.check_reader() } else { Ok(()) }
     }
 
     fn catch_up(&mut self) -> Result<()> {
         while !self.interrupt.came()
             && let Some(matches) = self.monitor.catch_up()?
         {
-            self.deliver(&matches)?;
+            self.deliver(matches)?;
         }
         Ok(())
     }
 
-    /// A match counts as delivered only after it has left the process.
-    fn deliver(&mut self, matches: &[Match]) -> Result<()> {
+    fn deliver(&mut self, matches: Vec<Match>) -> Result<()> {
         self.monitor.notices().iter().for_each(messages::warn);
-        let Some(last) = matches.last() else { return Ok(()) };
-        matches.iter().try_for_each(|found| self.printer.print(found))?;
-        self.printer.flush()?;
-        Ok(self.monitor.ack(last)?)
+        self.delivery.send(matches.into_iter().map(Ok))?;
+        self.acknowledge()
+    }
+
+    /// A match counts as delivered only once its reader has taken it.
+    fn acknowledge(&mut self) -> Result<()> {
+        Ok(self.delivery.last_taken().map_or(Ok(()), |last| self.monitor.ack(last))?)
     }
 
     fn close(mut self) -> Result<()> {
+        self.acknowledge()?;
+        if !self.delivery.is_complete() {
+            messages::warn(
+                "the last matches are stored but were not read from the output, so the next run prints them",
+            );
+        }
         self.monitor.notices().iter().for_each(messages::warn);
         let summary = self.monitor.summary();
         summary.warnings.iter().for_each(messages::warn);

@@ -6,12 +6,15 @@
 
 mod answer;
 mod csv;
+mod delivery;
+mod outlet;
 mod table;
 
-use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::io::{self, IsTerminal, Write};
 
 pub use answer::{AnswerFormat, print_json, print_text};
 use clap::{Args, ValueEnum};
+pub use delivery::Delivery;
 use foldhash::HashMap;
 use serde::Serialize;
 use serde_json::Value;
@@ -22,6 +25,7 @@ use crate::messages;
 use crate::progress::{Progress, around_bar};
 use crate::text::harmless_json;
 use csv::Csv;
+use outlet::Outlet;
 use table::Table;
 
 /// The columns of a match that a variable's name must not hide. To add one would rename a column that scripts read.
@@ -50,7 +54,7 @@ enum Sink {
 }
 
 pub struct Printer {
-    out: BufWriter<Stdout>,
+    out: Outlet,
     sink: Sink,
     on_terminal: bool,
     columns: Vec<String>,
@@ -70,8 +74,7 @@ impl Printer {
             Format::Csv => Sink::Csv(Csv::new(on_terminal)),
             Format::Table => Sink::Table(Table::default()),
         };
-        let out = BufWriter::with_capacity(1 << 16, io::stdout());
-        Printer { out, sink, on_terminal, columns: Vec::new(), places: HashMap::default() }
+        Printer { out: Outlet::default(), sink, on_terminal, columns: Vec::new(), places: HashMap::default() }
     }
 
     pub fn print(&mut self, row: &impl Serialize) -> Result<()> {

@@ -4,6 +4,7 @@
 
 mod advice;
 mod commands;
+mod delivery;
 mod disasters;
 mod fields;
 mod files;
