@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use whilst::{Match, Monitor, Store};
 
-use super::merge::{Load, Merge, Sequel};
+use super::batch::Load;
+use super::merge::{Merge, Sequel};
 use super::summary::Summary;
 use crate::error::{Error, ErrorKind, Result};
 use crate::notice::{Notice, Notices};

@@ -6,57 +6,15 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use whilst::{Columns, ErrorKind, Store, Target};
-
+use super::batch::Load;
 use super::context::Context;
 use super::cursor::Turn;
-use super::position::{Move, Position};
 use super::reader::Reader;
 use crate::decode::Part;
 use crate::error::{Error, Result};
 
 const LOAD_ROWS: usize = 1 << 18;
 const LOAD_BYTES: usize = 32 << 20;
-
-/// Rows, and the positions that they bring their inputs to.
-#[derive(Debug, Default)]
-pub struct Load {
-    pub parts: Vec<Part>,
-    /// For each row in turn, its part.
-    order: Vec<u32>,
-    moves: Vec<Move>,
-    pub rejected: u64,
-}
-
-impl Load {
-    pub fn is_empty(&self) -> bool {
-        self.parts.is_empty() && self.moves.is_empty() && self.rejected == 0
-    }
-
-    /// Stores the rows and the positions together. The parts are left without their columns. False if another
-    /// process has stored rows of the same files meanwhile, and so nothing was.
-    pub fn commit(&mut self, store: &Store) -> Result<bool> {
-        if self.parts.is_empty() && self.moves.is_empty() {
-            return Ok(true);
-        }
-        let mut write = store.write();
-        for part in &mut self.parts {
-            let empty = Columns::new().row_count(part.rows);
-            let columns = part.columns.drain(..).fold(empty, |columns, (field, column)| column.add_to(columns, &field));
-            write.columns(Target::new(&part.type_name).stream(&part.stream), columns)?;
-        }
-        if self.parts.len() > 1 {
-            write.interleave(&self.order)?;
-        }
-        for Move { name, from, to } in &self.moves {
-            write.position(name, from.map(Position::to_bytes).as_deref(), &to.to_bytes());
-        }
-        match write.commit() {
-            Err(error) if error.kind() == ErrorKind::Conflict => Ok(false),
-            other => Ok(other.map(|_| true)?),
-        }
-    }
-}
 
 /// What comes after a load.
 #[derive(Debug)]
@@ -101,7 +59,7 @@ impl Merge {
             Some(route.cut())
         };
         let parts: Vec<Part> = self.parts.drain(..).filter_map(cut).collect();
-        for (input, reader) in self.readers.iter().enumerate() {
+        for (input, reader) in self.readers.iter_mut().enumerate() {
             reader.record_position(&mut self.context.positions);
             if !parts.is_empty() {
                 reader.report(self.context.options.follow && self.stalled.contains(&input));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::context::Context;
 use super::cursor::Turn;
-use super::reader::Reader;
+use super::log::Log;
 use crate::notice::Notices;
 use crate::source::Input;
 
@@ -30,7 +30,7 @@ pub fn missed<'a>(
 /// The old files of a log that have rows which were never read, oldest first. There are none on a first run.
 fn missed_of(log: &Input, context: impl Fn() -> Context) -> Vec<Input> {
     let has_unread_rows = |input: &Input| {
-        let (mut reader, mut context) = (Reader::new(input.clone(), None), context());
+        let (mut reader, mut context) = (Log::new(input.clone(), None), context());
         let turn = reader.advance(&mut context);
         reader.has_position(&mut context.positions).then_some(matches!(turn, Ok(Turn::Ready(_)) | Err(_)))
     };

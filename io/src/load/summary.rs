@@ -2,7 +2,7 @@
 
 use whilst::Timestamp;
 
-use super::merge::Load;
+use super::batch::Load;
 
 /// What a [`Feed`](crate::Feed) has committed so far.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
