@@ -66,7 +66,7 @@ def operators(d: Draft) -> Case:
     conditions = ["$a : A()", f"$b : {pattern(d.pick('B', 'B', 'A'), test)}"]
     if d.chance(0.1):
         conditions.append(f"$c : {pattern('B', temporal(d, d.pick('$a', '$b')))}")
-    return d.finish(rule("related", *conditions))
+    return replace(d.finish(rule("related", *conditions)), refusal="can never match")
 
 
 def time_fields(d: Draft) -> Case:
