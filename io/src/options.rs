@@ -14,6 +14,12 @@ pub enum InputFormat {
     Json,
     /// Plain text, as one column named `line`.
     Text,
+    /// Syslog as RFC 3164 or RFC 5424 gives it, with or without a priority.
+    Syslog,
+    /// Lines of `key=value` pairs.
+    Logfmt,
+    /// A web server's log, in the common or the combined format.
+    AccessLog,
 }
 
 /// The mark before the fraction of a number.

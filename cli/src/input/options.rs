@@ -16,6 +16,9 @@ const FORMATS: &[Choice<InputFormat>] = &[
     ("csv", InputFormat::Csv, Some("Delimited text under a header")),
     ("json", InputFormat::Json, Some("JSON Lines, or an array of objects")),
     ("text", InputFormat::Text, Some("Plain text, as one column named `line`")),
+    ("syslog", InputFormat::Syslog, Some("RFC 3164 or RFC 5424")),
+    ("logfmt", InputFormat::Logfmt, Some("Lines of key=value pairs")),
+    ("access-log", InputFormat::AccessLog, Some("A web server's common or combined log")),
 ];
 const MARKS: &[Choice<DecimalMark>] =
     &[("point", DecimalMark::Point, Some("1,234.5")), ("comma", DecimalMark::Comma, Some("1.234,5"))];

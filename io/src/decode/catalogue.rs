@@ -1,6 +1,7 @@
 //! Which type and stream a row goes to.
 
-use whilst::{Rules, TypeInfo};
+use regex::bytes::Regex;
+use whilst::{FieldInfo, Rules, TypeInfo};
 
 use super::field::sources_of;
 use super::naming::type_name;
@@ -61,11 +62,18 @@ impl Catalogue {
         let types = if input.type_name.is_some() { usual.as_slice() } else { &self.types };
         let fields = types.iter().flat_map(TypeInfo::fields);
         let names = fields.flat_map(|field| field.source().iter().map(String::as_str).chain([field.name()]));
-        let reads_lines = usual.as_ref().is_some_and(|info| {
-            let from_line = |field| sources_of(field, InputFormat::Text) == [LINE];
-            info.fields().any(from_line) && info.timestamp().is_none_or(from_line)
-        });
-        Wanted::only(names.chain([options.type_field.as_str(), STREAM_KEY, SEQ_KEY]), reads_lines)
+        let from_line = |field| sources_of(field, InputFormat::Text) == [LINE];
+        let lined =
+            usual.as_ref().filter(|info| info.fields().any(from_line) && info.timestamp().is_none_or(from_line));
+        let names = names.chain([options.type_field.as_str(), STREAM_KEY, SEQ_KEY]);
+        let mut wanted = Wanted::only(names, lined.is_some());
+        if let Some(info) = lined {
+            let is_from_line =
+                |field: FieldInfo<'_>| field.compute().is_some() || sources_of(field, InputFormat::Text) == [LINE];
+            wanted.reads_only_lines = info.timestamp().is_some() || info.fields().all(is_from_line);
+            wanted.time_in_line = info.timestamp().and_then(|field| Regex::new(field.extract()?).ok());
+        }
+        wanted
     }
 }
 

@@ -14,8 +14,9 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 use serde_json::value::RawValue;
 
 use super::names::Wanted;
-use super::row::{Cells, Extent, Span, Spelling, Split, count_lines, line};
+use super::row::{Cells, Span, Spelling, Split, line};
 use super::text::{NOT_UTF8, decode};
+use super::wrapper::{self, depths};
 use crate::options::{Setting, SettingNames};
 
 pub const MAX_DEPTH: usize = 128;
@@ -34,6 +35,8 @@ pub enum Framing {
 
 pub struct Json {
     pub framing: Framing,
+    /// The key of the array that holds the rows, if an object wraps them.
+    pub wrapper: Option<Vec<u8>>,
     /// Keys, with those of their parents before them and dots between.
     pub columns: Vec<String>,
     pub has_more_columns: bool,
@@ -63,7 +66,7 @@ impl Json {
     pub fn new(framing: Framing, wanted: Wanted, names: SettingNames) -> Self {
         let levels = vec![Level::default()];
         let (columns, keys) = (Vec::new(), Vec::new());
-        Json { framing, columns, has_more_columns: false, wanted, names, keys, levels }
+        Json { framing, wrapper: None, columns, has_more_columns: false, wanted, names, keys, levels }
     }
 
     /// How many keys lead to a column.
@@ -74,7 +77,7 @@ impl Json {
     pub fn split(&mut self, bytes: &[u8], at_end: bool, encoding: &'static Encoding, cells: &mut Cells) -> Split {
         let framed = match self.framing {
             Framing::Lines => frame_line(bytes, at_end),
-            Framing::Braces => frame_braces(bytes, at_end),
+            Framing::Braces => frame_braces(bytes, at_end, self.wrapper.as_deref()),
         };
         let Split::Row(extent) = framed else { return framed };
         match self.parse(&bytes[..extent.bytes], encoding, cells) {
@@ -255,15 +258,19 @@ fn frame_line(bytes: &[u8], at_end: bool) -> Split {
     }
 }
 
-fn frame_braces(bytes: &[u8], at_end: bool) -> Split {
-    let extent = |length| Extent { bytes: length, lines: count_lines(&bytes[..length]) };
-    let between = |byte: &u8| byte.is_ascii_whitespace() || b"[],".contains(byte);
+fn frame_braces(bytes: &[u8], at_end: bool, wrapper: Option<&[u8]>) -> Split {
+    let extent = |length| wrapper::extent(bytes, length);
+    if let (Some(key), [b']' | b'}', ..]) = (wrapper, bytes) {
+        return wrapper::pass_to_next(bytes, key, at_end);
+    }
+    let marks: &[u8] = if wrapper.is_some() { b"," } else { b"[]," };
+    let between = |byte: &u8| byte.is_ascii_whitespace() || marks.contains(byte);
     match bytes.iter().position(|byte| !between(byte)) {
         None if !at_end => Split::Incomplete,
         None => Split::Blank(extent(bytes.len())),
         Some(start @ 1..) => Split::Blank(extent(start)),
         Some(_) if bytes[0] != b'{' => frame_line(bytes, at_end),
-        Some(_) => match depths(bytes).find(|&(_, depth)| depth == 0) {
+        Some(_) => match depths(bytes, 0).find(|&(_, depth)| depth == 0) {
             Some((close, _)) => Split::Row(extent(close + 1)),
             None if at_end => Split::Malformed(extent(bytes.len()), "the file ends inside an object".to_owned()),
             None => Split::Incomplete,
@@ -271,26 +278,8 @@ fn frame_braces(bytes: &[u8], at_end: bool) -> Split {
     }
 }
 
-/// The place of each bracket outside strings, with the depth after it.
-fn depths(bytes: &[u8]) -> impl Iterator<Item = (usize, usize)> {
-    let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);
-    bytes.iter().enumerate().filter_map(move |(at, byte)| {
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' => escaped = in_string,
-            b'"' => in_string = !in_string,
-            b'{' | b'[' | b'}' | b']' if !in_string => {
-                depth = if matches!(byte, b'{' | b'[') { depth + 1 } else { depth.saturating_sub(1) };
-                return Some((at, depth));
-            }
-            _ => {}
-        }
-        None
-    })
-}
-
 fn is_too_deep(row: &[u8]) -> bool {
-    memchr::memchr2_iter(b'{', b'[', row).nth(MAX_DEPTH).is_some() && depths(row).any(|(_, depth)| depth > MAX_DEPTH)
+    memchr::memchr2_iter(b'{', b'[', row).nth(MAX_DEPTH).is_some() && depths(row, 0).any(|(_, depth)| depth > MAX_DEPTH)
 }
 
 /// Python writes NaN and the infinities bare, which JSON does not allow. None if the row has none.

@@ -1,17 +1,22 @@
 //! From bytes to rows of cells.
 //!
-//! `unpack` undoes compression and `text` the encoding. A `window` buffers what comes of that, `layout` tells its
-//! format, and `rows` cuts it with `csv` or `json`.
+//! `unpack` undoes compression and `text` the encoding. A `window` buffers what comes of that, `format` and
+//! `layout` tell what it holds, and `rows` cuts it with `csv`, `json`, `log` or `zeek`.
 
+mod compression;
 mod csv;
+mod format;
 mod json;
 mod layout;
+mod log;
 mod names;
 mod row;
 mod rows;
 mod text;
 mod unpack;
 mod window;
+mod wrapper;
+mod zeek;
 
 pub use names::{LINE, Wanted, nearest, simplify};
 pub use row::{Cell, Row, Spelling};

@@ -1,6 +1,7 @@
 //! Matching the names of columns to those that fields ask for.
 
 use foldhash::HashSet;
+use regex::bytes::Regex;
 
 /// The column of plain text.
 pub const LINE: &str = "line";
@@ -34,11 +35,15 @@ pub struct Wanted {
     names: Option<HashSet<String>>,
     /// Whether some field can be filled from a line of plain text.
     pub reads_lines: bool,
+    /// Whether the type describes the lines itself, so that no known kind of log is looked for in them.
+    pub reads_only_lines: bool,
+    /// The `@extract` that picks the time out of a line.
+    pub time_in_line: Option<Regex>,
 }
 
 impl Wanted {
     pub fn only<'a>(names: impl IntoIterator<Item = &'a str>, reads_lines: bool) -> Self {
-        Wanted { names: Some(names.into_iter().map(simplify).collect()), reads_lines }
+        Wanted { names: Some(names.into_iter().map(simplify).collect()), reads_lines, ..Wanted::default() }
     }
 
     pub fn is_everything(&self) -> bool {

@@ -151,12 +151,3 @@ pub fn count_lines(bytes: &[u8]) -> u32 {
     let ends_line = |&at: &usize| bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n');
     memchr::memchr2_iter(b'\n', b'\r', bytes).filter(ends_line).count() as u32
 }
-
-/// A line of plain text as a row of one cell, without the spaces at its end.
-pub fn split_text(bytes: &[u8], at_end: bool, cells: &mut Cells) -> Split {
-    let Some((length, extent)) = line(bytes, 0, at_end) else { return Split::Incomplete };
-    cells.clear();
-    let length = bytes[..length].trim_ascii_end().len();
-    cells.spans.push(Span::in_row(0, length, Spelling::Text));
-    if length == 0 { Split::Blank(extent) } else { Split::Row(extent) }
-}

@@ -1,13 +1,15 @@
 //! Cutting an input into rows of cells, whatever its format.
 
 use std::io;
+use std::time::{Duration, Instant};
 
 use encoding_rs::{Encoding, UTF_8};
 
 use super::csv::{self, MAX_COLUMNS};
-use super::json::{Framing, Json};
-use super::layout::{self, Head, Layout};
-use super::names::{LINE, Wanted, are_alike};
+use super::format::{self, Format, Found};
+use super::json::Framing;
+use super::layout::Head;
+use super::names::{Wanted, are_alike};
 use super::row::{self, Cell, Cells, Extent, Row, Split};
 use super::window::Window;
 use crate::options::{InputFormat, Options};
@@ -15,6 +17,8 @@ use crate::options::{InputFormat, Options};
 pub const MAX_ROW: usize = 16 << 20;
 /// How many bytes before the last row taken stay at hand, to be hashed into its position.
 pub const TAIL: u64 = 1 << 16;
+/// How long the last entry of a growing log waits for a line that continues it.
+const ENTRY_PATIENCE: Duration = Duration::from_millis(250);
 
 /// A place between two rows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -40,12 +44,6 @@ pub enum Next {
     End,
 }
 
-enum Format {
-    Csv { delimiter: u8, columns: Vec<String>, named: usize },
-    Json(Box<Json>),
-    Text([String; 1]),
-}
-
 pub struct Rows {
     window: Window,
     format: Format,
@@ -58,6 +56,8 @@ pub struct Rows {
     cut: Option<Option<&'static str>>,
     /// Whether a JSON object was given up before its end. What follows would pass the objects inside it off as rows.
     is_lost: bool,
+    /// Where the input has stood still, and since when.
+    still: Option<(u64, Instant)>,
     /// The line of the header, if other rows stand above it.
     pub header_below_title: Option<u32>,
 }
@@ -65,30 +65,17 @@ pub struct Rows {
 impl Rows {
     /// Gives the window back if too little of the input has come to tell its layout.
     pub fn open(mut window: Window, options: &Options, wanted: &Wanted) -> io::Result<Result<Rows, Window>> {
-        let layout = loop {
+        let Found { format, top, has_title } = loop {
             let more = window.extend(0)?;
             let bytes = window.from(0);
             let head = Head { bytes, at_end: window.ended() || bytes.len() > MAX_ROW, encoding: window.encoding() };
-            match layout::find(head, options.format, wanted) {
-                Some(layout) => break layout,
+            match format::find(head, options, wanted)? {
+                Some(found) => break found,
                 None if more => {}
                 None => return Ok(Err(window)),
             }
         };
-        let (mut end, mut header_below_title) = (Mark::default(), None);
-        let format = match layout {
-            Layout::Csv(header) if header.names.len() > MAX_COLUMNS => {
-                return Err(io::Error::other(format!("its header has more than {MAX_COLUMNS} columns")));
-            }
-            Layout::Csv(header) => {
-                end = end.after(header.extent);
-                header_below_title = (header.titles > 0).then_some(header.extent.lines);
-                let named = header.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-                Format::Csv { delimiter: header.delimiter, columns: header.names, named }
-            }
-            Layout::Json(framing) => Format::Json(Box::new(Json::new(framing, wanted.clone(), options.names))),
-            Layout::Text => Format::Text([LINE.to_owned()]),
-        };
+        let (end, header_below_title) = (Mark::default().after(top), has_title.then_some(top.lines));
         let cells = Cells::default();
         Ok(Ok(Rows {
             window,
@@ -99,6 +86,7 @@ impl Rows {
             end,
             cut: None,
             is_lost: false,
+            still: None,
             header_below_title,
         }))
     }
@@ -108,11 +96,12 @@ impl Rows {
         self.window
     }
 
+    /// Zeek's logs count as CSV, and every kind of log that has the column `line` as text.
     pub fn format(&self) -> InputFormat {
         match self.format {
-            Format::Csv { .. } => InputFormat::Csv,
+            Format::Csv { .. } | Format::Zeek(_) => InputFormat::Csv,
             Format::Json(_) => InputFormat::Json,
-            Format::Text(_) => InputFormat::Text,
+            Format::Log(_) => InputFormat::Text,
         }
     }
 
@@ -122,7 +111,17 @@ impl Rows {
         match &self.format {
             Format::Csv { columns, .. } => columns,
             Format::Json(json) => &json.columns,
-            Format::Text(columns) => columns,
+            Format::Log(log) => log.columns(),
+            Format::Zeek(zeek) => &zeek.columns,
+        }
+    }
+
+    /// The type that the format itself gives a column.
+    pub fn stated_type(&self, column: usize) -> Option<&'static str> {
+        match &self.format {
+            Format::Log(log) => log.stated_type(column),
+            Format::Zeek(zeek) => zeek.stated_type(column),
+            Format::Csv { .. } | Format::Json(_) => None,
         }
     }
 
@@ -131,9 +130,10 @@ impl Rows {
         if let Format::Json(json) = &self.format { json.depth(column) } else { 0 }
     }
 
-    /// Whether JSON has had more keys than are remembered.
+    /// Whether the rows have had more keys than are remembered.
     pub fn has_more_columns(&self) -> bool {
         matches!(&self.format, Format::Json(json) if json.has_more_columns)
+            || matches!(&self.format, Format::Log(log) if log.has_more_columns())
     }
 
     /// The encoding that was guessed, unless that is UTF-8.
@@ -145,6 +145,13 @@ impl Rows {
     #[inline]
     pub fn row(&self) -> Row<'_> {
         Row { bytes: self.bytes(self.start.offset, self.end.offset), cells: &self.cells }
+    }
+
+    /// The present row without the lines that continue it, which may not have been written when it was first read.
+    pub fn opening(&self) -> &[u8] {
+        let bytes = self.row().bytes;
+        let first = row::line(bytes, 0, true).filter(|_| matches!(self.format, Format::Log(_)));
+        first.map_or(bytes, |(_, extent)| &bytes[..extent.bytes])
     }
 
     #[inline]
@@ -206,19 +213,39 @@ impl Rows {
             return Err(io::Error::other(format!("the end of the object on line {line} was not found")));
         }
         loop {
-            let next = self.next_at_hand();
-            if next != Next::Pending
-                || self.window.pauses()
-                || !self.window.extend(self.taken.offset.saturating_sub(TAIL))?
-            {
+            let next = self.cut_next(true);
+            if self.has_other_header() {
+                let line = self.start.lines + 1;
+                return Err(io::Error::other(format!("line {line} names other columns; split the file there")));
+            }
+            if next != Next::Pending || self.window.pauses() {
                 return Ok(next);
             }
+            if !self.window.extend(self.taken.offset.saturating_sub(TAIL))? {
+                return Ok(if self.has_stood_still() { self.next_at_hand() } else { Next::Pending });
+            }
         }
+    }
+
+    fn has_other_header(&self) -> bool {
+        matches!(&self.format, Format::Zeek(zeek) if zeek.has_changed)
+    }
+
+    fn has_stood_still(&mut self) -> bool {
+        let end = self.start.offset + self.window.from(self.start.offset).len() as u64;
+        let (_, since) = *self.still.insert(self.still.filter(|still| still.0 == end).unwrap_or((end, Instant::now())));
+        matches!(self.format, Format::Log(_)) && since.elapsed() >= ENTRY_PATIENCE
     }
 
     /// The same, without reading more of the input.
     #[inline]
     pub fn next_at_hand(&mut self) -> Next {
+        self.cut_next(false)
+    }
+
+    /// With `waits`, the last entry of a log is held back, since the next line may continue it.
+    #[inline]
+    fn cut_next(&mut self, waits: bool) -> Next {
         if self.is_lost {
             return Next::Pending;
         }
@@ -226,7 +253,7 @@ impl Rows {
             (self.taken, self.start) = (self.end, self.end);
         }
         loop {
-            let split = self.split();
+            let split = self.split(waits);
             let (Split::Row(extent) | Split::Blank(extent) | Split::Malformed(extent, _)) = split else {
                 return if self.window.ended() { Next::End } else { Next::Pending };
             };
@@ -244,7 +271,7 @@ impl Rows {
     }
 
     #[inline]
-    fn split(&mut self) -> Split {
+    fn split(&mut self, waits: bool) -> Split {
         let (bytes, at_end) = (self.window.from(self.start.offset), self.window.ended());
         if bytes.is_empty() {
             return Split::Incomplete;
@@ -253,14 +280,15 @@ impl Rows {
             _ if self.cut.is_some() => return split_rest(bytes, at_end, &mut self.cut),
             Format::Csv { delimiter, .. } => csv::split(bytes, *delimiter, at_end, &mut self.cells),
             Format::Json(json) => json.split(bytes, at_end, self.window.encoding(), &mut self.cells),
-            Format::Text(_) => row::split_text(bytes, at_end, &mut self.cells),
+            Format::Log(log) => log.split(bytes, at_end, waits, &mut self.cells),
+            Format::Zeek(zeek) => zeek.split(bytes, at_end, &mut self.cells),
         };
-        if let (Some(encoding), Split::Row(_), Format::Csv { .. } | Format::Text(_)) =
+        if let (Some(encoding), Split::Row(_), Format::Csv { .. } | Format::Log(_) | Format::Zeek(_)) =
             (self.guessed_encoding(), &split, &self.format)
         {
             self.cells.decode(bytes, encoding);
         }
-        if matches!(split, Split::Incomplete) && bytes.len() > MAX_ROW {
+        if matches!(split, Split::Incomplete) && bytes.len() > MAX_ROW && !self.has_other_header() {
             let extent = row::line(bytes, 0, false).map(|(_, extent)| extent);
             (self.cut, self.is_lost) = (extent.is_none().then_some(None), !self.is_by_lines());
             return Split::Malformed(extent.unwrap_or(Extent { bytes: MAX_ROW, lines: 0 }), too_long());

@@ -3,30 +3,21 @@
 use std::io::{self, Read};
 
 use encoding_rs::{Encoding, UTF_8};
-use flate2::read::MultiGzDecoder;
 
+use super::compression::{Compression, Layer};
 use super::text::{Transcoder, stated};
 use crate::options::Options;
 use crate::source::Source;
 
 const SIGNATURE: usize = 4;
-const GZIP: &[u8] = b"\x1f\x8b";
 const UNREADABLE: &[(&[u8], &str)] = &[
     (b"PK\x03\x04", "a ZIP archive or a workbook: unpack it, or save the sheet as CSV"),
     (b"\xd0\xcf\x11\xe0", "an Excel workbook: save the sheet as CSV"),
     (b"PAR1", "a Parquet file: export it as CSV or JSON Lines"),
-    (b"\x28\xb5\x2f\xfd", "compressed with zstd: pipe it in through `zstdcat`"),
-    (b"\xfd7zX", "compressed with xz: pipe it in through `xzcat`"),
     (b"BZh9", "compressed with bzip2: pipe it in through `bzcat`"),
     (b"\xff\xfe\0\0", "UTF-32: save it as UTF-8"),
     (b"\0\0\xfe\xff", "UTF-32: save it as UTF-8"),
 ];
-
-/// Beyond its first bytes, gzip may expand so many times. Logs expand 5 to 50 times, and the format allows 1032.
-const FREE_EXPANSION: u64 = 256 << 20;
-const MAX_EXPANSION: u64 = 500;
-
-type Layer = Box<dyn Read + Send>;
 
 /// Reads text, once the first bytes have shown which layers lie between.
 pub struct Unpacked {
@@ -79,10 +70,8 @@ impl Unpacked {
 
     fn identify(&mut self) -> io::Result<()> {
         self.read_signature()?;
-        if self.first.starts_with(GZIP) && matches!(self.reader, Reader::Plain(_)) {
-            self.add_layer(|inner| {
-                Box::new(Gunzip { decoder: MultiGzDecoder::new(inner.take(u64::MAX)), expanded: 0 })
-            });
+        if let (Some(compression), Reader::Plain(_)) = (Compression::of(&self.first), &self.reader) {
+            self.reader = Reader::Layered(Box::new(compression.undo(self.take_reader())?));
             self.read_signature()?;
         }
         if let Some((_, what)) = UNREADABLE.iter().find(|(signature, _)| self.first.starts_with(signature)) {
@@ -93,7 +82,7 @@ impl Unpacked {
         self.first.drain(..bom_length);
         (self.is_stated, self.bom_length) = (stated.is_some(), bom_length);
         if encoding != UTF_8 {
-            self.add_layer(|inner| Box::new(Transcoder::new(inner, encoding)));
+            self.reader = Reader::Layered(Box::new(Transcoder::new(self.take_reader(), encoding)));
         }
         self.known = true;
         Ok(())
@@ -104,12 +93,13 @@ impl Unpacked {
         self.reader.as_read().take(missing as u64).read_to_end(&mut self.first).map(drop)
     }
 
-    fn add_layer(&mut self, wrap: impl FnOnce(Layer) -> Layer) {
+    /// All that is left to read, for another layer to go around.
+    fn take_reader(&mut self) -> Layer {
         let inner: Layer = match std::mem::replace(&mut self.reader, Reader::Layered(Box::new(io::empty()))) {
             Reader::Plain(source) => source,
             Reader::Layered(layer) => layer,
         };
-        self.reader = Reader::Layered(wrap(Box::new(io::Cursor::new(std::mem::take(&mut self.first)).chain(inner))));
+        Box::new(io::Cursor::new(std::mem::take(&mut self.first)).chain(inner))
     }
 }
 
@@ -124,43 +114,5 @@ impl Read for Unpacked {
         let count = self.first.as_slice().read(buffer)?;
         self.first.drain(..count);
         Ok(count)
-    }
-}
-
-struct Gunzip {
-    /// The limit only counts the bytes taken.
-    decoder: MultiGzDecoder<io::Take<Layer>>,
-    expanded: u64,
-}
-
-impl Read for Gunzip {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let packed = u64::MAX - self.decoder.get_ref().limit();
-        if self.expanded > FREE_EXPANSION && self.expanded / MAX_EXPANSION > packed {
-            let mend = "if that is right, pipe it in through `zcat`";
-            return Err(io::Error::other(format!("it expands to over {MAX_EXPANSION} times its size; {mend}")));
-        }
-        self.decoder.read(buffer).inspect(|&count| self.expanded += count as u64)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::io::Write;
-
-    use super::*;
-
-    #[test]
-    fn gzip_that_expands_beyond_reason_is_refused() {
-        let expand = |text: &[u8]| {
-            let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
-            packer.write_all(text).unwrap();
-            let mut packed = (Box::new(io::Cursor::new(packer.finish().unwrap())) as Layer).take(u64::MAX);
-            // As if it had got this far at the greatest rate that is allowed.
-            packed.set_limit(u64::MAX - FREE_EXPANSION / MAX_EXPANSION);
-            io::copy(&mut Gunzip { decoder: MultiGzDecoder::new(packed), expanded: FREE_EXPANSION }, &mut io::sink())
-        };
-        assert!(expand(&[0; 1 << 20]).is_err());
-        assert!(expand(&"2026-01-01,heartbeat\n".repeat(1000).into_bytes()).is_ok());
     }
 }

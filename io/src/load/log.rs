@@ -161,7 +161,7 @@ impl Log {
         let mut router =
             Router::new(Arc::clone(&context.catalogue), &self.input, &context.options, &context.notices, &rows);
         let route = router.route(&rows)?.ok().map(|route| &router.routes[route]);
-        let position_name = self.is_file.then(|| self.position_name(route, rows.row().bytes, context)).transpose()?;
+        let position_name = self.is_file.then(|| self.position_name(route, rows.opening(), context)).transpose()?;
         let first = rows.start();
         if position_name.as_ref().is_some_and(|name| !context.positions.claim(name)) {
             rows.rewind(top);

@@ -1,0 +1,65 @@
+//! Choosing what cuts an input into rows. A format that describes itself goes before any `layout`.
+
+use std::io;
+
+use super::csv::MAX_COLUMNS;
+use super::json::{Framing, Json};
+use super::layout::{self, Head, Layout};
+use super::log::Log;
+use super::names::Wanted;
+use super::row::Extent;
+use super::wrapper::{self, Wrapping};
+use super::zeek::Zeek;
+use crate::options::{InputFormat, Options};
+
+pub enum Format {
+    Csv { delimiter: u8, columns: Vec<String>, named: usize },
+    Json(Box<Json>),
+    Log(Box<Log>),
+    Zeek(Box<Zeek>),
+}
+
+pub struct Found {
+    pub format: Format,
+    /// All before the first row.
+    pub top: Extent,
+    /// Whether other rows stand above the header.
+    pub has_title: bool,
+}
+
+/// None if more of the input is needed.
+pub fn find(head: Head<'_>, options: &Options, wanted: &Wanted) -> io::Result<Option<Found>> {
+    let found = |format, top| Ok(Some(Found { format, top, has_title: false }));
+    let (given, json) = (options.format, |framing| Box::new(Json::new(framing, wanted.clone(), options.names)));
+    if given.map_or(!wanted.reads_only_lines, |given| given == InputFormat::Csv) && Zeek::begins(head.bytes) {
+        let Some(zeek) = Zeek::new(head.bytes, head.at_end) else { return Ok(None) };
+        return found(Format::Zeek(Box::new(zeek.map_err(io::Error::other)?)), Extent::default());
+    }
+    if matches!(given, None | Some(InputFormat::Json)) {
+        match wrapper::find(head.bytes, head.at_end, wanted) {
+            Wrapping::Under(key, top) => {
+                let mut json = json(Framing::Braces);
+                json.wrapper = Some(key);
+                return found(Format::Json(json), top);
+            }
+            Wrapping::Unknown => return Ok(None),
+            Wrapping::None => {}
+        }
+    }
+    if let Some(log) = Log::find(head.bytes, head.at_end, given, wanted) {
+        return found(Format::Log(Box::new(log)), Extent::default());
+    }
+    match layout::find(head, given, wanted) {
+        None => Ok(None),
+        Some(Layout::Csv(header)) if header.names.len() > MAX_COLUMNS => {
+            Err(io::Error::other(format!("its header has more than {MAX_COLUMNS} columns")))
+        }
+        Some(Layout::Csv(header)) => {
+            let named = header.names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+            let format = Format::Csv { delimiter: header.delimiter, columns: header.names, named };
+            Ok(Some(Found { format, top: header.extent, has_title: header.titles > 0 }))
+        }
+        Some(Layout::Json(framing)) => found(Format::Json(json(framing)), Extent::default()),
+        Some(Layout::Text) => found(Format::Log(Box::new(Log::plain(wanted))), Extent::default()),
+    }
+}

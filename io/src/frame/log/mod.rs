@@ -1,0 +1,229 @@
+//! Logs of text: an entry on each line, which the lines after it may continue.
+//!
+//! Every entry has the column `line`, so that `@extract` works alike in all of them. A known kind has its parts too.
+
+mod access;
+mod dated;
+mod logfmt;
+mod parts;
+mod scan;
+mod syslog;
+
+use std::ops::Range;
+
+use regex::bytes::Regex;
+
+use super::names::{LINE, Wanted};
+use super::row::{Cells, Extent, Spelling, Split, line};
+use crate::options::InputFormat;
+use parts::{Columns, Parts, Stated};
+
+/// How many lines at the top tell the kind.
+const TELLING_LINES: usize = 20;
+/// How far into a line its time of day is looked for.
+const CLOCK_REACH: usize = 96;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Plain,
+    Dated,
+    Syslog,
+    Access,
+    Logfmt,
+}
+
+impl Kind {
+    /// The columns that are there from the start. Others come with the first entry that has them.
+    fn columns(self) -> &'static [Stated] {
+        match self {
+            Kind::Plain | Kind::Logfmt => &[],
+            Kind::Dated => dated::COLUMNS,
+            Kind::Syslog => syslog::COLUMNS,
+            Kind::Access => access::COLUMNS,
+        }
+    }
+}
+
+pub struct Log {
+    kind: Kind,
+    columns: Columns,
+    /// What picks the time out of a plain line.
+    time: Option<Regex>,
+}
+
+impl Log {
+    fn new(kind: Kind, wanted: &Wanted) -> Self {
+        Log { kind, columns: Columns::new(kind.columns(), wanted.clone()), time: wanted.time_in_line.clone() }
+    }
+
+    pub fn plain(wanted: &Wanted) -> Self {
+        Log::new(Kind::Plain, wanted)
+    }
+
+    /// The kind that is given, or else the one that the first lines show, if a field needs its parts.
+    pub fn find(head: &[u8], at_end: bool, given: Option<InputFormat>, wanted: &Wanted) -> Option<Log> {
+        let kind = match given {
+            Some(InputFormat::Syslog) => Kind::Syslog,
+            Some(InputFormat::AccessLog) => Kind::Access,
+            Some(InputFormat::Logfmt) => Kind::Logfmt,
+            None if !wanted.reads_only_lines => {
+                let lines: Vec<&[u8]> =
+                    lines(head, at_end).filter(|line| !line.is_empty()).take(TELLING_LINES).collect();
+                let kinds = [Kind::Syslog, Kind::Access, Kind::Logfmt, Kind::Dated];
+                kinds.into_iter().find(|&kind| Log::new(kind, wanted).fits(&lines, wanted))?
+            }
+            _ => return None,
+        };
+        Some(Log::new(kind, wanted))
+    }
+
+    fn fits(mut self, lines: &[&[u8]], wanted: &Wanted) -> bool {
+        let (mut cells, kind) = (Cells::default(), self.kind);
+        let unindented = || lines.iter().copied().filter(|line| !is_indented(line));
+        let entries: Vec<&[u8]> = unindented().filter(|line| self.parse(line, &mut cells).is_ok()).collect();
+        let (is_most, is_first) = (2 * entries.len() > unindented().count(), entries.first() == lines.first());
+        // A type that is declared shows by its fields which kind it expects. Without one, the lines must leave no doubt.
+        let is_sure = match kind {
+            Kind::Syslog if !wanted.is_everything() && wanted.reads("level") => syslog::is_sure(&entries),
+            _ if !wanted.is_everything() => self.columns.names.iter().any(|name| name != LINE && wanted.reads(name)),
+            Kind::Syslog => syslog::is_sure(&entries),
+            Kind::Dated => entries.iter().all(|line| dated::is_sure(line)),
+            Kind::Logfmt => self.columns.names.len() > 2,
+            Kind::Access | Kind::Plain => true,
+        };
+        let is_like = match kind {
+            // Above such lines, another may be the header of a table.
+            Kind::Dated => is_first,
+            Kind::Syslog => {
+                is_most || (is_first && unindented().filter(|line| dated::begins(line)).count() <= entries.len())
+            }
+            _ => is_most,
+        };
+        !entries.is_empty() && is_like && is_sure
+    }
+
+    /// For logfmt and syslog, those met so far.
+    #[inline]
+    pub fn columns(&self) -> &[String] {
+        &self.columns.names
+    }
+
+    pub fn has_more_columns(&self) -> bool {
+        self.columns.has_more
+    }
+
+    pub fn stated_type(&self, column: usize) -> Option<&'static str> {
+        self.columns.types.get(column).copied().flatten()
+    }
+
+    /// With `waits`, an entry is not whole until a line shows that nothing continues it.
+    pub fn split(&mut self, bytes: &[u8], at_end: bool, waits: bool, cells: &mut Cells) -> Split {
+        let Some((length, extent)) = line(bytes, 0, at_end) else { return Split::Incomplete };
+        let first = bytes[..length].trim_ascii_end();
+        if first.is_empty() {
+            return Split::Blank(extent);
+        }
+        let message = match self.parse(first, cells) {
+            Ok(message) => message,
+            Err(reason) => return Split::Malformed(extent, reason),
+        };
+        let Some(whole) = self.entry(bytes, first, extent, at_end, waits) else { return Split::Incomplete };
+        if whole != extent {
+            let message = message.map(|message| (message.column, message.text));
+            for (column, text) in std::iter::once((0, 0..first.len())).chain(message) {
+                cells.spans[column] = cells.copy(Spelling::Text, |joined| {
+                    let rest = lines(&bytes[extent.bytes..whole.bytes], true);
+                    for line in std::iter::once(&first[text]).chain(rest).filter(|line| !line.is_empty()) {
+                        joined.extend(line.iter().chain(b"\n"));
+                    }
+                    joined.pop();
+                });
+            }
+        }
+        Split::Row(whole)
+    }
+
+    fn parse(&mut self, line: &[u8], cells: &mut Cells) -> Result<Option<Message>, String> {
+        let mut parts = Parts::new(line, &mut self.columns, cells);
+        let not =
+            |kind: &str| format!("the line is not {kind}, like those at the top of its file, and continues no entry");
+        match self.kind {
+            Kind::Plain => Ok(None),
+            Kind::Dated => dated::parse(line, &mut parts).map(Some).ok_or_else(|| not("headed by a time")),
+            Kind::Syslog => syslog::parse(line, &mut parts).map(Some).ok_or_else(|| not("syslog")),
+            Kind::Access => access::parse(line, &mut parts).map(|()| None).ok_or_else(|| access::EXPECTED.to_owned()),
+            Kind::Logfmt => logfmt::parse(line, &mut parts).map(|()| None),
+        }
+    }
+
+    /// The extent of a first line with the lines that continue it. None if that cannot be told yet.
+    fn entry(&self, bytes: &[u8], first: &[u8], extent: Extent, at_end: bool, waits: bool) -> Option<Extent> {
+        if matches!((self.kind, &self.time), (Kind::Access | Kind::Logfmt, _) | (Kind::Plain, None)) {
+            return Some(extent);
+        }
+        let (mut whole, mut seen) = (extent, extent);
+        loop {
+            let rest = &bytes[seen.bytes..];
+            if begins_alike(first, rest) {
+                return Some(whole);
+            }
+            let Some((length, next)) = line(rest, 0, at_end).filter(|_| !rest.is_empty()) else {
+                let is_settled = at_end || bytes.len() > super::MAX_ROW || (!waits && rest.is_empty());
+                return is_settled.then_some(whole);
+            };
+            seen = Extent { bytes: seen.bytes + next.bytes, lines: seen.lines + next.lines };
+            match rest[..length].trim_ascii_end() {
+                [] => {}
+                next if self.continues(first, next) => whole = seen,
+                _ => return Some(whole),
+            }
+        }
+    }
+
+    fn continues(&self, first: &[u8], next: &[u8]) -> bool {
+        let Some(pattern) = self.time.as_ref().filter(|_| self.kind == Kind::Plain) else {
+            return !(dated::begins(next) || (self.kind == Kind::Syslog && syslog::begins(next)));
+        };
+        let time = |line| pattern.captures(line).and_then(|groups| groups.get(1)).map(|found| found.as_bytes());
+        let digits = |text: &[u8]| text.iter().filter(|byte| byte.is_ascii_digit()).count();
+        let own = time(first).map_or(0, digits);
+        // A loose pattern also picks the first words of `Caused by: error 42`.
+        let is_time =
+            |text: &[u8]| 2 * digits(text) >= own || (digits(text) > 0 && !text.iter().any(u8::is_ascii_alphabetic));
+        own > 0 && !time(next).is_some_and(is_time) && !dated::begins(next)
+    }
+}
+
+/// The end of an entry's first line, to which further lines are added.
+struct Message {
+    column: usize,
+    text: Range<usize>,
+}
+
+/// The lines that have ended, without the spaces at their ends.
+pub fn lines(mut bytes: &[u8], at_end: bool) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let (length, extent) = line(bytes, 0, at_end).filter(|_| !bytes.is_empty())?;
+        let text = bytes[..length].trim_ascii_end();
+        bytes = &bytes[extent.bytes..];
+        Some(text)
+    })
+}
+
+fn is_indented(line: &[u8]) -> bool {
+    line.first().is_some_and(u8::is_ascii_whitespace)
+}
+
+/// Whether the next line has a time of day about where the first has. If its date is spoilt, it is then a bad row.
+#[inline]
+fn begins_alike(first: &[u8], next: &[u8]) -> bool {
+    let clock = |text: &[u8]| {
+        let text = &text[..text.len().min(CLOCK_REACH)];
+        let is_clock = |at: usize| {
+            matches!(text.get(at.wrapping_sub(1)..at + 3), Some([b'0'..=b'9', _, b'0'..=b'9', b'0'..=b'9']))
+        };
+        let mut marks = memchr::memchr3_iter(b':', b'\n', b'\r', text).take_while(|&at| text[at] == b':');
+        marks.find(|&at| at > 0 && is_clock(at))
+    };
+    !is_indented(next) && clock(next).is_some_and(|at| clock(first).is_some_and(|own| own.abs_diff(at) <= 2))
+}
