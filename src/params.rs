@@ -44,6 +44,13 @@ impl Params {
         if let Some(unknown) = self.0.keys().find(|given| names().all(|name| name != *given)) {
             return Err(Error::argument(format!("the rules read no parameter `{unknown}`; {}", choices(names()))));
         }
+        for parameter in visible(program, query) {
+            if let Some(Value::String(text)) = self.0.get(&parameter.name)
+                && let Some(fault) = parameter.regex_fault(text)
+            {
+                return Err(Error::argument(format!("the regular expression `{}` is wrong: {fault}", parameter.name)));
+            }
+        }
         let resolve = |Parameter { name, ty, query: owner, .. }: &Parameter| match self.0.get(name) {
             _ if owner.is_some() && *owner != query => Ok(model::Value::Null),
             Some(value) => typed(value, ty).ok_or_else(|| {

@@ -21,7 +21,7 @@ const ORDERS: [(&str, &str); 6] = [
     ),
     ("io/src", "error notice options source frame decode infer overwrite load"),
     ("python/src", "failure handle signals source value found columns layout table run monitor store"),
-    ("cli/src", "text failure progress messages interrupt output input options rules commands"),
+    ("cli/src", "text failure interrupt pipe progress messages output input options rules commands"),
 ];
 
 /// Words and single symbols, without comments and the tests at the end of the file.

@@ -68,6 +68,16 @@ fn parameters_are_typed_by_the_query() {
 }
 
 #[test]
+fn a_parameter_that_is_a_regular_expression_is_checked_as_one() {
+    let rules = shop(r#"query like( String $p ) Order( $id : id, ( "" + id ) matches $p ) end"#);
+    let store = orders(&rules);
+    let like = |pattern| store.query(&rules, "like").param("p", pattern);
+    assert_eq!(brief(&all(like("[34]+"))), [(50, 3), (90, 4)]);
+    let error = like("[34]++").run().err().unwrap().to_string();
+    assert!(error.contains("`p`") && error.contains("possessive"), "{error}");
+}
+
+#[test]
 fn conditions_can_use_the_stored_types() {
     let store = orders(&shop(""));
     let rules =

@@ -1,10 +1,10 @@
 //! The attributes of a rule, timers among them.
 
-use croner::parser::CronParser;
 use jiff::tz::TimeZone;
 
 use super::Checked;
 use super::annotation::zone_named;
+use crate::calendar::Schedule;
 use crate::diagnostic::Diagnostic;
 use crate::program::{Rule, Timer};
 use crate::syntax::ast::{Attribute, Duration, Name};
@@ -36,15 +36,8 @@ pub fn not_negative(duration: &Duration) -> Checked<i64> {
     Ok(duration.nanos)
 }
 
-/// Five fields are Unix cron. Six or seven are Quartz, which Drools uses: seconds come first, and Sunday is 1.
 fn cron(schedule: &Name, zone: Option<&Name>) -> Checked<Timer> {
-    let is_quartz = schedule.text.split_whitespace().count() > 5;
-    let parser = CronParser::builder().alternative_weekdays(is_quartz).sloppy_ranges(true).build();
-    let parsed = match schedule.text.is_ascii() {
-        true => parser.parse(&schedule.text).map_err(|error| error.to_string()),
-        false => Err("it has a character that is not ASCII".to_owned()),
-    };
-    let parsed = parsed.map_err(|reason| {
+    let parsed = Schedule::parse(&schedule.text).map_err(|reason| {
         Diagnostic::error(schedule.span, format!("this cron expression is wrong: {reason}"))
             .with_help("the fields are second, minute, hour, day, month and weekday, as in `0 0/15 * * * ?`")
     })?;

@@ -11,8 +11,8 @@ use super::convert::{holds_records, to_double, to_long};
 use super::scope::Checker;
 use super::term::{Term, node};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::functions::Scalar;
 use crate::functions::builtin::BUILTINS;
+use crate::functions::{Extent, Scalar};
 use crate::program::{Comparison, ExprKind, Type};
 use crate::syntax::ast::Name;
 
@@ -112,9 +112,11 @@ impl Checker<'_> {
                     .with_help("collect a field instead, as in `collectList( $id )`"));
             }
             _ => {
-                let pattern = arguments.first().filter(|_| matches!(word, "split" | "replaceAll"));
-                if let Some((text, span)) = pattern.and_then(|pattern| Some((pattern.text()?, pattern.span()))) {
-                    self.regex(text, span)?;
+                if let ("split" | "replaceAll", [pattern, rest @ ..]) = (word, arguments.as_slice())
+                    && let (Some(regex), [replacement]) = (self.regex(pattern, Extent::Parts)?, rest)
+                    && let Some(Err(reason)) = replacement.text().map(|text| regex.check_replacement(text))
+                {
+                    return Err(Diagnostic::error(replacement.span(), format!("this replacement is wrong: {reason}")));
                 }
                 if let (Some(id), "compareTo", [other]) = (receiver.enumeration, word, arguments.as_slice()) {
                     self.check_enum(other, Some(id))?;

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use regex::Regex;
 use whilst_storage::model::Value;
 
 use super::Checked;
@@ -11,7 +10,7 @@ use super::convert::{holds_records, to_double, to_long};
 use super::scope::{Checker, wrong_regex};
 use super::term::{self, Term, comparison, node, test};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::functions::{compile_whole_match, is_small};
+use crate::functions::{Extent, Regex};
 use crate::program::{Comparison, Expr, ExprKind, Part, Type};
 use crate::search::Search;
 use crate::syntax::ast::{self, ExprKind as Written, Operator, Relation, Temporal};
@@ -212,20 +211,26 @@ impl Checker<'_> {
 
     pub fn matches(&mut self, subject: Term, pattern: Term, span: Span) -> Checked<Expr> {
         let subject = self.coerce(subject, &Type::String)?;
-        let Some(written) = pattern.text() else {
+        let Some(regex) = self.regex(&pattern, Extent::Whole)? else {
             return Ok(internal("#matches", vec![subject, self.coerce(pattern, &Type::String)?], span));
         };
-        Ok(test(ExprKind::Matches(Box::new(subject), self.regex(written, pattern.span())?), span))
+        Ok(test(ExprKind::Matches(Box::new(subject), regex), span))
     }
 
-    /// A pattern for a whole text. Each is compiled once, and a file may have only so many.
-    pub fn regex(&mut self, written: &str, span: Span) -> Checked<Regex> {
-        if let Some(regex) = self.findings.regexes.get(written) {
-            return Ok(regex.clone());
+    /// There is none unless it is written out. Each is compiled once, and a file may have only so many.
+    pub fn regex(&mut self, pattern: &Term, extent: Extent) -> Checked<Option<Arc<Regex>>> {
+        if let ExprKind::Parameter(index) = pattern.expr.kind {
+            let used = &mut self.findings.parameters[index].regex;
+            *used = Some(extent).max(*used);
         }
-        let regex = compile_whole_match(written).map_err(|reason| wrong_regex(span, &reason))?;
-        self.findings.count_regex(!is_small(&regex), span)?;
-        self.findings.regexes.insert(written.to_owned(), regex.clone());
-        Ok(regex)
+        let Some(written) = pattern.text() else { return Ok(None) };
+        let (key, span) = ((written.to_owned(), extent), pattern.span());
+        if let Some(regex) = self.findings.regexes.get(&key) {
+            return Ok(Some(regex.clone()));
+        }
+        let regex = Arc::new(Regex::compile(written, extent).map_err(|reason| wrong_regex(span, &reason))?);
+        self.findings.count_regex(regex.is_large(), span)?;
+        self.findings.regexes.insert(key, regex.clone());
+        Ok(Some(regex))
     }
 }

@@ -1,14 +1,13 @@
 //! The state of the check of one branch: what is bound so far, and what names mean.
 
 use std::collections::{BTreeSet, HashMap};
-
-use regex::Regex;
+use std::sync::Arc;
 
 use super::Checked;
 use super::catalog::{Catalog, EnumId};
 use super::term::{Term, node};
 use crate::diagnostic::{Diagnostic, Span, nearest};
-use crate::functions::Plugins;
+use crate::functions::{Extent, Plugins, Regex};
 use crate::limits;
 use crate::program::{Expr, ExprKind, LocalId, Parameter, Pattern, Slot, Type};
 use crate::syntax::ast::{self, Name};
@@ -17,7 +16,7 @@ use crate::syntax::ast::{self, Name};
 pub struct Findings {
     pub parameters: Vec<Parameter>,
     pub warnings: Vec<Diagnostic>,
-    pub regexes: HashMap<String, Regex>,
+    pub regexes: HashMap<(String, Extent), Arc<Regex>>,
     /// The enums whose places the rules take as numbers.
     pub numbered: BTreeSet<EnumId>,
     large_regexes: usize,
@@ -265,7 +264,7 @@ impl<'a> Checker<'a> {
 }
 
 pub fn unread_parameter(name: &Name, ty: Type, query: Option<usize>) -> Parameter {
-    Parameter { name: plain(&name.text).to_owned(), ty, query, read: false, span: name.span }
+    Parameter { name: plain(&name.text).to_owned(), ty, query, read: false, regex: None, span: name.span }
 }
 
 /// A variable's name without its `$`.

@@ -8,7 +8,7 @@ use std::fmt;
 use Kind::{Boolean, Date, Double, Item, List, Long, Text, Texts};
 use whilst_storage::model::{TimeUnit, Timestamp, Value};
 
-use super::pattern::with_regex;
+use super::pattern::{Extent, with_regex};
 use crate::search::Search;
 
 /// The type of a parameter or a result.
@@ -153,7 +153,7 @@ pub static BUILTINS: &[Builtin] = &[
     f("#fixed", &[Double, Long], Text, |a| string(fixed(double(a, 0)?, index(a, 1)?))),
     f("#matches", &[Text, Text], Boolean, |a| {
         let subject = text(a, 0)?;
-        with_regex(text(a, 1)?, true, |regex| Value::Boolean(regex.is_match(subject)))
+        with_regex(text(a, 1)?, Extent::Whole, |regex| Value::Boolean(regex.is_match(subject)))
     }),
     f("#search", &[Text, Text], Boolean, |a| {
         Some(Value::Boolean(Search::parse(text(a, 1)?).ok()?.matches(text(a, 0)?)))
@@ -234,29 +234,12 @@ fn fixed(value: f64, places: usize) -> String {
 }
 
 fn replace_all(arguments: &[Value]) -> Option<Value> {
-    // Java's `$1st` is group 1 and then `st`, and its `\$` is a dollar.
-    let mut replacement = String::new();
-    let mut chars = text(arguments, 2)?.chars().peekable();
-    while let Some(c) = chars.next() {
-        match c {
-            '\\' => replacement += &chars.next()?.to_string().replace('$', "$$"),
-            '$' if chars.peek().is_some_and(char::is_ascii_digit) => replacement += &format!("${{{}}}", chars.next()?),
-            _ => replacement.push(c),
-        }
-    }
-    let subject = text(arguments, 0)?;
-    with_regex(text(arguments, 1)?, false, |regex| string(regex.replace_all(subject, &replacement)))?
+    let (subject, replacement) = (text(arguments, 0)?, text(arguments, 2)?);
+    string(with_regex(text(arguments, 1)?, Extent::Parts, |regex| regex.replace_all(subject, replacement))??)
 }
 
 fn split(arguments: &[Value]) -> Option<Value> {
     let subject = text(arguments, 0)?;
-    with_regex(text(arguments, 1)?, false, |regex| {
-        let empty_start = !subject.is_empty() && regex.find(subject).is_some_and(|found| found.end() == 0);
-        let mut parts: Vec<&str> = regex.split(subject).skip(usize::from(empty_start)).collect();
-        // Java drops the empty parts at the end.
-        while !subject.is_empty() && parts.last() == Some(&"") {
-            parts.pop();
-        }
-        Value::List(parts.into_iter().filter_map(string).collect())
-    })
+    let parts = with_regex(text(arguments, 1)?, Extent::Parts, |regex| regex.split(subject))?;
+    Some(Value::List(parts.into_iter().filter_map(string).collect()))
 }

@@ -10,6 +10,7 @@ mod scalar;
 pub use calendar::DatePart;
 pub(crate) use calendar::{parse_date, parse_zone};
 pub use display::display;
-pub(crate) use pattern::{compile_extract, compile_whole_match, is_small};
+pub use pattern::Regex;
+pub(crate) use pattern::{Extent, compile_extract};
 pub use plugin::{AggregatePlugin, AggregateState, Plugins, ScalarPlugin};
 pub use scalar::Scalar;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use whilst_storage::model::TimeUnit;
 
 use crate::cell::Cell;
-use crate::functions::Scalar;
+use crate::functions::{Regex, Scalar};
 use crate::program::{Arithmetic, Comparison, LocalId, Type, TypeId};
 use crate::search::Search;
 
@@ -101,7 +101,7 @@ pub struct Typed {
 #[derive(Debug, Clone)]
 pub enum TextTest {
     Equals(Arc<str>),
-    Matches(regex::Regex),
+    Matches(Arc<Regex>),
     Search(Arc<Search>),
 }
 

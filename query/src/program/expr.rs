@@ -6,7 +6,7 @@ use whilst_storage::model::{TimeUnit, Value};
 
 use super::{Arithmetic, Comparison, LocalId, Slot, Type, TypeId};
 use crate::diagnostic::Span;
-use crate::functions::Scalar;
+use crate::functions::{Regex, Scalar};
 use crate::search::Search;
 
 #[derive(Debug, Clone)]
@@ -53,7 +53,7 @@ pub enum ExprKind {
     /// Whether the second, a list, has an item equal to the first, which has the type of its items.
     MemberOf(Box<Expr>, Box<Expr>),
     /// Against a pattern that is already anchored at both ends.
-    Matches(Box<Expr>, regex::Regex),
+    Matches(Box<Expr>, Arc<Regex>),
     Search(Box<Expr>, Arc<Search>),
     /// `condition ? then : otherwise`.
     Choose(Box<[Expr; 3]>),

@@ -20,7 +20,9 @@ use jiff::tz::TimeZone;
 pub(crate) use reads::{Reads, Slots};
 use whilst_storage::model::{EnumDef, TypeDef};
 
+use crate::calendar::Schedule;
 use crate::diagnostic::{Diagnostic, Span};
+use crate::functions::{Extent, Regex};
 pub use crate::syntax::ast::{Arithmetic, Comparison, RuleKind};
 pub use crate::types::{Type, TypeId};
 
@@ -67,7 +69,16 @@ pub struct Parameter {
     pub query: Option<usize>,
     /// False for a global that no rule reads.
     pub read: bool,
+    /// How the rules use it as a regular expression, if they do.
+    pub(crate) regex: Option<Extent>,
     pub span: Span,
+}
+
+impl Parameter {
+    /// What is wrong with this text as its value, if it is a regular expression.
+    pub fn regex_fault(&self, text: &str) -> Option<String> {
+        Regex::compile(text, self.regex?).err()
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -93,7 +104,7 @@ pub enum Timer {
         period: Option<i64>,
     },
     Cron {
-        schedule: Box<croner::Cron>,
+        schedule: Box<Schedule>,
         zone: TimeZone,
     },
 }

@@ -1,4 +1,4 @@
-//! The instants at which batches end and cron timers tick.
+//! The instants at which batches end.
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -50,13 +50,6 @@ impl Multiples<'_> {
         }
         Some((midnight(first)?, midnight(first + days)?))
     }
-}
-
-/// The first tick of a schedule after `time`.
-pub fn next_tick(schedule: &croner::Cron, zone: &TimeZone, time: i64) -> Option<i64> {
-    let second = jiff::Timestamp::from_second(time.div_euclid(1_000_000_000)).ok()?;
-    let tick = schedule.find_next_occurrence(&second.to_zoned_datetime(zone.clone()), false).ok()?;
-    i64::try_from(tick.timestamp().as_nanosecond()).ok().filter(|&tick| tick > time)
 }
 
 #[cfg(test)]

@@ -1,0 +1,179 @@
+//! Regular expressions. In rules they mean what they do in Java 17, or are refused. `@extract` has the `regex` crate's.
+//!
+//! A pattern is parsed into a tree, which is given to the `regex` crate's engine. That engine knows other line ends and
+//! word boundaries than Java, and spells each Unicode class out in bytes, so it takes only the texts on which that makes
+//! no difference. A slower machine takes the others. Both take time in proportion to the text.
+
+mod classes;
+mod extract;
+mod machine;
+mod parse;
+mod replacement;
+mod tree;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fmt;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use regex_automata::util::primitives::NonMaxUsize;
+use regex_automata::{Input, meta};
+
+pub(crate) use self::extract::compile_extract;
+use self::machine::Machine;
+use self::replacement::Replacement;
+use self::tree::{Anchor, Group};
+use crate::limits;
+
+const TOO_LARGE: &str = "it is too large";
+
+/// Where a group starts or ends. Group `n` has the slots `2n` and `2n + 1`.
+type Slot = Option<NonMaxUsize>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Extent {
+    /// As `matches` tests a text.
+    Whole,
+    /// As `split` and `replaceAll` search one. They refuse more.
+    Parts,
+}
+
+pub struct Regex {
+    written: String,
+    extent: Extent,
+    groups: Vec<Group>,
+    fast: meta::Regex,
+    /// Whether `fast` was too large with all of Unicode.
+    knows_only_ascii: bool,
+    /// Those that `fast` has only something like.
+    anchors: Vec<Anchor>,
+    machine: OnceLock<Option<Machine>>,
+}
+
+impl fmt::Debug for Regex {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.written.fmt(f)
+    }
+}
+
+impl Regex {
+    /// The error says what is wrong with it.
+    pub(crate) fn compile(written: &str, extent: Extent) -> Result<Regex, String> {
+        check_length(written)?;
+        let (tree, groups) = parse::parse(written, extent)?;
+        let build = |only_ascii| {
+            let config = meta::Config::new().nfa_size_limit(Some(limits::REGEX_BYTES));
+            Some((meta::Builder::new().configure(config).build_from_hir(&tree.lower(only_ascii)).ok()?, only_ascii))
+        };
+        let (fast, knows_only_ascii) = build(false).or_else(|| build(true)).ok_or(TOO_LARGE)?;
+        let anchors = Anchor::INEXACT.into_iter().filter(|anchor| tree.has(*anchor)).collect();
+        let (written, machine) = (written.to_owned(), OnceLock::new());
+        Ok(Regex { written, extent, groups, fast, knows_only_ascii, anchors, machine })
+    }
+
+    pub(crate) fn is_large(&self) -> bool {
+        // It holds the pattern forwards and backwards.
+        self.knows_only_ascii || self.fast.memory_usage() > 2 * limits::SMALL_REGEX_BYTES
+    }
+
+    pub fn is_match(&self, text: &str) -> bool {
+        match self.machine_for(text) {
+            Some(machine) => machine.search(text, 0, &mut []),
+            None => self.fast.is_match(text),
+        }
+    }
+
+    /// The error says what is wrong with it.
+    pub(crate) fn check_replacement(&self, written: &str) -> Result<(), String> {
+        Replacement::parse(written, &self.groups).map(drop)
+    }
+
+    /// As in Java, a wrong replacement fails only once it is needed.
+    pub(super) fn replace_all(&self, text: &str, replacement: &str) -> Option<String> {
+        let Ok(replacement) = Replacement::parse(replacement, &self.groups) else {
+            return (!self.is_match(text)).then(|| text.to_owned());
+        };
+        let (mut replaced, mut rest) = (String::new(), 0);
+        self.each_match(text, replacement.last_group(), |found, slots| {
+            replaced += &text[rest..found.start];
+            replacement.write(&mut replaced, |group| span(slots, group).map_or("", |span| &text[span]));
+            rest = found.end;
+        });
+        Some(replaced + &text[rest..])
+    }
+
+    pub(super) fn split<'t>(&self, text: &'t str) -> Vec<&'t str> {
+        let (mut parts, mut rest) = (Vec::new(), 0);
+        self.each_match(text, 0, |found, _| {
+            if found.end > 0 {
+                parts.push(&text[rest..found.start]);
+                rest = found.end;
+            }
+        });
+        parts.push(&text[rest..]);
+        // Java drops the empty parts at the end.
+        while !text.is_empty() && parts.last() == Some(&"") {
+            parts.pop();
+        }
+        parts
+    }
+
+    /// Unlike the `regex` crate, Java finds an empty match right after one that is not empty.
+    fn each_match(&self, text: &str, last_group: usize, mut found: impl FnMut(Range<usize>, &[Slot])) {
+        let (machine, mut slots, mut from) = (self.machine_for(text), vec![None; 2 * last_group + 2], 0);
+        while from <= text.len() {
+            slots.fill(None);
+            let is_found = match machine {
+                Some(machine) => machine.search(text, from, &mut slots),
+                None => self.fast.search_slots(&Input::new(text).range(from..), &mut slots).is_some(),
+            };
+            let Some(whole) = span(&slots, 0).filter(|_| is_found) else { break };
+            let next = text[whole.end..].chars().next().map_or(1, char::len_utf8);
+            from = whole.end + if whole.is_empty() { next } else { 0 };
+            found(whole, &slots);
+        }
+    }
+
+    /// There is none if `fast` is right on this text.
+    #[inline]
+    fn machine_for(&self, text: &str) -> Option<&Machine> {
+        if (!self.knows_only_ascii || text.is_ascii()) && self.anchors.iter().all(|anchor| anchor.is_exact_on(text)) {
+            return None;
+        }
+        let build = || parse::parse(&self.written, self.extent).ok().map(|(tree, _)| Machine::new(&tree));
+        self.machine.get_or_init(build).as_ref()
+    }
+}
+
+fn span(slots: &[Slot], group: usize) -> Option<Range<usize>> {
+    Some(slots[2 * group]?.get()..slots[2 * group + 1]?.get())
+}
+
+fn check_length(pattern: &str) -> Result<(), String> {
+    if pattern.len() > limits::REGEX_TEXT_BYTES {
+        return Err(format!("it is longer than {} KiB", limits::REGEX_TEXT_BYTES >> 10));
+    }
+    Ok(())
+}
+
+/// Uses a pattern that is only known at run time. One that is wrong gives `None`.
+pub(super) fn with_regex<T>(written: &str, extent: Extent, apply: impl FnOnce(&Regex) -> T) -> Option<T> {
+    const KEPT: usize = 256;
+    thread_local! {
+        static COMPILED: RefCell<[HashMap<String, Option<Regex>>; 2]> = RefCell::default();
+    }
+    COMPILED.with_borrow_mut(|compiled| {
+        let compiled = &mut compiled[extent as usize];
+        if !compiled.contains_key(written) {
+            if compiled.len() == KEPT {
+                compiled.clear();
+            }
+            compiled.insert(written.to_owned(), Regex::compile(written, extent).ok());
+        }
+        compiled.get(written)?.as_ref().map(apply)
+    })
+}
+
+#[cfg(test)]
+mod tests;
