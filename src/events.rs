@@ -142,7 +142,7 @@ impl Iterator for Events {
                 let Part { source, batch, .. } = &self.parts[part as usize];
                 let StreamInfo { def, stream, .. } = &self.streams[*source];
                 if self.chosen.keeps(def, batch, row as usize) {
-                    return Some(Ok(Record { inner: batch.record(def, row as usize), stream: Some(stream.clone()) }));
+                    return Some(Ok(Record::stored(def, stream, batch, row as usize)));
                 }
             }
             let mut changes = self.changes.take()?;

@@ -128,7 +128,7 @@ impl Serialize for Match {
             map.serialize_entry("outputs", &ListOf(|| self.outputs()))?;
         }
         if !inserted.is_empty() {
-            map.serialize_entry("inserted", &ListOf(|| inserted.iter().map(|record| ShownRecord(record, None))))?;
+            map.serialize_entry("inserted", &ListOf(|| inserted.iter().map(ShownRecord)))?;
         }
         map.end()
     }

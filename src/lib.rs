@@ -79,7 +79,7 @@ pub use time::{TimeSource, Timestamp, parse_duration};
 pub use upkeep::{Compaction, Removal, Retention, Status, Verification};
 pub use value::{Record, Value};
 pub use why::{Question, Why};
-pub use write::{Columns, Receipt, Target, Write};
+pub use write::{Columns, LookupTable, Receipt, TableChange, Target, Write};
 
 // The crash tests put a simulated disk under the store, which no public call can do.
 #[cfg(test)]

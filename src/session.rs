@@ -12,7 +12,7 @@ use whilst_storage::model::{self, Batch, Ints, Latest, TypeDef};
 use crate::live::{Cut, Driver};
 use crate::params::Params;
 use crate::time::FAR_AHEAD;
-use crate::write::{bad_row, to_batch};
+use crate::write::{Intent, bad_row, to_batch};
 use crate::{Columns, Error, ErrorKind, Match, Result, Rules, Target, TimeSource, Timestamp, Value};
 
 /// Runs rules on the events that you give it, with no disk and a clock that you move.
@@ -68,12 +68,17 @@ impl Session {
 
     /// Adds rows as [`Write::rows`](crate::Write::rows) does. One that enters before the clock is a bad row.
     pub fn rows<T: Serialize>(&mut self, target: impl Into<Target>, rows: impl IntoIterator<Item = T>) -> Result<()> {
-        self.add(&target.into(), |def| to_batch(def, rows))
+        self.add(&target.into(), |def| to_batch(def, rows, Intent::Add))
     }
 
     /// Adds rows from their columns. One that enters before the clock is a bad row.
     pub fn columns(&mut self, target: impl Into<Target>, columns: Columns) -> Result<()> {
         self.add(&target.into(), |def| columns.into_batch(def))
+    }
+
+    /// Deletes facts as [`Write::delete`](crate::Write::delete) does.
+    pub fn delete<T: Serialize>(&mut self, target: impl Into<Target>, keys: impl IntoIterator<Item = T>) -> Result<()> {
+        self.add(&target.into(), |def| to_batch(def, keys, Intent::Delete))
     }
 
     /// Moves the clock: the rows up to and including `to` enter, and every instant before it closes. More rows may

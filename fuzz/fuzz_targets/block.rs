@@ -159,7 +159,7 @@ fn write_seeds() {
         };
         let times = Ints::from(Vec::from_iter((0..6).map(number)));
         let columns = def.fields.iter().enumerate().map(column).collect();
-        let batch = Batch { seq: Ints::counting(1, 6), start: times.clone(), end: times, columns };
+        let batch = Batch { seq: Ints::counting(1, 6), start: times.clone(), end: times, columns, deleted: None };
         let written = encode(&Rows { batch, appended: Ints::constant(7, 6) }, Arrives::Start).unwrap();
         let [low, high, ..] = written.summary.header_offset.to_le_bytes();
         let seed = [&[6, power as u8 % 5, low, high, 0, 0, 0, 0], &written.bytes[..]].concat();

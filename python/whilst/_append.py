@@ -28,9 +28,27 @@ def append(
         frame = _frames.read(rows, stored[0])
     else:
         raise InvalidArgumentError(f"the timestamp of {name} is {stored[0]}, not {timestamp}")
-    _, fields = stored
+    return _commit(store, (name, stream), inferred, frame, stored[1], {})
 
-    arrays, values = {}, {}
+
+def delete(store: _native.Store, name: str, stream: str, keys: _frames.Rows) -> range:
+    stored = _find(store, None, name)
+    if stored is None:
+        raise InvalidArgumentError(f"the store has no type named {name}")
+    frame = _frames.read(keys, stored[0])
+    return _commit(store, (name, stream), None, frame, stored[1], {"@deleted": [True] * frame.rows})
+
+
+def _commit(
+    store: _native.Store,
+    target: tuple[str, str],
+    inferred: Source | None,
+    frame: _frames.Frame,
+    fields: dict[str, Field],
+    values: dict[str, list[Plain]],
+) -> range:
+    """`values` has any columns that are not the frame's."""
+    name, arrays = target[0], {}
     for field, column in frame.columns.items():
         if field not in fields:
             known = ", ".join(f"`{known}`" for known in fields) or "none"
@@ -40,7 +58,7 @@ def append(
         else:
             arrays[field] = conform(column, fields[field])
     table = pa.table(arrays)
-    return range(*store.append((name, stream), inferred, frame.rows, table, list(values.items())))
+    return range(*store.append(target, inferred, frame.rows, table, list(values.items())))
 
 
 def _find(

@@ -120,6 +120,22 @@ class Store:
         target = _arguments.text("type_name", type_name), _arguments.text("stream", stream)
         return _append.append(self._native, *target, rows, timestamp)
 
+    def delete(self, type_name: str, keys: Rows, *, stream: str = "DEFAULT") -> range:
+        """Deletes facts of a type with a `@key`, and gives the deletions' sequence numbers.
+
+        Args:
+            keys: Rows as for `append`, with the `@key` fields and, for a dated fact, the
+                `@timestamp` from which it is gone. One whose key no fact has does nothing.
+
+        >>> store.declare("declare Allowed  ip : String @key  end")
+        >>> added = store.append("Allowed", [{"ip": "192.0.2.1"}, {"ip": "192.0.2.2"}])
+        >>> deleted = store.delete("Allowed", [{"ip": "192.0.2.1"}])
+        >>> store.query("Allowed( $ip : ip )").table["ip"].to_pylist()
+        ['192.0.2.2']
+        """
+        target = _arguments.text("type_name", type_name), _arguments.text("stream", stream)
+        return _append.delete(self._native, *target, keys)
+
     def advance(self, to: Time, *, force: bool = False) -> None:
         """Records that every event before `to` has been appended, which decides earlier deadlines.
 

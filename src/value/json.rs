@@ -13,7 +13,7 @@ use crate::{Error, Record, Result, Timestamp, Value};
 #[derive(Clone, Copy)]
 pub(crate) struct Shown<'a>(pub &'a model::Value);
 
-pub(crate) struct ShownRecord<'a>(pub &'a model::Record, pub Option<&'a str>);
+pub(crate) struct ShownRecord<'a>(pub &'a model::Record);
 
 /// Serializes as the list that the closure yields.
 pub(crate) struct ListOf<F>(pub F);
@@ -44,23 +44,32 @@ impl Serialize for Shown<'_> {
             model::Value::Date(time) => Timestamp(*time).serialize(serializer),
             model::Value::String(text) => serializer.serialize_str(text),
             model::Value::List(items) => serializer.collect_seq(items.iter().map(Shown)),
-            model::Value::Record(record) => ShownRecord(record, None).serialize(serializer),
+            model::Value::Record(record) => ShownRecord(record).serialize(serializer),
         }
     }
 }
 
 impl Serialize for ShownRecord<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let ShownRecord(record, stream) = *self;
+        self.with(None, false, serializer)
+    }
+}
+
+impl ShownRecord<'_> {
+    fn with<S: Serializer>(&self, stream: Option<&str>, is_deletion: bool, serializer: S) -> Result<S::Ok, S::Error> {
+        let record = self.0;
         let stream = stream.filter(|&stream| stream != DEFAULT_STREAM);
         let entries = 1 + usize::from(record.seq.is_some()) + usize::from(stream.is_some()) + record.fields.len();
-        let mut map = serializer.serialize_map(Some(entries))?;
+        let mut map = serializer.serialize_map(Some(entries + usize::from(is_deletion)))?;
         map.serialize_entry("@type", &record.def.name)?;
         if let Some(seq) = record.seq {
             map.serialize_entry("@seq", &seq)?;
         }
         if let Some(stream) = stream {
             map.serialize_entry("@stream", stream)?;
+        }
+        if is_deletion {
+            map.serialize_entry(super::DELETED, &true)?;
         }
         for (field, value) in record.def.fields.iter().zip(&record.fields) {
             map.serialize_entry(&field.name, &Shown(value))?;
@@ -83,7 +92,7 @@ impl<F: Fn() -> I, I: Iterator<Item = (K, V)>, K: Serialize, V: Serialize> Seria
 
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        ShownRecord(&self.inner, self.stream()).serialize(serializer)
+        ShownRecord(&self.inner).with(self.stream(), self.is_deletion(), serializer)
     }
 }
 

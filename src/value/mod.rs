@@ -112,18 +112,32 @@ impl fmt::Display for Value {
     }
 }
 
+/// The key that marks a row as a deletion.
+pub(crate) const DELETED: &str = "@deleted";
+
 /// A whole event or fact.
 ///
-/// It serializes as a map of `@type`, `@seq` if it has one, `@stream` if that is known and not `DEFAULT`, and its fields.
+/// It serializes as a map of `@type`, `@seq` if it has one, `@stream` if that is known and not `DEFAULT`, `@deleted`
+/// if it is a deletion, and its fields.
 #[derive(Clone)]
 pub struct Record {
     pub(crate) inner: model::Record,
-    pub(crate) stream: Option<Arc<str>>,
+    stream: Option<Arc<str>>,
+    is_deletion: bool,
 }
 
 impl Record {
     pub(crate) fn new(inner: model::Record) -> Self {
-        Record { inner, stream: None }
+        Record { inner, stream: None, is_deletion: false }
+    }
+
+    pub(crate) fn stored(def: &Arc<model::TypeDef>, stream: &Arc<str>, batch: &model::Batch, row: usize) -> Self {
+        Record { inner: batch.record(def, row), stream: Some(Arc::clone(stream)), is_deletion: batch.is_deletion(row) }
+    }
+
+    /// Whether it is the [deletion](crate::Write::delete) of a fact. Only its key and its time are then not null.
+    pub fn is_deletion(&self) -> bool {
+        self.is_deletion
     }
 
     /// The name of its type.
@@ -172,6 +186,7 @@ impl Record {
 impl PartialEq for Record {
     fn eq(&self, other: &Self) -> bool {
         (self.type_name(), self.seq(), self.inner.interval) == (other.type_name(), other.seq(), other.inner.interval)
+            && self.is_deletion == other.is_deletion
             && self.fields().eq(other.fields())
     }
 }

@@ -44,7 +44,11 @@ pub(super) fn stored_event(snapshot: &Snapshot, seq: u64) -> Result<Record> {
         for batch in snapshot.scan(&ScanSpec { seq: seq..=seq, ..ScanSpec::new(source) })? {
             let batch = batch?;
             if let Some(row) = (0..batch.len()).find(|&row| batch.seq.get(row) as u64 == seq) {
-                return Ok(Record { inner: batch.record(&info.def, row), stream: Some(info.stream) });
+                let record = Record::stored(&info.def, &info.stream, &batch, row);
+                if record.is_deletion() {
+                    return Err(Error::argument(format!("@seq {seq} is a deletion, which no match binds: {record:?}")));
+                }
+                return Ok(record);
             }
         }
     }

@@ -5,13 +5,15 @@ use std::borrow::Cow;
 use whilst_storage::model::{self, Batch, Column, ColumnBuilder, ColumnData, Field, FieldType, TypeDef};
 
 use super::cell::Cell;
-use super::{checked_batch, unknown_field};
+use super::{check_deletion, checked_batch, deleted_field, unknown_field};
+use crate::value::DELETED;
 use crate::{Error, Result, Timestamp, Value};
 
 /// Rows of one type, given as one column for each field. A field without a column is null.
 ///
 /// A column of the field's own type is stored as it is, and a `Vec` is moved and not copied. Any other column is
-/// converted as [`Write::rows`](crate::Write::rows) converts a value.
+/// converted as [`Write::rows`](crate::Write::rows) converts a value. A boolean column named `@deleted` is true for each
+/// row that [deletes](crate::Write::delete) a fact.
 ///
 /// ```
 /// # use whilst::{Columns, Rules, Store, Value};
@@ -113,10 +115,12 @@ impl Columns {
             return Err(Error::argument("`nulls` must follow the column that it is about"));
         }
         let mut rows = self.rows;
-        let mut columns = vec![None; def.fields.len()];
+        // The last is `@deleted`.
+        let (mut columns, deleted) = (vec![None; def.fields.len() + 1], deleted_field());
         for given in self.given {
-            let index = def.field_index(&given.field).ok_or_else(|| unknown_field(def, &given.field))?;
-            let field = &def.fields[index];
+            let index = def.field_index(&given.field).or((given.field == DELETED).then_some(def.fields.len()));
+            let index = index.ok_or_else(|| unknown_field(def, &given.field))?;
+            let field = def.fields.get(index).unwrap_or(&deleted);
             let column = given.into_column(field).map_err(|error| error.in_field(&field.name))?;
             let expected = *rows.get_or_insert(column.len());
             if column.len() != expected {
@@ -126,10 +130,18 @@ impl Columns {
                 return Err(Error::argument("it has two columns").in_field(&field.name));
             }
         }
-        match rows.unwrap_or(0) {
+        let marks = columns.pop().flatten().map_or(Vec::new(), |marks| {
+            (0..marks.len()).map(|row| u8::from(marks.value(row) == model::Value::Boolean(true))).collect()
+        });
+        if let Some(row) = marks.iter().position(|&mark| mark != 0) {
+            check_deletion(def, |field| columns[field].is_some()).map_err(|error| error.at_row(row))?;
+        }
+        let mut batch = match rows.unwrap_or(0) {
             rows if rows > u32::MAX as usize => Err(Error::argument(format!("{rows} rows are too many for one write"))),
             rows => checked_batch(def, rows, columns),
-        }
+        }?;
+        batch.mark_deletions(def, marks);
+        Ok(batch)
     }
 }
 

@@ -2,17 +2,21 @@
 
 mod cell;
 mod columns;
+mod ledger;
 mod rows;
+mod table;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use columns::Columns;
-pub(crate) use rows::to_batch;
+pub(crate) use rows::{Intent, to_batch};
 use serde::Serialize;
+pub use table::{LookupTable, TableChange};
 use whilst_storage::Append;
-use whilst_storage::model::{BadRow, Batch, Column, DEFAULT_STREAM, Ints, TypeDef};
+use whilst_storage::model::{BadRow, Batch, Column, DEFAULT_STREAM, Field, FieldType, Ints, TypeDef};
 
+use crate::value::DELETED;
 use crate::{Error, Result, Store, Timestamp};
 
 impl Store {
@@ -29,7 +33,14 @@ impl Store {
 
     /// Begins a write of several parts.
     pub fn write(&self) -> Write {
-        Write { store: self.clone(), parts: Vec::new(), rows: 0, advances: Vec::new(), positions: Vec::new() }
+        Write {
+            store: self.clone(),
+            tables: Vec::new(),
+            parts: Vec::new(),
+            rows: 0,
+            advances: Vec::new(),
+            positions: Vec::new(),
+        }
     }
 }
 
@@ -69,6 +80,8 @@ impl From<&str> for Target {
 pub struct Receipt {
     /// The sequence numbers that its rows were given.
     pub seqs: Range<u64>,
+    /// What each call of [`Write::table`] came to.
+    pub tables: Vec<TableChange>,
 }
 
 /// Rows, an advance and input positions that are committed together or not at all.
@@ -97,6 +110,7 @@ pub struct Receipt {
 #[must_use = "nothing is stored until `commit`"]
 pub struct Write {
     store: Store,
+    tables: Vec<table::Version>,
     parts: Vec<Append>,
     rows: usize,
     advances: Vec<Advance>,
@@ -123,7 +137,38 @@ impl Write {
     /// `@stream` of a [`Record`](crate::Record), which are passed over: the target says where rows go. A `Date`
     /// takes a [`Timestamp`], RFC 3339 text, or a number of its `@unit` (milliseconds without one) since the epoch.
     pub fn rows<T: Serialize>(&mut self, target: impl Into<Target>, rows: impl IntoIterator<Item = T>) -> Result<()> {
-        self.add(target.into(), |def| to_batch(def, rows))
+        self.add(target.into(), |def| to_batch(def, rows, Intent::Add))
+    }
+
+    /// Deletes facts of a type with a `@key`. Each of `keys` is a row that has the `@key` fields and, for a dated fact,
+    /// the `@timestamp` from which it is gone. Its other fields are not stored.
+    ///
+    /// A deletion is a row of the log, and does nothing if no fact has its key. [`rows`](Write::rows) takes a row with
+    /// `"@deleted": true` for one too.
+    ///
+    /// ```
+    /// use serde_json::json;
+    /// use whilst::{Rules, Store};
+    ///
+    /// let store = Store::temporary()?;
+    /// let rules = Rules::compile("declare Allowed  ip : String @key  end  query All Allowed() end")?;
+    /// store.declare(&rules)?;
+    /// store.append("Allowed", [json!({"ip": "192.0.2.1"}), json!({"ip": "192.0.2.2"})])?;
+    /// let mut write = store.write();
+    /// write.delete("Allowed", [json!({"ip": "192.0.2.1"})])?;
+    /// write.commit()?;
+    /// assert_eq!(store.query(&rules, "All").run()?.count(), 1);
+    /// # Ok::<(), whilst::Error>(())
+    /// ```
+    pub fn delete<T: Serialize>(&mut self, target: impl Into<Target>, keys: impl IntoIterator<Item = T>) -> Result<()> {
+        self.add(target.into(), |def| to_batch(def, keys, Intent::Delete))
+    }
+
+    /// Makes the facts that came from a table's source those that it has now, before this write's other rows.
+    pub fn table(&mut self, target: impl Into<Target>, table: LookupTable) -> Result<()> {
+        let target = target.into();
+        self.tables.push(table.checked(self.type_of(&target)?, target)?);
+        Ok(())
     }
 
     /// Adds rows of a declared type from its columns. This is the fastest way in.
@@ -133,8 +178,8 @@ impl Write {
 
     /// Mixes the rows added so far, which would otherwise be numbered one call after another.
     ///
-    /// Each successful call of [`rows`](Write::rows) or [`columns`](Write::columns) is a part, counted from 0. `order`
-    /// names, for each place in the log in turn, the part whose next row goes there.
+    /// Each successful call of [`rows`](Write::rows), [`delete`](Write::delete) or [`columns`](Write::columns) is a part,
+    /// counted from 0. `order` names, for each place in the log in turn, the part whose next row goes there.
     pub fn interleave(&mut self, order: &[u32]) -> Result<()> {
         let mismatch = || Error::argument("the order must name each part once for each of its rows");
         let mut places: Vec<Vec<i64>> = self.parts.iter().map(|part| Vec::with_capacity(part.batch.len())).collect();
@@ -187,21 +232,29 @@ impl Write {
             for Position { name, expected, next } in &self.positions {
                 txn.set_position(name.as_bytes(), expected.as_deref(), Some(next))?;
             }
-            let first = if self.parts.is_empty() { txn.end().seq + 1 } else { txn.append(&self.parts)? };
+            let first = txn.end().seq + 1;
+            let tables = ledger::apply(log, txn, &self.tables)?;
+            if !self.parts.is_empty() {
+                txn.append(&self.parts)?;
+            }
             if let Some(to) = self.advances.iter().map(|advance| advance.to).max() {
                 txn.advance(to.0)?;
             }
-            Ok(Receipt { seqs: first..first + self.rows as u64 })
+            Ok(Receipt { seqs: first..txn.end().seq + 1, tables })
         });
         self.store.commits.announce();
         committed
     }
 
-    fn add(&mut self, target: Target, build: impl FnOnce(&TypeDef) -> Result<Batch>) -> Result<()> {
+    fn type_of(&self, target: &Target) -> Result<Arc<TypeDef>> {
         target.check()?;
         let snapshot = self.store.log.snapshot()?;
         let unknown = || Error::unknown_type(&target.type_name, &snapshot.types());
-        let def = snapshot.type_def(&target.type_name).ok_or_else(unknown)?;
+        snapshot.type_def(&target.type_name).ok_or_else(unknown)
+    }
+
+    fn add(&mut self, target: Target, build: impl FnOnce(&TypeDef) -> Result<Batch>) -> Result<()> {
+        let def = self.type_of(&target)?;
         let mut batch = build(&def)?;
         batch.seq = Ints::counting(self.rows as i64, batch.len());
         self.rows += batch.len();
@@ -218,6 +271,25 @@ fn checked_batch(def: &TypeDef, rows: usize, columns: Vec<Option<Column>>) -> Re
 pub(crate) fn bad_row(def: &TypeDef, bad: BadRow) -> Error {
     let field = def.fields.get(bad.field).map_or("", |field| &field.name);
     Error::event(bad.reason).at_row(bad.row).in_field(field)
+}
+
+fn deleted_field() -> Field {
+    Field::new(DELETED, FieldType::Boolean)
+}
+
+fn check_deletable(def: &TypeDef) -> Result<()> {
+    let fault = if def.is_event() { "is an event" } else { "has no @key" };
+    let refusal = || Error::argument(format!("{} {fault}, and only a fact with a @key can be deleted", def.name));
+    def.is_keyed().then_some(()).ok_or_else(refusal)
+}
+
+/// A key that is left out would be null, and the deletion would miss in silence.
+fn check_deletion(def: &TypeDef, is_given: impl Fn(usize) -> bool) -> Result<()> {
+    check_deletable(def)?;
+    match def.fields.iter().enumerate().find(|(index, field)| field.key && !is_given(*index)) {
+        Some((_, field)) => Err(Error::event("a deletion needs every @key field").in_field(&field.name)),
+        None => Ok(()),
+    }
 }
 
 fn unknown_field(def: &TypeDef, name: &str) -> Error {

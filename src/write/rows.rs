@@ -3,23 +3,41 @@
 use std::fmt;
 
 use serde::ser::{self, Impossible, Serialize, Serializer};
-use whilst_storage::model::{self, Batch, ColumnBuilder, TypeDef};
+use whilst_storage::model::{self, Batch, ColumnBuilder, FieldType, TypeDef};
 
 use super::cell::Cell;
-use super::{checked_batch, unknown_field};
+use super::{check_deletable, check_deletion, checked_batch, deleted_field, unknown_field};
 use crate::time::TIMESTAMP_NAME;
+use crate::value::DELETED;
 use crate::{Error, Result};
 
-pub(crate) fn to_batch<T: Serialize>(def: &TypeDef, rows: impl IntoIterator<Item = T>) -> Result<Batch> {
+/// What a row does unless it has the key `@deleted`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Intent {
+    Add,
+    Delete,
+}
+
+pub(crate) fn to_batch<T: Serialize>(
+    def: &TypeDef,
+    rows: impl IntoIterator<Item = T>,
+    intent: Intent,
+) -> Result<Batch> {
+    if intent == Intent::Delete {
+        check_deletable(def)?;
+    }
     let columns = def.fields.iter().map(|field| ColumnBuilder::new(&field.ty)).collect();
-    let mut table = Table { def, columns, rows: 0, likely: 0, key: String::new() };
+    let mut table =
+        Table { def, columns, rows: 0, likely: 0, key: String::new(), intent, deletes: false, marks: Vec::new() };
     let filled = rows.into_iter().try_for_each(|row| row.serialize(&mut table));
     // An earlier row may have a bad time, and the first bad row is the one to name.
     let finish = |mut column: ColumnBuilder| {
         column.truncate(table.rows);
         Some(column.finish())
     };
-    let batch = checked_batch(def, table.rows, table.columns.into_iter().map(finish).collect())?;
+    let mut batch = checked_batch(def, table.rows, table.columns.into_iter().map(finish).collect())?;
+    table.marks.resize(if table.marks.is_empty() { 0 } else { table.rows }, 0);
+    batch.mark_deletions(def, table.marks);
     filled.map(|()| batch).map_err(|Refusal(error)| error.at_row(table.rows))
 }
 
@@ -93,12 +111,20 @@ struct Table<'a> {
     likely: usize,
     /// The key of the map entry whose value comes next.
     key: String,
+    intent: Intent,
+    /// Whether this row has `@deleted`.
+    deletes: bool,
+    /// Of the rows up to the last deletion.
+    marks: Vec<u8>,
 }
 
 impl Table<'_> {
     fn set<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) -> Done {
         let guess = self.def.fields.get(self.likely).filter(|field| field.name == name).map(|_| self.likely);
         let Some(index) = guess.or_else(|| self.def.field_index(name)) else {
+            if name == DELETED {
+                return self.set_deleted(value).map_err(|Refusal(error)| Refusal(error.in_field(name)));
+            }
             let is_of_record = ["@type", "@seq", "@stream"].contains(&name);
             return if is_of_record { Ok(()) } else { Err(Refusal(unknown_field(self.def, name))) };
         };
@@ -110,7 +136,20 @@ impl Table<'_> {
         put.map_err(|Refusal(error)| Refusal(error.in_field(name)))
     }
 
+    #[cold]
+    fn set_deleted<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
+        let mut column = ColumnBuilder::new(&FieldType::Boolean);
+        value.serialize(Slot::of(Cell { field: &deleted_field(), column: &mut column }))?;
+        self.deletes = column.finish().value(0) == model::Value::Boolean(true);
+        Ok(())
+    }
+
     fn end_row(&mut self) -> Done {
+        if std::mem::take(&mut self.deletes) || self.intent == Intent::Delete {
+            check_deletion(self.def, |field| self.columns[field].len() > self.rows).map_err(Refusal)?;
+            self.marks.resize(self.rows, 0);
+            self.marks.push(1);
+        }
         self.columns.iter_mut().filter(|column| column.len() == self.rows).for_each(ColumnBuilder::push_null);
         self.rows += 1;
         self.likely = 0;

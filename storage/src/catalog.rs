@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
@@ -14,11 +15,13 @@ use crate::model::{Arrives, Extent, Field, FieldType, Role, Timestamp, TypeDef};
 use crate::{Error, ErrorKind, Result};
 
 /// Of the stored bytes, which `docs/format.md` describes. It is in the file `FORMAT`, and before the [`Head`].
-pub(crate) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 2;
+/// Each of these only adds to the one before, so an older store is migrated by raising its number.
+pub(crate) const READABLE: RangeInclusive<u32> = 1..=FORMAT;
 
 pub(crate) fn other_format(store: &Path, found: u32) -> Error {
     let message =
-        format!("{} has format {found}, and this version reads format {FORMAT}: upgrade whilst", store.display());
+        format!("{} has format {found}, and this version reads up to format {FORMAT}: upgrade whilst", store.display());
     Error::new(ErrorKind::Unsupported, message)
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use crate::catalog::{FORMAT, Head, other_format};
+use crate::catalog::{FORMAT, Head, READABLE, other_format};
 use crate::disk::{Access, Folder};
 use crate::index::{self, Index, Tx};
 use crate::lock::{self, Lock};
@@ -38,7 +38,7 @@ pub(crate) fn check(store: &Folder) -> Result<()> {
     let bytes = file.read_at(0, file.size()?.min(64) as usize)?;
     let text = String::from_utf8_lossy(&bytes);
     match text.split(' ').nth(2).and_then(|version| version.parse().ok()).filter(|&version| text == line(version)) {
-        Some(FORMAT) => Ok(()),
+        Some(version) if READABLE.contains(&version) => Ok(()),
         Some(version) => Err(other_format(&store.path, version)),
         None => Err(Error::corrupt(&path, "it does not name a format")),
     }
@@ -79,15 +79,25 @@ pub(crate) fn create(store: &Folder, options: &Options) -> Result<()> {
         return Err(Error::corrupt(&store.path, format_args!("{FILE} and {} are missing", index::FILE)));
     }
     store.child(SEGMENTS).create()?;
-    finish(store, options, |tx| tx.put_head(Head::EMPTY))
+    finish(store, options, FORMAT, |tx| tx.put_head(Head::EMPTY))
 }
 
 /// Writes the index, with what `fill` puts in it, and then the file that makes the directory a store.
-pub(crate) fn finish(store: &Folder, options: &Options, fill: impl FnOnce(&mut Tx<'_>) -> Result<()>) -> Result<()> {
+pub(crate) fn finish(
+    store: &Folder,
+    options: &Options,
+    format: u32,
+    fill: impl FnOnce(&mut Tx<'_>) -> Result<()>,
+) -> Result<()> {
     if !holds_index(store)? {
         Index::create(store, options, fill)?;
     }
     // A process that was killed may have renamed the index and no more.
     store.sync()?;
+    store.replace(FILE, line(format).as_bytes())
+}
+
+/// For the writer that is about to make an older store's first commit, which raises the number in the index too.
+pub(crate) fn raise(store: &Folder) -> Result<()> {
     store.replace(FILE, line(FORMAT).as_bytes())
 }

@@ -92,7 +92,7 @@ pub fn all(matches: impl Iterator<Item = Result<Match>>) -> Result<Vec<Json>> {
 /// Appends entries in one commit, except that an advance ends its commit.
 pub fn append(store: &Store, entries: &[Entry]) -> Result<()> {
     let same_target = |a: &Entry, b: &Entry| match (a, b) {
-        (Entry::Row(a), Entry::Row(b)) => (a.of.name, a.stream) == (b.of.name, b.stream),
+        (Entry::Row(a), Entry::Row(b)) => (a.of.name, a.stream, a.deletes) == (b.of.name, b.stream, b.deletes),
         _ => false,
     };
     for commit in entries.split_inclusive(|entry| matches!(entry, Entry::Advance(_))) {
@@ -100,6 +100,9 @@ pub fn append(store: &Store, entries: &[Entry]) -> Result<()> {
         for run in commit.chunk_by(same_target) {
             match &run[0] {
                 Entry::Advance(time) => write.force_advance(Timestamp::from_nanos(*time)),
+                Entry::Row(first) if first.deletes => {
+                    write.delete(target(first), run.iter().filter_map(Entry::row).map(Record::fields))?
+                }
                 Entry::Row(first) => {
                     write.rows(target(first), run.iter().filter_map(Entry::row).map(Record::fields))?
                 }
@@ -180,8 +183,10 @@ pub fn session(case: &Case, random: &Random) -> Result<Vec<Json>> {
     let (mut found, mut fed, mut reached) = (Vec::new(), 0, None);
     for run in random.cut(&case.log) {
         for entry in run {
-            if let Entry::Row(row) = entry {
-                session.rows(target(row), [row.fields()])?;
+            match entry {
+                Entry::Row(row) if row.deletes => session.delete(target(row), [row.fields()])?,
+                Entry::Row(row) => session.rows(target(row), [row.fields()])?,
+                Entry::Advance(_) => {}
             }
             reached = reached.max(entry.time().filter(|time| *time < FAR_FUTURE));
         }

@@ -1,4 +1,4 @@
-//! Facts and their keys: one with the key of an earlier one changes it.
+//! Facts and their keys: one with the key of an earlier one changes it, or deletes it.
 
 use foldhash::HashMap;
 use whilst_storage::model::{FieldType, TypeDef};
@@ -50,6 +50,13 @@ impl Engine {
         self.facts[source].add(self.clock.step, key);
         self.cause.revises = true;
         self.enter_record(plan, source, record);
+    }
+
+    /// Deletes the fact that has the record's key, if there is one.
+    pub fn delete_fact(&mut self, plan: &Plan, source: usize, record: &[Cell]) {
+        if let Some(&identity) = self.facts[source].by_key.get(&key(&plan.sources[source].def, record)) {
+            self.delete(plan, source, identity);
+        }
     }
 
     /// Files a modified fact under its key, and removes any other that had it. False if the fact is gone.

@@ -7,12 +7,21 @@ use crate::cell::{Cell, as_key, record_item};
 use crate::plan::layout::{FIRST_STEP, FIRST_TIME, LEFT, Layout, PRESENT, STEP, TIME};
 use crate::plan::{MemoryId, Plan};
 
+/// One row of the log whole, without an identity.
+#[derive(Debug)]
+pub struct Logged {
+    pub record: Vec<Cell>,
+    pub is_deletion: bool,
+}
+
 impl Engine {
-    /// Enters a logged event or fact as a step of its own.
-    pub fn enter_logged(&mut self, plan: &Plan, source: usize, record: &[Cell]) {
+    /// Enters a logged event, fact or deletion as a step of its own.
+    pub fn enter_logged(&mut self, plan: &Plan, source: usize, Logged { record, is_deletion }: &Logged) {
         self.clock.next_step(Phase::Entering);
         if plan.sources[source].def.is_event() {
             self.enter_record(plan, source, record)
+        } else if *is_deletion {
+            self.delete_fact(plan, source, record)
         } else {
             self.put_fact(plan, source, record)
         }

@@ -52,9 +52,14 @@ impl Block {
             let bytes = (*self.file).as_ref().get(place.clone())?;
             let (arrays, header) = bytes.split_at_checked(self.summary.header_offset.try_into().ok()?)?;
             let header = Some(header).filter(|header| crc32fast::hash(header) == self.summary.header_sum)?;
-            let header = rkyv::from_bytes::<Header, rkyv::rancor::Failure>(header).ok()?;
+            let mut header = rkyv::from_bytes::<Header, rkyv::rancor::Failure>(header).ok()?;
+            let deletions = match header.columns.last() {
+                Some(&Some(StoredColumn { values: StoredValues::Deletions(marks), .. })) => Some(marks),
+                _ => None,
+            };
+            header.columns.pop_if(|_| deletions.is_some());
             let pages = Pages::new(Arc::clone(&self.file), place.start..place.start + arrays.len(), &header.sums)?;
-            Some(OpenBlock { block: self, bytes, header, pages })
+            Some(OpenBlock { block: self, bytes, header, deletions, pages })
         };
         open().ok_or_else(|| self.damaged("its header"))
     }
@@ -75,6 +80,7 @@ pub(crate) struct OpenBlock<'a> {
     block: &'a Block,
     bytes: &'a [u8],
     header: Header,
+    deletions: Option<Array>,
     pages: Pages,
 }
 
@@ -97,7 +103,9 @@ impl OpenBlock<'_> {
                 columns[index] = Some(self.column(stored, rows.clone()).ok_or_else(damaged)?);
             }
         }
+        let marks = |array| self.view(array, rows.clone()).ok_or_else(|| self.block.damaged("its deletions"));
         Ok(Batch {
+            deleted: self.deletions.map(marks).transpose()?,
             seq: self.built_in(&self.header.seq, "its sequence numbers", rows.clone())?,
             start: self.built_in(&self.header.start, "its times", rows.clone())?,
             end: self.built_in(&self.header.end, "its times", rows)?,
@@ -172,6 +180,7 @@ impl OpenBlock<'_> {
             StoredValues::Decimal { digits, places } => {
                 ColumnData::Double(Doubles::Decimal { digits: ints(digits)?, places: Places::new(*places)? })
             }
+            StoredValues::Deletions(_) => return None,
             StoredValues::String { codes, offsets, bytes } => {
                 // The dictionary is cut down to the entries from the least code to the greatest.
                 let codes = ints(codes)?;

@@ -18,7 +18,11 @@ pub(crate) fn encode(rows: &Rows, arrives: Arrives) -> Result<Unsealed> {
     let appended = out.ints(appended, None).0;
     let present = |column: &&Column| (0..column.len()).any(|row| !column.is_null(row));
     let columns = batch.columns.iter().map(|column| column.as_ref().filter(present).map(|column| out.column(column)));
-    let columns = columns.map(Option::transpose).collect::<Result<_>>()?;
+    let mut columns: Vec<_> = columns.map(Option::transpose).collect::<Result<_>>()?;
+    if let Some(marks) = batch.deleted.as_ref().filter(|marks| marks.as_slice().iter().any(|&mark| mark != 0)) {
+        let values = StoredValues::Deletions(out.array(marks.as_slice()));
+        columns.push(Some(StoredColumn { list: None, nulls: None, values, least: 0.0, greatest: 0.0 }));
+    }
     let header = Header { seq, start, end, appended, columns, sums: pages::sums(&out.bytes) };
     let header = rkyv::to_bytes::<rkyv::rancor::Failure>(&header).map_err(|_| unfit("too many fields"))?;
 

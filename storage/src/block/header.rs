@@ -71,6 +71,15 @@ pub(super) enum StoredValues {
     Long(StoredInts),
     Double(Array),
     Date(StoredInts),
-    String { codes: StoredInts, offsets: Array, bytes: Array },
-    Decimal { digits: StoredInts, places: u8 },
+    String {
+        codes: StoredInts,
+        offsets: Array,
+        bytes: Array,
+    },
+    Decimal {
+        digits: StoredInts,
+        places: u8,
+    },
+    /// A byte a row. It is no field's: it follows the last field, in a block that has a deletion.
+    Deletions(Array),
 }

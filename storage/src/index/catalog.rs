@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Table, Tx};
 use crate::Result;
-use crate::catalog::{Catalog, FORMAT, Head, other_format};
+use crate::catalog::{Catalog, FORMAT, Head, READABLE, other_format};
 use crate::codec::Codec;
 
 impl Tx<'_> {
@@ -14,11 +14,11 @@ impl Tx<'_> {
         let mut found = None;
         self.each(Table::Head, .., |_, mut value| {
             let format = u32::get(&mut value)?;
-            found = Some(if format == FORMAT { Ok(Head::from_bytes(value)?) } else { Err(format) });
+            found = Some(if READABLE.contains(&format) { Ok((format, Head::from_bytes(value)?)) } else { Err(format) });
             Some(())
         })?;
         let found = found.ok_or_else(|| self.index.damaged("a record in head is missing"))?;
-        self.head = found.map_err(|format| other_format(&self.index.store.path, format))?;
+        (self.format, self.head) = found.map_err(|format| other_format(&self.index.store.path, format))?;
         Ok(self)
     }
 

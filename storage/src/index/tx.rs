@@ -7,7 +7,7 @@ use redb::{ReadTransaction, ReadableTable, TableDefinition, WriteTransaction};
 
 use super::{Handle, Index};
 use crate::Result;
-use crate::catalog::Head;
+use crate::catalog::{FORMAT, Head};
 use crate::codec::Codec;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,6 +67,7 @@ pub(crate) struct Tx<'a> {
     pub index: &'a Index,
     /// As it was when the transaction began.
     pub head: Head,
+    pub format: u32,
     inner: Inner,
     /// Dropped after the transaction, which closing the file would cut short.
     _handle: Arc<Handle>,
@@ -92,7 +93,7 @@ fn walk(
 
 impl<'a> Tx<'a> {
     pub(super) fn new(index: &'a Index, handle: Arc<Handle>, inner: Inner) -> Self {
-        Tx { index, head: Head::EMPTY, inner, _handle: handle, changed: false }
+        Tx { index, head: Head::EMPTY, format: FORMAT, inner, _handle: handle, changed: false }
     }
 
     /// Calls `visit` with each key and checked value in a range. It returns `None` for a value that makes no sense.

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use crate::catalog::Catalog;
+use crate::codec::Codec;
 use crate::disk::{Access, Folder};
 use crate::index::{Index, Table, Tx};
 use crate::lock::{Claim, Lock};
@@ -60,6 +61,18 @@ impl Log {
 
     pub fn position(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
         self.0.index.read()?.get(Table::Positions, key)
+    }
+
+    /// The positions whose keys begin with a text, each with the rest of its key.
+    pub fn positions_under(&self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>> {
+        // No text holds this byte.
+        let keys = prefix.as_bytes().to_vec()..[prefix.as_bytes(), &[0xff]].concat();
+        let mut found = Vec::new();
+        self.0.index.read()?.each(Table::Positions, keys, |key, value| {
+            found.push((String::from_utf8_lossy(key.get(prefix.len()..)?).into_owned(), Vec::from_bytes(value)?));
+            Some(())
+        })?;
+        Ok(found)
     }
 
     /// Holds a monitor's name until the claim is dropped or the process ends. `Busy` if another holds it.

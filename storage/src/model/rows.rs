@@ -42,7 +42,7 @@ impl Batch {
             Extent::End(field) if def.timestamp.is_some() => rows.check_intervals(field, &start, &end),
             _ => {}
         }
-        rows.bad.map_or(Ok(Batch { seq: Ints::counting(0, len), start, end, columns }), Err)
+        rows.bad.map_or(Ok(Batch { seq: Ints::counting(0, len), start, end, columns, deleted: None }), Err)
     }
 
     /// Gives rows of a type without `@timestamp` their start.

@@ -29,6 +29,16 @@ impl TypeDef {
         self.role == Role::Event
     }
 
+    /// The indexes of its `@key` fields.
+    pub fn key(&self) -> Vec<usize> {
+        (0..self.fields.len()).filter(|&field| self.fields[field].key).collect()
+    }
+
+    /// Whether it is a fact that a later row can change or delete.
+    pub fn is_keyed(&self) -> bool {
+        self.role == Role::Fact && self.fields.iter().any(|field| field.key)
+    }
+
     /// Whether its rows have no time at all.
     pub fn is_undated(&self) -> bool {
         self.role == Role::Fact && self.timestamp.is_none()

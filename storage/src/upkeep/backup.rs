@@ -19,7 +19,7 @@ impl Log {
         if !copy.list()?.is_empty() {
             return Err(Error::new(ErrorKind::Conflict, format!("{} is not empty", to.display())));
         }
-        let (records, segments, mut blocks) = self.mapping(|tx| {
+        let (number, records, segments, mut blocks) = self.mapping(|tx| {
             let mut records = Vec::new();
             for table in Table::ALL.into_iter().filter(|&table| table != Table::Text) {
                 tx.each(table, .., |key, value| {
@@ -29,7 +29,7 @@ impl Log {
             }
             let sealed: Vec<Sealed> = tx.values(Table::BySeq, ..)?;
             let blocks: Vec<(u64, Block)> = sealed.iter().map(|block| block.segment).zip(self.map(&sealed)?).collect();
-            Ok((records, tx.values::<Segment>(Table::Segments, ..)?, blocks))
+            Ok((tx.format, records, tx.values::<Segment>(Table::Segments, ..)?, blocks))
         })?;
 
         copy.create()?;
@@ -46,7 +46,7 @@ impl Log {
             file.sync()?;
         }
         folder.sync()?;
-        format::finish(&copy, &self.0.options, |tx| {
+        format::finish(&copy, &self.0.options, number, |tx| {
             records.into_iter().try_for_each(|(table, key, value)| tx.put_bytes(table, &key, value))
         })
     }

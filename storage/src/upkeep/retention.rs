@@ -11,7 +11,7 @@ use crate::catalog::{Catalog, List, Owner, Removed, Retention, Series, missing};
 use crate::index::Table;
 use crate::index::blocks::{Sealed, Search, key};
 use crate::log::Log;
-use crate::model::{Ints, Role, Timestamp, TypeDef, Value};
+use crate::model::{Ints, Role, Timestamp, TypeDef};
 use crate::options::Effort;
 use crate::read::{ScanSpec, Snapshot, Source};
 use crate::write::Txn;
@@ -154,6 +154,7 @@ fn each_pass(
 }
 
 /// Of the versions before the cut, each fact's last, which is in force there, and its first, which gives it its age.
+/// After a deletion, only the versions since count. The deletion stays, since what it deleted may outlast this pass.
 ///
 /// A monitor passes over a version that came late, so one that may have done counts as neither, and is kept beside them.
 /// Also gives the time by which all the others had been replaced.
@@ -164,38 +165,49 @@ fn versions_to_keep(
     cut: Cut,
 ) -> Result<(BTreeSet<u64>, Option<i64>)> {
     let Owner::Stream(_, stream) = owner else { return Ok(Default::default()) };
-    let fields: Vec<usize> = (0..def.fields.len()).filter(|&field| def.fields[field].key).collect();
-    let mut spec = ScanSpec::new(Source { type_name: def.name.clone(), stream: stream.clone(), fields });
+    let mut spec = ScanSpec::new(Source { type_name: def.name.clone(), stream: stream.clone(), fields: def.key() });
     (spec.entry, spec.seq) = (Timestamp::MIN..=Timestamp::from_nanos(cut.end - 1), 0..=cut.seq);
     let late = late_times(snapshot, &def.name, cut)?;
-    let (mut oldest, mut newest) = (BTreeSet::new(), HashMap::<String, Versions>::new());
-    let mut replaced = None;
+    let (mut facts, mut key, mut replaced) = (HashMap::<Vec<u8>, Versions>::new(), Vec::new(), None);
     for batch in snapshot.scan(&spec)? {
         let batch = batch?;
         for row in 0..batch.len() {
-            let value = |&field: &usize| batch.column(field).map_or(Value::Null, |column| column.value(row));
-            let (key, seq) = (Vec::from_iter(spec.source.fields.iter().map(value)), batch.seq.get(row) as u64);
-            // Equal text means equal keys. Equal keys that print differently only keep a version more.
-            let versions = newest.entry(format!("{key:?}")).or_default();
-            oldest.extend(Some(seq).filter(|_| !versions.has_one_in_time));
-            if !late.contains(&batch.start.get(row)) {
-                if versions.seqs.iter().any(|seq| !oldest.contains(seq)) {
-                    replaced = Some(batch.start.get(row));
-                }
-                versions.has_one_in_time = true;
-                versions.seqs.clear();
+            batch.write_key(def, &spec.source.fields, row, &mut key);
+            let (versions, time) = (facts.entry(key.clone()).or_default(), batch.start.get(row));
+            if versions.add(batch.seq.get(row) as u64, batch.is_deletion(row), late.contains(&time)) {
+                replaced = Some(time);
             }
-            versions.seqs.push(seq);
         }
     }
-    Ok((newest.into_values().flat_map(|versions| versions.seqs).chain(oldest).collect(), replaced))
+    Ok((facts.into_values().flat_map(|versions| [versions.first, versions.last]).flatten().collect(), replaced))
 }
 
-/// Of one fact, from the last that every monitor took.
+/// What is kept of one fact.
 #[derive(Default)]
 struct Versions {
-    seqs: Vec<u64>,
-    has_one_in_time: bool,
+    /// Those that give it its age: a deletion, and what follows it up to a version that every monitor took.
+    first: Vec<u64>,
+    has_age: bool,
+    /// Of the others, those from the last that every monitor took.
+    last: Vec<u64>,
+}
+
+impl Versions {
+    /// Whether that makes an earlier one needless.
+    fn add(&mut self, seq: u64, is_deletion: bool, is_late: bool) -> bool {
+        let kept = self.first.len() + self.last.len();
+        if !is_late {
+            self.last.clear();
+            self.first.retain(|_| !is_deletion);
+        }
+        if is_deletion || !self.has_age {
+            self.first.push(seq);
+            self.has_age = !is_deletion && !is_late;
+        } else {
+            self.last.push(seq);
+        }
+        self.first.len() + self.last.len() <= kept
+    }
 }
 
 /// The entry times, before the cut, of all that came late for the monitors that read a type.

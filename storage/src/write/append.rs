@@ -93,6 +93,9 @@ fn as_stored(part: &Append, stored: &TypeDef) -> Result<Batch> {
     if batch.len() > u32::MAX as usize || lengths.any(|len| len != batch.len()) {
         return Err(invalid(def, "the columns differ in length, or are too long"));
     }
+    if batch.deleted.as_ref().is_some_and(|marks| marks.as_slice().len() != batch.len() || !stored.is_keyed()) {
+        return Err(invalid(def, "only a fact with a @key can be deleted"));
+    }
     let columns = stored.fields.iter().map(|field| batch.column(def.field_index(&field.name)?).cloned()).collect();
     conform(stored, Batch { columns, ..batch.clone() }).map_err(|_| invalid(def, "a column has the wrong type"))
 }

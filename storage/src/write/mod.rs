@@ -17,12 +17,12 @@ use std::sync::Arc;
 pub use append::Append;
 
 use crate::block::Rows;
-use crate::catalog::{Catalog, LogPosition, Owner, Retention, Series, missing, segment_name};
+use crate::catalog::{Catalog, FORMAT, LogPosition, Owner, Retention, Series, missing, segment_name};
 use crate::disk::File;
 use crate::index::{Table, Tx};
 use crate::log::Log;
 use crate::model::{Batch, Column, ColumnData, Ints, Timestamp, TypeDef};
-use crate::{Error, ErrorKind, Result, witness};
+use crate::{Error, ErrorKind, Result, format, witness};
 
 pub struct Txn<'a> {
     log: &'a Log,
@@ -68,6 +68,9 @@ impl<'a> Txn<'a> {
         if !self.tx.is_changed() {
             return Ok((result, [Arc::clone(&self.before), self.before]));
         }
+        if self.tx.format < FORMAT {
+            format::raise(&self.log.0.store)?;
+        }
         self.tx.commit()?;
         witness::record(&self.log.0.store, self.catalog.head.commit);
         let after = self.log.remember(self.catalog);
@@ -101,7 +104,10 @@ impl<'a> Txn<'a> {
         let (end, time) = (self.end(), Ints::constant(to.as_nanos(), 1));
         let after = Column { data: ColumnData::Long(Ints::constant(end.seq as i64, 1)), nulls: None };
         let seq = Ints::constant(end.advances as i64 + 1, 1);
-        self.push_rows(&Owner::Advances, Batch { seq, start: time.clone(), end: time, columns: vec![Some(after)] })
+        self.push_rows(
+            &Owner::Advances,
+            Batch { seq, start: time.clone(), end: time, columns: vec![Some(after)], deleted: None },
+        )
     }
 
     /// Compare and set: a `Conflict` unless the stored value is `expected`. A `next` of `None` removes it.

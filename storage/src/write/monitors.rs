@@ -28,7 +28,7 @@ impl Txn<'_> {
             })?;
             let marks = Ints::from(chunk.iter().map(|(mark, _)| *mark).collect::<Vec<i64>>());
             let (seq, columns) = (Ints::counting(seq, chunk.len()), vec![Some(bytes.finish())]);
-            self.push_rows(&owner, Batch { seq, start: marks.clone(), end: marks, columns })?;
+            self.push_rows(&owner, Batch { seq, start: marks.clone(), end: marks, columns, deleted: None })?;
         }
         Ok(first)
     }

@@ -63,7 +63,7 @@ fn check(log: &Log) {
 }
 
 #[test]
-fn format_1_is_read_and_written_as_it_was() {
+fn format_1_is_read_as_it_was_and_raised_by_its_first_commit() {
     let (fresh, log) = create(options(16));
     fill(&log);
     check(&log);
@@ -75,11 +75,18 @@ fn format_1_is_read_and_written_as_it_was() {
     fs::create_dir(copy.path().join("segments")).unwrap();
     for name in ["FORMAT", "index.redb", "segments/00000001.seg"] {
         let bytes = fs::read(kept.join(name)).unwrap();
-        assert!(name == "index.redb" || bytes == fs::read(fresh.path().join(name)).unwrap(), "{name} has changed");
+        assert!(!name.ends_with(".seg") || bytes == fs::read(fresh.path().join(name)).unwrap(), "{name} has changed");
         fs::write(copy.path().join(name), bytes).unwrap();
     }
     let log = Log::open(copy.path(), Access::Write, options(16)).unwrap();
     check(&log);
+    // Until something is written, the release that made it can still open it, and its backups.
+    let format = |dir: &Path| fs::read_to_string(dir.join("FORMAT")).unwrap()[..14].to_owned();
+    let backup = tempfile::tempdir().unwrap();
+    log.write(|txn| txn.advance(at(HOUR))).unwrap();
+    log.backup(backup.path()).unwrap();
+    assert_eq!([format(copy.path()), format(backup.path())], ["whilst store 1"; 2]);
     assert_eq!(append(&log, &def(), &Vec::from_iter((21..40).map(order))), 22);
+    assert_eq!([format(copy.path()), format(fresh.path())], ["whilst store 2"; 2]);
     assert_sound(&log);
 }

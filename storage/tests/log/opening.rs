@@ -31,10 +31,10 @@ fn only_a_store_or_an_empty_directory_opens() {
 #[test]
 fn a_newer_format_is_refused() {
     let (dir, _) = create(options(16));
-    let text = "whilst store 2";
+    let text = "whilst store 3";
     fs::write(dir.path().join("FORMAT"), format!("{text} {:08x}\n", crc32fast::hash(text.as_bytes()))).unwrap();
     let error = Log::open(dir.path(), Access::Create, options(16)).unwrap_err();
-    assert!(error.kind() == ErrorKind::Unsupported && error.to_string().contains("has format 2"), "{error}");
+    assert!(error.kind() == ErrorKind::Unsupported && error.to_string().contains("has format 3"), "{error}");
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn a_store_that_a_later_release_migrates_while_it_is_open_is_refused_from_then_o
     let later =
         Database::builder().set_concurrency_mode(ConcurrencyMode::MultiWriter).open(dir.path().join("index.redb"));
     let tx = later.as_ref().unwrap().begin_write().unwrap();
-    let head = [&b"\x02anything"[..], &crc32fast::hash(b"head\x02anything").to_le_bytes()].concat();
+    let head = [&b"\x03anything"[..], &crc32fast::hash(b"head\x03anything").to_le_bytes()].concat();
     tx.open_table(TableDefinition::<&[u8], &[u8]>::new("head")).unwrap().insert(&[][..], &head[..]).unwrap();
     tx.commit().unwrap();
 
@@ -58,7 +58,7 @@ fn a_store_that_a_later_release_migrates_while_it_is_open_is_refused_from_then_o
         Log::open(dir.path(), Access::Read, options(16)).map(drop),
     ];
     for error in attempts.map(Result::unwrap_err) {
-        assert!(error.kind() == ErrorKind::Unsupported && error.to_string().contains("has format 2"), "{error}");
+        assert!(error.kind() == ErrorKind::Unsupported && error.to_string().contains("has format 3"), "{error}");
     }
 }
 

@@ -30,6 +30,7 @@ impl Generator {
                 .filter(|_| random.percent(15));
             let mut row = self.row(&of, base + self.ticks(0, span), like);
             row.stream = stream;
+            row.deletes = !of.key().is_empty() && random.percent(25);
             rows.push(row);
         }
         if random.percent(4) && !self.has(Batches) {

@@ -205,11 +205,13 @@ pub struct Record {
     /// How many events and facts entered the run before this one. It is also its identity.
     pub age: usize,
     pub values: Box<[Value; FIELDS]>,
+    /// Whether it deletes the fact that has its key.
+    pub deletes: bool,
 }
 
 impl Record {
     pub fn new(of: &Rc<Type>) -> Record {
-        Record { of: of.clone(), stream: None, seq: None, age: 0, values: Default::default() }
+        Record { of: of.clone(), stream: None, seq: None, age: 0, values: Default::default(), deletes: false }
     }
 
     pub fn get(&self, field: Field) -> &Value {

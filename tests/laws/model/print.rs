@@ -54,6 +54,9 @@ impl Display for Entry {
             Entry::Row(row) => {
                 let mut line = json!({ "@type": row.of.name, "@stream": row.stream.unwrap_or("DEFAULT") });
                 line.as_object_mut().unwrap().extend(row.fields().into_iter().filter(|field| !field.1.is_null()));
+                if row.deletes {
+                    line["@deleted"] = true.into();
+                }
                 write!(f, "{line}")
             }
         }

@@ -85,7 +85,8 @@ pub fn ends(case: &Case) -> Option<(Time, Time)> {
     }
 }
 
-/// The latest version of each undated fact, in the order of their first versions; and the other rows, as they enter.
+/// The latest version of each undated fact that is left, in the order of their first versions since they were last
+/// deleted; and the other rows, as they enter.
 fn in_order(rows: Vec<Record>) -> (Vec<Record>, Vec<Record>) {
     let (mut dated, versions): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.entry().is_some());
     dated.sort_by_key(Record::entry);
@@ -95,6 +96,8 @@ fn in_order(rows: Vec<Record>) -> (Vec<Record>, Vec<Record>) {
         let same =
             |fact: &Record| fact.of.name == version.of.name && !key.is_empty() && fact.key(key) == version.key(key);
         match facts.iter().position(same) {
+            Some(at) if version.deletes => drop(facts.remove(at)),
+            None if version.deletes => {}
             Some(at) => facts[at] = version,
             None => facts.push(version),
         }

@@ -106,8 +106,11 @@ impl World {
         World { now: Moment::BEGINNING, constants, shelves, things: Vec::new() }
     }
 
-    /// An event enters; a fact enters, or changes the one that has its key.
+    /// An event enters; a fact enters, or changes or deletes the one that has its key.
     pub fn enter(&mut self, mut record: Record) {
+        if record.deletes {
+            return self.holder_of_key(&record, None).into_iter().for_each(|age| self.delete(age));
+        }
         if let Some(age) = self.holder_of_key(&record, None) {
             record.age = age;
             return self.update(record);

@@ -5,6 +5,7 @@ use whilst_storage::model::{Arrives, Batch, ColumnData, TypeDef};
 use super::column::{Memo, gather, ints, memo, nulls, strings};
 use crate::cell::{Cell, Heap, record_parts};
 use crate::evaluate::engine::Engine;
+use crate::evaluate::record::Logged;
 use crate::evaluate::ring::Ring;
 use crate::evaluate::scope::Scope;
 use crate::plan::layout::{LEFT, PRESENT, TIME};
@@ -103,9 +104,9 @@ fn finish_each(memory: &Memory, id: MemoryId, rows: &mut Vec<u32>, scope: &mut S
     });
 }
 
-/// One row whole, without an identity.
-pub fn record(def: &TypeDef, batch: &Batch, row: usize, heap: &mut Heap) -> Vec<Cell> {
-    record_parts(def).map(|part| cell(def, batch, part, row, heap)).collect()
+pub fn record(def: &TypeDef, batch: &Batch, row: usize, heap: &mut Heap) -> Logged {
+    let record = record_parts(def).map(|part| cell(def, batch, part, row, heap)).collect();
+    Logged { record, is_deletion: batch.is_deletion(row) }
 }
 
 fn cell(def: &TypeDef, batch: &Batch, part: Part, row: usize, heap: &mut Heap) -> Cell {
