@@ -155,7 +155,7 @@ proptest! {
         let (rules, store) = open();
         let row = |&(second, id, deletes): &(i64, i64, bool)| json!({"ts": at(second), "id": id, "@deleted": deletes});
         store.append("Limit", rows.iter().map(row)).unwrap();
-        put(&store, "Order", &[(100, 1)]);
+        put_many(&store, "Order", 0..100, Some);
         let ids = || all(store.query(&rules, "Limits"))[0].get("ids");
         let before = ids();
         store.set_retention("Limit", Retention::For(seconds(10))).unwrap();
