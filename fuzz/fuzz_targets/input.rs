@@ -86,7 +86,7 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |data: &[u8]| {
     let pieces = content.chunks(if follow { 1 + content.len() / usize::from(manner) } else { usize::MAX });
     let mut file = empty_file();
     let context = Context {
-        catalogue: Arc::new(Catalogue { types: rules.types(), rules: Some(rules) }),
+        catalogue: Arc::new(Catalogue { types: rules.types(), rules: Some(rules), inferred: Vec::new() }),
         options: reading.follow(follow),
         notices: Notices::default(),
         again: false,

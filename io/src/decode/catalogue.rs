@@ -18,9 +18,20 @@ const DEFAULT_STREAM: &str = "DEFAULT";
 pub struct Catalogue {
     pub types: Vec<TypeInfo>,
     pub rules: Option<Rules>,
+    /// The names of the types that were inferred, and that grow with their inputs.
+    pub inferred: Vec<String>,
+}
+
+/// Whether a column says where its row goes, and so is no field.
+pub fn is_label(column: &str) -> bool {
+    ["@type", STREAM_KEY, SEQ_KEY].contains(&column)
 }
 
 impl Catalogue {
+    pub fn is_inferred(&self, info: &TypeInfo) -> bool {
+        self.inferred.iter().any(|name| name == info.name())
+    }
+
     /// The type of this name, or the only one whose name differs just in case and separators, or the one that would be
     /// inferred under it.
     pub fn find(&self, name: &str) -> Option<&TypeInfo> {
@@ -67,6 +78,7 @@ impl Catalogue {
             usual.as_ref().filter(|info| info.fields().any(from_line) && info.timestamp().is_none_or(from_line));
         let names = names.chain([options.type_field.as_str(), STREAM_KEY, SEQ_KEY]);
         let mut wanted = Wanted::only(names, lined.is_some());
+        wanted.takes_more = types.iter().any(|info| self.is_inferred(info));
         if let Some(info) = lined {
             let is_from_line =
                 |field: FieldInfo<'_>| field.compute().is_some() || sources_of(field, InputFormat::Text) == [LINE];

@@ -3,19 +3,26 @@
 use regex::bytes::Regex;
 use whilst::{FieldInfo, ValueType};
 
-use super::cells::{Column, Parser, Reason};
+use super::cells::{Column, Numbers, Outgrown, Parser, Reason};
 use super::guard::unguard;
 use crate::frame::{Cell, LINE, Row, Rows, Spelling, simplify};
-use crate::options::{DateOrder, DecimalMark, InputFormat};
+use crate::options::{DateOrder, InputFormat, Options};
 
 /// How the cells of an input are written.
 #[derive(Debug, Clone, Copy)]
 pub struct Dialect {
     pub format: InputFormat,
-    pub decimal: Option<DecimalMark>,
+    pub numbers: Numbers,
+    /// Whether commas part its cells, so that they are hardly its decimal mark.
+    pub has_commas: bool,
     pub dates: Option<DateOrder>,
     /// Written by `whilst events`: columns are named after fields, and hold their values as they are.
     pub exported: bool,
+}
+
+/// What is known of the numbers of an input before any is read.
+pub fn numbers_of(rows: &Rows, options: &Options) -> Numbers {
+    Numbers { mark: options.decimal, doubts_point: rows.delimiter() == Some(b';'), ..Numbers::default() }
 }
 
 /// The names of the columns that a field is read from.
@@ -27,7 +34,7 @@ pub fn sources_of<'a>(field: FieldInfo<'a>, format: InputFormat) -> Vec<&'a str>
     }
 }
 
-/// A name, and the columns that bear it. In JSON, rows may spell it differently; the first that is there counts.
+/// A name, and the columns that come closest to it. If JSON has several, the first that a row has counts.
 #[derive(Debug)]
 pub struct Source {
     pub name: String,
@@ -40,11 +47,20 @@ impl Source {
     }
 
     /// Looks at the columns from `first` on. It is an error if two columns of a header fit equally well.
-    pub fn bind(&mut self, rows: &Rows, first: usize) -> Result<(), String> {
-        let (names, wanted) = (rows.columns(), simplify(&self.name));
-        self.columns.extend((first..names.len()).filter(|&column| simplify(&names[column]) == wanted));
-        let rank = |&column: &usize| (rows.depth(column), names[column] != self.name);
+    ///
+    /// A name that is only like its own counts if it `is_free`, and only while the input shows no closer one. So a row
+    /// without `id` never gives the value of `_id` for it.
+    pub fn bind(&mut self, rows: &Rows, first: usize, is_free: &dyn Fn(&str, &str) -> bool) -> Result<(), String> {
+        let wanted = simplify(&self.name);
+        let fits = |name: &str| name == self.name || (simplify(name) == wanted && is_free(&self.name, name));
+        self.columns.extend((first..rows.columns().len()).filter(|&column| fits(&rows.name_of(column))));
+        let rank = |&column: &usize| {
+            let name = rows.name_of(column);
+            ((name != self.name, name.starts_with('_') != self.name.starts_with('_')), rows.depth(column))
+        };
         self.columns.sort_by_key(rank);
+        let closest = self.columns.first().map(|column| rank(column).0);
+        self.columns.retain(|column| Some(rank(column).0) == closest);
         if rows.format() == InputFormat::Csv {
             if let [a, b, ..] = self.columns[..]
                 && rank(&a) == rank(&b)
@@ -71,6 +87,8 @@ pub struct FieldReader {
     pub column: Column,
     /// Whether a row that was stored had a value for it.
     pub filled: bool,
+    /// Whether a `String` has the text of the same column, so that nothing is lost if this one is null.
+    pub has_twin: bool,
     /// The column whose cell is the value as it stands, which is the usual case.
     direct: Option<usize>,
     extract: Option<Regex>,
@@ -81,7 +99,7 @@ pub struct FieldReader {
 }
 
 impl FieldReader {
-    pub fn new(field: FieldInfo<'_>, dialect: Dialect) -> Result<Self, String> {
+    pub fn new(field: FieldInfo<'_>, dialect: Dialect, is_inferred: bool) -> Result<Self, String> {
         let as_declared = !dialect.exported;
         let names = match (as_declared, field.compute()) {
             (true, Some(_)) => Vec::new(),
@@ -90,7 +108,11 @@ impl FieldReader {
         };
         let extract = field.extract().filter(|_| as_declared).map(Regex::new).transpose();
         let is_text = field.value_type() == ValueType::String;
-        let mut parser = Parser::new(field, dialect.decimal, dialect.exported)?;
+        let mut parser = Parser::new(field, dialect.numbers, dialect.exported)?;
+        let is_described =
+            field.extract().or(field.format()).is_some() || !field.nulls().is_empty() || names.len() != 1;
+        let is_number = |kind| [ValueType::Long, ValueType::Double].contains(&kind) && field.unit().is_some();
+        parser.is_exact = is_inferred && !(is_text || is_described || is_number(field.value_type()));
         parser.dates.calendar.order = dialect.dates;
         Ok(FieldReader {
             name: field.name().to_owned(),
@@ -98,6 +120,7 @@ impl FieldReader {
             parser,
             column: Column::new(&field.value_type()),
             filled: false,
+            has_twin: false,
             direct: None,
             extract: extract.map_err(|error| format!("@extract: {error}"))?,
             nulls: if as_declared { field.nulls().to_vec() } else { Vec::new() },
@@ -107,14 +130,20 @@ impl FieldReader {
         })
     }
 
-    pub fn bind(&mut self, rows: &Rows, first: usize) -> Result<(), String> {
-        self.sources.iter_mut().try_for_each(|source| source.bind(rows, first))?;
+    pub fn bind(&mut self, rows: &Rows, first: usize, is_free: &dyn Fn(&str, &str) -> bool) -> Result<(), String> {
+        self.sources.iter_mut().try_for_each(|source| source.bind(rows, first, is_free))?;
         let is_plain = self.extract.is_none() && self.nulls.is_empty() && !self.guarded;
         self.direct = match &self.sources[..] {
             [Source { columns, .. }] if is_plain && columns.len() == 1 => Some(columns[0]),
             _ => None,
         };
         Ok(())
+    }
+
+    /// The column whose text it keeps as it stands.
+    pub fn copied_column(&self) -> Option<&[usize]> {
+        let is_copy = self.is_text && self.extract.is_none() && self.nulls.is_empty() && self.sources.len() == 1;
+        is_copy.then(|| &self.sources[0].columns[..])
     }
 
     /// A name that it reads, and that no column has.
@@ -126,17 +155,28 @@ impl FieldReader {
     #[inline]
     pub fn read(&mut self, row: Row<'_>) -> Result<(), Reason> {
         match self.direct {
+            Some(column) if self.parser.is_exact => self.read_exactly(row.cell(column)),
             Some(column) => self.parser.read(row.cell(column), &mut self.column),
             None if self.sources.is_empty() => Ok(()),
             None => self.read_indirectly(row),
         }
     }
 
+    #[inline]
+    fn read_exactly(&mut self, cell: Cell<'_>) -> Result<(), Reason> {
+        match self.parser.read_exactly(cell, &mut self.column) {
+            Err(reason) if self.has_twin && reason.outgrown() == Some(Outgrown::Text) => self.column.push_null(),
+            other => other?,
+        }
+        Ok(())
+    }
+
     #[inline(never)]
     fn read_indirectly(&mut self, row: Row<'_>) -> Result<(), Reason> {
         let mut joined = std::mem::take(&mut self.joined);
         let cell = self.cell(row, &mut joined);
-        let result = self.parser.read(cell, &mut self.column);
+        let result =
+            if self.parser.is_exact { self.read_exactly(cell) } else { self.parser.read(cell, &mut self.column) };
         self.joined = joined;
         result
     }

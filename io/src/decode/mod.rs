@@ -13,9 +13,10 @@ pub mod naming;
 mod route;
 mod router;
 
-pub use catalogue::{Catalogue, SEQ_KEY, STREAM_KEY, default_stream};
+pub use catalogue::{Catalogue, SEQ_KEY, STREAM_KEY, default_stream, is_label};
 pub use cells::parse_time;
 pub use fault::Fault;
+pub use field::numbers_of;
 pub use guard::looks_like_formula;
-pub use route::{Part, Route, check_annotations};
+pub use route::{Need, Part, Route, SURVEYED_ROWS, check_annotations};
 pub use router::Router;

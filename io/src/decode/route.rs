@@ -1,19 +1,33 @@
 //! The rows that one input gives to one type on one stream.
 
+use foldhash::HashSet;
 use whilst::{FieldInfo, Timestamp, TypeInfo, ValueType};
 
-use super::cells::{Column, Dates, Numbers, Reason, in_range};
+use super::catalogue::is_label;
+use super::cells::{Column, Dates, Numbers, Outgrown, Reason, in_range};
 use super::compute::{Formula, unit_of};
 use super::fault::Fault;
-use super::field::{Dialect, FieldReader};
+use super::field::{Dialect, FieldReader, Source};
 use crate::error::{Error, Result};
-use crate::frame::{Row, Rows};
+use crate::frame::{Row, Rows, Spelling};
 use crate::options::{DecimalMark, InputFormat, Options, SettingNames};
 
 /// When a row without a time is merged with other inputs. An undated fact holds from the beginning, and an event that
 /// the machine stamps is newer than any that is dated.
 const UNDATED: i64 = i64::MIN;
 const STAMPED: i64 = i64::MAX;
+
+/// How many rows at the start of a file show its date order, decimal mark and epoch unit before any is stored. They
+/// are looked at even when reading resumes further on, so that a file is always read the same way.
+pub const SURVEYED_ROWS: usize = 1000;
+
+/// What a type that was inferred lacks to take a row.
+#[derive(Debug, Clone, Copy)]
+pub enum Need {
+    /// Fields for columns that none reads.
+    Columns,
+    Field(usize, Outgrown),
+}
 
 /// Rows for a commit.
 #[derive(Debug)]
@@ -42,6 +56,16 @@ pub struct Route {
     /// Its number among the parts of the load that is being filled.
     pub part: Option<u32>,
     pub ever_took: bool,
+    /// Whether its type was inferred, and so must keep every value of a row.
+    pub is_inferred: bool,
+    /// Why such a type refused the last row, if it can grow to take it.
+    pub need: Option<Need>,
+    /// The columns that no field of such a type reads.
+    spare: Vec<usize>,
+    /// How many of the fields have had their survey.
+    surveyed: usize,
+    dialect: Dialect,
+    type_field: String,
     /// How many rows in the columns are whole. The last may be waiting for its turn, and not taken yet.
     read: usize,
     taken: usize,
@@ -55,16 +79,19 @@ pub struct Route {
 
 /// Refuses a type whose annotations no input could follow.
 pub fn check_annotations(info: TypeInfo) -> Result<()> {
-    let dialect = Dialect { format: InputFormat::Csv, decimal: None, dates: None, exported: false };
-    Route::new(info, "", dialect, &Options::new()).map(drop)
+    let numbers = Numbers::default();
+    let dialect = Dialect { format: InputFormat::Csv, numbers, has_commas: true, dates: None, exported: false };
+    Route::new(info, "", dialect, false, &Options::new()).map(drop)
 }
 
 impl Route {
-    pub fn new(info: TypeInfo, stream: &str, dialect: Dialect, options: &Options) -> Result<Self> {
+    pub fn new(info: TypeInfo, stream: &str, dialect: Dialect, is_inferred: bool, options: &Options) -> Result<Self> {
         let refuse = |field: FieldInfo<'_>, reason| {
             Error::argument(format!("field `{}` of `{}`: {reason}", field.name(), info.name()))
         };
-        let reader = |field| FieldReader::new(field, dialect).map_err(|reason| refuse(field, reason));
+        // A row has no place without its times, so a bad one is never null.
+        let is_exact = |field| is_inferred && ![info.timestamp(), info.end(), info.duration()].contains(&Some(field));
+        let reader = |field| FieldReader::new(field, dialect, is_exact(field)).map_err(|reason| refuse(field, reason));
         let formulas = info.fields().enumerate().filter_map(|(index, field)| {
             let text = field.compute().filter(|_| !dialect.exported)?;
             Some(Formula::new(&info, index, text).map_err(|reason| refuse(field, reason)))
@@ -79,6 +106,12 @@ impl Route {
             formulas: formulas.collect::<Result<_>>()?,
             part: None,
             ever_took: false,
+            is_inferred,
+            need: None,
+            spare: Vec::new(),
+            surveyed: 0,
+            dialect,
+            type_field: options.type_field.clone(),
             read: 0,
             taken: 0,
             earliest: i64::MAX,
@@ -93,7 +126,65 @@ impl Route {
 
     /// Looks at the columns from `first` on.
     pub fn bind(&mut self, rows: &Rows, first: usize) -> Result<(), String> {
-        self.fields.iter_mut().try_for_each(|field| field.bind(rows, first))
+        self.bind_fields(rows, 0, first)
+    }
+
+    fn bind_fields(&mut self, rows: &Rows, first_field: usize, first_column: usize) -> Result<(), String> {
+        // A column that has a field of its own is no other field's under a like name.
+        let names = self.fields.iter().flat_map(|field| field.sources.iter().map(move |it| (&field.name, &it.name)));
+        let owned: HashSet<String> =
+            names.filter(|(field, source)| self.is_inferred || field == source).map(|(_, it)| it.clone()).collect();
+        let is_hidden = |name: &str| self.is_inferred && name.starts_with('_');
+        let is_free = |source: &str, column: &str| !owned.contains(column) && is_hidden(source) == is_hidden(column);
+        self.fields[first_field..].iter_mut().try_for_each(|field| field.bind(rows, first_column, &is_free))?;
+        if self.is_inferred {
+            self.find_spare(rows);
+        }
+        Ok(())
+    }
+
+    fn find_spare(&mut self, rows: &Rows) {
+        let names = rows.columns();
+        let mut is_spare: Vec<bool> = names.iter().map(|name| !(is_label(name) || *name == self.type_field)).collect();
+        for Source { columns, .. } in self.fields.iter_mut().flat_map(|field| &mut field.sources) {
+            // A second spelling may be another key, whose value would be lost in a row that has both.
+            let first = columns.first().map(|&column| &names[column]);
+            columns.retain(|&column| Some(&names[column]) == first);
+            columns.iter().for_each(|&column| is_spare[column] = false);
+        }
+        self.spare = (0..names.len()).filter(|&column| is_spare[column]).collect();
+        let copied: HashSet<Vec<usize>> =
+            self.fields.iter().filter_map(|it| Some(it.copied_column()?.to_vec())).collect();
+        for field in &mut self.fields {
+            field.has_twin = field.sources.first().is_some_and(|source| copied.contains(&source.columns));
+        }
+    }
+
+    /// The columns in which a row has a value that no field reads. An object is read by its members.
+    #[inline]
+    pub fn unread(&self, row: Row<'_>) -> impl Iterator<Item = usize> {
+        self.spare.iter().copied().filter(move |&column| {
+            let cell = row.cell(column);
+            !(cell.is_absent() || (cell.spelling == Spelling::Json && cell.bytes.starts_with(b"{")))
+        })
+    }
+
+    /// Takes on what its type has gained. The rows so far are null in the new fields.
+    pub fn adopt(&mut self, info: TypeInfo, rows: &Rows) -> Result<(), String> {
+        let known = self.fields.len();
+        for ((reader, old), new) in self.fields.iter_mut().zip(self.info.fields()).zip(info.fields()) {
+            if old.value_type() != new.value_type() {
+                reader.column.widen();
+            }
+        }
+        for field in info.fields().skip(known) {
+            let mut reader = FieldReader::new(field, self.dialect, true)?;
+            (0..self.read).for_each(|_| reader.column.push_null());
+            self.formulas.extend(field.compute().map(|text| Formula::new(&info, self.fields.len(), text)).transpose()?);
+            self.fields.push(reader);
+        }
+        (self.info, self.surveyed) = (info, known);
+        self.bind_fields(rows, known, 0)
     }
 
     /// The fields without which no row can be stored.
@@ -104,6 +195,10 @@ impl Route {
     /// Adds a row to the columns, and gives the time by which it is merged. A bad row adds nothing.
     #[inline]
     pub fn read(&mut self, row: Row<'_>) -> Result<i64, Box<Fault>> {
+        if self.unread(row).next().is_some() {
+            self.need = Some(Need::Columns);
+            return Err(Fault::of_row("it has a value for which no field could be added".to_owned()));
+        }
         let filled = (self.fields.iter_mut().enumerate())
             .try_for_each(|(index, field)| field.read(row).map_err(|reason| (index, reason)));
         match filled.and_then(|()| self.compute()).and_then(|()| self.entry_time()) {
@@ -117,7 +212,8 @@ impl Route {
 
     /// Learns from a row how its cells are written, without keeping it.
     pub fn survey(&mut self, row: Row<'_>) {
-        for field in &mut self.fields {
+        for field in &mut self.fields[self.surveyed..] {
+            field.parser.dates.is_surveying = true;
             // A point is only assumed for rows that are stored.
             field.read(row).ok();
             field.parser.numbers.assumed_point = false;
@@ -125,11 +221,17 @@ impl Route {
         self.truncate();
     }
 
-    /// Tells the columns that have not shown their decimal mark which one the others use.
+    /// Settles what the survey has shown. Columns that have not shown their decimal mark learn what the others use.
     pub fn share_decimal_mark(&mut self) {
         let marks: Vec<DecimalMark> = self.fields.iter().filter_map(|field| field.parser.numbers.mark).collect();
         let hint = marks.iter().find(|&&mark| mark == DecimalMark::Comma).or(marks.first()).copied();
-        self.fields.iter_mut().for_each(|field| field.parser.numbers.hint = hint);
+        let is_dotted = !self.dialect.has_commas && self.fields.iter().any(|it| it.parser.dates.calendar.is_dotted);
+        let first = std::mem::replace(&mut self.surveyed, self.fields.len());
+        for FieldReader { parser, .. } in &mut self.fields[first..] {
+            parser.numbers.hint = hint;
+            parser.numbers.doubts_point |= is_dotted;
+            parser.dates.end_survey();
+        }
     }
 
     /// Counts the row that was read last into the next commit.
@@ -203,6 +305,7 @@ impl Route {
     #[cold]
     fn refuse(&mut self, row: Row<'_>, index: usize, reason: &Reason) -> Box<Fault> {
         self.truncate();
+        self.need = reason.outgrown().map(|how| Need::Field(index, how));
         let field = &self.fields[index];
         let value = field.text(row);
         let is_long = self.info.field(&field.name).is_some_and(|field| field.value_type() == ValueType::Long);

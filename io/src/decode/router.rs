@@ -7,7 +7,7 @@ use whilst::TypeInfo;
 
 use super::catalogue::{Catalogue, SEQ_KEY, STREAM_KEY};
 use super::fault::Fault;
-use super::field::{Dialect, FieldReader, Source};
+use super::field::{Dialect, FieldReader, Source, numbers_of};
 use super::route::Route;
 use crate::error::{Error, Result, shorten};
 use crate::frame::{Rows, nearest};
@@ -52,7 +52,13 @@ impl Router {
             input: input.clone(),
             options: options.clone(),
             notices: notices.clone(),
-            dialect: Dialect { format: rows.format(), decimal: options.decimal, dates: options.dates, exported },
+            dialect: Dialect {
+                format: rows.format(),
+                numbers: numbers_of(rows, options),
+                has_commas: rows.delimiter() == Some(b','),
+                dates: options.dates,
+                exported,
+            },
             type_label: Source::new(&options.type_field),
             stream_label: Source::new(STREAM_KEY),
             bound: 0,
@@ -100,8 +106,8 @@ impl Router {
     fn bind(&mut self, rows: &Rows) -> Result<(), String> {
         let first = std::mem::replace(&mut self.bound, rows.columns().len());
         self.only_route = None;
-        self.type_label.bind(rows, first)?;
-        self.stream_label.bind(rows, first)?;
+        self.type_label.bind(rows, first, &|_, _| true)?;
+        self.stream_label.bind(rows, first, &|_, _| true)?;
         self.routes.iter_mut().try_for_each(|route| route.bind(rows, first))
     }
 
@@ -120,12 +126,18 @@ impl Router {
         if self.routes.len() == MAX_ROUTES {
             return Ok(Err(Fault::of_row(format!("an input can feed at most {MAX_ROUTES} streams"))));
         }
-        let mut route = Route::new(info, stream, self.dialect, &self.options)?;
+        let is_inferred = self.catalogue.is_inferred(&info);
+        let mut route = Route::new(info, stream, self.dialect, is_inferred, &self.options)?;
         route.bind(rows, 0).map_err(|reason| self.refuse(&reason))?;
         self.check_header(rows, &route)?;
         self.by_names.insert(names, self.routes.len());
         self.routes.push(route);
         Ok(Ok(self.routes.len() - 1))
+    }
+
+    /// Gives a route its type as it has grown.
+    pub fn adopt(&mut self, route: usize, info: TypeInfo, rows: &Rows) -> Result<()> {
+        self.routes[route].adopt(info, rows).map_err(|reason| self.refuse(&reason))
     }
 
     fn type_of_row(&self, label: &str) -> Result<Result<TypeInfo, Box<Fault>>> {
@@ -198,12 +210,13 @@ impl Router {
     pub fn report_leftovers(&self, rows: &Rows) {
         let file = self.input.label();
         for route in self.routes.iter().filter(|route| route.ever_took) {
-            for field in route.fields.iter().filter(|field| !field.filled) {
+            // Its fields were not asked for, so an input need not fill them all.
+            for field in route.fields.iter().filter(|field| !(field.filled || route.is_inferred)) {
                 self.notices.warn_once(&file, self.unfilled(rows, route, field));
             }
         }
         let unused = self.unused_columns(rows);
-        if !unused.is_empty() && self.routes.iter().any(|route| route.ever_took) {
+        if !unused.is_empty() && self.routes.iter().any(|route| route.ever_took && !route.is_inferred) {
             self.notices.note_once(&file, format!("not stored: {}", list(unused)));
         }
     }

@@ -59,7 +59,8 @@ pub fn split(bytes: &[u8], delimiter: u8, at_end: bool, cells: &mut Cells) -> Sp
     let (mut at, mut inner_lines, mut blank) = (0, 0, true);
     loop {
         at = skip_spaces(bytes, at, delimiter);
-        let span = if bytes.get(at) == Some(&b'"') {
+        let span = if bytes.get(at) == Some(&b'"') && !(delimiter == b'\t' && is_plain_quote(&bytes[at + 1..], at_end))
+        {
             let Some((span, after)) = quoted(bytes, at + 1, cells) else {
                 return if at_end { malformed(bytes, at_end, "a quote is never closed") } else { Split::Incomplete };
             };
@@ -92,6 +93,23 @@ pub fn split(bytes: &[u8], delimiter: u8, at_end: bool, cells: &mut Cells) -> Sp
             None => Split::Incomplete,
         };
     }
+}
+
+/// Whether a quote that begins a cell between tabs, and that `rest` follows, is only a character. Many programs write
+/// such text with no quoting at all. It is if no cell ends where the quote does, or if it would swallow a row.
+fn is_plain_quote(rest: &[u8], at_end: bool) -> bool {
+    let (mut at, mut has_tab, mut has_line_end) = (0, false, false);
+    while let Some(&byte) = rest.get(at).filter(|_| !(has_tab && has_line_end)) {
+        match byte {
+            b'"' if rest.get(at + 1) == Some(&b'"') => at += 1,
+            b'"' => return !matches!(rest.get(skip_spaces(rest, at + 1, b'\t')), None | Some(b'\t' | b'\n' | b'\r')),
+            b'\t' => has_tab = true,
+            b'\n' | b'\r' => has_line_end = true,
+            _ => {}
+        }
+        at += 1;
+    }
+    at_end || (has_tab && has_line_end)
 }
 
 /// Only the first line is given up, since the quotes cannot be trusted to say where the row ends.

@@ -52,6 +52,7 @@ struct Key {
     read: bool,
     /// The level of its members, if they are wanted.
     inside: Option<usize>,
+    has_wanted_items: bool,
     /// The column of the key that came after it last time, since rows mostly repeat their order.
     next: usize,
 }
@@ -120,9 +121,9 @@ impl Json {
     #[cold]
     fn add_column(&mut self, level: usize, key: &str) -> Option<usize> {
         let name = format!("{}{key}", self.levels[level].prefix);
-        let read = self.wanted.reads(&name);
-        let opened = if self.wanted.is_everything() { name.len() <= MAX_PATH } else { self.wanted.leads_into(&name) };
-        if self.columns.len() >= MAX_COLUMNS && (self.wanted.is_everything() || !(read || opened)) {
+        let read = self.wanted.keeps_all() || self.wanted.reads(&name);
+        let opened = if self.wanted.keeps_all() { name.len() <= MAX_PATH } else { self.wanted.leads_into(&name) };
+        if self.columns.len() >= MAX_COLUMNS && (self.wanted.keeps_all() || !(read || opened)) {
             self.has_more_columns = true;
             return None;
         }
@@ -131,7 +132,8 @@ impl Json {
             self.levels.len() - 1
         });
         self.levels[level].columns.insert(key.into(), self.columns.len());
-        self.keys.push(Key { text: key.into(), read, inside, next: usize::MAX });
+        let has_wanted_items = !self.wanted.is_everything() && self.wanted.leads_into(&name);
+        self.keys.push(Key { text: key.into(), read, inside, has_wanted_items, next: usize::MAX });
         self.columns.push(name);
         Some(self.columns.len() - 1)
     }
@@ -148,7 +150,7 @@ struct Members<'a> {
 impl Members<'_> {
     #[inline]
     fn take<E: de::Error>(&mut self, column: usize, value: &str) -> Result<(), E> {
-        let Key { read, inside, .. } = self.json.keys[column];
+        let Key { read, inside, has_wanted_items, .. } = self.json.keys[column];
         if read {
             let span = self.span(value).map_err(E::custom)?;
             if self.cells.spans.len() <= column {
@@ -159,7 +161,7 @@ impl Members<'_> {
             }
         }
         // Unless an item is asked for, an array is one value.
-        let opens = || value.starts_with('{') || (value.starts_with('[') && !self.json.wanted.is_everything());
+        let opens = || value.starts_with('{') || (value.starts_with('[') && has_wanted_items);
         if let Some(level) = inside.filter(|_| opens()) {
             let members = Members { json: self.json, cells: self.cells, row: self.row, level };
             serde_json::Deserializer::from_str(value).deserialize_any(members).map_err(E::custom)?;

@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use encoding_rs::Encoding;
 
-use super::csv;
 use super::json::Framing;
-use super::names::{LINE, Wanted, simplify};
+use super::names::{Wanted, simplify};
 use super::row::{Cells, Extent, Row, Split, line};
+use super::{csv, header};
 use crate::options::InputFormat;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -31,6 +31,8 @@ pub struct Header {
     pub extent: Extent,
     /// How many rows stand above it, blank ones apart.
     pub titles: usize,
+    /// Whether it reads like a sentence with commas in it.
+    pub is_prose: bool,
 }
 
 /// The first bytes of an input.
@@ -102,31 +104,9 @@ fn starts_json(head: &[u8]) -> bool {
         .any(|line| matches!(line.trim_ascii(), [b'{', b'"', ..] | [b'[', b'{', ..] | b"["))
 }
 
-/// With no names to look for, the table is the run of rows of one width, and its header their first full row.
 fn find_unaided(head: Head<'_>, given: Option<InputFormat>) -> Layout {
-    let table = |delimiter| {
-        let rows = first_rows(head, delimiter);
-        let rows_of = |width| rows.iter().filter(move |row| row.names.len() == width);
-        let width = rows.iter().map(|row| row.names.len()).max_by_key(|&width| (rows_of(width).count(), width))?;
-        let named = |row: &Header| row.names.iter().filter(|name| is_name(name)).count();
-        let most = rows_of(width).take(5).map(named).max()?;
-        let header = rows_of(width).find(|row| named(row) == most)?;
-        let is_table = width > 1 && 2 * most >= width;
-        Some(((is_table, rows_of(width).count() * most, width), header.clone()))
-    };
-    match DELIMITERS.into_iter().filter_map(table).min_by_key(|(rank, _)| Reverse(*rank)) {
-        Some(((is_table, ..), header)) if is_table || given.is_some() || is_lone_name(&header) => Layout::Csv(header),
-        _ => Layout::Text,
-    }
-}
-
-fn is_name(cell: &str) -> bool {
-    let digits = || cell.bytes().filter(u8::is_ascii_digit).count();
-    cell.len() <= 64 && cell.chars().any(char::is_alphabetic) && 2 * digits() <= cell.len() && digits() < 6
-}
-
-fn is_lone_name(header: &Header) -> bool {
-    matches!(&header.names[..], [name] if name == LINE || (is_name(name) && !name.contains(' ')))
+    header::find(&DELIMITERS.map(|delimiter| first_rows(head, delimiter)), given.is_some())
+        .map_or(Layout::Text, Layout::Csv)
 }
 
 /// The first rows that are not blank, each as if it were the header.
@@ -141,8 +121,10 @@ fn first_rows(head: Head<'_>, delimiter: u8) -> Vec<Header> {
         before = Extent { bytes: before.bytes + extent.bytes, lines: before.lines + extent.lines };
         if let Split::Row(_) = split {
             cells.decode(bytes, head.encoding);
-            let names = Row { bytes, cells: &cells }.iter().map(|cell| name(cell.bytes)).collect();
-            rows.push(Header { delimiter, names, extent: before, titles: rows.len() });
+            let names: Vec<_> = Row { bytes, cells: &cells }.iter().map(|cell| name(cell.bytes)).collect();
+            let spaced = memchr::memmem::find_iter(&bytes[..extent.bytes], &[delimiter, b' ']).count();
+            let is_prose = spaced > 0 && names.iter().any(|name| name.split(' ').count() > 2);
+            rows.push(Header { delimiter, names, extent: before, titles: rows.len(), is_prose });
         }
     }
     rows

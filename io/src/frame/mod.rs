@@ -6,6 +6,7 @@
 mod compression;
 mod csv;
 mod format;
+mod header;
 mod json;
 mod layout;
 mod log;

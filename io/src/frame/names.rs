@@ -6,6 +6,11 @@ use regex::bytes::Regex;
 /// The column of plain text.
 pub const LINE: &str = "line";
 
+/// The name of a column of a table that has none.
+pub fn unnamed(column: usize) -> String {
+    format!("column{}", column + 1)
+}
+
 /// A name without what people vary freely: case, spaces, `_` and `-`.
 pub fn simplify(name: &str) -> String {
     letters(name).collect()
@@ -33,6 +38,8 @@ pub fn nearest<'a>(name: &str, names: impl IntoIterator<Item = &'a str>) -> Opti
 pub struct Wanted {
     /// Simplified. None if the types are not known yet, and every column is of interest.
     names: Option<HashSet<String>>,
+    /// Whether a type was inferred, and so gains a field for any other column.
+    pub takes_more: bool,
     /// Whether some field can be filled from a line of plain text.
     pub reads_lines: bool,
     /// Whether the type describes the lines itself, so that no known kind of log is looked for in them.
@@ -52,6 +59,11 @@ impl Wanted {
 
     pub fn reads(&self, column: &str) -> bool {
         self.names.as_ref().is_none_or(|names| names.contains(&simplify(column)))
+    }
+
+    /// Whether every column is kept, and not only those that some field reads.
+    pub fn keeps_all(&self) -> bool {
+        self.takes_more || self.is_everything()
     }
 
     /// Whether some wanted column lies inside this JSON value.

@@ -1,5 +1,6 @@
 //! Cutting an input into rows of cells, whatever its format.
 
+use std::borrow::Cow;
 use std::io;
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,7 @@ use super::csv::{self, MAX_COLUMNS};
 use super::format::{self, Format, Found};
 use super::json::Framing;
 use super::layout::Head;
-use super::names::{Wanted, are_alike};
+use super::names::{Wanted, are_alike, unnamed};
 use super::row::{self, Cell, Cells, Extent, Row, Split};
 use super::window::Window;
 use crate::options::{InputFormat, Options};
@@ -114,6 +115,18 @@ impl Rows {
             Format::Log(log) => log.columns(),
             Format::Zeek(zeek) => &zeek.columns,
         }
+    }
+
+    /// The name by which a field asks for a column. One of a table that has no name goes by its number.
+    pub fn name_of(&self, column: usize) -> Cow<'_, str> {
+        match self.columns()[column].as_str() {
+            "" if self.delimiter().is_some() => unnamed(column).into(),
+            name => name.into(),
+        }
+    }
+
+    pub fn delimiter(&self) -> Option<u8> {
+        if let Format::Csv { delimiter, .. } = self.format { Some(delimiter) } else { None }
     }
 
     /// The type that the format itself gives a column.

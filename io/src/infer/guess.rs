@@ -1,177 +1,230 @@
-//! The narrowest type that reads every cell of a column.
+//! The narrowest type that gives back every cell of a column.
 
-use crate::decode::cells::{Dates, Numbers, Reason, boolean, is_null, list_items};
-use crate::frame::{Cell, Spelling, simplify};
-use crate::options::DecimalMark;
+use super::time_name::TimeName;
+use crate::decode::cells::{Dates, Numbers, Scale, boolean, exact, is_null, list_items};
+use crate::frame::{Cell, Spelling};
+use crate::options::DateOrder;
 
-const TIME_NAMES: [&str; 7] = ["timestamp", "ts", "time", "datetime", "eventtime", "at", "date"];
-/// From 2001 on, in seconds.
-const LEAST_EPOCH: f64 = 1e9;
-/// Such as 20260131.
-const COMPACT_DAYS: std::ops::Range<f64> = 19e6..22e6;
 /// A longer cell is neither a number nor a date, and trying would take long.
 const LONGEST_VALUE: usize = 512;
 /// How many rows without a time look like a slip, such as a total or a row of units.
 const FEW: usize = 3;
+/// From 1982 to 2064, as a spreadsheet counts.
+const SPREADSHEET_DAYS: std::ops::Range<f64> = 30_000.0..60_000.0;
 
-/// Each flag stays set for as long as every cell has fitted.
+/// How many cells there have been of each kind. Nulls are of none.
+#[derive(Debug, Default)]
+struct Counts {
+    values: usize,
+    /// In quotes that say that they are text.
+    quoted: usize,
+    booleans: usize,
+    objects: usize,
+    arrays: usize,
+    /// Dates that are not numbers.
+    written: usize,
+    numbers: usize,
+    /// Of the numbers: those such as 5, those such as 5.0, and those that a double would change.
+    wholes: usize,
+    rounds: usize,
+    inexact: usize,
+    /// Of the numbers, as times.
+    zeros: usize,
+    epochs: usize,
+    days: usize,
+}
+
 #[derive(Debug)]
 pub struct Guess {
-    /// How much its name says that it holds the time of its row: the less, the more.
-    time_rank: Option<usize>,
-    values: usize,
-    boolean: bool,
+    name: TimeName,
+    /// The type that the format of the input gives it.
+    pub stated: Option<&'static str>,
+    counts: Counts,
+    has_nan: bool,
     /// Whether false and true have been shown. `NO` alone may be Norway, and `ON` Ontario.
     truths: [bool; 2],
-    long: bool,
-    double: bool,
-    times: usize,
     /// The line of the first cell that is not a time.
     first_timeless: Option<u64>,
-    epoch: bool,
-    object: bool,
-    array: bool,
-    /// Of the items, while every cell has been an array of plain values.
+    /// Of the items of its arrays.
     items: Option<Box<Guess>>,
     numbers: Numbers,
     dates: Dates,
 }
 
 impl Guess {
-    pub fn new(column: &str, mark: Option<DecimalMark>) -> Self {
-        let last = column.rsplit('.').next().unwrap_or(column).trim_start_matches('@');
-        let name = simplify(last);
-        let is_alike = name.contains("time")
-            || name.contains("date")
-            || ["_at", "At", "_ts"].iter().any(|end| last.ends_with(end));
+    pub fn new(column: &str) -> Self {
         Guess {
-            time_rank: TIME_NAMES.iter().position(|known| *known == name).or(is_alike.then_some(TIME_NAMES.len())),
-            values: 0,
-            boolean: true,
+            name: TimeName::of(column),
+            stated: None,
+            counts: Counts::default(),
+            has_nan: false,
             truths: [false; 2],
-            long: true,
-            double: true,
-            times: 0,
             first_timeless: None,
-            epoch: true,
-            object: true,
-            array: true,
             items: None,
-            numbers: Numbers { mark, ..Numbers::default() },
+            numbers: Numbers::default(),
             dates: Dates::default(),
         }
     }
 
-    pub fn see_on_line(&mut self, cell: Cell<'_>, line: u64) {
-        let times = self.times;
-        self.see(cell);
-        if self.times == times {
+    /// Each input writes its numbers and dates in a way of its own.
+    pub fn begin_input(&mut self, numbers: Numbers, order: Option<DateOrder>) {
+        (self.numbers, self.dates.calendar.order) = (numbers, order);
+    }
+
+    pub fn see_on_line(&mut self, cell: Cell<'_>, is_quoted: bool, line: u64) {
+        let times =
+            |guess: &Guess| guess.stated.map_or(guess.counts.written + guess.counts.numbers, |_| guess.counts.values);
+        let before = times(self);
+        self.see(cell, is_quoted);
+        if times(self) == before {
             self.first_timeless.get_or_insert(line);
         }
     }
 
-    fn see(&mut self, cell: Cell<'_>) {
+    fn see(&mut self, cell: Cell<'_>, is_quoted: bool) {
         let bytes = cell.bytes.trim_ascii();
         if is_null(bytes) {
+            self.has_nan |= bytes == b"NaN";
             return;
         }
-        self.values += 1;
-        let is_json = cell.spelling == Spelling::Json;
-        self.object &= is_json && bytes.starts_with(b"{");
-        self.array &= is_json && bytes.starts_with(b"[");
-        if self.array {
-            self.see_items(bytes);
-        }
-        match boolean(bytes).filter(|_| bytes.len() > 1) {
-            Some(_) if bytes.eq_ignore_ascii_case(b"true") || bytes.eq_ignore_ascii_case(b"false") => {
-                self.truths = [true; 2];
-            }
-            Some(truth) => self.truths[usize::from(truth)] = true,
-            None => self.boolean = false,
-        }
-        if bytes.len() > LONGEST_VALUE {
-            (self.long, self.double, self.epoch) = (false, false, false);
+        let (counts, is_json) = (&mut self.counts, cell.spelling == Spelling::Json);
+        // Once many cells have been neither, nothing can make it a column of numbers or of times.
+        let is_text = counts.values - counts.written - counts.numbers > FEW.max(counts.values / 10);
+        counts.values += 1;
+        if self.stated.is_some() {
             return;
         }
-        // A leading zero, a plus or spaces mark a code or a telephone number, which would lose them.
-        let is_code = matches!(bytes, [b'0', b'0'..=b'9', ..]) || (bytes.len() > 7 && bytes.starts_with(b"+"));
-        let is_number =
-            !is_code && !bytes.contains(&b' ') && (is_json || bytes.iter().any(u8::is_ascii_digit) || self.values > 1);
-        let mut strict = Numbers::STRICT;
-        let numbers = if is_json { &mut strict } else { &mut self.numbers };
-        let double = (self.double && is_number).then(|| numbers.double(bytes));
-        let is_whole = bytes.iter().all(|byte| byte.is_ascii_digit() || *byte == b'-');
-        self.long &= is_number && is_whole && numbers.long(bytes).is_ok();
-        self.double = double.as_ref().is_some_and(fits) && (self.long || !is_whole || bytes.len() < 16);
-        self.epoch &= double
-            .is_some_and(|number| number.is_ok_and(|number| number >= LEAST_EPOCH || COMPACT_DAYS.contains(&number)));
-        let is_time = self.values - self.times <= FEW
-            && (self.epoch || !fits(&Numbers::default().double(bytes)))
-            && fits(&self.dates.read(bytes, numbers));
-        self.times += usize::from(is_time);
+        // JSON has no other way to write an infinity.
+        let is_quoted = is_quoted || (cell.spelling == Spelling::JsonString && !bytes.ends_with(b"Infinity"));
+        counts.quoted += usize::from(is_quoted);
+        match bytes {
+            [b'{', ..] if is_json => counts.objects += 1,
+            [b'[', ..] if is_json => self.see_items(bytes),
+            _ if bytes.len() > LONGEST_VALUE || self.see_boolean(bytes) || is_text => {}
+            _ if self.see_number(bytes, is_json) => {}
+            _ => self.see_date(bytes),
+        }
     }
 
     fn see_items(&mut self, array: &[u8]) {
-        let items = self.items.get_or_insert_with(|| Box::new(Guess::new("", None)));
+        self.counts.arrays += 1;
+        let items = self.items.get_or_insert_with(|| Box::new(Guess::new("")));
         for item in list_items(array).unwrap_or_default() {
-            match item.get().strip_prefix('"') {
-                Some(text) => {
-                    items.see(Cell { bytes: text.trim_end_matches('"').as_bytes(), spelling: Spelling::JsonString })
-                }
-                None => items.see(Cell { bytes: item.get().as_bytes(), spelling: Spelling::Json }),
+            let cell = match item.get().strip_prefix('"').and_then(|text| text.strip_suffix('"')) {
+                Some(text) => Cell { bytes: text.as_bytes(), spelling: Spelling::JsonString },
+                None => Cell { bytes: item.get().as_bytes(), spelling: Spelling::Json },
+            };
+            items.see(cell, false);
+        }
+    }
+
+    fn see_boolean(&mut self, bytes: &[u8]) -> bool {
+        let Some(truth) = boolean(bytes).filter(|_| bytes.len() > 1) else { return false };
+        self.counts.booleans += 1;
+        self.truths[usize::from(truth)] = true;
+        self.truths[usize::from(!truth)] |= bytes.len() > 3;
+        true
+    }
+
+    fn see_number(&mut self, bytes: &[u8], is_json: bool) -> bool {
+        let mut strict = Numbers::STRICT;
+        let (numbers, counts) = (if is_json { &mut strict } else { &mut self.numbers }, &mut self.counts);
+        let is_plain = exact::is_plain(bytes);
+        if !(is_plain || is_json) && (bytes.contains(&b':') || exact::is_code(bytes, numbers)) {
+            return false;
+        }
+        let value = match numbers.double(bytes) {
+            Ok(value) => value,
+            // A cell with two readings is still a number. Reading it will ask which is meant.
+            Err(reason) => {
+                counts.numbers += usize::from(reason.is_doubt());
+                return reason.is_doubt();
             }
+        };
+        counts.numbers += 1;
+        counts.inexact += usize::from(!(is_plain || exact::holds(value, bytes)));
+        if value.fract() == 0.0 && numbers.long(bytes).is_ok() {
+            let is_whole = bytes.iter().all(|byte| byte.is_ascii_digit() || b"+-".contains(byte));
+            *(if is_whole { &mut counts.wholes } else { &mut counts.rounds }) += 1;
+        }
+        let is_epoch = if self.name.is_stamp() { Scale::is_likely } else { Scale::is_recent };
+        counts.zeros += usize::from(value == 0.0);
+        counts.epochs += usize::from(is_epoch(value as i64));
+        counts.days += usize::from(SPREADSHEET_DAYS.contains(&value));
+        true
+    }
+
+    fn see_date(&mut self, bytes: &[u8]) {
+        // An id such as 20260131-0042 would pass for a date with an offset.
+        let parts = || bytes.split(|byte| !byte.is_ascii_alphanumeric()).filter(|part| !part.is_empty());
+        let is_day = || parts().filter(|part| part.iter().all(u8::is_ascii_digit)).map(<[u8]>::len).sum::<usize>() <= 8;
+        if bytes.contains(&b':') || self.name.is_time() || is_day() {
+            let read = self.dates.calendar.iso(bytes).map_or_else(|| self.dates.calendar.any(bytes), Ok);
+            let fits = read.map_or_else(|reason| reason.is_doubt(), |written| written.is_in_range());
+            self.counts.written += usize::from(fits);
         }
     }
 
     pub fn is_object(&self) -> bool {
-        self.object && self.values > 0
+        self.is_all(self.counts.objects)
     }
 
-    fn is_array(&self) -> bool {
-        self.array && self.values > 0
+    fn is_all(&self, count: usize) -> bool {
+        count > 0 && count == self.counts.values
     }
 
-    fn is_date(&self) -> bool {
-        self.times == self.values && self.has_times()
+    /// How many of its cells are times. Numbers are only if its name says so, and most of them look it.
+    fn times(&self) -> usize {
+        let Counts { written, numbers, wholes, zeros, epochs, days, .. } = self.counts;
+        let odd = numbers - zeros - epochs;
+        let are_epochs = epochs > 0 && odd <= if self.name.is_usual() { epochs } else { FEW.min(epochs / 2) };
+        let are_days = days == numbers && (self.name.is_date() || (self.name.is_stamp() && wholes < numbers));
+        match written {
+            _ if self.stated.is_some() => self.counts.values * usize::from(self.stated == Some("Date")),
+            0 if self.name.is_time() && (are_epochs || are_days) => numbers,
+            0 => 0,
+            _ => written + zeros + epochs,
+        }
     }
 
-    fn has_times(&self) -> bool {
-        self.times > 0 && (!self.double || self.time_rank.is_some())
-    }
-
-    /// The first of the few lines that keep it from being the `@timestamp` of so many rows.
-    pub fn spoilt_as_timestamp(&self, rows: usize) -> Option<u64> {
-        self.first_timeless.filter(|_| self.has_times() && rows - self.times <= FEW.min(self.times))
+    /// The first of the few lines that have no time in it, of so many rows that have.
+    pub fn timeless_line(&self, rows: usize) -> Option<u64> {
+        let times = self.times();
+        self.first_timeless.filter(|_| times < rows && rows - times <= FEW.max(rows / 100).min(times))
     }
 
     /// How well it would serve as the `@timestamp` of so many rows, if at all: the less, the better.
     pub fn rank_as_timestamp(&self, rows: usize) -> Option<usize> {
-        let is_millis = self.long && self.time_rank.is_some_and(|rank| rank < 2);
-        let rank = self.time_rank.unwrap_or(TIME_NAMES.len());
-        (self.values == rows && (self.is_date() || is_millis)).then_some(rank)
+        let is_millis = self.name.is_stamp() && self.counts.values == rows && self.type_name(false) == "long";
+        let is_nearly = self.name.is_usual() && self.timeless_line(rows).is_some();
+        (self.times() == rows || is_millis || is_nearly).then_some(self.name.rank())
     }
 
-    pub fn type_name(&self) -> String {
+    /// A few cells that are not times do not keep the `@timestamp` from being a `Date`. Their rows are bad.
+    pub fn type_name(&self, is_timestamp: bool) -> String {
+        if let Some(stated) = self.stated {
+            return stated.to_owned();
+        }
         match &self.items {
-            Some(items) if self.is_array() && !items.is_array() => format!("List<{}>", items.scalar_name(true)),
+            _ if is_timestamp && self.times() > 0 => "Date".to_owned(),
+            Some(items) if self.is_all(self.counts.arrays) && items.counts.arrays == 0 => {
+                format!("List<{}>", items.scalar_name(true))
+            }
             _ => self.scalar_name(false).to_owned(),
         }
     }
 
     fn scalar_name(&self, boxed: bool) -> &'static str {
-        let names = match self.values {
-            0 => ["String"; 2],
-            _ if self.is_date() => ["Date"; 2],
-            _ if self.boolean && self.truths == [true; 2] => ["boolean", "Boolean"],
-            _ if self.long => ["long", "Long"],
-            _ if self.double => ["double", "Double"],
+        let Counts { values, quoted, booleans, numbers, wholes, rounds, inexact, .. } = self.counts;
+        let names = match values {
+            0 if self.has_nan => ["double", "Double"],
+            _ if self.is_all(self.times()) => ["Date"; 2],
+            _ if quoted > 0 => ["String"; 2],
+            _ if self.is_all(booleans) && self.truths == [true; 2] => ["boolean", "Boolean"],
+            _ if self.is_all(wholes + rounds) && (wholes >= rounds || inexact > 0) => ["long", "Long"],
+            _ if self.is_all(numbers) && inexact == 0 => ["double", "Double"],
             _ => ["String"; 2],
         };
         names[usize::from(boxed)]
     }
-}
-
-/// A cell with two readings is still of the type. Reading it will ask which is meant.
-fn fits<T>(read: &Result<T, Reason>) -> bool {
-    read.as_ref().err().is_none_or(Reason::is_doubt)
 }

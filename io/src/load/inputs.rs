@@ -101,7 +101,7 @@ impl Inputs {
         let Inputs { opened, options, again, rejects, mut protected, notices, bytes_read } = self;
         protected.extend(opened.iter().filter_map(|(input, _)| input.path.clone()).chain([store.path().to_owned()]));
         rejects.iter().try_for_each(|path| check_rejects(path, &protected))?;
-        let catalogue = Arc::new(Catalogue { types: store.types()?, rules: rules.cloned() });
+        let catalogue = Arc::new(Catalogue { types: store.types()?, rules: rules.cloned(), inferred: Vec::new() });
         let mut named = opened.iter().filter_map(|(input, _)| input.type_name.as_ref());
         if let Some(name) = named.find(|name| catalogue.find(name).is_none()) {
             let choices = catalogue.choices();

@@ -21,6 +21,7 @@ const MONTHS: [&str; 12] = [
 ];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 const NOT_A_DATE: &str = "not a date in a known spelling; describe it with @format, as in @format(\"%d/%m/%y %H:%M\")";
+pub const NEEDS_ZONE: &str = "a zone's abbreviation can mean several offsets; name the zone with @zone";
 
 /// A time as it stands in the text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,11 +33,45 @@ pub struct Written {
     pub offset: Option<i64>,
 }
 
+impl Written {
+    /// Whether it is within the years that a `Date` can hold.
+    pub fn is_in_range(&self) -> bool {
+        self.seconds.checked_mul(SECOND).is_some()
+    }
+}
+
+/// A time without a year, as in `Jan  5 09:00:00`.
+pub struct Yearless {
+    pub month: i8,
+    pub day: i8,
+    seconds: i64,
+    nanos: i64,
+}
+
+impl Yearless {
+    pub fn read(bytes: &[u8]) -> Option<Self> {
+        let mut text = Text(bytes);
+        let month = text.name(&MONTHS)? as i8 + 1;
+        let day = text.next_date_part()?.short()? as i8;
+        text.skip(b" ");
+        let (seconds, nanos) = text.0.contains(&b':').then(|| text.time().ok())??;
+        text.0.is_empty().then_some(Yearless { month, day, seconds, nanos })
+    }
+
+    pub fn in_year(&self, year: i16) -> Result<Written, Reason> {
+        let day = day_number(year.into(), self.month.into(), self.day.into());
+        let day = day.ok_or_else(|| format!("it has no year, and {year} has no such day"))?;
+        Ok(Written { seconds: day * 86_400 + self.seconds, nanos: self.nanos, offset: None })
+    }
+}
+
 /// Reads the times of one column.
 #[derive(Debug, Default)]
 pub struct Calendar {
-    /// Given, or shown by a date such as 31/01/2026.
+    /// Given, or shown by a date such as 31/01/2026. Dots mean the day first.
     pub order: Option<DateOrder>,
+    /// Whether it has read a date such as 31.01.2026. Where dates are written so, a point in a number is in doubt.
+    pub is_dotted: bool,
     /// The last ISO date and its day number, since neighbours mostly share it.
     recent: Option<([u8; 10], i64)>,
 }
@@ -91,8 +126,11 @@ impl Calendar {
                     day.short().map(|day| (year, month, day))
                 }
                 (Some(Part::Number(a, 1 | 2)), Some(Part::Number(b, 1 | 2)), Some(Part::Number(year, 4))) => {
-                    let day_first = dotted || self.is_day_first(a, b)?;
-                    Some(if day_first { (year, b, a) } else { (year, a, b) })
+                    if dotted {
+                        self.order.get_or_insert(DateOrder::DayFirst);
+                        self.is_dotted = true;
+                    }
+                    Some(if self.is_day_first(a, b)? { (year, b, a) } else { (year, a, b) })
                 }
                 _ => None,
             },
@@ -110,8 +148,9 @@ impl Calendar {
         self.order = self.order.or(shown);
         match self.order {
             Some(order) if shown.is_some_and(|shown| shown != order) => {
-                Err("its day and month are the other way round from others in its column, or from the order given"
-                    .into())
+                let reason =
+                    "its day and month are the other way round from the order of its column, which is set with ";
+                Err(Reason::doubt(reason).naming(Setting::Dates, ""))
             }
             None if first != second => {
                 Err(Reason::doubt_of_column("its day and month could be either way round; say which with ")
@@ -246,7 +285,7 @@ impl<'a> Text<'a> {
             [b'[', .., b']'] | [b'(', .., b')'] if offset.is_some() => Ok(offset),
             name if !name.iter().all(u8::is_ascii_uppercase) => Err(NOT_A_DATE.into()),
             _ if sign != 0 => Ok(offset),
-            _ => Err("a zone's abbreviation can mean several offsets; put it in @format, and add @zone".into()),
+            _ => Err(NEEDS_ZONE.into()),
         }
     }
 

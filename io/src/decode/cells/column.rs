@@ -103,6 +103,21 @@ impl Column {
         }
     }
 
+    /// Takes back the last value, which is not null.
+    pub(super) fn pop(&mut self) {
+        self.split_off(self.len() - 1, 0);
+    }
+
+    /// Turns its longs into doubles.
+    pub fn widen(&mut self) {
+        match &mut self.values {
+            Values::Long(values) => self.values = Values::Double(values.iter().map(|&it| it as f64).collect()),
+            // The store converts the items.
+            Values::List { item, .. } => *item = ValueType::Double,
+            _ => {}
+        }
+    }
+
     /// Takes the rows from `at` on out of the column, into one with room for `capacity` rows.
     pub fn split_off(&mut self, at: usize, capacity: usize) -> Column {
         fn split<T>(values: &mut Vec<T>, at: usize, capacity: usize) -> Vec<T> {

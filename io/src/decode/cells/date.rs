@@ -1,59 +1,32 @@
 //! Dates: written out, in a given format, or as numbers.
 
 use jiff::fmt::strtime::BrokenDownTime;
-use jiff::tz::{Offset, TimeZone};
+use jiff::tz::Offset;
 
-use super::calendar::{Calendar, SECOND, Written, day_number, time_of_day};
+use super::calendar::{Calendar, NEEDS_ZONE, SECOND, Written, Yearless};
+use super::epoch::{Scale, Scales, from_digits};
 use super::number::{Numbers, plain_long};
 use super::reason::Reason;
+use super::year::Years;
+use super::zone::{Order, Zone};
 
 const DAY: i64 = 86_400 * SECOND;
 /// The day number of 1970-01-01 in a spreadsheet.
 const SPREADSHEET_EPOCH: i64 = 25_569;
-const OUT_OF_RANGE: &str = "not within the years 1678 to 2261";
-
-/// What a number in a date column stands for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Scale {
-    /// Units of so many nanoseconds since 1970.
-    Epoch(i64),
-    SpreadsheetDays,
-    /// 20260131, with or without a time.
-    Digits,
-}
-
-impl Scale {
-    fn of(number: i64) -> Scale {
-        match number.unsigned_abs() {
-            _ if (20_000..80_000).contains(&number) => Scale::SpreadsheetDays,
-            _ if from_digits(number).is_some() => Scale::Digits,
-            ..100_000_000_000 => Scale::Epoch(SECOND),
-            100_000_000_000..100_000_000_000_000 => Scale::Epoch(1_000_000),
-            100_000_000_000_000..100_000_000_000_000_000 => Scale::Epoch(1_000),
-            _ => Scale::Epoch(1),
-        }
-    }
-}
-
-/// Guesses that the user should hear of.
-#[derive(Debug, Default)]
-struct Guesses {
-    small_epoch: bool,
-    mixed_sizes: bool,
-    year: bool,
-    clock_change: bool,
-}
+pub const OUT_OF_RANGE: &str = "not within the years 1678 to 2261";
+/// How many words of a time are tried as its `%Z`.
+const ZONE_WORDS: usize = 8;
 
 /// Reads the dates of one column, as nanoseconds since 1970.
 #[derive(Debug, Default)]
 pub struct Dates {
     format: Option<String>,
-    zone: Option<TimeZone>,
-    /// From `@unit`, or else from the first number.
-    scale: Option<Scale>,
-    scale_is_given: bool,
+    zone: Option<Zone>,
+    scales: Scales,
+    years: Years,
     pub calendar: Calendar,
-    guesses: Guesses,
+    /// While it is set, cells only show how the column is written.
+    pub is_surveying: bool,
 }
 
 impl Dates {
@@ -62,14 +35,9 @@ impl Dates {
         if let Some(format) = format.filter(|format| !format.contains('%')) {
             return Err(format!("@format({format:?}) is not in strftime's spelling, such as \"%Y-%m-%d %H:%M:%S\""));
         }
-        let zone = zone.map(|name| time_zone(name).ok_or_else(|| format!("@zone({name:?}) names no time zone")));
-        Ok(Dates {
-            format: format.map(str::to_owned),
-            zone: zone.transpose()?,
-            scale: unit.map(Scale::Epoch),
-            scale_is_given: unit.is_some(),
-            ..Dates::default()
-        })
+        let zone = zone.map(|name| Zone::named(name).ok_or_else(|| format!("@zone({name:?}) names no time zone")));
+        let (format, zone) = (format.map(str::to_owned), zone.transpose()?);
+        Ok(Dates { format, zone, scales: Scales::new(unit), ..Dates::default() })
     }
 
     #[inline]
@@ -83,50 +51,80 @@ impl Dates {
         if let Some(number) = plain_long(bytes) {
             return self.number(number, 0);
         }
+        if let Some(time) = Yearless::read(bytes) {
+            let written = time.in_year(self.years.next(time.month, time.day))?;
+            return self.place(written);
+        }
         match self.calendar.any(bytes) {
             Ok(written) => self.place(written),
-            Err(reason) => {
-                let (whole, billionths) = decimal(bytes, numbers).ok_or(reason)?;
-                self.number(whole, billionths)
-            }
+            Err(reason) => match decimal(bytes, numbers) {
+                Some((whole, billionths)) => self.number(whole, billionths),
+                None => self.abbreviated(bytes).unwrap_or(Err(reason)),
+            },
         }
+    }
+
+    /// Settles what the survey has shown, and goes back to the first row.
+    pub fn end_survey(&mut self) {
+        self.is_surveying = false;
+        self.scales.count_votes();
+        self.years.end_survey();
+        if let Some(zone) = &mut self.zone {
+            (zone.order, zone.has_repeated, zone.has_skipped) = (Order::default(), false, false);
+        }
+    }
+
+    /// Whether a time that it has read could have been another, after other rows.
+    pub fn leans_on_order(&self) -> bool {
+        self.years.has_cuts() || self.zone.as_ref().is_some_and(|zone| zone.has_repeated)
     }
 
     /// What was guessed, and how to leave no doubt.
     pub fn guesses(&self) -> impl Iterator<Item = &'static str> {
-        let spreadsheet = self.scale == Some(Scale::SpreadsheetDays);
-        [
-            (spreadsheet, "numbers are read as a spreadsheet's days since 1900; if they count from 1970, add @unit"),
-            (self.guesses.small_epoch, "small numbers are read as seconds since 1970; if they are not, add @unit"),
-            (self.guesses.mixed_sizes, "numbers differ greatly in size, and all are read in the unit of the first"),
-            (self.guesses.year, "its format has no year, so each time is put in the twelve months up to tomorrow"),
-            (
-                self.guesses.clock_change,
-                "times in an hour that a clock change repeats or skips use the offset before it",
-            ),
-        ]
-        .into_iter()
-        .filter_map(|(made, guess)| made.then_some(guess))
+        let [repeated, skipped] = self.zone.as_ref().map_or([false; 2], |it| [it.has_repeated, it.has_skipped]);
+        let guesses = [
+            (self.years.is_used(), "its times have no year, so they are taken to end in the last twelve months"),
+            (repeated, "times in an hour that a clock change repeats are placed by the order of their rows"),
+            (skipped, "times in an hour that a clock change skips use the offset before it"),
+        ];
+        guesses.into_iter().filter_map(|(made, guess)| made.then_some(guess)).chain(self.scales.guess())
     }
 
     #[inline]
     fn place(&mut self, written: Written) -> Result<i64, Reason> {
-        let seconds = match (written.offset, &self.zone) {
-            (None, Some(zone)) => {
-                let as_utc = jiff::Timestamp::from_second(written.seconds).map_err(|_| OUT_OF_RANGE)?;
-                let local = zone.to_ambiguous_timestamp(Offset::UTC.to_datetime(as_utc));
-                self.guesses.clock_change |= local.is_ambiguous();
-                local.compatible().map_err(|_| OUT_OF_RANGE)?.as_second()
-            }
+        let seconds = match (written.offset, &mut self.zone) {
+            (None, Some(zone)) => zone.place(written.seconds)?,
             (offset, _) => written.seconds - offset.unwrap_or(0),
         };
         in_range(seconds.checked_mul(SECOND).and_then(|nanos| nanos.checked_add(written.nanos)))
     }
 
+    /// None unless it is a time, and then a word such as `EDT`.
+    #[cold]
+    fn abbreviated(&mut self, bytes: &[u8]) -> Option<Result<i64, Reason>> {
+        let (time, name) = str::from_utf8(bytes).ok()?.rsplit_once(' ').filter(|(_, name)| is_abbreviation(name))?;
+        let written = self.calendar.any(time.trim_end().as_bytes());
+        self.zone.is_some().then(|| self.place_named(written?, name))
+    }
+
+    fn place_named(&mut self, written: Written, name: &str) -> Result<i64, Reason> {
+        let offset = match (written.offset, name, &self.zone) {
+            (Some(offset), ..) => offset,
+            (None, "UTC" | "GMT" | "Z", _) => 0,
+            (None, _, Some(zone)) => zone.offset_named(name, written.seconds)?,
+            (None, _, None) => return Err(NEEDS_ZONE.into()),
+        };
+        self.place(Written { offset: Some(offset), ..written })
+    }
+
     #[inline]
     fn number(&mut self, whole: i64, billionths: i64) -> Result<i64, Reason> {
+        if self.is_surveying {
+            self.scales.vote(whole);
+            return Ok(0);
+        }
         let part_of = |unit: i64| (i128::from(billionths) * i128::from(unit) / i128::from(SECOND)) as i64;
-        match self.scale_for(whole) {
+        match self.scales.of(whole)? {
             Scale::Epoch(unit) => {
                 let fraction = if billionths == 0 { 0 } else { part_of(unit) };
                 in_range(whole.checked_mul(unit).and_then(|nanos| nanos.checked_add(fraction)))
@@ -144,29 +142,10 @@ impl Dates {
         }
     }
 
-    #[inline]
-    fn scale_for(&mut self, number: i64) -> Scale {
-        match self.scale {
-            Some(Scale::Epoch(unit)) if !self.scale_is_given => {
-                let since_1973 = number.unsigned_abs().saturating_mul(unit as u64) >= 100_000_000 * SECOND as u64;
-                self.guesses.mixed_sizes |= !since_1973 && number != 0 && !self.guesses.small_epoch;
-                Scale::Epoch(unit)
-            }
-            Some(scale) => scale,
-            // Zero is the same in every unit, so it says nothing.
-            None if number == 0 => Scale::Epoch(SECOND),
-            None => {
-                let scale = Scale::of(number);
-                self.guesses.small_epoch = scale == Scale::Epoch(SECOND) && number.unsigned_abs() < 100_000_000;
-                *self.scale.insert(scale)
-            }
-        }
-    }
-
     fn formatted(&mut self, bytes: &[u8]) -> Result<i64, Reason> {
         let format = self.format.as_deref().unwrap_or_default();
         let misfit = |error: jiff::Error| Reason::from(format!("it does not fit @format({format:?}): {error}"));
-        let mut time = BrokenDownTime::parse(format, bytes).map_err(misfit)?;
+        let (mut time, name) = parse(format, bytes).map_err(misfit)?;
         if let Some(instant) = time.timestamp() {
             let fraction = time.subsec_nanosecond().filter(|_| instant.subsec_nanosecond() == 0).unwrap_or(0);
             return in_range((instant.as_nanosecond() + i128::from(fraction)).try_into().ok());
@@ -175,20 +154,33 @@ impl Dates {
             return in_range(time.to_zoned_datetime().map_err(misfit)?.timestamp().as_nanosecond().try_into().ok());
         }
         if let (None, None, Some(month), Some(day)) = (time.year(), time.iso_week_year(), time.month(), time.day()) {
-            let tomorrow = Offset::UTC.to_datetime(jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24));
-            let year = tomorrow.year() - i16::from((month, day) > (tomorrow.month(), tomorrow.day()));
-            time.set_year(Some(year)).map_err(misfit)?;
-            self.guesses.year = true;
+            time.set_year(Some(self.years.next(month, day))).map_err(misfit)?;
         }
         let as_utc = Offset::UTC.to_timestamp(time.to_datetime().map_err(misfit)?).map_err(misfit)?;
         let (seconds, nanos) = (as_utc.as_second(), as_utc.subsec_nanosecond().into());
-        self.place(Written { seconds, nanos, offset: time.offset().map(|offset| offset.seconds().into()) })
+        let written = Written { seconds, nanos, offset: time.offset().map(|offset| offset.seconds().into()) };
+        match name {
+            Some(name) => self.place_named(written, name),
+            None => self.place(written),
+        }
     }
 }
 
-fn time_zone(name: &str) -> Option<TimeZone> {
-    let fixed = || Some(TimeZone::fixed(BrokenDownTime::parse("%:z", name).ok()?.offset()?));
-    TimeZone::get(name).ok().or_else(fixed)
+fn is_abbreviation(word: &str) -> bool {
+    (1..=6).contains(&word.len())
+        && word.starts_with(|c: char| c.is_ascii_uppercase())
+        && word.bytes().all(|byte| byte.is_ascii_alphabetic())
+}
+
+/// jiff cannot read `%Z`, so each word that could be an abbreviation is tried in its place.
+fn parse<'a>(format: &str, bytes: &'a [u8]) -> Result<(BrokenDownTime, Option<&'a str>), jiff::Error> {
+    if !format.contains("%Z") {
+        return Ok((BrokenDownTime::parse(format, bytes)?, None));
+    }
+    let words = str::from_utf8(bytes).unwrap_or_default().rsplit(|c: char| !c.is_ascii_alphabetic());
+    let with = |word: &'a str| Ok((BrokenDownTime::parse(format.replace("%Z", word), bytes)?, Some(word)));
+    let mut tries = words.filter(|word| is_abbreviation(word)).take(ZONE_WORDS).map(with);
+    tries.find(Result::is_ok).unwrap_or_else(|| with("UTC"))
 }
 
 #[inline]
@@ -206,18 +198,6 @@ fn decimal(bytes: &[u8], numbers: &mut Numbers) -> Option<(i64, i64)> {
     let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
     let billionths: i64 = format!("{fraction:0<9.9}").parse().ok()?;
     Some((whole.parse().ok()?, if whole.starts_with('-') { -billionths } else { billionths }))
-}
-
-/// The seconds since 1970 of 20260131, 202601312359 or 20260131235959.
-fn from_digits(number: i64) -> Option<i64> {
-    let full = match number {
-        19_000_000..22_000_000 => number * 1_000_000,
-        199_000_000_000..210_000_000_000 => number * 100,
-        19_000_000_000_000..22_000_000_000_000 => number,
-        _ => return None,
-    };
-    let pair = |place: u32| full / 100_i64.pow(place) % 100;
-    Some(day_number(full / 10_000_000_000, pair(4), pair(3))? * 86_400 + time_of_day(pair(2), pair(1), pair(0))?)
 }
 
 #[cfg(test)]

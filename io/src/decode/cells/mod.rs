@@ -3,19 +3,24 @@
 mod calendar;
 mod column;
 mod date;
+mod epoch;
+pub mod exact;
 mod number;
 mod reason;
+mod year;
+mod zone;
 
 pub use column::{Column, scaled};
 pub use date::{Dates, in_range};
+pub use epoch::Scale;
 pub use number::Numbers;
-pub use reason::Reason;
+pub use reason::{Outgrown, Reason};
 use serde_json::value::RawValue;
 use whilst::{FieldInfo, Timestamp, Value, ValueType};
 
 use crate::error::{Error, Result};
 use crate::frame::{Cell, NOT_UTF8, Spelling};
-use crate::options::{DecimalMark, Setting};
+use crate::options::Setting;
 use column::Values;
 
 /// Reads the cells of one field, and remembers how they are written.
@@ -23,20 +28,26 @@ use column::Values;
 pub struct Parser {
     pub numbers: Numbers,
     pub dates: Dates,
+    /// Whether the field was inferred, and so takes only what it gives back as it was written.
+    pub is_exact: bool,
+    /// Whether such a field is sure to stay a `long`, and so can take what a double would round.
+    pub stays_long: bool,
     enum_values: Option<Vec<String>>,
 }
 
 impl Parser {
     /// An export has its dates in one spelling, whatever the field's annotations say of the original.
-    pub fn new(field: FieldInfo<'_>, mark: Option<DecimalMark>, exported: bool) -> Result<Self, String> {
+    pub fn new(field: FieldInfo<'_>, numbers: Numbers, exported: bool) -> Result<Self, String> {
         let (format, zone) = if exported { (None, None) } else { (field.format(), field.zone()) };
         let holds_dates = [ValueType::Date, ValueType::List(Box::new(ValueType::Date))].contains(&field.value_type());
         if !holds_dates && (format.is_some() || zone.is_some()) {
             return Err("@format and @zone are for a field of type Date".to_owned());
         }
         Ok(Parser {
-            numbers: Numbers { mark, ..Numbers::default() },
+            numbers,
             dates: Dates::new(format, zone, field.unit().map(|unit| unit.as_nanos() as i64))?,
+            is_exact: false,
+            stays_long: false,
             enum_values: field.enum_values().map(<[String]>::to_vec),
         })
     }
@@ -53,6 +64,50 @@ impl Parser {
             other => other?,
         }
         Ok(())
+    }
+
+    /// The same for a field that was inferred.
+    #[inline]
+    pub fn read_exactly(&mut self, cell: Cell<'_>, column: &mut Column) -> Result<(), Reason> {
+        let is_plain = match column.values {
+            Values::Long(_) | Values::Double(_) => cell.spelling != Spelling::JsonString && exact::is_plain(cell.bytes),
+            _ => true,
+        };
+        match is_plain.then(|| self.read(cell, column)) {
+            Some(Ok(())) => Ok(()),
+            _ => self.read_unusual(cell, column),
+        }
+    }
+
+    #[inline(never)]
+    fn read_unusual(&mut self, cell: Cell<'_>, column: &mut Column) -> Result<(), Reason> {
+        let (bytes, rows, is_quoted) = (cell.bytes.trim_ascii(), column.len(), cell.spelling == Spelling::JsonString);
+        let mut numbers = if cell.spelling == Spelling::Json { Numbers::STRICT } else { self.numbers };
+        let is_numeric = matches!(column.values, Values::Long(_) | Values::Double(_));
+        if is_numeric && cell.spelling != Spelling::Json && exact::is_code(bytes, &numbers) && is_numeral(bytes) {
+            return Err(Outgrown::Text.into());
+        }
+        if let Err(reason) = self.read(cell, column) {
+            return Err(match numbers.double(bytes).ok().filter(|_| is_numeric) {
+                Some(number) if !(is_quoted || self.stays_long) && exact::holds(number, bytes) => {
+                    Outgrown::Fraction.into()
+                }
+                Some(_) => Outgrown::Text.into(),
+                // JSON says what each value is. In other text, a word among numbers is more likely a slip.
+                None if reason.is_doubt() || reason.outgrown().is_some() || cell.spelling == Spelling::Text => reason,
+                None => Outgrown::Text.into(),
+            });
+        }
+        let is_written = |number: &dyn ToString| number.to_string().as_bytes() == cell.bytes;
+        let how = match column.value(rows) {
+            Value::Long(number) if is_quoted && !is_written(&number) => Outgrown::Text,
+            Value::Long(number) if exact::is_large(number) && !self.stays_long => Outgrown::Large,
+            Value::Double(number) if is_quoted && number.is_finite() && !is_written(&number) => Outgrown::Text,
+            Value::Double(number) if !exact::holds(number, bytes) => Outgrown::Text,
+            _ => return Ok(()),
+        };
+        column.pop();
+        Err(how.into())
     }
 
     #[inline]
@@ -100,7 +155,8 @@ impl Parser {
                 (None, "null") => Cell::ABSENT,
                 (None, json) => Cell { bytes: json.as_bytes(), spelling: Spelling::Json },
             };
-            self.read(cell, &mut column).map_err(|reason| reason.in_list(item.get()))?;
+            let read = if self.is_exact { self.read_exactly(cell, &mut column) } else { self.read(cell, &mut column) };
+            read.map_err(|reason| reason.in_list(item.get()))?;
         }
         Ok(Value::List((0..column.len()).map(|row| column.value(row)).collect()))
     }
@@ -110,9 +166,16 @@ pub fn list_items(bytes: &[u8]) -> Option<Vec<&RawValue>> {
     serde_json::from_slice(bytes).ok()
 }
 
-/// The spellings of null in any field but a `String`.
+/// Digits, with nothing but signs, marks and exponents among them.
+fn is_numeral(bytes: &[u8]) -> bool {
+    bytes.iter().all(|byte| byte.is_ascii_digit() || b"+-.,' eE".contains(byte))
+}
+
+/// The spellings of null in a field that cannot read them as a value.
 pub fn is_null(bytes: &[u8]) -> bool {
-    ["", "NA", "N/A", "#N/A", "null", "\\N"].iter().any(|null| bytes.trim_ascii().eq_ignore_ascii_case(null.as_bytes()))
+    ["", "NA", "N/A", "#N/A", "null", "\\N", "NaN", "NaT"]
+        .iter()
+        .any(|null| bytes.trim_ascii().eq_ignore_ascii_case(null.as_bytes()))
 }
 
 pub fn boolean(bytes: &[u8]) -> Option<bool> {

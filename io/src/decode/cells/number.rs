@@ -15,6 +15,8 @@ pub struct Numbers {
     pub hint: Option<DecimalMark>,
     /// Whether a value such as `1.234` has been read with no proof that its point is decimal.
     pub assumed_point: bool,
+    /// Whether the file has semicolons or dotted dates, as those do whose points stand between thousands.
+    pub doubts_point: bool,
 }
 
 const POWERS_OF_TEN: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
@@ -81,7 +83,8 @@ fn plain_double(bytes: &[u8]) -> Option<(f64, usize)> {
 
 impl Numbers {
     /// For numbers whose format has only the decimal point.
-    pub const STRICT: Numbers = Numbers { mark: Some(DecimalMark::Point), hint: None, assumed_point: false };
+    pub const STRICT: Numbers =
+        Numbers { mark: Some(DecimalMark::Point), hint: None, assumed_point: false, doubts_point: false };
 
     #[inline]
     pub fn long(&mut self, bytes: &[u8]) -> Result<i64, Reason> {
@@ -105,7 +108,7 @@ impl Numbers {
             _ => &text,
         };
         whole.parse().or_else(|_| match text.parse::<f64>() {
-            Ok(value) if value.is_nan() => Err("not a whole number; if it means that there is none, add @null".into()),
+            Ok(value) if value.is_nan() => Err(NOT_A_NUMBER.into()),
             Ok(value) if value.abs() >= i64::MAX as f64 => Err("too large for a long".into()),
             Ok(value) if value.fract() == 0.0 && value.abs() < 1e15 && text.contains(['e', 'E']) => Ok(value as i64),
             Ok(_) => Err("not a whole number; declare the field as a double".into()),
@@ -167,7 +170,7 @@ impl Numbers {
             }
             (false, _) => Ok(Some(shown)),
             (true, Some(hint)) if hint == as_decimal || last == ',' || !fractional => Ok(Some(hint)),
-            (true, None) if last == '.' && fractional => {
+            (true, None) if last == '.' && fractional && !self.doubts_point => {
                 self.assumed_point = true;
                 Ok(Some(Point))
             }

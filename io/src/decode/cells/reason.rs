@@ -12,6 +12,18 @@ enum Kind {
     Doubt,
     /// A doubt that most cells of the column share.
     DoubtOfColumn,
+    Outgrown(Outgrown),
+}
+
+/// A value that an inferred field cannot take as it stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outgrown {
+    /// Only text can hold it.
+    Text,
+    /// A `long` must become a `double` for it.
+    Fraction,
+    /// A `long` that takes it must never become a `double`.
+    Large,
 }
 
 /// It is boxed to keep the results of the fast paths in registers.
@@ -40,6 +52,10 @@ impl Reason {
         Reason::new(Kind::DoubtOfColumn, text.into())
     }
 
+    pub fn outgrown(&self) -> Option<Outgrown> {
+        if let Kind::Outgrown(how) = self.0.kind { Some(how) } else { None }
+    }
+
     /// The same, going on with the name of a setting and then with `rest`.
     pub(super) fn naming(mut self, setting: Setting, rest: &'static str) -> Self {
         self.0.setting = Some((setting, rest));
@@ -54,7 +70,7 @@ impl Reason {
 
     /// Whether the cell is well formed, but has two readings.
     pub fn is_doubt(&self) -> bool {
-        self.0.kind != Kind::Malformed
+        matches!(self.0.kind, Kind::Doubt | Kind::DoubtOfColumn)
     }
 
     /// Whether skipping such rows would drop most of a column, and keep a misleading rest.
@@ -74,6 +90,13 @@ impl<T: Into<Cow<'static, str>>> From<T> for Reason {
     #[cold]
     fn from(text: T) -> Self {
         Reason::new(Kind::Malformed, text.into())
+    }
+}
+
+impl From<Outgrown> for Reason {
+    #[cold]
+    fn from(how: Outgrown) -> Self {
+        Reason::new(Kind::Outgrown(how), "the type that was inferred for it cannot hold it as it is written".into())
     }
 }
 

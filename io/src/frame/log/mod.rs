@@ -99,7 +99,10 @@ impl Log {
             }
             _ => is_most,
         };
-        !entries.is_empty() && is_like && is_sure
+        let names_field = |cell: &[u8]| wanted.reads(String::from_utf8_lossy(cell).trim_matches('"'));
+        let is_header = |line: &&[u8]| line.split(|byte| b",;\t|".contains(byte)).any(names_field);
+        let is_table = !is_first && !wanted.is_everything() && lines.first().is_some_and(is_header);
+        !entries.is_empty() && is_like && is_sure && !is_table
     }
 
     /// For logfmt and syslog, those met so far.

@@ -32,7 +32,7 @@ impl Columns {
     #[cold]
     fn add(&mut self, key: &[u8], type_name: Option<&'static str>) -> Option<usize> {
         let name = String::from_utf8_lossy(key).into_owned();
-        if self.names.len() >= MAX_COLUMNS && (self.wanted.is_everything() || !self.wanted.reads(&name)) {
+        if self.names.len() >= MAX_COLUMNS && (self.wanted.keeps_all() || !self.wanted.reads(&name)) {
             self.has_more = true;
             return None;
         }
@@ -117,6 +117,6 @@ impl<'a> Parts<'a> {
     }
 
     pub fn is_read(&self, column: usize) -> bool {
-        self.columns.wanted.reads(&self.columns.names[column])
+        self.columns.wanted.keeps_all() || self.columns.wanted.reads(&self.columns.names[column])
     }
 }

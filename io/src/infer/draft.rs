@@ -1,0 +1,149 @@
+//! A type that is being worked out, and its text.
+
+use std::fmt::Write;
+
+use foldhash::{HashMap, HashSet};
+
+use super::guess::Guess;
+use crate::decode::cells::is_null;
+use crate::decode::naming::field_name;
+use crate::decode::numbers_of;
+use crate::frame::{Cell, Row, Rows, Spelling, simplify};
+use crate::notice::Notices;
+use crate::options::{InputFormat, Options, Setting};
+
+#[derive(Default)]
+pub struct Draft {
+    pub name: String,
+    /// By the name of the column.
+    columns: Vec<(String, Guess)>,
+    places: HashMap<String, usize>,
+    /// Where each column of the present input is among them.
+    places_of_input: Vec<Option<usize>>,
+    rows: usize,
+    is_text: bool,
+}
+
+impl Draft {
+    pub fn new(name: &str) -> Self {
+        Draft { name: name.to_owned(), ..Draft::default() }
+    }
+
+    pub fn width(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub fn begin_input(&mut self) {
+        self.places_of_input.clear();
+    }
+
+    /// Looks at these columns of the present row.
+    pub fn see(&mut self, rows: &Rows, columns: impl Iterator<Item = usize>, options: &Options) {
+        self.rows += 1;
+        self.is_text = rows.format() == InputFormat::Text;
+        self.places_of_input.resize(rows.columns().len(), None);
+        let row = rows.row();
+        // Where every cell has quotes, they say nothing.
+        let quotes_tell = row.bytes.contains(&b'"') && row.iter().any(|cell| is_bare(row, cell));
+        for column in columns {
+            let place = match self.places_of_input[column] {
+                Some(place) => place,
+                None => self.add_column(rows, column, options),
+            };
+            let cell = row.cell(column);
+            // A comma may be the reason for them.
+            let is_quoted = quotes_tell && before(row, cell) == Some(b'"') && !cell.bytes.contains(&b',');
+            self.columns[place].1.see_on_line(cell, is_quoted, rows.start().lines + 1);
+        }
+    }
+
+    fn add_column(&mut self, rows: &Rows, column: usize, options: &Options) -> usize {
+        let place = *self.places.entry(rows.name_of(column).into_owned()).or_insert_with_key(|name| {
+            let mut guess = Guess::new(name);
+            guess.stated = rows.stated_type(column);
+            self.columns.push((name.clone(), guess));
+            self.columns.len() - 1
+        });
+        self.columns[place].1.begin_input(numbers_of(rows, options), options.dates);
+        *self.places_of_input[column].insert(place)
+    }
+
+    /// The name, the column and the guess of each field. An object is given by its members.
+    fn fields(&self, mut taken: HashSet<String>) -> Vec<(String, &str, &Guess)> {
+        let mut numbers = HashMap::default();
+        let columns = || self.columns.iter().filter(|(_, guess)| !guess.is_object());
+        // A column that can keep its own name does.
+        let own: HashSet<&String> = columns()
+            .map(|(column, _)| column)
+            .filter(|it| field_name(it) == **it && taken.insert((*it).clone()))
+            .collect();
+        let mut name_of = |column: &String| {
+            let base = field_name(column);
+            let numbered = numbers.entry(base.clone()).or_insert(2_usize..).map(|number| format!("{base}{number}"));
+            std::iter::once(base.clone()).chain(numbered).find(|name| taken.insert(name.clone())).unwrap_or_default()
+        };
+        let names: Vec<_> = columns().map(|(it, _)| if own.contains(it) { it.clone() } else { name_of(it) }).collect();
+        names.into_iter().zip(columns()).map(|(name, (column, guess))| (name, column.as_str(), guess)).collect()
+    }
+
+    /// The name, the type and the column of each field, for a type that has the fields `taken` already.
+    pub fn more_fields(&self, taken: HashSet<String>) -> Vec<(String, String, &str)> {
+        self.fields(taken).into_iter().map(|(name, column, guess)| (name, guess.type_name(false), column)).collect()
+    }
+
+    pub fn declaration(&self, options: &Options, notices: &Notices) -> String {
+        let fields = self.fields(HashSet::default());
+        let ranked = fields.iter().filter_map(|field| Some((field.2.rank_as_timestamp(self.rows)?, field)));
+        let timestamp = ranked.min_by_key(|(rank, _)| *rank).map(|(_, field)| field);
+        let mut text = format!("declare {}\n", self.name);
+        text += &match timestamp {
+            Some((name, ..)) => format!("    @role( event )\n    @timestamp( {name} )\n"),
+            None if self.is_text => "    @role( event )\n".to_owned(),
+            None => "    // No column holds a time in every row, so these are facts.\n".to_owned(),
+        };
+        self.warn_of_timeless_row(timestamp.map(|field| field.1), options, notices);
+        let mut namesakes: HashMap<String, usize> = HashMap::default();
+        self.columns.iter().for_each(|(column, _)| *namesakes.entry(simplify(column)).or_default() += 1);
+        for (name, column, guess) in &fields {
+            let is_alike = simplify(name) == simplify(column) && name.starts_with('_') == column.starts_with('_');
+            let source = Some(*column).filter(|_| !(name == column || (is_alike && namesakes[&simplify(column)] == 1)));
+            let is_timestamp = timestamp.is_some_and(|field| field.0 == *name);
+            writeln!(text, "    {}", field_text(name, &guess.type_name(is_timestamp), source)).ok();
+        }
+        text + "end\n"
+    }
+
+    fn warn_of_timeless_row(&self, timestamp: Option<&str>, options: &Options, notices: &Notices) {
+        let mut columns = self.columns.iter().filter(|(column, _)| timestamp.is_none_or(|it| it == column));
+        let Some((column, line)) = columns.find_map(|(it, guess)| Some((it, guess.timeless_line(self.rows)?))) else {
+            return;
+        };
+        let (name, skip) = (&self.name, options.name_of(Setting::SkipBadRows));
+        notices.warn(match timestamp {
+            Some(_) => format!(
+                "line {line} has no time in `{column}`, so it is a bad row of {name}; remove it, or give {skip}"
+            ),
+            None => format!(
+                "the rows of {name} are taken for facts, since line {line} has no time in `{column}`; \
+                 remove that row, or declare the type and give {skip}"
+            ),
+        });
+    }
+}
+
+pub fn field_text(name: &str, type_name: &str, source: Option<&str>) -> String {
+    let source =
+        source.filter(|column| *column != name).map(|column| format!(" @source( {} )", serde_json::json!(column)));
+    format!("{name} : {type_name}{}", source.unwrap_or_default())
+}
+
+/// The byte before a cell of text, or a line end for the first. None if the cell does not lie in the row as written.
+fn before(row: Row<'_>, cell: Cell<'_>) -> Option<u8> {
+    let start = cell.bytes.as_ptr().addr().checked_sub(row.bytes.as_ptr().addr());
+    let head = row.bytes.get(..start.filter(|_| cell.spelling == Spelling::Text)?)?;
+    Some(head.last().copied().unwrap_or(b'\n'))
+}
+
+fn is_bare(row: Row<'_>, cell: Cell<'_>) -> bool {
+    before(row, cell).is_some_and(|byte| byte != b'"') && !is_null(cell.bytes)
+}

@@ -1,0 +1,181 @@
+//! How a type that was inferred takes what its sample did not show.
+//!
+//! | A row has | The type |
+//! |---|---|
+//! | A column that no field reads | Gains a field, inferred from the rows at hand |
+//! | A fraction in a `long` | Makes it a `double`, unless that would round a value |
+//! | Any other value that its field would change, such as `02134` | Gains a `String` for the same column |
+//!
+//! None of these changes what a stored value means. Each is declared at once, by the thread that reads, and the row is
+//! then read again. Rows that are on their way to a commit fit the grown type too.
+
+use std::sync::{Mutex, PoisonError};
+
+use foldhash::HashSet;
+use whilst::{ErrorKind, FieldInfo, Rules, Store, TypeInfo, ValueType};
+
+use super::MAX_FIELDS;
+use super::draft::{Draft, field_text};
+use crate::decode::cells::Outgrown;
+use crate::decode::{Need, Route, Router, SURVEYED_ROWS};
+use crate::error::{Error, Result};
+use crate::frame::{Next, Rows};
+use crate::notice::Notices;
+use crate::options::Options;
+
+/// What the readers of one feed share, so that they grow a type in one way.
+pub struct Growth {
+    store: Store,
+    options: Options,
+    notices: Notices,
+    /// The types and fields that must stay a `long`. The store cannot tell while their large values are on their way.
+    pinned: Mutex<HashSet<(String, String)>>,
+}
+
+/// The position whose presence says that a stored type was inferred.
+fn mark(type_name: &str) -> String {
+    format!("inferred:{type_name}")
+}
+
+pub fn was_inferred(store: &Store, type_name: &str) -> Result<bool> {
+    Ok(store.position(&mark(type_name))?.is_some())
+}
+
+pub fn mark_as_inferred(store: &Store, type_name: &str) -> Result<()> {
+    let mut write = store.write();
+    write.position(&mark(type_name), None, &[1]);
+    match write.commit() {
+        Err(error) if error.kind() != ErrorKind::Conflict => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+impl Growth {
+    pub fn new(store: Store, options: Options, notices: Notices) -> Self {
+        Growth { store, options, notices, pinned: Mutex::default() }
+    }
+
+    /// Makes room for the present row, which has just been refused. If it could, it goes back to before that row.
+    #[cold]
+    pub fn make_room(&self, file: &str, rows: &mut Rows, router: &mut Router, index: usize) -> Result<bool> {
+        let Some(need) = router.routes.get_mut(index).and_then(|route| route.need.take()) else { return Ok(false) };
+        let (start, before) = (rows.start(), router.routes[index].info.clone());
+        // Another reader may have done it already.
+        if self.stored(&before)? == before {
+            let is_met = match need {
+                Need::Columns => self.add_columns(file, rows, router, index)?,
+                Need::Field(field, how) => self.mend_field(file, rows, &mut router.routes[index], field, how)?,
+            };
+            if !is_met {
+                return Ok(false);
+            }
+        }
+        router.adopt(index, self.stored(&before)?, rows)?;
+        if router.routes[index].fields.len() > before.fields().len() {
+            look_ahead(rows, router, index, |rows, route| route.survey(rows.row()))?;
+            router.routes[index].share_decimal_mark();
+        }
+        rows.rewind(start);
+        Ok(true)
+    }
+
+    fn stored(&self, info: &TypeInfo) -> Result<TypeInfo> {
+        Ok(self.store.types()?.into_iter().find(|stored| stored.name() == info.name()).unwrap_or_else(|| info.clone()))
+    }
+
+    fn add_columns(&self, file: &str, rows: &mut Rows, router: &mut Router, index: usize) -> Result<bool> {
+        let info = router.routes[index].info.clone();
+        let mut draft = Draft::new(info.name());
+        look_ahead(rows, router, index, |rows, route| {
+            draft.see(rows, route.unread(rows.row()), &self.options);
+        })?;
+        let sources: HashSet<&str> = info.fields().map(source_of).collect();
+        let mut fields = draft.more_fields(info.fields().map(|field| field.name().to_owned()).collect());
+        fields.retain(|(.., column)| !sources.contains(column));
+        if rows.has_more_columns() || info.fields().len() + fields.len() > MAX_FIELDS {
+            return Err(Error::input(format!(
+                "{file} would give {} more than {MAX_FIELDS} columns or keys, which is too many to infer; \
+                 `declare` what you need of it",
+                info.name()
+            )));
+        }
+        let texts: Vec<_> = fields.iter().map(|(name, kind, column)| field_text(name, kind, Some(column))).collect();
+        if !texts.is_empty() && self.declare(&info, &texts.join("\n"))? {
+            self.notices.note(format!("{file}: {} gains {}", info.name(), texts.join(", ")));
+        }
+        Ok(self.stored(&info)? != info)
+    }
+
+    fn mend_field(&self, file: &str, rows: &Rows, route: &mut Route, index: usize, how: Outgrown) -> Result<bool> {
+        let (info, reader) = (&route.info, &mut route.fields[index]);
+        let Some(field) = info.field(&reader.name) else { return Ok(false) };
+        let (place, source) = (format!("{file}, line {}", rows.start().lines + 1), source_of(field));
+        if how == Outgrown::Text {
+            let is_twin = |other: FieldInfo<'_>| other.value_type() == ValueType::String && source_of(other) == source;
+            let names =
+                (1..).map(|n| format!("{}Text{}", field.name(), if n == 1 { String::new() } else { n.to_string() }));
+            let name = names.take(MAX_FIELDS + 1).find(|name| info.field(name).is_none()).unwrap_or_default();
+            if !info.fields().any(is_twin) && self.declare(info, &field_text(&name, "String", Some(source)))? {
+                let column = reader.sources.iter().flat_map(|it| it.columns.first()).next();
+                self.notices.warn(format!(
+                    "{place}: `{}` was inferred as {}, which cannot hold this value as it is written, and so is null in \
+                     such rows. From here on, the new field `{name}` of {} has the text of the column `{}`",
+                    field.name(),
+                    field.value_type(),
+                    info.name(),
+                    column.map(|&column| rows.name_of(column)).unwrap_or_default(),
+                ));
+            }
+            return Ok(self.stored(info)? != *info);
+        }
+        let mut pinned = self.pinned.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (info.name().to_owned(), field.name().to_owned());
+        let wider = if field.value_type() == ValueType::Long { "double" } else { "List<Double>" };
+        let widens = how == Outgrown::Fraction && !pinned.contains(&key);
+        if widens && self.declare(info, &field_text(field.name(), wider, Some(source)))? {
+            self.notices.note(format!("{place}: `{}` of {} becomes a {wider}", field.name(), info.name()));
+        } else {
+            pinned.insert(key);
+            reader.parser.stays_long = true;
+        }
+        Ok(true)
+    }
+
+    /// False if the store refuses.
+    fn declare(&self, info: &TypeInfo, fields: &str) -> Result<bool> {
+        let builder = Rules::builder().file_name("inferred").types(self.store.types()?);
+        match builder.compile(&format!("declare {}\n{fields}\nend", info.name())).and_then(|it| self.store.declare(&it))
+        {
+            Ok(()) => Ok(true),
+            Err(error) if error.kind() == ErrorKind::InvalidRule => Ok(false),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+fn source_of(field: FieldInfo<'_>) -> &str {
+    field.source().first().map_or(field.name(), String::as_str)
+}
+
+/// Shows the rows of one route that are at hand, from the present one on, and comes back to that.
+fn look_ahead(
+    rows: &mut Rows,
+    router: &mut Router,
+    index: usize,
+    mut see: impl FnMut(&Rows, &mut Route),
+) -> Result<()> {
+    let start = rows.start();
+    rows.rewind(start);
+    for _ in 0..SURVEYED_ROWS {
+        match rows.next_at_hand() {
+            Next::Row if !rows.repeats_header() && router.route(rows)?.ok() == Some(index) => {
+                see(rows, &mut router.routes[index]);
+            }
+            Next::Pending | Next::End => break,
+            _ => {}
+        }
+    }
+    rows.rewind(start);
+    rows.next_at_hand();
+    Ok(())
+}
