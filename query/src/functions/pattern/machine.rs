@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use regex_automata::util::primitives::NonMaxUsize;
 
-use super::Slot;
 use super::classes::{self, Class};
 use super::tree::{Anchor, Node};
+use super::{Extent, Slot};
 
 const FOUND: usize = 0;
 
@@ -25,6 +25,7 @@ enum State {
 pub struct Machine {
     states: Vec<State>,
     start: usize,
+    extent: Extent,
 }
 
 /// The paths that have got to one place in the text, best first, and the slots of each.
@@ -48,8 +49,8 @@ struct Search<'a> {
 }
 
 impl Machine {
-    pub fn new(tree: &Node) -> Machine {
-        let mut machine = Machine { states: vec![State::Found], start: FOUND };
+    pub fn new(tree: &Node, extent: Extent) -> Machine {
+        let mut machine = Machine { states: vec![State::Found], start: FOUND, extent };
         machine.start = machine.group(0, tree, FOUND);
         machine
     }
@@ -102,7 +103,7 @@ impl Machine {
         let (width, mut blank) = (found.len(), vec![None; found.len()]);
         let places = text[from..].char_indices().map(|(at, c)| (from + at, Some(c))).chain([(text.len(), None)]);
         for (at, c) in places {
-            if !is_found {
+            if !is_found && (at == 0 || self.extent == Extent::Parts) {
                 search.follow(self.start, at, &mut blank, &mut here);
             } else if here.states.is_empty() {
                 break;

@@ -141,7 +141,7 @@ impl Regex {
         if (!self.knows_only_ascii || text.is_ascii()) && self.anchors.iter().all(|anchor| anchor.is_exact_on(text)) {
             return None;
         }
-        let build = || parse::parse(&self.written, self.extent).ok().map(|(tree, _)| Machine::new(&tree));
+        let build = || parse::parse(&self.written, self.extent).ok().map(|(tree, _)| Machine::new(&tree, self.extent));
         self.machine.get_or_init(build).as_ref()
     }
 }

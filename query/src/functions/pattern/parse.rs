@@ -20,6 +20,10 @@ pub fn parse(written: &str, extent: Extent) -> Parsed<(Node, Vec<Group>)> {
     }
     tree.mark_stale(&mut parser.groups, false, false);
     if extent == Extent::Whole {
+        // A last `$` then adds nothing, and without it every text can take the fast way.
+        if let Node::Sequence(nodes) = &mut tree {
+            nodes.pop_if(|last| matches!(last, Node::Anchor(Anchor::LastLineEnd | Anchor::LineEnd)));
+        }
         tree = Node::Sequence(vec![Node::Anchor(Anchor::Start), tree, Node::Anchor(Anchor::End)]);
     }
     Ok((tree, parser.groups))
