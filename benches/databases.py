@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 
-from datasets import Dataset, is_timestamp, source
+from datasets import Dataset, cached, is_timestamp, source
 from harness import Answer, Contender, expect
 from product import timed
 
@@ -38,6 +39,20 @@ def create_tables(connection: Connection, dataset: Dataset) -> None:
             f"?, header = true, auto_detect = false, columns = {columns(csv)})",
             [str(csv)],
         )
+
+
+def as_parquet(dataset: Dataset) -> Dataset:
+    """The same events, as DuckDB writes them by default."""
+
+    def write(folder: Path) -> None:
+        with connect() as connection:
+            create_tables(connection, dataset)
+            for kind in dataset.inputs:
+                connection.table(f'"{kind}"').write_parquet(str(folder / f"{kind}.parquet"))
+
+    home = next(iter(dataset.inputs.values())).parent
+    folder = cached(home.with_name(f"{home.name}-parquet"), write)
+    return replace(dataset, inputs={kind: folder / f"{kind}.parquet" for kind in dataset.inputs})
 
 
 class DuckQuery:

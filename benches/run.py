@@ -29,6 +29,7 @@ USUAL_EVENTS = 10 * MILLION
 # Each with its usual size and its quick one.
 OTHER_MEASURES: dict[str, tuple[Callable[[Settings], None], int, int]] = {
     "ingest": (writing.ingest, USUAL_EVENTS, USUAL_EVENTS),
+    "readers": (writing.readers, USUAL_EVENTS, USUAL_EVENTS),
     "latency": (writing.latency, 2_000, 500),
     "scaling": (growth.scaling, USUAL_EVENTS, USUAL_EVENTS),
     "minute": (growth.one_minute, 100 * MILLION, 100 * MILLION),
@@ -77,11 +78,14 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=size, help="timings behind each median (default: 5)")
     add("--quick", action="store_true", help="3 rounds, 1M for slow peers, 2M for hard workloads")
     add("--whilst", default=TARGET / "release" / "whilst", type=Path, help="the binary to measure")
+    add("--baseline", type=Path, help="another binary, whose CSV ingest `readers` compares")
     add("--data", default=TARGET / "bench", type=Path, help="where generated inputs are kept")
     add("--chart", type=Path, help="draw the replay rates in this SVG file")
     arguments = parser.parse_args()
     if not arguments.whilst.is_file():
         parser.error(f"{arguments.whilst} is missing: run `cargo build --release`")
+    if arguments.baseline and not arguments.baseline.is_file():
+        parser.error(f"{arguments.baseline} is missing")
     return arguments
 
 
@@ -110,6 +114,7 @@ def main() -> int:
             slow_events=arguments.slow_events or (MILLION if arguments.quick else 2 * MILLION),
             rounds=rounds,
             chart=arguments.chart,
+            baseline=arguments.baseline.resolve() if arguments.baseline else None,
         )
         try:
             if together := [name for name in evaluation.MEASURES if name in measures]:

@@ -1,13 +1,15 @@
-"""Durable ingest beside DuckDB and SQLite, size on disk, and the delay of one event."""
+"""Durable ingest by format and beside DuckDB and SQLite, size on disk, and one event's delay."""
 
 from __future__ import annotations
 
 import statistics
 from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 
 import datasets
-from databases import duckdb_ingest, sqlite_ingest
+from databases import as_parquet, duckdb_ingest, sqlite_ingest
 from harness import (
     Contender,
     Settings,
@@ -52,6 +54,38 @@ def ingest(settings: Settings) -> None:
     caption = f"Durable ingest of {settings.events:,} events from CSV, in million events a second:"
     print_table(caption, header, speeds)
     print_table("Bytes on disk for each event:", header, sizes)
+
+
+def readers(settings: Settings) -> None:
+    """The same events from CSV, from Parquet, and from CSV by another binary."""
+    rows: list[list[str]] = []
+    for name in settings.choose(datasets.NAMES, ["filter", "correlate", "overlap"]):
+        dataset = datasets.load(settings, name, settings.events)
+        stores = {
+            "csv": Store(settings, dataset, "csv"),
+            "parquet": Store(settings, as_parquet(dataset), "parquet"),
+        }
+        if settings.baseline:
+            stores["old"] = Store(replace(settings, whilst=settings.baseline), dataset, "old")
+        progress(f"{name}: ingest of {dataset.events:,} events by each reader")
+        with ExitStack() as stack:
+            loads = {key: stack.enter_context(store).ingest for key, store in stores.items()}
+            contenders = {key: Contender(dataset.events, load) for key, load in loads.items()}
+            rates = take_turns(contenders, settings.rounds)
+            for key, store in stores.items():
+                expect(f"{name}: events stored ({key})", store.stored_events(), dataset.events)
+            answers = [stores[key].answer(dataset.events) for key in ("parquet", "csv")]
+            expect(f"{name}: matches from Parquet", *answers)
+        row = [name, millions(rates["csv"]), millions(rates["parquet"])]
+        row.append(times(rates["parquet"] / rates["csv"]))
+        if settings.baseline:
+            row += [millions(rates["old"]), times(rates["csv"] / rates["old"])]
+        rows.append(row)
+
+    header = ["Workload", "CSV", "Parquet", "Parquet ÷ CSV"]
+    header += ["CSV, baseline", "CSV ÷ baseline"] if settings.baseline else []
+    caption = f"Durable ingest of {settings.events:,} events, in million events a second:"
+    print_table(caption, header, rows)
 
 
 def latency(settings: Settings) -> None:

@@ -19,8 +19,8 @@ const ORDERS: [(&str, &str); 6] = [
         "diagnostic error time table value schema params rules found store write feed gaps live summary events session \
          monitor run why upkeep",
     ),
-    ("io/src", "error notice options source frame decode infer overwrite load"),
-    ("python/src", "failure handle signals source value found columns layout table run monitor store"),
+    ("io/src", "error notice options source datum frame decode export arrow infer overwrite load"),
+    ("python/src", "failure handle signals source value found table reading run monitor store"),
     ("cli/src", "text failure interrupt pipe progress messages output input options rules commands"),
 ];
 

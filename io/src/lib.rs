@@ -23,8 +23,14 @@
 //! With [`Options::follow`] the files are read as they grow, and [`Feed::poll`] gives a monitor's matches.
 #![warn(missing_docs)]
 
+#[cfg(feature = "arrow")]
+#[doc(hidden)]
+pub mod arrow;
+#[cfg(feature = "arrow")]
+mod datum;
 mod decode;
 mod error;
+mod export;
 mod frame;
 mod infer;
 mod load;
@@ -33,8 +39,12 @@ mod options;
 mod overwrite;
 mod source;
 
+pub use decode::naming::declared_names;
 pub use decode::{check_annotations, default_stream, looks_like_formula, parse_time};
 pub use error::{BadRow, Error, ErrorKind, Result};
+#[cfg(feature = "arrow")]
+pub use export::TableWriter;
+pub use export::{Layout, TableFormat};
 pub use frame::decode_file;
 pub use load::{Feed, Flow, Inputs, Stored, Summary};
 pub use notice::{Level, Notice};

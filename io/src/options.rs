@@ -22,6 +22,27 @@ pub enum InputFormat {
     AccessLog,
 }
 
+impl FromStr for InputFormat {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Ok(match name {
+            "csv" => InputFormat::Csv,
+            "json" => InputFormat::Json,
+            "text" => InputFormat::Text,
+            "syslog" => InputFormat::Syslog,
+            "logfmt" => InputFormat::Logfmt,
+            "access-log" => InputFormat::AccessLog,
+            _ => {
+                let others = "Parquet and Arrow are known by their first bytes";
+                return Err(Error::argument(format!(
+                    "expected csv, json, text, syslog, logfmt or access-log; {others}"
+                )));
+            }
+        })
+    }
+}
+
 /// The mark before the fraction of a number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DecimalMark {

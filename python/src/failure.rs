@@ -1,6 +1,6 @@
 //! Errors, which are made without the GIL and become the exceptions of `whilst._errors`.
 
-use std::error::Error as _;
+use std::error::Error;
 use std::io;
 
 use pyo3::prelude::*;
@@ -13,8 +13,9 @@ pub enum Failure {
     /// With the rule text into which its diagnostics point.
     Library(whilst::Error, String),
     Own(ErrorKind, String),
-    /// A field, and what is wrong with its column.
-    Column(String, String),
+    /// A field, what is wrong with its column, and in which row.
+    Column(String, String, Option<usize>),
+    Reading(whilst_io::Error),
     Python(PyErr),
 }
 
@@ -42,6 +43,12 @@ impl Failure {
 impl From<whilst::Error> for Failure {
     fn from(error: whilst::Error) -> Self {
         Failure::Library(error, String::new())
+    }
+}
+
+impl From<whilst_io::Error> for Failure {
+    fn from(error: whilst_io::Error) -> Self {
+        error.into_store_error().map_or_else(Failure::Reading, Failure::from)
     }
 }
 
@@ -74,20 +81,39 @@ fn exception(py: Python<'_>, failure: Failure) -> PyResult<Bound<'_, PyAny>> {
     let (error, text) = match failure {
         Failure::Python(error) => return Err(error),
         Failure::Own(kind, message) => return errors()?.call_method1(class(kind), (message,)),
-        Failure::Column(field, why) => return errors()?.call_method1("bad_field", (field, why)),
+        Failure::Column(field, why, row) => return errors()?.call_method1("bad_field", (field, why, row)),
+        Failure::Reading(error) => return of_reading(&errors()?, &error),
         Failure::Library(error, text) => (error, text),
     };
     let message = error.to_string();
-    let errno = error.source().and_then(|cause| cause.downcast_ref::<io::Error>()?.raw_os_error());
-    match (error.kind(), errno) {
+    match (error.kind(), errno(&error)) {
         (ErrorKind::InvalidRule, _) => {
             errors()?.call_method1("bad_rules", (message, findings(error.diagnostics()), text))
         }
         (ErrorKind::InvalidEvent, _) => errors()?.call_method1("bad_rows", (message, error.row(), error.field())),
-        // Elsewhere the system's number is not an `errno`.
-        (ErrorKind::Io, Some(errno)) if cfg!(unix) => errors()?.call_method1("IoError", (errno, message)),
+        (ErrorKind::Io, Some(errno)) => errors()?.call_method1("IoError", (errno, message)),
         (kind, _) => errors()?.call_method1(class(kind), (message,)),
     }
+}
+
+fn of_reading<'py>(errors: &Bound<'py, PyModule>, error: &whilst_io::Error) -> PyResult<Bound<'py, PyAny>> {
+    use whilst_io::ErrorKind as Kind;
+    let message = error.to_string();
+    let class = match (error.kind(), error.bad_row(), errno(error)) {
+        (_, Some(row), _) => return errors.call_method1("bad_line", (message, &row.file, row.line, &row.field)),
+        (_, _, Some(errno)) => return errors.call_method1("IoError", (errno, message)),
+        (Kind::InvalidArgument, ..) => class(ErrorKind::InvalidArgument),
+        (Kind::Conflict, ..) => class(ErrorKind::Conflict),
+        (Kind::Unsupported, ..) => class(ErrorKind::Unsupported),
+        (Kind::Rejects, ..) => class(ErrorKind::Io),
+        _ => "InvalidInputError",
+    };
+    errors.call_method1(class, (message,))
+}
+
+/// Elsewhere than on Unix, the system's number is not an `errno`.
+fn errno(error: &impl Error) -> Option<i32> {
+    error.source()?.downcast_ref::<io::Error>()?.raw_os_error().filter(|_| cfg!(unix))
 }
 
 /// The exception of a kind that carries only its message.

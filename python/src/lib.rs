@@ -2,12 +2,11 @@
 //!
 //! Whatever can take long runs without the GIL.
 
-mod columns;
 mod failure;
 mod found;
 mod handle;
-mod layout;
 mod monitor;
+mod reading;
 mod run;
 mod signals;
 mod source;
@@ -22,9 +21,13 @@ mod _native {
     #[pymodule_export]
     use crate::monitor::Monitor;
     #[pymodule_export]
+    use crate::reading::infer_files;
+    #[pymodule_export]
     use crate::run::join_summaries;
     #[pymodule_export]
     use crate::store::Store;
+    #[pymodule_export]
+    use crate::table::field_type;
     #[pymodule_export]
     use crate::value::{parse_duration, parse_time};
 

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
-use whilst::{MonitorBuilder, Start, Store, Timestamp};
+use whilst::{MonitorBuilder, Rules, Start, Store, Timestamp};
+use whilst_io::Feed;
 
-use crate::failure::Result;
+use crate::failure::{Finding, Result, findings};
 use crate::found::Match;
 use crate::handle::Handle;
+use crate::reading::{self, Counts, ReadRequest};
 use crate::signals::{self, LOOK_EVERY};
 use crate::source::Source;
 use crate::value::Plain;
@@ -17,6 +19,7 @@ use crate::value::Plain;
 #[derive(Debug, FromPyObject)]
 pub struct MonitorRequest {
     pub source: Source,
+    reading: Option<ReadRequest>,
     name: String,
     start: Option<i64>,
     starts_now: bool,
@@ -31,11 +34,26 @@ pub struct MonitorRequest {
 }
 
 impl MonitorRequest {
-    pub fn open(&self, store: &Store) -> Result<Monitor> {
-        let rules = self.source.against(store)?;
+    /// With the warnings about the rules.
+    pub fn open(&self, store: &Store) -> Result<(Monitor, Vec<Finding>)> {
+        let plan = self.reading.as_ref().map(|reading| reading.plan(Some(store), Some(&self.source))).transpose()?;
+        let rules = plan.as_ref().map(|plan| plan.declare(store, Some(&self.source))).transpose()?.flatten();
+        let rules = rules.map_or_else(|| self.source.against(store), Ok)?;
+        // Opened before any input is appended: what is in the log at a monitor's creation is history, and never late.
+        let monitor = self.configure(store, &rules)?.open()?;
+        let mut live = Live { monitor, feed: None, inferred: String::new(), failure: None };
+        if let Some(plan) = plan {
+            // This takes on the annotations that say how the inputs are read.
+            store.declare(&rules)?;
+            (live.feed, live.inferred) = (Some(plan.inputs.feed(store, Some(&rules))?), plan.inferred);
+        }
+        Ok((Monitor(Handle::new("monitor", live)), findings(rules.warnings())))
+    }
+
+    fn configure(&self, store: &Store, rules: &Rules) -> Result<MonitorBuilder> {
         let [lateness, idle, ahead] = [self.lateness, self.idle, self.max_ahead].map(|n| n.map(Duration::from_nanos));
         let start = self.start.map_or(Start::Beginning, |time| Start::At(Timestamp::from_nanos(time)));
-        let mut builder = store.monitor(&self.name, &rules).accept_gap(self.accept_gap);
+        let mut builder = store.monitor(&self.name, rules).accept_gap(self.accept_gap);
         builder = builder.start(if self.starts_now { Start::Now } else { start });
         builder = lateness.into_iter().fold(builder, MonitorBuilder::lateness);
         builder = ahead.into_iter().fold(builder, MonitorBuilder::max_ahead);
@@ -47,13 +65,51 @@ impl MonitorRequest {
         if idle.is_some() || self.never_idle {
             builder = builder.idle(idle);
         }
-        Ok(Monitor(Handle::new("monitor", builder.open()?)))
+        Ok(builder)
+    }
+}
+
+#[derive(Debug)]
+struct Live {
+    monitor: whilst::Monitor,
+    feed: Option<Feed>,
+    inferred: String,
+    /// Of the inputs. It is held back until the rows before it have given their matches.
+    failure: Option<whilst_io::Error>,
+}
+
+impl Live {
+    fn poll(&mut self, patience: Duration) -> Result<Vec<whilst::Match>> {
+        let fed = match &mut self.feed {
+            _ if self.failure.is_some() => self.catch_up()?,
+            Some(feed) => feed.poll(&mut self.monitor, patience)?,
+            None => None,
+        };
+        Ok(fed.map_or_else(|| self.monitor.poll(patience), Ok)?)
+    }
+
+    /// One step. None once the log is read, and no row is on its way.
+    fn catch_up(&mut self) -> Result<Option<Vec<whilst::Match>>> {
+        if let Some(found) = self.monitor.catch_up()? {
+            return Ok(Some(found));
+        }
+        self.failure.take().map_or(Ok(()), Err)?;
+        let Some(feed) = &mut self.feed else { return Ok(None) };
+        self.failure = feed.step(if feed.has_backlog() { LOOK_EVERY } else { Duration::ZERO }).err();
+        let goes_on = feed.has_backlog() || self.failure.is_some();
+        Ok(self.monitor.catch_up()?.or(goes_on.then(Vec::new)))
+    }
+
+    fn close(mut self) -> Result<()> {
+        let stopped = self.feed.as_mut().map_or(Ok(()), reading::stop);
+        self.monitor.close()?;
+        stopped
     }
 }
 
 #[pyclass(frozen, module = "whilst._native")]
 #[derive(Debug)]
-pub struct Monitor(Handle<whilst::Monitor>);
+pub struct Monitor(Handle<Live>);
 
 #[pymethods]
 impl Monitor {
@@ -61,8 +117,8 @@ impl Monitor {
         let (timeout, began) = (timeout.map_or(Duration::MAX, Duration::from_nanos), Instant::now());
         loop {
             let left = timeout.saturating_sub(began.elapsed());
-            let found = self.work(py, |monitor| Ok(monitor.poll(left.min(LOOK_EVERY))?))?;
-            if !found.is_empty() || left <= LOOK_EVERY {
+            let found = py.detach(|| self.0.with(|live| live.poll(left.min(LOOK_EVERY))))?;
+            if !found.is_empty() || began.elapsed() >= timeout {
                 return Ok(wrapped(found));
             }
             py.check_signals()?;
@@ -73,7 +129,7 @@ impl Monitor {
     fn catch_up(&self, py: Python<'_>) -> Result<Vec<Match>> {
         py.detach(|| {
             loop {
-                match self.0.with(|monitor| Ok(monitor.catch_up()?))? {
+                match self.0.with(Live::catch_up)? {
                     Some(found) if found.is_empty() => signals::check()?,
                     found => return Ok(wrapped(found.unwrap_or_default())),
                 }
@@ -94,7 +150,16 @@ impl Monitor {
     }
 
     fn notices(&self, py: Python<'_>) -> Result<Vec<String>> {
-        self.work(py, |monitor| Ok(monitor.notices()))
+        let notices = |live: &mut Live| {
+            let of_inputs = live.feed.iter_mut().flat_map(Feed::notices).map(|notice| notice.message);
+            Ok(of_inputs.chain(live.monitor.notices()).collect())
+        };
+        py.detach(|| self.0.with(notices))
+    }
+
+    fn loaded(&self, py: Python<'_>) -> Result<(Counts, String)> {
+        let counts = |live: &Live| live.feed.as_ref().map(|feed| reading::counts(feed.summary())).unwrap_or_default();
+        py.detach(|| self.0.with(|live| Ok((counts(live), live.inferred.clone()))))
     }
 
     fn summary(&self, py: Python<'_>) -> Result<String> {
@@ -102,13 +167,13 @@ impl Monitor {
     }
 
     fn close(&self, py: Python<'_>) -> Result<()> {
-        Ok(py.detach(|| self.0.take().map_or(Ok(()), whilst::Monitor::close))?)
+        py.detach(|| self.0.take().map_or(Ok(()), Live::close))
     }
 }
 
 impl Monitor {
     fn work<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&mut whilst::Monitor) -> Result<T> + Send) -> Result<T> {
-        py.detach(|| self.0.with(work))
+        py.detach(|| self.0.with(|live| work(&mut live.monitor)))
     }
 }
 

@@ -6,9 +6,9 @@ use std::ops::Bound::{Excluded, Included, Unbounded};
 use arrow_pyarrow::{PyArrowType, Table};
 use pyo3::prelude::*;
 use whilst::{Matches, Rules, Run, Slice, Store, Summary, Timestamp};
+use whilst_io::Layout;
 
 use crate::failure::{Failure, Finding, Result, findings};
-use crate::layout::Layout;
 use crate::signals::Caller;
 use crate::source::Source;
 use crate::table;
@@ -38,12 +38,9 @@ impl RunRequest {
     pub fn answer(&self, store: &Store, slice: Option<&str>, caller: Caller) -> Result<Answer> {
         let slice: Option<Slice> = slice.map(serde_json::from_str).transpose()?;
         let (rules, mut matches) = self.start(store, slice.as_ref(), &caller)?;
-        let layout = match &self.query {
-            Some(name) => Layout::new(&Vec::from_iter(rules.iter().find(|rule| rule.name() == name)), false),
-            None => Layout::new(&Vec::from_iter(rules.iter().filter(|rule| !rule.is_query())), true),
-        };
-        let found = table::build(&layout, matches.by_ref())?;
-        let pending = table::build(&layout, matches.pending().into_iter().map(Ok))?;
+        let layout = Layout::of_run(&rules, self.query.as_deref());
+        let found = table::of_matches(&layout, matches.by_ref())?;
+        let pending = table::of_matches(&layout, matches.pending().into_iter().map(Ok))?;
         let summary = serde_json::to_string(&matches.summary())?;
         Ok((PyArrowType(found), PyArrowType(pending), summary, findings(rules.warnings())))
     }

@@ -9,7 +9,7 @@ use crate::failure::Result;
 #[derive(Debug, FromPyObject)]
 pub struct Source {
     pub text: String,
-    name: String,
+    pub name: String,
     bare_conditions: bool,
 }
 

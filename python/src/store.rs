@@ -7,13 +7,15 @@ use arrow_pyarrow::{PyArrowType, Table};
 use pyo3::prelude::*;
 use whilst::{Columns, FieldInfo, Session, Target, Timestamp, TypeInfo};
 
-use crate::failure::{Finding, Result, findings};
+use crate::failure::{Failure, Finding, Result, findings};
 use crate::found::Match;
 use crate::handle::Handle;
 use crate::monitor::{Monitor, MonitorRequest};
+use crate::reading::{Counts, Notices, ReadRequest};
 use crate::run::{Answer, Cut, RunRequest};
 use crate::signals::{self, interruptible};
 use crate::source::Source;
+use crate::table;
 use crate::value::Plain;
 
 /// As `whilst._values.Field`.
@@ -81,14 +83,16 @@ impl Store {
         values: Vec<(String, Vec<Plain>)>,
     ) -> Result<(u64, u64)> {
         self.work(py, |store| {
-            let mut columns = Columns::new().row_count(rows);
-            columns = crate::columns::add_table(columns, &table.0.schema(), table.0.record_batches())?;
+            let inferred = inferred.map(|source| source.compile(Vec::new())).transpose()?;
+            let types = inferred.as_ref().map_or_else(|| store.types(), |rules| Ok(rules.types()))?;
+            let info = types.iter().find(|info| info.name() == target.0);
+            let info = info.ok_or_else(|| Failure::argument(format!("there is no type `{}`", target.0)))?;
+            let mut columns = table::add_to(Columns::new().row_count(rows), info, &table.0)?;
             for (name, values) in values {
                 columns = columns.values(&name, values.into_iter().map(|value| value.0));
             }
-            if let Some(source) = inferred {
+            if let Some(rules) = inferred {
                 // A type cannot be taken back, so rows that would be refused must not leave one behind.
-                let rules = source.compile(Vec::new())?;
                 Session::new(&rules)?.columns(target.0.as_str(), columns.clone())?;
                 signals::check()?;
                 store.declare(&rules)?;
@@ -99,6 +103,16 @@ impl Store {
             let seqs = write.commit()?.seqs;
             Ok((seqs.start, seqs.end))
         })
+    }
+
+    fn ingest(
+        &self,
+        py: Python<'_>,
+        request: ReadRequest,
+        source: Option<Source>,
+    ) -> Result<(Counts, String, Notices, Vec<Finding>)> {
+        let text = source.as_ref().map_or("", |source| &source.text);
+        self.work(py, |store| request.ingest(store, source.as_ref())).map_err(|failure| failure.in_rules(text))
     }
 
     fn advance(&self, py: Python<'_>, to: i64, force: bool) -> Result<()> {
@@ -130,7 +144,7 @@ impl Store {
         self.on_rules(py, &request.source, |store| request.cut(store, count, workers))
     }
 
-    fn monitor(&self, py: Python<'_>, request: MonitorRequest) -> Result<Monitor> {
+    fn monitor(&self, py: Python<'_>, request: MonitorRequest) -> Result<(Monitor, Vec<Finding>)> {
         self.on_rules(py, &request.source, |store| request.open(store))
     }
 

@@ -176,7 +176,7 @@ REFUSED = [
     ("long", [np.float32(2**24 + 1)], 0),
     ("long", [np.timedelta64(1, "M")], 0),
     ("double", [Decimal(2**53) + Decimal("1.5")], 0),
-    ("String", pa.DictionaryArray.from_arrays([0, 5], ["a"], safe=False), 1),
+    ("String", pa.DictionaryArray.from_arrays([0, 5], ["a"], safe=False), None),
     ("List<long>", [[1], ENDLESS], 1),
     ("List<long>", pa.array([[1.0], [2.0, 2.5]]), 1),
     ("List<long>", pa.array([[[1]]]), None),

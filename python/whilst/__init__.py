@@ -1,6 +1,6 @@
 """An embedded, persistent store for complex event processing.
 
-Append frames or dicts to a `Store`, then run rules in the Drools rule language over them:
+Put files, frames or dicts in a `Store`, then run rules in the Drools rule language over them:
 over history with `Store.replay` and `Store.query`, or live with `Store.monitor`.
 `help(whilst.Store)` begins with an example.
 """
@@ -12,8 +12,10 @@ from whilst._errors import (
     CorruptError,
     Diagnostic,
     Error,
+    InputWarning,
     InvalidArgumentError,
     InvalidEventError,
+    InvalidInputError,
     InvalidRuleError,
     IoError,
     NotFoundError,
@@ -23,6 +25,7 @@ from whilst._errors import (
 from whilst._infer import infer
 from whilst._match import Match
 from whilst._monitor import Monitor
+from whilst._reading import Input, Loaded, ReadOptions, infer_files
 from whilst._result import Result, Summary
 from whilst._run import RunOptions
 from whilst._slices import Slice, join_slices
@@ -35,13 +38,18 @@ __all__ = [
     "CorruptError",
     "Diagnostic",
     "Error",
+    "Input",
+    "InputWarning",
     "InvalidArgumentError",
     "InvalidEventError",
+    "InvalidInputError",
     "InvalidRuleError",
     "IoError",
+    "Loaded",
     "Match",
     "Monitor",
     "NotFoundError",
+    "ReadOptions",
     "Result",
     "RunOptions",
     "RunWarning",
@@ -50,6 +58,7 @@ __all__ = [
     "Summary",
     "UnsupportedError",
     "infer",
+    "infer_files",
     "join_slices",
 ]
 

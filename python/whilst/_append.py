@@ -5,7 +5,6 @@ from typing import Any
 import pyarrow as pa
 
 from whilst import _frames, _infer, _native
-from whilst._arrow import conform
 from whilst._errors import InvalidArgumentError, InvalidRuleError, bad_field
 from whilst._requests import Source
 from whilst._values import Field, Plain, plain
@@ -56,7 +55,7 @@ def _commit(
         if isinstance(column, list):
             values[field] = _plain_column(column, fields[field])
         else:
-            arrays[field] = conform(column, fields[field])
+            arrays[field] = column
     table = pa.table(arrays)
     return range(*store.append(target, inferred, frame.rows, table, list(values.items())))
 

@@ -3,7 +3,7 @@
 import math
 import numbers
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
@@ -44,6 +44,11 @@ def text(name: str, value: str) -> str:
         raise wrong(name, "text", value)
     _value(name, value)
     return value
+
+
+def keywords(given: Mapping[str, object], known: Collection[str]) -> None:
+    for unknown in given.keys() - known:
+        raise TypeError(f"there is no option {unknown!r}; there are {', '.join(known)}")
 
 
 def count(name: str, value: int | None, *, least: int = 0) -> int | None:

@@ -61,12 +61,26 @@ class InvalidEventError(Error, ValueError):
     field: str | None = None
 
 
+class InvalidInputError(Error, ValueError):
+    """Mend the file, or its type. The rows before the fault are stored, and are not read again.
+
+    Attributes:
+        file: The file of a bad row, unless a whole input is at fault.
+        line: The line on which that row begins, or in Parquet and Arrow its number, from 1.
+        field: The field at fault, if there is one.
+    """
+
+    file: str | None = None
+    line: int | None = None
+    field: str | None = None
+
+
 class InvalidArgumentError(Error, ValueError):
     """Mend the call: a parameter, an option or a name is wrong."""
 
 
 class ConflictError(Error):
-    """The store no longer has what a slice or a monitor needs."""
+    """The store no longer has what a slice or a monitor needs, or another process reads a file."""
 
 
 class BusyError(Error):
@@ -94,6 +108,10 @@ class IoError(Error, OSError):
 
 class RunWarning(UserWarning):
     """A reason to doubt a result or a rule, or the reason why a run could not be split."""
+
+
+class InputWarning(UserWarning):
+    """Something in a file was guessed, skipped or missing."""
 
 
 def diagnostics(findings: Sequence[Finding], text: str) -> list[Diagnostic]:
@@ -126,6 +144,13 @@ def bad_rows(message: str, row: int | None, name: str | None) -> InvalidEventErr
     """Called by the native module too."""
     error = InvalidEventError(message)
     error.row, error.field = row, name
+    return error
+
+
+def bad_line(message: str, file: str, line: int, name: str | None) -> InvalidInputError:
+    """Called by the native module."""
+    error = InvalidInputError(message)
+    error.file, error.line, error.field = file, line, name
     return error
 
 

@@ -31,8 +31,13 @@ class Frame:
             raise InvalidEventError(f"the name of a column must be text, not {name!r}")
         if name in self.columns:
             raise bad_field(name, "it has two columns")
-        if not name.startswith("@"):
-            self.columns[name] = column
+        if name.startswith("@"):
+            return
+        # Its values would be taken for what they are stored as, such as a period for a number.
+        has_values = not isinstance(column, list) and column.null_count < len(column)
+        if has_values and isinstance(given := getattr(column, "type", None), pa.BaseExtensionType):
+            raise bad_field(name, f"no field can hold a column of {given}")
+        self.columns[name] = column
 
 
 def read(rows: Rows, timestamp: str | None) -> Frame:

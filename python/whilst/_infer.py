@@ -5,13 +5,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from whilst import _arguments, _frames
-from whilst._arrow import LISTS, TEXT
+from whilst import _arguments, _frames, _native
 from whilst._errors import InvalidArgumentError, bad_field
 from whilst._values import Instant, plain
 
-DURATION = "double @unit(ms)"
-"""As the difference of two times is in a rule, so that they compare."""
+DURATION = str(_native.field_type(pa.duration("ns")))
 SPELLINGS = {bool: "boolean", int: "long", float: "double", str: "String", Instant: "Date"}
 
 
@@ -63,25 +61,10 @@ def _type(field: str, column: pa.ChunkedArray | list[Any]) -> str:
 
 
 def _of_arrow(given: pa.DataType) -> str | None:
-    types = pa.types
-    if types.is_null(given):
-        return None
-    if types.is_dictionary(given) or types.is_run_end_encoded(given):
-        return _of_arrow(given.value_type)
-    if isinstance(given, LISTS):
-        return _list_of(_of_arrow(given.value_type))
-    kinds = {
-        "boolean": types.is_boolean(given),
-        "long": types.is_integer(given) or (types.is_decimal(given) and given.scale <= 0),
-        "double": types.is_floating(given) or types.is_decimal(given),
-        "String": given in TEXT,
-        "Date": types.is_timestamp(given) or types.is_date(given),
-        DURATION: types.is_duration(given),
-    }
-    for spelled, is_it in kinds.items():
-        if is_it:
-            return spelled
-    raise ValueError(f"no field can hold a column of {given}")
+    spelled = _native.field_type(given)
+    if spelled is None and not pa.types.is_null(getattr(given, "value_type", given)):
+        raise ValueError(f"no field can hold a column of {given}")
+    return spelled
 
 
 def _of_objects(values: list[Any]) -> str | None:

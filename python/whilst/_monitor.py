@@ -6,6 +6,7 @@ from typing import Self, final
 from whilst import _arguments, _native
 from whilst._arguments import Timeout
 from whilst._match import Match, wrapped
+from whilst._reading import Loaded, loaded
 from whilst._result import Summary, read_summary
 from whilst._sealed import Sealed
 from whilst._values import moment
@@ -15,8 +16,9 @@ from whilst._values import moment
 class Monitor(metaclass=Sealed):
     """A monitor that is open here. `Store.monitor` gives one, and has an example.
 
-    It works only inside `poll` and `catch_up`. Each match is stored once, and is given again
-    after a restart until it has been acknowledged. Any thread may call it, also during a `poll`.
+    It works, and stores the rows of its inputs, only inside `poll` and `catch_up`. Each match is
+    stored once, and is given again after a restart until it has been acknowledged. Any thread may
+    call it, also during a `poll`.
     """
 
     def __init__(self, name: str, native: _native.Monitor) -> None:
@@ -33,7 +35,8 @@ class Monitor(metaclass=Sealed):
     def catch_up(self) -> list[Match]:
         """The next matches in what is stored, or an empty list once it is all read.
 
-        It never waits, and the machine clock does not move the monitor's meanwhile.
+        It first stores what its inputs have, but waits for nothing more. The machine clock does
+        not move the monitor's meanwhile.
         """
         return wrapped(self._native.catch_up())
 
@@ -58,12 +61,17 @@ class Monitor(metaclass=Sealed):
         """Its counts since it was opened."""
         return read_summary(self._native.summary())
 
+    @property
+    def loaded(self) -> Loaded:
+        """What it has stored from its inputs since it was opened."""
+        return loaded(*self._native.loaded(), [])
+
     def pending(self) -> list[Match]:
         """The matches that wait for a deadline, each with that as its `at`."""
         return wrapped(self._native.pending())
 
     def notices(self) -> list[str]:
-        """What an operator should hear of, such as late events. Each is given only once."""
+        """What an operator should hear of, such as late events or skipped rows. Each comes once."""
         return self._native.notices()
 
     def close(self) -> None:

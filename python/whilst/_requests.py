@@ -1,6 +1,7 @@
 """Checked arguments, which the native module reads by name. Times and durations are nanoseconds."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from whilst._values import Plain
 
@@ -29,8 +30,22 @@ class RunRequest:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ReadRequest:
+    inputs: list[tuple[Path, str | None, str | None]]
+    follow: bool
+    again: bool
+    rejects: Path | None
+    type_field: str | None
+    format: str | None
+    encoding: str | None
+    decimal_comma: bool | None
+    day_first: bool | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class MonitorRequest:
     source: Source
+    reading: ReadRequest | None
     name: str
     start: int | None
     starts_now: bool

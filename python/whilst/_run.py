@@ -54,9 +54,7 @@ def query_request(rules: Rules, name: str | None, options: RunOptions) -> RunReq
 
 
 def _request(source: Source, query: str | None, options: RunOptions) -> RunRequest:
-    for unknown in options.keys() - RunOptions.__optional_keys__:
-        known = ", ".join(RunOptions.__annotations__)
-        raise TypeError(f"there is no option {unknown!r}; there are {known}")
+    _arguments.keywords(options, RunOptions.__annotations__)
     start, end = options.get("start"), options.get("end")
     return RunRequest(
         source=source,

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, Self, Unpack, final
 
-from whilst import _append, _arguments, _native, _run, _slices
+from whilst import _append, _arguments, _native, _reading, _run, _slices
 from whilst._arguments import Duration, Rules, StrPath, Time, Timeout
 from whilst._errors import Diagnostic, InvalidArgumentError, diagnostics
 from whilst._frames import Rows
 from whilst._match import Match, wrapped
 from whilst._monitor import Monitor
+from whilst._reading import Inputs, Loaded, ReadOptions
 from whilst._requests import MonitorRequest, RunRequest
 from whilst._result import Result, warn, warnings_of
 from whilst._run import RunOptions
@@ -17,6 +18,7 @@ from whilst._sealed import make
 from whilst._slices import Executor, Slice
 
 MODES = ("create", "write", "read")
+FOLLOWING_IDLE = "10s"
 
 
 @final
@@ -65,13 +67,13 @@ class Store:
         if mode not in MODES:
             raise _arguments.wrong("mode", f"one of {MODES}", mode)
         patience = _arguments.timeout("busy_timeout", busy_timeout)
-        self._hold(_native.Store(_arguments.path(path), mode, patience))
+        self._hold(_native.Store(_arguments.path(path), mode, patience), is_kept=True)
 
     @classmethod
     def temporary(cls) -> Self:
         """Makes a store that never waits for the disk, and is removed when it is closed."""
         store = cls.__new__(cls)
-        store._hold(_native.Store(None, "create", None))
+        store._hold(_native.Store(None, "create", None), is_kept=False)
         return store
 
     @property
@@ -119,6 +121,35 @@ class Store:
         """
         target = _arguments.text("type_name", type_name), _arguments.text("stream", stream)
         return _append.append(self._native, *target, rows, timestamp)
+
+    def ingest(
+        self, inputs: Inputs, *, rules: Rules | None = None, **options: Unpack[ReadOptions]
+    ) -> Loaded:
+        """Stores the rows of files, as `whilst ingest` does.
+
+        A file is read once: the same call after a crash, or after the file has grown or been
+        mended, adds just what is missing. A bad row raises `InvalidInputError`, and the rows before
+        it are stored. Whatever was guessed or skipped is an `InputWarning`.
+
+        Args:
+            inputs: A path, an `Input`, or a list of them. Their rows are merged by time.
+            rules: Text that declares the types, with the annotations that say how they are read.
+                A type that neither it nor the store has is inferred; see `infer_files`.
+            options: How the files are written, and what a bad row does. See `ReadOptions`.
+
+        >>> import pathlib, tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pathlib.Path(folder, "orders.csv")
+        ...     size = path.write_text("ts;id\\n31.03.2026 09:03;3\\n")
+        ...     store.ingest(path).rows, store.ingest(path).rows
+        (1, 0)
+        """
+        request = _reading.request(inputs, options, self._home)
+        source = None if rules is None else _arguments.source(rules)
+        counts, inferred, notices, findings = self._native.ingest(request, source)
+        warn(diagnostics(findings, source.text) if source else [])
+        _reading.warn(notices)
+        return _reading.loaded(counts, inferred, notices)
 
     def delete(self, type_name: str, keys: Rows, *, stream: str = "DEFAULT") -> range:
         """Deletes facts of a type with a `@key`, and gives the deletions' sequence numbers.
@@ -241,6 +272,9 @@ class Store:
         params: Mapping[str, object] | None = None,
         max_memory: int | None = None,
         accept_gap: bool = False,
+        inputs: Inputs | None = None,
+        follow: bool = False,
+        **options: Unpack[ReadOptions],
     ) -> Monitor:
         """Declares the rules' types, and creates or resumes the monitor of this name.
 
@@ -255,13 +289,17 @@ class Store:
             clock: What moves its clock: "event", "system", "manual" or "heartbeat:Type". The
                 default is "event", or "system" if no type has a `@timestamp`.
             idle: After this much silence a stream stops holding the clock back. The default is
-                "never".
+                "never", or ten seconds with `follow`.
             max_ahead: An event dated further ahead of the machine clock moves no clock. The
                 default is an hour.
             params: The values of globals.
             max_memory: The bytes that the rules' state may take.
             accept_gap: Goes on although retention has removed events that the rules need, which
                 otherwise raises `ConflictError`. This is not stored.
+            inputs: Files whose rows it stores as it works, as for `ingest`. The rules may use a
+                type that is inferred from them.
+            follow: Waits for the files to appear and to grow, and goes on through their rotation.
+            options: How the files are written, and what a bad row does. See `ReadOptions`.
 
         >>> store.advance("2026-03-02T09:10:00Z")
         >>> with store.monitor("timeouts", timeout, lateness="5s") as monitor:
@@ -270,10 +308,19 @@ class Store:
         ...         monitor.ack(match)
         1 2026-03-02 09:02:30+00:00 2
         """
+        _arguments.keywords(options, ReadOptions.__annotations__)
+        reading = None
+        if inputs is not None:
+            reading = _reading.request(inputs, options, self._home, follow=bool(follow))
+        elif follow or any(value is not None for value in options.values()):
+            raise InvalidArgumentError("`follow` and the options for reading files need `inputs`")
+        if idle is None and follow:
+            idle = FOLLOWING_IDLE
         starts_now = isinstance(start, str) and start == "now"
         never_idle = isinstance(idle, str) and idle == "never"
         request = MonitorRequest(
             source=_arguments.source(rules),
+            reading=reading,
             name=_arguments.text("name", name),
             start=None if start is None or starts_now else _arguments.time("start", start),
             starts_now=starts_now,
@@ -286,8 +333,12 @@ class Store:
             max_memory=_arguments.count("max_memory", max_memory),
             accept_gap=bool(accept_gap),
         )
-        warn(diagnostics(self._native.check(request.source), request.source.text))
-        return make(Monitor, name, self._native.monitor(request))
+        if reading is None:
+            # Before anything is stored, since a warning may have been made an error.
+            warn(diagnostics(self._native.check(request.source), request.source.text))
+        native, findings = self._native.monitor(request)
+        warn(diagnostics(findings, request.source.text) if reading else [])
+        return make(Monitor, name, native)
 
     def matches(self, monitor: str, *, after: int = 0) -> list[Match]:
         """The stored matches of the monitor of this name, with an id above `after`.
@@ -316,8 +367,9 @@ class Store:
     def __repr__(self) -> str:
         return f"<whilst.Store in {self._path}>"
 
-    def _hold(self, native: _native.Store) -> None:
+    def _hold(self, native: _native.Store, *, is_kept: bool) -> None:
         self._native, self._path = native, native.path()
+        self._home = self._path if is_kept else None
 
     def _answer(
         self,

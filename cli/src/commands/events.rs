@@ -7,7 +7,7 @@ use clap::Args;
 use crate::failure::Result;
 use crate::messages;
 use crate::options::{Range, stores};
-use crate::output::{Printer, Printing, blank_event, print_text};
+use crate::output::{Exporting, Layout, Output, Printer, blank_event, print_text};
 
 /// Print the stored events, in a form that `ingest` reads back
 #[derive(Debug, Args)]
@@ -27,7 +27,7 @@ pub struct Events {
     #[arg(long)]
     count: bool,
     #[command(flatten)]
-    printing: Printing,
+    exporting: Exporting,
 }
 
 impl Events {
@@ -51,6 +51,9 @@ impl Events {
                 "{name} has no @timestamp, so its times are not exported and `ingest` stamps it anew; `backup` keeps them"
             ));
         }
-        Printer::new(&self.printing).print_all(events, blank_event(&types))
+        match self.exporting.output()? {
+            Output::Text(printing) => Printer::new(&printing).print_all(events, blank_event(&types)),
+            Output::Typed(export) => export.records(Layout::of_records(&types), events),
+        }
     }
 }

@@ -11,7 +11,7 @@ use crate::failure::{Failure, Result};
 use crate::interrupt::Interrupt;
 use crate::messages;
 use crate::options::stores;
-use crate::output::{Delivery, Printer, Printing, blank_row, print_text};
+use crate::output::{Delivery, Exporting, Layout, Output, Printer, blank_row, print_text};
 
 /// How often a followed monitor is looked at.
 const REST: Duration = Duration::from_millis(50);
@@ -43,17 +43,31 @@ pub struct Matches {
     #[arg(long)]
     count: bool,
     #[command(flatten)]
-    printing: Printing,
+    exporting: Exporting,
 }
 
 impl Matches {
     pub fn run(self) -> Result<()> {
-        let journal = stores().open_read_only(&self.store)?.journal(&self.monitor)?;
+        let store = stores().open_read_only(&self.store)?;
+        let journal = store.journal(&self.monitor)?;
         if self.after > 0 && journal.matches(self.after - 1).next().is_none() {
             let after = self.after;
             messages::warn(format_args!(
                 "there is no match {after} yet; a monitor that was restored or made anew gives its ids to other matches"
             ));
+        }
+        if !(self.late || self.follow || self.count)
+            && let Output::Typed(export) = self.exporting.output()?
+        {
+            if self.pending {
+                let pending = journal.pending()?;
+                let layout = Layout::of_matches(pending.iter().cloned().map(Ok), &store.types()?)?;
+                return export.matches(layout, pending.into_iter().map(Ok));
+            }
+            // The monitor may be running, and its next match may need other columns.
+            let mut count = 0;
+            let layout = Layout::of_matches(journal.matches(self.after).inspect(|_| count += 1), &store.types()?)?;
+            return export.matches(layout, journal.matches(self.after).take(count));
         }
         if self.pending {
             self.print(journal.pending()?.into_iter().map(Ok), &["rule", "at"])
@@ -74,11 +88,12 @@ impl Matches {
         if self.count {
             return print_text(rows.try_fold(0_u64, |count, row| row.map(|_| count + 1)).map_err(Failure::from)?);
         }
-        Printer::new(&self.printing).print_all(rows, blank_row(columns.iter().copied()))
+        Printer::new(&self.exporting.text_only("--late")?).print_all(rows, blank_row(columns.iter().copied()))
     }
 
     fn follow(&self, journal: &Journal) -> Result<()> {
-        let (interrupt, mut delivery) = (Interrupt::catch()?, Delivery::new(&self.printing));
+        let printing = self.exporting.text_only("--follow")?;
+        let (interrupt, mut delivery) = (Interrupt::catch()?, Delivery::new(&printing));
         let mut sent = self.after;
         let mut follow = || {
             while !interrupt.came() {

@@ -1,4 +1,4 @@
-//! Standard output: rows as JSON Lines, CSV or a table.
+//! Standard output: rows as JSON Lines, CSV or a table, or through `export` as Parquet or Arrow.
 //!
 //! CSV and tables are made from a row's JSON, flattened. Their columns are those seen so far, in order of appearance.
 //! Rows are held back until a flush, so that one header can cover them all; a header is written again only when a
@@ -7,6 +7,7 @@
 mod answer;
 mod csv;
 mod delivery;
+mod export;
 mod outlet;
 mod table;
 
@@ -15,6 +16,7 @@ use std::io::{self, IsTerminal, Write};
 pub use answer::{AnswerFormat, print_json, print_text};
 use clap::{Args, ValueEnum};
 pub use delivery::Delivery;
+pub use export::{Exporting, Layout, Output};
 use foldhash::HashMap;
 use serde::Serialize;
 use serde_json::Value;

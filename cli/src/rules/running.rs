@@ -12,7 +12,7 @@ use super::diff::{Change, Comparison};
 use crate::failure::Result;
 use crate::messages;
 use crate::options::{ACCEPT_GAP_HELP, Evaluation, Range};
-use crate::output::{Printer, Printing, blank_event, blank_row, print_text};
+use crate::output::{Exporting, Layout, Output, Printer, blank_event, blank_row, print_text};
 use crate::progress::Progress;
 use crate::text::counted;
 
@@ -45,7 +45,7 @@ pub struct Running {
     #[arg(long)]
     stats: bool,
     #[command(flatten)]
-    printing: Printing,
+    exporting: Exporting,
     #[command(flatten)]
     pub evaluation: Evaluation,
 }
@@ -59,10 +59,14 @@ impl Running {
             print_text(summary.matched)?;
             summary
         } else {
-            let (printer, mut matches) = (Printer::new(&self.printing), run.run()?);
-            match speed {
-                Some(speed) => print_paced(printer, &mut matches, speed)?,
-                None => printer.print_all(&mut matches, blank_match(&["rule", "at"], rules, query))?,
+            let paced = speed.map(|_| self.exporting.text_only("--speed").map(Output::Text));
+            let (output, mut matches) = (paced.unwrap_or_else(|| self.exporting.output())?, run.run()?);
+            match (output, speed) {
+                (Output::Text(printing), Some(speed)) => print_paced(Printer::new(&printing), &mut matches, speed)?,
+                (Output::Text(printing), None) => {
+                    Printer::new(&printing).print_all(&mut matches, blank_match(&["rule", "at"], rules, query))?;
+                }
+                (Output::Typed(export), _) => export.matches(Layout::of_run(rules, query), &mut matches)?,
             }
             let summary = matches.summary();
             if query.is_some() && summary.matched > 0 && rules.iter().all(|rule| rule.bindings().is_empty()) {
@@ -88,13 +92,14 @@ impl Running {
     }
 
     pub fn print_differences(&self, mut comparison: Comparison, old: Run, new: Run, rules: &Rules) -> Result<()> {
+        let printing = self.exporting.text_only("--diff")?;
         let (mut old, mut new) = (self.configure(old)?.on_progress(|_, _| {}).run()?, self.configure(new)?.run()?);
         let differences = comparison.run(&mut old, &mut new)?;
         if self.count {
             print_text(differences.len())?;
         } else {
             let blank = blank_match(&["change", "rule", "at"], rules, None);
-            Printer::new(&self.printing).print_all(differences.iter().map(Ok), blank)?;
+            Printer::new(&printing).print_all(differences.iter().map(Ok), blank)?;
         }
         Progress::clear();
         let (old, new) = (old.summary(), new.summary());

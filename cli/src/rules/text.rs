@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use regex::Regex;
 use whilst::{Rules, TypeInfo};
 
 use crate::failure::{Failure, Result};
@@ -59,11 +58,8 @@ impl RuleText {
         Ok(rules)
     }
 
-    /// Text that uses a type which is yet to be inferred does not compile, so its own types are found by a search.
     pub(super) fn declared_names(&self) -> Vec<String> {
-        let pattern = Regex::new(r#"//.*|(?s:/\*.*?\*/)|"(?:[^"\\\n]|\\.)*"|(?-u:\b)declare\s+([^\s@/]+)"#);
-        let found = pattern.iter().flat_map(|pattern| pattern.captures_iter(&self.text));
-        found.filter_map(|groups| Some(groups.get(1)?.as_str().rsplit('.').next()?.to_owned())).collect()
+        whilst_io::declared_names(&self.text)
     }
 }
 

@@ -1,7 +1,18 @@
 //! Names that a rule can use, for the types and the columns of an input.
 
+use regex::Regex;
+
 const RESERVED_FIELDS: [&str; 8] = ["this", "null", "true", "false", "new", "end", "not", "in"];
 const RESERVED_TYPES: [&str; 9] = ["String", "Long", "Integer", "Short", "Byte", "Double", "Float", "Boolean", "Date"];
+
+/// The types that rule text declares, which [`Inputs::infer`](crate::Inputs::infer) can be told to leave alone.
+///
+/// Text that uses a type which is yet to be inferred does not compile, so they are found by a search.
+pub fn declared_names(rule_text: &str) -> Vec<String> {
+    let pattern = Regex::new(r#"//.*|(?s:/\*.*?\*/)|"(?:[^"\\\n]|\\.)*"|(?-u:\b)declare\s+([^\s@/]+)"#);
+    let found = pattern.iter().flat_map(|pattern| pattern.captures_iter(rule_text));
+    found.filter_map(|groups| Some(groups.get(1)?.as_str().rsplit('.').next()?.to_owned())).collect()
+}
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())

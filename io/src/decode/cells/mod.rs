@@ -1,6 +1,8 @@
 //! From the text of a cell to a typed value in a column.
 
 mod calendar;
+#[cfg(feature = "arrow")]
+mod cast;
 mod column;
 mod date;
 mod epoch;
@@ -10,6 +12,8 @@ mod reason;
 mod year;
 mod zone;
 
+#[cfg(feature = "arrow")]
+pub use cast::{Cast, Miscast};
 pub use column::{Column, scaled};
 pub use date::{Dates, in_range};
 pub use epoch::Scale;
