@@ -23,9 +23,11 @@ pub enum ErrorKind {
     InvalidInput,
     /// Mend or skip the row that [`Error::bad_row`] gives. The rows before it are stored.
     BadRow,
-    /// A file begins like one that was read before, and then differs. Restore it, or read it
+    /// A file that was read before has been edited. Restore it, or read it
     /// [again](crate::Inputs::again).
     Changed,
+    /// The file of a followed log that was read last is gone, perhaps with unread rows. A new feed goes on without them.
+    Gap,
     /// Another process is reading the same file into the store. Nothing was stored twice.
     Conflict,
     /// A read position was stored by a newer release.

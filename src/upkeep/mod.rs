@@ -1,6 +1,7 @@
 //! Looking after a store.
 
 mod backup;
+mod inputs;
 mod prometheus;
 mod retention;
 mod status;
@@ -29,6 +30,15 @@ impl Store {
             damage.extend(records.filter_map(|record| Some(record.err()?.to_string())));
         }
         Ok(Verification { sound: damage.is_empty(), rows, blocks, bytes, damage })
+    }
+
+    /// Takes back a row that was stored by mistake, such as the first half of a line. Its number is not given again.
+    ///
+    /// False if the row stays: while a monitor runs, once one has read it, and for a row of a lookup table.
+    pub fn withdraw(&self, seq: u64) -> Result<bool> {
+        Ok(self.log.withdraw(seq, |name, stored| {
+            self.log.is_claimed(name).unwrap_or(true) || !State::decode(name, stored).is_ok_and(|state| state.seq < seq)
+        })?)
     }
 
     /// Removes a monitor with its matches, so that it holds no events back. It fails with [`ErrorKind::Busy`] while the

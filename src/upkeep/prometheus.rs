@@ -1,6 +1,7 @@
 //! The status in Prometheus' text format.
 
 use super::Status;
+use super::inputs::InputStatus;
 use super::status::{MonitorStatus, StreamStatus};
 use crate::Timestamp;
 
@@ -33,6 +34,11 @@ const OF_MONITOR: [Metric<MonitorStatus>; 10] = [
     ("monitor_disk_bytes", "Size of its matches, journal and checkpoints.", |it| Some(it.disk_bytes as f64)),
 ];
 
+const OF_INPUT: [Metric<InputStatus>; 2] = [
+    ("input_rejected_rows_total", "Rows of an input that were set aside.", |it| Some(it.rejected as f64)),
+    ("input_unread_bytes", "Bytes of a file that have not been read.", |it| Some(it.unread_bytes as f64)),
+];
+
 impl Status {
     /// The report as metrics in Prometheus' text format, each named `whilst_…`.
     pub fn to_prometheus(&self) -> String {
@@ -42,10 +48,12 @@ impl Status {
             of_type.streams.iter().map(move |stream| (labels(stream), stream))
         });
         let monitors = self.monitors.iter().map(|monitor| (format!("{{monitor={}}}", quoted(&monitor.name)), monitor));
+        let inputs = self.inputs.iter().map(|input| (format!("{{input={}}}", quoted(&input.path)), input));
         let mut text = String::new();
         write(&mut text, &OF_STORE, &[(String::new(), self)]);
         write(&mut text, &OF_STREAM, &streams.collect::<Vec<_>>());
         write(&mut text, &OF_MONITOR, &monitors.collect::<Vec<_>>());
+        write(&mut text, &OF_INPUT, &inputs.collect::<Vec<_>>());
         text
     }
 }

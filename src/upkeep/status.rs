@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use whilst_storage::{List, Log, Retention, Snapshot, StreamInfo};
 
+use super::inputs::InputStatus;
 use super::size_text;
 use crate::monitor::State;
 use crate::{Clock, Result, Timestamp, table};
@@ -22,6 +23,7 @@ pub struct Status {
     pub(super) horizon: Option<Timestamp>,
     pub(super) types: Vec<TypeStatus>,
     pub(super) monitors: Vec<MonitorStatus>,
+    pub(super) inputs: Vec<InputStatus>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -95,6 +97,7 @@ impl Status {
             horizon,
             types: types.collect(),
             monitors: monitors.collect::<Result<_>>()?,
+            inputs: InputStatus::all(log)?,
         })
     }
 }
@@ -207,6 +210,12 @@ impl fmt::Display for Status {
             let rows: Vec<_> = [heading].into_iter().chain(self.types.iter().flat_map(TypeStatus::rows)).collect();
             text += "\n";
             table::write(&mut text, "", &rows)?;
+        }
+        if !self.inputs.is_empty() {
+            let row = |it: &InputStatus| vec![it.path.clone(), it.rejected.to_string(), size_text(it.unread_bytes)];
+            let heading = ["input", "rejected", "unread"].map(str::to_owned).to_vec();
+            text += "\n";
+            table::write(&mut text, "", &[heading].into_iter().chain(self.inputs.iter().map(row)).collect::<Vec<_>>())?;
         }
         for monitor in &self.monitors {
             text += &format!("\nmonitor {} ({})\n", monitor.name, if monitor.running { "running" } else { "stopped" });

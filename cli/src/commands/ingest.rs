@@ -19,6 +19,7 @@ use crate::rules::{Destination, RuleText};
 Examples:
   whilst ingest db --rules timeout.drl Order=orders.csv Ack=acks.csv
   whilst ingest db Login@vpn=vpn.jsonl.gz --on-error skip
+  whilst ingest db --rules mended.drl --rejected db/rejects.jsonl
   whilst events old | whilst ingest db --rules timeout.drl -")]
 pub struct Ingest {
     /// The store's folder
@@ -28,6 +29,9 @@ pub struct Ingest {
     /// A rule file that declares the types [default: the store's types, else inferred ones]
     #[arg(long, value_name = "RULES")]
     rules: Option<PathBuf>,
+    /// The inputs are rejects files: store those of their rows that are good by now
+    #[arg(long)]
+    rejected: bool,
     #[arg(long, help = SKIP_ACTIONS_HELP)]
     skip_actions: bool,
     #[command(flatten)]
@@ -37,7 +41,7 @@ pub struct Ingest {
 impl Ingest {
     pub fn run(self) -> Result<()> {
         let text = self.rules.map(|path| RuleText::read(&path, self.skip_actions)).transpose()?;
-        let mut inputs = Inputs::open(self.inputs, &self.loading.reading, false)?;
+        let mut inputs = Inputs::open(self.inputs, &self.loading.reading, false)?.rejected(self.rejected);
         let (destination, rules) = Destination::plan(Some(&self.store), text.as_ref(), &mut inputs)?;
         let store = destination.open(rules.as_ref())?;
         let interrupt = Interrupt::catch()?;

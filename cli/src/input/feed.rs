@@ -6,7 +6,7 @@ use std::time::Duration;
 use whilst::{Rules, Store};
 use whilst_io::{Flow, Level, Notice, Stored};
 
-use super::options::{Loading, Reading};
+use super::options::{Loading, REJECTS, Reading};
 use super::spec::Spec;
 use crate::failure::Result;
 use crate::interrupt::Interrupt;
@@ -31,6 +31,11 @@ impl Inputs {
         Ok(Inputs { inputs, follow })
     }
 
+    /// Takes the inputs for rejects files.
+    pub fn rejected(self, rejected: bool) -> Inputs {
+        Inputs { inputs: self.inputs.rejected(rejected), ..self }
+    }
+
     /// Keeps bad rows out of another file that the command reads.
     pub fn protect(&mut self, path: &Path) {
         self.inputs.protect(path);
@@ -46,7 +51,9 @@ impl Inputs {
     /// Starts to read into a store whose types are declared. `home` is its folder, unless it is temporary.
     pub fn feed(self, store: &Store, home: Option<&Path>, rules: Option<&Rules>, loading: &Loading) -> Result<Feed> {
         let rejects = loading.rejects(home, self.follow);
-        let inputs = rejects.iter().fold(self.inputs.again(loading.again), whilst_io::Inputs::skip_bad_rows);
+        let aside = home.map(|home| home.join(REJECTS));
+        let inputs = aside.into_iter().fold(self.inputs.again(loading.again), whilst_io::Inputs::stop_at_bad_rows);
+        let inputs = rejects.iter().fold(inputs, whilst_io::Inputs::skip_bad_rows);
         let feed = inputs.feed(store, rules)?;
         Ok(Feed { bar: feed.progress().map(|_| Progress::new("reading")), feed, rejects })
     }

@@ -5,6 +5,7 @@
 
 mod compression;
 mod csv;
+mod digest;
 mod format;
 mod header;
 mod json;
@@ -19,8 +20,9 @@ mod window;
 mod wrapper;
 mod zeek;
 
+pub use digest::Digest;
 pub use names::{LINE, Wanted, nearest, simplify};
 pub use row::{Cell, Row, Spelling};
 pub use rows::{MAX_ROW, Mark, Next, Rows, TAIL};
-pub use text::{NOT_UTF8, decode_file};
+pub use text::{NOT_UTF8, decode, decode_file};
 pub use window::Window;

@@ -1,5 +1,7 @@
 //! Cutting an input into rows of cells, whatever its format.
 
+mod mending;
+
 use std::borrow::Cow;
 use std::io;
 use std::time::{Duration, Instant};
@@ -59,6 +61,10 @@ pub struct Rows {
     is_lost: bool,
     /// Where the input has stood still, and since when.
     still: Option<(u64, Instant)>,
+    /// What names the columns, as it was written.
+    header: Vec<u8>,
+    /// False if it is that of another file.
+    pub has_own_header: bool,
     /// The line of the header, if other rows stand above it.
     pub header_below_title: Option<u32>,
 }
@@ -78,7 +84,18 @@ impl Rows {
         };
         let (end, header_below_title) = (Mark::default().after(top), has_title.then_some(top.lines));
         let cells = Cells::default();
+        let top = window.from(0);
+        let header = match format {
+            Format::Csv { .. } => top.get(..end.offset as usize).unwrap_or_default().to_vec(),
+            Format::Zeek(_) => {
+                let lines = top.split_inclusive(|&byte| byte == b'\n');
+                lines.take_while(|line| line.starts_with(b"#")).flatten().copied().collect()
+            }
+            Format::Json(_) | Format::Log(_) => Vec::new(),
+        };
         Ok(Ok(Rows {
+            has_own_header: !header.is_empty(),
+            header,
             window,
             format,
             cells,
@@ -90,6 +107,18 @@ impl Rows {
             still: None,
             header_below_title,
         }))
+    }
+
+    pub fn window(&self) -> &Window {
+        &self.window
+    }
+
+    pub fn window_mut(&mut self) -> &mut Window {
+        &mut self.window
+    }
+
+    pub fn header(&self) -> &[u8] {
+        &self.header
     }
 
     /// The window, whole if only `next_at_hand` was used.

@@ -7,13 +7,16 @@ use std::time::{Duration, Instant};
 
 use encoding_rs::{Encoding, UTF_8};
 
+use super::digest::Digest;
 use super::text;
 use super::unpack::Unpacked;
 use crate::options::Options;
-use crate::source::Input;
+use crate::source::{Handle, Input, Origin, Source};
 
 /// Small enough to stay in the processor's cache while it is parsed.
 const BLOCK: usize = 1 << 18;
+/// Fewer NULs at the top may be the start of UTF-16 or UTF-32.
+const HOLE: [u8; 4] = [0; 4];
 
 /// A window on an input. Offsets count decoded bytes from its beginning.
 pub struct Window {
@@ -29,14 +32,30 @@ pub struct Window {
     failure: Option<io::Error>,
     /// Guessed once, from the first bytes that are not ASCII.
     encoding: Option<&'static Encoding>,
+    pub origin: Origin,
+    /// How many NULs were passed over at the top. A writer that keeps its offset in a truncated file leaves them.
+    hole: u64,
+    /// The offset from which bytes are hashed before they are forgotten, and their hash.
+    digest: Option<(u64, Digest)>,
 }
 
 impl Window {
     /// `progress` counts the bytes of files that have been passed.
     pub fn open(input: &Input, options: &Options, progress: &Arc<AtomicU64>) -> io::Result<Self> {
-        let reader = Unpacked::new(input.open(options.follow, progress)?, options);
-        Ok(Window {
-            reader,
+        Ok(Window::new(input.open(options.follow, progress)?, options))
+    }
+
+    /// On text that is at hand.
+    pub fn on(bytes: Vec<u8>) -> Self {
+        Window::new(Box::new(io::Cursor::new(bytes)), &Options::new())
+    }
+
+    pub fn new(source: Box<dyn Source>, options: &Options) -> Self {
+        Window {
+            origin: source.origin(),
+            hole: 0,
+            digest: None,
+            reader: Unpacked::new(source, options),
             buffer: Vec::new(),
             filled: 0,
             base: 0,
@@ -44,7 +63,30 @@ impl Window {
             ran_dry: false,
             failure: None,
             encoding: None,
-        })
+        }
+    }
+
+    pub fn file(&self) -> Option<&Arc<Handle>> {
+        if let Origin::File(handle) = &self.origin { Some(handle) } else { None }
+    }
+
+    /// Hashes the bytes from `origin` on, of which `digest` has the first already.
+    pub fn hash_from(&mut self, origin: u64, digest: Digest) {
+        self.digest = Some((origin, digest));
+    }
+
+    /// The hash of the whole blocks before an offset that is at hand.
+    pub fn digest_to(&mut self, offset: u64) -> Digest {
+        self.hash_to(offset);
+        self.digest.as_ref().map(|(_, digest)| digest.clone()).unwrap_or_default()
+    }
+
+    /// Gives the offset of the first byte that is still to be hashed.
+    fn hash_to(&mut self, offset: u64) -> u64 {
+        let Some((origin, digest)) = &mut self.digest else { return u64::MAX };
+        let at_hand = &self.buffer[..self.filled.min(offset.saturating_sub(self.base) as usize)];
+        digest.add(at_hand.get((*origin + digest.length).wrapping_sub(self.base) as usize..).unwrap_or_default());
+        *origin + digest.length
     }
 
     /// What has been read from an offset on.
@@ -65,7 +107,7 @@ impl Window {
         self.encoding.unwrap_or(UTF_8)
     }
 
-    fn end(&self) -> u64 {
+    pub fn end(&self) -> u64 {
         self.base + self.filled as u64
     }
 
@@ -80,6 +122,7 @@ impl Window {
         while self.filled < self.buffer.len() && !self.ended && !self.ran_dry && self.failure.is_none() {
             match self.reader.read(&mut self.buffer[self.filled..]) {
                 Ok(0) => self.ended = true,
+                Ok(count) if self.end() == 0 => self.filled = self.pass_hole(count),
                 Ok(count) => self.filled += count,
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) if error.kind() == ErrorKind::WouldBlock => self.ran_dry = true,
@@ -92,6 +135,17 @@ impl Window {
         }
         self.ran_dry = false;
         self.failure.take().map_or(Ok(false), Err)
+    }
+
+    /// Gives how many of the first bytes are left.
+    fn pass_hole(&mut self, count: usize) -> usize {
+        if self.hole == 0 && !self.buffer[..count].starts_with(&HOLE) {
+            return count;
+        }
+        let nuls = self.buffer[..count].iter().position(|&byte| byte != 0).unwrap_or(count);
+        self.buffer.copy_within(nuls..count, 0);
+        self.hole += nuls as u64;
+        count - nuls
     }
 
     fn guess_encoding(&self, new_from: usize) -> Option<&'static Encoding> {
@@ -120,6 +174,9 @@ impl Window {
                 started = Instant::now();
             }
             if !self.extend(0)? {
+                if self.file().is_some_and(|file| file.is_superseded()) {
+                    break;
+                }
                 std::thread::sleep(Duration::from_millis(10));
             }
         }
@@ -134,6 +191,7 @@ impl Window {
         if self.buffer.len() - self.filled >= BLOCK / 4 {
             return;
         }
+        let keep = keep.min(self.hash_to(keep));
         let forgotten = (keep.clamp(self.base, self.end()) - self.base) as usize;
         self.buffer.copy_within(forgotten..self.filled, 0);
         self.filled -= forgotten;
@@ -144,9 +202,14 @@ impl Window {
 
     /// Moves the window so that it holds the bytes from `start` up to `end`. False if the input is shorter.
     pub fn jump(&mut self, start: u64, end: u64) -> io::Result<bool> {
-        if start > self.end() && !self.ended && self.reader.seek(start)? {
+        if start > self.end() && !self.ended && self.reader.seek(start + self.hole)? {
             (self.base, self.filled) = (start, 0);
         }
+        self.read_to(start, end)
+    }
+
+    /// The same, but it reads every byte on the way.
+    pub fn read_to(&mut self, start: u64, end: u64) -> io::Result<bool> {
         while self.end() < end {
             if !self.extend(start)? {
                 return Ok(false);

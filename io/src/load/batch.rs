@@ -2,7 +2,7 @@
 
 use whilst::{Columns, ErrorKind, Store, Target};
 
-use super::position::{Move, Position};
+use super::position::Move;
 use crate::decode::Part;
 use crate::error::Result;
 
@@ -13,6 +13,8 @@ pub struct Load {
     /// For each row in turn, its part.
     pub order: Vec<u32>,
     pub moves: Vec<Move>,
+    /// The parts whose last row had no line end, each with the name under which that row's number is kept.
+    pub unended: Vec<(usize, String)>,
     pub rejected: u64,
 }
 
@@ -37,11 +39,26 @@ impl Load {
             write.interleave(&self.order)?;
         }
         for Move { name, from, to } in &self.moves {
-            write.position(name, from.map(Position::to_bytes).as_deref(), &to.to_bytes());
+            write.position(name, from.as_deref(), to);
         }
-        match write.commit() {
-            Err(error) if error.kind() == ErrorKind::Conflict => Ok(false),
-            other => Ok(other.map(|_| true)?),
+        let receipt = match write.commit() {
+            Err(error) if error.kind() == ErrorKind::Conflict => return Ok(false),
+            other => other?,
+        };
+        if !self.unended.is_empty() {
+            self.note_unended(store, receipt.seqs.start)?;
         }
+        Ok(true)
+    }
+
+    /// Keeps what is needed to take such a row back, should its line turn out longer.
+    fn note_unended(&self, store: &Store, first_seq: u64) -> Result<()> {
+        let mut write = store.write();
+        for (part, name) in &self.unended {
+            if let Some(row) = self.order.iter().rposition(|of_row| *of_row as usize == *part) {
+                write.position(name, store.position(name)?.as_deref(), &(first_seq + row as u64).to_le_bytes());
+            }
+        }
+        Ok(write.commit().map(drop)?)
     }
 }

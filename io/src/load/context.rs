@@ -7,7 +7,7 @@ use super::position::Positions;
 use super::rejects::Rejects;
 use crate::decode::{Catalogue, Fault};
 use crate::error::Result;
-use crate::frame::Rows;
+use crate::frame::{Mark, Next, Rows};
 use crate::notice::Notices;
 use crate::options::Options;
 use crate::source::Input;
@@ -29,5 +29,21 @@ pub struct Context {
 impl Context {
     pub fn reject(&mut self, input: &Input, rows: &Rows, fault: Fault) -> Result<()> {
         self.rejects.add(input, rows, fault, &self.options, &self.notices)
+    }
+
+    /// Rejects the malformed rows from `top` on, except those before `done`. Gives how many.
+    pub fn reject_banner(&mut self, input: &Input, rows: &mut Rows, top: Mark, count: usize, done: u64) -> Result<u64> {
+        rows.rewind(top);
+        let mut rejected = 0;
+        for _ in 0..count {
+            let next = Some(rows.next_at_hand()).filter(|next| *next != Next::Pending);
+            if let Next::Malformed(reason) = next.unwrap_or_else(|| rows.give_up_quote())
+                && rows.start().offset >= done
+            {
+                self.reject(input, rows, *Fault::of_row(reason))?;
+                rejected += 1;
+            }
+        }
+        Ok(rejected)
     }
 }

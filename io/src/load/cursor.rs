@@ -1,9 +1,13 @@
 //! Decoding the rows of one open file, a row ahead of the merge.
 
+use std::time::{Duration, Instant};
+
+use super::bookmark::{self, Bookmark};
 use super::context::Context;
 use crate::decode::{Fault, Route, Router};
 use crate::error::Result;
 use crate::frame::{Mark, Next, Rows};
+use crate::options::InputFormat;
 use crate::source::Input;
 
 /// How many rows at the start of a file show its date order, decimal mark and epoch unit before any is stored. They
@@ -11,6 +15,8 @@ use crate::source::Input;
 const SURVEYED_ROWS: usize = 1000;
 /// The least that a field counts towards the size of a load.
 const NULL_BYTES: usize = 4;
+/// How long a quote may stay open while rows come in behind it.
+const QUOTE_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Turn {
@@ -24,16 +30,52 @@ pub enum Turn {
 }
 
 pub struct Cursor {
+    /// With the path of the file that is being read, which may be an old file of the input's.
+    pub input: Input,
     pub rows: Rows,
     pub router: Router,
     /// The route of the row that waits.
     pub route: usize,
     pub first: Mark,
-    pub position_name: Option<String>,
+    /// A pipe has none.
+    pub bookmark: Option<Bookmark>,
+    /// Where the latest row begins, and whether it was good.
+    pub latest: (Mark, bool),
+    /// How many rows were rejected since this was last asked.
+    pub rejected: u64,
+    /// Whether the next row was read before, when it had no line end yet.
+    pub rereads: bool,
+    /// Whether a last row without a line end is only the start of one, and that start once it has come.
+    pub carries: bool,
+    pub carried: Vec<u8>,
+    /// The row at which reading stands, and since when.
+    stuck: Option<(Mark, Instant)>,
 }
 
 impl Cursor {
-    pub fn survey(&mut self) -> Result<()> {
+    /// For rows whose first is at `first`.
+    pub fn new(input: Input, mut rows: Rows, router: Router, first: Mark) -> Result<Cursor> {
+        rows.rewind(first);
+        let (latest, rejected, rereads) = ((first, false), 0, false);
+        let mut cursor = Cursor {
+            input,
+            rows,
+            router,
+            route: 0,
+            first,
+            bookmark: None,
+            latest,
+            rejected,
+            rereads,
+            carries: false,
+            carried: Vec::new(),
+            stuck: None,
+        };
+        cursor.survey()?;
+        Ok(cursor)
+    }
+
+    fn survey(&mut self) -> Result<()> {
         for _ in 0..SURVEYED_ROWS {
             match self.rows.next_at_hand() {
                 Next::Row => {
@@ -51,11 +93,26 @@ impl Cursor {
     }
 
     #[inline]
-    pub fn advance(&mut self, input: &Input, context: &mut Context) -> Result<Turn> {
+    pub fn advance(&mut self, context: &mut Context) -> Result<Turn> {
         loop {
-            let fault = match self.rows.next().map_err(|error| input.unreadable(error))? {
+            let next = match self.rows.next().map_err(|error| self.input.unreadable(error))? {
+                Next::Pending => self.give_up_waiting(),
+                next => next,
+            };
+            if self.rereads && matches!(next, Next::Row | Next::Malformed(_)) && !self.has_grown(context)? {
+                continue;
+            }
+            if self.carries && self.is_cut_off(&next) {
+                self.carried = self.rows.row().bytes.to_vec();
+                self.latest.0.offset = u64::MAX;
+                continue;
+            }
+            let fault = match next {
                 Next::Row => match self.read_row(context)? {
-                    Ok(entry) => return Ok(Turn::Ready(entry)),
+                    Ok(entry) => {
+                        self.latest = (self.rows.start(), true);
+                        return Ok(Turn::Ready(entry));
+                    }
                     Err(_) if self.rows.repeats_header() => continue,
                     Err(fault) => fault,
                 },
@@ -63,8 +120,44 @@ impl Cursor {
                 Next::Pending => return Ok(Turn::Pending),
                 Next::End => return Ok(Turn::Ended),
             };
-            context.reject(input, &self.rows, *fault)?;
+            context.reject(&self.input, &self.rows, *fault)?;
+            (self.latest, self.rejected) = ((self.rows.start(), false), self.rejected + 1);
         }
+    }
+
+    fn is_cut_off(&self, next: &Next) -> bool {
+        // A JSON object shows its own end.
+        let is_whole = *next == Next::Row && self.rows.format() == InputFormat::Json;
+        !is_whole && self.rows.window().ended() && !matches!(self.rows.row().bytes, [] | [.., b'\n' | b'\r'])
+    }
+
+    /// Whether the row that had no line end has gained text. If so, what was stored of it is taken back.
+    #[cold]
+    fn has_grown(&mut self, context: &mut Context) -> Result<bool> {
+        self.rereads = false;
+        let Some(Bookmark { name, position, .. }) = &self.bookmark else { return Ok(true) };
+        let Some(unended) = position.unended else { return Ok(true) };
+        let known = position.mark(self.first).offset.saturating_sub(self.rows.start().offset);
+        if self.rows.row().bytes.get(known as usize..).unwrap_or_default().trim_ascii().is_empty() {
+            self.latest = (self.rows.start(), unended.is_stored);
+            return Ok(false);
+        }
+        bookmark::withdraw(name, position, &self.input, self.rows.start().lines + 1, context).map(|()| true)
+    }
+
+    #[cold]
+    fn give_up_waiting(&mut self) -> Next {
+        let here = self.rows.start();
+        if self.rows.window().from(here.offset).is_empty() {
+            return Next::Pending;
+        }
+        let (_, since) =
+            *self.stuck.insert(self.stuck.filter(|stuck| stuck.0 == here).unwrap_or((here, Instant::now())));
+        if since.elapsed() < QUOTE_PATIENCE {
+            return Next::Pending;
+        }
+        self.stuck = None;
+        self.rows.give_up_quote()
     }
 
     #[inline]

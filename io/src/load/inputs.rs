@@ -12,8 +12,7 @@ use super::feed::{Feed, Reopen};
 use super::merge::Merge;
 use super::position::Positions;
 use super::reader::Reader;
-use super::rejects::Rejects;
-use super::rotation;
+use super::rejects::{Policy, Rejects};
 use crate::decode::Catalogue;
 use crate::error::{Error, Result};
 use crate::frame::Window;
@@ -29,7 +28,8 @@ pub struct Inputs {
     opened: Vec<(Input, Option<Window>)>,
     options: Options,
     again: bool,
-    rejects: Option<PathBuf>,
+    rejected: bool,
+    rejects: Policy,
     protected: Vec<PathBuf>,
     notices: Notices,
     bytes_read: Arc<AtomicU64>,
@@ -52,7 +52,16 @@ impl Inputs {
             Err(error) => Err(input.unreadable(error)),
         };
         let opened = inputs.into_iter().map(open).collect::<Result<_>>()?;
-        Ok(Inputs { opened, options, again: false, rejects: None, protected: Vec::new(), notices, bytes_read })
+        Ok(Inputs {
+            opened,
+            options,
+            again: false,
+            rejected: false,
+            rejects: Policy::Stop(None),
+            protected: Vec::new(),
+            notices,
+            bytes_read,
+        })
     }
 
     /// Reads files from their start and adds all their rows, even if the store has seen them.
@@ -66,7 +75,19 @@ impl Inputs {
     /// [`feed`](Inputs::feed) refuses a file that is an input, or that lies in a store, except `NAME.jsonl` in its folder.
     #[must_use]
     pub fn skip_bad_rows(self, rejects: impl Into<PathBuf>) -> Self {
-        Inputs { rejects: Some(rejects.into()), ..self }
+        Inputs { rejects: Policy::Skip(rejects.into()), ..self }
+    }
+
+    /// Makes the first bad row an error, as by default, and appends to this file what has been taken out of pipes by then.
+    #[must_use]
+    pub fn stop_at_bad_rows(self, rejects: impl Into<PathBuf>) -> Self {
+        Inputs { rejects: Policy::Stop(Some(rejects.into())), ..self }
+    }
+
+    /// Takes the inputs for files of bad rows, and stores those rows that are good by now. Each is stored only once.
+    #[must_use]
+    pub fn rejected(self, rejected: bool) -> Self {
+        Inputs { rejected, ..self }
     }
 
     /// Names another file that bad rows must never go to, such as that of the rules.
@@ -78,6 +99,9 @@ impl Inputs {
     ///
     /// It looks at the first 8 MiB of each such input, and waits for the first line of one that has none yet.
     pub fn infer(&mut self, known: &[String]) -> Result<String> {
+        if self.rejected {
+            return Ok(String::new());
+        }
         infer::declarations(&mut self.opened, &self.options, known, &self.notices)
     }
 
@@ -98,9 +122,15 @@ impl Inputs {
 
     /// Starts a thread that reads the inputs as the store's types. `rules` tell the stream of rows that name none.
     pub fn feed(self, store: &Store, rules: Option<&Rules>) -> Result<Feed> {
-        let Inputs { opened, options, again, rejects, mut protected, notices, bytes_read } = self;
+        let Inputs { opened, options, again, rejected, rejects, mut protected, notices, bytes_read } = self;
         protected.extend(opened.iter().filter_map(|(input, _)| input.path.clone()).chain([store.path().to_owned()]));
-        rejects.iter().try_for_each(|path| check_rejects(path, &protected))?;
+        let rejects = if rejected { Policy::Count } else { rejects };
+        let has_pipe = opened.iter().any(|(_, window)| window.as_ref().is_some_and(|window| window.file().is_none()));
+        match &rejects {
+            Policy::Skip(path) => check_rejects(path, &protected)?,
+            Policy::Stop(Some(path)) if has_pipe => check_rejects(path, &protected)?,
+            Policy::Stop(_) | Policy::Count => {}
+        }
         let catalogue = Arc::new(Catalogue { types: store.types()?, rules: rules.cloned(), inferred: Vec::new() });
         let mut named = opened.iter().filter_map(|(input, _)| input.type_name.as_ref());
         if let Some(name) = named.find(|name| catalogue.find(name).is_none()) {
@@ -108,7 +138,7 @@ impl Inputs {
             return Err(Error::input(format!("there is no type `{name}`, and no row to infer it from; {choices}")));
         }
         let follow = options.follow;
-        let size = opened.iter().map(|(input, _)| input.size().filter(|_| !follow)).sum();
+        let size = opened.iter().map(|(input, _)| input.size().filter(|_| !follow && !rejected)).sum();
         let (shared, heard, progress) = (store.clone(), notices.clone(), Arc::clone(&bytes_read));
         let context = move |is_reopened| Context {
             catalogue: Arc::clone(&catalogue),
@@ -121,13 +151,9 @@ impl Inputs {
             progress: Arc::clone(&progress),
             bytes: 0,
         };
-        let mut inputs: Vec<Input> = opened.iter().map(|(input, _)| input.clone()).collect();
-        let mut readers: Vec<_> = opened.into_iter().map(|(input, window)| Reader::new(input, window)).collect();
-        let trial = || Context { rejects: Rejects::new(None), progress: Arc::default(), ..context(true) };
-        let logs = inputs.iter().zip(&readers).filter(|(_, reader)| follow && !again && reader.is_file());
-        let missed = rotation::missed(logs.map(|(log, _)| log), &inputs, trial, &notices);
-        readers.splice(..0, missed.iter().map(|old| Reader::new(old.clone(), None)));
-        inputs.splice(..0, missed);
+        let inputs: Vec<Input> = opened.iter().map(|(input, _)| input.clone()).collect();
+        let reader = |(input, window)| if rejected { Reader::retry(input) } else { Reader::new(input, window) };
+        let readers: Vec<_> = opened.into_iter().map(reader).collect();
         let can_reopen = !again && readers.iter().all(Reader::is_file);
         let merge = Merge::new(context(false), readers);
         let reopen: Reopen = Box::new(move || {

@@ -1,25 +1,28 @@
-//! A log through its files: opening each, knowing it again, resuming, and letting go of it.
+//! A log through its files: opening each, and letting go of it.
 
-use std::io;
-use std::sync::Arc;
-
-use whilst::TypeInfo;
+use std::sync::atomic::Ordering;
 
 use super::context::Context;
 use super::cursor::{Cursor, Turn};
-use super::position::{Position, Positions};
-use crate::decode::{Fault, Route, Router};
-use crate::error::{Error, ErrorKind, Result};
-use crate::frame::{Mark, Next, Rows, Window};
+use super::identity::Opened;
+use super::position::Positions;
+use super::rotation::Rotation;
+use super::start::{self, Choice, Done};
+use super::trail::Trail;
+use crate::decode::Route;
+use crate::error::{Error, Result};
+use crate::frame::{Rows, Window};
 use crate::options::Setting;
-use crate::source::Input;
+use crate::source::{Input, Origin};
 
 enum Stage {
-    /// The file is not open yet. A followed path may name none.
+    /// No file is open. A followed path may name none.
     Absent,
-    Opened(Window),
+    Opened(Box<Window>),
     /// The layout is known, but the first row has not been dealt with.
     Laid(Box<Rows>),
+    /// It waits for another input to let go of this slot.
+    Queued(Box<Opened>, String),
     Reading(Box<Cursor>),
     Ended,
 }
@@ -29,15 +32,18 @@ pub struct Log {
     stage: Stage,
     /// A pipe has no position, and is not followed past its end.
     is_file: bool,
-    /// Reading again is not for the files that later take a followed file's place.
-    is_first_file: bool,
+    /// Known once reading has begun.
+    trail: Option<Trail>,
+    /// Finds the files of a log that is followed.
+    rotation: Option<Box<Rotation>>,
 }
 
 impl Log {
-    /// Without a window, it waits for the file to appear.
+    /// Without a window, it opens the file itself, and waits for one that is followed to appear.
     pub fn new(input: Input, window: Option<Window>) -> Self {
-        let is_file = window.is_none() || input.size().is_some();
-        Log { input, stage: window.map_or(Stage::Absent, Stage::Opened), is_file, is_first_file: true }
+        let is_file = window.as_ref().is_none_or(|window| window.file().is_some());
+        let stage = window.map_or(Stage::Absent, |window| Stage::Opened(Box::new(window)));
+        Log { input, stage, is_file, trail: None, rotation: None }
     }
 
     pub fn is_file(&self) -> bool {
@@ -47,9 +53,10 @@ impl Log {
     /// Reads the next row, once the one before has been taken.
     #[inline]
     pub fn advance(&mut self, context: &mut Context) -> Result<Turn> {
-        match &mut self.stage {
-            Stage::Reading(cursor) => cursor.advance(&self.input, context),
-            _ => self.begin(context),
+        let Stage::Reading(cursor) = &mut self.stage else { return self.begin(context) };
+        match cursor.advance(context)? {
+            Turn::Pending => self.rest(context),
+            turn => Ok(turn),
         }
     }
 
@@ -65,21 +72,53 @@ impl Log {
         cursor.router.routes.get_mut(index)
     }
 
-    /// Whether the file that it has begun was read before.
-    pub fn has_position(&self, positions: &mut Positions) -> bool {
-        let Stage::Reading(cursor) = &self.stage else { return false };
-        cursor.position_name.as_ref().is_some_and(|name| matches!(positions.get(name), Ok(Some(_))))
+    /// The route of a last row that had no line end, and the name under which its sequence number is wanted.
+    pub fn unended(&self) -> Option<(usize, String)> {
+        let Stage::Reading(cursor) = &self.stage else { return None };
+        Some((cursor.route, cursor.bookmark.as_ref()?.unended_name(&cursor.rows, cursor.first, cursor.latest)?))
     }
 
     /// Notes how far its rows have been taken, for the load that holds them.
-    pub fn record_position(&self, positions: &mut Positions) {
-        if let Stage::Reading(cursor) = &self.stage
-            && let Some(name) = &cursor.position_name
-            && let position = Position::of(&cursor.rows, cursor.first)
-            && !position.is_start()
-        {
-            positions.set(name, position);
+    pub fn record_position(&mut self, positions: &mut Positions) {
+        let Some(trail) = &mut self.trail else { return };
+        if let Stage::Reading(cursor) = &mut self.stage {
+            trail.rejected += std::mem::take(&mut cursor.rejected);
+            trail.carried.append(&mut cursor.carried);
+            match &mut cursor.bookmark {
+                Some(bookmark) => bookmark.note(&mut cursor.rows, cursor.first, cursor.latest, positions),
+                // A line that was joined is carried until it is in a load.
+                None if self.is_file && !cursor.rows.row().bytes.is_empty() => return,
+                None => {}
+            }
+            let window = cursor.rows.window();
+            if let Some(reading) = window.file().map(|file| file.reading())
+                && trail.file == Some(reading.stamp.id)
+            {
+                trail.read = reading.offset.saturating_sub(window.end().saturating_sub(cursor.rows.start().offset));
+            }
         }
+        if self.is_file || trail.rejected > 0 {
+            trail.save(positions);
+        }
+    }
+
+    /// After a failure, keeps the rows that have been taken out of a pipe.
+    pub fn salvage(&mut self, failure: &Error, context: &mut Context) -> Result<()> {
+        let (rows, rejected) = match (&mut self.stage, &mut self.trail) {
+            (Stage::Reading(cursor), Some(trail)) => (&mut cursor.rows, &mut trail.rejected),
+            (Stage::Laid(rows), Some(trail)) => (&mut **rows, &mut trail.rejected),
+            _ => return Ok(()),
+        };
+        let Origin::Pipe(is_closing) = &rows.window().origin else { return Ok(()) };
+        is_closing.store(true, Ordering::Relaxed);
+        if let Some((count @ 1.., path)) = context.rejects.salvage(&self.input, rows, failure)? {
+            *rejected += count;
+            let (pipe, path, setting) = (self.input.label(), path.display(), context.options.name_of(Setting::Again));
+            context.notices.warn(format!(
+                "what was taken from {pipe} and not stored is set aside in {path} (rows: {count}); {setting} loads it"
+            ));
+        }
+        Ok(())
     }
 
     pub fn report(&self, caught_up: bool) {
@@ -94,146 +133,132 @@ impl Log {
     /// Lets go of a file that has ended, once its rows are in a load. True if another may take its place.
     pub fn close(&mut self, context: &mut Context) -> bool {
         self.report(true);
-        if let Stage::Reading(cursor) = &self.stage
-            && let Some(name) = &cursor.position_name
-        {
-            context.positions.release(name);
+        let next = if self.rotation.is_some() { Stage::Absent } else { Stage::Ended };
+        if let Stage::Reading(cursor) = std::mem::replace(&mut self.stage, next) {
+            cursor.bookmark.iter().for_each(|bookmark| context.positions.release(&bookmark.name));
+            self.rotation.iter_mut().for_each(|rotation| rotation.leave(cursor.rows.window()));
         }
-        let goes_on = context.options.follow && self.is_file;
-        (self.stage, self.is_first_file) = (if goes_on { Stage::Absent } else { Stage::Ended }, false);
-        goes_on
+        self.rotation.is_some()
+    }
+
+    /// At the end of what a file has for now.
+    #[cold]
+    fn rest(&mut self, context: &mut Context) -> Result<Turn> {
+        let (Stage::Reading(cursor), Some(rotation), Some(trail)) = (&mut self.stage, &mut self.rotation, &self.trail)
+        else {
+            return Ok(Turn::Pending);
+        };
+        if !rotation.must_leave(cursor.rows.window(), trail) {
+            return Ok(Turn::Pending);
+        }
+        // What was written just before a rename must not be missed. The first try may only be the pause after a read.
+        for _ in 0..2 {
+            match cursor.advance(context)? {
+                Turn::Pending => {}
+                turn => return Ok(turn),
+            }
+        }
+        Ok(Turn::Ended)
     }
 
     #[cold]
     fn begin(&mut self, context: &mut Context) -> Result<Turn> {
+        let path = self.input.path.as_deref().filter(|_| self.is_file);
+        let trail = match (&mut self.trail, path) {
+            (Some(trail), _) => trail,
+            (none, Some(path)) => none.insert(Trail::of(&self.input, path, &mut context.positions)?),
+            (none, None) => none.insert(Trail::of_pipe(&self.input, &context.rejects.reading)),
+        };
+        if let Some(path) = path.filter(|_| context.options.follow) {
+            let rotation = self.rotation.get_or_insert_with(|| Box::new(Rotation::new(&self.input, path, context)));
+            self.stage = Stage::Absent;
+            let Some(cursor) = rotation.next(trail, context)? else { return Ok(Turn::Pending) };
+            self.stage = Stage::Reading(Box::new(cursor));
+            return self.advance(context);
+        }
         loop {
-            let (stage, turn) = match std::mem::replace(&mut self.stage, Stage::Ended) {
-                Stage::Absent => match Window::open(&self.input, &context.options, &context.progress) {
-                    Ok(window) => (Stage::Opened(window), None),
-                    Err(error) if context.options.follow && error.kind() == io::ErrorKind::NotFound => {
-                        (Stage::Absent, Some(Turn::Pending))
-                    }
-                    Err(error) => return Err(self.input.unreadable(error)),
-                },
-                Stage::Opened(window) => {
-                    let wanted = context.catalogue.wanted(&self.input, &context.options);
-                    match Rows::open(window, &context.options, &wanted) {
-                        Ok(Ok(rows)) => (Stage::Laid(Box::new(rows)), None),
-                        Ok(Err(window)) => (Stage::Opened(window), Some(Turn::Pending)),
-                        Err(error) => return Err(self.input.unreadable(error)),
-                    }
+            let unreadable = |error| self.input.unreadable(error);
+            let turn = match std::mem::replace(&mut self.stage, Stage::Ended) {
+                Stage::Absent => {
+                    let window = Window::open(&self.input, &context.options, &context.progress).map_err(unreadable)?;
+                    self.stage = Stage::Opened(Box::new(window));
+                    None
                 }
-                Stage::Laid(rows) => self.start(rows, context)?,
+                Stage::Opened(window) => self.lay(*window, context)?,
+                Stage::Laid(rows) => self.find_first_row(*rows, context)?,
+                Stage::Queued(opened, slot) if context.positions.claim_on(&slot).is_some() => {
+                    self.stage = Stage::Queued(opened, slot);
+                    Some(Turn::Queued)
+                }
+                Stage::Queued(opened, _) => self.start(*opened, context)?,
                 Stage::Reading(cursor) => {
                     self.stage = Stage::Reading(cursor);
                     return self.advance(context);
                 }
-                Stage::Ended => (Stage::Ended, Some(Turn::Ended)),
+                Stage::Ended => Some(Turn::Ended),
             };
-            self.stage = stage;
             if let Some(turn) = turn {
                 return Ok(turn);
             }
         }
     }
 
-    /// Knows the file by its first well-formed row, and moves to where reading it stopped.
-    fn start(&self, mut rows: Box<Rows>, context: &mut Context) -> Result<(Stage, Option<Turn>)> {
-        let file = self.input.label();
-        let mut next = rows.next().map_err(|error| self.input.unreadable(error))?;
-        match next {
-            Next::Pending => return Ok((Stage::Laid(rows), Some(Turn::Pending))),
-            Next::End if self.is_file && !context.options.follow => context.notices.warn(format!("{file} has no rows")),
-            _ => {}
-        }
-        if next == Next::End {
-            return Ok((Stage::Ended, Some(Turn::Ended)));
-        }
-        // A program's banner tops each of its logs, so it cannot tell them apart.
-        let (top, mut banner_rows) = (rows.start(), 0);
-        while let Next::Malformed(_) = next {
-            (next, banner_rows) = (rows.next_at_hand(), banner_rows + 1);
-        }
-        if next != Next::Row {
-            self.reject_banner(&mut rows, top, banner_rows, context)?;
-            return Ok((Stage::Laid(rows), None));
-        }
-        let mut router =
-            Router::new(Arc::clone(&context.catalogue), &self.input, &context.options, &context.notices, &rows);
-        let route = router.route(&rows)?.ok().map(|route| &router.routes[route]);
-        let position_name = self.is_file.then(|| self.position_name(route, rows.opening(), context)).transpose()?;
-        let first = rows.start();
-        if position_name.as_ref().is_some_and(|name| !context.positions.claim(name)) {
-            rows.rewind(top);
-            return Ok((Stage::Laid(rows), Some(Turn::Queued)));
-        }
-        if position_name.as_ref().map(|name| context.positions.get(name)).transpose()?.flatten().is_none() {
-            self.reject_banner(&mut rows, top, banner_rows, context)?;
-        }
-        rows.rewind(first);
-        if let Some(line) = rows.header_below_title {
-            context
-                .notices
-                .note_once(&file, format!("the header is on line {line}, and what stands above it is passed over"));
-        }
-        let mut cursor = Cursor { rows: *rows, router, route: 0, first, position_name };
-        cursor.survey()?;
-        self.resume(&mut cursor, context)?;
-        Ok((Stage::Reading(Box::new(cursor)), None))
-    }
-
-    fn resume(&self, cursor: &mut Cursor, context: &mut Context) -> Result<()> {
-        let Some(name) = &cursor.position_name else { return Ok(()) };
-        let again = context.again && self.is_first_file;
-        let Some(position) = context.positions.get(name)?.filter(|_| !again) else { return Ok(()) };
-        let file = self.input.label();
-        if !position.resume(&mut cursor.rows, cursor.first).map_err(|error| self.input.unreadable(error))? {
-            return Err(Error::new(
-                ErrorKind::Changed,
-                format!(
-                    "{file} has the same first row as a file that was read before, but differs further on or is shorter.\n\
-                 Give {} to add all of its rows, including any that are stored already.",
-                    context.options.name_of(Setting::Again)
-                ),
-            ));
-        }
-        if !context.is_reopened {
-            context.notices.note(format!("{file}: read before, up to line {}", cursor.rows.taken().lines.max(1)));
-        }
-        Ok(())
-    }
-
-    fn reject_banner(&self, rows: &mut Rows, top: Mark, count: usize, context: &mut Context) -> Result<()> {
-        rows.rewind(top);
-        for _ in 0..count {
-            if let Next::Malformed(reason) = rows.next().map_err(|error| self.input.unreadable(error))? {
-                context.reject(&self.input, rows, *Fault::of_row(reason))?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Declaring another type can give the first row a route, or take its route away. The file stays the same one.
-    fn position_name(&self, route: Option<&Route>, first_row: &[u8], context: &mut Context) -> Result<String> {
-        let stream = self.input.stream.as_deref();
-        let unrouted = Position::name(&format!("?{}", context.options.type_field), stream.unwrap_or(""), first_row);
-        let mut names = match route {
-            Some(route) => vec![Position::name(route.info.name(), &route.stream, first_row)],
-            None => vec![unrouted.clone()],
+    fn lay(&mut self, window: Window, context: &mut Context) -> Result<Option<Turn>> {
+        let header = self.trail.as_ref().filter(|trail| trail.followed).map(Trail::header_name);
+        let header = header.map(|name| context.positions.bytes(&name).map(|it| it.map(<[u8]>::to_vec))).transpose()?;
+        let wanted = context.catalogue.wanted(&self.input, &context.options);
+        let opened = Rows::open_under(header.flatten(), window, &context.options, &wanted);
+        let turn;
+        (self.stage, turn) = match opened.map_err(|error| self.input.unreadable(error))? {
+            Ok(rows) => (Stage::Laid(Box::new(rows)), None),
+            Err(window) => (Stage::Opened(Box::new(window)), Some(Turn::Pending)),
         };
-        if route.is_none() {
-            let catalogue = &context.catalogue;
-            let name =
-                |info: &TypeInfo| Position::name(info.name(), stream.unwrap_or(catalogue.stream_of(info)), first_row);
-            names.extend(catalogue.types.iter().map(name));
-        } else if self.input.type_name.is_none() {
-            names.push(unrouted);
-        }
-        for name in &names {
-            if context.positions.get(name)?.is_some() {
-                return Ok(name.clone());
+        Ok(turn)
+    }
+
+    fn find_first_row(&mut self, rows: Rows, context: &mut Context) -> Result<Option<Turn>> {
+        let (rows, bad) = match Opened::new(&self.input, rows, context)? {
+            Ok(opened) if opened.banner_rows == 0 || self.is_file => return self.start(opened, context),
+            // A pipe's rows stay in the stage, where they are found if a bad one stops the reading.
+            Ok(Opened { mut rows, top, banner_rows, .. }) => {
+                rows.rewind(top);
+                (Box::new(rows), banner_rows)
             }
+            Err(bare) => bare,
+        };
+        if bad == 0 && rows.window().ended() {
+            if self.is_file {
+                context.notices.warn(format!("{} has no rows", self.input.label()));
+            }
+            return Ok(Some(Turn::Ended));
         }
-        Ok(names.swap_remove(0))
+        self.stage = Stage::Laid(rows);
+        let (Stage::Laid(rows), Some(trail), 1..) = (&mut self.stage, &mut self.trail, bad) else {
+            return Ok(Some(Turn::Pending));
+        };
+        trail.rejected += context.reject_banner(&self.input, rows, rows.start(), bad, 0)?;
+        Ok(None)
+    }
+
+    fn start(&mut self, opened: Opened, context: &mut Context) -> Result<Option<Turn>> {
+        let Some(trail) = &mut self.trail else { return Ok(Some(Turn::Ended)) };
+        let id = opened.stamp().id;
+        let start = match self.is_file.then(|| start::choose(&opened, trail, context)).transpose()? {
+            None => None,
+            Some(Choice::Read(start)) => Some(start),
+            Some(Choice::Nothing) => return Ok(Some(Turn::Ended)),
+            Some(Choice::Wait(slot)) => {
+                self.stage = Stage::Queued(Box::new(opened), slot);
+                return Ok(Some(Turn::Queued));
+            }
+        };
+        let changed = |context: &Context| start::changed(&self.input.label(), "changed as it was opened", context);
+        let cursor = start::cursor(opened, start, Done::default(), context)?.ok_or_else(|| changed(context))?;
+        // The file that a follower read last must still be found and finished.
+        if let Some(bookmark) = cursor.bookmark.as_ref().filter(|_| !trail.followed || context.again) {
+            (trail.current, trail.file) = (Some(bookmark.name.clone()), Some(id));
+        }
+        self.stage = Stage::Reading(Box::new(cursor));
+        Ok(None)
     }
 }

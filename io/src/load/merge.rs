@@ -49,10 +49,21 @@ impl Merge {
     /// After a failure, the load still holds the rows that came before it.
     pub fn next_load(&mut self) -> (Load, Sequel) {
         let sequel = self.fill().unwrap_or_else(Sequel::Failed);
-        let rejected = match self.context.rejects.save() {
+        let salvaged = match &sequel {
+            Sequel::Failed(failure) => {
+                self.readers.iter_mut().try_for_each(|it| it.salvage(failure, &mut self.context))
+            }
+            _ => Ok(()),
+        };
+        let rejected = match salvaged.and_then(|()| self.context.rejects.save()) {
             Ok(rejected) => rejected,
             Err(failure) => return (Load::default(), Sequel::Failed(failure)),
         };
+        let unended = self.ended.iter().filter_map(|&input| {
+            let (route, name) = self.readers[input].unended()?;
+            Some((self.parts.iter().position(|&part| part == (input, route))?, name))
+        });
+        let unended = unended.collect();
         let cut = |(input, route): (usize, usize)| {
             let route = self.readers[input].route(route)?;
             route.part = None;
@@ -72,7 +83,7 @@ impl Merge {
         }
         let room = Vec::with_capacity(self.order.len());
         let order = std::mem::replace(&mut self.order, room);
-        (Load { parts, order, moves: self.context.positions.take_moves(), rejected }, sequel)
+        (Load { parts, order, moves: self.context.positions.take_moves(), unended, rejected }, sequel)
     }
 
     fn fill(&mut self) -> Result<Sequel> {

@@ -1,20 +1,30 @@
 //! From open inputs to commits.
 //!
 //! A `reader` of a `log` knows its file by the `position` stored for it, and resumes there; its `cursor` then decodes row after
-//! row. `merge` gathers the rows of all inputs into loads, which `feed` commits.
+//! row. `merge` gathers the rows of all inputs into loads, which `feed` commits. `identity` compares a file with
+//! the positions, and `start` chooses among them. `rotation` finds the files of a followed log.
 
 mod batch;
+mod bookmark;
+mod carry;
 pub mod context;
 mod cursor;
+mod family;
 mod feed;
+mod identity;
 mod inputs;
 mod log;
 pub mod merge;
+mod old_files;
 pub mod position;
 pub mod reader;
 pub mod rejects;
+mod retry;
 mod rotation;
+mod start;
 mod summary;
+mod trail;
+mod watch;
 
 pub use feed::{Feed, Flow};
 pub use inputs::Inputs;

@@ -4,26 +4,34 @@ use super::context::Context;
 use super::cursor::Turn;
 use super::log::Log;
 use super::position::Positions;
+use super::retry::Retry;
 use crate::decode::Route;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::frame::Window;
 use crate::source::Input;
 
 pub enum Reader {
     /// Rows that are only ever added to.
-    Log(Log),
+    Log(Box<Log>),
+    /// The rows of a rejects file.
+    Retry(Box<Retry>),
 }
 
 impl Reader {
     /// Without a window, it waits for the file to appear.
     pub fn new(input: Input, window: Option<Window>) -> Self {
-        Reader::Log(Log::new(input, window))
+        Reader::Log(Box::new(Log::new(input, window)))
+    }
+
+    pub fn retry(input: Input) -> Self {
+        Reader::Retry(Box::new(Retry::new(input)))
     }
 
     /// Whether it can be read anew, as a pipe cannot.
     pub fn is_file(&self) -> bool {
         match self {
             Reader::Log(log) => log.is_file(),
+            Reader::Retry(_) => false,
         }
     }
 
@@ -32,6 +40,7 @@ impl Reader {
     pub fn advance(&mut self, context: &mut Context) -> Result<Turn> {
         match self {
             Reader::Log(log) => log.advance(context),
+            Reader::Retry(retry) => retry.advance(context),
         }
     }
 
@@ -40,12 +49,14 @@ impl Reader {
     pub fn waiting_route(&mut self) -> Option<(usize, &mut Route)> {
         match self {
             Reader::Log(log) => log.waiting_route(),
+            Reader::Retry(retry) => retry.waiting_route(),
         }
     }
 
     pub fn route(&mut self, index: usize) -> Option<&mut Route> {
         match self {
             Reader::Log(log) => log.route(index),
+            Reader::Retry(retry) => retry.route(index),
         }
     }
 
@@ -53,12 +64,24 @@ impl Reader {
     pub fn record_position(&mut self, positions: &mut Positions) {
         match self {
             Reader::Log(log) => log.record_position(positions),
+            Reader::Retry(retry) => retry.record_position(positions),
         }
+    }
+
+    /// The route of a last row that had no line end, and the name under which its sequence number is wanted.
+    pub fn unended(&self) -> Option<(usize, String)> {
+        if let Reader::Log(log) = self { log.unended() } else { None }
+    }
+
+    /// After a failure, keeps the rows that cannot be read again.
+    pub fn salvage(&mut self, failure: &Error, context: &mut Context) -> Result<()> {
+        if let Reader::Log(log) = self { log.salvage(failure, context) } else { Ok(()) }
     }
 
     pub fn report(&self, caught_up: bool) {
         match self {
             Reader::Log(log) => log.report(caught_up),
+            Reader::Retry(_) => {}
         }
     }
 
@@ -66,6 +89,7 @@ impl Reader {
     pub fn close(&mut self, context: &mut Context) -> bool {
         match self {
             Reader::Log(log) => log.close(context),
+            Reader::Retry(retry) => retry.close(),
         }
     }
 }

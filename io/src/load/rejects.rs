@@ -2,31 +2,68 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_128;
 
 use crate::decode::Fault;
 use crate::error::{BadRow, Error, ErrorKind, Result};
-use crate::frame::Rows;
+use crate::frame::{Next, Rows, decode};
 use crate::notice::Notices;
-use crate::options::{Options, Setting};
-use crate::source::Input;
+use crate::options::{InputFormat, Options, Setting};
+use crate::source::{Input, nanos};
 
 /// How much of a bad row is kept.
-const KEPT_BYTES: usize = 1 << 20;
+pub const KEPT_BYTES: usize = 1 << 20;
 const ALWAYS_SHOWN: u64 = 5;
+
+/// What a line of the file holds besides the bad row, so that the row can be read again.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Provenance {
+    #[serde(rename = "type")]
+    pub type_name: Option<String>,
+    pub stream: Option<String>,
+    pub header: Option<String>,
+    #[serde(default)]
+    pub json: bool,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    #[serde(flatten)]
+    bad: &'a BadRow,
+    #[serde(flatten)]
+    provenance: Provenance,
+    /// The same if the row is listed again after a restart.
+    id: String,
+}
+
+/// What becomes of a bad row.
+#[derive(Debug, Clone)]
+pub enum Policy {
+    /// It is an error. Rows that have been taken out of a pipe by then go to this file.
+    Stop(Option<PathBuf>),
+    Skip(PathBuf),
+    /// It is in such a file already.
+    Count,
+}
 
 #[derive(Debug)]
 pub struct Rejects {
-    /// Where bad rows go. Without it, the first one is an error.
-    path: Option<PathBuf>,
+    policy: Policy,
+    /// Tells this reading of a pipe from all others.
+    pub reading: String,
     file: Option<BufWriter<File>>,
     unsaved: u64,
     total: u64,
 }
 
 impl Rejects {
-    pub fn new(path: Option<PathBuf>) -> Self {
-        Rejects { path, file: None, unsaved: 0, total: 0 }
+    pub fn new(policy: Policy) -> Self {
+        let reading = format!("{}.{}", std::process::id(), nanos(SystemTime::now()));
+        Rejects { policy, reading, file: None, unsaved: 0, total: 0 }
     }
 
     /// Sets the present row aside, or fails with it.
@@ -38,27 +75,69 @@ impl Rejects {
         options: &Options,
         notices: &Notices,
     ) -> Result<()> {
-        let (Fault { field, value, reason, can_skip }, row) = (fault, rows.row().bytes);
-        let row = String::from_utf8_lossy(&row[..row.len().min(KEPT_BYTES)]).trim_end_matches(['\r', '\n']).to_owned();
-        let bad = BadRow { file: input.label(), line: rows.start().lines + 1, field, value, reason, row };
+        let (can_skip, bad) = (fault.can_skip, bad_row(input, rows, fault));
         if !can_skip {
             return Err(Error::of_row(bad, ""));
         }
-        if self.path.is_none() {
+        if let Policy::Stop(_) = self.policy {
             let setting = options.name_of(Setting::SkipBadRows);
             return Err(Error::of_row(bad, &format!("\nMend the row, or set bad rows aside with {setting}.")));
         }
         self.total += 1;
-        self.unsaved += 1;
         if self.total <= ALWAYS_SHOWN {
             notices.warn(format!("skipped {bad}"));
         } else if self.total == 10_u64.pow(self.total.ilog10()) {
             notices.warn(format!("skipped {} rows so far, the last at {bad}", self.total));
         }
+        self.write(input, rows, &bad)
+    }
+
+    /// Sets aside all that has been taken out of a pipe, from the present row on. Gives how many rows, and where.
+    pub fn salvage(&mut self, input: &Input, rows: &mut Rows, failure: &Error) -> Result<Option<(u64, &Path)>> {
+        if self.path().is_none() {
+            return Ok(None);
+        }
+        let (before, mut dry) = (self.unsaved, 0);
+        // One dry read may only be the pause after a block.
+        while dry < 3 {
+            if !rows.row().bytes.is_empty() {
+                let bad = bad_row(input, rows, *Fault::of_row("reading stopped before this row".to_owned()));
+                let failed = failure.bad_row().filter(|failed| (&failed.file, failed.line) == (&bad.file, bad.line));
+                self.write(input, rows, failed.unwrap_or(&bad))?;
+            }
+            dry = match rows.next() {
+                Ok(Next::Row | Next::Malformed(_)) => 0,
+                Ok(Next::Pending) => dry + 1,
+                Ok(Next::End) | Err(_) => break,
+            };
+        }
+        Ok(self.path().map(|path| (self.unsaved - before, path)))
+    }
+
+    fn write(&mut self, input: &Input, rows: &Rows, bad: &BadRow) -> Result<()> {
+        let provenance = Provenance {
+            type_name: input.type_name.clone(),
+            stream: input.stream.clone(),
+            header: Some(rows.header()).filter(|header| !header.is_empty()).map(|header| text(header, rows)),
+            json: rows.format() == InputFormat::Json,
+        };
+        let file = rows.window().file().map(|file| file.reading().stamp.id);
+        let reading = file.is_none().then_some((&self.reading, &bad.file));
+        let known_by = (&input.type_name, &input.stream, file, reading, bad.line, &bad.row);
+        let id = format!("{:032x}", xxh3_128(&serde_json::to_vec(&known_by).unwrap_or_default()));
+        self.unsaved += 1;
         self.with_file(|file| {
-            serde_json::to_writer(&mut *file, &bad)?;
-            file.write_all(b"\n")
+            let mut line = serde_json::to_vec(&Entry { bad, provenance, id })?;
+            line.push(b'\n');
+            file.write_all(&line)
         })
+    }
+
+    fn path(&self) -> Option<&Path> {
+        match &self.policy {
+            Policy::Skip(path) | Policy::Stop(Some(path)) => Some(path),
+            Policy::Stop(None) | Policy::Count => None,
+        }
     }
 
     /// Makes the rows durable, before the position that passes them is. Gives how many are new.
@@ -74,7 +153,7 @@ impl Rejects {
     }
 
     fn with_file(&mut self, work: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<()> {
-        let Some(path) = &self.path else { return Ok(()) };
+        let (Policy::Skip(path) | Policy::Stop(Some(path))) = &self.policy else { return Ok(()) };
         let done = match &mut self.file {
             Some(file) => work(file),
             None => (OpenOptions::new().create(true).append(true).open(path))
@@ -82,4 +161,15 @@ impl Rejects {
         };
         done.map_err(|error| Error::io(ErrorKind::Rejects, format!("cannot write to {}", path.display()), error))
     }
+}
+
+fn bad_row(input: &Input, rows: &Rows, fault: Fault) -> BadRow {
+    let (Fault { field, value, reason, .. }, row) = (fault, rows.row().bytes);
+    let row = text(&row[..row.len().min(KEPT_BYTES)], rows).trim_end_matches(['\r', '\n']).to_owned();
+    BadRow { file: input.label(), line: rows.start().lines + 1, field, value, reason, row }
+}
+
+fn text(bytes: &[u8], rows: &Rows) -> String {
+    let guessed = rows.guessed_encoding().and_then(|encoding| decode(bytes, encoding));
+    guessed.unwrap_or_else(|| String::from_utf8_lossy(bytes)).into_owned()
 }

@@ -1,11 +1,13 @@
 //! Standard input and named pipes.
 
 use std::io::{self, ErrorKind, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::Source;
+use super::{Origin, Source};
 
 /// The longest that a read waits for a pipe.
 const PIPE_PATIENCE: Duration = Duration::from_millis(20);
@@ -18,18 +20,28 @@ pub struct Pipe {
     blocks: Receiver<io::Result<Vec<u8>>>,
     block: io::Cursor<Vec<u8>>,
     waiting_since: Option<Instant>,
+    is_closing: Arc<AtomicBool>,
 }
 
 impl Pipe {
     pub fn spawn<R: Read>(open: impl FnOnce() -> io::Result<R> + Send + 'static) -> Pipe {
         let (sender, blocks) = mpsc::sync_channel(64);
+        let is_closing = Arc::<AtomicBool>::default();
+        let closing = Arc::clone(&is_closing);
         thread::spawn(move || {
             let pump = || {
                 let mut reader = open()?;
-                let mut block = vec![0; PIPE_BLOCK];
+                let (mut block, mut last) = (vec![0; PIPE_BLOCK], b'\n');
                 loop {
-                    match reader.read(&mut block) {
-                        Ok(count) if count > 0 && sender.send(Ok(block[..count].to_vec())).is_ok() => {}
+                    let wanted = match (closing.load(Ordering::Relaxed), last) {
+                        (false, _) => PIPE_BLOCK,
+                        (true, b'\n') => return Ok(()),
+                        (true, _) => 1,
+                    };
+                    match reader.read(&mut block[..wanted]) {
+                        Ok(count) if count > 0 && sender.send(Ok(block[..count].to_vec())).is_ok() => {
+                            last = block[count - 1]
+                        }
                         Ok(_) => return Ok(()),
                         Err(error) if error.kind() == ErrorKind::Interrupted => {}
                         Err(error) => return Err(error),
@@ -40,11 +52,15 @@ impl Pipe {
                 sender.send(Err(error)).ok();
             }
         });
-        Pipe { blocks, block: io::Cursor::default(), waiting_since: None }
+        Pipe { blocks, block: io::Cursor::default(), waiting_since: None, is_closing }
     }
 }
 
-impl Source for Pipe {}
+impl Source for Pipe {
+    fn origin(&self) -> Origin {
+        Origin::Pipe(Arc::clone(&self.is_closing))
+    }
+}
 
 impl Read for Pipe {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {

@@ -4,6 +4,7 @@ mod backup;
 mod reclaim;
 mod retention;
 mod verify;
+mod withdraw;
 
 pub use retention::{Removal, Removals};
 pub use verify::Verified;

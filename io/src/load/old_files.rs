@@ -1,0 +1,123 @@
+//! The names under which the old files of a log lie.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::source::Stamp;
+
+const COMPRESSED: [&str; 6] = ["gz", "zst", "xz", "bz2", "lz4", "zip"];
+
+/// `app.log.1` and `app.log-20260131`, and with the extension last `app.1.log` and `app-20260131.log`. `app-2.log` is
+/// more often another writer's log. The groups make up the log's name.
+static ROTATED: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let patterns = [r"^(.+?)[._-]\d[\d._T:-]*$", r"^(.+?)(?:\.\d+|[._-]\d{4}-?\d\d[\d._T:-]*)(\.[A-Za-z]\w*)$"];
+    patterns.into_iter().flat_map(Regex::new).collect()
+});
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Old {
+    pub path: PathBuf,
+    pub stamp: Stamp,
+}
+
+impl Old {
+    pub fn at(path: PathBuf) -> Option<Old> {
+        Some(Old { stamp: Stamp::of(&path)?, path })
+    }
+}
+
+pub fn is_compressed(path: &Path) -> bool {
+    path.extension().is_some_and(|end| COMPRESSED.iter().any(|known| end == *known))
+}
+
+/// Without the ending of its compression.
+fn plain_name(path: &Path) -> &str {
+    let name = if is_compressed(path) { path.file_stem() } else { path.file_name() };
+    name.and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// The log beside it of which this is an old file.
+pub fn log_of(old: &Path) -> Option<PathBuf> {
+    let mut names = ROTATED
+        .iter()
+        .filter_map(|pattern| pattern.captures(plain_name(old)))
+        .map(|found| old.with_file_name(found.iter().skip(1).flatten().map(|part| part.as_str()).collect::<String>()));
+    names.find(|log| log.is_file())
+}
+
+fn is_rotated(name: &str, log: &str) -> bool {
+    let (stem, end) = log.rfind('.').filter(|&dot| dot > 0).map_or((log, ""), |dot| log.split_at(dot));
+    // The log's own name may end in a number, so the patterns see only what was added to it.
+    let added = |pattern: &Regex, rest: Option<&str>, end: &str| {
+        let name = rest.map(|rest| format!("x{rest}{end}"));
+        name.is_some_and(|name| pattern.captures(&name).is_some_and(|found| &found[1] == "x"))
+    };
+    let rests = [name.strip_prefix(log), name.strip_prefix(stem).and_then(|rest| rest.strip_suffix(end))];
+    ROTATED.iter().zip(rests).zip(["", ".x"]).any(|((pattern, rest), end)| added(pattern, rest, end))
+}
+
+/// A name with its numbers left out.
+fn shape(path: &Path) -> Vec<&str> {
+    plain_name(path).split(|c: char| c.is_ascii_digit()).filter(|part| !part.is_empty()).collect()
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let listed = if folder.as_os_str().is_empty() { Path::new(".") } else { folder }.read_dir();
+    let folder = folder.to_owned();
+    listed.into_iter().flatten().flatten().map(move |entry| folder.join(entry.file_name()))
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// The old files of a log, oldest first: those with the usual names, and those like the `example`.
+pub fn list(log: &Path, example: Option<&Path>) -> Vec<Old> {
+    let name = log.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let is_usual = |path: &PathBuf| is_rotated(plain_name(path), name);
+    let mut paths: Vec<PathBuf> = entries(folder_of(log)).filter(is_usual).collect();
+    if let Some(example) = example {
+        paths.extend(entries(folder_of(example)).filter(|path| is_usual(path) || shape(path) == shape(example)));
+    }
+    // While both are there, the compressed one is still being written.
+    paths.retain(|path| !(is_compressed(path) && path.with_extension("").is_file()));
+    let live = Stamp::of(log).map(|stamp| stamp.id);
+    let mut old: Vec<Old> = paths.into_iter().filter_map(Old::at).filter(|old| Some(old.stamp.id) != live).collect();
+    // Of files that were begun in one tick of the clock, the older has the higher count or the lower date.
+    old.sort_by_cached_key(|old| {
+        let digits: String = plain_name(&old.path).chars().filter(char::is_ascii_digit).collect();
+        let number = digits.parse::<i128>().unwrap_or_default();
+        (old.stamp.begun(), if digits.len() < 6 { -number } else { number }, old.path.clone())
+    });
+    old.dedup_by_key(|old| old.stamp.id);
+    old
+}
+
+/// Where else a file of the log may have gone: anywhere in its folder, or in one just below.
+pub fn around(log: &Path) -> Vec<Old> {
+    let below = entries(folder_of(log)).flat_map(|path| entries(&path).chain([path]));
+    below.filter(|path| path != log).filter_map(Old::at).collect()
+}
+
+/// Whether a file is named after a log, in any way.
+pub fn is_named_after(path: &Path, log: &Path) -> bool {
+    plain_name(log).split('.').find(|part| !part.is_empty()).is_some_and(|stem| plain_name(path).contains(stem))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn old_files_are_told_from_other_logs() {
+        for name in ["app.log.1", "app.log-20260131", "app.1.log", "app-20260131.log", "app.2026-01-31.2.log"] {
+            assert!(is_rotated(name, "app.log"), "{name}");
+        }
+        for name in ["app.log", "app-2.log", "app2.log.1", "app.log.bak", "app.error.log", "app-b.log.1"] {
+            assert!(!is_rotated(name, "app.log"), "{name}");
+        }
+        assert!(is_rotated("node-1.3", "node-1") && !is_rotated("node-12", "node-1"));
+    }
+}
