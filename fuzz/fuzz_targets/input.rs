@@ -29,7 +29,7 @@ use load::context::Context;
 use load::merge::{Merge, Sequel};
 use load::position::Positions;
 use load::reader::Reader;
-use load::rejects::Rejects;
+use load::rejects::{Policy, Rejects};
 use notice::Notices;
 use options::{DateOrder, DecimalMark, Encoding, InputFormat, Options};
 use source::Input;
@@ -92,7 +92,7 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |data: &[u8]| {
         again: false,
         is_reopened: false,
         positions: Positions::new(STORE.clone()),
-        rejects: Rejects::new((manner != 4).then(|| "/dev/null".into())),
+        rejects: Rejects::new(if manner == 4 { Policy::Stop(None) } else { Policy::Skip("/dev/null".into()) }),
         progress: Arc::default(),
         bytes: 0,
     };

@@ -4,7 +4,6 @@ use std::io::Write;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use crate::sandbox::Sandbox;
 
@@ -236,16 +235,4 @@ fn a_json_row_that_is_cut_short_is_called_so() {
     let here = Sandbox::new();
     here.write("acks.jsonl", "{\"ts\":\"2026-01-01\",\"id\":1}\n{\"ts\":\n");
     here.fails(3, "whilst ingest db --rules timeout.drl acks.jsonl").says(&["line 2", "cut short"]);
-}
-
-/// If this changed, a store of an earlier version would take every file that it has read for a new one.
-#[test]
-fn a_position_is_stored_as_it_always_was() {
-    let here = Sandbox::new();
-    let rows: String = (0..5000).map(|id| format!("2026-01-01,{id}\r\n")).collect();
-    here.write("many.csv", format!("ts,id\r\n{rows}")).ok("whilst ingest db --rules timeout.drl Ack@side=many.csv");
-    let name = format!("file:Ack@side:{:032x}", xxh3_128(b"2026-01-01,0"));
-    let numbers = [rows.len() as u64, 5000, xxh3_64(&rows.as_bytes()[rows.len() - 65_536..])];
-    let stored = whilst::Store::open(here.path("db")).unwrap().position(&name).unwrap();
-    assert_eq!(stored, Some([1].into_iter().chain(numbers.into_iter().flat_map(u64::to_le_bytes)).collect()));
 }

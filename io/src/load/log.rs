@@ -12,7 +12,6 @@ use super::trail::Trail;
 use crate::decode::Route;
 use crate::error::{Error, Result};
 use crate::frame::{Rows, Window};
-use crate::options::Setting;
 use crate::source::{Input, Origin};
 
 enum Stage {
@@ -113,10 +112,10 @@ impl Log {
         is_closing.store(true, Ordering::Relaxed);
         if let Some((count @ 1.., path)) = context.rejects.salvage(&self.input, rows, failure)? {
             *rejected += count;
-            let (pipe, path, setting) = (self.input.label(), path.display(), context.options.name_of(Setting::Again));
-            context.notices.warn(format!(
-                "what was taken from {pipe} and not stored is set aside in {path} (rows: {count}); {setting} loads it"
-            ));
+            let (pipe, path) = (self.input.label(), path.display());
+            context
+                .notices
+                .warn(format!("what was taken from {pipe} and not stored is set aside in {path} (rows: {count})"));
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::cursor::Cursor;
 use super::identity::{BANNER_LINES, Likeness, Opened, Pair};
 use super::old_files;
 use super::position::{Position, Slot};
-use super::trail::Trail;
+use super::trail::{Trail, absolute};
 use crate::error::{Error, ErrorKind, Result};
 use crate::frame::{Rows, Window};
 use crate::options::Setting;
@@ -50,9 +50,14 @@ pub fn unclaimed(
     let (mut compared, id) = (opened.compare(context)?, opened.stamp().id);
     let is_free = |slot: &Slot| context.positions.claim_on(&slot.name).is_none();
     if longest(&compared, |slot| slot.position.file == id && is_free(slot)).is_none() {
-        for (slot, _) in &compared {
+        let log = opened.input.path.as_deref().filter(|_| context.options.follow).and_then(old_files::log_of);
+        let log = log.map(|log| absolute(&log));
+        for (slot, likeness) in &compared {
+            // The log may have been truncated since, which its reader is yet to see.
+            let is_of_log =
+                matches!(likeness, Likeness::Holds(_)) && log.as_deref() == Some(Path::new(&slot.position.path));
             if let Some(claim) = context.positions.claim_on(&slot.name)
-                && (slot.position.file == id || is_copy(opened.beside(claim, &context.options)?))
+                && (slot.position.file == id || is_of_log || is_copy(opened.beside(claim, &context.options)?))
             {
                 return Ok(Err(slot.name.clone()));
             }
