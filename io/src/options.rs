@@ -94,6 +94,8 @@ pub enum Setting {
     Again,
     /// [`Inputs::skip_bad_rows`](crate::Inputs::skip_bad_rows).
     SkipBadRows,
+    /// [`Inputs::rejected`](crate::Inputs::rejected).
+    Rejected,
 }
 
 impl Setting {
@@ -108,6 +110,7 @@ impl Setting {
             Setting::Dates => "Options::dates",
             Setting::Again => "Inputs::again",
             Setting::SkipBadRows => "Inputs::skip_bad_rows",
+            Setting::Rejected => "Inputs::rejected",
         };
         format!("`{name}`")
     }

@@ -101,6 +101,7 @@ fn flag(setting: &Setting) -> String {
         Setting::Dates => "--dates day-first or --dates month-first",
         Setting::Again => "--again",
         Setting::SkipBadRows => "--on-error skip",
+        Setting::Rejected => "ingest --rejected",
         other => return other.name(),
     };
     flag.to_owned()

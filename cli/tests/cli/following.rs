@@ -144,7 +144,7 @@ fn logs_that_start_with_the_same_banner_are_different_files() {
 fn rows_behind_a_bad_one_in_a_pipe_are_set_aside_and_can_be_loaded() {
     let here = Sandbox::new();
     here.write("rows", order(1) + "broken\n" + &order(2) + &order(3));
-    here.fails(3, "cat rows | whilst ingest db --rules timeout.drl Order=-").says(&["db/rejects.jsonl"]);
+    here.fails(3, "cat rows | whilst ingest db --rules timeout.drl Order=-").says(&["db/rejects.jsonl", "--rejected"]);
     assert_eq!(here.ok("whilst status db --format json").column("/inputs/0/rejected"), "3");
     here.ok("whilst ingest db --rejected db/rejects.jsonl").says(&["stored 2 rows, rejected 1"]);
     assert_eq!(here.ok(EVENTS).column("/id"), "1 2 3");

@@ -12,6 +12,7 @@ use super::trail::Trail;
 use crate::decode::Route;
 use crate::error::{Error, Result};
 use crate::frame::{Rows, Window};
+use crate::options::Setting;
 use crate::source::{Input, Origin};
 
 enum Stage {
@@ -113,9 +114,10 @@ impl Log {
         if let Some((count @ 1.., path)) = context.rejects.salvage(&self.input, rows, failure)? {
             *rejected += count;
             let (pipe, path) = (self.input.label(), path.display());
-            context
-                .notices
-                .warn(format!("what was taken from {pipe} and not stored is set aside in {path} (rows: {count})"));
+            let setting = context.options.name_of(Setting::Rejected);
+            context.notices.warn(format!(
+                "what was taken from {pipe} and not stored is set aside in {path} (rows: {count}); {setting} loads it"
+            ));
         }
         Ok(())
     }
