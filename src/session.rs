@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use whilst_query::Firing;
-use whilst_storage::model::{self, Batch, Ints, Latest, TypeDef};
+use whilst_storage::model::{self, Batch, Ints, Latest, TypeDef, cover};
 
 use crate::live::{Cut, Driver};
 use crate::params::Params;
@@ -43,6 +43,8 @@ pub struct Session {
     /// The earliest entry time so far, and the latest that was not far ahead of the machine.
     origin: Option<i64>,
     horizon: Option<i64>,
+    /// The first and the last time of each stretch between silences.
+    stretches: Vec<(i64, i64)>,
     /// The entry times that were far ahead, and that the clock has not passed.
     ahead: BinaryHeap<Reverse<i64>>,
     /// How many events there have been, how many of them were far ahead, and the last of those.
@@ -89,7 +91,10 @@ impl Session {
     pub fn advance(&mut self, to: Timestamp) -> Result<()> {
         let time = to.in_range()?.as_nanos().max(self.clock());
         while self.ahead.peek().is_some_and(|&Reverse(entry)| entry < time) {
-            self.ahead.pop();
+            self.ahead.pop().into_iter().for_each(|Reverse(entry)| cover(&mut self.stretches, entry));
+        }
+        if self.origin.is_some_and(|origin| origin < time) && self.stretches.iter().all(|stretch| stretch.0 != time) {
+            cover(&mut self.stretches, time - 1);
         }
         self.run(|session| session.go_to(time))
     }
@@ -126,6 +131,9 @@ impl Session {
         let latest = reached.chain(self.horizon).chain(own).fold(self.clock().saturating_sub(1), i64::max);
         let horizon = self.origin.map_or(0, |origin| latest.max(origin - 1));
         self.origin.get_or_insert(0);
+        for Reverse(entry) in self.ahead.drain().filter(|&Reverse(entry)| entry <= horizon) {
+            cover(&mut self.stretches, entry);
+        }
         // One more number, so that the cut is new even if no row is.
         self.last_seq += 1;
         self.run(|session| {
@@ -137,6 +145,7 @@ impl Session {
 
     fn go_to(&mut self, time: i64) -> Result<()> {
         self.driver.set_origin(self.origin.map(|time| Cut { time, seq: 0 }));
+        self.driver.set_stretches(&self.stretches);
         self.driver.run_to(Cut { time, seq: self.last_seq }, &mut self.found)
     }
 
@@ -186,6 +195,7 @@ impl Session {
         let limit = self.time_source.now().as_nanos().saturating_add(FAR_AHEAD);
         self.origin = entries.iter().copied().chain(self.origin).min();
         self.horizon = entries.iter().copied().filter(|&entry| entry <= limit).chain(self.horizon).max();
+        entries.iter().filter(|&&entry| entry <= limit).for_each(|&entry| cover(&mut self.stretches, entry));
         let ahead: Vec<i64> = entries.into_iter().filter(|&entry| entry > limit).collect();
         self.ahead.extend(ahead.iter().copied().map(Reverse));
         if def.is_event() {
@@ -242,6 +252,7 @@ impl SessionBuilder {
             last_stamp: model::Timestamp::MIN,
             origin: None,
             horizon: None,
+            stretches: Vec::new(),
             ahead: BinaryHeap::new(),
             events: 0,
             events_ahead: 0,

@@ -1,5 +1,6 @@
 //! SIGINT and SIGTERM. The first asks for an orderly end. The second ends the process at once, which is safe too.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::thread;
@@ -7,9 +8,8 @@ use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
-use tempfile::TempDir;
 
-use crate::failure::{Failure, Result, Status};
+use crate::failure::{Failure, Result};
 
 /// For how long after an interrupt a reader of the output is still waited for.
 const GRACE: Duration = Duration::from_secs(1);
@@ -50,13 +50,8 @@ impl Interrupt {
     }
 }
 
-/// A folder for all temporary files from now on. It is removed when it is dropped, and on an interrupt.
-pub fn scratch_folder() -> Result<TempDir> {
-    let refuse = |error| Failure::new(Status::Store, format!("cannot make a temporary store: {error}; set TMPDIR"));
-    let interrupt = Interrupt::catch()?;
-    let folder = TempDir::with_prefix("whilst-").map_err(refuse)?;
-    let path = folder.path().to_owned();
-    tempfile::env::override_temp_dir(&path).ok();
+/// Removes a temporary store's folder when an interrupt comes, and then obeys that.
+pub fn remove_on(interrupt: Interrupt, path: PathBuf) {
     thread::spawn(move || {
         while !interrupt.came() {
             thread::sleep(Duration::from_millis(50));
@@ -65,5 +60,4 @@ pub fn scratch_folder() -> Result<TempDir> {
         (0..3).find_map(|_| std::fs::remove_dir_all(&path).ok());
         interrupt.obey();
     });
-    Ok(folder)
 }

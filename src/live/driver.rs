@@ -1,9 +1,10 @@
 //! Moving the evaluator from cut to cut.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use whilst_query::{Evaluator, Firing, Plan, Progress};
-use whilst_storage::model::{Batch, Timestamp};
+use whilst_storage::model::{self, Batch, Timestamp};
 
 use super::Cut;
 use super::queue::{Backlog, Queue, bytes_of};
@@ -16,6 +17,7 @@ pub(crate) struct Driver {
     first_facts: Vec<(usize, Batch)>,
     first_facts_bytes: usize,
     origin: Option<Cut>,
+    silences: Vec<Range<i64>>,
     /// There is none until the origin is reached.
     evaluator: Option<Evaluator>,
     max_memory: Option<usize>,
@@ -41,6 +43,7 @@ impl Driver {
             first_facts: Vec::new(),
             first_facts_bytes: 0,
             origin: None,
+            silences: Vec::new(),
             evaluator: None,
             max_memory,
             done: Cut::START,
@@ -59,6 +62,14 @@ impl Driver {
     /// The place of the first dated row. Nothing happens before it.
     pub fn set_origin(&mut self, origin: Option<Cut>) {
         self.origin = origin;
+    }
+
+    /// The stretches of time that the log covers so far. See [`settled`](super::settled).
+    pub fn set_stretches(&mut self, stretches: &[(i64, i64)]) {
+        if !model::silences(stretches).eq(self.silences.iter().cloned()) {
+            self.silences = model::silences(stretches).collect();
+            self.evaluator.iter_mut().for_each(|evaluator| evaluator.set_silences(&self.silences));
+        }
     }
 
     pub fn set_backlog(&mut self, source: usize, backlog: Backlog) {
@@ -215,6 +226,7 @@ impl Driver {
 
     fn prepared(&self, mut evaluator: Evaluator) -> Evaluator {
         evaluator.report_from(Timestamp::from_nanos(self.quiet.first_instant()).max(Timestamp::MIN));
+        evaluator.set_silences(&self.silences);
         if let Some(bytes) = self.max_memory {
             evaluator.set_memory_limit(bytes);
         }

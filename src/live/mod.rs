@@ -12,7 +12,7 @@ mod queue;
 
 pub(crate) use driver::Driver;
 use serde::{Deserialize, Serialize};
-use whilst_storage::model::{Arrives, Batch};
+use whilst_storage::model::{self, Arrives, Batch};
 
 /// Just after the row with this entry time and sequence number, whether or not there is one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -42,4 +42,17 @@ impl Cut {
     pub fn of_row(batch: &Batch, arrives: Arrives, row: usize) -> Cut {
         Cut { time: batch.entry(arrives).get(row), seq: batch.seq.get(row) as u64 }
     }
+}
+
+/// How far the rules can follow a clock. They wait before a silence until the clock is past it, since a row may yet
+/// end it sooner.
+pub(crate) fn settled(stretches: &[(i64, i64)], clock: i64) -> i64 {
+    model::silences(stretches).find(|silence| silence.contains(&clock)).map_or(clock, |silence| silence.start - 1)
+}
+
+/// Where a run must begin to be exact from an instant on. What waits for a first window lasts through a silence.
+pub(crate) fn look_back(time: i64, lookback: i64, mut silences: impl Iterator<Item = std::ops::Range<i64>>) -> i64 {
+    let since = time.saturating_sub(lookback);
+    let crossed = silences.find(|silence| (silence.start..=silence.end).contains(&since));
+    crossed.map_or(since, |silence| silence.start.saturating_sub(lookback).saturating_sub(1))
 }

@@ -8,10 +8,12 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use whilst_query::Plan;
+use whilst_storage::Snapshot;
 use whilst_storage::model::{self, Arrives, TypeDef};
 
 use super::state::Settings;
 use crate::live::Cut;
+use crate::time::FAR_AHEAD;
 use crate::{Error, Result, Rules, Timestamp};
 
 /// What moves a monitor's clock. [`Write::advance`](crate::Write::advance) moves any of them.
@@ -75,6 +77,8 @@ pub(super) struct Timing {
     pub clock: Clock,
     pub lateness: i64,
     pub max_ahead: i64,
+    /// The end of the log, if it keeps a time of its own ahead of the machine.
+    own_horizon: i64,
     idle: Option<i64>,
     /// The streams that can hold the event clock back.
     holders: Vec<String>,
@@ -100,6 +104,7 @@ impl Timing {
             holders: holding.map(|source| source.stream.to_string()).collect(),
             lateness: settings.lateness,
             max_ahead: settings.max_ahead,
+            own_horizon: i64::MIN,
             idle: settings.idle.filter(|_| clock == Clock::Event),
             reads_stamps: dated().any(|source| source.def.timestamp.is_none()),
             reads_only_stamps,
@@ -111,8 +116,17 @@ impl Timing {
         self.clock == Clock::System || self.idle.is_some()
     }
 
+    /// Follows a log that is mostly dated in the future, as a replay does, unless the monitor goes by the machine or has
+    /// a limit of its own. A clock cannot go back, so a log's only event is not enough.
+    pub fn look_at(&mut self, snapshot: &Snapshot) -> Result<()> {
+        if self.max_ahead == FAR_AHEAD && !self.is_moved_by_machine() {
+            self.own_horizon = snapshot.own_horizon(2)?.map_or(i64::MIN, model::Timestamp::as_nanos);
+        }
+        Ok(())
+    }
+
     pub fn is_far_ahead(&self, entry: i64, appended: i64) -> bool {
-        entry > appended.saturating_add(self.max_ahead)
+        entry > appended.saturating_add(self.max_ahead).max(self.own_horizon)
     }
 
     /// Whether rows of this type move the clock by themselves, whatever the other streams do.
@@ -135,6 +149,9 @@ pub(crate) struct Marks {
     pub now: i64,
     /// The earliest dated row that was not late.
     pub origin: Option<Cut>,
+    /// The first and the last time of each stretch between the log's silences, without what was late or far ahead.
+    #[serde(default)]
+    pub stretches: Vec<(i64, i64)>,
     streams: Vec<Stream>,
 }
 
@@ -157,7 +174,7 @@ pub(super) struct Bearing {
 
 impl Marks {
     pub(super) fn new() -> Marks {
-        Marks { kind: String::new(), now: i64::MIN, origin: None, streams: Vec::new() }
+        Marks { kind: String::new(), now: i64::MIN, origin: None, stretches: Vec::new(), streams: Vec::new() }
     }
 
     pub fn clock(&self) -> Option<Timestamp> {
@@ -222,8 +239,16 @@ impl Marks {
         }
     }
 
-    pub(super) fn advance(&mut self, to: i64) {
+    fn advance(&mut self, to: i64) {
         self.now = self.now.max(to);
+    }
+
+    /// Moves the clock where no row has led it, which ends a silence as a row would.
+    pub(super) fn advance_on_trust(&mut self, to: i64) {
+        if to > self.now {
+            model::cover(&mut self.stretches, to - 1);
+            self.now = to;
+        }
     }
 
     #[inline]
@@ -235,7 +260,7 @@ impl Marks {
     /// Lets the machine move the clock. No stream counts as silent until the monitor has itself watched it be so.
     pub(super) fn follow_machine(&mut self, timing: &Timing, machine: i64, opened: i64) {
         if timing.clock == Clock::System {
-            return self.advance(machine.saturating_sub(timing.lateness));
+            return self.advance_on_trust(machine.saturating_sub(timing.lateness));
         }
         let Some(idle) = timing.idle else { return };
         let watched = || self.streams.iter().filter(|stream| stream.holds_clock || timing.holders.is_empty());

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use whilst_query::Plan;
-use whilst_storage::model::{Batch, TypeDef};
+use whilst_storage::model::{Batch, TypeDef, cover};
 use whilst_storage::{Changes, Chunk, LogPosition, Part, Snapshot, StreamInfo};
 
 use super::clock::{Bearing, Marks, Timing};
@@ -147,7 +147,7 @@ impl Inbox {
 
 fn pass(chunk: &Chunk, state: &mut State) {
     LogPosition { seq: state.seq, advances: state.advances } = chunk.end;
-    state.marks.advance(chunk.advance.map_or(i64::MIN, |to| to.as_nanos()));
+    chunk.advance.into_iter().for_each(|to| state.marks.advance_on_trust(to.as_nanos()));
 }
 
 impl Lane {
@@ -157,6 +157,7 @@ impl Lane {
         if timing.is_far_ahead(place.time, appended) {
             notices.far_ahead(1, &self.type_name, place);
         } else {
+            cover(&mut marks.stretches, place.time);
             marks.observe(timing, self.bearing, place.time, appended);
         }
     }

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use whilst_query::{Evaluator, Need, Plan, Source};
-use whilst_storage::model::{Arrives, Batch, Timestamp};
+use whilst_storage::model::{Arrives, Batch, Timestamp, silences};
 use whilst_storage::{Entries, List, Snapshot};
 
 use super::edition::meetings;
@@ -14,7 +14,7 @@ use super::inbox::select;
 use super::state::Checkpoint;
 use super::{LateEvent, State};
 use crate::feed::Feed;
-use crate::live::{Cut, Driver};
+use crate::live::{Cut, Driver, look_back};
 use crate::{Error, ErrorKind, Result};
 
 pub(super) struct Recall<'a> {
@@ -54,7 +54,8 @@ impl Recall<'_> {
 
     /// Exact from an instant on, and silent up to a cut that is no earlier.
     pub fn exact_from(&self, time: i64, quiet: Cut) -> Result<Recalled> {
-        let since = self.plan.lookback().map_or(i64::MIN, |lookback| time.saturating_sub(lookback));
+        let silences = silences(&self.state.marks.stretches);
+        let since = self.plan.lookback().map_or(i64::MIN, |lookback| look_back(time, lookback, silences));
         self.fill(Driver::new(Arc::clone(self.plan), quiet, self.max_memory), since, Cut::START)
     }
 
@@ -78,6 +79,7 @@ impl Recall<'_> {
         let State { marks, seq: last, .. } = self.state;
         let mut recalled = Recalled { driver, rows: 0, gaps: Vec::new() };
         recalled.driver.set_origin(marks.origin);
+        recalled.driver.set_stretches(&marks.stretches);
         let reads_undated = self.plan.sources().iter().any(|source| source.def.is_undated());
         let met: Arc<[Cut]> =
             if reads_undated { meetings(self.snapshot, self.monitor, since)?.into() } else { [].into() };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use whilst_query::{Firing, Plan, PlanOptions, Source};
-use whilst_storage::{List, Snapshot, StreamInfo};
+use whilst_storage::{List, Snapshot, StreamInfo, model};
 
 use super::builder::{MonitorBuilder, Start};
 use super::clock::{Clock, Timing};
@@ -32,7 +32,8 @@ impl MonitorBuilder {
         let (planned, new_edition) = self.plan(&snapshot, old.as_ref())?;
         let mut state = old.clone().unwrap_or_else(State::new);
         state.settings = self.over(state.settings);
-        let timing = Timing::new(&state.settings, &planned.rules, &planned.plan)?;
+        let mut timing = Timing::new(&state.settings, &planned.rules, &planned.plan)?;
+        timing.look_at(&snapshot)?;
         // A clock cannot go back, so an edit of the rules must not choose another.
         if planned.rules.has_rule() {
             state.settings.clock = Some(timing.clock.to_string());
@@ -136,7 +137,10 @@ impl MonitorBuilder {
     ) -> Result<()> {
         Inbox::open(snapshot, None, timing, state)?.survey(timing, state, notices)?;
         // The first events may have been removed since.
-        snapshot.origin().into_iter().for_each(|origin| state.marks.admit(Cut { time: origin.as_nanos(), seq: 0 }));
+        if let Some(time) = snapshot.origin().map(model::Timestamp::as_nanos) {
+            state.marks.admit(Cut { time, seq: 0 });
+            model::cover(&mut state.marks.stretches, time);
+        }
         state.start = match self.start {
             Start::Beginning => Cut::START,
             Start::Now if timing.clock == Clock::System => {

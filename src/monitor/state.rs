@@ -7,7 +7,7 @@ use whilst_storage::{Log, LogPosition, Snapshot};
 use super::clock::Marks;
 use crate::error::choices;
 use crate::gaps::Known;
-use crate::live::Cut;
+use crate::live::{Cut, settled};
 use crate::time::FAR_AHEAD;
 use crate::{Error, ErrorKind, Result};
 
@@ -112,7 +112,7 @@ impl State {
 
     /// How far the rules can go with what has been judged. Any later row that is not late lies beyond it.
     pub fn target(&self) -> Cut {
-        Cut { time: self.marks.now, seq: self.seq }
+        Cut { time: settled(&self.marks.stretches, self.marks.now), seq: self.seq }
     }
 
     /// The earliest entry time that recovery may need.

@@ -253,6 +253,7 @@ impl Worker {
             if self.planned.is_outgrown(&snapshot) {
                 return Ok(false);
             }
+            self.timing.look_at(&snapshot)?;
             self.inbox = Some(Inbox::open(&snapshot, Some(&self.planned), &self.timing, &mut self.state)?);
         }
         Ok(true)
@@ -261,6 +262,7 @@ impl Worker {
     fn follow_machine(&mut self, machine: i64, watching_since: i64) {
         let before = self.state.marks.now;
         self.state.marks.follow_machine(&self.timing, machine, watching_since);
+        self.driver.set_stretches(&self.state.marks.stretches);
         if self.state.marks.now > before && self.timing.reads_stamps {
             self.unsaved.machine = self.unsaved.machine.max(Some(machine));
         }
@@ -279,6 +281,7 @@ impl Worker {
         }
         self.unsaved.journal.extend(stretch.meetings.into_iter().map(meeting_entry));
         self.driver.set_origin(self.state.marks.origin);
+        self.driver.set_stretches(&self.state.marks.stretches);
         stretch.first_facts.into_iter().for_each(|(source, facts)| self.driver.add_first_facts(source, facts));
         stretch.rows.into_iter().for_each(|(source, rows)| self.driver.add_rows(source, rows));
         Ok(())
@@ -305,7 +308,7 @@ impl Worker {
 
     /// One event or instant can make more matches than a step holds. The rest are read back by the steps that follow.
     fn number(&mut self, firings: impl IntoIterator<Item = Firing>, late: bool, step: &mut Step) {
-        for firing in firings {
+        for firing in firings.into_iter().filter(|firing| self.state.known.has(firing)) {
             self.last_match += 1;
             let found = Match { monitor: Some(self.names.monitor.clone()), id: Some(self.last_match), late, firing };
             self.unsaved.matches.push(self.names.encode(&found));

@@ -1,5 +1,6 @@
 //! A replay or a query over the log, whole or one stretch of time at a time.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -10,6 +11,7 @@ use whilst_storage::model::{Batch, Timestamp};
 
 use super::engine::{Engine, Outcome, Piece};
 use crate::feed::Feed;
+use crate::live::look_back;
 use crate::{Error, ErrorKind, Result, Rules};
 
 #[derive(Clone)]
@@ -21,6 +23,7 @@ pub(super) struct Job {
     pub query: Option<usize>,
     pub options: PlanOptions,
     max_memory: Option<usize>,
+    silences: Vec<Range<i64>>,
 }
 
 /// The instants `from..to` of a job. An end that is `None` is the job's own.
@@ -40,14 +43,21 @@ impl Job {
         max_memory: Option<usize>,
     ) -> Result<Job> {
         let plan = plan(&rules, query, &bounds, &options)?;
-        Ok(Job { snapshot, plan, bounds, rules, query, options, max_memory })
+        let silences = if query.is_some() { Vec::new() } else { snapshot.silences(bounds.horizon)? };
+        Ok(Job { snapshot, plan, bounds, rules, query, options, max_memory, silences })
     }
 
     /// The rows that a part needs: those of the job, from the lookback before it.
     pub fn feeds(&self, part: Part) -> Result<Vec<Feed>> {
-        let since = part.from.zip(self.plan.lookback()).map(|(from, lookback)| from.saturating_sub(lookback));
+        let back = |from: i64| Some(look_back(from, self.plan.lookback()?, self.silences.iter().cloned()));
+        let since = part.from.and_then(back);
+        // A range that begins just after a silence needs what came before that.
+        let is_near = |from: &Timestamp| {
+            back(from.as_nanos()) < self.plan.lookback().map(|it| from.as_nanos().saturating_sub(it))
+        };
+        let bounds = Bounds { from: self.bounds.from.filter(|from| !is_near(from)), ..self.bounds };
         let open = |(index, source): (usize, &whilst_query::Source)| {
-            let Need { entry, end_from } = self.plan.need(index, &self.bounds);
+            let Need { entry, end_from } = self.plan.need(index, &bounds);
             let (mut first, mut last) = entry.into_inner();
             first =
                 since.filter(|_| source.def.is_event()).map_or(first, |since| first.max(Timestamp::from_nanos(since)));
@@ -99,6 +109,7 @@ impl Job {
         };
         let feeds = feeds.into_iter().zip(self.plan.sources()).map(counted).collect();
         let mut run = whilst_query::Run::new(planned, bounds, feeds);
+        run.evaluator().set_silences(&self.silences);
         part.from.into_iter().for_each(|from| run.evaluator().report_from(Timestamp::from_nanos(from)));
         self.max_memory.into_iter().for_each(|bytes| run.evaluator().set_memory_limit(bytes));
         Ok(Running { run, read, is_last: part.to.is_none() })

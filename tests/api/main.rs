@@ -4,6 +4,7 @@
 mod bursts;
 mod clocks;
 mod evaluator;
+mod gaps;
 mod manual;
 mod monitors;
 mod plugins;
@@ -11,6 +12,7 @@ mod recovery;
 mod runs;
 mod sessions;
 mod slices;
+mod strays;
 mod support;
 mod surface;
 mod types;

@@ -57,6 +57,7 @@ fn span(time: Time) -> Duration {
 
 impl<'a> Trial<'a> {
     fn new(case: &'a Case, random: &'a Random) -> Result<Trial<'a>, Stop> {
+        crate::properties::without_silence(case)?;
         let (origin, horizon) = reference::ends(case).ok_or(Stop::Skipped)?;
         let beat = case.log.iter().filter_map(Entry::row).find(|row| row.of.is_event()).ok_or(Stop::Skipped)?.of.name;
         let (clock, pace) = match random.below(10) {

@@ -27,6 +27,7 @@ pub fn forgetting_is_invisible(case: &Case, random: &Random) -> Result<usize, St
 
 /// Laws 1 and 2: so does a session that is fed a little at a time, and has many more chances to forget.
 pub fn sessions_forget_invisibly(case: &Case, random: &Random) -> Result<usize, Stop> {
+    without_silence(case)?;
     let expected = reference::replay(case).ok_or(Stop::Skipped)?.matches;
     in_order("session", &expected, &product::session(case, random)?)?;
     Ok(expected.len())
@@ -62,12 +63,19 @@ pub fn full_replay<'a>(case: &'a Case, random: &Random) -> Result<(Loaded<'a>, V
 pub fn batches_do_not_count(case: &Case, random: &Random) -> Result<usize, Stop> {
     let (_, expected) = full_replay(case, random)?;
     in_order("other commits", &expected, &Loaded::new(case, random)?.answer(None, WHOLE)?.matches)?;
+    without_silence(case)?;
     in_order("session", &expected, &product::session(case, random)?)?;
     Ok(expected.len())
 }
 
+/// For a trial that adds rows or advances, or leaves some out. Any of them could move the end of a silence.
+pub fn without_silence(case: &Case) -> Result<(), Stop> {
+    if reference::silences(case).is_empty() { Ok(()) } else { Err(Stop::Skipped) }
+}
+
 /// Law 2: nor do events that no pattern accepts, between the origin and the horizon.
 pub fn unread_events_do_not_count(case: &Case, random: &Random) -> Result<usize, Stop> {
+    without_silence(case)?;
     let (_, expected) = full_replay(case, random)?;
     let (origin, horizon) = reference::ends(case).ok_or(Stop::Skipped)?;
     let is_point = |of: &&Rc<Type>| of.is_event() && of.has(Field::Ts) && !of.arrives_at_end();
@@ -104,6 +112,7 @@ pub fn at(found: &Json) -> Time {
 /// A range whose ends are on the case's grid, in and around its log.
 pub fn range(case: &Case, random: &Random) -> Result<Range, Stop> {
     let (origin, horizon) = reference::ends(case).ok_or(Stop::Skipped)?;
+    let origin = reference::silences(case).last().map_or(origin, |silence| silence.end);
     let time = || origin + random.between(-1, (horizon - origin).max(0) / case.tick + 4) * case.tick;
     let (a, b) = (time(), time());
     Ok((random.percent(80).then_some(a.min(b)), random.percent(60).then_some(a.max(b) + case.tick)))

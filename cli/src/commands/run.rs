@@ -7,7 +7,6 @@ use clap::Args;
 
 use crate::failure::{Failure, Result};
 use crate::input::{Inputs, Loading, Spec};
-use crate::interrupt::scratch_folder;
 use crate::rules::{Choice, Destination, Fruitless, RuleText, Running};
 
 /// Load files and run rules over them, in one go
@@ -53,7 +52,6 @@ impl Run {
         let (destination, Some(rules)) = Destination::plan(home, Some(&text), &mut inputs)? else { return Ok(None) };
         let replays = !self.choice.is_given() && rules.iter().any(|rule| !rule.is_query());
         let query = if replays { None } else { Some(self.choice.pick(&rules)?) };
-        let _scratch = home.is_none().then(scratch_folder).transpose()?;
         let store = destination.open(Some(&rules))?;
         inputs.feed(&store, home, Some(&rules), &self.loading)?.run(None)?;
         let run = query.map_or_else(|| store.replay(&rules), |name| store.query(&rules, name));

@@ -7,6 +7,7 @@ use whilst::{ErrorKind, Rules, Store};
 use super::text::RuleText;
 use crate::failure::{Failure, Result};
 use crate::input::{Inputs, Spec};
+use crate::interrupt::{Interrupt, remove_on};
 use crate::messages;
 use crate::options::stores;
 
@@ -61,7 +62,11 @@ impl<'a> Destination<'a> {
         let store = match (self.existing, self.path) {
             (Some(store), _) => store,
             (None, Some(path)) => stores().create(path)?,
-            (None, None) => stores().temporary()?,
+            (None, None) => {
+                let (interrupt, store) = (Interrupt::catch()?, stores().temporary()?);
+                remove_on(interrupt, store.path().to_owned());
+                store
+            }
         };
         self.inferred.iter().chain(rules).try_for_each(|rules| store.declare(rules))?;
         Ok(store)

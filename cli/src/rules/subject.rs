@@ -4,14 +4,12 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use tempfile::TempDir;
 use whilst::{Question, Rules, Store};
 
 use super::destination::Destination;
 use super::text::RuleText;
 use crate::failure::{Failure, Result};
 use crate::input::{Inputs, Loading, REJECTS, Spec, is_rule_file};
-use crate::interrupt::scratch_folder;
 use crate::messages;
 use crate::options::{ACCEPT_GAP_HELP, Evaluation, Range, stores};
 
@@ -40,7 +38,6 @@ pub struct Opened {
     pub store: Store,
     /// None for a monitor with its own rules.
     pub rules: Option<Rules>,
-    _scratch: Option<TempDir>,
 }
 
 impl Subject {
@@ -72,17 +69,16 @@ impl Subject {
                 messages::note(format_args!("the rows in {} were rejected, so no rule saw them", rejects.display()));
             }
             let rules = text.map(|text| text.compile(store.types()?)).transpose()?;
-            return Ok(Opened { store, rules, _scratch: None });
+            return Ok(Opened { store, rules });
         }
         if paths.is_empty() {
             return Err(Failure::usage("name a store before the rules, or an input after them"));
         }
         let mut inputs = Inputs::open(paths.iter().cloned().map(Spec::from).collect(), &self.loading.reading, false)?;
         let (destination, rules) = Destination::plan(None, text.as_ref(), &mut inputs)?;
-        let scratch = scratch_folder()?;
         let store = destination.open(rules.as_ref())?;
         inputs.feed(&store, None, rules.as_ref(), &self.loading)?.run(None)?;
-        Ok(Opened { store, rules, _scratch: Some(scratch) })
+        Ok(Opened { store, rules })
     }
 
     fn read(&self, path: &OsString, is_first: bool) -> Result<RuleText> {

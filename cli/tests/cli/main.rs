@@ -12,6 +12,7 @@ mod following;
 mod limits;
 mod output;
 mod report;
+mod safety;
 mod sandbox;
 mod shell;
 mod surface;

@@ -39,7 +39,7 @@ impl Engine {
     /// Makes sure that the rule is looked at when it next can be.
     pub fn await_look(&mut self, batches: &Batches, rule: usize) {
         if let look @ None = &mut self.batches[rule].look {
-            let passed = self.clock.closed || self.clock.now == self.clock.origin;
+            let passed = self.clock.closed || self.clock.is_first();
             self.clock.set(
                 look,
                 batches.multiples().after(self.clock.now - i64::from(!passed)),

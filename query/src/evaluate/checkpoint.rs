@@ -89,13 +89,17 @@ impl Engine {
         let mut engine = Engine::empty(plan, 0);
         engine.scope.heap = Heap::from_objects(objects);
         engine.load(plan, &mut &checkpoint.words[..])?;
-        // The first release had other warm-ups, which matters only while one is not over.
+        // The first release had other warm-ups, which matters only while one is not over. One that was over before a
+        // silence moved the origin stays so.
         let age = engine.clock.now.saturating_sub(engine.clock.origin);
         let warm: Vec<bool> = plan.warm_ups.iter().map(|warm_up| warm_up.length <= age).collect();
-        if warm != engine.scope.warm && [&warm, &engine.scope.warm].iter().any(|flags| flags.contains(&false)) {
-            return None;
+        let saved = &engine.scope.warm;
+        if warm.len() != saved.len() || warm.iter().zip(saved).any(|(&warm, &saved)| warm && !saved) {
+            if warm.contains(&false) || saved.contains(&false) {
+                return None;
+            }
+            engine.scope.warm = warm;
         }
-        engine.scope.warm = warm;
         engine.set_alarms(plan);
         Some(engine)
     }

@@ -11,6 +11,7 @@
 
 use std::cmp::Reverse;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
+use std::ops::Range;
 
 use super::engine::Engine;
 use super::persist::persist;
@@ -40,6 +41,7 @@ impl Phase {
 /// In the order in which they are taken at one instant. One that finds nothing to do does no harm.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Alarm {
+    Silence,
     Window(MemoryId),
     WarmUp(usize),
     BatchEnd(usize),
@@ -52,6 +54,7 @@ pub enum Alarm {
 
 #[derive(Debug, Default)]
 pub struct Clock {
+    /// Where the log began, or where it begins anew after a silence.
     pub origin: i64,
     pub now: i64,
     /// Rows that can make no match may have entered up to this later time.
@@ -65,6 +68,8 @@ pub struct Clock {
     pub horizon: i64,
     /// The latest deadline that is ever decided.
     pub decided: i64,
+    /// The years in which the log has nothing. The caller gives them, so no checkpoint holds them.
+    silences: Vec<Range<i64>>,
     alarms: BinaryHeap<Reverse<(i64, Alarm)>>,
 }
 
@@ -84,6 +89,20 @@ impl Clock {
             decided,
             ..Clock::default()
         }
+    }
+
+    pub fn set_silences(&mut self, silences: &[Range<i64>]) {
+        self.silences = silences.to_vec();
+        for silence in silences {
+            if silence.end > self.origin.max(self.now) {
+                self.set(&mut None, silence.start.max(self.now), Alarm::Silence);
+            }
+        }
+    }
+
+    /// Whether this is the first instant of the whole log.
+    pub fn is_first(&self) -> bool {
+        self.now == self.origin && self.silences.iter().all(|silence| silence.end != self.now)
     }
 
     /// Numbers a new change.
@@ -134,14 +153,30 @@ impl Clock {
 impl Engine {
     /// Sets the alarms that the state calls for.
     pub fn set_alarms(&mut self, plan: &Plan) {
-        for (id, warm_up) in plan.warm_ups.iter().enumerate().filter(|(id, _)| !self.scope.warm[*id]) {
-            self.clock.set(&mut None, self.clock.origin.saturating_add(warm_up.length), Alarm::WarmUp(id));
-        }
+        self.set_warm_up_alarms(plan);
         (0..plan.blocks.len()).for_each(|block| self.set_deadline_alarms(plan, block));
         (0..plan.memories.len()).for_each(|memory| self.set_window_alarms(plan, memory));
         (0..plan.rules.len()).for_each(|rule| self.set_batch_alarms(rule));
         self.set_timer_alarm();
         self.set_future_alarm();
+    }
+
+    fn set_warm_up_alarms(&mut self, plan: &Plan) {
+        for (id, warm_up) in plan.warm_ups.iter().enumerate().filter(|(id, _)| !self.scope.warm[*id]) {
+            self.clock.set(&mut None, self.clock.origin.saturating_add(warm_up.length), Alarm::WarmUp(id));
+        }
+    }
+
+    /// Repeating timers, and the first windows that are not yet full, start again where the silence ends.
+    #[cold]
+    fn fall_silent(&mut self, plan: &Plan) {
+        let Clock { silences, now, origin, .. } = &mut self.clock;
+        let Some(silence) = silences.iter().find(|silence| silence.contains(now) && silence.end > *origin) else {
+            return;
+        };
+        *origin = silence.end;
+        self.set_warm_up_alarms(plan);
+        self.restart_repeating_timers(plan);
     }
 
     /// Gives the next instant up to `limit` that has an alarm. Until then, rows that nothing reads leave their time windows
@@ -240,6 +275,7 @@ impl Engine {
     fn take_alarms(&mut self, plan: &Plan, last: Alarm) {
         while let Some(alarm) = self.clock.take(last) {
             match alarm {
+                Alarm::Silence => self.fall_silent(plan),
                 Alarm::Window(memory) => self.slide_window(plan, memory),
                 Alarm::WarmUp(warm_up) => self.end_warm_up(plan, warm_up),
                 Alarm::BatchEnd(rule) => self.end_batch(plan, rule),
@@ -254,6 +290,10 @@ impl Engine {
 
     #[cold]
     fn end_warm_up(&mut self, plan: &Plan, warm_up: usize) {
+        // A silence has put it off.
+        if self.clock.now < self.clock.origin.saturating_add(plan.warm_ups[warm_up].length) {
+            return;
+        }
         let block = plan.warm_ups[warm_up].block;
         let whole = plan.blocks[block].whole.as_deref().unwrap_or_default();
         self.follow(plan, block, whole, -1);

@@ -106,6 +106,11 @@ impl Evaluator {
         self.engine.report.from = from.as_nanos();
     }
 
+    /// The years in which the log has nothing. Each must be given, as it will stay, before the clock goes into it.
+    pub fn set_silences(&mut self, silences: &[std::ops::Range<i64>]) {
+        self.engine.clock.set_silences(silences);
+    }
+
     pub fn set_memory_limit(&mut self, bytes: usize) {
         self.engine.memory_limit = bytes;
         self.engine.report.pause_at = self.engine.report.pause_at.min(1 + bytes / 8);

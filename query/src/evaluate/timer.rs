@@ -52,16 +52,27 @@ impl Timers {
 
 impl Engine {
     pub fn start_timer(&mut self, timer: &Timer, found: Change) {
-        let first = match timer {
-            Timer::Interval { delay, .. } => self.clock.now.checked_add(*delay),
-            Timer::Cron { schedule, zone } => next_tick(schedule, zone, self.clock.now),
-        };
+        // In a silence, the origin is where that ends.
+        let first =
+            first_tick(timer, if repeats(timer) { self.clock.now.max(self.clock.origin) } else { self.clock.now });
         self.timers.stop(&found.id);
         if let Some(first) = first {
             self.timers.queue.insert((first, found.id.clone()));
             self.timers.running.insert(found.id.clone(), Timed { found, next: Some(first), rung: false });
             self.set_timer_alarm();
         }
+    }
+
+    pub fn restart_repeating_timers(&mut self, plan: &Plan) {
+        let Timers { running, queue, .. } = &mut self.timers;
+        for (id, timed) in running {
+            if let Some(timer) = plan.rule_of_branch(id.0).timer.as_ref().filter(|timer| repeats(timer)) {
+                timed.next.into_iter().for_each(|next| _ = queue.remove(&(next, id.clone())));
+                timed.next = first_tick(timer, self.clock.origin);
+                queue.extend(timed.next.map(|next| (next, id.clone())));
+            }
+        }
+        self.set_timer_alarm();
     }
 
     pub fn set_timer_alarm(&mut self) {
@@ -94,5 +105,16 @@ impl Engine {
             timers.queue.extend(next.map(|next| (next, id)));
         }
         self.set_timer_alarm();
+    }
+}
+
+fn repeats(timer: &Timer) -> bool {
+    !matches!(timer, Timer::Interval { period: None, .. })
+}
+
+fn first_tick(timer: &Timer, began: i64) -> Option<i64> {
+    match timer {
+        Timer::Interval { delay, .. } => began.checked_add(*delay),
+        Timer::Cron { schedule, zone } => next_tick(schedule, zone, began),
     }
 }

@@ -24,6 +24,6 @@ pub use ints::{Ints, Packed};
 pub use rows::BadRow;
 pub use schema::{Arrives, DEFAULT_STREAM, EnumDef, Extent, Field, FieldType, Reading, Role, TypeDef};
 pub use select::select;
-pub use strays::Latest;
+pub use strays::{Latest, SILENCE, cover, silences};
 pub use time::{TimeUnit, Timestamp};
 pub use value::{Record, Value};

@@ -1,5 +1,7 @@
 //! Telling a few wrong dates from the time that a log really covers.
 
+use std::ops::Range;
+
 use super::TimeUnit;
 
 /// The most rows at the end of a log that are taken for strays.
@@ -47,4 +49,35 @@ impl Latest {
         let month = 30 * TimeUnit::Days.nanos().unsigned_abs();
         self.without_strays(ahead, month).filter(|_| ahead > events / 2).map(|(_, time)| time)
     }
+}
+
+/// Two times in a log that are more nanoseconds apart than this, five years, with none between, have a silence there.
+pub const SILENCE: u64 = 1826 * 86_400_000_000_000;
+
+/// Adds a time to the first and last times of each stretch between a log's silences. They are in order, and do not
+/// depend on the order in which times are added.
+#[inline]
+pub fn cover(stretches: &mut Vec<(i64, i64)>, time: i64) {
+    match stretches.last_mut() {
+        Some((first, last)) if *first <= time && time <= last.saturating_add_unsigned(SILENCE) => {
+            *last = time.max(*last)
+        }
+        _ => cover_apart(stretches, time),
+    }
+}
+
+#[cold]
+fn cover_apart(stretches: &mut Vec<(i64, i64)>, time: i64) {
+    stretches.push((time, time));
+    stretches.sort_unstable();
+    stretches.dedup_by(|next, stretch| {
+        let joins = next.0 <= stretch.1.saturating_add_unsigned(SILENCE);
+        stretch.1 = if joins { stretch.1.max(next.1) } else { stretch.1 };
+        joins
+    });
+}
+
+/// The instants between these stretches.
+pub fn silences(stretches: &[(i64, i64)]) -> impl Iterator<Item = Range<i64>> {
+    stretches.windows(2).map(|pair| pair[0].1 + 1..pair[1].0)
 }

@@ -1,11 +1,13 @@
-//! Where the log ends in time.
+//! Where the log ends in time, and where it is silent.
+
+use std::ops::Range;
 
 use super::Snapshot;
 use crate::Result;
 use crate::block::{Block, Span, Summary};
 use crate::catalog::{Owner, Series};
 use crate::index::blocks::Search;
-use crate::model::{Arrives, Latest, Timestamp, TypeDef};
+use crate::model::{Arrives, Latest, SILENCE, Timestamp, TypeDef, cover, silences};
 
 impl Snapshot {
     /// The latest entry time, or the instant before a later advance. A row that was far ahead of the machine clock when
@@ -25,6 +27,33 @@ impl Snapshot {
             streams().filter(|(.., stored)| !stored.def.is_event()).map(|(_, series, _)| series.rows).sum();
         let horizon = latest.own_horizon(rows, self.catalog.head.seq.saturating_sub(facts));
         Ok(horizon.filter(|_| rows >= least).map(Timestamp::from_nanos))
+    }
+
+    /// The years between the origin and a horizon in which no row enters, and no advance ends.
+    pub fn silences(&self, horizon: Timestamp) -> Result<Vec<Range<i64>>> {
+        let (first, last) = (self.origin().unwrap_or(horizon).as_nanos(), horizon.as_nanos());
+        if last <= first.saturating_add_unsigned(SILENCE) {
+            return Ok(Vec::new());
+        }
+        let mut stretches = vec![(first, first)];
+        for (owner, series) in self.catalog.series.iter().filter(|(owner, _)| !matches!(owner, Owner::List(..))) {
+            // An advance closes the instant before its own.
+            let (def, shift) = (self.catalog.def(owner)?, i64::from(*owner == Owner::Advances));
+            if def.is_undated() {
+                continue;
+            }
+            let within = Span { first: first + shift, last: last + shift };
+            for block in self.entering((owner, series), def.arrives, within)? {
+                let span = block.summary.entry(def.arrives);
+                let is_whole = within.holds(span) && block.summary.seq.last <= series.last_seq;
+                let times = match is_whole && span.last.abs_diff(span.first) <= SILENCE {
+                    true => vec![span.first, span.last],
+                    false => entries_of(&block, series, def.arrives, within)?,
+                };
+                times.into_iter().for_each(|time| cover(&mut stretches, time - shift));
+            }
+        }
+        Ok(silences(&stretches).collect())
     }
 
     /// The horizon as far as the machine clock bears it out.
@@ -55,7 +84,7 @@ impl Snapshot {
                 if within.holds(span) && block.summary.seq.last <= series.last_seq && !latest.has_room_for(span.last) {
                     rows += block.summary.rows;
                 } else {
-                    let entries = self.entries_of(block, def.arrives, within)?;
+                    let entries = entries_of(block, series, def.arrives, within)?;
                     rows += entries.len() as u64;
                     latest.extend(entries);
                 }
@@ -73,7 +102,7 @@ impl Snapshot {
         let mut latest = None;
         for block in self.entering(of, arrives, within)?.iter().rev() {
             if latest < Some(block.summary.entry(arrives).last.min(within.last)) {
-                latest = latest.max(self.entries_of(block, arrives, within)?.pop());
+                latest = latest.max(entries_of(block, of.1, arrives, within)?.pop());
             }
         }
         Ok(latest)
@@ -83,14 +112,13 @@ impl Snapshot {
         let wanted = |block: &Summary| block.seq.first <= series.last_seq && block.entry(arrives).meets(within);
         Ok(self.log.blocks((owner, series.id), Search::entering(arrives, within), wanted)?.0)
     }
+}
 
-    /// In order, and without the rows that were appended after this snapshot.
-    fn entries_of(&self, block: &Block, arrives: Arrives, within: Span<i64>) -> Result<Vec<i64>> {
-        let open = block.open()?;
-        let rows = open.entries(arrives)?.to_vec().into_iter().zip(open.seq()?.to_vec());
-        let is_wanted = |&(entry, seq): &(i64, i64)| {
-            (within.first..=within.last).contains(&entry) && seq as u64 <= self.catalog.head.seq
-        };
-        Ok(rows.filter(is_wanted).map(|(entry, _)| entry).collect())
-    }
+/// In order, and without the rows that were appended since the series was as given.
+fn entries_of(block: &Block, series: &Series, arrives: Arrives, within: Span<i64>) -> Result<Vec<i64>> {
+    let open = block.open()?;
+    let rows = open.entries(arrives)?.to_vec().into_iter().zip(open.seq()?.to_vec());
+    let rows =
+        rows.filter(|&(entry, seq)| (within.first..=within.last).contains(&entry) && seq as u64 <= series.last_seq);
+    Ok(rows.map(|(entry, _)| entry).collect())
 }

@@ -36,6 +36,10 @@ impl Generator {
         if random.percent(4) && !self.has(Batches) {
             rows.push(self.row(&self.types[0], FAR_FUTURE + self.ticks(0, 3) + 24 * HOUR, None));
         }
+        if base > 0 && random.percent(6) && !self.has(Batches) {
+            let of = random.any(&read).map(|pattern| &pattern.of).filter(|of| of.has(Field::Ts));
+            rows.push(self.row(of.unwrap_or(&self.types[0]), self.ticks(0, 3), None));
+        }
         if random.percent(60) {
             let disorder = random.pick(&[0, 0, 2, 6]);
             rows.sort_by_cached_key(|row| row.entry().unwrap_or(base + self.ticks(0, span)) + self.ticks(0, disorder));

@@ -85,6 +85,16 @@ pub fn ends(case: &Case) -> Option<(Time, Time)> {
     }
 }
 
+/// The instants between two neighbouring times of the log that are over five years apart.
+pub fn silences(case: &Case) -> Vec<std::ops::Range<Time>> {
+    let (origin, horizon) = ends(case).unwrap_or_default();
+    let time = |entry: &Entry| if let Entry::Advance(time) = entry { Some(time - 1) } else { entry.time() };
+    let mut times: Vec<Time> =
+        case.log.iter().filter_map(time).filter(|time| (origin..=horizon).contains(time)).collect();
+    times.sort_unstable();
+    times.windows(2).filter(|pair| pair[1] - pair[0] > 1826 * 24 * HOUR).map(|pair| pair[0] + 1..pair[1]).collect()
+}
+
 /// The latest version of each undated fact that is left, in the order of their first versions since they were last
 /// deleted; and the other rows, as they enter.
 fn in_order(rows: Vec<Record>) -> (Vec<Record>, Vec<Record>) {
@@ -111,6 +121,7 @@ pub fn replay(case: &Case) -> Option<Answer> {
     let last = if case.drain { Time::MAX } else { horizon };
     let (facts, dated) = in_order(case.rows());
     let mut run = Run::new(&case.file, origin, horizon);
+    run.silences = silences(case);
     run.enter(facts);
     for row in dated.into_iter().filter(|row| row.entry() <= Some(last)) {
         run.advance(row.entry()?);

@@ -113,9 +113,16 @@ impl Row {
     }
 }
 
+/// Where the log began, or begins anew after a silence, and the greatest age that it had reached before.
+#[derive(Clone, Copy)]
+pub struct Origin {
+    pub time: Time,
+    pub aged: Time,
+}
+
 pub enum Mode<'a> {
     Stream {
-        origin: Time,
+        origin: Origin,
     },
     /// The solver's world has the events in the range, and `whole` has all.
     Cloud {
@@ -156,10 +163,10 @@ impl<'a> Solver<'a> {
     fn start(&self, level: &Level) -> Row {
         let mut vars = self.world.constants.clone();
         if let Mode::Stream { origin } = self.mode {
-            let age = self.world.now.time.saturating_sub(origin);
+            let age = self.world.now.time.saturating_sub(origin.time).max(origin.aged);
             vars.push((AGE, Value::Long(age)));
             let lengths = level.patterns().flat_map(|pattern| &pattern.windows).filter_map(length);
-            let full = lengths.filter(|length| *length > age).map(|length| origin + length);
+            let full = lengths.filter(|length| *length > age).map(|length| origin.time + length);
             self.wake.set(full.fold(self.wake.get(), Time::min));
         }
         Row::new(vars)

@@ -3,6 +3,7 @@
 //! Every rule is solved afresh after every change. What was made and broken is the difference of two such answers.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::action::{Action, Effect};
@@ -10,7 +11,7 @@ use super::calendar::batch_end;
 use super::expr::Scope;
 use super::first_window::add_waits;
 use super::named_range::naming_facts;
-use super::solve::{Identity, Mode, Row, Solver};
+use super::solve::{Identity, Mode, Origin, Row, Solver};
 use super::steps::Level;
 use super::world::{Moment, World};
 use super::{Budget, firing};
@@ -32,6 +33,8 @@ struct Watch<'a> {
     wake: Time,
     /// What held when it was last looked at.
     held: BTreeSet<Identity>,
+    /// The end of the latest silence. No repeating timer counts from before it.
+    anew: Time,
     agenda: BTreeSet<Identity>,
     ticks: BTreeMap<Identity, Time>,
     /// The keys whose present episode has had its firing.
@@ -80,6 +83,7 @@ impl<'a> Watch<'a> {
             holding: Matches::default(),
             wake: Time::MAX,
             held: BTreeSet::new(),
+            anew: Time::MIN,
             agenda: BTreeSet::new(),
             ticks: BTreeMap::new(),
             episodes: BTreeSet::new(),
@@ -87,7 +91,7 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn solve(&mut self, world: &World, origin: Time, budget: &Budget) {
+    fn solve(&mut self, world: &World, origin: Origin, budget: &Budget) {
         let solver = Solver::new(world, Mode::Stream { origin }, budget);
         let rows = solver.matches(&self.level).into_iter();
         self.holding = Rc::new(rows.map(|row| (row.identity(self.rule.timer.is_none()), row)).collect());
@@ -105,10 +109,20 @@ impl<'a> Watch<'a> {
             };
             if self.held.insert(identity.clone()) && !silent(&identity, row) {
                 match &self.rule.timer {
+                    Some(timer) if timer.tick_after(now).is_some() => {
+                        self.ticks.insert(identity, timer.first_tick(now.max(self.anew)));
+                    }
                     Some(timer) => drop(self.ticks.insert(identity, timer.first_tick(now))),
                     None => drop(self.agenda.insert(identity)),
                 }
             }
+        }
+    }
+
+    fn begin_anew(&mut self, time: Time) {
+        self.anew = time;
+        if let Some(timer) = self.rule.timer.as_ref().filter(|timer| timer.tick_after(time).is_some()) {
+            self.ticks.values_mut().for_each(|tick| *tick = timer.first_tick(time));
         }
     }
 
@@ -202,8 +216,10 @@ pub struct Run<'a> {
     watches: Vec<Watch<'a>>,
     /// Inserted events that wait for their entry time, in order of insertion.
     future: Vec<Record>,
-    origin: Time,
+    first: Time,
+    origin: Origin,
     horizon: Time,
+    pub silences: Vec<Range<Time>>,
     pub budget: Budget,
     pub firings: Vec<serde_json::Value>,
 }
@@ -215,8 +231,17 @@ impl<'a> Run<'a> {
         let watches: Vec<_> = rules.map(|rule| Watch::new(rule, file)).collect();
         let mut world = World::new(watches.iter().map(|watch| &watch.level), file.globals.clone());
         world.now = Moment::opening(origin);
-        let mut run =
-            Run { world, watches, future: Vec::new(), origin, horizon, budget: Budget::new(), firings: Vec::new() };
+        let mut run = Run {
+            world,
+            watches,
+            future: Vec::new(),
+            first: origin,
+            origin: Origin { time: origin, aged: 0 },
+            horizon,
+            silences: Vec::new(),
+            budget: Budget::new(),
+            firings: Vec::new(),
+        };
         run.solve(|_| true);
         run
     }
@@ -261,7 +286,8 @@ impl<'a> Run<'a> {
             watch.ticks.values().copied().chain(batch).chain([watch.wake])
         });
         let future = self.future.iter().filter_map(Record::entry);
-        of_rules.chain(future).chain(self.world.next_change()).min().unwrap_or(Time::MAX)
+        let silence = self.silences.iter().map(|silence| silence.start).find(|start| *start > now);
+        of_rules.chain(future).chain(silence).chain(self.world.next_change()).min().unwrap_or(Time::MAX)
     }
 
     fn solve(&mut self, chosen: impl Fn(&Watch) -> bool) {
@@ -274,6 +300,10 @@ impl<'a> Run<'a> {
     fn open(&mut self, time: Time) {
         self.budget.spend(100);
         self.world.now = Moment::opening(time);
+        if let Some(silence) = self.silences.iter().find(|silence| silence.start == time) {
+            self.origin = Origin { time: silence.end, aged: self.origin.aged.max(time - 1 - self.origin.time) };
+            self.watches.iter_mut().for_each(|watch| watch.begin_anew(silence.end));
+        }
         self.solve(|watch| !watch.timeless);
     }
 
@@ -288,7 +318,7 @@ impl<'a> Run<'a> {
         self.solve(|watch| !watch.timeless);
         for watch in &mut self.watches {
             if let Some((size, zone)) = watch.batch {
-                let ends = now > self.origin && batch_end(now - 1, size, zone) == now;
+                let ends = now > self.first && batch_end(now - 1, size, zone) == now;
                 if !ends || (now > self.horizon && !watch.batch_has_members(&self.world)) {
                     continue;
                 }
