@@ -13,10 +13,16 @@ use super::zeek::Zeek;
 use crate::options::{InputFormat, Options};
 
 pub enum Format {
-    Csv { delimiter: u8, columns: Vec<String>, named: usize },
+    Csv {
+        delimiter: u8,
+        columns: Vec<String>,
+        named: usize,
+    },
     Json(Box<Json>),
     Log(Box<Log>),
     Zeek(Box<Zeek>),
+    #[cfg(feature = "arrow")]
+    Table(Box<super::table::Table>),
 }
 
 pub struct Found {

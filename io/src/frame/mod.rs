@@ -1,7 +1,8 @@
 //! From bytes to rows of cells.
 //!
 //! `unpack` undoes compression and `text` the encoding. A `window` buffers what comes of that, `format` and
-//! `layout` tell what it holds, and `rows` cuts it with `csv`, `json`, `log` or `zeek`.
+//! `layout` tell what it holds, and `rows` cuts it with `csv`, `json`, `log` or `zeek`. A columnar file is known by its
+//! `signature`, and read as a `table`.
 
 mod compression;
 mod csv;
@@ -14,6 +15,9 @@ mod log;
 mod names;
 mod row;
 mod rows;
+mod signature;
+#[cfg(feature = "arrow")]
+mod table;
 mod text;
 mod unpack;
 mod window;
@@ -22,7 +26,11 @@ mod zeek;
 
 pub use digest::Digest;
 pub use names::{LINE, Wanted, nearest, simplify};
+#[cfg(feature = "arrow")]
+pub use row::Cells;
 pub use row::{Cell, Row, Spelling};
 pub use rows::{MAX_ROW, Mark, Next, Rows, TAIL};
+#[cfg(feature = "arrow")]
+pub use table::{BATCH_ROWS, Supply, Table};
 pub use text::{NOT_UTF8, decode, decode_file};
 pub use window::Window;

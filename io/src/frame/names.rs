@@ -66,6 +66,13 @@ impl Wanted {
         self.takes_more || self.is_everything()
     }
 
+    /// The rest of each wanted name that goes on from this one, simplified.
+    #[cfg(feature = "arrow")]
+    pub fn inside(&self, column: &str) -> impl Iterator<Item = &str> {
+        let prefix = simplify(column) + ".";
+        self.names.iter().flatten().filter_map(move |name| name.strip_prefix(&prefix))
+    }
+
     /// Whether some wanted column lies inside this JSON value.
     pub fn leads_into(&self, column: &str) -> bool {
         let prefix = simplify(column) + ".";

@@ -1,5 +1,7 @@
 //! Cutting an input into rows of cells, whatever its format.
 
+#[cfg(feature = "arrow")]
+mod columnar;
 mod mending;
 
 use std::borrow::Cow;
@@ -74,6 +76,15 @@ impl Rows {
     pub fn open(mut window: Window, options: &Options, wanted: &Wanted) -> io::Result<Result<Rows, Window>> {
         let Found { format, top, has_title } = loop {
             let more = window.extend(0)?;
+            if let Some(kind) = window.columnar() {
+                #[cfg(not(feature = "arrow"))]
+                return Err(io::Error::other(format!("{kind:?} needs a build with the feature `arrow`")));
+                #[cfg(feature = "arrow")]
+                match columnar::find(kind, &mut window, options.follow, wanted)? {
+                    Some(format) => break Found { format, top: Extent::default(), has_title: false },
+                    None => return Ok(Err(window)),
+                }
+            }
             let bytes = window.from(0);
             let head = Head { bytes, at_end: window.ended() || bytes.len() > MAX_ROW, encoding: window.encoding() };
             match format::find(head, options, wanted)? {
@@ -91,7 +102,7 @@ impl Rows {
                 let lines = top.split_inclusive(|&byte| byte == b'\n');
                 lines.take_while(|line| line.starts_with(b"#")).flatten().copied().collect()
             }
-            Format::Json(_) | Format::Log(_) => Vec::new(),
+            _ => Vec::new(),
         };
         Ok(Ok(Rows {
             has_own_header: !header.is_empty(),
@@ -126,12 +137,14 @@ impl Rows {
         self.window
     }
 
-    /// Zeek's logs count as CSV, and every kind of log that has the column `line` as text.
+    /// Zeek's logs count as CSV, a table as JSON, and every kind of log that has the column `line` as text.
     pub fn format(&self) -> InputFormat {
         match self.format {
             Format::Csv { .. } | Format::Zeek(_) => InputFormat::Csv,
             Format::Json(_) => InputFormat::Json,
             Format::Log(_) => InputFormat::Text,
+            #[cfg(feature = "arrow")]
+            Format::Table(_) => InputFormat::Json,
         }
     }
 
@@ -143,6 +156,8 @@ impl Rows {
             Format::Json(json) => &json.columns,
             Format::Log(log) => log.columns(),
             Format::Zeek(zeek) => &zeek.columns,
+            #[cfg(feature = "arrow")]
+            Format::Table(table) => &table.columns,
         }
     }
 
@@ -163,13 +178,20 @@ impl Rows {
         match &self.format {
             Format::Log(log) => log.stated_type(column),
             Format::Zeek(zeek) => zeek.stated_type(column),
+            #[cfg(feature = "arrow")]
+            Format::Table(table) => table.stated_type(column),
             Format::Csv { .. } | Format::Json(_) => None,
         }
     }
 
     /// How deep in a JSON row a column lies.
     pub fn depth(&self, column: usize) -> usize {
-        if let Format::Json(json) = &self.format { json.depth(column) } else { 0 }
+        match &self.format {
+            Format::Json(json) => json.depth(column),
+            #[cfg(feature = "arrow")]
+            Format::Table(table) => table.depth(column),
+            _ => 0,
+        }
     }
 
     /// Whether the rows have had more keys than are remembered.
@@ -186,6 +208,10 @@ impl Rows {
 
     #[inline]
     pub fn row(&self) -> Row<'_> {
+        #[cfg(feature = "arrow")]
+        if let Format::Table(table) = &self.format {
+            return Row { bytes: if self.start == self.end { b"" } else { table.json() }, cells: &self.cells };
+        }
         Row { bytes: self.bytes(self.start.offset, self.end.offset), cells: &self.cells }
     }
 
@@ -250,6 +276,10 @@ impl Rows {
 
     #[inline(never)]
     fn next_of_any_kind(&mut self) -> io::Result<Next> {
+        #[cfg(feature = "arrow")]
+        if self.table().is_some() {
+            return self.next_of_table();
+        }
         if self.is_lost {
             let line = self.start.lines + 1;
             return Err(io::Error::other(format!("the end of the object on line {line} was not found")));
@@ -288,6 +318,10 @@ impl Rows {
     /// With `waits`, the last entry of a log is held back, since the next line may continue it.
     #[inline]
     fn cut_next(&mut self, waits: bool) -> Next {
+        #[cfg(feature = "arrow")]
+        if self.table().is_some() {
+            return self.spell_row(self.end.offset);
+        }
         if self.is_lost {
             return Next::Pending;
         }
@@ -324,6 +358,8 @@ impl Rows {
             Format::Json(json) => json.split(bytes, at_end, self.window.encoding(), &mut self.cells),
             Format::Log(log) => log.split(bytes, at_end, waits, &mut self.cells),
             Format::Zeek(zeek) => zeek.split(bytes, at_end, &mut self.cells),
+            #[cfg(feature = "arrow")]
+            Format::Table(_) => Split::Incomplete,
         };
         if let (Some(encoding), Split::Row(_), Format::Csv { .. } | Format::Log(_) | Format::Zeek(_)) =
             (self.guessed_encoding(), &split, &self.format)

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use encoding_rs::{Encoding, UTF_8};
 
 use super::compression::{Compression, Layer};
+use super::signature::Columnar;
 use super::text::{Transcoder, stated};
 use crate::options::Options;
 use crate::source::Source;
@@ -13,7 +14,6 @@ const SIGNATURE: usize = 4;
 const UNREADABLE: &[(&[u8], &str)] = &[
     (b"PK\x03\x04", "a ZIP archive or a workbook: unpack it, or save the sheet as CSV"),
     (b"\xd0\xcf\x11\xe0", "an Excel workbook: save the sheet as CSV"),
-    (b"PAR1", "a Parquet file: export it as CSV or JSON Lines"),
     (b"BZh9", "compressed with bzip2: pipe it in through `bzcat`"),
     (b"\xff\xfe\0\0", "UTF-32: save it as UTF-8"),
     (b"\0\0\xfe\xff", "UTF-32: save it as UTF-8"),
@@ -28,6 +28,8 @@ pub struct Unpacked {
     known: bool,
     /// Whether the encoding was given, or shown by the first bytes. If not, the bytes are passed on as they are.
     pub is_stated: bool,
+    /// Such bytes are no text, and are passed on as they are.
+    pub columnar: Option<Columnar>,
     bom_length: usize,
 }
 
@@ -54,8 +56,15 @@ impl Unpacked {
             given,
             known: false,
             is_stated: false,
+            columnar: None,
             bom_length: 0,
         }
+    }
+
+    /// Whether it gives the bytes of its source as they are.
+    #[cfg(feature = "arrow")]
+    pub fn is_plain(&self) -> bool {
+        matches!(self.reader, Reader::Plain(_))
     }
 
     /// Jumps to an offset in the decoded bytes. False if the only way there is to read.
@@ -68,7 +77,11 @@ impl Unpacked {
         Ok(jumped)
     }
 
-    fn identify(&mut self) -> io::Result<()> {
+    /// Reads the first bytes, unless it has.
+    pub fn identify(&mut self) -> io::Result<()> {
+        if self.known {
+            return Ok(());
+        }
         self.read_signature()?;
         if let (Some(compression), Reader::Plain(_)) = (Compression::of(&self.first), &self.reader) {
             self.reader = Reader::Layered(Box::new(compression.undo(self.take_reader())?));
@@ -77,7 +90,8 @@ impl Unpacked {
         if let Some((_, what)) = UNREADABLE.iter().find(|(signature, _)| self.first.starts_with(signature)) {
             return Err(io::Error::other(format!("it is {what}")));
         }
-        let stated = stated(&self.first, self.given);
+        self.columnar = Columnar::of(&self.first);
+        let stated = if self.columnar.is_some() { Some((UTF_8, 0)) } else { stated(&self.first, self.given) };
         let (encoding, bom_length) = stated.unwrap_or((UTF_8, 0));
         self.first.drain(..bom_length);
         (self.is_stated, self.bom_length) = (stated.is_some(), bom_length);
@@ -89,7 +103,12 @@ impl Unpacked {
     }
 
     fn read_signature(&mut self) -> io::Result<()> {
-        let missing = SIGNATURE.saturating_sub(self.first.len());
+        self.read_first(SIGNATURE)?;
+        if Columnar::may_be(&self.first) { self.read_first(Columnar::SIGNATURE) } else { Ok(()) }
+    }
+
+    fn read_first(&mut self, count: usize) -> io::Result<()> {
+        let missing = count.saturating_sub(self.first.len());
         self.reader.as_read().take(missing as u64).read_to_end(&mut self.first).map(drop)
     }
 
@@ -105,9 +124,7 @@ impl Unpacked {
 
 impl Read for Unpacked {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if !self.known {
-            self.identify()?;
-        }
+        self.identify()?;
         if self.first.is_empty() {
             return self.reader.as_read().read(buffer);
         }

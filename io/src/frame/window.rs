@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use encoding_rs::{Encoding, UTF_8};
 
 use super::digest::Digest;
+use super::signature::Columnar;
 use super::text;
 use super::unpack::Unpacked;
 use crate::options::Options;
@@ -68,6 +69,28 @@ impl Window {
 
     pub fn file(&self) -> Option<&Arc<Handle>> {
         if let Origin::File(handle) = &self.origin { Some(handle) } else { None }
+    }
+
+    /// The path of a file that is not compressed.
+    #[cfg(feature = "arrow")]
+    pub fn plain_file(&self) -> Option<&std::path::Path> {
+        self.file().filter(|_| self.reader.is_plain()).map(|file| file.path.as_path())
+    }
+
+    /// Known once its first bytes have been read.
+    pub fn columnar(&self) -> Option<Columnar> {
+        self.reader.columnar
+    }
+
+    /// Reads just enough to tell whether it is columnar. False if that has not come yet. A failure waits for `extend`.
+    #[cfg(feature = "arrow")]
+    pub fn identify(&mut self) -> bool {
+        match self.failure.is_none().then(|| self.reader.identify()) {
+            Some(Err(error)) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => return false,
+            Some(Err(error)) => self.failure = Some(error),
+            _ => {}
+        }
+        true
     }
 
     /// Hashes the bytes from `origin` on, of which `digest` has the first already.
@@ -169,7 +192,7 @@ impl Window {
     /// Reads the first `length` bytes, or as many as come before `patience` runs out after the first line.
     pub fn prefetch(&mut self, length: usize, patience: Duration) -> io::Result<()> {
         let mut started = Instant::now();
-        while !self.ended && self.filled < length && started.elapsed() < patience {
+        while !self.ended && self.filled < length && started.elapsed() < patience && self.columnar().is_none() {
             if !self.from(0).contains(&b'\n') {
                 started = Instant::now();
             }

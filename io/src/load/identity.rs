@@ -45,6 +45,9 @@ pub struct Opened {
 impl Opened {
     /// Gives the rows back at their top if none is well-formed so far, with how many are malformed.
     pub fn new(input: &Input, mut rows: Rows, context: &mut Context) -> Result<Result<Opened, (Box<Rows>, usize)>> {
+        if rows.window().columnar().is_some() {
+            return Err(input.unreadable(io::Error::other("it has become Parquet or Arrow IPC: start reading it anew")));
+        }
         let mut next = rows.next().map_err(|error| input.unreadable(error))?;
         // The first entry of a log is known by its first line, so more lines need not be waited for.
         if next == Next::Pending {

@@ -64,6 +64,13 @@ impl Dates {
         }
     }
 
+    /// Places a time of a clock on the wall, in nanoseconds since 1970 on that clock.
+    #[cfg(feature = "arrow")]
+    pub fn local(&mut self, nanos: i128) -> Result<i64, Reason> {
+        let nanos = in_range(nanos.try_into().ok())?;
+        self.place(Written { seconds: nanos.div_euclid(SECOND), nanos: nanos.rem_euclid(SECOND), offset: None })
+    }
+
     /// Settles what the survey has shown, and goes back to the first row.
     pub fn end_survey(&mut self) {
         self.is_surveying = false;
