@@ -20,7 +20,7 @@ pub mod search;
 mod syntax;
 mod types;
 
-pub use evaluate::{Evaluator, Firing, Output, Progress, RunError};
+pub use evaluate::{Evaluator, Firing, Formula, Output, Progress, RunError};
 pub use explain::{PatternReport, RuleReport, analyse, explain, why_unbounded};
 pub use plan::{Bounds, Detail, Need, Plan, PlanOptions, Reliance, Source, reliances};
 pub use run::Run;

@@ -3,6 +3,8 @@
 pub const TEXT_BYTES: usize = 4 << 20;
 /// Of expressions, conditions and statements, as written and after variables are replaced.
 pub const DEPTH: usize = 64;
+/// The same for a `@compute`, which may add up many columns.
+pub const FORMULA_DEPTH: usize = 256;
 /// In one branch, at any depth, as are the next two.
 pub const PATTERNS: usize = 64;
 pub const CONDITIONS: usize = 256;

@@ -5,6 +5,7 @@
 
 mod binding;
 mod explain;
+mod formula;
 mod plugin;
 
 use std::fmt;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 pub use binding::BindingType;
 pub use explain::Explanation;
+pub use formula::Formula;
 pub use plugin::Aggregate;
 use whilst_query::check::{Environment, check_conditions, check_file};
 use whilst_query::diagnostic::Severity;

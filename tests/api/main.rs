@@ -4,6 +4,7 @@
 mod bursts;
 mod clocks;
 mod evaluator;
+mod facts;
 mod gaps;
 mod manual;
 mod monitors;

@@ -65,6 +65,29 @@ fn fields_are_computed_from_others() {
 }
 
 #[test]
+fn a_formula_is_any_expression_of_the_rule_language() {
+    let fields = r#"ts : Date  host : String  status : long
+        site : String @compute( host.toLowerCase() + ":" + status )  bad : boolean @compute( status >= 500 )
+        cost : double @compute( bad ? Math.max( status / 200, 1 ) : 0 )"#;
+    let events = stored(0, fields, "ts,host,status\n2026-01-01,Web,500\n2026-01-02,DB,200\n");
+    let columns = ["/site", "/bad", "/cost"].map(|column| events.column(column));
+    assert_eq!(columns, ["web:500 db:200", "true false", "2.5 0.0"]);
+    for (formula, cause) in [("b + 1", "not computed yet"), ("ts + 1d", "not a duration"), ("ts", "not a long")] {
+        let fields = format!("ts : Date  a : long @compute( {formula} )  b : long @compute( 1 )");
+        stored(2, &fields, "ts\n2026-01-01\n").says(&[cause]);
+    }
+}
+
+#[test]
+fn a_computed_time_is_exact_or_its_row_is_bad() {
+    let fields = "at : Date  n : long @unit(ns)  ts : Date @compute( at + n )  gap : double @compute( ts - at )";
+    let events = stored(0, fields, "at,n\n2026-01-01,31536000000000001\n2026-01-01,1118000\n");
+    assert_eq!(events.column("/ts"), "2027-01-01T00:00:00.000000001Z 2026-01-01T00:00:00.001118Z");
+    assert_eq!(events.column("/gap"), "31536000000.0 1.118");
+    stored(3, "ts : Date  n : long  later : Date @compute( ts + n )", "ts,n\n2026-01-01,9000000000000000\n");
+}
+
+#[test]
 fn a_sum_counts_the_unit_of_its_fields_in_any_order() {
     let left = |status, formula: &str| {
         let fields = format!("at : Date\nm : long @unit(m)\ns : long @unit(s)\nts : Date @compute( {formula} )");

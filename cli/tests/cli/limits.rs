@@ -82,8 +82,8 @@ fn a_formula_and_a_file_of_text_have_a_size() {
     let here = Sandbox::new();
     let sum =
         |pairs: usize| format!("declare T a : long b : long @compute( a{} ) end", " + (a + a + a + a)".repeat(pairs));
-    here.write("t.drl", sum(25)).ok("whilst check t.drl");
-    here.write("t.drl", sum(26)).fails(2, "whilst check t.drl").says(&["at most 256 words"]);
+    here.write("t.drl", sum(128)).ok("whilst check t.drl");
+    here.write("t.drl", sum(300)).fails(2, "whilst check t.drl").says(&["more than 256 deep"]);
     here.write("t.drl", " ".repeat(17 << 20)).fails(2, "whilst check t.drl").says(&["a rule file can have 4 MiB"]);
     here.fails(2, "mv t.drl t.test; whilst test t.test").says(&["a test file 16 MiB"]);
 }

@@ -11,6 +11,7 @@ use crate::source::Input;
 
 pub const STREAM_KEY: &str = "@stream";
 pub const SEQ_KEY: &str = "@seq";
+pub const DELETED_KEY: &str = "@deleted";
 const DEFAULT_STREAM: &str = "DEFAULT";
 
 /// The types that rows can have, and the rules that will read them.
@@ -76,7 +77,7 @@ impl Catalogue {
         let from_line = |field| sources_of(field, InputFormat::Text) == [LINE];
         let lined =
             usual.as_ref().filter(|info| info.fields().any(from_line) && info.timestamp().is_none_or(from_line));
-        let names = names.chain([options.type_field.as_str(), STREAM_KEY, SEQ_KEY]);
+        let names = names.chain([options.type_field.as_str(), STREAM_KEY, SEQ_KEY, DELETED_KEY]);
         let mut wanted = Wanted::only(names, lined.is_some());
         wanted.takes_more = types.iter().any(|info| self.is_inferred(info));
         if let Some(info) = lined {

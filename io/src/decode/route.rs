@@ -1,11 +1,11 @@
 //! The rows that one input gives to one type on one stream.
 
 use foldhash::HashSet;
-use whilst::{FieldInfo, Timestamp, TypeInfo, ValueType};
+use whilst::{FieldInfo, Timestamp, TypeInfo, Value, ValueType};
 
-use super::catalogue::is_label;
+use super::catalogue::{DELETED_KEY, is_label};
 use super::cells::{Column, Dates, Numbers, Outgrown, Reason, in_range};
-use super::compute::{Formula, unit_of};
+use super::compute::{Computed, unit_of};
 use super::fault::Fault;
 use super::field::{Dialect, FieldReader, Source};
 use crate::error::{Error, Result};
@@ -52,7 +52,7 @@ pub struct Route {
     pub info: TypeInfo,
     pub stream: String,
     pub fields: Vec<FieldReader>,
-    formulas: Vec<Formula>,
+    formulas: Vec<Computed>,
     /// Its number among the parts of the load that is being filled.
     pub part: Option<u32>,
     pub ever_took: bool,
@@ -62,6 +62,8 @@ pub struct Route {
     pub need: Option<Need>,
     /// The columns that no field of such a type reads.
     spare: Vec<usize>,
+    /// For a fact with a key, the column that marks deletions, and the mark of each row.
+    pub deleted: Option<(usize, Column)>,
     /// How many of the fields have had their survey.
     surveyed: usize,
     dialect: Dialect,
@@ -93,8 +95,8 @@ impl Route {
         let is_exact = |field| is_inferred && ![info.timestamp(), info.end(), info.duration()].contains(&Some(field));
         let reader = |field| FieldReader::new(field, dialect, is_exact(field)).map_err(|reason| refuse(field, reason));
         let formulas = info.fields().enumerate().filter_map(|(index, field)| {
-            let text = field.compute().filter(|_| !dialect.exported)?;
-            Some(Formula::new(&info, index, text).map_err(|reason| refuse(field, reason)))
+            field.compute().filter(|_| !dialect.exported)?;
+            Some(Computed::new(&info, index, field).map_err(|reason| refuse(field, reason)))
         });
         let time_field = |field: Option<FieldInfo<'_>>| {
             let index = info.fields().position(|other| Some(other) == field)?;
@@ -109,6 +111,7 @@ impl Route {
             is_inferred,
             need: None,
             spare: Vec::new(),
+            deleted: None,
             surveyed: 0,
             dialect,
             type_field: options.type_field.clone(),
@@ -126,6 +129,14 @@ impl Route {
 
     /// Looks at the columns from `first` on.
     pub fn bind(&mut self, rows: &Rows, first: usize) -> Result<(), String> {
+        if self.deleted.is_none()
+            && self.info.fields().any(FieldInfo::is_key)
+            && let Some(column) = rows.columns().iter().position(|name| name == DELETED_KEY)
+        {
+            let mut marks = Column::new(&ValueType::Boolean);
+            (0..self.read).for_each(|_| marks.push_null());
+            self.deleted = Some((column, marks));
+        }
         self.bind_fields(rows, 0, first)
     }
 
@@ -180,7 +191,7 @@ impl Route {
         for field in info.fields().skip(known) {
             let mut reader = FieldReader::new(field, self.dialect, true)?;
             (0..self.read).for_each(|_| reader.column.push_null());
-            self.formulas.extend(field.compute().map(|text| Formula::new(&info, self.fields.len(), text)).transpose()?);
+            self.formulas.extend(field.compute().map(|_| Computed::new(&info, self.fields.len(), field)).transpose()?);
             self.fields.push(reader);
         }
         (self.info, self.surveyed) = (info, known);
@@ -204,6 +215,9 @@ impl Route {
         match filled.and_then(|()| self.compute()).and_then(|()| self.entry_time()) {
             Ok(entry) => {
                 self.read += 1;
+                if let Some((column, marks)) = &mut self.deleted {
+                    marks.push(&Value::Boolean(row.cell(*column).bytes.eq_ignore_ascii_case(b"true")));
+                }
                 Ok(entry)
             }
             Err((index, reason)) => Err(self.refuse(row, index, &reason)),
@@ -251,7 +265,11 @@ impl Route {
             field.filled |= !column.is_all_null();
             (!column.is_all_null()).then(|| (field.name.clone(), column))
         });
-        let columns = columns.collect();
+        let marks = self.deleted.as_mut().map(|(_, marks)| {
+            let rest = marks.split_off(rows, 0);
+            (DELETED_KEY.to_owned(), std::mem::replace(marks, rest))
+        });
+        let columns = columns.chain(marks).collect();
         let times = self.start.map(|_| (Timestamp::from_nanos(self.earliest), Timestamp::from_nanos(self.latest)));
         (self.read, self.earliest, self.latest, self.ever_took) = (self.read - rows, i64::MAX, i64::MIN, true);
         Part { type_name: self.info.name().to_owned(), stream: self.stream.clone(), rows, columns, times }
@@ -259,8 +277,8 @@ impl Route {
 
     #[inline]
     fn compute(&mut self) -> Result<(), (usize, Reason)> {
-        for formula in &self.formulas {
-            let value = formula.value(&|field| self.fields[field].column.value(self.read));
+        for formula in &mut self.formulas {
+            let value = formula.value(|field| self.fields[field].column.value(self.read));
             self.fields[formula.field].column.push(&value.map_err(|reason| (formula.field, reason))?);
         }
         Ok(())

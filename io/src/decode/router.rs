@@ -235,7 +235,9 @@ impl Router {
     fn unused_columns<'a>(&self, rows: &'a Rows) -> Vec<&'a str> {
         let fields = self.routes.iter().flat_map(|route| &route.fields);
         let sources = fields.flat_map(|field| &field.sources).chain([&self.type_label, &self.stream_label]);
-        let used: Vec<&String> = sources.flat_map(|source| &source.columns).map(|&at| &rows.columns()[at]).collect();
+        let marks = self.routes.iter().filter_map(|route| Some(&route.deleted.as_ref()?.0));
+        let used: Vec<&String> =
+            sources.flat_map(|source| &source.columns).chain(marks).map(|&at| &rows.columns()[at]).collect();
         let leads_to = |column: &str, inner: &str| inner.strip_prefix(column).is_some_and(|rest| rest.starts_with('.'));
         let is_used = |column: &String| used.iter().any(|used| *used == column || leads_to(column, used));
         let unused =

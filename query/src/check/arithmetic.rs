@@ -5,7 +5,7 @@ use whilst_storage::model::{TimeUnit, Value};
 use super::Checked;
 use super::call::internal;
 use super::convert::to_double;
-use super::scope::Checker;
+use super::scope::{Checker, Stage};
 use super::term::{self, Term, node};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::functions::Scalar;
@@ -17,6 +17,10 @@ impl Checker<'_> {
         let operand = self.expr(operand)?;
         if !operand.is_number() {
             return Err(self.mismatch(&operand, &Type::Double));
+        }
+        if self.stage == Stage::Formula {
+            // As a sum it keeps its unit, and a zero stays 0.0.
+            return Ok(calculation(Arithmetic::Subtract, term::long(0, span), operand.expr, span).into());
         }
         Ok(negated(operand.expr, span).into())
     }
@@ -36,6 +40,11 @@ impl Checker<'_> {
     }
 
     pub fn arithmetic(&mut self, operator: Arithmetic, left: Term, right: Term, span: Span) -> Checked<Term> {
+        if self.stage == Stage::Formula
+            && let Some(time) = self.time_in_formula(operator, &left.expr, &right.expr, span)?
+        {
+            return Ok(time.into());
+        }
         let is_text = |term: &Term| *term.ty() == Type::String && !term.is_null();
         match (operator, left.ty(), right.ty()) {
             _ if left.is_number() && right.is_number() => {

@@ -16,6 +16,7 @@ mod convert;
 mod days;
 mod declaration;
 mod expr;
+mod formula;
 mod method;
 mod pattern;
 mod quotient;
@@ -30,6 +31,7 @@ mod window;
 use std::sync::Arc;
 
 use catalog::Catalog;
+pub(crate) use formula::check_formula;
 use scope::Findings;
 use whilst_storage::model::TypeDef;
 

@@ -81,6 +81,8 @@ pub enum Stage {
     /// The statements of an inline aggregate.
     Fold,
     Action,
+    /// A field's `@compute`.
+    Formula,
 }
 
 #[derive(Debug, Clone)]
@@ -197,8 +199,9 @@ impl<'a> Checker<'a> {
     /// Checks that an expression is within the limits.
     pub fn admit(&mut self, expr: &Expr) -> Checked<()> {
         let (nodes, depth) = expr.size();
-        if depth > limits::DEPTH {
-            let message = format!("with its variables spelled out, this is nested more than {} deep", limits::DEPTH);
+        let limit = if self.stage == Stage::Formula { limits::FORMULA_DEPTH } else { limits::DEPTH };
+        if depth > limit {
+            let message = format!("with its variables spelled out, this is nested more than {limit} deep");
             return Err(Diagnostic::error(expr.span, message).with_help("group a long sum with brackets"));
         }
         self.spend(nodes, expr.span)

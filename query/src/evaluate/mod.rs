@@ -25,6 +25,7 @@ mod engine;
 mod episode;
 mod fact;
 mod fire;
+mod formula;
 mod insert;
 mod intake;
 mod member;
@@ -48,6 +49,7 @@ mod words;
 use std::sync::Arc;
 
 pub use fire::{Firing, Output};
+pub use formula::Formula;
 use whilst_storage::model::{Batch, Timestamp};
 
 use self::answer::Cursor;

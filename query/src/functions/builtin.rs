@@ -149,6 +149,13 @@ pub static BUILTINS: &[Builtin] = &[
     }),
     f("#shift", &[Date, Long], Date, |a| shift(date(a, 0)?, TimeUnit::Millis.of_long(long(a, 1)?)?)),
     f("#shift", &[Date, Double], Date, |a| shift(date(a, 0)?, TimeUnit::Millis.of_double(double(a, 1)?)?)),
+    // By a count of units of so many nanoseconds, and no further than a date can go.
+    f("#move", &[Date, Long, Long], Date, |a| moved(date(a, 0)?, long(a, 1)?.saturating_mul(long(a, 2)?))),
+    f("#move", &[Date, Double, Long], Date, |a| {
+        let (count, unit) = (double(a, 1).filter(|count| !count.is_nan())?, long(a, 2)?);
+        let fraction = (count.fract() * unit as f64).round() as i64;
+        moved(date(a, 0)?, (count as i64).saturating_mul(unit).saturating_add(fraction))
+    }),
     f("#append", &[List, Item], List, |a| Some(Value::List(list(a, 0)?.iter().chain(a.get(1)).cloned().collect()))),
     f("#fixed", &[Double, Long], Text, |a| string(fixed(double(a, 0)?, index(a, 1)?))),
     f("#matches", &[Text, Text], Boolean, |a| {
@@ -215,6 +222,10 @@ fn floor_div(x: i64, y: i64) -> Option<(i64, i64)> {
 
 fn caseless(text: &str) -> impl Iterator<Item = char> + '_ {
     whilst_storage::model::words::fold(text)
+}
+
+fn moved(date: i64, nanos: i64) -> Option<Value> {
+    Some(Value::Date(Timestamp::from_nanos(date.saturating_add(nanos))))
 }
 
 fn shift(date: i64, nanos: i64) -> Option<Value> {

@@ -5,7 +5,7 @@ use whilst_storage::model::Value;
 use super::branch::Planner;
 use super::code::{Call, Code, Instruction, MemoryId, Order, TextTest, Typed, Word};
 use crate::analysis::TOP;
-use crate::cell::{Cell, NAN_KEY, record_item, record_parts};
+use crate::cell::{Cell, Heap, NAN_KEY, record_item, record_parts};
 use crate::program::{Comparison, Expr, ExprKind, Limit, LocalId, Part, Slot, Statement, Target, Type, all_statements};
 
 impl Planner<'_> {
@@ -36,48 +36,12 @@ impl Planner<'_> {
         match &expr.kind {
             ExprKind::Literal(value) => self.constant(value, &expr.ty),
             ExprKind::Parameter(index) => self.constant(self.parameters.get(*index).unwrap_or(&Value::Null), &expr.ty),
-            ExprKind::Local(local) => Code::Local(*local),
             ExprKind::Read(slot, part) => match self.copy_of(*slot) {
                 Some(copy) => Code::Item(Box::new(Code::Local(copy)), record_item(*part)),
                 None => self.read(*slot, *part),
             },
             ExprKind::Row(slot) => self.copy_of(*slot).map_or_else(|| self.whole_row(*slot), Code::Local),
-            ExprKind::Member(record, part) => Code::Item(self.boxed(record), record_item(*part)),
-            ExprKind::New(_, fields) => {
-                let unset = std::iter::repeat_n(Code::Constant(None), record_item(Part::Field(0)));
-                Code::Composite(unset.chain(self.lower_all(fields)).collect())
-            }
-            ExprKind::List(items) => Code::Composite(self.lower_all(items)),
-            ExprKind::Not(inner) => Code::Not(self.boxed(inner)),
-            ExprKind::And(parts) => Code::And(self.lower_all(parts)),
-            ExprKind::Or(parts) => Code::Or(self.lower_all(parts)),
-            ExprKind::IsNull(inner) => Code::IsNull(self.boxed(inner)),
-            ExprKind::Compare(comparison, left, right) => {
-                Code::Compare(*comparison, order(*comparison, &left.ty, &right.ty), self.pair(left, right))
-            }
-            ExprKind::Within(gap) => {
-                let inclusive =
-                    |limit: Limit, tick: i128| i128::from(limit.nanos) + if limit.strict { tick } else { 0 };
-                let min = gap.min.map_or(i128::MIN, |min| inclusive(min, 1));
-                let max = gap.max.map_or(i128::MAX, |max| inclusive(max, -1));
-                Code::Within { times: self.pair(&gap.later, &gap.earlier), min, max }
-            }
-            ExprKind::Arithmetic(operator, left, right) if expr.ty == Type::Double => {
-                Code::Double(*operator, self.pair(left, right))
-            }
-            ExprKind::Arithmetic(operator, left, right) => Code::Long(*operator, self.pair(left, right)),
-            ExprKind::Quotient(division) => self.lower(division),
-            ExprKind::ToDouble(inner) => Code::ToDouble(self.boxed(inner)),
-            ExprKind::ToDate(number, unit) => Code::ToDate(self.boxed(number), equality(&number.ty), *unit),
-            ExprKind::MemberOf(item, list) => Code::MemberOf(equality(&item.ty), self.pair(item, list)),
-            ExprKind::Matches(text, pattern) => Code::Text(self.boxed(text), TextTest::Matches(pattern.clone())),
-            ExprKind::Search(text, terms) => Code::Text(self.boxed(text), TextTest::Search(terms.clone())),
-            ExprKind::Choose(parts) => Code::Choose(Box::new(parts.each_ref().map(|part| self.lower(part)))),
-            ExprKind::Call(function, arguments) => Code::Call(Box::new(Call {
-                function: function.clone(),
-                arguments: self.typed(arguments),
-                result: expr.ty.clone(),
-            })),
+            _ => operation(expr, &mut |operand| self.lower(operand)),
         }
     }
 
@@ -123,10 +87,6 @@ impl Planner<'_> {
 
     fn boxed(&mut self, expr: &Expr) -> Box<Code> {
         Box::new(self.lower(expr))
-    }
-
-    fn pair(&mut self, left: &Expr, right: &Expr) -> Box<[Code; 2]> {
-        Box::new([self.lower(left), self.lower(right)])
     }
 
     fn whole_row(&mut self, slot: Slot) -> Code {
@@ -204,6 +164,57 @@ impl Planner<'_> {
             Statement::Update(slot) => Instruction::Update(self.row(*slot), self.copy_of(*slot)?),
             Statement::Output { target, arguments } => Instruction::Output(target.clone(), self.typed(arguments)),
         })
+    }
+}
+
+/// An expression that reads only locals.
+pub fn lower_alone(expr: &Expr, constants: &mut Heap) -> Code {
+    match &expr.kind {
+        ExprKind::Literal(value) => Code::Constant(constants.cell(value, &expr.ty)),
+        _ => operation(expr, &mut |operand| lower_alone(operand, constants)),
+    }
+}
+
+/// What is the same wherever it stands. Constants and rows are left to the caller.
+fn operation(expr: &Expr, lower: &mut dyn FnMut(&Expr) -> Code) -> Code {
+    match &expr.kind {
+        ExprKind::Literal(_) | ExprKind::Parameter(_) | ExprKind::Read(..) | ExprKind::Row(_) => Code::Constant(None),
+        ExprKind::Local(local) => Code::Local(*local),
+        ExprKind::Member(record, part) => Code::Item(Box::new(lower(record)), record_item(*part)),
+        ExprKind::New(_, fields) => {
+            let unset = std::iter::repeat_n(Code::Constant(None), record_item(Part::Field(0)));
+            Code::Composite(unset.chain(fields.iter().map(lower)).collect())
+        }
+        ExprKind::List(items) => Code::Composite(items.iter().map(lower).collect()),
+        ExprKind::Not(inner) => Code::Not(Box::new(lower(inner))),
+        ExprKind::And(parts) => Code::And(parts.iter().map(lower).collect()),
+        ExprKind::Or(parts) => Code::Or(parts.iter().map(lower).collect()),
+        ExprKind::IsNull(inner) => Code::IsNull(Box::new(lower(inner))),
+        ExprKind::Compare(comparison, left, right) => {
+            Code::Compare(*comparison, order(*comparison, &left.ty, &right.ty), Box::new([lower(left), lower(right)]))
+        }
+        ExprKind::Within(gap) => {
+            let inclusive = |limit: Limit, tick: i128| i128::from(limit.nanos) + if limit.strict { tick } else { 0 };
+            let min = gap.min.map_or(i128::MIN, |min| inclusive(min, 1));
+            let max = gap.max.map_or(i128::MAX, |max| inclusive(max, -1));
+            Code::Within { times: Box::new([lower(&gap.later), lower(&gap.earlier)]), min, max }
+        }
+        ExprKind::Arithmetic(operator, left, right) if expr.ty == Type::Double => {
+            Code::Double(*operator, Box::new([lower(left), lower(right)]))
+        }
+        ExprKind::Arithmetic(operator, left, right) => Code::Long(*operator, Box::new([lower(left), lower(right)])),
+        ExprKind::Quotient(division) => lower(division),
+        ExprKind::ToDouble(inner) => Code::ToDouble(Box::new(lower(inner))),
+        ExprKind::ToDate(number, unit) => Code::ToDate(Box::new(lower(number)), equality(&number.ty), *unit),
+        ExprKind::MemberOf(item, list) => Code::MemberOf(equality(&item.ty), Box::new([lower(item), lower(list)])),
+        ExprKind::Matches(text, pattern) => Code::Text(Box::new(lower(text)), TextTest::Matches(pattern.clone())),
+        ExprKind::Search(text, terms) => Code::Text(Box::new(lower(text)), TextTest::Search(terms.clone())),
+        ExprKind::Choose(parts) => Code::Choose(Box::new(parts.each_ref().map(lower))),
+        ExprKind::Call(function, arguments) => Code::Call(Box::new(Call {
+            function: function.clone(),
+            arguments: arguments.iter().map(|it| Typed { code: lower(it), ty: it.ty.clone() }).collect(),
+            result: expr.ty.clone(),
+        })),
     }
 }
 

@@ -25,6 +25,7 @@ use std::sync::Arc;
 
 pub(crate) use code::{Call, Code, Instruction, MemoryId, Order, TextTest, Typed, Word};
 pub(crate) use filter::ColumnTest;
+pub(crate) use lower::lower_alone;
 pub(crate) use parts::{
     Addend, Batches, Block, Branch, Departure, Memory, Outlet, Readers, Rule, Tally, Trigger, WarmUp,
 };

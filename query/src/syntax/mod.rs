@@ -43,6 +43,13 @@ pub fn parse_conditions(text: &str) -> Parsed<ast::File> {
     Ok(ast::File { rules: vec![query], warnings: parser.warnings, ..ast::File::default() })
 }
 
+/// An expression that stands alone.
+pub fn parse_expression(text: &str) -> Parsed<ast::Expr> {
+    let mut parser = Parser::new(text, false);
+    let expr = parser.expr()?;
+    if parser.is_done() { Ok(expr) } else { Err(parser.expected("the end of the expression")) }
+}
+
 fn check_size(text: &str) -> Parsed<()> {
     if text.len() > limits::TEXT_BYTES {
         let message = format!("the rule text is larger than {} MiB", limits::TEXT_BYTES >> 20);

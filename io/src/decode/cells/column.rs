@@ -65,12 +65,17 @@ impl Column {
         }
     }
 
-    /// Adds a number or a date of the column's type. Anything else is null.
+    /// Adds a value of the column's type. Anything else, and a list, is null.
     pub fn push(&mut self, value: &Value) {
         match (&mut self.values, value) {
             (Values::Long(values), Value::Long(number)) => values.push(*number),
             (Values::Double(values), Value::Double(number)) => values.push(*number),
             (Values::Date(values), Value::Date(time)) => values.push(time.as_nanos()),
+            (Values::Boolean(values), Value::Boolean(holds)) => values.push(*holds),
+            (Values::Text { text, ends }, Value::String(value)) => {
+                text.extend_from_slice(value.as_bytes());
+                ends.push(text.len());
+            }
             _ => self.push_null(),
         }
     }
