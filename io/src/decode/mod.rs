@@ -13,10 +13,12 @@ pub mod naming;
 mod route;
 mod router;
 
-pub use catalogue::{Catalogue, SEQ_KEY, STREAM_KEY, default_stream, is_label};
+pub use catalogue::{Catalogue, DELETED_KEY, SEQ_KEY, STREAM_KEY, default_stream, is_label};
 pub use cells::parse_time;
 pub use fault::Fault;
 pub use field::numbers_of;
 pub use guard::looks_like_formula;
+#[cfg(feature = "arrow")]
+pub use route::Casts;
 pub use route::{Need, Part, Route, SURVEYED_ROWS, check_annotations};
 pub use router::Router;

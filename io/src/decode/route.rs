@@ -1,6 +1,11 @@
 //! The rows that one input gives to one type on one stream.
 
+#[cfg(feature = "arrow")]
+mod typed;
+
 use foldhash::HashSet;
+#[cfg(feature = "arrow")]
+pub use typed::Casts;
 use whilst::{FieldInfo, Timestamp, TypeInfo, Value, ValueType};
 
 use super::catalogue::{DELETED_KEY, is_label};
@@ -207,8 +212,7 @@ impl Route {
     #[inline]
     pub fn read(&mut self, row: Row<'_>) -> Result<i64, Box<Fault>> {
         if self.unread(row).next().is_some() {
-            self.need = Some(Need::Columns);
-            return Err(Fault::of_row("it has a value for which no field could be added".to_owned()));
+            return Err(self.refuse_unread());
         }
         let filled = (self.fields.iter_mut().enumerate())
             .try_for_each(|(index, field)| field.read(row).map_err(|reason| (index, reason)));
@@ -287,7 +291,7 @@ impl Route {
     #[inline]
     fn entry_time(&self) -> Result<i64, (usize, Reason)> {
         if let (Some(time), None, None) = (self.start, self.end, self.duration)
-            && let Ok(start) = in_range(self.fields[time.index].column.last_as_nanos(time.unit))
+            && let Ok(start) = in_range(self.fields[time.index].column.nanos(self.read, time.unit))
         {
             return Ok(start);
         }
@@ -298,7 +302,7 @@ impl Route {
     #[inline(never)]
     fn check_interval(&self) -> Result<i64, (usize, Reason)> {
         let nanos = |time: TimeField, what: &str| {
-            let nanos = self.fields[time.index].column.last_as_nanos(time.unit);
+            let nanos = self.fields[time.index].column.nanos(self.read, time.unit);
             nanos.ok_or_else(|| (time.index, Reason::from(format!("every {} needs {what}", self.info.name()))))
         };
         let checked = |time: TimeField, nanos| in_range(Some(nanos)).map_err(|reason| (time.index, reason));
@@ -318,6 +322,12 @@ impl Route {
             return Err((last.index, format!("it lasts longer than the {longest:?} of @longest").into()));
         }
         Ok(start.map_or(STAMPED, |start| if self.info.arrives_at_end() { end } else { start }))
+    }
+
+    #[cold]
+    fn refuse_unread(&mut self) -> Box<Fault> {
+        self.need = Some(Need::Columns);
+        Fault::of_row("it has a value for which no field could be added".to_owned())
     }
 
     #[cold]

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use whilst::{BindingType, Match, Record, Rules, TypeInfo, Value, ValueType};
 
-use crate::decode::{SEQ_KEY, STREAM_KEY};
+use crate::decode::{DELETED_KEY, SEQ_KEY, STREAM_KEY};
 use crate::error::{Error, Result};
 
 /// A variable of one of these names keeps its `$`, as in CSV, which has more columns.
@@ -26,6 +26,8 @@ pub struct Layout {
     rules: HashMap<String, Vec<(String, Vec<Place>)>>,
     /// For a table of records, a place for each type.
     types: HashMap<String, Place>,
+    /// For a table of facts with a key, the column that marks deletions.
+    deleted: Option<usize>,
     /// Whether the first columns are `id`, `rule`, `at` and `late`, and not just `rule` and `at`.
     is_stored: bool,
     /// Whether the last two columns are `outputs` and `inserted`.
@@ -90,7 +92,8 @@ impl Layout {
         Ok(Layout::of_shapes(shapes, true, has_actions))
     }
 
-    /// For events or facts of these types: `@type`, `@stream`, `@seq` and the fields. Such a file can be loaded again.
+    /// For events or facts of these types: `@type`, `@stream`, `@seq`, the fields, and with a `@key` also `@deleted`.
+    /// Such a file can be loaded again.
     pub fn of_records(types: &[TypeInfo]) -> Layout {
         let mut layout = Layout::default();
         let type_column = Some(layout.column("@type".to_owned(), TEXT));
@@ -102,6 +105,9 @@ impl Layout {
             layout.types.insert(info.name().to_owned(), place);
         }
         layout.tell_apart();
+        let has_keys = types.iter().flat_map(TypeInfo::fields).any(|field| field.is_key());
+        layout.deleted =
+            has_keys.then(|| layout.column(DELETED_KEY.to_owned(), BindingType::Scalar(ValueType::Boolean)));
         layout
     }
 
@@ -187,6 +193,7 @@ impl Layout {
         let unknown = || Error::argument(format!("the table has no columns for the type `{}`", record.type_name()));
         self.types.get(record.type_name()).ok_or_else(unknown)?.fill(record, row);
         row[1] = record.stream().into();
+        self.deleted.into_iter().for_each(|column| row[column] = record.is_deletion().into());
         Ok(())
     }
 }

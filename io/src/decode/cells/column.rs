@@ -80,16 +80,21 @@ impl Column {
         }
     }
 
-    /// The last value in nanoseconds, where a number counts units of `unit` nanoseconds. None for a null.
+    #[cfg(feature = "arrow")]
+    pub fn holds_dates(&self) -> bool {
+        matches!(self.values, Values::Date(_))
+    }
+
+    /// A value in nanoseconds, where a number counts units of `unit` nanoseconds. None for a null.
     #[inline]
-    pub fn last_as_nanos(&self, unit: i64) -> Option<i64> {
-        if self.nulls.last().is_some_and(|&null| null + 1 == self.len()) {
+    pub fn nanos(&self, row: usize, unit: i64) -> Option<i64> {
+        if self.nulls.binary_search(&row).is_ok() {
             return None;
         }
         match &self.values {
-            Values::Date(values) => values.last().copied(),
-            Values::Long(values) => Some(values.last()?.saturating_mul(unit)),
-            Values::Double(values) => scaled(*values.last()?, unit),
+            Values::Date(values) => values.get(row).copied(),
+            Values::Long(values) => Some(values.get(row)?.saturating_mul(unit)),
+            Values::Double(values) => scaled(*values.get(row)?, unit),
             _ => None,
         }
     }
