@@ -9,6 +9,7 @@ use super::edition::Edition;
 use super::matches::StoredMatches;
 use super::recall::Recall;
 use super::{LateEvent, State};
+use crate::live::Driver;
 use crate::{Match, Result, Rules, Store, Timestamp};
 
 /// What a monitor has stored. See [`Store::journal`].
@@ -89,16 +90,21 @@ impl Journal {
     /// This takes as long as a restart of the monitor. It fails if the rules call functions written in Rust: then ask
     /// [`Monitor::pending`](crate::Monitor::pending).
     pub fn pending(&self) -> Result<Vec<Match>> {
-        Ok(self.pending_with(None)?.into_iter().map(Match::new).collect())
+        Ok(self.pending_in(&mut self.restored(None)?).into_iter().map(Match::new).collect())
     }
 
-    pub(super) fn pending_with(&self, functions: Option<&Rules>) -> Result<Vec<Firing>> {
+    /// The rules as they stood at the monitor's last commit.
+    pub(super) fn restored(&self, functions: Option<&Rules>) -> Result<Driver> {
         let planned = self.edition()?.plan(&self.snapshot, functions)?;
         let recall = self.recall(&planned.plan, self.state.settings.max_memory);
         let restored = if planned.is_outgrown(&self.snapshot) { None } else { recall.at_checkpoint()? };
         let mut driver = restored.map_or_else(|| recall.at_lookback(), |(driver, _)| Ok(driver))?;
         driver.run_to(self.state.done, &mut Vec::new())?;
-        Ok(driver.pending().into_iter().filter(|firing| self.state.known.has(firing)).collect())
+        Ok(driver)
+    }
+
+    pub(super) fn pending_in(&self, driver: &mut Driver) -> Vec<Firing> {
+        driver.pending().into_iter().filter(|firing| self.state.known.has(firing)).collect()
     }
 
     pub(super) fn edition(&self) -> Result<Edition> {

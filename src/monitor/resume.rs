@@ -22,6 +22,8 @@ use crate::{Error, ErrorKind, Match, Result, Rules, Timestamp};
 
 /// How many of the pending matches that a change of rules drops are shown one by one.
 const DROPPED_SHOWN: usize = 10;
+/// To compare pending matches takes kilobytes for each, so more than these are only counted.
+const MOST_COMPARED: u64 = 1 << 15;
 
 impl MonitorBuilder {
     /// Builds a worker from what is stored. The caller holds the monitor's claim.
@@ -200,15 +202,19 @@ impl MonitorBuilder {
     /// Says which matches were pending under the stored rules, and have no like under the new ones.
     fn dropped(&self, snapshot: &Snapshot, driver: &mut Driver) -> Vec<String> {
         let journal = Journal::open(&self.store, snapshot.clone(), &self.name);
-        let mut dropped = match journal.and_then(|journal| journal.pending_with(Some(&self.rules))) {
-            Ok(pending) => pending,
+        let (mut old, journal) = match journal.and_then(|journal| Ok((journal.restored(Some(&self.rules))?, journal))) {
+            Ok(restored) => restored,
             Err(error) => {
                 return vec![format!(
                     "the rules have changed, and what the old ones left pending is not known: {error}"
                 )];
             }
         };
-        let mut kept = driver.pending();
+        let (before, after) = (old.count_pending(), driver.count_pending());
+        if before.max(after) > MOST_COMPARED {
+            return vec![format!("{before} matches were pending before the change of rules, and {after} are now")];
+        }
+        let (mut dropped, mut kept) = (journal.pending_in(&mut old), driver.pending());
         // The variables may have changed too, and then the rule and the deadline must do.
         cancel(&mut dropped, &mut kept, |it| format!("{:?}", (&it.rule, it.at, Match::new(it.clone()).to_string())));
         kept.retain(|new| dropped.iter().find(|old| old.rule == new.rule).is_some_and(|old| old.names != new.names));

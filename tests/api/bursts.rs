@@ -85,6 +85,21 @@ fn an_edit_in_the_middle_of_a_burst_takes_over_exactly_there() {
 }
 
 #[test]
+fn an_edit_only_counts_very_many_pending_matches() {
+    let unpaid = |least| {
+        shop(&format!(
+            "rule Unpaid when $o : Order( id >= {least} ) Order( this after[0s,1h] $o )
+             not Paid( this after[0s,2h] $o ) then end"
+        ))
+    };
+    let store = store_for(&unpaid(0));
+    put_many(&store, "Order", 0..300, Some);
+    settle(&mut store.monitor("m", &unpaid(0)).open().unwrap());
+    let notices = store.monitor("m", &unpaid(298)).open().unwrap().notices().join("\n");
+    assert!(notices.contains("45150 matches were pending before the change of rules, and 3 are now"), "{notices}");
+}
+
+#[test]
 fn facts_that_fire_much_at_the_origin_fire_once() {
     let rules = shop(&format!("declare Vip id : long end  rule Known when Vip( $id : id ) then end {PAIRS}"));
     let store = store_for(&rules);
