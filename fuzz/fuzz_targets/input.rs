@@ -87,6 +87,7 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |data: &[u8]| {
     let mut file = empty_file();
     let context = Context {
         catalogue: Arc::new(Catalogue { types: rules.types(), rules: Some(rules), inferred: Vec::new() }),
+        growth: Arc::new(infer::Growth::new(STORE.clone(), reading.clone(), Notices::default())),
         options: reading.follow(follow),
         notices: Notices::default(),
         again: false,

@@ -72,7 +72,8 @@ pub fn find(cuts: &[Vec<Header>], is_table: bool) -> Option<Header> {
     });
     // Of equals the last is taken, since a comma is the likeliest to be in the text by chance.
     let best = found.max_by_key(|(rank, _)| *rank).and_then(|(_, header)| header);
-    best.or_else(|| cuts.iter().find_map(|rows| Table::new(rows).lone_header(is_table)))
+    let is_lone = is_table || cuts.iter().all(|rows| rows.first().is_none_or(|row| row.names.len() == 1));
+    best.or_else(|| cuts.iter().filter(|_| is_lone).find_map(|rows| Table::new(rows).lone_header(is_table)))
 }
 
 impl<'a> Table<'a> {

@@ -10,7 +10,7 @@ use crate::decode::naming::field_name;
 use crate::decode::numbers_of;
 use crate::frame::{Cell, Row, Rows, Spelling, simplify};
 use crate::notice::Notices;
-use crate::options::{InputFormat, Options, Setting};
+use crate::options::{DecimalMark, InputFormat, Options, Setting};
 
 #[derive(Default)]
 pub struct Draft {
@@ -31,10 +31,6 @@ impl Draft {
 
     pub fn width(&self) -> usize {
         self.columns.len()
-    }
-
-    pub fn begin_input(&mut self) {
-        self.places_of_input.clear();
     }
 
     /// Looks at these columns of the present row.
@@ -66,6 +62,14 @@ impl Draft {
         });
         self.columns[place].1.begin_input(numbers_of(rows, options), options.dates);
         *self.places_of_input[column].insert(place)
+    }
+
+    /// Tells the columns that have not shown their decimal mark which one the others use, as reading them will.
+    pub fn end_input(&mut self) {
+        let places = || self.places_of_input.iter().flatten();
+        let marks: Vec<DecimalMark> = places().filter_map(|&place| self.columns[place].1.mark()).collect();
+        let mark = marks.iter().find(|&&mark| mark == DecimalMark::Comma).or(marks.first()).copied();
+        self.places_of_input.drain(..).flatten().for_each(|place| self.columns[place].1.settle(mark));
     }
 
     /// The name, the column and the guess of each field. An object is given by its members.
@@ -107,6 +111,13 @@ impl Draft {
         for (name, column, guess) in &fields {
             let is_alike = simplify(name) == simplify(column) && name.starts_with('_') == column.starts_with('_');
             let source = Some(*column).filter(|_| !(name == column || (is_alike && namesakes[&simplify(column)] == 1)));
+            if let Some((line, cell)) = guess.spoilt_as_numbers() {
+                notices.warn(format!(
+                    "`{name}` of {} is text, since {cell:?} on line {line} is no number; to read it as one, declare it \
+                     with @null or @extract",
+                    self.name
+                ));
+            }
             let is_timestamp = timestamp.is_some_and(|field| field.0 == *name);
             writeln!(text, "    {}", field_text(name, &guess.type_name(is_timestamp), source)).ok();
         }

@@ -32,22 +32,26 @@ pub struct Growth {
     pinned: Mutex<HashSet<(String, String)>>,
 }
 
-/// The position whose presence says that a stored type was inferred.
-fn mark(type_name: &str) -> String {
-    format!("inferred:{type_name}")
-}
-
-pub fn was_inferred(store: &Store, type_name: &str) -> Result<bool> {
-    Ok(store.position(&mark(type_name))?.is_some())
-}
-
-pub fn mark_as_inferred(store: &Store, type_name: &str) -> Result<()> {
-    let mut write = store.write();
-    write.position(&mark(type_name), None, &[1]);
-    match write.commit() {
-        Err(error) if error.kind() != ErrorKind::Conflict => Err(error.into()),
-        _ => Ok(()),
+/// The names of the stored types that were inferred, and that the rules do not declare. A position says which were.
+/// It is set here for those that have been declared as `inferred` has them.
+pub fn growing_types(store: &Store, types: &[TypeInfo], inferred: &str, rules: Option<&Rules>) -> Result<Vec<String>> {
+    let new = Rules::compile(inferred).map(|rules| rules.declared_types()).unwrap_or_default();
+    let declared = rules.map(Rules::declared_types).unwrap_or_default();
+    let mut names = Vec::new();
+    for info in types.iter().filter(|info| !declared.iter().any(|it| it.name() == info.name())) {
+        let mark = format!("inferred:{}", info.name());
+        if new.contains(info) {
+            let mut write = store.write();
+            write.position(&mark, None, &[1]);
+            // Another process may have been first.
+            write
+                .commit()
+                .map(drop)
+                .or_else(|error| if error.kind() == ErrorKind::Conflict { Ok(()) } else { Err(error) })?;
+        }
+        names.extend(store.position(&mark)?.map(|_| info.name().to_owned()));
     }
+    Ok(names)
 }
 
 impl Growth {
@@ -89,6 +93,7 @@ impl Growth {
         look_ahead(rows, router, index, |rows, route| {
             draft.see(rows, route.unread(rows.row()), &self.options);
         })?;
+        draft.end_input();
         let sources: HashSet<&str> = info.fields().map(source_of).collect();
         let mut fields = draft.more_fields(info.fields().map(|field| field.name().to_owned()).collect());
         fields.retain(|(.., column)| !sources.contains(column));

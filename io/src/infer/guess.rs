@@ -2,8 +2,9 @@
 
 use super::time_name::TimeName;
 use crate::decode::cells::{Dates, Numbers, Scale, boolean, exact, is_null, list_items};
+use crate::error::shorten;
 use crate::frame::{Cell, Spelling};
-use crate::options::DateOrder;
+use crate::options::{DateOrder, DecimalMark};
 
 /// A longer cell is neither a number nor a date, and trying would take long.
 const LONGEST_VALUE: usize = 512;
@@ -28,6 +29,10 @@ struct Counts {
     wholes: usize,
     rounds: usize,
     inexact: usize,
+    /// Of the numbers, those such as 1,200 and those such as 1.200, while their column has not shown its decimal mark.
+    doubts: [usize; 2],
+    /// Not numbers, but for a sign around them, as in `$12`, `12%` or `(12)`.
+    amounts: usize,
     /// Of the numbers, as times.
     zeros: usize,
     epochs: usize,
@@ -45,6 +50,8 @@ pub struct Guess {
     truths: [bool; 2],
     /// The line of the first cell that is not a time.
     first_timeless: Option<u64>,
+    /// The first cell that is neither a number nor a code, and its line.
+    first_word: Option<(u64, String)>,
     /// Of the items of its arrays.
     items: Option<Box<Guess>>,
     numbers: Numbers,
@@ -60,6 +67,7 @@ impl Guess {
             has_nan: false,
             truths: [false; 2],
             first_timeless: None,
+            first_word: None,
             items: None,
             numbers: Numbers::default(),
             dates: Dates::default(),
@@ -78,7 +86,28 @@ impl Guess {
         self.see(cell, is_quoted);
         if times(self) == before {
             self.first_timeless.get_or_insert(line);
+            if self.first_word.is_none() && !is_null(cell.bytes) && !exact::is_code(cell.bytes, &self.numbers) {
+                self.first_word = Some((line, shorten(&String::from_utf8_lossy(cell.bytes), 40).into_owned()));
+            }
         }
+    }
+
+    /// The decimal mark that its cells have shown.
+    pub fn mark(&self) -> Option<DecimalMark> {
+        self.numbers.mark.filter(|_| self.is_all(self.counts.numbers))
+    }
+
+    /// With the decimal mark of the other columns, `1,200` or `1.200` may turn out to be whole.
+    pub fn settle(&mut self, others: Option<DecimalMark>) {
+        if let Some(mark) = self.numbers.mark.or(others) {
+            self.counts.wholes += std::mem::take(&mut self.counts.doubts[usize::from(mark == DecimalMark::Comma)]);
+        }
+    }
+
+    /// The first cell that keeps what is mostly numbers from being a column of them, and its line.
+    pub fn spoilt_as_numbers(&self) -> Option<&(u64, String)> {
+        let Counts { values, numbers, amounts, quoted, .. } = self.counts;
+        self.first_word.as_ref().filter(|_| quoted == 0 && 2 * (numbers + amounts) > values && self.times() == 0)
     }
 
     fn see(&mut self, cell: Cell<'_>, is_quoted: bool) {
@@ -89,7 +118,7 @@ impl Guess {
         }
         let (counts, is_json) = (&mut self.counts, cell.spelling == Spelling::Json);
         // Once many cells have been neither, nothing can make it a column of numbers or of times.
-        let is_text = counts.values - counts.written - counts.numbers > FEW.max(counts.values / 10);
+        let is_text = counts.values - counts.written - counts.numbers - counts.amounts > FEW.max(counts.values / 10);
         counts.values += 1;
         if self.stated.is_some() {
             return;
@@ -102,6 +131,7 @@ impl Guess {
             [b'[', ..] if is_json => self.see_items(bytes),
             _ if bytes.len() > LONGEST_VALUE || self.see_boolean(bytes) || is_text => {}
             _ if self.see_number(bytes, is_json) => {}
+            _ if is_amount(bytes) => self.counts.amounts += 1,
             _ => self.see_date(bytes),
         }
     }
@@ -138,13 +168,17 @@ impl Guess {
             // A cell with two readings is still a number. Reading it will ask which is meant.
             Err(reason) => {
                 counts.numbers += usize::from(reason.is_doubt());
+                counts.doubts[usize::from(!bytes.contains(&b','))] +=
+                    usize::from(reason.is_doubt() && is_grouped(bytes));
                 return reason.is_doubt();
             }
         };
         counts.numbers += 1;
+        counts.doubts[1] += usize::from(numbers.mark.is_none() && is_grouped(bytes));
         counts.inexact += usize::from(!(is_plain || exact::holds(value, bytes)));
         if value.fract() == 0.0 && numbers.long(bytes).is_ok() {
-            let is_whole = bytes.iter().all(|byte| byte.is_ascii_digit() || b"+-".contains(byte));
+            let point = if numbers.mark == Some(DecimalMark::Comma) { b',' } else { b'.' };
+            let is_whole = !bytes.iter().any(|byte| [point, b'e', b'E'].contains(byte));
             *(if is_whole { &mut counts.wholes } else { &mut counts.rounds }) += 1;
         }
         let is_epoch = if self.name.is_stamp() { Scale::is_likely } else { Scale::is_recent };
@@ -227,4 +261,19 @@ impl Guess {
         };
         names[usize::from(boxed)]
     }
+}
+
+/// Whether it has one mark, with three digits after it.
+fn is_grouped(bytes: &[u8]) -> bool {
+    let is_mark = |byte: &u8| matches!(byte, b'.' | b',');
+    bytes.iter().position(is_mark).is_some_and(|at| at + 4 == bytes.len())
+}
+
+fn is_amount(bytes: &[u8]) -> bool {
+    let Ok(text) = str::from_utf8(bytes) else { return false };
+    let number = text.trim_matches(|c: char| "$€£¥%()- \u{a0}".contains(c));
+    let is_numeral = |c: char| c.is_numeric() || ".,\u{ff0e}".contains(c);
+    (number.len() < text.len() || !number.is_ascii())
+        && number.contains(char::is_numeric)
+        && number.chars().all(is_numeral)
 }

@@ -8,7 +8,7 @@ mod time_name;
 use std::time::Duration;
 
 use draft::Draft;
-pub use growth::{Growth, mark_as_inferred, was_inferred};
+pub use growth::{Growth, growing_types};
 
 use crate::decode::is_label;
 use crate::decode::naming::type_name;
@@ -62,6 +62,7 @@ fn look_at(
         Error::input(format!("{} has more than {what}, which is too many to infer; {mend}", input.label()))
     };
     let seen = sample(&mut rows, input, options, drafts).ok_or_else(|| too_many(format!("{MAX_TYPES} types")))?;
+    drafts.iter_mut().for_each(Draft::end_input);
     if rows.has_more_columns() || drafts.iter().any(|draft| draft.width() > MAX_FIELDS) {
         return Err(too_many(format!("{MAX_FIELDS} columns or keys")));
     }
@@ -88,7 +89,6 @@ enum Seen {
 /// None if there are too many types.
 fn sample(rows: &mut Rows, input: &Input, options: &Options, drafts: &mut Vec<Draft>) -> Option<Seen> {
     let usual = input.type_name.clone().unwrap_or_else(|| type_name(input.stem().unwrap_or("Event")));
-    drafts.iter_mut().for_each(Draft::begin_input);
     let (mut seen, mut labelled, mut searched) = (Seen::Nothing, None, 0);
     loop {
         match (rows.next_at_hand(), &seen) {

@@ -8,12 +8,14 @@ use super::rejects::Rejects;
 use crate::decode::{Catalogue, Fault};
 use crate::error::Result;
 use crate::frame::{Mark, Next, Rows};
+use crate::infer::Growth;
 use crate::notice::Notices;
 use crate::options::Options;
 use crate::source::Input;
 
 pub struct Context {
     pub catalogue: Arc<Catalogue>,
+    pub growth: Arc<Growth>,
     pub options: Options,
     pub notices: Notices,
     pub again: bool,

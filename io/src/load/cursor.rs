@@ -4,15 +4,13 @@ use std::time::{Duration, Instant};
 
 use super::bookmark::{self, Bookmark};
 use super::context::Context;
-use crate::decode::{Fault, Route, Router};
+use super::recall::recall;
+use crate::decode::{Fault, Route, Router, SURVEYED_ROWS};
 use crate::error::Result;
 use crate::frame::{Mark, Next, Rows};
 use crate::options::InputFormat;
 use crate::source::Input;
 
-/// How many rows at the start of a file show its date order, decimal mark and epoch unit before any is stored. They
-/// are looked at even when reading resumes further on, so that a file is always read the same way.
-const SURVEYED_ROWS: usize = 1000;
 /// The least that a field counts towards the size of a load.
 const NULL_BYTES: usize = 4;
 /// How long a quote may stay open while rows come in behind it.
@@ -50,6 +48,7 @@ pub struct Cursor {
     pub carried: Vec<u8>,
     /// The row at which reading stands, and since when.
     stuck: Option<(Mark, Instant)>,
+    has_begun: bool,
 }
 
 impl Cursor {
@@ -70,6 +69,7 @@ impl Cursor {
             carries: false,
             carried: Vec::new(),
             stuck: None,
+            has_begun: false,
         };
         cursor.survey()?;
         Ok(cursor)
@@ -114,6 +114,7 @@ impl Cursor {
                         return Ok(Turn::Ready(entry));
                     }
                     Err(_) if self.rows.repeats_header() => continue,
+                    Err(_) if self.makes_room(context)? => continue,
                     Err(fault) => fault,
                 },
                 Next::Malformed(reason) => Fault::of_row(reason),
@@ -123,6 +124,13 @@ impl Cursor {
             context.reject(&self.input, &self.rows, *fault)?;
             (self.latest, self.rejected) = ((self.rows.start(), false), self.rejected + 1);
         }
+    }
+
+    /// Whether the type of the row that was refused has grown, so that the row comes again.
+    #[cold]
+    fn makes_room(&mut self, context: &Context) -> Result<bool> {
+        let Ok(route) = self.router.route(&self.rows)? else { return Ok(false) };
+        context.growth.make_room(&self.input.label(), &mut self.rows, &mut self.router, route)
     }
 
     fn is_cut_off(&self, next: &Next) -> bool {
@@ -162,6 +170,10 @@ impl Cursor {
 
     #[inline]
     fn read_row(&mut self, context: &mut Context) -> Result<Result<i64, Box<Fault>>> {
+        if !self.has_begun {
+            self.has_begun = true;
+            recall(self, context)?;
+        }
         let row = self.rows.row();
         context.bytes += row.bytes.len();
         Ok(self.router.route(&self.rows)?.and_then(|route| {

@@ -16,7 +16,7 @@ use super::rejects::{Policy, Rejects};
 use crate::decode::Catalogue;
 use crate::error::{Error, Result};
 use crate::frame::Window;
-use crate::infer;
+use crate::infer::{self, Growth};
 use crate::notice::{Notice, Notices};
 use crate::options::Options;
 use crate::overwrite::check_rejects;
@@ -31,6 +31,8 @@ pub struct Inputs {
     rejected: bool,
     rejects: Policy,
     protected: Vec<PathBuf>,
+    /// The text that `infer` gave.
+    inferred: String,
     notices: Notices,
     bytes_read: Arc<AtomicU64>,
 }
@@ -59,6 +61,7 @@ impl Inputs {
             rejected: false,
             rejects: Policy::Stop(None),
             protected: Vec::new(),
+            inferred: String::new(),
             notices,
             bytes_read,
         })
@@ -97,12 +100,17 @@ impl Inputs {
 
     /// The `declare` blocks for the types of the inputs that are not among `known`. It is empty if there are none.
     ///
-    /// It looks at the first 8 MiB of each such input, and waits for the first line of one that has none yet.
+    /// It looks at the first 8 MiB of each such input, and waits for the first line of one that has none yet. A type that
+    /// is declared as it is given here grows with this and every later [`feed`](Inputs::feed), so that it loses no value.
     pub fn infer(&mut self, known: &[String]) -> Result<String> {
         if self.rejected {
             return Ok(String::new());
         }
-        infer::declarations(&mut self.opened, &self.options, known, &self.notices)
+        let text = infer::declarations(&mut self.opened, &self.options, known, &self.notices)?;
+        if !text.is_empty() {
+            self.inferred.clone_from(&text);
+        }
+        Ok(text)
     }
 
     /// [Infers](Inputs::infer) the types that the store lacks, declares them in it, and gives their text.
@@ -122,7 +130,9 @@ impl Inputs {
 
     /// Starts a thread that reads the inputs as the store's types. `rules` tell the stream of rows that name none.
     pub fn feed(self, store: &Store, rules: Option<&Rules>) -> Result<Feed> {
-        let Inputs { opened, options, again, rejected, rejects, mut protected, notices, bytes_read } = self;
+        let Inputs { opened, options, again, rejected, rejects, mut protected, inferred, notices, bytes_read } = self;
+        let types = store.types()?;
+        let inferred = infer::growing_types(store, &types, &inferred, rules)?;
         protected.extend(opened.iter().filter_map(|(input, _)| input.path.clone()).chain([store.path().to_owned()]));
         let rejects = if rejected { Policy::Count } else { rejects };
         let has_pipe = opened.iter().any(|(_, window)| window.as_ref().is_some_and(|window| window.file().is_none()));
@@ -131,7 +141,8 @@ impl Inputs {
             Policy::Stop(Some(path)) if has_pipe => check_rejects(path, &protected)?,
             Policy::Stop(_) | Policy::Count => {}
         }
-        let catalogue = Arc::new(Catalogue { types: store.types()?, rules: rules.cloned(), inferred: Vec::new() });
+        let catalogue = Arc::new(Catalogue { types, rules: rules.cloned(), inferred });
+        let growth = Arc::new(Growth::new(store.clone(), options.clone(), notices.clone()));
         let mut named = opened.iter().filter_map(|(input, _)| input.type_name.as_ref());
         if let Some(name) = named.find(|name| catalogue.find(name).is_none()) {
             let choices = catalogue.choices();
@@ -142,6 +153,7 @@ impl Inputs {
         let (shared, heard, progress) = (store.clone(), notices.clone(), Arc::clone(&bytes_read));
         let context = move |is_reopened| Context {
             catalogue: Arc::clone(&catalogue),
+            growth: Arc::clone(&growth),
             options: options.clone(),
             notices: heard.clone(),
             again,

@@ -18,6 +18,7 @@ pub mod merge;
 mod old_files;
 pub mod position;
 pub mod reader;
+mod recall;
 pub mod rejects;
 mod retry;
 mod rotation;

@@ -3,7 +3,9 @@
 
 mod following;
 mod identity;
+mod inference;
 mod loading;
+mod local_times;
 mod manual;
 mod rotating;
 mod scene;

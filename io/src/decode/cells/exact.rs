@@ -1,13 +1,12 @@
 //! Whether a number gives back what was written. A declared field is a number because someone said so, but an inferred
 //! one only for as long as that changes no value.
 
-use super::number::Numbers;
+use super::epoch::Scale;
+use super::number::{Numbers, SAFE_DIGITS, keeps_digits};
 use crate::options::DecimalMark;
 
 /// From here on, a double cannot hold every whole number.
 const INEXACT: u64 = 1 << 53;
-/// So many digits come back from any double.
-const SAFE_DIGITS: usize = 15;
 
 /// A short number with no sign but a minus and no leading zero, which any field that can read it gives back.
 #[inline]
@@ -24,6 +23,11 @@ pub fn is_plain(bytes: &[u8]) -> bool {
 
 pub fn is_large(number: i64) -> bool {
     number.unsigned_abs() >= INEXACT
+}
+
+/// Whether a number in a column of dates is one, and not a mark such as -1.
+pub fn is_time(number: f64) -> bool {
+    number == 0.0 || Scale::is_likely(number as i64) || Scale::of(number as i64) == Scale::SpreadsheetDays
 }
 
 /// Whether text that could be read as a number is more likely a code, an address or a telephone number.
@@ -46,23 +50,8 @@ pub fn is_code(bytes: &[u8], numbers: &Numbers) -> bool {
     }
 }
 
-/// Whether the double that was read from these bytes has all their digits.
+/// Whether a double gives back the number that it was read from. A large whole one would print with other digits.
 pub fn holds(value: f64, bytes: &[u8]) -> bool {
-    let mantissa = bytes.split(|byte| matches!(byte, b'e' | b'E')).next().unwrap_or_default();
-    let written = significant(mantissa);
-    if written.is_empty() || (written.len() <= SAFE_DIGITS && value.is_normal() && mantissa.len() < bytes.len()) {
-        return true;
-    }
-    if !bytes.contains(&b'.') && !bytes.contains(&b',') && mantissa.len() == bytes.len() {
-        return value.abs() < INEXACT as f64;
-    }
-    let shows = |text: String| text.split('e').next().is_some_and(|text| significant(text.as_bytes()) == written);
-    // Programs write the fewest digits that tell a double from its neighbours, or else a fixed count of them.
-    shows(format!("{value:e}")) || shows(format!("{value:.*e}", (written.len() - 1).min(u8::MAX.into())))
-}
-
-fn significant(text: &[u8]) -> Vec<u8> {
-    let mut digits: Vec<u8> = text.iter().copied().filter(u8::is_ascii_digit).skip_while(|&it| it == b'0').collect();
-    digits.truncate(digits.iter().rposition(|&digit| digit != b'0').map_or(0, |last| last + 1));
-    digits
+    let is_whole = !bytes.iter().any(|byte| matches!(byte, b'.' | b',' | b'e' | b'E'));
+    if is_whole && value.is_finite() { value.abs() < INEXACT as f64 } else { keeps_digits(value, bytes) }
 }

@@ -18,6 +18,7 @@ pub use column::{Column, scaled};
 pub use date::{Dates, in_range};
 pub use epoch::Scale;
 pub use number::Numbers;
+use number::plain_long;
 pub use reason::{Outgrown, Reason};
 use serde_json::value::RawValue;
 use whilst::{FieldInfo, Timestamp, Value, ValueType};
@@ -75,6 +76,8 @@ impl Parser {
     pub fn read_exactly(&mut self, cell: Cell<'_>, column: &mut Column) -> Result<(), Reason> {
         let is_plain = match column.values {
             Values::Long(_) | Values::Double(_) => cell.spelling != Spelling::JsonString && exact::is_plain(cell.bytes),
+            Values::Boolean(_) => cell.spelling == Spelling::Text || matches!(cell.bytes, b"true" | b"false"),
+            Values::Date(_) => cell.bytes.get(4) == Some(&b'-') || plain_long(cell.bytes).is_some_and(Scale::is_likely),
             _ => true,
         };
         match is_plain.then(|| self.read(cell, column)) {
@@ -108,6 +111,8 @@ impl Parser {
             Value::Long(number) if exact::is_large(number) && !self.stays_long => Outgrown::Large,
             Value::Double(number) if is_quoted && number.is_finite() && !is_written(&number) => Outgrown::Text,
             Value::Double(number) if !exact::holds(number, bytes) => Outgrown::Text,
+            Value::Boolean(_) => Outgrown::Text,
+            Value::Date(_) if numbers.double(bytes).is_ok_and(|number| !exact::is_time(number)) => Outgrown::Text,
             _ => return Ok(()),
         };
         column.pop();

@@ -20,6 +20,8 @@ pub struct Numbers {
 }
 
 const POWERS_OF_TEN: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+/// So many digits come back from any double.
+pub const SAFE_DIGITS: usize = 15;
 const NOT_A_NUMBER: &str = "not a number";
 
 /// Up to 18 digits, after an optional minus.
@@ -107,10 +109,11 @@ impl Numbers {
             Some((whole, fraction)) if fraction.bytes().all(|byte| byte == b'0') => whole,
             _ => &text,
         };
+        let is_whole = |value: f64| value.fract() == 0.0 && value.abs() < 1e15 && keeps_digits(value, bytes);
         whole.parse().or_else(|_| match text.parse::<f64>() {
             Ok(value) if value.is_nan() => Err(NOT_A_NUMBER.into()),
             Ok(value) if value.abs() >= i64::MAX as f64 => Err("too large for a long".into()),
-            Ok(value) if value.fract() == 0.0 && value.abs() < 1e15 && text.contains(['e', 'E']) => Ok(value as i64),
+            Ok(value) if is_whole(value) && text.contains(['e', 'E']) => Ok(value as i64),
             Ok(_) => Err("not a whole number; declare the field as a double".into()),
             Err(_) => Err(NOT_A_NUMBER.into()),
         })
@@ -177,6 +180,25 @@ impl Numbers {
             (true, _) => Err(ambiguous(last)),
         }
     }
+}
+
+/// Whether the double that was read from these bytes has all their digits.
+pub fn keeps_digits(value: f64, bytes: &[u8]) -> bool {
+    let written = significant(bytes);
+    if written.is_empty() || (written.len() <= SAFE_DIGITS && value.is_normal()) {
+        return true;
+    }
+    // Programs write the fewest digits that tell a double from its neighbours, or else a fixed count of them.
+    let places = (written.len() - 1).min(u8::MAX.into());
+    significant(format!("{value:e}").as_bytes()) == written
+        || significant(format!("{value:.places$e}").as_bytes()) == written
+}
+
+fn significant(text: &[u8]) -> Vec<u8> {
+    let mantissa = text.iter().copied().take_while(|byte| !matches!(byte, b'e' | b'E'));
+    let mut digits: Vec<u8> = mantissa.filter(u8::is_ascii_digit).skip_while(|&digit| digit == b'0').collect();
+    digits.truncate(digits.iter().rposition(|&digit| digit != b'0').map_or(0, |last| last + 1));
+    digits
 }
 
 fn ambiguous(mark: char) -> Reason {

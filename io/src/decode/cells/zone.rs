@@ -33,7 +33,11 @@ pub struct Zone {
 #[derive(Debug, Clone, Default)]
 pub struct Order {
     last: Option<i64>,
-    steps: [u64; 2],
+    /// The sum of the steps, each cut to the longest jitter. Its sign is the way that the column runs.
+    drift: i64,
+    steps: u64,
+    /// How many of them were too long for jitter.
+    leaps: [u64; 2],
     /// The longest step that could be jitter.
     jitter: [i64; 2],
     /// The last step that was not zero, and how many rows had the time before it and the time after it.
@@ -46,8 +50,11 @@ impl Order {
         let step = self.last.replace(time).map_or(0, |last| time - last);
         if step != 0 {
             let way = usize::from(step < 0);
-            self.steps[way] += 1;
-            self.jitter[way] = self.jitter[way].max(if step.abs() <= LONGEST_JITTER { step.abs() } else { 0 });
+            match step.abs() {
+                size @ ..=LONGEST_JITTER => self.jitter[way] = self.jitter[way].max(size),
+                _ => self.leaps[way] += 1,
+            }
+            (self.drift, self.steps) = (self.drift + step.clamp(-LONGEST_JITTER, LONGEST_JITTER), self.steps + 1);
             (self.step, self.ties) = (step, [self.ties[1], 0]);
         }
         self.ties[1] += 1;
@@ -56,12 +63,11 @@ impl Order {
     /// Which of the two instants with one local time comes next.
     fn choose(&self, earlier: i64, later: i64) -> i64 {
         let Some(last) = self.last else { return earlier };
-        let (first, second, sign, against) = match self.steps {
-            [0, 0] if last > later => (later, earlier, -1, 0),
-            [forward, back] if forward >= 2 * back => (earlier, later, 1, 1),
-            [forward, back] if back >= 4 * forward => (later, earlier, -1, 0),
-            _ => return earlier,
-        };
+        let runs_back = self.drift < 0 || (self.steps == 0 && last > later);
+        let (first, second, sign, against) = if runs_back { (later, earlier, -1, 0) } else { (earlier, later, 1, 1) };
+        if 4 * self.leaps[against] > self.steps {
+            return earlier;
+        }
         let is_behind = |time: i64| (last - time) * sign > self.jitter[against].max(JITTER);
         // Hourly rows write the same time twice, so there it is the count of them that tells.
         let is_complete = first == last && self.step == second - first && self.ties[1] >= self.ties[0];
