@@ -10,7 +10,7 @@ use crate::failure::{Failure, Result};
 use crate::input::parse_time;
 use crate::messages;
 
-pub const INPUT_HELP: &str = "PATH, Type=PATH or Type@stream=PATH, in CSV, JSON or plain text; - is standard input";
+pub const INPUT_HELP: &str = "PATH, Type=PATH or Type@stream=PATH: a file, a folder or a glob; - is standard input";
 pub const ACCEPT_GAP_HELP: &str = "Go on although a rule looks back without limit into time that retention has removed";
 pub const SKIP_ACTIONS_HELP: &str = "Leave every `then` part unread, so that it may hold any Java";
 
