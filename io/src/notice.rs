@@ -5,6 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashSet;
 
+/// How many files are named of which the same is to be said.
+const NAMED: usize = 3;
+
 /// How much a [`Notice`] matters.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Level {
@@ -38,9 +41,39 @@ pub(crate) struct Notices(Arc<Mutex<Gathered>>);
 struct Gathered {
     waiting: Vec<Notice>,
     said: HashSet<String>,
+    alike: Vec<Alike>,
+}
+
+#[derive(Debug)]
+struct Alike {
+    level: Level,
+    what: &'static str,
+    files: usize,
+    told: usize,
 }
 
 impl Notices {
+    /// For what may hold for each of many files. After the first few they are counted, as "N more files `what`".
+    pub fn of_each(&self, level: Level, what: &'static str, message: String) {
+        let Gathered { waiting, alike, .. } = &mut *self.lock();
+        let known = alike.iter().position(|alike| alike.what == what).unwrap_or_else(|| {
+            alike.push(Alike { level, what, files: 0, told: NAMED });
+            alike.len() - 1
+        });
+        alike[known].files += 1;
+        waiting.extend((alike[known].files <= NAMED).then_some(Notice { level, message }));
+    }
+
+    /// Tells of the files that were only counted.
+    pub fn sum_up(&self) {
+        let Gathered { waiting, alike, .. } = &mut *self.lock();
+        for alike in alike.iter_mut().filter(|alike| alike.files > alike.told) {
+            let more = alike.files - std::mem::replace(&mut alike.told, alike.files);
+            let message = format!("{more} more {} {}", if more == 1 { "file" } else { "files" }, alike.what);
+            waiting.push(Notice { level: alike.level, message });
+        }
+    }
+
     pub fn note(&self, message: String) {
         self.lock().waiting.push(Notice { level: Level::Note, message });
     }

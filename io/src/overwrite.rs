@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use whilst::Store;
 
 use crate::error::{Error, Result};
+use crate::source::Input;
 
 /// Refuses a path to write to that is one of the files which are `read`, is on standard input, or lies in a store.
 ///
@@ -37,7 +38,9 @@ fn check_unread(output: &Path, read: &[PathBuf]) -> Result<()> {
     let stored = read.iter().flat_map(|path| ["", "segments", "text"].map(|folder| path.join(folder)));
     let stored = stored.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
     let stored = stored.filter(|path| path.extension().is_none_or(|end| end != "jsonl"));
-    let mut all = read.iter().cloned().chain(stored).chain([PathBuf::from("/dev/stdin")]);
+    let many = read.iter().map(Input::file).filter(Input::is_many);
+    let members = many.flat_map(|many| many.members()).flatten().filter_map(|(member, _)| member.path);
+    let mut all = read.iter().cloned().chain(stored).chain(members).chain([PathBuf::from("/dev/stdin")]);
     let Some(lost) = all.find(|path| is_same(path, output)) else { return Ok(()) };
     let (output, lost) = (output.display(), lost.display());
     Err(Error::argument(format!("writing to {output} would spoil {lost}, which is being read: name another file")))

@@ -1,6 +1,6 @@
 //! Filling one field from the cells of a row.
 
-use regex::bytes::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 use whilst::{FieldInfo, ValueType};
 
 use super::cells::{Column, Numbers, Outgrown, Parser, Reason};
@@ -106,7 +106,9 @@ impl FieldReader {
             (true, None) => sources_of(field, dialect.format),
             (false, _) => vec![field.name()],
         };
-        let extract = field.extract().filter(|_| as_declared).map(Regex::new).transpose();
+        // Lines that continue an entry must not hide the end of its first.
+        let compile = |pattern| RegexBuilder::new(pattern).multi_line(dialect.format == InputFormat::Text).build();
+        let extract = field.extract().filter(|_| as_declared).map(compile).transpose();
         let is_text = field.value_type() == ValueType::String;
         let mut parser = Parser::new(field, dialect.numbers, dialect.exported)?;
         let is_described =

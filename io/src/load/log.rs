@@ -12,8 +12,9 @@ use super::trail::Trail;
 use crate::decode::Route;
 use crate::error::{Error, Result};
 use crate::frame::{Rows, Window};
+use crate::notice::Level;
 use crate::options::Setting;
-use crate::source::{Input, Origin};
+use crate::source::{Input, Origin, Stamp};
 
 enum Stage {
     /// No file is open. A followed path may name none.
@@ -142,6 +143,17 @@ impl Log {
         self.rotation.is_some()
     }
 
+    pub fn is_unended(&self) -> bool {
+        let Stage::Reading(cursor) = &self.stage else { return self.input.size() > Some(0) };
+        // What follows the last row of a JSON array is no row.
+        !matches!(cursor.rows.window().from(cursor.rows.start().offset).trim_ascii(), [] | [b']', ..])
+    }
+
+    /// Its file has been watched meanwhile. If it is `finished`, its last line counts without an end.
+    pub fn wake(&mut self, finished: Option<Stamp>) {
+        self.rotation.iter_mut().for_each(|rotation| rotation.wake(finished));
+    }
+
     /// At the end of what a file has for now.
     #[cold]
     fn rest(&mut self, context: &mut Context) -> Result<Turn> {
@@ -229,7 +241,7 @@ impl Log {
         };
         if bad == 0 && rows.window().ended() {
             if self.is_file {
-                context.notices.warn(format!("{} has no rows", self.input.label()));
+                context.notices.of_each(Level::Warning, "had no rows", format!("{} has no rows", self.input.label()));
             }
             return Ok(Some(Turn::Ended));
         }

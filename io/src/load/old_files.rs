@@ -1,12 +1,16 @@
 //! The names under which the old files of a log lie.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::{Duration, SystemTime};
 
 use regex::Regex;
 
 use crate::source::Stamp;
 
+/// The coarsest that a file system keeps the time at which a folder changed.
+const CLOCK_STEP: Duration = Duration::from_secs(2);
 const COMPRESSED: [&str; 6] = ["gz", "zst", "xz", "bz2", "lz4", "zip"];
 
 /// `app.log.1` and `app.log-20260131`, and with the extension last `app.1.log` and `app-20260131.log`. `app-2.log` is
@@ -69,6 +73,23 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     listed.into_iter().flatten().flatten().map(move |entry| folder.join(entry.file_name()))
 }
 
+/// The entries beside a log whose names begin as its own does. Thousands of followed logs may share one listing.
+fn namesakes(log: &Path) -> Vec<PathBuf> {
+    thread_local!(static LAST: RefCell<(PathBuf, Option<SystemTime>, Vec<String>)> = RefCell::default());
+    let (folder, stem) = (folder_of(log), log.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default());
+    let changed = folder.join(".").metadata().and_then(|found| found.modified()).ok();
+    let changed = changed.filter(|time| time.elapsed().is_ok_and(|age| age >= CLOCK_STEP));
+    LAST.with_borrow_mut(|(listed, listed_as_of, names)| {
+        if changed.is_none() || (&**listed, *listed_as_of) != (folder, changed) {
+            *names = entries(folder).filter_map(|path| Some(path.file_name()?.to_str()?.to_owned())).collect();
+            names.sort_unstable();
+            (*listed, *listed_as_of) = (folder.to_owned(), changed);
+        }
+        let from = &names[names.partition_point(|name| name.as_str() < stem)..];
+        from.iter().take_while(|name| name.starts_with(stem)).map(|name| folder.join(name)).collect()
+    })
+}
+
 pub fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
@@ -77,7 +98,7 @@ pub fn folder_of(path: &Path) -> &Path {
 pub fn list(log: &Path, example: Option<&Path>) -> Vec<Old> {
     let name = log.file_name().and_then(|name| name.to_str()).unwrap_or_default();
     let is_usual = |path: &PathBuf| is_rotated(plain_name(path), name);
-    let mut paths: Vec<PathBuf> = entries(folder_of(log)).filter(is_usual).collect();
+    let mut paths: Vec<PathBuf> = namesakes(log).into_iter().filter(is_usual).collect();
     if let Some(example) = example {
         paths.extend(entries(folder_of(example)).filter(|path| is_usual(path) || shape(path) == shape(example)));
     }

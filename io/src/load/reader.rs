@@ -8,7 +8,7 @@ use super::retry::Retry;
 use crate::decode::Route;
 use crate::error::{Error, Result};
 use crate::frame::Window;
-use crate::source::Input;
+use crate::source::{Input, Stamp};
 
 pub enum Reader {
     /// Rows that are only ever added to.
@@ -76,6 +76,18 @@ impl Reader {
     /// After a failure, keeps the rows that cannot be read again.
     pub fn salvage(&mut self, failure: &Error, context: &mut Context) -> Result<()> {
         if let Reader::Log(log) = self { log.salvage(failure, context) } else { Ok(()) }
+    }
+
+    /// Whether it has bytes that wait for a line end. None if it must not be closed while it has nothing to do.
+    pub fn is_unended(&self) -> Option<bool> {
+        if let Reader::Log(log) = self { Some(log.is_unended()) } else { None }
+    }
+
+    /// Before it is asked again, after it was closed while it had nothing to do. See [`Log::wake`].
+    pub fn wake(&mut self, finished: Option<Stamp>) {
+        if let Reader::Log(log) = self {
+            log.wake(finished);
+        }
     }
 
     pub fn report(&self, caught_up: bool) {

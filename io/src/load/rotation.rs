@@ -45,6 +45,8 @@ pub struct Rotation {
     /// Whether the store knows no file of this log, so that the live one may be any that it has read.
     is_new: bool,
     copying_since: Option<Instant>,
+    /// The live file, if nothing more is expected of it as it is.
+    finished: Option<Stamp>,
 }
 
 impl Rotation {
@@ -60,6 +62,7 @@ impl Rotation {
             again: context.again,
             is_new: false,
             copying_since: None,
+            finished: None,
         }
     }
 
@@ -83,6 +86,11 @@ impl Rotation {
         }
     }
 
+    pub fn wake(&mut self, finished: Option<Stamp>) {
+        self.finished = finished;
+        self.watch.look();
+    }
+
     /// The next file that may have unread rows.
     pub fn next(&mut self, trail: &mut Trail, context: &mut Context) -> Result<Option<Cursor>> {
         if !self.watch.is_due(trail) || self.is_being_copied() {
@@ -97,7 +105,9 @@ impl Rotation {
         }
         self.family.header = trail.header_name();
         // It is opened first, so that whatever was rotated out of it before is in the list.
-        let live = self.family.open(&self.family.log, |_| Until::Never, context)?;
+        let finished = self.finished.take();
+        let until = |file: &Handle| if Some(file.reading().stamp) == finished { Until::Opened } else { Until::Never };
+        let live = self.family.open(&self.family.log, until, context)?;
         self.watch.list(trail);
         if !trail.followed {
             self.begin(live.opened(), trail, context)?;

@@ -12,8 +12,11 @@ use super::position::{Position, Slot};
 use super::trail::{Trail, absolute};
 use crate::error::{Error, ErrorKind, Result};
 use crate::frame::{Rows, Window};
+use crate::notice::Level;
 use crate::options::Setting;
 use crate::source::{Input, Stamp};
+
+const READ_BEFORE: &str = "had been read before";
 
 pub type Compared = Vec<(Arc<Slot>, Likeness)>;
 
@@ -121,7 +124,11 @@ pub fn recognise(opened: &Opened, compared: &Compared, trail: &Trail, context: &
             Likeness::Shorter(_)
                 if matches!(opened.beside_path(path, &context.options)?, Some(Pair::Within { .. })) =>
             {
-                context.notices.note(format!("{file}: read before, as the start of {}", path.display()));
+                context.notices.of_each(
+                    Level::Note,
+                    READ_BEFORE,
+                    format!("{file}: read before, as the start of {}", path.display()),
+                );
                 return Ok(Choice::Nothing);
             }
             _ => {}
@@ -203,7 +210,7 @@ pub fn cursor(mut opened: Opened, start: Option<Start>, done: Done, context: &mu
     }
     if bookmark.position.bytes > 0 && !context.is_reopened && !context.positions.is_checked(&bookmark.name) {
         let line = bookmark.position.mark(cursor.first).lines.max(1);
-        context.notices.note(format!("{file}: read before, up to line {line}"));
+        context.notices.of_each(Level::Note, READ_BEFORE, format!("{file}: read before, up to line {line}"));
     }
     context.positions.claim(&bookmark.name, claim);
     (cursor.rereads, cursor.bookmark) = (bookmark.position.unended.is_some(), Some(bookmark));

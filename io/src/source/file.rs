@@ -3,7 +3,7 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -13,6 +13,26 @@ use super::{Origin, Source};
 
 /// How many bytes are compared to tell that a followed file was emptied and written again.
 const WITNESS: usize = 256;
+/// How many files a process keeps open. Any others are opened anew for each read.
+const MOST_KEPT: usize = 128;
+
+static KEPT: AtomicUsize = AtomicUsize::new(0);
+
+#[derive(Debug)]
+struct Kept(File);
+
+impl Kept {
+    fn new(file: File) -> Option<Arc<Kept>> {
+        let (count, kept) = (KEPT.fetch_add(1, Ordering::Relaxed), Kept(file));
+        (count < MOST_KEPT).then(|| Arc::new(kept))
+    }
+}
+
+impl Drop for Kept {
+    fn drop(&mut self) {
+        KEPT.fetch_sub(1, Ordering::Relaxed);
+    }
+}
 
 /// Tells a file from others through a rename. Inodes are used again at once, so the time of birth is part of it.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -35,7 +55,7 @@ pub fn nanos(time: SystemTime) -> u64 {
 }
 
 impl Stamp {
-    fn new(metadata: &Metadata) -> Stamp {
+    pub fn new(metadata: &Metadata) -> Stamp {
         #[cfg(unix)]
         let inode = std::os::unix::fs::MetadataExt::ino(metadata);
         #[cfg(not(unix))]
@@ -73,7 +93,7 @@ pub struct Reading {
 /// An open file, shared between its reader and whoever watches over it.
 #[derive(Debug)]
 pub struct Handle {
-    file: Arc<File>,
+    file: Option<Arc<Kept>>,
     pub path: PathBuf,
     reading: Mutex<Reading>,
 }
@@ -82,13 +102,13 @@ impl Handle {
     pub fn open(path: &Path) -> io::Result<Handle> {
         let file = File::open(path)?;
         let reading = Mutex::new(Reading { stamp: Stamp::new(&file.metadata()?), ..Reading::default() });
-        Ok(Handle { file: Arc::new(file), path: path.to_owned(), reading })
+        Ok(Handle { file: Kept::new(file), path: path.to_owned(), reading })
     }
 
     /// The same file from its start, whatever its path names by now.
     pub fn anew(&self) -> Handle {
         let reading = Mutex::new(Reading { stamp: self.reading().stamp, ..Reading::default() });
-        Handle { file: Arc::clone(&self.file), path: self.path.clone(), reading }
+        Handle { file: self.file.clone(), path: self.path.clone(), reading }
     }
 
     pub fn reading(&self) -> Reading {
@@ -108,8 +128,19 @@ impl Handle {
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
-        (&*self.file).seek(SeekFrom::Start(offset))?;
-        (&*self.file).read(buffer)
+        self.with_file(|mut file| file.seek(SeekFrom::Start(offset)).and_then(|_| file.read(buffer)))
+    }
+
+    /// Fails with `NotFound` if the file was not kept open, and has left its path.
+    fn with_file<T>(&self, work: impl FnOnce(&File) -> io::Result<T>) -> io::Result<T> {
+        if let Some(kept) = &self.file {
+            return work(&kept.0);
+        }
+        let file = File::open(&self.path)?;
+        if Stamp::new(&file.metadata()?).id != self.reading().stamp.id {
+            return Err(io::Error::new(ErrorKind::NotFound, "it was replaced while it was being read; try again"));
+        }
+        work(&file)
     }
 
     fn lock(&self) -> MutexGuard<'_, Reading> {
@@ -148,7 +179,7 @@ impl DiskFile {
     fn read_followed(&mut self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.handle.read_at(offset, buffer)?;
         // Both are asked after the read, so that what it gave is known to belong with what came before.
-        let stamp = Stamp::new(&self.handle.file.metadata()?);
+        let stamp = Stamp::new(&self.handle.with_file(File::metadata)?);
         let found = &mut [0; WITNESS][..self.witness.len()];
         let is_intact =
             self.handle.read_at(offset - found.len() as u64, found)? == found.len() && *found == self.witness;
@@ -189,7 +220,14 @@ impl Read for DiskFile {
                 let left = stamp.size.saturating_sub(offset).min(buffer.len() as u64);
                 self.handle.read_at(offset, &mut buffer[..left as usize])?
             }
-            Until::Never => self.read_followed(offset, buffer)?,
+            Until::Never => match self.read_followed(offset, buffer) {
+                // As after a truncation, the rest of it is looked for among the log's old files.
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    self.handle.lock().cut_to.get_or_insert(0);
+                    return Err(ErrorKind::WouldBlock.into());
+                }
+                read => read?,
+            },
         };
         self.handle.lock().offset += count as u64;
         self.progress.fetch_add(count as u64, Ordering::Relaxed);

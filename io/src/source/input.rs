@@ -7,11 +7,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use super::Source;
-use super::file::DiskFile;
+use super::file::{DiskFile, Stamp};
+use super::listing;
 use super::pipe::Pipe;
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Result};
 
-/// A file or a pipe, and where its rows go.
+/// So many files that are named one by one and differ only in a number are a series, as if a glob had matched them.
+const SERIES: usize = 10;
+
+/// A file, a set of files or a pipe, and where its rows go.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Input {
@@ -19,17 +23,19 @@ pub struct Input {
     pub(crate) stream: Option<String>,
     /// None for standard input.
     pub(crate) path: Option<PathBuf>,
+    /// What it is called together with the files that differ from it only in a number.
+    pub(crate) series: Option<String>,
 }
 
 impl Input {
-    /// A file, or a named pipe.
+    /// A file or a named pipe; or a folder or a glob, which stands for the files under it or that match it.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         Input { path: Some(path.into()), ..Input::stdin() }
     }
 
     /// Standard input. A pipe has no position, so what is sent twice is stored twice.
     pub fn stdin() -> Self {
-        Input { type_name: None, stream: None, path: None }
+        Input { type_name: None, stream: None, path: None, series: None }
     }
 
     /// The type of its rows. By default it is the one that a row names, or that the file is named after, or the only one.
@@ -52,6 +58,46 @@ impl Input {
         self.path.as_ref()?.file_name()?.to_str()?.split('.').next()
     }
 
+    /// What a type would be called that is named after it.
+    pub(crate) fn name(&self) -> Option<&str> {
+        self.series.as_deref().or(self.stem())
+    }
+
+    /// The same, if the number in its name is left out in any case.
+    pub(crate) fn name_of_series(&self) -> Option<&str> {
+        self.series.as_deref().or(self.stem().map(listing::series)).filter(|name| !name.is_empty())
+    }
+
+    /// Whether it is a folder or a glob.
+    pub(crate) fn is_many(&self) -> bool {
+        self.path.as_deref().is_some_and(listing::is_many)
+    }
+
+    /// The files that a folder or a glob stands for just now.
+    pub(crate) fn members(&self) -> Result<Vec<(Input, Stamp)>> {
+        let Some(whole) = &self.path else { return Ok(Vec::new()) };
+        let files = listing::list(whole).map_err(|error| self.unreadable(error))?;
+        let folder = listing::name_of_folder(whole);
+        let member = |(path, stamp)| {
+            let input = Input { path: Some(path), ..self.clone() };
+            (Input { series: Some(input.name_of_series().unwrap_or(&folder).to_owned()), ..input }, stamp)
+        };
+        Ok(files.into_iter().map(member).collect())
+    }
+
+    /// Finds the series among files that a shell has listed.
+    pub(crate) fn find_series(inputs: &mut [Input]) {
+        let name = |input: &Input| {
+            let folder = || Some(listing::name_of_folder(input.path.as_ref()?.parent()?));
+            input.name_of_series().map(str::to_owned).or_else(folder)
+        };
+        let (names, mut counts) = (inputs.iter().map(name).collect::<Vec<_>>(), foldhash::HashMap::default());
+        names.iter().for_each(|name| *counts.entry(name).or_insert(0) += 1);
+        for (input, name) in inputs.iter_mut().zip(&names).filter(|(_, name)| counts[name] >= SERIES) {
+            input.series.clone_from(name);
+        }
+    }
+
     /// The size of a file. A pipe has none.
     pub(crate) fn size(&self) -> Option<u64> {
         self.path.as_ref()?.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len())
@@ -61,7 +107,7 @@ impl Input {
     pub(crate) fn open(&self, follow: bool, progress: &Arc<AtomicU64>) -> io::Result<Box<dyn Source>> {
         let Some(path) = self.path.clone() else { return Ok(Box::new(Pipe::spawn(|| Ok(io::stdin())))) };
         match fs::metadata(&path)? {
-            found if found.is_dir() => Err(io::Error::other("it is a folder: name the files in it")),
+            found if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
             found if found.is_file() => Ok(Box::new(DiskFile::open(&path, follow, Arc::clone(progress))?)),
             _ => Ok(Box::new(Pipe::spawn(move || File::open(path)))),
         }

@@ -2,6 +2,7 @@
 
 mod file;
 mod input;
+mod listing;
 mod pipe;
 
 use std::io::{self, Read};

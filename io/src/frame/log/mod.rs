@@ -83,10 +83,15 @@ impl Log {
         let entries: Vec<&[u8]> = unindented().filter(|line| self.parse(line, &mut cells).is_ok()).collect();
         let (is_most, is_first) = (2 * entries.len() > unindented().count(), entries.first() == lines.first());
         // A type that is declared shows by its fields which kind it expects. Without one, the lines must leave no doubt.
+        let is_declared = !wanted.is_everything();
+        if is_declared && !self.columns.names.iter().any(|name| name != LINE && wanted.reads(name)) {
+            return false;
+        }
         let is_sure = match kind {
-            Kind::Syslog if !wanted.is_everything() && wanted.reads("level") => syslog::is_sure(&entries),
-            _ if !wanted.is_everything() => self.columns.names.iter().any(|name| name != LINE && wanted.reads(name)),
-            Kind::Syslog => syslog::is_sure(&entries),
+            Kind::Syslog => {
+                syslog::is_sure(&entries) || (is_declared && ["host", "app", "pid"].iter().any(|it| wanted.reads(it)))
+            }
+            _ if is_declared => true,
             Kind::Dated => entries.iter().all(|line| dated::is_sure(line)),
             Kind::Logfmt => self.columns.names.len() > 2,
             Kind::Access | Kind::Plain => true,
