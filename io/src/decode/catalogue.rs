@@ -49,7 +49,8 @@ impl Catalogue {
         if let Some(name) = &input.type_name {
             return self.find(name).cloned();
         }
-        let by_stem = input.stem().and_then(|stem| self.find(stem).or_else(|| self.find(stem.strip_suffix('s')?)));
+        let named = |stem: &str| self.find(stem).or_else(|| self.find(stem.strip_suffix('s')?));
+        let by_stem = input.stem().and_then(named).or_else(|| named(input.name_of_series()?));
         let declared = self.rules.as_ref().map(Rules::declared_types).unwrap_or_default();
         let only_declared = || self.find(only(&declared)?.name());
         by_stem.or_else(only_declared).or_else(|| only(&self.types)).cloned()
