@@ -88,7 +88,16 @@ pub fn ends(case: &Case) -> Option<(Time, Time)> {
 /// The instants between two neighbouring times of the log that are over five years apart.
 pub fn silences(case: &Case) -> Vec<std::ops::Range<Time>> {
     let (origin, horizon) = ends(case).unwrap_or_default();
-    let time = |entry: &Entry| if let Entry::Advance(time) = entry { Some(time - 1) } else { entry.time() };
+    let mut advanced = Time::MIN;
+    let time = |entry: &Entry| match *entry {
+        // One that says nothing new is not stored.
+        Entry::Advance(time) if time <= advanced => None,
+        Entry::Advance(time) => {
+            advanced = time;
+            Some(time - 1)
+        }
+        Entry::Row(_) => entry.time(),
+    };
     let mut times: Vec<Time> =
         case.log.iter().filter_map(time).filter(|time| (origin..=horizon).contains(time)).collect();
     times.sort_unstable();
