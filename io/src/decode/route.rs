@@ -240,7 +240,7 @@ impl Route {
     }
 
     /// Settles what the survey has shown. Columns that have not shown their decimal mark learn what the others use.
-    pub fn share_decimal_mark(&mut self) {
+    pub fn end_survey(&mut self) {
         let marks: Vec<DecimalMark> = self.fields.iter().filter_map(|field| field.parser.numbers.mark).collect();
         let hint = marks.iter().find(|&&mark| mark == DecimalMark::Comma).or(marks.first()).copied();
         let is_dotted = !self.dialect.has_commas && self.fields.iter().any(|it| it.parser.dates.calendar.is_dotted);

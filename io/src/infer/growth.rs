@@ -77,7 +77,7 @@ impl Growth {
         router.adopt(index, self.stored(&before)?, rows)?;
         if router.routes[index].fields.len() > before.fields().len() {
             look_ahead(rows, router, index, |rows, route| route.survey(rows.row()))?;
-            router.routes[index].share_decimal_mark();
+            router.routes[index].end_survey();
         }
         rows.rewind(start);
         Ok(true)

@@ -87,7 +87,7 @@ impl Cursor {
                 Next::Pending | Next::End => break,
             }
         }
-        self.router.routes.iter_mut().for_each(Route::share_decimal_mark);
+        self.router.routes.iter_mut().for_each(Route::end_survey);
         self.rows.rewind(self.first);
         Ok(())
     }
