@@ -88,7 +88,7 @@ enum Seen {
 
 /// None if there are too many types.
 fn sample(rows: &mut Rows, input: &Input, options: &Options, drafts: &mut Vec<Draft>) -> Option<Seen> {
-    let usual = input.type_name.clone().unwrap_or_else(|| type_name(input.stem().unwrap_or("Event")));
+    let usual = input.type_name.clone().unwrap_or_else(|| type_name(input.name().unwrap_or("Event")));
     let (mut seen, mut labelled, mut searched) = (Seen::Nothing, None, 0);
     loop {
         match (rows.next_at_hand(), &seen) {

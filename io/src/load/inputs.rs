@@ -8,11 +8,13 @@ use std::{fmt, io};
 use whilst::{Rules, Store};
 
 use super::context::Context;
+use super::expansion;
 use super::feed::{Feed, Reopen};
 use super::merge::Merge;
 use super::position::Positions;
 use super::reader::Reader;
 use super::rejects::{Policy, Rejects};
+use super::roster::{CROWD, Roster, Trial};
 use crate::decode::Catalogue;
 use crate::error::{Error, Result};
 use crate::frame::Window;
@@ -24,8 +26,11 @@ use crate::source::Input;
 
 /// Inputs that are open, but not yet read.
 pub struct Inputs {
-    /// A followed file that is not there yet has no window.
+    /// A followed file that is not there yet has no window, and nor has one of many.
     opened: Vec<(Input, Option<Window>)>,
+    /// The folders and globs, and for each of the inputs above whether it was listed from one.
+    folders: Vec<Input>,
+    is_listed: Vec<bool>,
     options: Options,
     again: bool,
     rejected: bool,
@@ -45,7 +50,11 @@ impl Inputs {
             return Err(Error::argument("standard input can be named only once"));
         }
         let (bytes_read, notices) = (Arc::default(), Notices::default());
-        let open = |input: Input| match Window::open(&input, &options, &bytes_read) {
+        let folders = inputs.iter().filter(|input| input.is_many()).cloned().collect();
+        let inputs = expansion::expand(inputs, options.follow, &notices)?;
+        let (is_crowd, is_listed) = (inputs.len() > CROWD, inputs.iter().map(|&(_, is_listed)| is_listed).collect());
+        let open = |(input, is_listed): (Input, bool)| match Window::open(&input, &options, &bytes_read) {
+            Ok(window) if window.file().is_some() && (is_crowd || is_listed) => Ok((input, None)),
             Ok(window) => Ok((input, Some(window))),
             Err(error) if options.follow && error.kind() == io::ErrorKind::NotFound => {
                 notices.warn(format!("{} is not there yet; waiting for it", input.label()));
@@ -56,6 +65,8 @@ impl Inputs {
         let opened = inputs.into_iter().map(open).collect::<Result<_>>()?;
         Ok(Inputs {
             opened,
+            folders,
+            is_listed,
             options,
             again: false,
             rejected: false,
@@ -106,7 +117,16 @@ impl Inputs {
         if self.rejected {
             return Ok(String::new());
         }
-        let text = infer::declarations(&mut self.opened, &self.options, known, &self.notices)?;
+        let closed = self.opened.iter().enumerate().filter(|(_, (_, window))| window.is_none());
+        let sample = expansion::sample(closed.map(|(place, (input, _))| (place, input)));
+        for &place in &sample {
+            let (input, window) = &mut self.opened[place];
+            let opened = Window::open(input, &self.options.clone().follow(false), &Arc::default());
+            *window = Some(opened.map_err(|error| input.unreadable(error))?);
+        }
+        let text = infer::declarations(&mut self.opened, &self.options, known, &self.notices);
+        sample.into_iter().for_each(|place| self.opened[place].1 = None);
+        let text = text?;
         if !text.is_empty() {
             self.inferred.clone_from(&text);
         }
@@ -130,7 +150,19 @@ impl Inputs {
 
     /// Starts a thread that reads the inputs as the store's types. `rules` tell the stream of rows that name none.
     pub fn feed(self, store: &Store, rules: Option<&Rules>) -> Result<Feed> {
-        let Inputs { opened, options, again, rejected, rejects, mut protected, inferred, notices, bytes_read } = self;
+        let Inputs {
+            mut opened,
+            mut folders,
+            is_listed,
+            options,
+            again,
+            rejected,
+            rejects,
+            mut protected,
+            inferred,
+            notices,
+            bytes_read,
+        } = self;
         let types = store.types()?;
         let inferred = infer::growing_types(store, &types, &inferred, rules)?;
         protected.extend(opened.iter().filter_map(|(input, _)| input.path.clone()).chain([store.path().to_owned()]));
@@ -143,13 +175,24 @@ impl Inputs {
         }
         let catalogue = Arc::new(Catalogue { types, rules: rules.cloned(), inferred });
         let growth = Arc::new(Growth::new(store.clone(), options.clone(), notices.clone()));
-        let mut named = opened.iter().filter_map(|(input, _)| input.type_name.as_ref());
+        let mut named =
+            opened.iter().map(|(input, _)| input).chain(&folders).filter_map(|input| input.type_name.as_ref());
         if let Some(name) = named.find(|name| catalogue.find(name).is_none()) {
             let choices = catalogue.choices();
             return Err(Error::input(format!("there is no type `{name}`, and no row to infer it from; {choices}")));
         }
         let follow = options.follow;
-        let size = opened.iter().map(|(input, _)| input.size().filter(|_| !follow && !rejected)).sum();
+        // The files of a folder that is followed are listed again and again, and join as they are found.
+        if follow {
+            let mut is_listed = is_listed.into_iter();
+            opened.retain(|_| is_listed.next() == Some(false));
+        } else {
+            folders.clear();
+        }
+        let bad_rows =
+            if let Policy::Skip(path) | Policy::Stop(Some(path)) = &rejects { Some(path.clone()) } else { None };
+        let size =
+            opened.iter().map(|(input, _)| input.size().filter(|_| !rejected)).sum::<Option<u64>>().filter(|_| !follow);
         let (shared, heard, progress) = (store.clone(), notices.clone(), Arc::clone(&bytes_read));
         let context = move |is_reopened| Context {
             catalogue: Arc::clone(&catalogue),
@@ -163,16 +206,34 @@ impl Inputs {
             progress: Arc::clone(&progress),
             bytes: 0,
         };
+        let trial = trial(context.clone());
         let inputs: Vec<Input> = opened.iter().map(|(input, _)| input.clone()).collect();
+        let waiting = if inputs.len() > CROWD && !rejected { inputs.clone() } else { Vec::new() };
+        let roster = move || Roster::new(waiting.clone(), folders.clone(), bad_rows.clone(), Arc::clone(&trial));
         let reader = |(input, window)| if rejected { Reader::retry(input) } else { Reader::new(input, window) };
         let readers: Vec<_> = opened.into_iter().map(reader).collect();
         let can_reopen = !again && readers.iter().all(Reader::is_file);
-        let merge = Merge::new(context(false), readers);
+        let merge = Merge::new(context(false), readers).with_roster(roster());
         let reopen: Reopen = Box::new(move || {
             Merge::new(context(true), inputs.iter().map(|input| Reader::new(input.clone(), None)).collect())
+                .with_roster(roster())
         });
         Ok(Feed::start(store.clone(), merge, can_reopen.then_some(reopen), bytes_read, size, notices))
     }
+}
+
+/// Nothing is told, rejected or grown in it, and files are read only as far as they go.
+fn trial(context: impl Fn(bool) -> Context + Send + Sync + 'static) -> Trial {
+    let Context { catalogue, options, .. } = context(false);
+    let catalogue = Arc::new(Catalogue { inferred: Vec::new(), ..(*catalogue).clone() });
+    Arc::new(move || Context {
+        catalogue: Arc::clone(&catalogue),
+        options: options.clone().follow(false),
+        notices: Notices::default(),
+        rejects: Rejects::new(Policy::Count),
+        progress: Arc::default(),
+        ..context(false)
+    })
 }
 
 impl fmt::Debug for Inputs {

@@ -10,6 +10,7 @@ use super::batch::Load;
 use super::context::Context;
 use super::cursor::Turn;
 use super::reader::Reader;
+use super::roster::{CROWD, Roster};
 use crate::decode::Part;
 use crate::error::{Error, Result};
 
@@ -29,6 +30,7 @@ pub enum Sequel {
 pub struct Merge {
     context: Context,
     readers: Vec<Reader>,
+    roster: Roster,
     /// The entry time of each waiting row, with its input.
     ready: BinaryHeap<Reverse<(i64, usize)>>,
     /// Inputs to ask again at the start of the next load.
@@ -43,7 +45,21 @@ pub struct Merge {
 impl Merge {
     pub fn new(context: Context, readers: Vec<Reader>) -> Self {
         let stalled = (0..readers.len()).collect();
-        Merge { context, readers, ready: BinaryHeap::new(), stalled, ended: vec![], parts: vec![], order: vec![] }
+        let roster = Roster::default();
+        Merge {
+            context,
+            readers,
+            roster,
+            ready: BinaryHeap::new(),
+            stalled,
+            ended: vec![],
+            parts: vec![],
+            order: vec![],
+        }
+    }
+
+    pub fn with_roster(self, roster: Roster) -> Self {
+        Merge { roster, ..self }
     }
 
     /// After a failure, the load still holds the rows that came before it.
@@ -70,7 +86,7 @@ impl Merge {
             Some(route.cut())
         };
         let parts: Vec<Part> = self.parts.drain(..).filter_map(cut).collect();
-        for (input, reader) in self.readers.iter_mut().enumerate() {
+        for (input, reader) in self.readers.iter_mut().enumerate().filter(|(input, _)| !self.roster.is_closed(*input)) {
             reader.record_position(&mut self.context.positions);
             if !parts.is_empty() {
                 reader.report(self.context.options.follow && self.stalled.contains(&input));
@@ -79,7 +95,12 @@ impl Merge {
         for input in self.ended.drain(..) {
             if self.readers[input].close(&mut self.context) {
                 self.stalled.push(input);
+            } else {
+                self.roster.set_closed(input, true);
             }
+        }
+        if !matches!(sequel, Sequel::More) {
+            self.context.notices.sum_up();
         }
         let room = Vec::with_capacity(self.order.len());
         let order = std::mem::replace(&mut self.order, room);
@@ -89,6 +110,12 @@ impl Merge {
     fn fill(&mut self) -> Result<Sequel> {
         self.context.bytes = 0;
         let mut held_up = false;
+        for (input, entry) in self.roster.review(&mut self.readers, &mut self.stalled, &mut self.context)? {
+            match entry {
+                Some(entry) => self.ready.push(Reverse((entry, input))),
+                None => self.stalled.push(input),
+            }
+        }
         let mut stalled = std::mem::take(&mut self.stalled);
         stalled.sort_unstable();
         for input in stalled {
@@ -117,7 +144,7 @@ impl Merge {
                 }
             }
         }
-        Ok(match (self.ended.is_empty(), self.stalled.is_empty()) {
+        Ok(match (self.ended.is_empty(), self.stalled.is_empty() && !self.roster.is_open_ended()) {
             (false, _) => Sequel::More,
             (true, false) => Sequel::CaughtUp,
             (true, true) => Sequel::Done,
@@ -134,7 +161,7 @@ impl Merge {
         }
         match turn {
             Turn::Pending => !self.context.options.follow,
-            Turn::Ended => self.context.options.follow || !self.stalled.is_empty(),
+            Turn::Ended => self.context.options.follow || !self.stalled.is_empty() || self.ended.len() >= 4 * CROWD,
             Turn::Ready(_) | Turn::Queued => false,
         }
     }
