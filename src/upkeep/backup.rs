@@ -53,7 +53,7 @@ fn close_like(store: &Path, copy: &Path) -> io::Result<()> {
             let rights = rights(file);
             (read, write) = (read & rights >> needed, write & rights >> 1);
         }
-        Ok(read * 0o5 | (read & write) * 0o2)
+        Ok((read * 0o5) | ((read & write) * 0o2))
     };
     let kept = !0o77 | allowed(store).unwrap_or(0);
     for path in within(copy)? {
