@@ -116,10 +116,18 @@ pub fn list(log: &Path, example: Option<&Path>) -> Vec<Old> {
     old
 }
 
-/// Where else a file of the log may have gone: anywhere in its folder, or in one just below.
+/// Where else a file of the log may have gone: anywhere in its folder, in one just below, or beside a link's target.
 pub fn around(log: &Path) -> Vec<Old> {
     let below = entries(folder_of(log)).flat_map(|path| entries(&path).chain([path]));
-    below.filter(|path| path != log).filter_map(Old::at).collect()
+    let target = log.canonicalize().ok().filter(|_| log.is_symlink());
+    let linked = target.into_iter().flat_map(|target| entries(folder_of(&target)));
+    below.chain(linked).filter(|path| path != log).filter_map(Old::at).collect()
+}
+
+/// Whether a file has the usual name of an old file of the log, in a folder that has no such log of its own.
+pub fn is_set_aside(path: &Path, log: &Path) -> bool {
+    log.file_name().and_then(|name| name.to_str()).is_some_and(|name| is_rotated(plain_name(path), name))
+        && log_of(path).is_none()
 }
 
 /// Whether a file is named after a log, in any way.

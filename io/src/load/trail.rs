@@ -10,6 +10,7 @@ use crate::source::{FileId, Input};
 
 /// The store's status reads the first five fields.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Trail {
     pub path: String,
     pub followed: bool,
@@ -19,6 +20,8 @@ pub struct Trail {
     pub read: u64,
     /// That file's slot, until the file is known to have been rotated.
     pub current: Option<String>,
+    /// Whether that file was the live one, and had no row yet.
+    pub is_bare: bool,
     /// Old files that were last written by this time have been read, or were there before the log was followed.
     pub since: u64,
     /// An old file that had an unusual folder or name. Others like it are old files too.

@@ -33,6 +33,30 @@ fn old_files_are_found_in_another_folder_or_under_another_name() {
 }
 
 #[test]
+fn a_log_that_was_empty_is_found_in_another_folder_or_missed() {
+    let here = Scene::new(HIT);
+    fs::create_dir(here.path("old")).unwrap();
+    here.write(LOG, "").visit(LOG, 0).unwrap();
+    here.write("old/app.log.1", json([1]));
+    assert_eq!(here.visit(LOG, 1).unwrap(), upto(1));
+    here.append(LOG, json([9])).rename(LOG, "old/app.log.3").write("old/app.log.2", json([2])).write(LOG, json([3]));
+    fs::remove_file(here.path("old/app.log.3")).unwrap();
+    assert_eq!(here.visit(LOG, 3).unwrap_err().kind(), ErrorKind::Gap);
+    assert_eq!(here.visit(LOG, 3).unwrap(), upto(3));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_leads_to_the_old_files_of_its_target() {
+    let (here, there) = (Scene::new(HIT), Scene::new(HIT));
+    std::os::unix::fs::symlink(there.write("0.log", json([1])).path("0.log"), here.path(LOG)).unwrap();
+    here.visit(LOG, 1).unwrap();
+    there.append("0.log", json([2])).rename("0.log", "0.log.20260101-1");
+    there.write("0.log.20260101-2", json([3])).write("0.log", json([4]));
+    assert_eq!(here.visit(LOG, 4).unwrap(), upto(4));
+}
+
+#[test]
 fn a_gap_is_an_error_once() {
     let here = Scene::new(HIT);
     here.write(LOG, json([1])).visit(LOG, 1).unwrap();

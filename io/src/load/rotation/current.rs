@@ -1,0 +1,160 @@
+//! Finding the file of a log that was read last, or telling that it is lost.
+
+use std::time::{Duration, SystemTime};
+
+use super::Rotation;
+use crate::error::{Error, ErrorKind, Result};
+use crate::load::context::Context;
+use crate::load::family::Whereabouts;
+use crate::load::identity::{BANNER_LINES, Likeness, Opened};
+use crate::load::old_files::{self, Old};
+use crate::load::position::{Position, Slot};
+use crate::load::start;
+use crate::load::trail::{Trail, absolute};
+use crate::load::watch::SETTLED;
+use crate::source::{Stamp, nanos};
+
+/// How many rotations back a file is looked for that was read before the log was followed.
+const MOST_ROTATIONS: usize = 32;
+
+impl Rotation {
+    /// Old files from before a log is first followed are left alone, unless one of them has been read.
+    pub(super) fn begin(&mut self, live: Option<&Opened>, trail: &mut Trail, context: &mut Context) -> Result<()> {
+        let is_known = |opened: &Opened, context: &mut Context| {
+            opened.compare(context).is_ok_and(|all| start::longest(&all, |slot| slot.position.bytes > 0).is_some())
+        };
+        let mut known = None;
+        if !self.again && !live.is_some_and(|live| is_known(live, context)) {
+            let mut newest = self.watch.listed().iter().rev().take(MOST_ROTATIONS);
+            known = newest.find(|old| self.family.probe(old, context).is_some_and(|old| is_known(&old, context)));
+            if let (None, Some(live)) = (known, live) {
+                let compared = start::unclaimed(live, context, |_| false)?.unwrap_or_default();
+                start::recognise(live, &compared, trail, context)?;
+            }
+        }
+        let newest = self.watch.listed().iter().map(|old| old.stamp.modified).max().unwrap_or_default();
+        trail.since = known.map_or(newest.min(nanos(SystemTime::now())), |old| old.stamp.modified.saturating_sub(1));
+        (trail.followed, trail.current, trail.file, self.is_new) = (true, None, None, known.is_none());
+        Ok(())
+    }
+
+    /// Moves the position of the file that was read last to wherever that file is now. False if it is too early to tell.
+    pub(super) fn find_current(
+        &mut self,
+        live: Option<&Opened>,
+        trail: &mut Trail,
+        context: &mut Context,
+    ) -> Result<bool> {
+        let Some(slot) = trail.current.as_ref().map(|name| context.positions.slot(name)).transpose()?.flatten() else {
+            return self.find_empty(trail).map(|()| true);
+        };
+        if context.positions.claim_on(&slot.name).is_some() {
+            return Ok(true);
+        }
+        let original = live.filter(|_| self.left.is_none_or(|left| left.cut_to.is_none()));
+        let fresh = self.watch.fresh(trail).cloned().collect();
+        match self.family.find(&slot, fresh, live, original, context)? {
+            Whereabouts::Live => {
+                let file = live.map(|live| live.stamp().id).unwrap_or_default();
+                context.positions.set(&slot.name, &Position { file, ..slot.position.clone() });
+            }
+            Whereabouts::Old(old, position) => {
+                trail.truncates = Stamp::of(&self.family.log).is_some_and(|live| live.id == slot.position.file);
+                context.positions.set(&slot.name, &Position { file: old.stamp.id, ..*position });
+                (trail.current, trail.file, trail.since) =
+                    (None, Some(old.stamp.id), trail.since.min(old.stamp.modified));
+                self.adopt(&old, trail);
+                self.watch.reopen(&old.stamp);
+                self.round.remove(&old.stamp.id);
+            }
+            // Files that move during the search may slip through it.
+            Whereabouts::Lost if !self.watch.is_as_listed(trail, Old::clone) || self.watch.has_live_moved() => {
+                self.watch.retry_in(Duration::ZERO);
+                return Ok(false);
+            }
+            Whereabouts::Lost => return self.give_up(&slot, live, trail, context),
+        }
+        Ok(true)
+    }
+
+    fn give_up(
+        &mut self,
+        slot: &Slot,
+        live: Option<&Opened>,
+        trail: &mut Trail,
+        context: &mut Context,
+    ) -> Result<bool> {
+        let (log, was_watched) = (self.family.input.label(), self.watch.was_watched());
+        if let Some(live) = live.filter(|_| !self.again && self.watch.unread(trail).is_empty()) {
+            let likeness = live.compare(context)?.into_iter().find(|(held, _)| held.name == slot.name).map(|it| it.1);
+            let has_shrunk = self.left.and_then(|left| left.cut_to).unwrap_or(live.stamp().size) < trail.read;
+            match likeness {
+                // It may be being written anew, with the same rows.
+                Some(Likeness::Shorter(_)) if was_watched && live.stamp().age() < SETTLED => {
+                    self.watch.look();
+                    self.watch.retry_soon();
+                    return Ok(false);
+                }
+                Some(_) if !was_watched || !has_shrunk && slot.position.lines > BANNER_LINES => {
+                    let how = "was read before, and now differs in the rows that were read, or is shorter";
+                    return Err(start::changed(&log, how, context));
+                }
+                Some(_) => {}
+                None => start::check_first_row(live, trail, context)?,
+            }
+        }
+        (trail.current, trail.read) = (None, 0);
+        let was_behind = self.left.is_some_and(|left| left.offset < left.stamp.size);
+        if self.again || slot.position.bytes == 0 {
+            return Ok(true);
+        }
+        if was_watched && !was_behind {
+            context.notices.warn(format!(
+                "{log} was emptied or replaced, and no copy of it is beside it; reading it from its start"
+            ));
+            return Ok(true);
+        }
+        Err(self.gap())
+    }
+
+    /// Takes files like this one for old files, if it is not among them yet.
+    fn adopt(&mut self, old: &Old, trail: &mut Trail) {
+        if !self.watch.has(old.stamp.id) {
+            self.watch.list(trail);
+        }
+        if !self.watch.has(old.stamp.id) {
+            trail.example = Some(absolute(&old.path));
+            self.watch.list(trail);
+        }
+    }
+
+    /// A log that had no row has no content to be known by, but its file or a copy may be found all the same.
+    fn find_empty(&mut self, trail: &mut Trail) -> Result<()> {
+        let Some(file) = trail.file.filter(|&file| trail.is_bare && !self.watch.has(file)) else { return Ok(()) };
+        let (log, is_live) = (&self.family.log, Stamp::of(&self.family.log).is_some_and(|live| live.id == file));
+        let is_moved = |old: &Old| match is_live || old_files::is_compressed(&old.path) {
+            true => old.stamp.modified > trail.since && old_files::is_set_aside(&old.path, log),
+            false => old.stamp.id == file,
+        };
+        if let Some(old) = old_files::around(log).into_iter().find(is_moved) {
+            self.adopt(&old, trail);
+        }
+        let later = self.watch.unread(trail);
+        let may_be_packed = self.watch.fresh(trail).any(|old| old_files::is_compressed(&old.path));
+        let is_gone = !is_live && !self.watch.has(file) && !may_be_packed;
+        if is_gone && !later.is_empty() && !self.watch.was_watched() && !self.again && self.watch.is_as_listed(trail, Old::clone) {
+            trail.file = None;
+            return Err(self.gap());
+        }
+        Ok(())
+    }
+
+    fn gap(&self) -> Error {
+        let log = self.family.input.label();
+        let message = format!(
+            "rows of {log} may be lost: the file that was read last is gone, and was not seen to its end.\n\
+             If it lies elsewhere, load it and any later ones. Then follow {log} again, to go on with what is there."
+        );
+        Error::new(ErrorKind::Gap, message)
+    }
+}
