@@ -105,10 +105,13 @@ impl Rotation {
         let until = |file: &Handle| if Some(file.reading().stamp) == finished { Until::Opened } else { Until::Never };
         let live = self.family.open(&self.family.log, until, context)?;
         self.watch.list(trail);
+        if self.has_moved() {
+            return Ok(None);
+        }
         if !trail.followed {
             self.begin(live.opened(), trail, context)?;
         }
-        if !self.find_current(live.opened(), trail, context)? {
+        if !self.find_current(live.opened(), trail, context)? || self.has_moved() {
             return Ok(None);
         }
         for old in self.watch.unread(trail) {
@@ -120,9 +123,7 @@ impl Rotation {
             }
         }
         self.round.clear();
-        if !self.watch.is_as_listed(trail, |old| old.stamp.id)
-            || Stamp::of(&self.family.log).map(|it| it.id) != seen.map(|it| it.id)
-        {
+        if !self.watch.is_as_listed(trail, |old| old.stamp.id) || self.has_moved() {
             self.watch.retry_in(Duration::ZERO);
             return Ok(None);
         }
@@ -130,6 +131,15 @@ impl Rotation {
             trail.since = trail.since.max(seen.modified.min(nanos(SystemTime::now())).saturating_sub(1));
         }
         self.read_live(live, seen, trail, context)
+    }
+
+    /// If the live file was rotated after it was opened, it is in the list too, and would pass for a copy of itself.
+    fn has_moved(&mut self) -> bool {
+        let has_moved = self.watch.has_live_moved();
+        if has_moved {
+            self.watch.retry_in(Duration::ZERO);
+        }
+        has_moved
     }
 
     fn is_being_copied(&mut self) -> bool {

@@ -142,7 +142,12 @@ impl Rotation {
         let later = self.watch.unread(trail);
         let may_be_packed = self.watch.fresh(trail).any(|old| old_files::is_compressed(&old.path));
         let is_gone = !is_live && !self.watch.has(file) && !may_be_packed;
-        if is_gone && !later.is_empty() && !self.watch.was_watched() && !self.again && self.watch.is_as_listed(trail, Old::clone) {
+        if is_gone
+            && !later.is_empty()
+            && !self.watch.was_watched()
+            && !self.again
+            && self.watch.is_as_listed(trail, Old::clone)
+        {
             trail.file = None;
             return Err(self.gap());
         }
