@@ -3,12 +3,13 @@
 //! | A row has | The type |
 //! |---|---|
 //! | A column that no field reads | Gains a field, inferred from the rows at hand |
-//! | A fraction in a `long` | Makes it a `double`, unless that would round a value |
+//! | A fraction in a `long` | Makes it a `double`, unless that would round a value or a monitor is in the store |
 //! | Any other value that its field would change, such as `02134` | Gains a `String` for the same column |
 //!
 //! None of these changes what a stored value means. Each is declared at once, by the thread that reads, and the row is
 //! then read again. Rows that are on their way to a commit fit the grown type too.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use foldhash::HashSet;
@@ -30,6 +31,7 @@ pub struct Growth {
     notices: Notices,
     /// The types and fields that must stay a `long`. The store cannot tell while their large values are on their way.
     pinned: Mutex<HashSet<(String, String)>>,
+    has_monitor: AtomicBool,
 }
 
 /// The names of the stored types that were inferred, and that the rules do not declare. A position says which were.
@@ -56,7 +58,7 @@ pub fn growing_types(store: &Store, types: &[TypeInfo], inferred: &str, rules: O
 
 impl Growth {
     pub fn new(store: Store, options: Options, notices: Notices) -> Self {
-        Growth { store, options, notices, pinned: Mutex::default() }
+        Growth { store, options, notices, pinned: Mutex::default(), has_monitor: AtomicBool::new(false) }
     }
 
     /// Makes room for the present row, which has just been refused. If it could, it goes back to before that row.
@@ -137,6 +139,9 @@ impl Growth {
         let key = (info.name().to_owned(), field.name().to_owned());
         let wider = if field.value_type() == ValueType::Long { "double" } else { "List<Double>" };
         let widens = how == Outgrown::Fraction && !pinned.contains(&key);
+        if widens && self.has_monitor()? {
+            return Ok(false);
+        }
         if widens && self.declare(info, &field_text(field.name(), wider, Some(source)))? {
             self.notices.note(format!("{place}: `{}` of {} becomes a {wider}", field.name(), info.name()));
         } else {
@@ -144,6 +149,14 @@ impl Growth {
             reader.parser.stays_long = true;
         }
         Ok(true)
+    }
+
+    /// `status / 100 == 4` means something else of a `double`, and no row may change the rules of a monitor.
+    fn has_monitor(&self) -> Result<bool> {
+        let has_monitor = self.has_monitor.load(Ordering::Relaxed)
+            || serde_json::json!(self.store.status()?)["monitors"][0].is_object();
+        self.has_monitor.store(has_monitor, Ordering::Relaxed);
+        Ok(has_monitor)
     }
 
     /// False if the store refuses.

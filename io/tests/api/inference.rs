@@ -224,6 +224,17 @@ fn an_inferred_type_grows_and_a_declared_one_does_not() {
 }
 
 #[test]
+fn a_fraction_does_not_change_what_the_rules_of_a_monitor_mean() {
+    let loader = Loader::new();
+    loader.load("ts,status\n2026-03-02,404\n");
+    let text = "rule R when T( status / 100 == 4 ) then end";
+    let rules = Rules::builder().types(loader.store.types().unwrap()).compile(text).unwrap();
+    let _monitor = loader.store.monitor("m", &rules).open().unwrap();
+    assert!(loader.refusal("ts,status\n2026-03-03,403.5\n").contains("declare the field as a double"));
+    assert_eq!(loader.load("ts,status,more\n2026-03-04,200,x\n").fields(), "ts:Date status:long more:String");
+}
+
+#[test]
 fn files_of_one_feed_grow_a_type_in_one_way() {
     let loader = Loader::new();
     loader.load("ts,id\n2026-03-01,1\n");

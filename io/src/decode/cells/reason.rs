@@ -96,7 +96,11 @@ impl<T: Into<Cow<'static, str>>> From<T> for Reason {
 impl From<Outgrown> for Reason {
     #[cold]
     fn from(how: Outgrown) -> Self {
-        Reason::new(Kind::Outgrown(how), "the type that was inferred for it cannot hold it as it is written".into())
+        let text = match how {
+            Outgrown::Fraction => "not a whole number; declare the field as a double",
+            _ => "the type that was inferred for it cannot hold it as it is written",
+        };
+        Reason::new(Kind::Outgrown(how), text.into())
     }
 }
 
