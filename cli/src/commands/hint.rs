@@ -1,7 +1,6 @@
 //! The `why` command line that an empty result points to.
 
 use std::borrow::Cow;
-use std::path::Path;
 
 use clap::Command;
 
@@ -64,8 +63,11 @@ fn question_like(mut whilst: Command, words: &[String], query: Option<&str>) -> 
         paths.truncate(usize::from(!has_conditions));
         paths.splice(..0, values("store"));
     }
-    let is_pipe =
-        |path: &String| !Path::new(path).is_dir() && Spec::from(std::ffi::OsString::from(path)).size().is_none();
+    // What is not there is a glob.
+    let is_pipe = |word: &String| {
+        let path = Spec::from(std::ffi::OsString::from(word)).path;
+        path.is_none_or(|path| path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()))
+    };
     let reads_pipe = paths.iter().any(is_pipe);
     let dashes = rest.iter().any(|word| word == "--").then(|| "--".to_owned());
     let paths = paths.iter().map(|path| quoted(path).into_owned());

@@ -46,7 +46,11 @@ impl Subject {
         let mut paths = &self.paths[..];
         // A rule file is never an input, so what comes before one is a store, even if it is missing.
         let rules_come_second = self.paths.get(1).is_some_and(|second| is_rule_file(second.as_ref()));
-        let is_store = |first: &&OsString| self.monitor.is_some() || rules_come_second || Path::new(first).is_dir();
+        // With conditions in place of a rule file, the first path may be a folder of inputs.
+        let holds_store = |folder: &Path| conditions.is_none() || Store::around(folder.join(REJECTS)).is_some();
+        let is_store = |first: &&OsString| {
+            self.monitor.is_some() || rules_come_second || (Path::new(first).is_dir() && holds_store(first.as_ref()))
+        };
         let home = paths.split_off_first().filter(is_store);
         let mut paths = if home.is_some() { paths } else { &self.paths[..] };
         let text = match conditions {

@@ -236,3 +236,20 @@ fn a_json_row_that_is_cut_short_is_called_so() {
     here.write("acks.jsonl", "{\"ts\":\"2026-01-01\",\"id\":1}\n{\"ts\":\n");
     here.fails(3, "whilst ingest db --rules timeout.drl acks.jsonl").says(&["line 2", "cut short"]);
 }
+
+#[test]
+fn a_folder_may_have_more_files_than_a_process_can_open() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("logs")).unwrap();
+    // They overlap in time, so all are being read at once.
+    for host in 0..300 {
+        let rows = [0, 300].map(|later| format!("{},{host}\n", 1_772_442_000 + host + later));
+        sandbox.write(&format!("logs/hits-{host}.csv"), format!("ts,host\n{}", rows.concat()));
+    }
+    for (input, stored) in [("logs", "stored 600 rows"), ("'Hits=logs/*.csv'", "stored 0 rows"), ("logs/*", "stored 0")]
+    {
+        let outcome = sandbox.ok(&format!("ulimit -n 200 && whilst ingest db {input}"));
+        assert!(outcome.says(&[stored]).err.lines().count() < 15, "{}", outcome.err);
+    }
+    sandbox.ok("whilst why -e 'Hits( host < 0 )' logs");
+}

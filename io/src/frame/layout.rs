@@ -102,6 +102,7 @@ fn starts_json(head: &[u8]) -> bool {
     head.split(|&byte| byte == b'\n')
         .take(3)
         .any(|line| matches!(line.trim_ascii(), [b'{', b'"', ..] | [b'[', b'{', ..] | b"["))
+        || (head.starts_with(b"//") && head.split(|&byte| byte == b'\n').take(3).any(|line| line.trim_ascii() == b"{"))
 }
 
 fn find_unaided(head: Head<'_>, given: Option<InputFormat>) -> Layout {

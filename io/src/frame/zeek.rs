@@ -113,6 +113,7 @@ impl Zeek {
     pub fn split(&mut self, bytes: &[u8], at_end: bool, cells: &mut Cells) -> Split {
         self.has_changed = false;
         let Some((length, extent)) = line(bytes, 0, at_end) else { return Split::Incomplete };
+        let length = bytes[..length].iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1);
         let text = &bytes[..length];
         if text.trim_ascii().is_empty() || directive(text).is_some() {
             return self.pass_over(text.trim_ascii_end(), extent);
@@ -148,7 +149,8 @@ impl Zeek {
         let spelling = match kind.scalar {
             _ if text == self.unset || text.is_empty() => return Span::default(),
             _ if kind.is_list => return cells.copy(Spelling::Json, |out| self.write_list(text, kind, out)),
-            Some(Scalar::Time | Scalar::Whole | Scalar::Fraction | Scalar::Bool) => Spelling::Json,
+            Some(Scalar::Bool) => return cells.copy(Spelling::Json, |out| out.extend(truth(text).unwrap_or(text))),
+            Some(Scalar::Time | Scalar::Whole | Scalar::Fraction) => Spelling::Json,
             Some(Scalar::Text) => Spelling::JsonString,
             None => Spelling::Text,
         };
@@ -173,11 +175,20 @@ impl Zeek {
                 {
                     out.extend(item);
                 }
+                Some(Scalar::Bool) if truth(item).is_some() => out.extend(truth(item).unwrap_or_default()),
                 _ if item == self.empty => out.extend(b"\"\""),
                 _ => _ = serde_json::to_writer(&mut *out, &String::from_utf8_lossy(&unescape(item))),
             }
         }
         out.push(b']');
+    }
+}
+
+fn truth(text: &[u8]) -> Option<&'static [u8]> {
+    match text {
+        b"T" => Some(b"true"),
+        b"F" => Some(b"false"),
+        _ => None,
     }
 }
 

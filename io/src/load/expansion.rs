@@ -8,8 +8,8 @@ use crate::notice::Notices;
 use crate::source::Input;
 
 /// How many bytes of rows inference looks at in all, and the least and the most that one file counts.
-const SAMPLE: u64 = 128 << 20;
-const SAMPLE_OF_ONE: (u64, u64) = (64 << 10, 8 << 20);
+const SAMPLE: u64 = 64 << 20;
+const SAMPLE_OF_ONE: (u64, u64) = (256 << 10, 8 << 20);
 const USUAL_EXPANSION: u64 = 10;
 
 /// Each input with whether it was listed from a folder or a glob. A file that two of those take in comes once.

@@ -84,6 +84,7 @@ impl Rotation {
 
     pub fn wake(&mut self, finished: Option<Stamp>) {
         self.finished = finished;
+        self.watch.retry_in(Duration::ZERO);
         self.watch.look();
     }
 

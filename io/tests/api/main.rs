@@ -1,7 +1,9 @@
 //! The readers, as a program calls them.
 #![allow(clippy::unwrap_used)]
 
+mod folders;
 mod following;
+mod formats;
 mod identity;
 mod inference;
 mod loading;

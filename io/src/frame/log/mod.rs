@@ -81,7 +81,7 @@ impl Log {
         let (mut cells, kind) = (Cells::default(), self.kind);
         let unindented = || lines.iter().copied().filter(|line| !is_indented(line));
         let entries: Vec<&[u8]> = unindented().filter(|line| self.parse(line, &mut cells).is_ok()).collect();
-        let (is_most, is_first) = (2 * entries.len() > unindented().count(), entries.first() == lines.first());
+        let is_first = entries.first() == lines.first();
         // A type that is declared shows by its fields which kind it expects. Without one, the lines must leave no doubt.
         let is_declared = !wanted.is_everything();
         if is_declared && !self.columns.names.iter().any(|name| name != LINE && wanted.reads(name)) {
@@ -97,16 +97,17 @@ impl Log {
             Kind::Access | Kind::Plain => true,
         };
         let is_like = match kind {
-            // Above such lines, another may be the header of a table.
-            Kind::Dated => is_first,
+            // Lines that continue entries may be most of them.
+            Kind::Dated => is_first || (is_declared && wanted.reads(LINE)),
             Kind::Syslog => {
-                is_most || (is_first && unindented().filter(|line| dated::begins(line)).count() <= entries.len())
+                2 * entries.len() >= unindented().count()
+                    || (is_first && unindented().filter(|line| dated::begins(line)).count() <= entries.len())
             }
-            _ => is_most,
+            _ => 2 * entries.len() > unindented().count(),
         };
         let names_field = |cell: &[u8]| wanted.reads(String::from_utf8_lossy(cell).trim_matches('"'));
         let is_header = |line: &&[u8]| line.split(|byte| b",;\t|".contains(byte)).any(names_field);
-        let is_table = !is_first && !wanted.is_everything() && lines.first().is_some_and(is_header);
+        let is_table = is_declared && lines.iter().take_while(|line| Some(*line) != entries.first()).any(is_header);
         !entries.is_empty() && is_like && is_sure && !is_table
     }
 
