@@ -104,10 +104,11 @@ impl Feed {
     pub fn summarise(mut self) {
         self.bar = None;
         let summary = self.feed.summary();
-        for Stored { type_name, stream, rows, times, .. } in &summary.stored {
+        for Stored { type_name, stream, rows, removed, times, .. } in &summary.stored {
             let stream = if stream == "DEFAULT" { String::new() } else { format!("@{stream}") };
             let times = times.map(|(first, last)| format!(", {first} to {last}")).unwrap_or_default();
-            messages::say(format_args!("{type_name}{stream}: {}{times}", counted(*rows, "row", "rows")));
+            let removed = if *removed > 0 { format!(", {removed} removed") } else { String::new() };
+            messages::say(format_args!("{type_name}{stream}: {}{times}{removed}", counted(*rows, "row", "rows")));
         }
         let (stored, rejected) = (counted(summary.rows(), "row", "rows"), summary.rejected);
         let place = self.rejects.filter(|_| rejected > 0).map(|path| format!(" (see {})", path.display()));

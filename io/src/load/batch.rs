@@ -3,12 +3,15 @@
 use whilst::{Columns, ErrorKind, Store, Target};
 
 use super::position::Move;
+use super::table::{self, Table};
 use crate::decode::Part;
 use crate::error::Result;
 
 /// Rows, and the positions that they bring their inputs to.
 #[derive(Debug, Default)]
 pub struct Load {
+    /// They are stored first, so that the rows meet them.
+    pub tables: Vec<Table>,
     pub parts: Vec<Part>,
     /// For each row in turn, its part.
     pub order: Vec<u32>,
@@ -20,19 +23,19 @@ pub struct Load {
 
 impl Load {
     pub fn is_empty(&self) -> bool {
-        self.parts.is_empty() && self.moves.is_empty() && self.rejected == 0
+        self.tables.is_empty() && self.parts.is_empty() && self.moves.is_empty() && self.rejected == 0
     }
 
     /// Stores the rows and the positions together. The parts are left without their columns. False if another
     /// process has stored rows of the same files meanwhile, and so nothing was.
     pub fn commit(&mut self, store: &Store) -> Result<bool> {
+        table::commit(&mut self.tables, store)?;
         if self.parts.is_empty() && self.moves.is_empty() {
             return Ok(true);
         }
         let mut write = store.write();
         for part in &mut self.parts {
-            let empty = Columns::new().row_count(part.rows);
-            let columns = part.columns.drain(..).fold(empty, |columns, (field, column)| column.add_to(columns, &field));
+            let columns = part.take_columns();
             write.columns(Target::new(&part.type_name).stream(&part.stream), columns)?;
         }
         if self.parts.len() > 1 {
@@ -60,5 +63,12 @@ impl Load {
             }
         }
         Ok(write.commit().map(drop)?)
+    }
+}
+
+impl Part {
+    pub(super) fn take_columns(&mut self) -> Columns {
+        let empty = Columns::new().row_count(self.rows);
+        self.columns.drain(..).fold(empty, |columns, (field, column)| column.add_to(columns, &field))
     }
 }

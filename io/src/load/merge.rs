@@ -104,7 +104,8 @@ impl Merge {
         }
         let room = Vec::with_capacity(self.order.len());
         let order = std::mem::replace(&mut self.order, room);
-        (Load { parts, order, moves: self.context.positions.take_moves(), unended, rejected }, sequel)
+        let tables = self.readers.iter_mut().flat_map(Reader::take_tables).collect();
+        (Load { tables, parts, order, moves: self.context.positions.take_moves(), unended, rejected }, sequel)
     }
 
     fn fill(&mut self) -> Result<Sequel> {

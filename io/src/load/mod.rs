@@ -3,6 +3,8 @@
 //! A `reader` of a `log` knows its file by the `position` stored for it, and resumes there; its `cursor` then decodes row after
 //! row. `merge` gathers the rows of all inputs into loads, which `feed` commits. `identity` compares a file with
 //! the positions, and `start` chooses among them. `rotation` finds the files of a followed log.
+//!
+//! A `snapshot` has no position. It reads its file whole, into a `table` that the store compares with the last.
 
 mod batch;
 mod bookmark;
@@ -24,8 +26,10 @@ pub mod rejects;
 mod retry;
 mod roster;
 mod rotation;
+mod snapshot;
 mod start;
 mod summary;
+mod table;
 mod trail;
 mod watch;
 

@@ -5,14 +5,20 @@ use super::cursor::Turn;
 use super::log::Log;
 use super::position::Positions;
 use super::retry::Retry;
+use super::snapshot::Snapshot;
+use super::table::Table;
 use crate::decode::Route;
 use crate::error::{Error, Result};
 use crate::frame::Window;
 use crate::source::{Input, Stamp};
 
 pub enum Reader {
+    /// Its kind is told when it is first asked for a row.
+    New(Box<(Input, Option<Window>)>),
     /// Rows that are only ever added to.
     Log(Box<Log>),
+    /// All of a lookup table.
+    Snapshot(Box<Snapshot>),
     /// The rows of a rejects file.
     Retry(Box<Retry>),
 }
@@ -20,7 +26,7 @@ pub enum Reader {
 impl Reader {
     /// Without a window, it waits for the file to appear.
     pub fn new(input: Input, window: Option<Window>) -> Self {
-        Reader::Log(Box::new(Log::new(input, window)))
+        Reader::New(Box::new((input, window)))
     }
 
     pub fn retry(input: Input) -> Self {
@@ -30,7 +36,9 @@ impl Reader {
     /// Whether it can be read anew, as a pipe cannot.
     pub fn is_file(&self) -> bool {
         match self {
+            Reader::New(new) => new.1.is_none() || new.0.size().is_some(),
             Reader::Log(log) => log.is_file(),
+            Reader::Snapshot(_) => true,
             Reader::Retry(_) => false,
         }
     }
@@ -41,7 +49,20 @@ impl Reader {
         match self {
             Reader::Log(log) => log.advance(context),
             Reader::Retry(retry) => retry.advance(context),
+            Reader::Snapshot(snapshot) => snapshot.advance(context),
+            Reader::New(new) => {
+                *self = match Snapshot::of(&new.0, context) {
+                    Some(snapshot) => Reader::Snapshot(Box::new(snapshot)),
+                    None => Reader::Log(Box::new(Log::new(new.0.clone(), new.1.take()))),
+                };
+                self.advance(context)
+            }
         }
+    }
+
+    /// What it has read of a lookup table since the last load.
+    pub fn take_tables(&mut self) -> Vec<Table> {
+        if let Reader::Snapshot(snapshot) = self { std::mem::take(&mut snapshot.tables) } else { Vec::new() }
     }
 
     /// The route of the row that waits, and its index.
@@ -50,6 +71,7 @@ impl Reader {
         match self {
             Reader::Log(log) => log.waiting_route(),
             Reader::Retry(retry) => retry.waiting_route(),
+            Reader::New(_) | Reader::Snapshot(_) => None,
         }
     }
 
@@ -57,6 +79,7 @@ impl Reader {
         match self {
             Reader::Log(log) => log.route(index),
             Reader::Retry(retry) => retry.route(index),
+            Reader::New(_) | Reader::Snapshot(_) => None,
         }
     }
 
@@ -65,6 +88,7 @@ impl Reader {
         match self {
             Reader::Log(log) => log.record_position(positions),
             Reader::Retry(retry) => retry.record_position(positions),
+            Reader::New(_) | Reader::Snapshot(_) => {}
         }
     }
 
@@ -91,9 +115,8 @@ impl Reader {
     }
 
     pub fn report(&self, caught_up: bool) {
-        match self {
-            Reader::Log(log) => log.report(caught_up),
-            Reader::Retry(_) => {}
+        if let Reader::Log(log) = self {
+            log.report(caught_up);
         }
     }
 
@@ -102,6 +125,7 @@ impl Reader {
         match self {
             Reader::Log(log) => log.close(context),
             Reader::Retry(retry) => retry.close(),
+            Reader::New(_) | Reader::Snapshot(_) => false,
         }
     }
 }

@@ -3,6 +3,8 @@
 use whilst::Timestamp;
 
 use super::batch::Load;
+use super::table::Table;
+use crate::decode::Part;
 
 /// What a [`Feed`](crate::Feed) has committed so far.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -24,6 +26,8 @@ pub struct Stored {
     pub stream: String,
     /// How many rows.
     pub rows: u64,
+    /// How many of them delete a fact that has left a lookup table.
+    pub removed: u64,
     /// The earliest and the latest time at which one enters, if the type has a `@timestamp`.
     pub times: Option<(Timestamp, Timestamp)>,
 }
@@ -36,16 +40,23 @@ impl Summary {
 
     pub(super) fn count(&mut self, load: Load) {
         self.rejected += load.rejected;
-        for part in load.parts {
+        let tables = load.tables.into_iter().map(|Table { part, change, .. }| {
+            (Part { rows: (change.added + change.changed + change.removed) as usize, ..part }, change.removed)
+        });
+        for (part, removed) in tables.filter(|(part, _)| part.rows > 0).chain(load.parts.into_iter().map(|it| (it, 0)))
+        {
             let key = (&part.type_name, &part.stream);
             let place = self.stored.binary_search_by(|stored| (&stored.type_name, &stored.stream).cmp(&key));
             let place = place.unwrap_or_else(|place| {
-                self.stored
-                    .insert(place, Stored { type_name: part.type_name, stream: part.stream, rows: 0, times: None });
+                self.stored.insert(
+                    place,
+                    Stored { type_name: part.type_name, stream: part.stream, rows: 0, removed: 0, times: None },
+                );
                 place
             });
             let stored = &mut self.stored[place];
             stored.rows += part.rows as u64;
+            stored.removed += removed;
             let widen = |a: (Timestamp, Timestamp), b: (Timestamp, Timestamp)| (a.0.min(b.0), a.1.max(b.1));
             stored.times = stored.times.into_iter().chain(part.times).reduce(widen);
         }

@@ -4,6 +4,7 @@ mod file;
 mod input;
 mod listing;
 mod pipe;
+mod saving;
 
 use std::io::{self, Read};
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use std::sync::atomic::AtomicBool;
 
 pub use file::{DiskFile, FileId, Handle, Reading, Stamp, Until, nanos};
 pub use input::Input;
+pub use saving::{Save, Saves};
 
 /// The hold that is kept on a source, once layers of decoding lie around it.
 #[derive(Debug, Clone)]
