@@ -235,8 +235,8 @@ impl Route {
             // A point is only assumed for rows that are stored.
             field.read(row).ok();
             field.parser.numbers.assumed_point = false;
+            field.column.split_off(self.read, 0);
         }
-        self.truncate();
     }
 
     /// Settles what the survey has shown. Columns that have not shown their decimal mark learn what the others use.

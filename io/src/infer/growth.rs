@@ -19,7 +19,7 @@ use super::MAX_FIELDS;
 use super::draft::{Draft, field_text};
 use crate::decode::cells::Outgrown;
 use crate::decode::{Need, Route, Router, SURVEYED_ROWS};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, shorten};
 use crate::frame::{Next, Rows};
 use crate::notice::Notices;
 use crate::options::Options;
@@ -108,7 +108,7 @@ impl Growth {
         }
         let texts: Vec<_> = fields.iter().map(|(name, kind, column)| field_text(name, kind, Some(column))).collect();
         if !texts.is_empty() && self.declare(&info, &texts.join("\n"))? {
-            self.notices.note(format!("{file}: {} gains {}", info.name(), texts.join(", ")));
+            self.notices.note(format!("{file}: {} gains {}", info.name(), shorten(&texts.join(", "), 300)));
         }
         Ok(self.stored(&info)? != info)
     }
