@@ -144,7 +144,9 @@ impl Rotation {
     }
 
     fn is_being_copied(&mut self) -> bool {
-        let is_there = self.family.log.with_added_extension("tmp").is_file();
+        let mut temporary = self.family.log.clone().into_os_string();
+        temporary.push(".tmp");
+        let is_there = Path::new(&temporary).is_file();
         self.copying_since = is_there.then(|| self.copying_since.unwrap_or_else(Instant::now));
         self.copying_since.is_some_and(|since| since.elapsed() < COPY_PATIENCE)
     }

@@ -147,14 +147,14 @@ fn play(seed: u64) {
             _ => {
                 let feed = feed.get_or_insert_with(|| scene.follow(&[LOG]));
                 for _ in 0..random.u8(1..5) {
-                    feed.step(Duration::from_millis(30)).unwrap_or_else(|error| panic!("{story}: {error}"));
+                    feed.step(Duration::from_millis(30)).map_err(|error| (&story, error)).unwrap();
                 }
             }
         }
     }
     writer.write(1, 0);
     for mut feed in [feed, None].into_iter().map(|feed| feed.unwrap_or_else(|| scene.follow(&[LOG]))) {
-        let stored = scene.read(&mut feed, writer.rows as usize).unwrap_or_else(|error| panic!("{story}: {error}"));
+        let stored = scene.read(&mut feed, writer.rows as usize).map_err(|error| (&story, error)).unwrap();
         let wrong =
             (1..=writer.rows + 1).zip(stored.iter().copied().chain([writer.rows + 1])).find(|(n, got)| n != got);
         assert_eq!(wrong, None, "{story}");
