@@ -21,6 +21,13 @@ def test_a_dated_fact_is_gone_from_the_time_of_its_deletion(store):
     assert (accounts(end="2026-03-02"), accounts()) == ([1, 2], [2])
 
 
+def test_an_exported_deletion_is_appended_as_one(store):
+    store.declare(TYPES)
+    rows = {"ts": ["2026-03-01"] * 3, "account": [1, 2, 1], "@deleted": [None, False, True]}
+    store.append("Limit", pd.DataFrame(rows))
+    assert store.query("Limit( $a : account )").table["a"].to_pylist() == [2]
+
+
 def test_a_deletion_needs_a_key(store):
     store.declare(TYPES)
     with pytest.raises(whilst.InvalidEventError, match="every @key field"):

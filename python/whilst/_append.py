@@ -27,7 +27,7 @@ def append(
         frame = _frames.read(rows, stored[0])
     else:
         raise InvalidArgumentError(f"the timestamp of {name} is {stored[0]}, not {timestamp}")
-    return _commit(store, (name, stream), inferred, frame, stored[1], {})
+    return _commit(store, (name, stream), inferred, frame, stored[1])
 
 
 def delete(store: _native.Store, name: str, stream: str, keys: _frames.Rows) -> range:
@@ -35,7 +35,8 @@ def delete(store: _native.Store, name: str, stream: str, keys: _frames.Rows) -> 
     if stored is None:
         raise InvalidArgumentError(f"the store has no type named {name}")
     frame = _frames.read(keys, stored[0])
-    return _commit(store, (name, stream), None, frame, stored[1], {"@deleted": [True] * frame.rows})
+    frame.deleted = [True] * frame.rows
+    return _commit(store, (name, stream), None, frame, stored[1])
 
 
 def _commit(
@@ -44,10 +45,9 @@ def _commit(
     inferred: Source | None,
     frame: _frames.Frame,
     fields: dict[str, Field],
-    values: dict[str, list[Plain]],
 ) -> range:
-    """`values` has any columns that are not the frame's."""
     name, arrays = target[0], {}
+    values: dict[str, list[Plain]] = {"@deleted": [*frame.deleted]} if any(frame.deleted) else {}
     for field, column in frame.columns.items():
         if field not in fields:
             known = ", ".join(f"`{known}`" for known in fields) or "none"

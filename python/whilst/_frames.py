@@ -25,12 +25,17 @@ UNIFORM = {"string", "boolean", "empty"}
 class Frame:
     rows: int
     columns: dict[str, pa.ChunkedArray | list[Any]] = field(default_factory=dict)
+    deleted: list[bool] = field(default_factory=list)
+    """For each row whether it is a deletion, or else empty."""
 
     def add(self, name: object, column: pa.ChunkedArray | list[Any]) -> None:
         if not isinstance(name, str):
             raise InvalidEventError(f"the name of a column must be text, not {name!r}")
         if name in self.columns:
             raise bad_field(name, "it has two columns")
+        if name == "@deleted":
+            marks = column if isinstance(column, list) else column.to_pylist()
+            self.deleted = [mark is True for mark in marks]
         if name.startswith("@"):
             return
         # Its values would be taken for what they are stored as, such as a period for a number.
