@@ -12,13 +12,13 @@ const SAMPLE: u64 = 64 << 20;
 const SAMPLE_OF_ONE: (u64, u64) = (256 << 10, 8 << 20);
 const USUAL_EXPANSION: u64 = 10;
 
-/// Each input with whether it was listed from a folder or a glob. A file that two of those take in comes once.
-pub fn expand(mut named: Vec<Input>, follow: bool, notices: &Notices) -> Result<Vec<(Input, bool)>> {
+/// Puts their files in the place of folders and globs. A file that two of those take in comes once.
+pub fn expand(mut named: Vec<Input>, follow: bool, notices: &Notices) -> Result<Vec<Input>> {
     Input::find_series(&mut named);
     let (mut inputs, mut listed) = (Vec::new(), HashSet::default());
     for input in named {
         if !input.is_many() {
-            inputs.push((input, false));
+            inputs.push(input);
             continue;
         }
         let members = input.members()?;
@@ -30,7 +30,7 @@ pub fn expand(mut named: Vec<Input>, follow: bool, notices: &Notices) -> Result<
             notices.warn(format!("there is no file in {} yet; waiting for one", input.label()));
         }
         let is_new = |it: &Input| listed.insert((it.type_name.clone(), it.stream.clone(), it.path.clone()));
-        inputs.extend(members.into_iter().map(|(member, _)| member).filter(is_new).map(|member| (member, true)));
+        inputs.extend(members.into_iter().map(|(member, _)| member).filter(is_new));
     }
     Ok(inputs)
 }

@@ -28,9 +28,8 @@ use crate::source::Input;
 pub struct Inputs {
     /// A followed file that is not there yet has no window, and nor has one of many.
     opened: Vec<(Input, Option<Window>)>,
-    /// The folders and globs, and for each of the inputs above whether it was listed from one.
+    /// The folders and globs from which some of those were listed.
     folders: Vec<Input>,
-    is_listed: Vec<bool>,
     options: Options,
     again: bool,
     rejected: bool,
@@ -52,9 +51,9 @@ impl Inputs {
         let (bytes_read, notices) = (Arc::default(), Notices::default());
         let folders = inputs.iter().filter(|input| input.is_many()).cloned().collect();
         let inputs = expansion::expand(inputs, options.follow, &notices)?;
-        let (is_crowd, is_listed) = (inputs.len() > CROWD, inputs.iter().map(|&(_, is_listed)| is_listed).collect());
-        let open = |(input, is_listed): (Input, bool)| match Window::open(&input, &options, &bytes_read) {
-            Ok(window) if window.file().is_some() && (is_crowd || is_listed) => Ok((input, None)),
+        let is_crowd = inputs.len() > CROWD;
+        let open = |input: Input| match Window::open(&input, &options, &bytes_read) {
+            Ok(window) if window.file().is_some() && (is_crowd || input.is_listed) => Ok((input, None)),
             Ok(window) => Ok((input, Some(window))),
             Err(error) if options.follow && error.kind() == io::ErrorKind::NotFound => {
                 notices.warn(format!("{} is not there yet; waiting for it", input.label()));
@@ -66,7 +65,6 @@ impl Inputs {
         Ok(Inputs {
             opened,
             folders,
-            is_listed,
             options,
             again: false,
             rejected: false,
@@ -153,7 +151,6 @@ impl Inputs {
         let Inputs {
             mut opened,
             mut folders,
-            is_listed,
             options,
             again,
             rejected,
@@ -184,8 +181,7 @@ impl Inputs {
         let follow = options.follow;
         // The files of a folder that is followed are listed again and again, and join as they are found.
         if follow {
-            let mut is_listed = is_listed.into_iter();
-            opened.retain(|_| is_listed.next() == Some(false));
+            opened.retain(|(input, _)| !input.is_listed);
         } else {
             folders.clear();
         }

@@ -11,8 +11,8 @@ use foldhash::HashMap;
 
 use super::context::Context;
 use super::cursor::Turn;
-use super::old_files::is_compressed;
 use super::reader::Reader;
+use super::rotation::finished::is_left_alone;
 use super::trail::absolute;
 use super::watch::SETTLED;
 use crate::error::Result;
@@ -24,8 +24,8 @@ pub const CROWD: usize = 64;
 const SCAN: Duration = Duration::from_millis(250);
 /// A reader that had nothing at so many listings in a row has read all that its file has.
 const IDLE_SCANS: u32 = 4;
-/// A file that has been left alone, or has been gone, for so long is finished.
-const FINISHED: Duration = Duration::from_secs(60);
+/// For how long a file that has left the listing is read on, since its writer may not have noticed.
+const GONE: Duration = Duration::from_secs(60);
 
 /// Makes a context in which reading has no effect.
 pub type Trial = Arc<dyn Fn() -> Context + Send + Sync>;
@@ -161,15 +161,14 @@ impl Roster {
                 continue;
             };
             member.is_unended = member.is_unended.map(|before| before || is_unended);
-            let patience = if is_compressed(path) { SETTLED } else { FINISHED };
-            let ends = member.is_unended == Some(true) && member.stamp.age() >= patience;
-            if !*is_closed && (ends || is_crowd || member.listed.elapsed() >= FINISHED) {
+            let ends = member.is_unended == Some(true) && is_left_alone(path, &member.stamp);
+            if !*is_closed && (ends || is_crowd || member.listed.elapsed() >= GONE) {
                 *is_closed = true;
                 reader.close(context);
             }
             if ends {
                 (member.is_unended, member.idle_scans, *is_closed) = (None, 0, false);
-                reader.wake(Some(member.stamp));
+                reader.wake(None);
                 calls.extend((!is_stalled).then_some((member.reader, None)));
             }
         }

@@ -5,6 +5,7 @@
 //! twice costs only time.
 
 mod current;
+pub mod finished;
 mod turns;
 
 use std::path::{Path, PathBuf};
@@ -41,7 +42,7 @@ pub struct Rotation {
     /// Whether the store knows no file of this log, so that the live one may be any that it has read.
     is_new: bool,
     copying_since: Option<Instant>,
-    /// The live file, if nothing more is expected of it as it is.
+    /// The live file, if it was read with a last line that has no end.
     finished: Option<Stamp>,
 }
 
@@ -78,12 +79,14 @@ impl Rotation {
         self.watch.retry_in(Duration::ZERO);
         match self.old.take() {
             Some(stamp) => self.watch.finish(stamp, window.ended()),
-            None => self.left = window.file().map(|file| file.reading()),
+            None => {
+                self.left = window.file().map(|file| file.reading());
+                self.finished = self.left.map(|left| left.stamp).filter(|_| window.ended());
+            }
         }
     }
 
-    pub fn wake(&mut self, finished: Option<Stamp>) {
-        self.finished = finished;
+    pub fn wake(&mut self, _: Option<Stamp>) {
         self.watch.retry_in(Duration::ZERO);
         self.watch.look();
     }
@@ -101,9 +104,14 @@ impl Rotation {
             return old.map_or(Ok(None), |old| self.read_old(&old, None, trail, context));
         }
         self.family.header = trail.header_name();
+        if self.finished.is_some() && self.finished == seen && self.watch.unread(trail).is_empty() {
+            return Ok(None);
+        }
+        let (is_listed, options) = (self.family.input.is_listed, context.options.clone());
+        let until = |file: &Handle| {
+            if is_listed && finished::ends_unended(file, &options) { Until::Opened } else { Until::Never }
+        };
         // It is opened first, so that whatever was rotated out of it before is in the list.
-        let finished = self.finished.take();
-        let until = |file: &Handle| if Some(file.reading().stamp) == finished { Until::Opened } else { Until::Never };
         let live = self.family.open(&self.family.log, until, context)?;
         self.watch.list(trail);
         if self.has_moved() {

@@ -25,6 +25,8 @@ pub struct Input {
     pub(crate) path: Option<PathBuf>,
     /// What it is called together with the files that differ from it only in a number.
     pub(crate) series: Option<String>,
+    /// Whether it was found in a folder or by a glob.
+    pub(crate) is_listed: bool,
 }
 
 impl Input {
@@ -35,7 +37,7 @@ impl Input {
 
     /// Standard input. A pipe has no position, so what is sent twice is stored twice.
     pub fn stdin() -> Self {
-        Input { type_name: None, stream: None, path: None, series: None }
+        Input { type_name: None, stream: None, path: None, series: None, is_listed: false }
     }
 
     /// The type of its rows. By default it is the one that a row names, or that the file is named after, or the only one.
@@ -79,7 +81,7 @@ impl Input {
         let files = listing::list(whole).map_err(|error| self.unreadable(error))?;
         let folder = listing::name_of_folder(whole);
         let member = |(path, stamp)| {
-            let input = Input { path: Some(path), ..self.clone() };
+            let input = Input { path: Some(path), is_listed: true, ..self.clone() };
             (Input { series: Some(input.name_of_series().unwrap_or(&folder).to_owned()), ..input }, stamp)
         };
         Ok(files.into_iter().map(member).collect())

@@ -151,11 +151,12 @@ fn new_files_are_picked_up_and_rotated_copies_are_not_loaded_twice() {
 fn among_many_followed_files_one_that_was_closed_is_read_on_when_it_changes() {
     let (folder, store, count) = (tempfile::tempdir().unwrap(), store_of(HIT), 200);
     let at = |n: usize| folder.path().join(format!("host{n}.log"));
-    let leave_alone = |n| File::open(at(n)).unwrap().set_modified(SystemTime::now() - Duration::from_secs(90)).unwrap();
+    let leave_alone =
+        |n, seconds| File::open(at(n)).unwrap().set_modified(SystemTime::now() - Duration::from_secs(seconds)).unwrap();
     for n in 0..count {
-        // The first has no line end, and is stored only once all files are idle.
         write(at(n), line(n).trim_end_matches(|end| end == '\n' && n == 0));
-        leave_alone(n);
+        // The first has no line end. By the time that it counts, the others have been idle for long enough to be closed.
+        leave_alone(n, if n == 0 { 55 } else { 90 });
     }
     let mut feed = feed(&store, &folder.path().join("*.log"), true);
     await_rows(&mut feed, count);
@@ -165,6 +166,29 @@ fn among_many_followed_files_one_that_was_closed_is_read_on_when_it_changes() {
     write(at(190), line(count + 2));
     fs::remove_file(at(7)).unwrap();
     finish_with(feed, &store, count + 3, count + 3);
+}
+
+#[test]
+fn a_compressed_file_is_waited_for_while_it_is_cut_short_and_then_needs_no_line_end() {
+    let (folder, store) = (tempfile::tempdir().unwrap(), store_of(HIT));
+    let put = |name: &str, bytes: &[u8]| {
+        let path = folder.path().join(name);
+        write(&path, bytes);
+        File::open(path).unwrap().set_modified(SystemTime::now() - Duration::from_secs(9)).unwrap();
+    };
+    let [whole, cut] = [0, 1].map(|n| zstd::encode_all(line(n).trim_end().as_bytes(), 3).unwrap());
+    put("a.zst", &whole);
+    put("b.zst", &cut[..cut.len() - 4]);
+    let mut first = feed(&store, folder.path(), true);
+    await_rows(&mut first, 1);
+    catch_up(&mut first);
+    put("b.zst", &cut[cut.len() - 4..]);
+    await_rows(&mut first, 2);
+    catch_up(&mut first);
+    assert_eq!(first.notices(), []);
+    finish_with(first, &store, 2, 2);
+    write(folder.path().join("c.jsonl"), line(2));
+    finish_with(feed(&store, folder.path(), true), &store, 1, 3);
 }
 
 #[test]
