@@ -17,6 +17,12 @@ impl Known {
         self.0.is_empty()
     }
 
+    /// What it says of the rules that are kept, and what `later` says of the others.
+    pub fn revise(&mut self, is_kept: impl Fn(&str) -> bool, later: Known) {
+        self.0.retain(|rule, _| is_kept(rule));
+        self.0.extend(later.0);
+    }
+
     pub fn has(&self, firing: &Firing) -> bool {
         self.0.get(&*firing.rule).is_none_or(|&from| firing.at.as_nanos() >= from)
     }

@@ -6,10 +6,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
-use whilst_query::Firing;
+use whilst_query::{Firing, Position};
 use whilst_storage::model::{self, Batch, Ints, Latest, TypeDef, cover};
 
-use crate::live::{Cut, Driver};
+use crate::live::Driver;
 use crate::params::Params;
 use crate::time::FAR_AHEAD;
 use crate::write::{Intent, bad_row, to_batch};
@@ -134,7 +134,7 @@ impl Session {
         for Reverse(entry) in self.ahead.drain().filter(|&Reverse(entry)| entry <= horizon) {
             cover(&mut self.stretches, entry);
         }
-        // One more number, so that the cut is new even if no row is.
+        // One more number, so that the position is new even if no row is.
         self.last_seq += 1;
         self.run(|session| {
             session.go_to(horizon.max(session.clock()))?;
@@ -144,9 +144,9 @@ impl Session {
     }
 
     fn go_to(&mut self, time: i64) -> Result<()> {
-        self.driver.set_origin(self.origin.map(|time| Cut { time, seq: 0 }));
+        self.driver.set_origin(self.origin.map(|time| Position { time, seq: 0 }));
         self.driver.set_stretches(&self.stretches);
-        self.driver.run_to(Cut { time, seq: self.last_seq }, &mut self.found)
+        self.driver.run_to(Position { time, seq: self.last_seq }, &mut self.found)
     }
 
     fn run(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
@@ -246,7 +246,7 @@ impl SessionBuilder {
         let plan = self.rules.stream_plan(&self.params)?;
         Ok(Session {
             types: program.types.iter().map(|view| Arc::clone(&view.def)).collect(),
-            driver: Driver::new(Arc::new(plan), Cut::START, self.max_memory),
+            driver: Driver::new(Arc::new(plan), Position::START, self.max_memory),
             time_source: self.time_source,
             last_seq: 0,
             last_stamp: model::Timestamp::MIN,

@@ -12,7 +12,8 @@ const ORDERS: [(&str, &str); 6] = [
     ),
     (
         "query/src",
-        "limits diagnostic calendar search types functions syntax program check cell analysis plan evaluate run explain",
+        "limits diagnostic calendar search types functions syntax program check cell column analysis plan state expr \
+         checkpoint operators runtime run explain",
     ),
     (
         "src",

@@ -44,6 +44,11 @@ pub fn canonical(word: u64) -> Cell {
     (!number.is_nan()).then(|| (number + 0.0).to_bits())
 }
 
+/// Turns the bits of a double into a long of the same order, and back.
+pub fn flip(bits: i64) -> i64 {
+    bits ^ ((bits >> 63) as u64 >> 1) as i64
+}
+
 /// What every NaN is as a key, where it equals itself.
 pub const NAN_KEY: u64 = f64::NAN.to_bits();
 

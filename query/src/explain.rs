@@ -1,11 +1,13 @@
 //! What the time analysis finds, for `check` and `explain`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use whilst_storage::model::Timestamp;
 
 use crate::analysis::{
-    Bound, Distances, Mode, Point, Setting, Strictness, TOP, TimeLimit, Timing, by_rule, lookbacks, swept, warnings,
+    Bound, Distances, Gates, Mode, Point, Setting, Strictness, TOP, TimeLimit, Timing, by_rule, lookbacks, swept,
+    warnings,
 };
 use crate::diagnostic::{Diagnostic, Span, in_source_order};
 use crate::plan::{Bounds, Plan, PlanOptions, in_firing_order};
@@ -60,8 +62,10 @@ pub fn explain(program: &Program) -> Vec<RuleReport> {
     let of_queries = queries.timings(queries_of(program)).unwrap_or_default();
     let mut reports = Vec::new();
     let plan = Plan::of(&streams, &of_rules, None, &options);
-    let mut lookbacks = lookbacks(&of_rules).into_iter();
-    for (branches, steps) in by_rule(&of_rules).zip(plan.describe()) {
+    let mut lookbacks = lookbacks(&of_rules, Gates::Remembered).into_iter();
+    let described =
+        plan.groups().iter().flat_map(|group| group.rules.iter().map(|rule| rule.rank).zip(group.describe()));
+    for (branches, steps) in by_rule(&of_rules).zip(BTreeMap::from_iter(described).into_values()) {
         let own: Vec<_> = lookbacks.by_ref().take(branches.len()).collect();
         let lookback = own.into_iter().try_fold(0, |most, found| found.map(|found| found.max(most)));
         reports.push((branches[0].outline.rule.span, report(branches, lookback, steps)));
@@ -69,7 +73,8 @@ pub fn explain(program: &Program) -> Vec<RuleReport> {
     let epoch = Timestamp::from_nanos(0);
     let bounds = Bounds { origin: epoch, horizon: epoch, from: None, to: None, drain: false };
     for branches in by_rule(&of_queries) {
-        let plan = Plan::of(&queries, branches, Some(&bounds), &options).describe().concat();
+        let plan = Plan::of(&queries, branches, Some(&bounds), &options);
+        let plan = plan.groups().iter().flat_map(|group| group.describe().concat()).collect();
         reports
             .push((branches[0].outline.rule.span, report(branches, Err("a query reads its whole range".into()), plan)));
     }
@@ -84,7 +89,7 @@ pub fn why_unbounded(program: &Program, query: Option<usize>, options: &PlanOpti
         Some(rule) => setting.timings(program.rules.get(rule).into_iter()).ok()?,
         None => setting.timings(in_firing_order(program)).ok()?,
     };
-    let mut found = timings.iter().zip(lookbacks(&timings));
+    let mut found = timings.iter().zip(lookbacks(&timings, Gates::Remembered));
     found.find_map(|(timing, lookback)| Some((Arc::clone(&timing.outline.rule.name), lookback.err()?)))
 }
 
@@ -162,7 +167,7 @@ fn delay(timing: &Timing<'_>) -> Bound {
         Some(Timer::Cron { .. }) => Bound::NONE,
         None => Bound::ZERO,
     };
-    waits.fold(Bound::ZERO, Bound::max) + timer + timing.batch().unwrap_or(Bound::ZERO)
+    waits.fold(Bound::ZERO, Bound::max) + timer + timing.tumbling().unwrap_or(Bound::ZERO)
 }
 
 fn pattern_report(timing: &Timing<'_>, slot: Slot) -> PatternReport {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use whilst_storage::model::{Batch, Timestamp};
 
-use crate::evaluate::{Evaluator, Progress, RunError};
+use crate::operators::{Progress, RunError};
 use crate::plan::{Bounds, Plan};
+use crate::runtime::Evaluator;
 
 pub struct Run<F> {
     plan: Arc<Plan>,

@@ -1,12 +1,11 @@
-//! Moving the evaluator from cut to cut.
+//! Moving the evaluator from position to position.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use whilst_query::{Evaluator, Firing, Plan, Progress};
+use whilst_query::{Evaluator, Firing, Plan, Position, Progress};
 use whilst_storage::model::{self, Batch, Timestamp};
 
-use super::Cut;
 use super::queue::{Backlog, Queue, bytes_of};
 use crate::Result;
 
@@ -16,27 +15,29 @@ pub(crate) struct Driver {
     /// The undated facts that enter together at the origin.
     first_facts: Vec<(usize, Batch)>,
     first_facts_bytes: usize,
-    origin: Option<Cut>,
+    origin: Option<Position>,
     silences: Vec<Range<i64>>,
     /// There is none until the origin is reached.
     evaluator: Option<Evaluator>,
+    /// The one to use from then on, if not one that knows nothing.
+    resumed: Option<Evaluator>,
     max_memory: Option<usize>,
-    done: Cut,
+    done: Position,
     /// The step that has stopped short of its end. The evaluator has been given its rows.
     paused: Option<Leg>,
     /// What fires up to here is not reported.
-    quiet: Cut,
+    quiet: Position,
     rows_entered: u64,
 }
 
-/// The cut at which a step ends, and the undated fact that is met there.
+/// The position at which a step ends, and the undated fact that is met there.
 struct Leg {
-    to: Cut,
+    to: Position,
     met: Option<(usize, Batch)>,
 }
 
 impl Driver {
-    pub fn new(plan: Arc<Plan>, quiet: Cut, max_memory: Option<usize>) -> Self {
+    pub fn new(plan: Arc<Plan>, quiet: Position, max_memory: Option<usize>) -> Self {
         Driver {
             queues: plan.sources().iter().map(|source| Queue::new(Arc::clone(&source.def))).collect(),
             plan,
@@ -45,22 +46,22 @@ impl Driver {
             origin: None,
             silences: Vec::new(),
             evaluator: None,
+            resumed: None,
             max_memory,
-            done: Cut::START,
+            done: Position::START,
             paused: None,
             quiet,
             rows_entered: 0,
         }
     }
 
-    /// Takes over from an evaluator that has got to this cut.
-    pub fn resume(&mut self, evaluator: Evaluator, done: Cut) {
-        self.evaluator = Some(self.prepared(evaluator));
-        self.done = done;
+    /// Its rule groups pass over the rows that they know already.
+    pub fn resume(&mut self, evaluator: Option<Evaluator>) {
+        self.resumed = evaluator;
     }
 
     /// The place of the first dated row. Nothing happens before it.
-    pub fn set_origin(&mut self, origin: Option<Cut>) {
+    pub fn set_origin(&mut self, origin: Option<Position>) {
         self.origin = origin;
     }
 
@@ -76,7 +77,7 @@ impl Driver {
         self.queues[source].set_backlog(backlog);
     }
 
-    /// Adds rows, in order of their sequence numbers. All lie after the cut that has been reached.
+    /// Adds rows, in order of their sequence numbers. All lie after the position that has been reached.
     pub fn add_rows(&mut self, source: usize, rows: Batch) {
         self.queues[source].add(rows);
     }
@@ -94,12 +95,12 @@ impl Driver {
         self.evaluator.as_mut()
     }
 
-    pub fn done(&self) -> Cut {
+    pub fn done(&self) -> Position {
         self.done
     }
 
-    pub fn has_reached(&self, cut: Cut) -> bool {
-        self.done >= cut
+    pub fn has_reached(&self, position: Position) -> bool {
+        self.done >= position
     }
 
     /// Whether the last step stopped short. Until another has ended, the evaluator's state is not fit for a checkpoint.
@@ -134,15 +135,15 @@ impl Driver {
         self.evaluator.as_ref().map_or(0, Evaluator::state_bytes)
     }
 
-    pub fn run_to(&mut self, until: Cut, firings: &mut Vec<Firing>) -> Result<()> {
+    pub fn run_to(&mut self, until: Position, firings: &mut Vec<Firing>) -> Result<()> {
         while !self.has_reached(until) {
             self.step(until, firings)?;
         }
         Ok(())
     }
 
-    /// Goes about one batch of rows towards a cut, or less far if much fires. The cut never goes back from call to call.
-    pub fn step(&mut self, until: Cut, firings: &mut Vec<Firing>) -> Result<()> {
+    /// Goes about one batch of rows towards a position, or less far if much fires. The position never goes back from call to call.
+    pub fn step(&mut self, until: Position, firings: &mut Vec<Firing>) -> Result<()> {
         if self.has_reached(until) {
             return Ok(());
         }
@@ -156,41 +157,41 @@ impl Driver {
         if silent {
             firings.truncate(earlier);
         }
-        reached.map(|cut| self.done = cut)
+        reached.map(|position| self.done = position)
     }
 
     /// Closes every instant up to the horizon, which has been reached. A drain lets all that waits enter, and goes on.
     pub fn finish(&mut self, horizon: i64, drain: bool, firings: &mut Vec<Firing>) -> Result<()> {
         if drain {
-            self.hand_over(Cut { time: i64::MAX, seq: u64::MAX })?;
+            self.hand_over(Position { time: i64::MAX, seq: u64::MAX })?;
         }
         let Some(evaluator) = &mut self.evaluator else { return Ok(()) };
         until_done(evaluator, firings, |evaluator| evaluator.finish(Timestamp::from_nanos(horizon), drain))
     }
 
-    fn next_leg(&mut self, mut to: Cut) -> Result<Leg> {
+    fn next_leg(&mut self, mut to: Position) -> Result<Leg> {
         for queue in &mut self.queues {
             to = queue.reach(self.done)?.map_or(to, |reach| reach.min(to));
         }
         Ok(Leg { to, met: self.hand_over(to)? })
     }
 
-    /// Gives the cut that it gets to.
-    fn go(&mut self, leg: Leg, firings: &mut Vec<Firing>) -> Result<Cut> {
+    /// Gives the position that it gets to.
+    fn go(&mut self, leg: Leg, firings: &mut Vec<Firing>) -> Result<Position> {
         let (to, now) = (leg.to, Timestamp::from_nanos(leg.to.time));
         let Some(evaluator) = &mut self.evaluator else { return Ok(to) };
-        // No cut lies between the first facts and the row at the origin, so what they fired must not cause a pause.
+        // No position lies between the first facts and the row at the origin, so what they fired must not cause a pause.
         firings.append(&mut evaluator.take_firings());
         let progress = evaluator.advance(now);
         firings.append(&mut evaluator.take_firings());
         let short = match (progress?, evaluator.place()) {
-            (Progress::Paused, (at, Some(next))) => Some(Cut { time: at.as_nanos(), seq: next - 1 }),
-            (Progress::Paused, (at, None)) if at < now => Some(Cut::after_rows_of(at.as_nanos())),
+            (Progress::Paused, (at, Some(next))) => Some(Position { time: at.as_nanos(), seq: next - 1 }),
+            (Progress::Paused, (at, None)) if at < now => Some(Position::after_rows_of(at.as_nanos())),
             _ => None,
         };
-        if let Some(cut) = short {
+        if let Some(position) = short {
             self.paused = Some(leg);
-            return Ok(cut);
+            return Ok(position);
         }
         if let Some(fact) = leg.met {
             evaluator.enter_undated(&[fact])?;
@@ -199,11 +200,12 @@ impl Driver {
         Ok(to)
     }
 
-    /// Pushes the dated rows up to a cut, once that is past the origin. Gives the undated fact that is met there.
-    fn hand_over(&mut self, to: Cut) -> Result<Option<(usize, Batch)>> {
+    /// Pushes the dated rows up to a position, once that is past the origin. Gives the undated fact that is met there.
+    fn hand_over(&mut self, to: Position) -> Result<Option<(usize, Batch)>> {
         if let Some(origin) = self.origin.filter(|&origin| self.evaluator.is_none() && origin <= to) {
             let origin = Timestamp::from_nanos(origin.time);
-            let mut evaluator = self.prepared(Evaluator::new(Arc::clone(&self.plan), origin));
+            let evaluator = self.resumed.take().unwrap_or_else(|| Evaluator::new(Arc::clone(&self.plan), origin));
+            let mut evaluator = self.prepared(evaluator);
             let facts = std::mem::take(&mut self.first_facts);
             self.first_facts_bytes = 0;
             self.rows_entered += facts.iter().map(|(_, facts)| facts.len() as u64).sum::<u64>();

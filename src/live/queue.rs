@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use whilst_query::Position;
 use whilst_storage::model::{Arrives, Batch, Column, ColumnData, TypeDef};
 
-use super::Cut;
 use crate::{Error, Result};
 
 /// A short run costs far more than its rows, and keeps alive the whole block that it was cut from. So of every so many
@@ -20,18 +20,18 @@ pub(crate) type Backlog = Box<dyn Iterator<Item = Result<Batch>> + Send>;
 pub(super) struct Queue {
     def: Arc<TypeDef>,
     /// By their first rows.
-    runs: BTreeMap<Cut, Batch>,
+    runs: BTreeMap<Position, Batch>,
     bytes: usize,
     /// The short runs that were added since the last were packed.
-    short: Vec<Cut>,
+    short: Vec<Position>,
     backlog: Option<Backlog>,
     /// The last row taken from the backlog.
-    loaded: Cut,
+    loaded: Position,
 }
 
 impl Queue {
     pub fn new(def: Arc<TypeDef>) -> Self {
-        Queue { def, runs: BTreeMap::new(), bytes: 0, short: Vec::new(), backlog: None, loaded: Cut::START }
+        Queue { def, runs: BTreeMap::new(), bytes: 0, short: Vec::new(), backlog: None, loaded: Position::START }
     }
 
     pub fn set_backlog(&mut self, backlog: Backlog) {
@@ -46,7 +46,7 @@ impl Queue {
     pub fn add(&mut self, batch: Batch) {
         let run = in_entry_order(batch, self.def.arrives);
         if (1..SHORT_RUN).contains(&run.len()) {
-            self.short.push(Cut::of_row(&run, self.def.arrives, 0));
+            self.short.push(Position::of_row(&run, self.def.arrives, 0));
         }
         self.insert(run);
         if self.short.len() >= SHORT_RUNS_HELD {
@@ -62,17 +62,17 @@ impl Queue {
     fn insert(&mut self, run: Batch) {
         if !run.is_empty() {
             self.bytes += bytes_of(&run);
-            self.runs.insert(Cut::of_row(&run, self.def.arrives, 0), run);
+            self.runs.insert(Position::of_row(&run, self.def.arrives, 0), run);
         }
     }
 
-    fn remove(&mut self, first: Cut) -> Option<Batch> {
+    fn remove(&mut self, first: Position) -> Option<Batch> {
         self.runs.remove(&first).inspect(|run| self.bytes -= bytes_of(run))
     }
 
     /// How far one step from `done` should go: to the end of the first run, and not past what the backlog has given.
     /// Undated facts go one at a time.
-    pub fn reach(&mut self, done: Cut) -> Result<Option<Cut>> {
+    pub fn reach(&mut self, done: Position) -> Result<Option<Position>> {
         while self.loaded <= done
             && let Some(backlog) = &mut self.backlog
         {
@@ -90,8 +90,8 @@ impl Queue {
         Ok(first_run.into_iter().chain(self.backlog.as_ref().map(|_| self.loaded)).min())
     }
 
-    /// Takes the rows up to a cut that is within [`Queue::reach`], in order.
-    pub fn take(&mut self, to: Cut) -> Result<Option<Batch>> {
+    /// Takes the rows up to a position that is within [`Queue::reach`], in order.
+    pub fn take(&mut self, to: Position) -> Result<Option<Batch>> {
         let mut taken = Vec::new();
         while let Some(&first) = self.runs.keys().next().filter(|&&first| first <= to)
             && let Some(run) = self.remove(first)
@@ -111,8 +111,8 @@ impl Queue {
         Ok(Some(in_entry_order(Batch::concat(&self.def, &taken).map_err(too_large)?, self.def.arrives)))
     }
 
-    fn last(&self, run: &Batch) -> Cut {
-        Cut::of_row(run, self.def.arrives, run.len() - 1)
+    fn last(&self, run: &Batch) -> Position {
+        Position::of_row(run, self.def.arrives, run.len() - 1)
     }
 }
 
@@ -136,7 +136,7 @@ fn column_bytes(column: &Column) -> usize {
         }
 }
 
-fn rows_up_to(run: &Batch, arrives: Arrives, to: Cut) -> usize {
+fn rows_up_to(run: &Batch, arrives: Arrives, to: Position) -> usize {
     let entries = run.entry(arrives);
     let tied = entries.partition_point(|time| time < to.time)..entries.partition_point(|time| time <= to.time);
     tied.start + run.seq.slice(tied).partition_point(|seq| seq as u64 <= to.seq)

@@ -7,12 +7,11 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use whilst_query::Plan;
+use whilst_query::{Plan, Position};
 use whilst_storage::Snapshot;
 use whilst_storage::model::{self, Arrives, TypeDef};
 
 use super::state::Settings;
-use crate::live::Cut;
 use crate::time::FAR_AHEAD;
 use crate::{Error, Result, Rules, Timestamp};
 
@@ -148,7 +147,7 @@ pub(crate) struct Marks {
     pub kind: String,
     pub now: i64,
     /// The earliest dated row that was not late.
-    pub origin: Option<Cut>,
+    pub origin: Option<Position>,
     /// The first and the last time of each stretch between the log's silences, without what was late or far ahead.
     #[serde(default)]
     pub stretches: Vec<(i64, i64)>,
@@ -220,7 +219,7 @@ impl Marks {
     }
 
     #[inline]
-    pub(super) fn admit(&mut self, row: Cut) {
+    pub(super) fn admit(&mut self, row: Position) {
         if self.origin.is_none_or(|origin| row < origin) {
             self.origin = Some(row);
         }

@@ -1,16 +1,17 @@
 //! A monitor's journal: each edition of its rules, and where it met undated facts.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use whilst_query::{Plan, PlanOptions};
+use whilst_query::program::{Meaning, Program};
+use whilst_query::{Plan, PlanOptions, Position};
 use whilst_storage::model::{self, EnumDef, Field, FieldType, TimeUnit, TypeDef};
 use whilst_storage::{List, Snapshot};
 
 use super::state::unreadable;
-use crate::live::Cut;
 use crate::params::{Params, StoredParams};
-use crate::rules::{Author, Source};
+use crate::rules::Source;
 use crate::{Result, Rules, ValueType};
 
 /// An entry of the journal. Its mark is the monitor's clock.
@@ -28,27 +29,25 @@ impl Note {
     }
 }
 
-pub(super) fn meeting_entry(at: Cut) -> (i64, Vec<u8>) {
+pub(super) fn meeting_entry(at: Position) -> (i64, Vec<u8>) {
     Note::Meeting(at.seq).entry(at.time)
 }
 
 /// The first fact of each run of undated facts that were met at one time, from this time on.
-pub(super) fn meetings(snapshot: &Snapshot, monitor: &str, since: i64) -> Result<Vec<Cut>> {
+pub(super) fn meetings(snapshot: &Snapshot, monitor: &str, since: i64) -> Result<Vec<Position>> {
     let mut meetings = Vec::new();
     for entry in snapshot.entries_marked(monitor, List::Journal, since..=i64::MAX)? {
         let entry = entry?;
         if let Note::Meeting(seq) =
             postcard::from_bytes(&entry.bytes).map_err(|_| unreadable("the journal", monitor))?
         {
-            meetings.push(Cut { time: entry.mark, seq });
+            meetings.push(Position { time: entry.mark, seq });
         }
     }
     Ok(meetings)
 }
 
 /// Rules as a monitor took them on, with the store's types of that moment.
-///
-/// The monitor goes on seeing those types, so a field or a type that is added later leaves its checkpoints good.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Edition {
     pub source: Source,
@@ -58,6 +57,9 @@ pub(super) struct Edition {
     numbered: Vec<(String, Vec<String>)>,
     /// Each rule's name and variables.
     pub rules: Vec<(String, Vec<String>)>,
+    /// Of its rule groups. Format 1 did not store them.
+    #[serde(default)]
+    pub meanings: Option<BTreeSet<Meaning>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -81,13 +83,20 @@ pub(super) struct Planned {
     pub plan: Arc<Plan>,
     pub filters: Arc<Plan>,
     pub warnings: Vec<String>,
-    /// As they were when it was planned.
+    /// The store's, when it was planned.
     types: Vec<Arc<TypeDef>>,
 }
 
 impl Edition {
-    pub fn new(rules: &Rules, params: &Params, snapshot: &Snapshot) -> Result<Edition> {
-        let rules = rules.against(&snapshot.types())?;
+    /// `before` is the edition that it follows.
+    pub fn new(rules: &Rules, params: &Params, stored: &[Arc<TypeDef>], before: Option<&Edition>) -> Result<Edition> {
+        let rules = rules.against(stored)?;
+        // Values that an enum gains at its end give no other value a new number, so the rules mean the same.
+        let numbered = |def: &Arc<EnumDef>| {
+            let mut known = before.into_iter().flat_map(|before| &before.numbered);
+            let known = known.find(|(name, values)| *name == def.name && def.values.starts_with(values));
+            known.cloned().unwrap_or_else(|| (def.name.clone(), def.values.clone()))
+        };
         let shape = |def: &TypeDef| TypeShape {
             name: def.name.clone(),
             fields: def.fields.iter().map(|it| (it.name.clone(), meaning(it))).collect(),
@@ -97,7 +106,8 @@ impl Edition {
             source: rules.source().clone(),
             params: params.to_stored(),
             types: rules.program().types.iter().map(|view| shape(&view.def)).collect(),
-            numbered: rules.program().numbered.iter().map(|def| (def.name.clone(), def.values.clone())).collect(),
+            numbered: rules.program().numbered.iter().map(numbered).collect(),
+            meanings: None,
             rules: rules.iter().map(|rule| (rule.name().to_owned(), rule.bindings().to_vec())).collect(),
         })
     }
@@ -122,32 +132,52 @@ impl Edition {
     }
 
     /// Plans it with the functions of `like`, which also gives the name of the file if the text is the same.
-    pub fn plan(self, snapshot: &Snapshot, like: Option<&Rules>) -> Result<Planned> {
+    pub fn plan(self, stored: Vec<Arc<TypeDef>>, like: Option<&Rules>) -> Result<Planned> {
         let seen = |shape: &TypeShape| {
-            let mut def = TypeDef { longest: shape.longest, ..TypeDef::clone(&*snapshot.type_def(&shape.name)?) };
+            let now = stored.iter().find(|def| def.name == shape.name)?;
+            let mut def = TypeDef { longest: shape.longest, ..TypeDef::clone(now) };
             def.fields.truncate(shape.fields.len());
             Some(Arc::new(def))
         };
         let types: Vec<_> = self.types.iter().filter_map(seen).collect();
         let rules = match like {
             Some(rules) if self.is_of(rules, &Params::from_stored(&self.params)) => rules.against(&types)?,
-            _ => {
-                let plugins = like.map(Rules::plugins).cloned().unwrap_or_default();
-                Rules::check(self.source.clone(), Author::Monitor, plugins, types.clone())?
-            }
+            _ => Rules::stored(self.source.clone(), like, types)?,
         };
-        let (program, params) = (rules.program(), Params::from_stored(&self.params));
+        let numbered =
+            |(name, values): &(String, Vec<String>)| Arc::new(EnumDef { name: name.clone(), values: values.clone() });
+        let numbered: Vec<_> = self.numbered.iter().map(numbered).collect();
+        let renumbered =
+            (numbered != rules.program().numbered).then(|| Program { numbered, ..rules.program().clone() });
+        let (program, params) = (renumbered.as_ref().unwrap_or(rules.program()), Params::from_stored(&self.params));
         let options = PlanOptions { parameters: params.resolve(program, None)?, ..PlanOptions::default() };
         let plan = Arc::new(Plan::stream(program, &options).map_err(|found| rules.refuse(&found))?);
         let filters = Arc::new(Plan::plain_filters(program, &options).map_err(|found| rules.refuse(&found))?);
-        Ok(Planned { warnings: params.warnings(program), edition: self, rules, plan, filters, types })
+        Ok(Planned { warnings: params.warnings(program), edition: self, rules, plan, filters, types: stored })
     }
 }
 
 impl Planned {
-    /// Whether the store's types have changed what the rules mean, which needs a new edition, or an enum that they read
-    /// has gained a value, which needs only a new plan.
+    /// Whether a type that the rules read has changed since it was planned.
+    pub fn is_stale(&self, snapshot: &Snapshot) -> bool {
+        let shape =
+            |def: &TypeDef| (def.longest, def.fields.iter().map(|it| (it.ty.clone(), it.unit)).collect::<Vec<_>>());
+        let has_changed = |name: &String| {
+            let planned = self.types.iter().find(|def| def.name == *name);
+            planned.map(|def| shape(def)) != snapshot.type_def(name).map(|def| shape(&def))
+        };
+        self.plan.sources().iter().any(|source| has_changed(&source.def.name)) || self.is_renumbered(snapshot)
+    }
+
+    /// Whether a type that the rules read has fields that the edition does not know.
     pub fn is_outgrown(&self, snapshot: &Snapshot) -> bool {
+        let has_grown =
+            |def: &TypeDef| snapshot.type_def(&def.name).is_some_and(|now| now.fields.len() > def.fields.len());
+        self.plan.sources().iter().any(|source| has_grown(&source.def))
+    }
+
+    /// Whether a value that the rules read means something else than it did under the edition.
+    pub fn is_retyped(&self, snapshot: &Snapshot) -> bool {
         self.is_renumbered(snapshot) || self.reads_changed_field(snapshot)
     }
 
@@ -166,14 +196,9 @@ impl Planned {
         self.plan.sources().iter().any(|source| {
             let name = &source.def.name;
             let shape = self.edition.types.iter().find(|shape| shape.name == *name);
-            let planned = self.types.iter().find(|def| def.name == *name);
-            let (Some(shape), Some(planned), Some(stored)) = (shape, planned, snapshot.type_def(name)) else {
-                return false;
-            };
-            let fields = shape.fields.iter().zip(&planned.fields).zip(&stored.fields).enumerate();
-            fields
-                .filter(|(index, _)| source.fields.contains(index))
-                .any(|(_, (((_, edited), planned), now))| *edited != meaning(now) || planned.ty != now.ty)
+            let (Some(shape), Some(stored)) = (shape, snapshot.type_def(name)) else { return false };
+            let mut fields = shape.fields.iter().zip(&stored.fields).enumerate();
+            fields.any(|(index, ((_, then), now))| source.fields.contains(&index) && *then != meaning(now))
         })
     }
 }

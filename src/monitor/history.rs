@@ -2,33 +2,35 @@
 
 use std::sync::Arc;
 
+use whilst_query::Position;
 use whilst_storage::List;
 
 use super::edition::Edition;
 use super::journal::Journal;
 use super::matches::StoredMatches;
-use super::recall::Recalled;
+use super::recall::{Recalled, recall};
 use super::state::State;
-use crate::live::Cut;
 use crate::params::Params;
-use crate::rules::Author;
 use crate::time::Period;
 use crate::{Result, Rules, Timestamp};
 
 impl Journal {
-    /// Any rules over the log as the monitor saw it, and the cut to which they may go.
+    /// Any rules over the log as the monitor saw it, and the position to which they may go.
     pub(crate) fn replay(
         &self,
         rules: &Rules,
         params: Params,
         period: Period,
         max_memory: Option<usize>,
-    ) -> Result<(Recalled, Cut)> {
+    ) -> Result<(Recalled, Position)> {
         let plan = Arc::new(rules.stream_plan(&self.with_params(params, rules)?)?);
         let State { start, done, .. } = self.state;
-        let quiet = period.from.map_or(start, |from| start.max(Cut::before(from.as_nanos())));
-        let until = period.to.map_or(done, |to| done.min(Cut { time: to.as_nanos(), seq: 0 }));
-        Ok((self.recall(&plan, max_memory).exact_from(quiet.min(until).time, quiet)?, until))
+        let quiet = period.from.map_or(start, |from| start.max(Position::before(from.as_nanos())));
+        let until = period.to.map_or(done, |to| done.min(Position { time: to.as_nanos(), seq: 0 }));
+        let recovery = self.recovery(&plan);
+        let mut beginnings: Vec<_> =
+            plan.groups().iter().map(|it| recovery.from_log(it, quiet.min(until).time)).collect();
+        Ok((recall(recovery, &mut beginnings, quiet, max_memory)?, until))
     }
 
     /// The instant before which the monitor only warmed its rules up, if there is one.
@@ -44,7 +46,7 @@ impl Journal {
     }
 
     pub(crate) fn without_start(mut self) -> Journal {
-        self.state.start = Cut::START;
+        self.state.start = Position::START;
         self
     }
 
@@ -58,8 +60,7 @@ impl Journal {
     /// An edition's rules, with the functions of `like`, and their parameters.
     pub(crate) fn rules_of(&self, edition: u64, like: Option<&Rules>) -> Result<(Rules, Params)> {
         let Edition { source, params, .. } = Edition::read(&self.snapshot, &self.monitor, edition)?;
-        let plugins = like.map(Rules::plugins).cloned().unwrap_or_default();
-        Ok((Rules::check(source, Author::Monitor, plugins, self.snapshot.types())?, Params::from_stored(&params)))
+        Ok((Rules::stored(source, like, self.snapshot.types())?, Params::from_stored(&params)))
     }
 
     /// Fills in the globals that are not given with the monitor's values.

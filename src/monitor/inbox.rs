@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use whilst_query::Plan;
+use whilst_query::{Plan, Position};
 use whilst_storage::model::{Batch, TypeDef, cover};
 use whilst_storage::{Changes, Chunk, LogPosition, Part, Snapshot, StreamInfo};
 
@@ -13,7 +13,6 @@ use super::notices::Notices;
 use super::{LateEvent, State};
 use crate::Result;
 use crate::feed::{bare_source, is_source};
-use crate::live::Cut;
 
 /// What some rows in a row came to. Batches are given with their source in the plan that takes them.
 #[derive(Default)]
@@ -26,7 +25,7 @@ pub(super) struct Stretch {
     /// Whether one of those was stamped by the machine.
     pub late_stamp: bool,
     /// The first undated fact met at each time.
-    pub meetings: Vec<Cut>,
+    pub meetings: Vec<Position>,
 }
 
 /// One type on one stream. The clock depends on every lane, and the rules read some.
@@ -67,8 +66,8 @@ impl Times {
     }
 
     #[inline]
-    fn place(&self, row: usize) -> Cut {
-        Cut { time: self.entries[row], seq: self.seqs[row] as u64 }
+    fn place(&self, row: usize) -> Position {
+        Position { time: self.entries[row], seq: self.seqs[row] as u64 }
     }
 }
 
@@ -152,7 +151,7 @@ fn pass(chunk: &Chunk, state: &mut State) {
 
 impl Lane {
     #[inline]
-    fn admit(&self, place: Cut, appended: i64, timing: &Timing, marks: &mut Marks, notices: &mut Notices) {
+    fn admit(&self, place: Position, appended: i64, timing: &Timing, marks: &mut Marks, notices: &mut Notices) {
         marks.admit(place);
         if timing.is_far_ahead(place.time, appended) {
             notices.far_ahead(1, &self.type_name, place);
@@ -162,7 +161,7 @@ impl Lane {
         }
     }
 
-    fn late(&self, place: Cut, clock: i64, allowed: i64) -> LateEvent {
+    fn late(&self, place: Position, clock: i64, allowed: i64) -> LateEvent {
         LateEvent { place, type_name: Arc::clone(&self.type_name), stream: Arc::clone(&self.stream), clock, allowed }
     }
 }
@@ -186,7 +185,7 @@ impl OpenChunk {
             let place = times.place(index);
             if lane.def.is_undated() {
                 leading = false;
-                meet(Cut { time: marks.now, ..place }, row, marks, &mut picked[part], &mut stretch.meetings);
+                meet(Position { time: marks.now, ..place }, row, marks, &mut picked[part], &mut stretch.meetings);
             } else if place.time >= marks.now {
                 leading = false;
                 picked[part].rows.push(row);
@@ -226,7 +225,7 @@ impl OpenChunk {
 }
 
 /// An undated fact takes effect where it is met, or at the origin if the clock has not got there.
-fn meet(at: Cut, row: u32, marks: &Marks, picked: &mut Picked, meetings: &mut Vec<Cut>) {
+fn meet(at: Position, row: u32, marks: &Marks, picked: &mut Picked, meetings: &mut Vec<Position>) {
     if marks.origin.is_none_or(|origin| origin > at) {
         return picked.first_facts.push(row);
     }

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use whilst_query::{Firing, Plan};
+use whilst_query::Plan;
 use whilst_storage::{List, Snapshot};
 
 use super::edition::Edition;
 use super::matches::StoredMatches;
-use super::recall::Recall;
+use super::recall::catch_up;
+use super::recovery::{Recovery, Saved};
 use super::{LateEvent, State};
-use crate::live::Driver;
-use crate::{Match, Result, Rules, Store, Timestamp};
+use crate::{Match, Result, Store, Timestamp};
 
 /// What a monitor has stored. See [`Store::journal`].
 ///
@@ -90,29 +90,18 @@ impl Journal {
     /// This takes as long as a restart of the monitor. It fails if the rules call functions written in Rust: then ask
     /// [`Monitor::pending`](crate::Monitor::pending).
     pub fn pending(&self) -> Result<Vec<Match>> {
-        Ok(self.pending_in(&mut self.restored(None)?).into_iter().map(Match::new).collect())
-    }
-
-    /// The rules as they stood at the monitor's last commit.
-    pub(super) fn restored(&self, functions: Option<&Rules>) -> Result<Driver> {
-        let planned = self.edition()?.plan(&self.snapshot, functions)?;
-        let recall = self.recall(&planned.plan, self.state.settings.max_memory);
-        let restored = if planned.is_outgrown(&self.snapshot) { None } else { recall.at_checkpoint()? };
-        let mut driver = restored.map_or_else(|| recall.at_lookback(), |(driver, _)| Ok(driver))?;
-        driver.run_to(self.state.done, &mut Vec::new())?;
-        Ok(driver)
-    }
-
-    pub(super) fn pending_in(&self, driver: &mut Driver) -> Vec<Firing> {
-        driver.pending().into_iter().filter(|firing| self.state.known.has(firing)).collect()
+        let planned = self.edition()?.plan(self.snapshot.types(), None)?;
+        let saved = Saved::read(&self.snapshot, &self.monitor, &self.state, || Some(&planned))?;
+        let pending = catch_up(self.recovery(&planned.plan), &saved, |_| true)?.pending();
+        Ok(pending.into_iter().filter(|firing| self.state.known.has(firing)).map(Match::new).collect())
     }
 
     pub(super) fn edition(&self) -> Result<Edition> {
         Edition::read(&self.snapshot, &self.monitor, self.state.edition)
     }
 
-    pub(super) fn recall<'a>(&'a self, plan: &'a Arc<Plan>, max_memory: Option<usize>) -> Recall<'a> {
-        Recall { snapshot: &self.snapshot, monitor: &self.monitor, state: &self.state, plan, max_memory }
+    pub(super) fn recovery<'a>(&'a self, plan: &'a Arc<Plan>) -> Recovery<'a> {
+        Recovery { snapshot: &self.snapshot, monitor: &self.monitor, state: &self.state, plan }
     }
 
     /// The items, or the failure to get them. It keeps a temporary store's files while it lives.

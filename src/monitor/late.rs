@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
-use whilst_query::{Firing, Plan};
+use whilst_query::{Firing, Plan, Position};
 use whilst_storage::Entry;
 use whilst_storage::model::Batch;
 
 use super::state::unreadable;
-use crate::live::{Cut, Driver};
+use crate::live::Driver;
 use crate::{Result, Timestamp};
 use whilst_query::check::show_duration;
 
@@ -19,7 +19,7 @@ use whilst_query::check::show_duration;
 /// It serializes as `{"seq":3,"type":"Paid","stream":"DEFAULT","at":…,"clock":…,"lateness_needed":"20s"}`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct LateEvent {
-    pub(super) place: Cut,
+    pub(super) place: Position,
     pub(super) type_name: Arc<str>,
     pub(super) stream: Arc<str>,
     pub(super) clock: i64,
@@ -82,7 +82,7 @@ impl LateEvent {
     pub(super) fn decode(monitor: &str, entry: &Entry) -> Result<LateEvent> {
         let stored: Stored<'_> = postcard::from_bytes(&entry.bytes).map_err(|_| unreadable("a late event", monitor))?;
         Ok(LateEvent {
-            place: Cut { time: entry.mark, seq: stored.seq },
+            place: Position { time: entry.mark, seq: stored.seq },
             type_name: stored.type_name.into(),
             stream: stored.stream.into(),
             clock: stored.behind.wrapping_add(entry.mark),
@@ -107,14 +107,14 @@ impl Serialize for LateEvent {
 /// The plain filters at work on late rows of one source, whose entry times do not go back.
 pub(super) struct Filter {
     driver: Driver,
-    last: Cut,
+    last: Position,
 }
 
 impl Filter {
     pub fn new(filters: &Arc<Plan>, source: usize, rows: Batch, max_memory: Option<usize>) -> Filter {
         let arrives = filters.sources()[source].def.arrives;
-        let (first, last) = (Cut::of_row(&rows, arrives, 0), Cut::of_row(&rows, arrives, rows.len() - 1));
-        let mut driver = Driver::new(Arc::clone(filters), Cut::START, max_memory);
+        let (first, last) = (Position::of_row(&rows, arrives, 0), Position::of_row(&rows, arrives, rows.len() - 1));
+        let mut driver = Driver::new(Arc::clone(filters), Position::START, max_memory);
         driver.set_origin(Some(first));
         driver.add_rows(source, rows);
         Filter { driver, last }

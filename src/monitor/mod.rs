@@ -4,11 +4,12 @@
 //! [`late`]. The others wait until the clock reaches them. A step ([`worker`]) commits its matches together with a
 //! small record of how far it has got ([`state`]), so each match is stored once.
 //!
-//! The rules' state is not in that record. [`resume`] has [`recall`] rebuild it from the log, or from a checkpoint and the log, after
-//! a restart, after a change of rules, and after any failure.
+//! The rules' state is not in that record. After a restart, a change of rules or any failure, [`recovery`] says where each
+//! rule group gets it from, a checkpoint or the log, and [`recall`] feeds it the rows that it lacks. [`resume`] does both.
 
 mod builder;
 mod clock;
+mod edit;
 mod edition;
 mod history;
 mod inbox;
@@ -17,6 +18,7 @@ mod late;
 mod matches;
 mod notices;
 mod recall;
+mod recovery;
 mod resume;
 mod state;
 #[cfg(test)]
@@ -28,6 +30,7 @@ use std::time::{Duration, Instant};
 
 pub use builder::{MonitorBuilder, Start};
 pub use clock::Clock;
+pub use edit::{EditOutcome, RuleEdit};
 pub use journal::Journal;
 pub use late::LateEvent;
 use notices::Notices;
@@ -35,6 +38,7 @@ pub(crate) use state::State;
 use whilst_storage::Claim;
 use worker::{Step, Worker};
 
+use crate::live::Driver;
 use crate::{Error, Match, Result, Summary, Timestamp};
 
 /// How often a waiting monitor looks at the machine clock, and for what other processes append.
@@ -84,8 +88,8 @@ pub struct Monitor {
 impl MonitorBuilder {
     /// Declares the rules' types, and creates or resumes the monitor.
     ///
-    /// A new monitor takes what the log holds in time order. If the rules differ from the stored ones, they warm up
-    /// from the log in silence and take over where the old ones stopped.
+    /// A new monitor takes what the log holds in time order. Rules that are new or changed warm up from the log in
+    /// silence, and take over where the old ones stopped. The others keep their state.
     ///
     /// It fails with [`Busy`](crate::ErrorKind::Busy) if the monitor is open elsewhere, and with
     /// [`Conflict`](crate::ErrorKind::Conflict) if it needs events that retention has removed (see
@@ -103,7 +107,7 @@ impl MonitorBuilder {
         if let Start::At(time) = self.start {
             time.in_range()?;
         }
-        self.check_change(&snapshot, &rules)?;
+        self.check_edit(&snapshot, &rules)?;
         // A monitor reads no file, so it has no say in how others read theirs.
         self.store.declare_with(&self.rules, |field, stored| field.reading = stored.reading.clone())?;
         Monitor::open(self, claim)
@@ -175,7 +179,7 @@ impl Monitor {
 
     /// The matches that wait for a deadline, each with that deadline as its `at`.
     pub fn pending(&mut self) -> Vec<Match> {
-        self.worker.iter_mut().flat_map(|worker| worker.driver.pending()).map(Match::new).collect()
+        self.worker.iter_mut().flat_map(|worker| worker.ask_pending(Driver::pending)).map(Match::new).collect()
     }
 
     /// Takes what an operator should hear of: late events, events dated far ahead, a change of rules and the
@@ -189,7 +193,7 @@ impl Monitor {
         let warnings = self.worker.as_ref().map(Worker::warnings).unwrap_or_default();
         let evaluator = self.worker.as_mut().and_then(|worker| worker.driver.evaluator());
         let peak_state_bytes = evaluator.map_or(0, |evaluator| evaluator.peak_state_bytes());
-        let pending = self.worker.as_mut().map_or(0, |worker| worker.driver.count_pending());
+        let pending = self.worker.as_mut().map_or(0, |worker| worker.ask_pending(Driver::count_pending));
         Summary { pending, peak_state_bytes, warnings, ..self.summary.clone() }
     }
 

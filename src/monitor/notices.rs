@@ -1,8 +1,9 @@
 //! What an operator should hear of. Events are summed up, so that this stays small however seldom it is taken.
 
+use whilst_query::Position;
+
 use super::LateEvent;
 use crate::Timestamp;
-use crate::live::Cut;
 use whilst_query::check::show_duration;
 
 #[derive(Debug, Default)]
@@ -11,7 +12,7 @@ pub(super) struct Notices {
     /// How many there were, and the one that needed most lateness.
     late: Option<(u64, LateEvent)>,
     /// How many there were, and the type and place of the first.
-    ahead: Option<(u64, String, Cut)>,
+    ahead: Option<(u64, String, Position)>,
 }
 
 impl Notices {
@@ -29,7 +30,7 @@ impl Notices {
         }
     }
 
-    pub fn far_ahead(&mut self, count: u64, type_name: &str, place: Cut) {
+    pub fn far_ahead(&mut self, count: u64, type_name: &str, place: Position) {
         self.ahead.get_or_insert_with(|| (0, type_name.to_owned(), place)).0 += count;
     }
 
@@ -45,7 +46,7 @@ impl Notices {
 
     pub fn take(&mut self) -> Vec<String> {
         let Notices { mut texts, late, ahead } = std::mem::take(self);
-        let name = |type_name: &str, place: Cut, count: u64| {
+        let name = |type_name: &str, place: Position, count: u64| {
             let event = format!("the {type_name} of {} (@seq {})", Timestamp::from_nanos(place.time), place.seq);
             if count == 1 { event } else { format!("{count} events, such as {event},") }
         };

@@ -5,25 +5,18 @@
 
 use std::sync::Arc;
 
-use whilst_query::{Evaluator, Need, Plan, Source};
-use whilst_storage::model::{Arrives, Batch, Timestamp, silences};
-use whilst_storage::{Entries, List, Snapshot};
+use whilst_query::{Beginning, GroupPlan, Need, Position, Source};
+use whilst_storage::model::{Arrives, Batch, Timestamp};
+use whilst_storage::{Entries, List};
 
 use super::edition::meetings;
 use super::inbox::select;
-use super::state::Checkpoint;
-use super::{LateEvent, State};
+use super::late::LateEvent;
+use super::recovery::{Recovery, Saved};
+use super::state::State;
+use crate::Result;
 use crate::feed::Feed;
-use crate::live::{Cut, Driver, look_back};
-use crate::{Error, ErrorKind, Result};
-
-pub(super) struct Recall<'a> {
-    pub snapshot: &'a Snapshot,
-    pub monitor: &'a str,
-    pub state: &'a State,
-    pub plan: &'a Arc<Plan>,
-    pub max_memory: Option<usize>,
-}
+use crate::live::Driver;
 
 /// A driver with the monitor's past queued in it.
 pub(crate) struct Recalled {
@@ -34,91 +27,75 @@ pub(crate) struct Recalled {
     pub gaps: Vec<(usize, i64)>,
 }
 
-impl Recall<'_> {
-    /// From the newest checkpoint that can be read, if there is one, with its place among the checkpoints.
-    pub fn at_checkpoint(&self) -> Result<Option<(Driver, usize)>> {
-        for (index, checkpoint) in self.state.checkpoints.iter().enumerate().rev() {
-            if let Some(evaluator) = self.restore(checkpoint)? {
-                let mut driver = Driver::new(Arc::clone(self.plan), self.quiet(), self.max_memory);
-                driver.resume(evaluator, checkpoint.at);
-                return Ok(Some((self.fill(driver, checkpoint.at.time, checkpoint.at)?.driver, index)));
-            }
-        }
-        Ok(None)
-    }
+/// The rule groups that are wanted as they were, brought to where the monitor has got.
+pub(super) fn catch_up(
+    recovery: Recovery<'_>,
+    saved: &Saved,
+    is_wanted: impl Fn(&GroupPlan) -> bool,
+) -> Result<Driver> {
+    let (state, mut beginnings) = (recovery.state, recovery.as_before(saved, is_wanted));
+    let mut driver = recall(recovery, &mut beginnings, state.quiet(), state.settings.max_memory)?.driver;
+    driver.run_to(state.done, &mut Vec::new())?;
+    Ok(driver)
+}
 
-    /// From the lookback before where the monitor has got to, or from the origin.
-    pub fn at_lookback(&self) -> Result<Driver> {
-        Ok(self.exact_from(self.state.done.time, self.quiet())?.driver)
-    }
-
-    /// Exact from an instant on, and silent up to a cut that is no earlier.
-    pub fn exact_from(&self, time: i64, quiet: Cut) -> Result<Recalled> {
-        let silences = silences(&self.state.marks.stretches);
-        let since = self.plan.lookback().map_or(i64::MIN, |lookback| look_back(time, lookback, silences));
-        self.fill(Driver::new(Arc::clone(self.plan), quiet, self.max_memory), since, Cut::START)
-    }
-
-    fn quiet(&self) -> Cut {
-        self.state.done.max(self.state.start)
-    }
-
-    fn restore(&self, checkpoint: &Checkpoint) -> Result<Option<Evaluator>> {
-        let entries = self.snapshot.entries(self.monitor, List::Checkpoints, checkpoint.id.saturating_sub(1));
-        match entries.and_then(|mut entries| entries.next().transpose()).map_err(Error::from) {
-            Ok(Some(entry)) if entry.id == checkpoint.id => {
-                Ok(Evaluator::restore(Arc::clone(self.plan), &entry.bytes).ok())
-            }
-            Err(error) if error.kind() != ErrorKind::Corrupt => Err(error),
-            _ => Ok(None),
+/// Queues what the rule groups lack, given how each begins. It is silent up to a position.
+pub(super) fn recall(
+    recovery: Recovery<'_>,
+    beginnings: &mut [Beginning<'_>],
+    quiet: Position,
+    max_memory: Option<usize>,
+) -> Result<Recalled> {
+    let Recovery { snapshot, monitor, state: State { marks, seq: last, .. }, plan } = recovery;
+    let mut recalled = Recalled { driver: Driver::new(Arc::clone(plan), quiet, max_memory), rows: 0, gaps: Vec::new() };
+    recalled.driver.resume(recovery.evaluator(beginnings));
+    recalled.driver.set_origin(marks.origin);
+    recalled.driver.set_stretches(&marks.stretches);
+    // By source: the time from which a group needs its events, and the position up to which all groups have its rows.
+    let mut lacks = vec![None::<(i64, Position)>; plan.sources().len()];
+    for (group, beginning) in plan.groups().iter().zip(&*beginnings) {
+        let own = match *beginning {
+            Beginning::Fresh { events_from } | Beginning::WarmUp { events_from, .. } => (events_from, Position::START),
+            Beginning::Saved(_, at) => (at.time, at),
+            Beginning::Off => continue,
+        };
+        for source in group.sources() {
+            lacks[source] = Some(lacks[source].map_or(own, |(since, after)| (since.min(own.0), after.min(own.1))));
         }
     }
-
-    /// Queues the events that enter from `since` on and every fact, but nothing up to `after`, which is in already.
-    fn fill(&self, driver: Driver, since: i64, after: Cut) -> Result<Recalled> {
-        let State { marks, seq: last, .. } = self.state;
-        let mut recalled = Recalled { driver, rows: 0, gaps: Vec::new() };
-        recalled.driver.set_origin(marks.origin);
-        recalled.driver.set_stretches(&marks.stretches);
-        let reads_undated = self.plan.sources().iter().any(|source| source.def.is_undated());
-        let met: Arc<[Cut]> =
-            if reads_undated { meetings(self.snapshot, self.monitor, since)?.into() } else { [].into() };
-        let first_met = met.first().map_or(last + 1, |first| first.seq);
+    let lacking =
+        || plan.sources().iter().enumerate().zip(&lacks).filter_map(|(source, lack)| Some((source, (*lack)?)));
+    let met_since = lacking().filter(|((_, source), _)| source.def.is_undated()).map(|(_, (since, _))| since).min();
+    let met: Arc<[Position]> = met_since.map_or(Ok(Vec::new()), |since| meetings(snapshot, monitor, since))?.into();
+    let first_met = met.first().map_or(last + 1, |first| first.seq);
+    let feed = |source: &Source, from: i64, seqs| {
+        let from = Timestamp::from_nanos(from).max(Timestamp::MIN);
+        Feed::open(snapshot, source, &Need { entry: from..=Timestamp::MAX, end_from: from }, seqs)
+    };
+    for ((index, source), (since, after)) in lacking() {
         // A row before the origin was late, though it is not listed if the rules of its day did not read it.
         let floor = marks.origin.map_or(marks.now, |origin| origin.time).max(after.time);
-        for (index, source) in self.plan.sources().iter().enumerate() {
-            let (from, first) = match (source.def.is_event(), source.def.is_undated()) {
-                (true, _) => (floor.max(since), 0),
-                (_, false) => (floor, 0),
-                (_, true) => (floor, first_met),
-            };
-            if source.def.is_undated() && after == Cut::START {
-                for facts in self.feed(source, from, 0..=first_met - 1)? {
-                    recalled.driver.add_first_facts(index, facts?);
-                }
+        let from = if source.def.is_event() { floor.max(since) } else { floor };
+        if source.def.is_undated() && after == Position::START {
+            for facts in feed(source, from, 0..=first_met - 1)? {
+                recalled.driver.add_first_facts(index, facts?);
             }
-            let feed = self.feed(source, from, first..=*last)?;
-            recalled.rows += feed.rows();
-            recalled.gaps.extend(feed.gap().map(|end| (index, end)));
-            let late = self.snapshot.entries_marked(self.monitor, List::Late, from..=i64::MAX)?;
-            let past = Past {
-                feed,
-                monitor: self.monitor.to_owned(),
-                arrives: source.def.arrives,
-                after,
-                met: source.def.is_undated().then(|| Arc::clone(&met)),
-                late,
-                next_late: None,
-            };
-            recalled.driver.set_backlog(index, Box::new(past));
         }
-        Ok(recalled)
+        let feed = feed(source, from, if source.def.is_undated() { first_met } else { 0 }..=*last)?;
+        recalled.rows += feed.rows();
+        recalled.gaps.extend(feed.gap().map(|end| (index, end)));
+        let past = Past {
+            feed,
+            monitor: monitor.to_owned(),
+            arrives: source.def.arrives,
+            after,
+            met: source.def.is_undated().then(|| Arc::clone(&met)),
+            late: snapshot.entries_marked(monitor, List::Late, from..=i64::MAX)?,
+            next_late: None,
+        };
+        recalled.driver.set_backlog(index, Box::new(past));
     }
-
-    fn feed(&self, source: &Source, from: i64, seqs: std::ops::RangeInclusive<u64>) -> Result<Feed> {
-        let from = Timestamp::from_nanos(from).max(Timestamp::MIN);
-        Feed::open(self.snapshot, source, &Need { entry: from..=Timestamp::MAX, end_from: from }, seqs)
-    }
+    Ok(recalled)
 }
 
 /// One source's rows as the monitor took them.
@@ -126,12 +103,12 @@ struct Past {
     feed: Feed,
     monitor: String,
     arrives: Arrives,
-    after: Cut,
+    after: Position,
     /// For undated facts, the first of those met at each time.
-    met: Option<Arc<[Cut]>>,
+    met: Option<Arc<[Position]>>,
     /// Of all sources, in the same order as the rows.
     late: Entries,
-    next_late: Option<Cut>,
+    next_late: Option<Position>,
 }
 
 impl Past {
@@ -140,18 +117,18 @@ impl Past {
             let time = |seq: i64| met[met.partition_point(|first| first.seq <= seq as u64).saturating_sub(1)].time;
             rows.start = rows.seq.to_vec().into_iter().map(time).collect::<Vec<_>>().into();
         }
-        let late = self.late_through(Cut::of_row(&rows, self.arrives, rows.len() - 1))?;
-        if late.is_empty() && Cut::of_row(&rows, self.arrives, 0) > self.after {
+        let late = self.late_through(Position::of_row(&rows, self.arrives, rows.len() - 1))?;
+        if late.is_empty() && Position::of_row(&rows, self.arrives, 0) > self.after {
             return Ok(Some(rows));
         }
         let is_kept = |&row: &u32| {
-            let place = Cut::of_row(&rows, self.arrives, row as usize);
+            let place = Position::of_row(&rows, self.arrives, row as usize);
             place > self.after && late.binary_search(&place).is_err()
         };
         Ok(select(&rows, &(0..rows.len() as u32).filter(is_kept).collect::<Vec<_>>()))
     }
 
-    fn late_through(&mut self, last: Cut) -> Result<Vec<Cut>> {
+    fn late_through(&mut self, last: Position) -> Result<Vec<Position>> {
         let mut late = Vec::new();
         loop {
             if self.next_late.is_none() {

@@ -1,122 +1,242 @@
 //! From what is stored to a worker: creating a monitor, resuming it, and changing its rules.
 
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use whilst_query::{Firing, Plan, PlanOptions, Source};
+use whilst_query::program::{Meaning, Program};
+use whilst_query::{Beginning, Checkpoint, Firing, GroupPlan, Plan, PlanOptions, Position};
 use whilst_storage::{List, Snapshot, StreamInfo, model};
 
 use super::builder::{MonitorBuilder, Start};
 use super::clock::{Clock, Timing};
+use super::edit::{self, EditOutcome, RuleEdit};
 use super::edition::{Edition, Planned};
 use super::inbox::Inbox;
-use super::journal::Journal;
 use super::notices::Notices;
-use super::recall::Recall;
+use super::recall::{catch_up, recall};
+use super::recovery::{Gap, Recovery, Saved, meanings};
 use super::state::{Settings, State};
 use super::worker::Worker;
 use crate::feed::is_source;
-use crate::gaps::{Gaps, gap_text};
-use crate::live::{Cut, Driver};
+use crate::gaps::{Gaps, Known, gap_text};
+use crate::live::Driver;
 use crate::time::{Period, nanos};
-use crate::{Error, ErrorKind, Match, Result, Rules, Timestamp};
+use crate::{Result, Rules, Timestamp};
 
-/// How many of the pending matches that a change of rules drops are shown one by one.
-const DROPPED_SHOWN: usize = 10;
-/// To compare pending matches takes kilobytes for each, so more than these are only counted.
-const MOST_COMPARED: u64 = 1 << 15;
+/// The rules that a monitor has stored.
+struct Before<'a> {
+    edition: Edition,
+    snapshot: &'a Snapshot,
+    like: &'a Rules,
+    planned: OnceCell<Result<Planned>>,
+}
+
+impl Before<'_> {
+    /// Most restarts need not plan them.
+    fn planned(&self) -> &Result<Planned> {
+        self.planned.get_or_init(|| self.edition.clone().plan(self.snapshot.types(), Some(self.like)))
+    }
+
+    fn meanings(&self) -> BTreeSet<Meaning> {
+        let planned =
+            || self.planned().as_ref().ok().filter(|it| !it.is_retyped(self.snapshot)).map(|it| meanings(&it.plan));
+        self.edition.meanings.clone().or_else(planned).unwrap_or_default()
+    }
+
+    fn names(&self) -> Vec<&str> {
+        self.edition.rules.iter().map(|(name, _)| name.as_str()).collect()
+    }
+}
 
 impl MonitorBuilder {
+    /// What [`open`](Self::open) would do to each rule. It changes nothing, and the monitor may be running.
+    ///
+    /// It fails with [`NotFound`](crate::ErrorKind::NotFound) if there is no such monitor, and if the rules do not fit the
+    /// store's types.
+    pub fn preview(&self) -> Result<Vec<RuleEdit>> {
+        let snapshot = self.store.log.snapshot()?;
+        self.edits(&snapshot, &self.rules.against(&snapshot.types())?)
+    }
+
+    fn edits(&self, snapshot: &Snapshot, rules: &Rules) -> Result<Vec<RuleEdit>> {
+        let state = State::of(snapshot, &self.name)?;
+        let before = self.before(snapshot, &state)?;
+        let params = self.params.clone().or_stored(&before.edition.params, rules.program());
+        let types = rules.as_declared(snapshot.types());
+        let plan = &Edition::new(rules, &params, &types, Some(&before.edition))?.plan(types, Some(rules))?.plan;
+        let (recovery, kept) = (Recovery { snapshot, monitor: &self.name, state: &state, plan }, before.meanings());
+        let names: Vec<_> = before
+            .names()
+            .into_iter()
+            .filter(|name| rules.iter().all(|it| !it.is_query() || it.name() != *name))
+            .collect();
+        Ok(edit::edits(recovery, |group| kept.contains(&group.meaning()), &names))
+    }
+
+    /// Refuses edited rules that would have to warm up from what retention has removed.
+    pub(super) fn check_edit(&self, snapshot: &Snapshot, rules: &Rules) -> Result<()> {
+        let has_gaps = snapshot.streams().iter().any(|info| info.removed.is_some());
+        if self.accept_gap || !has_gaps || snapshot.monitor(&self.name).is_none() {
+            return Ok(());
+        }
+        let stored = Edition::read(snapshot, &self.name, State::of(snapshot, &self.name)?.edition)?;
+        if stored.is_of(rules, &self.params.clone().or_stored(&stored.params, rules.program())) {
+            return Ok(());
+        }
+        self.edits(snapshot, rules)?.iter().try_for_each(|it| match it.outcome() {
+            EditOutcome::LacksHistory(gap) => Err(edit::refusal(&self.name, it.rule(), gap)),
+            _ => Ok(()),
+        })
+    }
+
+    fn before<'a>(&'a self, snapshot: &'a Snapshot, state: &State) -> Result<Before<'a>> {
+        let edition = Edition::read(snapshot, &self.name, state.edition)?;
+        Ok(Before { edition, snapshot, like: &self.rules, planned: OnceCell::new() })
+    }
+
     /// Builds a worker from what is stored. The caller holds the monitor's claim.
     pub(super) fn load(&self, notices: &mut Notices) -> Result<Worker> {
         let (log, name) = (&self.store.log, self.name.as_str());
         let snapshot = log.snapshot()?;
         let old = snapshot.monitor(name).map(|stored| State::decode(name, stored)).transpose()?;
-        let (planned, new_edition) = self.plan(&snapshot, old.as_ref())?;
-        let mut state = old.clone().unwrap_or_else(State::new);
+        let before = old.as_ref().map(|old| self.before(&snapshot, old)).transpose()?;
+        let (planned, new_edition) = self.plan(&snapshot, before.as_ref())?;
+        let (mut state, timing) = self.settle(&snapshot, old, &planned, notices)?;
+        let stored = || if new_edition { before.as_ref()?.planned().as_ref().ok() } else { Some(&planned) };
+        let saved = Saved::read(&snapshot, name, &state, stored)?;
+        if saved.readable < state.checkpoints.len() {
+            notices.say("a checkpoint could not be read, so the rules' state was rebuilt from the log".to_owned());
+        }
+        let (plan, now) = (Arc::clone(&planned.plan), meanings(&planned.plan));
+        let then = before.as_ref().map(|before| if new_edition { before.meanings() } else { now.clone() });
+        let is_changed = |group: &GroupPlan| then.as_ref().is_some_and(|then| !then.contains(&group.meaning()));
+        let recovery = Recovery { snapshot: &snapshot, monitor: name, state: &state, plan: &plan };
+        let mut beginnings = recovery.as_before(&saved, |group| !is_changed(group));
+        for (group, beginning) in plan.groups().iter().zip(&mut beginnings).filter(|(group, _)| is_changed(group)) {
+            *beginning = recovery.warming_up(group);
+        }
+        let mut driver = recall(recovery, &mut beginnings, state.quiet(), state.settings.max_memory)?.driver;
+
+        // The groups that read history which retention has not been keeping for them, and from when.
+        let has_lost = saved.readable == 0 && !state.checkpoints.is_empty();
+        let exposed = |(group, beginning): (&Arc<GroupPlan>, &Beginning<'_>)| match *beginning {
+            Beginning::WarmUp { .. } => Some(recovery.needed_to_warm_up(group)),
+            Beginning::Fresh { events_from } if before.is_none() || has_lost => Some(events_from),
+            Beginning::Fresh { events_from } => {
+                (group.lookback().is_none() && saved.readable > 0).then_some(events_from)
+            }
+            _ => None,
+        };
+        let exposed: Vec<_> = plan.groups().iter().zip(&beginnings).map(exposed).collect();
+        let is_strict = before.is_some() && !self.accept_gap;
+        // Retention may have run since the snapshot, but not on the rows that are queued by now.
+        let later = log.snapshot()?;
+        let gaps = gaps_of(Recovery { snapshot: &later, ..recovery }, &exposed, is_strict)?;
+        let known = self.judge_gaps(&planned, &state, &gaps, before.is_some(), notices)?;
+        let unseen = if new_edition { self.unseen_facts(&snapshot, &plan, &state) } else { Vec::new() };
+        driver.run_to(state.done, &mut Vec::new())?;
+        let is_edited = then.as_ref().is_some_and(|then| *then != now);
+        let untold = match before.as_ref().filter(|_| is_edited) {
+            Some(before) => take_over(before, recovery, &saved, &mut driver, notices),
+            None => Vec::new(),
+        };
+        unseen.into_iter().for_each(|text| notices.say(text));
+
+        let restored = |(group, beginning): (&Arc<GroupPlan>, &Beginning<'_>)| match beginning {
+            Beginning::Saved(_, at) => group.lookback().map(|_| at.time),
+            _ => None,
+        };
+        let restored_at = plan.groups().iter().zip(&beginnings).map(restored).collect();
+        let checked = state.clone();
+        let kept = plan.groups().iter().zip(&exposed).filter(|(_, exposed)| exposed.is_none());
+        let kept: BTreeSet<&str> = kept.flat_map(|(group, _)| group.rule_names()).map(|name| &**name).collect();
+        state.known.revise(|rule| kept.contains(rule), known);
+        let is_outdated = is_edited || (new_edition && saved.is_version_1) || exposed.iter().any(Option::is_some);
+        state.checkpoints.truncate(if is_outdated { 0 } else { saved.readable });
+        if new_edition {
+            state.edition = snapshot.list(name, List::Journal).last + 1;
+        }
+        let mut worker = Worker::new(log, name, planned, timing, driver, state, restored_at)?;
+        // Retention may have run during the warm-up.
+        worker.begin(new_edition, untold, || {
+            let recovery = Recovery { snapshot: &log.snapshot()?, monitor: name, state: &checked, plan: &plan };
+            gaps_of(recovery, &exposed, is_strict).map(drop)
+        })?;
+        Ok(worker)
+    }
+
+    /// The stored edition if it is of these rules and of the store's types, or else a new one. Says whether it is new.
+    fn plan(&self, snapshot: &Snapshot, before: Option<&Before<'_>>) -> Result<(Planned, bool)> {
+        let stored = before.map(|before| &before.edition);
+        let params =
+            stored.into_iter().fold(self.params.clone(), |given, it| given.or_stored(&it.params, self.rules.program()));
+        let anew = || {
+            let mut planned = Edition::new(&self.rules, &params, &snapshot.types(), stored)?
+                .plan(snapshot.types(), Some(&self.rules))?;
+            planned.edition.meanings = Some(meanings(&planned.plan));
+            Ok((planned, true))
+        };
+        let Some(stored) = stored.filter(|stored| stored.is_of(&self.rules, &params)) else { return anew() };
+        let planned = stored.clone().plan(snapshot.types(), Some(&self.rules))?;
+        match (planned.is_retyped(snapshot), planned.is_outgrown(snapshot)) {
+            (true, _) => anew(),
+            // A new field that clashes with the text must not stop rules that were running.
+            (false, true) => anew().or(Ok((planned, false))),
+            (false, false) => Ok((planned, false)),
+        }
+    }
+
+    /// The record with the options that are given, and what moves the clock.
+    fn settle(
+        &self,
+        snapshot: &Snapshot,
+        old: Option<State>,
+        planned: &Planned,
+        notices: &mut Notices,
+    ) -> Result<(State, Timing)> {
+        let (is_new, mut state) = (old.is_none(), old.unwrap_or_else(State::new));
         state.settings = self.over(state.settings);
         let mut timing = Timing::new(&state.settings, &planned.rules, &planned.plan)?;
-        timing.look_at(&snapshot)?;
+        timing.look_at(snapshot)?;
         // A clock cannot go back, so an edit of the rules must not choose another.
         if planned.rules.has_rule() {
             state.settings.clock = Some(timing.clock.to_string());
         }
         state.marks.adopt(&timing);
-        if old.is_none() {
-            self.take_history(&snapshot, &timing, &mut state, notices)?;
+        if is_new {
+            self.take_history(snapshot, &timing, &mut state, notices)?;
         }
-        if new_edition {
-            state.edition = snapshot.list(name, List::Journal).last + 1;
-            state.checkpoints.clear();
-        }
-        let max_memory = state.settings.max_memory;
-        let recall = Recall { snapshot: &snapshot, monitor: name, state: &state, plan: &planned.plan, max_memory };
-        let (mut driver, readable) = match recall.at_checkpoint()? {
-            Some((driver, index)) => (driver, index + 1),
-            None => (recall.at_lookback()?, 0),
-        };
-        let rebuilt = readable == 0 && !state.checkpoints.is_empty();
-        if readable < state.checkpoints.len() {
-            notices.say("a checkpoint could not be read, so the rules' state was rebuilt from the log".to_owned());
-            state.checkpoints.truncate(readable);
-        }
-        let (plan, from) = (planned.plan.clone(), state.needs_from(&planned.plan));
-        let is_warming_up = new_edition || rebuilt;
-        let is_strict = is_warming_up && old.is_some() && !self.accept_gap;
-        let check_gaps = |snapshot: &Snapshot| if is_strict { self.refuse_gaps(snapshot, &plan, from) } else { Ok(()) };
-        check_gaps(&snapshot)?;
-        if is_warming_up {
-            // Retention may have run since the snapshot, but not on the rows that are queued by now.
-            let gaps = self.gaps(&log.snapshot()?, &plan, from);
-            let first = Timestamp::from_nanos(state.done.max(state.start).first_instant());
-            let (options, period) = (&PlanOptions::default(), Period::of(first..));
-            let judge = Gaps { rules: &planned.rules, query: None, options, period, accept: self.accept_gap };
-            let (known, warnings) = judge.judge(gaps.iter().copied())?;
-            let accepted = gaps.iter().filter(|_| old.is_some());
-            let accepted =
-                accepted.map(|&(source, end)| format!("{}, so the rules go on without them", gap_text(source, end)));
-            accepted.chain(warnings).for_each(|text| notices.say(text));
-            state.known = known;
-        }
-        let unseen = if new_edition { self.unseen_facts(&snapshot, &plan, &state) } else { Vec::new() };
-        driver.run_to(state.done, &mut Vec::new())?;
-        let dropped = if new_edition && old.is_some() { self.dropped(&snapshot, &mut driver) } else { Vec::new() };
-        let mut worker = Worker::new(log, name, planned, timing, driver, state)?;
-        // Retention may have run during the warm-up.
-        worker.begin(new_edition, || check_gaps(&log.snapshot()?))?;
-        if new_edition && old.is_some() {
-            notices.say("the rules, their parameters or their types have changed, and take over from here".to_owned());
-        }
-        dropped.into_iter().chain(unseen).for_each(|text| notices.say(text));
-        Ok(worker)
+        Ok((state, timing))
     }
 
-    /// Refuses edited rules that would have to warm up from what retention has removed.
-    pub(super) fn check_change(&self, snapshot: &Snapshot, rules: &Rules) -> Result<()> {
-        let Some(stored) = snapshot.monitor(&self.name).filter(|_| !self.accept_gap) else { return Ok(()) };
-        let state = State { checkpoints: Vec::new(), ..State::decode(&self.name, stored)? };
-        let edition = Edition::read(snapshot, &self.name, state.edition)?;
-        let params = self.params.clone().or_stored(&edition.params, rules.program());
-        if edition.is_of(rules, &params) {
-            return Ok(());
+    /// From when the rules with these gaps may report.
+    fn judge_gaps(
+        &self,
+        planned: &Planned,
+        state: &State,
+        gaps: &[Gap<'_>],
+        is_edit: bool,
+        notices: &mut Notices,
+    ) -> Result<Known> {
+        if gaps.is_empty() {
+            return Ok(Known::default());
         }
-        let plan = rules.stream_plan(&params)?;
-        self.refuse_gaps(snapshot, &plan, state.needs_from(&plan))
-    }
-
-    /// The stored edition if it is of these rules, or else a new one. Says whether it is new.
-    fn plan(&self, snapshot: &Snapshot, old: Option<&State>) -> Result<(Planned, bool)> {
-        let mut params = self.params.clone();
-        if let Some(old) = old {
-            let edition = Edition::read(snapshot, &self.name, old.edition)?;
-            params = params.or_stored(&edition.params, self.rules.program());
-            if edition.is_of(&self.rules, &params) {
-                let planned = edition.plan(snapshot, Some(&self.rules))?;
-                if !planned.is_outgrown(snapshot) {
-                    return Ok((planned, false));
-                }
-            }
-        }
-        Ok((Edition::new(&self.rules, &params, snapshot)?.plan(snapshot, Some(&self.rules))?, true))
+        let names: BTreeSet<_> = gaps.iter().flat_map(|gap| gap.group.rule_names()).collect();
+        let mut program: Program = planned.rules.program().clone();
+        program.rules.retain(|rule| names.contains(&rule.name));
+        let mut sources: Vec<_> = gaps.iter().map(|gap| (gap.source, gap.end)).collect();
+        sources.sort_by_key(|(source, _)| (source.type_id, &source.stream));
+        sources.dedup_by(|one, other| std::ptr::eq(one.0, other.0));
+        let (rules, period) =
+            (&planned.rules.with_program(program), Period::of(Timestamp::from_nanos(state.quiet().first_instant())..));
+        let judge = Gaps { rules, query: None, options: &PlanOptions::default(), period, accept: self.accept_gap };
+        let (known, warnings) = judge.judge(sources.iter().copied())?;
+        let accepted = sources.iter().filter(|_| is_edit);
+        let accepted =
+            accepted.map(|&(source, end)| format!("{}, so the rules go on without them", gap_text(source, end)));
+        accepted.chain(warnings).for_each(|text| notices.say(text));
+        Ok(known)
     }
 
     fn over(&self, stored: Settings) -> Settings {
@@ -140,34 +260,19 @@ impl MonitorBuilder {
         Inbox::open(snapshot, None, timing, state)?.survey(timing, state, notices)?;
         // The first events may have been removed since.
         if let Some(time) = snapshot.origin().map(model::Timestamp::as_nanos) {
-            state.marks.admit(Cut { time, seq: 0 });
+            state.marks.admit(Position { time, seq: 0 });
             model::cover(&mut state.marks.stretches, time);
         }
         state.start = match self.start {
-            Start::Beginning => Cut::START,
+            Start::Beginning => Position::START,
             Start::Now if timing.clock == Clock::System => {
-                Cut { time: self.store.log.now().as_nanos(), seq: state.seq }
+                Position { time: self.store.log.now().as_nanos(), seq: state.seq }
             }
-            Start::Now => Cut { time: state.marks.latest(), seq: state.seq },
-            Start::At(time) => Cut::before(time.as_nanos()),
+            Start::Now => Position { time: state.marks.latest(), seq: state.seq },
+            Start::At(time) => Position::before(time.as_nanos()),
         };
         state.done = state.start.min(state.target());
         Ok(())
-    }
-
-    /// The sources that retention has cut into from this time on, and how far.
-    fn gaps<'p>(&self, snapshot: &Snapshot, plan: &'p Plan, from: i64) -> Vec<(&'p Source, i64)> {
-        let from = Timestamp::from_nanos(from).max(Timestamp::MIN).0;
-        let held = snapshot.monitor(&self.name).map_or(&[][..], |stored| &stored.needs);
-        let gap = |info: StreamInfo| {
-            let name = &info.def.name;
-            let source = plan.sources().iter().find(|source| is_source(&info, source))?;
-            let was_held = held.iter().any(|(of, since)| of == name && Timestamp::MIN.0 < *since && *since <= from);
-            // A removed version of a fact may have been in force long after its own time.
-            let removed = info.removed.filter(|removed| removed.end >= from || !(info.def.is_event() || was_held))?;
-            Some((source, removed.end.as_nanos()))
-        };
-        snapshot.streams().into_iter().filter_map(gap).collect()
     }
 
     /// Says which types that the rules now read have facts from before the monitor's origin. Those came late, but nobody
@@ -188,48 +293,45 @@ impl MonitorBuilder {
         };
         snapshot.streams().iter().filter_map(warn).collect()
     }
-
-    fn refuse_gaps(&self, snapshot: &Snapshot, plan: &Plan, from: i64) -> Result<()> {
-        let Some(&(source, end)) = self.gaps(snapshot, plan, from).first() else { return Ok(()) };
-        let (name, gap) = (&self.name, gap_text(source, end));
-        let message = format!(
-            "the monitor `{name}` must warm its rules up from the log, as after a change of them or of their types, but {gap}. \
-             Accept the gap (--accept-gap) to go on without them"
-        );
-        Err(Error::new(ErrorKind::Conflict, message))
-    }
-
-    /// Says which matches were pending under the stored rules, and have no like under the new ones.
-    fn dropped(&self, snapshot: &Snapshot, driver: &mut Driver) -> Vec<String> {
-        let journal = Journal::open(&self.store, snapshot.clone(), &self.name);
-        let (mut old, journal) = match journal.and_then(|journal| Ok((journal.restored(Some(&self.rules))?, journal))) {
-            Ok(restored) => restored,
-            Err(error) => {
-                return vec![format!(
-                    "the rules have changed, and what the old ones left pending is not known: {error}"
-                )];
-            }
-        };
-        let (before, after) = (old.count_pending(), driver.count_pending());
-        if before.max(after) > MOST_COMPARED {
-            return vec![format!("{before} matches were pending before the change of rules, and {after} are now")];
-        }
-        let (mut dropped, mut kept) = (journal.pending_in(&mut old), driver.pending());
-        // The variables may have changed too, and then the rule and the deadline must do.
-        cancel(&mut dropped, &mut kept, |it| format!("{:?}", (&it.rule, it.at, Match::new(it.clone()).to_string())));
-        kept.retain(|new| dropped.iter().find(|old| old.rule == new.rule).is_some_and(|old| old.names != new.names));
-        cancel(&mut dropped, &mut kept, |it| format!("{:?}", (&it.rule, it.at)));
-        let more = dropped.len().checked_sub(DROPPED_SHOWN).filter(|&more| more > 0);
-        let shown = dropped.into_iter().take(DROPPED_SHOWN).map(Match::new);
-        let shown = shown.map(|found| format!("the change of rules dropped the pending match {found}"));
-        shown.chain(more.map(|more| format!("the change of rules dropped {more} more pending matches"))).collect()
-    }
 }
 
-/// Removes from both lists the pairs that have equal keys.
-fn cancel(old: &mut Vec<Firing>, new: &mut Vec<Firing>, key: impl Fn(&Firing) -> String) {
-    let mut by_key: BTreeMap<String, Vec<Firing>> = BTreeMap::new();
-    new.drain(..).for_each(|firing| by_key.entry(key(&firing)).or_default().push(firing));
-    old.retain(|firing| by_key.get_mut(&key(firing)).and_then(Vec::pop).is_none());
-    new.extend(by_key.into_values().flatten());
+/// Of the rule groups that read the log from these times on. If it is strict, any is an error.
+fn gaps_of<'a>(recovery: Recovery<'a>, exposed: &[Option<i64>], is_strict: bool) -> Result<Vec<Gap<'a>>> {
+    let groups = recovery.plan.groups().iter().zip(exposed).filter_map(|(group, from)| Some((group, (*from)?)));
+    let gaps: Vec<_> = groups.flat_map(|(group, from)| recovery.gaps(group, from)).collect();
+    gaps.first().filter(|_| is_strict).map(|gap| gap.refusal(recovery.monitor)).map_or(Ok(gaps), Err)
+}
+
+/// Hands what the replaced rules had told on to the new ones, and says what they had pending. Gives what the new ones must tell.
+fn take_over(
+    before: &Before<'_>,
+    recovery: Recovery<'_>,
+    saved: &Saved,
+    driver: &mut Driver,
+    notices: &mut Notices,
+) -> Vec<Firing> {
+    notices.say("the rules, their parameters or their types have changed, and take over from here".to_owned());
+    let (kept, state) = (meanings(recovery.plan), recovery.state);
+    let replaced = before.planned().as_ref().map_err(ToString::to_string).and_then(|old| {
+        let last_state = || -> Result<_> {
+            let mut driver =
+                catch_up(Recovery { plan: &old.plan, ..recovery }, saved, |it| !kept.contains(&it.meaning()))?;
+            let gates =
+                driver.evaluator().map(|it| it.checkpoint(|group| old.plan.groups()[group].lookback().is_none()));
+            Ok((gates.transpose()?.unwrap_or_default(), driver))
+        };
+        last_state().map_err(|error| error.to_string())
+    });
+    let told = match replaced {
+        Ok((told, mut old)) => {
+            edit::dropped(&mut old, &state.known, driver).into_iter().for_each(|text| notices.say(text));
+            told
+        }
+        Err(error) => {
+            notices.say(format!("the rules have changed, and what the old ones left pending is not known: {error}"));
+            Checkpoint::default()
+        }
+    };
+    let untold = driver.evaluator().map(|evaluator| evaluator.take_over(&told, &before.names()));
+    untold.filter(|_| state.done >= state.start).unwrap_or_default()
 }

@@ -1,13 +1,14 @@
 //! The record that a monitor rewrites with each commit.
 
 use serde::{Deserialize, Serialize};
-use whilst_query::Plan;
+use whilst_query::{GroupPlan, Position};
+use whilst_storage::model::silences;
 use whilst_storage::{Log, LogPosition, Snapshot};
 
 use super::clock::Marks;
 use crate::error::choices;
 use crate::gaps::Known;
-use crate::live::{Cut, settled};
+use crate::live::{look_back, settled};
 use crate::time::FAR_AHEAD;
 use crate::{Error, ErrorKind, Result};
 
@@ -33,7 +34,7 @@ impl Default for Settings {
 pub(crate) struct Checkpoint {
     /// In the list of checkpoints.
     pub id: u64,
-    pub at: Cut,
+    pub at: Position,
     pub bytes: u64,
 }
 
@@ -43,7 +44,7 @@ pub(crate) struct State {
     /// The id, in the journal, of the rules in force.
     pub edition: u64,
     /// What fires up to here is never reported.
-    pub start: Cut,
+    pub start: Position,
     /// Nor is what a rule could not know, since retention had removed rows before it warmed up.
     #[serde(default, skip_serializing_if = "Known::is_all")]
     pub known: Known,
@@ -52,10 +53,10 @@ pub(crate) struct State {
     pub advances: u64,
     pub marks: Marks,
     /// What fires up to here is stored. It trails [`State::target`] while a backlog is worked off.
-    pub done: Cut,
+    pub done: Position,
     /// The last match that was acknowledged.
     pub delivered: u64,
-    /// At most two, the older first. Both are of the rules in force.
+    /// At most two, the older first. Both are of rules that mean what those in force do.
     pub checkpoints: Vec<Checkpoint>,
     /// As last counted, for `status`.
     pub pending: u64,
@@ -67,12 +68,12 @@ impl State {
         State {
             settings: Settings::default(),
             edition: 0,
-            start: Cut::START,
+            start: Position::START,
             known: Known::default(),
             seq: 0,
             advances: 0,
             marks: Marks::new(),
-            done: Cut::START,
+            done: Position::START,
             delivered: 0,
             checkpoints: Vec::new(),
             pending: 0,
@@ -111,17 +112,29 @@ impl State {
     }
 
     /// How far the rules can go with what has been judged. Any later row that is not late lies beyond it.
-    pub fn target(&self) -> Cut {
-        Cut { time: settled(&self.marks.stretches, self.marks.now), seq: self.seq }
+    pub fn target(&self) -> Position {
+        Position { time: settled(&self.marks.stretches, self.marks.now), seq: self.seq }
     }
 
-    /// The earliest entry time that recovery may need.
-    pub fn needs_from(&self, plan: &Plan) -> i64 {
-        match (plan.lookback(), &self.checkpoints[..]) {
-            (Some(lookback), _) => self.done.time.saturating_sub(lookback),
-            (None, [older, _]) => older.at.time,
-            (None, _) => i64::MIN,
-        }
+    /// What fires up to here is not reported again.
+    pub fn quiet(&self) -> Position {
+        self.done.max(self.start)
+    }
+
+    /// From which time rules with this lookback must read the log, to be exact from an instant on.
+    pub fn look_back(&self, instant: i64, lookback: Option<i64>) -> i64 {
+        lookback.map_or(i64::MIN, |lookback| look_back(instant, lookback, silences(&self.marks.stretches)))
+    }
+
+    /// The earliest entry time that a rule group may need, to recover or to be changed.
+    pub fn needs_from(&self, group: &GroupPlan, is_saved: bool) -> i64 {
+        let recovery = match &self.checkpoints[..] {
+            _ if !is_saved => i64::MAX,
+            [older, _] => older.at.time,
+            _ => i64::MIN,
+        };
+        let history = group.lookback().or(group.warm_up().map(|it| it.needed));
+        history.map_or(recovery, |_| recovery.min(self.look_back(self.done.time, history)))
     }
 }
 

@@ -1,6 +1,6 @@
 //! A monitor at work: one step reads some of the log, runs the rules, and commits.
 
-use whilst_query::Firing;
+use whilst_query::{Firing, Source};
 use whilst_storage::model::Timestamp;
 use whilst_storage::{List, Log, Retention, Txn};
 
@@ -10,6 +10,8 @@ use super::inbox::{Inbox, Stretch};
 use super::late;
 use super::matches::{Names, StoredMatches};
 use super::notices::Notices;
+use super::recall::catch_up;
+use super::recovery::{Recovery, Saved};
 use super::state::{Checkpoint, State};
 use crate::feed::empty_stream_warnings;
 use crate::live::Driver;
@@ -107,6 +109,8 @@ pub(super) struct Worker {
     checkpoint: Chore,
     /// Whether one has fallen due while the driver was paused.
     owes_checkpoint: bool,
+    /// By rule group: where one with a lookback was restored from a checkpoint, since the log may lack the rows before that.
+    restored_at: Vec<Option<i64>>,
     retention: Chore,
 }
 
@@ -119,6 +123,7 @@ impl Worker {
         timing: Timing,
         driver: Driver,
         state: State,
+        restored_at: Vec<Option<i64>>,
     ) -> Result<Worker> {
         let chore = Chore { work: 0, done_at: log.now().as_nanos() };
         Ok(Worker {
@@ -133,6 +138,7 @@ impl Worker {
             census: chore,
             checkpoint: Chore { work: driver.rows_entered(), ..chore },
             owes_checkpoint: false,
+            restored_at,
             retention: chore,
             planned,
             timing,
@@ -141,8 +147,9 @@ impl Worker {
         })
     }
 
-    /// Stores how it starts, if `check` passes while no other writer can interfere.
-    pub fn begin(&mut self, new_edition: bool, check: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// Stores how it starts, with what changed rules have to tell, if `check` passes while no other writer can interfere.
+    pub fn begin(&mut self, new_edition: bool, untold: Vec<Firing>, check: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.number(untold, false, &mut self.new_step());
         if new_edition {
             self.unsaved.journal.push(self.planned.edition.entry(self.state.marks.now));
         }
@@ -158,6 +165,19 @@ impl Worker {
     pub fn warnings(&self) -> Vec<String> {
         let streams = self.log.snapshot().map(|snapshot| snapshot.streams()).unwrap_or_default();
         [self.planned.warnings.clone(), empty_stream_warnings(&self.planned.plan, &streams)].concat()
+    }
+
+    /// Asks the rules what is pending. In the middle of a burst they have run ahead of what is stored, so others stand in.
+    pub fn ask_pending<T>(&mut self, ask: impl FnOnce(&mut Driver) -> T) -> T {
+        let as_stored = || -> Result<Driver> {
+            let (snapshot, monitor, state) = (&self.log.snapshot()?, &*self.name, &self.state);
+            let saved = Saved::read(snapshot, monitor, state, || Some(&self.planned))?;
+            catch_up(Recovery { snapshot, monitor, state, plan: &self.planned.plan }, &saved, |_| true)
+        };
+        match self.driver.is_paused().then(as_stored) {
+            Some(Ok(mut driver)) => ask(&mut driver),
+            _ => ask(&mut self.driver),
+        }
     }
 
     /// A step that gives matches which are stored already.
@@ -250,7 +270,7 @@ impl Worker {
         }
         let snapshot = self.log.snapshot()?;
         if snapshot.end() != self.state.position() {
-            if self.planned.is_outgrown(&snapshot) {
+            if self.planned.is_stale(&snapshot) {
                 return Ok(false);
             }
             self.timing.look_at(&snapshot)?;
@@ -343,11 +363,20 @@ impl Worker {
     }
 
     fn take_checkpoint(&mut self) -> Result<()> {
-        let is_needed = self.planned.plan.lookback().is_none();
+        let (groups, state) = (self.planned.plan.groups(), &self.state);
+        let is_wanted = |group: usize| match (groups[group].lookback(), self.restored_at[group]) {
+            (None, _) => true,
+            (lookback, restored_at) => restored_at.is_some_and(|at| state.look_back(state.done.time, lookback) <= at),
+        };
+        let is_needed = (0..groups.len()).any(is_wanted);
         self.owes_checkpoint = is_needed && self.driver.is_paused();
         if let Some(evaluator) = self.driver.evaluator().filter(|_| is_needed && !self.owes_checkpoint) {
-            self.unsaved.checkpoint = Some(evaluator.checkpoint()?);
+            self.unsaved.checkpoint = Some(evaluator.checkpoint(is_wanted)?.to_bytes());
             self.checkpoint.work = 0;
+        }
+        if !is_needed {
+            self.state.checkpoints.clear();
+            self.restored_at.fill(None);
         }
         Ok(())
     }
@@ -402,8 +431,15 @@ impl Worker {
 
     /// What retention must keep. Of a heartbeat type, that is only what has not been read.
     fn needs(&self) -> Vec<(String, Timestamp)> {
-        let from = Timestamp::from_nanos(self.state.needs_from(&self.planned.plan)).max(Timestamp::MIN);
-        let mut needs: Vec<_> = self.planned.plan.sources().iter().map(|it| (it.def.name.clone(), from)).collect();
+        let plan = &self.planned.plan;
+        let mut from = vec![i64::MAX; plan.sources().len()];
+        for (group, restored_at) in plan.groups().iter().zip(&self.restored_at) {
+            let own = self.state.needs_from(group, group.lookback().is_none() || restored_at.is_some());
+            group.sources().for_each(|source| from[source] = own.min(from[source]));
+        }
+        let need =
+            |(source, from): (&Source, i64)| (source.def.name.clone(), Timestamp::from_nanos(from).max(Timestamp::MIN));
+        let mut needs: Vec<_> = plan.sources().iter().zip(from).map(need).collect();
         if let Clock::Heartbeat(type_name) = &self.timing.clock {
             needs.push((type_name.clone(), Timestamp::MAX));
         }

@@ -17,8 +17,7 @@ pub use formula::Formula;
 pub use plugin::Aggregate;
 use whilst_query::check::{Environment, check_conditions, check_file};
 use whilst_query::diagnostic::Severity;
-use whilst_query::functions::Plugins;
-use whilst_query::program::{Program, Rule, RuleKind};
+use whilst_query::program::{Program, Rule, RuleKind, Tuning};
 use whilst_query::{Plan, PlanOptions, analyse, explain};
 use whilst_storage::model::TypeDef;
 
@@ -59,7 +58,7 @@ pub struct Rules(Arc<Checked>);
 
 /// Who gives rule text.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Author {
+enum Author {
     User,
     /// A monitor that has run it. Its matches must stay explicable, so a rule that is surely a mistake is not refused.
     Monitor,
@@ -120,8 +119,14 @@ impl Rules {
         Explanation::new(&explain(self.program()), &self.0.source.text)
     }
 
-    pub(crate) fn check(source: Source, author: Author, plugins: Plugins, stored: Vec<Arc<TypeDef>>) -> Result<Rules> {
-        let environment = Environment { stored, plugins, skip_actions: source.skip_actions };
+    /// Text that a monitor has stored, with the functions of `like`.
+    pub(crate) fn stored(source: Source, like: Option<&Rules>, types: Vec<Arc<TypeDef>>) -> Result<Rules> {
+        let like = like.map(|rules| rules.0.environment.clone()).unwrap_or_default();
+        Rules::check(source, Author::Monitor, Environment { stored: types, ..like })
+    }
+
+    fn check(source: Source, author: Author, environment: Environment) -> Result<Rules> {
+        let environment = Environment { skip_actions: source.skip_actions, ..environment };
         let check = if source.bare_conditions { check_conditions } else { check_file };
         let refuse = |found: Vec<_>| Error::in_rules(source.place(&found));
         let program = check(&source.text, &environment).map_err(refuse)?;
@@ -142,7 +147,22 @@ impl Rules {
         if self.0.environment.stored == stored {
             return Ok(self.clone());
         }
-        Rules::check(self.0.source.clone(), self.0.author, self.plugins().clone(), stored.to_vec())
+        Rules::check(
+            self.0.source.clone(),
+            self.0.author,
+            Environment { stored: stored.to_vec(), ..self.0.environment.clone() },
+        )
+    }
+
+    /// The stored types as they will be once these rules have declared theirs.
+    pub(crate) fn as_declared(&self, mut stored: Vec<Arc<TypeDef>>) -> Vec<Arc<TypeDef>> {
+        for declared in &self.program().declared {
+            match stored.iter_mut().find(|def| def.name == declared.name) {
+                Some(def) => *def = Arc::clone(declared),
+                None => stored.push(Arc::clone(declared)),
+            }
+        }
+        stored
     }
 
     /// With a program that was made from its own.
@@ -168,10 +188,6 @@ impl Rules {
 
     pub(crate) fn source(&self) -> &Source {
         &self.0.source
-    }
-
-    pub(crate) fn plugins(&self) -> &Plugins {
-        &self.0.environment.plugins
     }
 
     pub(crate) fn refuse(&self, found: &[whilst_query::diagnostic::Diagnostic]) -> Error {
@@ -231,9 +247,7 @@ impl fmt::Debug for RuleInfo<'_> {
 #[must_use]
 pub struct RulesBuilder {
     file_name: Option<String>,
-    stored: Vec<Arc<TypeDef>>,
-    plugins: Plugins,
-    skip_actions: bool,
+    environment: Environment,
 }
 
 impl RulesBuilder {
@@ -245,13 +259,13 @@ impl RulesBuilder {
 
     /// Types that the text may use without declaring them, as [`Store::types`](crate::Store::types) gives them.
     pub fn types(mut self, types: impl IntoIterator<Item = TypeInfo>) -> Self {
-        self.stored = types.into_iter().map(|info| info.0).collect();
+        self.environment.stored = types.into_iter().map(|info| info.0).collect();
         self
     }
 
     /// Leaves every `then` part unread, so that it may hold any Java. Matches are still reported.
     pub fn skip_actions(mut self, skip: bool) -> Self {
-        self.skip_actions = skip;
+        self.environment.skip_actions = skip;
         self
     }
 
@@ -265,15 +279,22 @@ impl RulesBuilder {
         result: ValueType,
         apply: impl Fn(&[Value]) -> Value + Send + Sync + 'static,
     ) -> Self {
-        self.plugins.scalars.retain(|earlier| earlier.name != name);
-        self.plugins.scalars.push(Arc::new(plugin::scalar(name, parameters, &result, apply)));
+        self.environment.plugins.scalars.retain(|earlier| earlier.name != name);
+        self.environment.plugins.scalars.push(Arc::new(plugin::scalar(name, parameters, &result, apply)));
         self
     }
 
     /// Adds a function for `accumulate` and `groupby`. Its name counts as that of a [`function`](Self::function) does.
     pub fn aggregate(mut self, name: &str, function: impl Aggregate) -> Self {
-        self.plugins.aggregates.retain(|earlier| earlier.name != name);
-        self.plugins.aggregates.push(Arc::new(plugin::aggregate(name, function)));
+        self.environment.plugins.aggregates.retain(|earlier| earlier.name != name);
+        self.environment.plugins.aggregates.push(Arc::new(plugin::aggregate(name, function)));
+        self
+    }
+
+    /// For this project's tests: choices that change no match, with which small logs reach what only large ones would.
+    #[doc(hidden)]
+    pub fn tuned(mut self, slice_rows: Option<usize>, forgets_at_once: bool, fewest_sliding: i64) -> Self {
+        self.environment.tuning = Tuning { slice_rows, forgets_at_once, fewest_sliding };
         self
     }
 
@@ -289,7 +310,8 @@ impl RulesBuilder {
 
     fn check(self, text: &str, bare_conditions: bool) -> Result<Rules> {
         let file_name = self.file_name.unwrap_or_else(|| "rules".to_owned());
-        let source = Source { file_name, text: text.to_owned(), bare_conditions, skip_actions: self.skip_actions };
-        Rules::check(source, Author::User, self.plugins, self.stored)
+        let source =
+            Source { file_name, text: text.to_owned(), bare_conditions, skip_actions: self.environment.skip_actions };
+        Rules::check(source, Author::User, self.environment)
     }
 }

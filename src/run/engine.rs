@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use whilst_query::{Evaluator, Firing};
+use whilst_query::{Evaluator, Firing, Position};
 use whilst_storage::model::Timestamp;
 
 use crate::Result;
-use crate::live::{Cut, Driver};
+use crate::live::Driver;
 
 pub(super) trait Engine: Send {
     /// Does a bounded piece of work, and says whether there is more. What it found before a failure counts.
@@ -39,10 +39,10 @@ impl Outcome {
     }
 }
 
-/// A monitor's past up to a cut, of which the firings before a time are kept.
+/// A monitor's past up to a position, of which the firings before a time are kept.
 pub(super) struct MonitorsPast {
     pub driver: Driver,
-    pub until: Cut,
+    pub until: Position,
     pub before: Option<Timestamp>,
 }
 

@@ -62,7 +62,7 @@ impl<'t> Funnel<'t> {
             && verdict.pending.is_empty()
             && trial.touches.is_empty()
             && branch.patterns.iter().all(|pattern| !trial.can_change(pattern))
-            && !windows().any(|window| matches!(window, Window::Batch { .. }));
+            && !windows().any(|window| matches!(window, Window::Tumbling { .. }));
         let mut funnel = Funnel { trial, branch, asked, way: Way::default(), only_narrows };
         let (stages, all) = funnel.stages(Vec::new(), &branch.conditions, 0)?;
         if verdict.matched == 0 {

@@ -91,7 +91,9 @@ impl Funnel<'_> {
             }
             for window in pattern.windows.iter().filter(|_| !trial.is_query) {
                 match (window, &stage.condition) {
-                    (Window::Batch { .. }, _) => causes.push("a batch is looked at only once it has ended".to_owned()),
+                    (Window::Tumbling { .. }, _) => {
+                        causes.push("a batch is looked at only once it has ended".to_owned())
+                    }
                     (Window::Time(length), Condition::Not(_)) => causes.push(format!(
                         "a `not` over a window cannot hold in the first {} of the log",
                         show_duration(*length)
@@ -188,8 +190,8 @@ impl Funnel<'_> {
                 true
             })?;
         }
-        let is_batched =
-            self.branch.patterns.iter().flat_map(|it| &it.windows).any(|it| matches!(it, Window::Batch { .. }));
+        let tumbles =
+            self.branch.patterns.iter().flat_map(|it| &it.windows).any(|it| matches!(it, Window::Tumbling { .. }));
         let text = match (&rule.timer, times.first()) {
             (_, Some(at)) => format!("The conditions are met, but at another time than is asked about, such as {at}."),
             _ if in_range.pending > 0 => return Ok(()),
@@ -200,7 +202,7 @@ impl Funnel<'_> {
                 };
                 format!("The conditions are met, but each match ended, or the time looked at did, before {wait}.")
             }
-            _ if in_range.matched == 0 && is_batched => {
+            _ if in_range.matched == 0 && tumbles => {
                 "Events pass the constraints, but no batch that has ended holds them. --drain ends the last batch.".to_owned()
             }
             _ if in_range.matched == 0 => "Rows pass the constraints, but give no match in the time that is looked at: \

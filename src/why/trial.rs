@@ -235,6 +235,7 @@ impl<'q> Trial<'q> {
             declared: Vec::new(),
             numbered: Vec::new(),
             warnings: Vec::new(),
+            tuning: self.rules.program().tuning,
         }
     }
 

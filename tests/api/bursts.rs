@@ -96,7 +96,10 @@ fn an_edit_only_counts_very_many_pending_matches() {
     put_many(&store, "Order", 0..300, Some);
     settle(&mut store.monitor("m", &unpaid(0)).open().unwrap());
     let notices = store.monitor("m", &unpaid(298)).open().unwrap().notices().join("\n");
-    assert!(notices.contains("45150 matches were pending before the change of rules, and 3 are now"), "{notices}");
+    assert!(
+        notices.contains("45150 matches of the changed rules were pending, and 3 of all rules are now"),
+        "{notices}"
+    );
 }
 
 #[test]

@@ -3,12 +3,15 @@
 
 mod bursts;
 mod clocks;
+mod edits;
 mod evaluator;
 mod facts;
 mod gaps;
 mod manual;
+mod meaning;
 mod monitors;
 mod plugins;
+mod recipes;
 mod recovery;
 mod runs;
 mod sessions;

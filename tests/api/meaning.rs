@@ -98,7 +98,8 @@ fn a_new_fact_meets_the_events_in_the_range_that_it_names() {
 #[test]
 fn two_nulls_neither_join_nor_differ() {
     let pairs = [(None, None), (None, Some("a")), (Some("a"), Some("a")), (Some("a"), Some("b"))];
-    let rows = Vec::from_iter((1..).zip(pairs).map(|(ts, (host, was))| ("Beat", json!({"ts": ts, "host": host, "was": was}))));
+    let rows =
+        Vec::from_iter((1..).zip(pairs).map(|(ts, (host, was))| ("Beat", json!({"ts": ts, "host": host, "was": was}))));
     assert_eq!(when("Beat( host == was )", &rows, 9), [3]);
     for differs in ["host != was", "!( host == was )", "host not in ( was )"] {
         assert_eq!(when(&format!("Beat( {differs} )"), &rows, 9), [2, 4], "{differs}");

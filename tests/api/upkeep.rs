@@ -94,7 +94,7 @@ fn checkpoints_stand_in_for_removed_events_until_the_rules_change() {
         store.compact().unwrap();
     }
     assert_eq!((brief(&stored(&store, "m")), orders(&store)), (vec![(0, 0), (1, 1), (2, 2)], 101));
-    let changed = || store.monitor("m", &shop(&ONCE_A_DAY.replace("1d", "2d")));
+    let changed = || store.monitor("m", &shop(&ONCE_A_DAY.replace("@cooldown( 1d,", "@once(")));
     assert_eq!([kind(changed().open()), kind(changed().open())], [Some(ErrorKind::Conflict); 2]);
     assert!(changed().accept_gap(true).open().unwrap().notices()[0].contains("retention has removed Order"));
     assert_eq!(changed().open().unwrap().notices(), [""; 0]);

@@ -15,7 +15,10 @@ pub fn compile(case: &Case) -> Result<Rules> {
 }
 
 pub fn compile_text(text: &str) -> Result<Rules> {
-    with_plugins().compile(text)
+    // The tuning varies with the text, so that a case always has the same.
+    let choice = text.bytes().fold(0, |sum, byte| sum + usize::from(byte));
+    let slice_rows = [Some(1), Some(3), Some(16), None][choice % 4];
+    with_plugins().tuned(slice_rows, choice % 3 > 0, if choice % 5 > 0 { 2 } else { 24 }).compile(text)
 }
 
 pub fn with_plugins() -> whilst::RulesBuilder {

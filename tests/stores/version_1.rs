@@ -273,8 +273,25 @@ fn its_text_index_is_used() -> Result<()> {
 #[test]
 fn only_its_checkpoint_has_the_state() -> Result<()> {
     let (_dir, store) = kept_store()?;
-    let from_the_log = store.monitor("state", &rules(&(text("state.drl") + "rule New when Order() then end"))).open();
+    let from_the_log =
+        store.monitor("state", &rules(&text("state.drl").replace("rule \"Totals\"", "rule Sums"))).open();
     assert_eq!(from_the_log.unwrap_err().kind(), ErrorKind::Conflict);
+    Ok(())
+}
+
+#[test]
+fn its_rules_keep_their_state_through_an_edit_and_later_restarts() -> Result<()> {
+    let ((_dir, store), (_twin_dir, twin)) = (kept_store()?, kept_store()?);
+    let edited = rules(&format!("rule New when Order( id < 0, id > 0 ) then end\n{}", text("state.drl")));
+    for _ in 0..3 {
+        store.monitor("state", &edited).open()?.close()?;
+        store.compact()?;
+    }
+    go_on(&store, &mut [store.monitor("state", &edited).open()?])?;
+    go_on(&twin, &mut open_monitors(&twin)?)?;
+    let lines =
+        |store| Ok::<_, whilst::Error>(stored(store, "state")?.iter().map(Match::to_string).collect::<Vec<_>>());
+    assert_eq!(lines(&store)?, lines(&twin)?);
     Ok(())
 }
 

@@ -23,10 +23,6 @@ pub struct Effect {
 impl Effect {
     pub const NONE: Effect =
         Effect { inserted: false, modified: false, deleted: false, dated: false, lag: Bound::ZERO };
-
-    pub fn is_any(&self) -> bool {
-        self.inserted || self.modified || self.deleted
-    }
 }
 
 /// By type. Every `lag` that is not plainly zero is left unbounded.

@@ -1,14 +1,14 @@
 //! What waits for the first window of a log.
 //!
 //! `not Beat() over window:time( 5m )` cannot hold until five minutes after the origin: a beat may have come just before
-//! the log began. The same goes for `$n < 3` on a count over that window. So whatever the unseen events could undo has
-//! a warm-up.
+//! the log began. The same goes for `$n < 3` on a count over that window. So whatever the unseen events could undo waits
+//! for it.
 
 use super::effects::inserted_types;
 use super::outline::{LevelId, NestedId, NestedKind, Outline, TOP};
 use crate::program::{AggregateFunction, Arithmetic, Comparison, Expr, ExprKind, LocalId, Slot, Window};
 
-/// A comparison with an aggregate's total, which has a fixed value until the aggregate's warm-up is over.
+/// A comparison with an aggregate's total, which has a fixed value until the aggregate's first window is full.
 #[derive(Debug, Clone, Copy)]
 pub struct Unsure<'p> {
     pub test: &'p Expr,
@@ -25,7 +25,7 @@ enum Total {
 }
 
 impl<'p> Outline<'p> {
-    pub(super) fn find_warm_ups(&mut self) {
+    pub(super) fn find_first_windows(&mut self) {
         let own: Vec<_> = inserted_types(self.branch).collect();
         let is_silence = self.is_about_silence();
         let is_marker = |slot: &Slot| {
@@ -40,11 +40,12 @@ impl<'p> Outline<'p> {
             let unseen = self.unseen(id, &markers);
             match nested.kind {
                 NestedKind::Not => {
-                    self.nested[id].warm_up = unseen.map(|wait| if self.is_negated(nested.level) { 0 } else { wait });
+                    self.nested[id].first_window =
+                        unseen.map(|wait| if self.is_negated(nested.level) { 0 } else { wait });
                 }
                 NestedKind::Aggregate(_) if unseen > Some(0) => {
                     let unsure = self.unsure_tests(id);
-                    self.nested[id].warm_up = unseen.filter(|_| !unsure.is_empty());
+                    self.nested[id].first_window = unseen.filter(|_| !unsure.is_empty());
                     self.nested[id].unsure = unsure;
                 }
                 _ => {}
@@ -67,7 +68,7 @@ impl<'p> Outline<'p> {
     fn unseen(&self, id: NestedId, markers: &[Slot]) -> Option<i64> {
         let of_pattern = |slot: Slot| {
             let lengths = self.windows(slot).filter_map(|window| match window {
-                Window::Time(length) | Window::Batch { length, .. } => Some(*length),
+                Window::Time(length) | Window::Tumbling { length, .. } => Some(*length),
                 Window::Length { .. } => None,
             });
             lengths.min().map(|length| if markers.contains(&slot) { 0 } else { length })

@@ -1,5 +1,7 @@
 //! How far before an instant a run must begin to be exact from that instant on.
 
+use std::collections::BTreeSet;
+
 use super::distance::{Bound, Point};
 use super::effects::inserted_types;
 use super::outline::TOP;
@@ -9,9 +11,22 @@ use crate::program::Slot;
 /// Nanoseconds, or why there is no bound.
 pub type Lookback = Result<i64, String>;
 
+/// What becomes of `@once` and `@cooldown`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Gates {
+    Remembered,
+    /// They are set from what was told, once the rule has warmed up.
+    TakenOver,
+}
+
 /// For each branch, counting the rules that insert what it reads.
-pub fn lookbacks(timings: &[Timing<'_>]) -> Vec<Lookback> {
-    let own: Vec<Lookback> = timings.iter().map(Timing::lookback).collect();
+pub fn lookbacks(timings: &[Timing<'_>], gates: Gates) -> Vec<Lookback> {
+    let patterns = timings.iter().flat_map(|timing| &timing.outline.branch.patterns);
+    let read: BTreeSet<_> = patterns.map(|pattern| pattern.type_id).collect();
+    // What a gate has passed in the past bears on the rules that read what its action does.
+    let is_heard = |timing: &Timing<'_>| timing.outline.branch.touches().any(|(_, type_id)| read.contains(&type_id));
+    let own: Vec<Lookback> =
+        timings.iter().map(|it| it.lookback(if is_heard(it) { Gates::Remembered } else { gates })).collect();
     let inserts: Vec<Vec<_>> = timings.iter().map(|timing| inserted_types(timing.outline.branch).collect()).collect();
     let feeders = |timing: &Timing<'_>| -> Vec<usize> {
         let patterns = timing.outline.branch.patterns.iter().enumerate();
@@ -44,16 +59,20 @@ pub fn lookbacks(timings: &[Timing<'_>]) -> Vec<Lookback> {
 }
 
 impl Timing<'_> {
-    fn lookback(&self) -> Lookback {
+    fn lookback(&self, gates: Gates) -> Lookback {
         let outline = &self.outline;
         if outline.rule.timer.is_some() {
             return Err("a timer counts from when its match began".into());
         }
-        if outline.branch.once.is_some() || outline.branch.cooldown.is_some() {
+        if gates == Gates::Remembered && (outline.branch.once.is_some() || outline.branch.cooldown.is_some()) {
             return Err("`@once` and `@cooldown` remember earlier firings".into());
         }
         let mut longest =
-            outline.nested.iter().filter_map(|nested| nested.warm_up).max().map_or(Bound::ZERO, Bound::of);
+            outline.nested.iter().filter_map(|nested| nested.first_window).max().map_or(Bound::ZERO, Bound::of);
+        if outline.branch.once.is_some() {
+            // A match holds, and so keeps its episode open, until one of its events leaves.
+            longest = longest.max(outline.events(TOP).map(|slot| self.lifetime(slot)).min().unwrap_or(Bound::ZERO));
+        }
         for slot in 0..outline.places.len() {
             longest = longest.max(self.reach(slot)?);
         }
@@ -76,7 +95,7 @@ impl Timing<'_> {
         if outline.branch.patterns[slot].has_length_window() {
             return Err(format!("a length window on `{name}` holds events of any age"));
         }
-        // A tally remembers its members after their rows are forgotten, until one of their events leaves.
+        // A running aggregate remembers its members after their rows are forgotten, until one of their events leaves.
         let block = outline.block_of(level);
         if block != TOP && outline.events(block).all(|plain| self.lifetime(plain) == Bound::NONE) {
             return Err(format!("every `{name}` so far is counted"));

@@ -14,13 +14,13 @@ mod lookback;
 mod named_range;
 mod outline;
 mod retention;
-mod tally;
+mod running;
 mod warnings;
 
 pub(crate) use deadline::{Deadline, TimeLimit};
 pub(crate) use distance::{Bound, Distances, Point, Strictness};
 pub(crate) use effects::{Effect, swept};
-pub(crate) use lookback::lookbacks;
+pub(crate) use lookback::{Gates, Lookback, lookbacks};
 pub(crate) use outline::{LevelId, Nested, NestedId, NestedKind, Outline, TOP};
 pub(crate) use retention::{Keep, Timing};
 pub(crate) use warnings::warnings;

@@ -1,10 +1,10 @@
 //! The structure of one branch, as the time analysis and the planner need it.
 //!
 //! A *level* is one conjunction: the branch itself, or one alternative inside a `not`, an `exists` or an aggregate. A
-//! nested condition is *tallied* if it is unbounded and tied to the outside only by equalities: its members are then
+//! nested condition is a *running aggregate* if it is unbounded and tied to the outside only by equalities: its members are then
 //! counted by key as they come and go. Any other is searched each time that it is asked. A *block* is a level whose
 //! matches are followed as they change, with the searched conditions inside it: the branch, or an alternative of a
-//! tallied condition.
+//! running aggregate.
 
 use whilst_storage::model::{Arrives, DEFAULT_STREAM, Extent, TypeDef};
 
@@ -42,13 +42,13 @@ pub struct Level<'p> {
     pub parent: Option<NestedId>,
     /// The patterns that are directly in it.
     pub plain: Slots,
-    /// Its constraints, other than filters and tally keys. None is an `And`.
+    /// Its constraints, other than filters and the keys of a running aggregate. None is an `And`.
     pub tests: Vec<&'p Expr>,
     pub lists: Vec<(LocalId, &'p Expr)>,
     pub nested: Vec<NestedId>,
     /// Inside an aggregate, what each match contributes.
     pub members: Option<&'p Members>,
-    /// Inside a tallied condition, the inner sides of the equalities.
+    /// Inside a running aggregate, the inner sides of the equalities.
     pub keys: Vec<&'p Expr>,
 }
 
@@ -76,10 +76,10 @@ pub struct Nested<'p> {
     /// Whether it is limited in time, as an `exists` can be without waiting.
     pub bounded: bool,
     /// How long after the origin a `not` can first hold, or the `unsure` tests of an aggregate are first made.
-    pub warm_up: Option<i64>,
+    pub first_window: Option<i64>,
     pub unsure: Vec<Unsure<'p>>,
-    /// If it is tallied, the outer sides of the equalities.
-    pub tally: Option<Vec<&'p Expr>>,
+    /// If it is a running aggregate, the outer sides of the equalities.
+    pub running_keys: Option<Vec<&'p Expr>>,
 }
 
 #[derive(Debug, Default, Clone)]
@@ -97,9 +97,9 @@ impl<'p> Outline<'p> {
         for id in 0..outline.nested.len() {
             outline.find_deadline(id)?;
         }
-        outline.find_warm_ups();
+        outline.find_first_windows();
         for id in 0..outline.nested.len() {
-            outline.try_tally(id);
+            outline.try_running(id);
         }
         Ok(outline)
     }
@@ -192,9 +192,9 @@ impl<'p> Outline<'p> {
             needs: fold_reads(kind),
             deadline: None,
             bounded: false,
-            warm_up: None,
+            first_window: None,
             unsure: Vec::new(),
-            tally: None,
+            running_keys: None,
         });
         for (conditions, members) in alternatives {
             let (inner, bound, reads) = self.add_level(Some(id), conditions, members, prefix);
@@ -231,7 +231,7 @@ impl<'p> Outline<'p> {
 
     /// A level and those around it, as far as the top of its block.
     pub fn path(&self, level: LevelId) -> Vec<LevelId> {
-        let outer = self.around(level).take_while(|nested| nested.tally.is_none()).map(|nested| nested.level);
+        let outer = self.around(level).take_while(|nested| nested.running_keys.is_none()).map(|nested| nested.level);
         std::iter::once(level).chain(outer).collect()
     }
 
@@ -298,14 +298,14 @@ impl<'p> Outline<'p> {
         declared.filter(|_| self.setting.mode == Mode::Stream && self.is_event(slot))
     }
 
-    /// The windows that move. A query has no flow of time, so its time windows and batches are mere filters.
+    /// The windows that move. A query has no flow of time, so its time and tumbling windows are mere filters.
     pub fn windows(&self, slot: Slot) -> impl Iterator<Item = &'p Window> {
         let moves = |window: &&Window| self.setting.mode == Mode::Stream || matches!(window, Window::Length { .. });
         self.branch.patterns[slot].windows.iter().filter(moves)
     }
 
-    pub fn is_batched(&self, slot: Slot) -> bool {
-        self.windows(slot).any(|window| matches!(window, Window::Batch { .. }))
+    pub fn tumbles(&self, slot: Slot) -> bool {
+        self.windows(slot).any(|window| matches!(window, Window::Tumbling { .. }))
     }
 
     pub fn time_window(&self, slot: Slot) -> Option<i64> {

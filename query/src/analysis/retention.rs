@@ -81,7 +81,8 @@ impl<'p> Timing<'p> {
         }
         let mut occasions = self.row_occasions(block, slot);
         for nested in outline.nested_in(block) {
-            keep.after_origin = keep.after_origin.max(nested.warm_up.map(|length| length.saturating_add(after_entry)));
+            keep.after_origin =
+                keep.after_origin.max(nested.first_window.map(|length| length.saturating_add(after_entry)));
             for limits in nested.deadline.iter().flatten() {
                 match self.own_limit(slot, limits, nested).filter(|_| level == block) {
                     Some(limit) => {
@@ -117,13 +118,13 @@ impl<'p> Timing<'p> {
             Some(Timer::Interval { delay, period: None }) => Bound::of(delay),
             Some(_) => Bound::NONE,
         };
-        // An event waits for the end of its batch, and is then a member for one more.
-        self.batch().map_or(timer, |length| timer + length + length)
+        // An event waits for the end of its tumbling window, and is then a member for one more.
+        self.tumbling().map_or(timer, |length| timer + length + length)
     }
 
-    /// The longest that one of the rule's batches can be.
-    pub fn batch(&self) -> Option<Bound> {
-        let ((length, zone), _) = self.outline.rule.batches().next()?;
+    /// The longest that one of the rule's tumbling windows can be.
+    pub fn tumbling(&self) -> Option<Bound> {
+        let ((length, zone), _) = self.outline.rule.tumbling_windows().next()?;
         Some(Bound::of(length) + Bound::of(zone.map_or(0, |_| CLOCK_CHANGE)))
     }
 
@@ -171,7 +172,7 @@ impl<'p> Timing<'p> {
     fn change_occasions(&self, block: LevelId, kept: Slot, name: &str) -> Vec<Occasion> {
         let outline = &self.outline;
         let occasion = |moments| Occasion { moments, what: format!("`{name}` can change") };
-        let revives = self.follows_breaks(block) || outline.rule.timer.is_some() || self.batch().is_some();
+        let revives = self.follows_breaks(block) || outline.rule.timer.is_some() || self.tumbling().is_some();
         if revives || outline.events(block).next().is_none() {
             return vec![occasion(Vec::new())];
         }
@@ -200,11 +201,11 @@ impl<'p> Timing<'p> {
     /// A logged event enters by its deadline, so a condition that waits need not react to it.
     pub fn reacts_to_entry(&self, slot: Slot) -> bool {
         let outline = &self.outline;
-        let batched = outline.is_batched(slot);
+        let tumbles = outline.tumbles(slot);
         match outline.waiting_around(outline.places[slot].level).map(|nested| nested.kind) {
             None => true,
             Some(NestedKind::Aggregate(_)) => !outline.is_event(slot),
-            Some(_) => outline.changes(slot) || outline.effect(slot).inserted || batched,
+            Some(_) => outline.changes(slot) || outline.effect(slot).inserted || tumbles,
         }
     }
 
@@ -220,15 +221,15 @@ impl<'p> Timing<'p> {
     fn departure(&self, slot: Slot) -> Vec<Moment> {
         let arrival = self.arrival(slot);
         let after_arrival = |length| Moment { offset: arrival.offset + length, ..arrival };
-        let batched = self.outline.is_batched(slot);
+        let tumbles = self.outline.tumbles(slot);
         let by_window = self.outline.time_window(slot).map(Bound::of).map(after_arrival);
-        let by_batch = self.batch().filter(|_| batched).map(|length| after_arrival(length + length));
+        let by_tumbling = self.tumbling().filter(|_| tumbles).map(|length| after_arrival(length + length));
         let by_expiry = self.outline.expires(slot).map(|life| Moment {
             point: Point::end(slot),
             offset: arrival.offset.max(Bound::of(life)),
             ..arrival
         });
-        by_window.into_iter().chain(by_batch).chain(by_expiry).collect()
+        by_window.into_iter().chain(by_tumbling).chain(by_expiry).collect()
     }
 
     /// How long after its entry time a pattern's event has left for certain.

@@ -62,8 +62,8 @@ fn unbounded_state(timing: &Timing<'_>, slot: Slot, swept: &BTreeSet<(TypeId, &s
         return None;
     }
     let (keep, name) = (timing.keep(slot), &outline.def(slot).name);
-    let tally = outline.around(outline.places[slot].level).find_map(|nested| nested.tally.as_ref());
-    let message = match tally {
+    let keys = outline.around(outline.places[slot].level).find_map(|nested| nested.running_keys.as_ref());
+    let message = match keys {
         _ if keep.is_unbounded() && effect.deleted => {
             format!("state without a bound: every `{name}` that no action deletes is kept")
         }
@@ -122,8 +122,8 @@ fn blocks_itself(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Diagnostic>
     let outline = &timing.outline;
     let (inner, tests) = lone_pattern(timing, nested)?;
     let pattern = &outline.branch.patterns[inner];
-    // An event that leaves the `not`'s window blocks only for a while. A tally has taken its equalities out of the tests.
-    let is_for_good = pattern.windows.is_empty() && nested.tally.is_none() && nested.level == TOP;
+    // An event that leaves the `not`'s window blocks only for a while. A running aggregate has taken its equalities out of the tests.
+    let is_for_good = pattern.windows.is_empty() && nested.running_keys.is_none() && nested.level == TOP;
     nested.prefix.iter().any(|outer| passes_as(timing, tests.iter().copied(), inner, outer)).then(|| {
         let message = format!(
             "the `{}` that is bound earlier matches this pattern too, so it blocks its own `not`",

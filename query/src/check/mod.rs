@@ -38,7 +38,7 @@ use whilst_storage::model::TypeDef;
 use crate::diagnostic::{Diagnostic, in_source_order};
 use crate::functions::Plugins;
 use crate::limits;
-use crate::program::Program;
+use crate::program::{Program, Tuning};
 use crate::syntax::{self, ast};
 pub use crate::syntax::{parse_duration, show_duration};
 
@@ -52,6 +52,7 @@ pub struct Environment {
     pub plugins: Plugins,
     /// Leaves every `then` part unread, so that it may hold any Java.
     pub skip_actions: bool,
+    pub tuning: Tuning,
 }
 
 /// Checks a whole rule file. A stored `long` field stays one, even where the file declares it as `double`.
@@ -90,6 +91,7 @@ fn check(
     findings.warnings.extend(rules.iter().flat_map(|rule| warnings::of_rule(rule, &types)));
     findings.warnings.extend(warnings::unseen_changes(&rules));
     Ok(Program {
+        tuning: environment.tuning,
         numbered: findings.numbered.iter().map(|&id| Arc::clone(&catalog.enums[id])).collect(),
         types,
         declared,

@@ -8,7 +8,7 @@ use super::catalog::{Catalog, repeated};
 use super::condition::{Way, ways};
 use super::scope::{Checker, Findings, Origin, Stage, plain, unread_parameter};
 use super::term::Term;
-use super::window::refuse_unlike_batches;
+use super::window::refuse_unlike_tumbling;
 use crate::diagnostic::Diagnostic;
 use crate::functions::Plugins;
 use crate::limits;
@@ -85,7 +85,7 @@ fn check_rule(
         branch.bindings = names.iter().filter_map(|name| bound.remove(name)).collect();
     }
     rule.bindings = names.into();
-    refuse_unlike_batches(&rule)?;
+    refuse_unlike_tumbling(&rule)?;
     Ok(Some(rule))
 }
 

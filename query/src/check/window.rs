@@ -25,7 +25,7 @@ impl Checker<'_> {
             }
             ast::Window::Distinct(keys) => Window::Length { count: 1, by: self.window_keys(keys, slot)? },
             ast::Window::Batch(length, zone) => {
-                Window::Batch { length: self.window_size(length)?, zone: zone.as_ref().map(zone_named).transpose()? }
+                Window::Tumbling { length: self.window_size(length)?, zone: zone.as_ref().map(zone_named).transpose()? }
             }
         })
     }
@@ -69,8 +69,8 @@ impl Checker<'_> {
     }
 }
 
-pub fn refuse_unlike_batches(rule: &Rule) -> Checked<()> {
-    let mut batches = rule.batches();
+pub fn refuse_unlike_tumbling(rule: &Rule) -> Checked<()> {
+    let mut batches = rule.tumbling_windows();
     let Some((first, _)) = batches.next() else { return Ok(()) };
     let Some((_, span)) = batches.find(|(other, _)| *other != first) else { return Ok(()) };
     Err(Diagnostic::error(span, "the batch windows of one rule must have the same length and zone")

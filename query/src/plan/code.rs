@@ -9,8 +9,8 @@ use crate::functions::{Regex, Scalar};
 use crate::program::{Arithmetic, Comparison, LocalId, Type, TypeId};
 use crate::search::Search;
 
-/// An index into the plan's memories. Each pattern has its own, so this also names the row that it has bound.
-pub type MemoryId = usize;
+/// An index into the plan's tables. Each pattern has its own, so this also names the row that it has bound.
+pub type TableId = usize;
 
 /// Where a value is within a row.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,7 +52,7 @@ pub enum Order {
 pub enum Code {
     Constant(Cell),
     Local(LocalId),
-    Read(MemoryId, Word),
+    Read(TableId, Word),
     /// A list or a record.
     Composite(Vec<Code>),
     Item(Box<Code>, usize),
@@ -60,8 +60,8 @@ pub enum Code {
     And(Vec<Code>),
     Or(Vec<Code>),
     IsNull(Box<Code>),
-    /// Whether this warm-up is over.
-    IsWarm(usize),
+    /// Whether this first window is full.
+    IsFull(usize),
     Compare(Comparison, Order, Box<[Code; 2]>),
     /// The first less the second is from `min` to `max`.
     Within {
@@ -82,6 +82,8 @@ pub enum Code {
     Text(Box<Code>, TextTest),
     Choose(Box<[Code; 3]>),
     Call(Box<Call>),
+    /// A hash of a value, which is the same in every run.
+    Digest(Box<Typed>),
 }
 
 #[derive(Debug, Clone)]
@@ -122,8 +124,8 @@ pub enum Instruction {
     Set(LocalId, usize, Code),
     If(Code, Vec<Instruction>, Vec<Instruction>),
     Insert(TypeId, Code),
-    Delete(MemoryId),
+    Delete(TableId),
     /// With the local that holds the action's copy of the row.
-    Update(MemoryId, LocalId),
+    Update(TableId, LocalId),
     Output(Option<Arc<str>>, Vec<Typed>),
 }

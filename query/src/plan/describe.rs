@@ -1,53 +1,48 @@
 //! A plan in words, for `explain`.
 
-use super::Plan;
-use super::code::MemoryId;
+use super::code::TableId;
+use super::group::GroupPlan;
 use super::parts::Outlet;
 use super::steps::{BlockId, Condition, Members, Probe, Step, Verdict};
 use crate::program::Part;
 
-impl Plan {
+impl GroupPlan {
     /// For each rule, one line for each of its triggers.
     pub(crate) fn describe(&self) -> Vec<Vec<String>> {
         let mut lines = vec![Vec::new(); self.rules.len()];
-        for (id, memory) in self.memories.iter().enumerate() {
-            let (name, lines) = (self.name(id), &mut lines[memory.rule]);
-            lines.push(match &memory.trigger {
+        for (id, table) in self.tables.iter().enumerate() {
+            let (name, lines) = (self.name(id), &mut lines[table.place.rule]);
+            lines.push(match &table.trigger {
                 Some(trigger) if trigger.on_enter => {
                     self.line(&format!("{name} enters"), &trigger.steps, trigger.block)
                 }
-                _ => format!("{name} enters: {}", if memory.lag.is_some() { "wait" } else { "keep" }),
+                _ => format!("{name} enters: {}", if table.lag.is_some() { "wait" } else { "keep" }),
             });
-            if let Some(trigger) = memory.trigger.as_ref().filter(|trigger| trigger.on_leave && !trigger.plain) {
+            if let Some(trigger) = table.trigger.as_ref().filter(|trigger| trigger.on_leave && !trigger.plain) {
                 lines.push(self.line(&format!("{name} leaves"), &trigger.steps, trigger.block));
             }
         }
-        for (id, tally) in self.tallies.iter().enumerate() {
-            let line = |steps: &Vec<Step>| self.line(&format!("{} changes", self.tally_name(id)), steps, tally.block);
-            lines[self.rule_of(tally.block)].extend(tally.steps.as_ref().map(line));
+        for (id, running) in self.running.iter().enumerate() {
+            let line =
+                |steps: &Vec<Step>| self.line(&format!("{} changes", self.running_name(id)), steps, running.block);
+            lines[running.place.rule].extend(running.steps.as_ref().map(line));
         }
         for (id, block) in self.blocks.iter().enumerate().filter(|(_, block)| !block.resume.is_empty()) {
-            lines[self.rule_of(id)].push(self.line("a deadline closes", &block.resume, id));
+            lines[block.place.rule].push(self.line("a deadline closes", &block.resume, id));
         }
         lines
     }
 
-    pub(crate) fn rule_of(&self, block: BlockId) -> usize {
-        match self.blocks[block].outlet {
-            Outlet::Branch(branch) => self.branches[branch].rule,
-            Outlet::Tally(tally, _) => self.rule_of(self.tallies[tally].block),
-        }
+    fn name(&self, table: TableId) -> String {
+        let table = &self.tables[table];
+        format!("{} #{}", self.inputs[table.input].def.name, table.place.number + 1)
     }
 
-    fn name(&self, memory: MemoryId) -> String {
-        let memory = &self.memories[memory];
-        format!("{} #{}", self.sources[memory.source].def.name, memory.slot + 1)
-    }
-
-    fn tally_name(&self, tally: usize) -> String {
-        let feeders = self.blocks.iter().filter(|block| matches!(block.outlet, Outlet::Tally(fed, _) if fed == tally));
+    fn running_name(&self, running: usize) -> String {
+        let feeders =
+            self.blocks.iter().filter(|block| matches!(block.outlet, Outlet::Running(fed, _) if fed == running));
         let names: Vec<String> = feeders.flat_map(|block| &block.rows).map(|&row| self.name(row)).collect();
-        format!("the tally of {}", names.join(" and "))
+        format!("the running aggregate of {}", names.join(" and "))
     }
 
     fn line(&self, cause: &str, steps: &[Step], block: BlockId) -> String {
@@ -70,9 +65,9 @@ impl Plan {
     }
 
     fn probe_words(&self, probe: &Probe) -> String {
-        let memory = &self.memories[probe.row];
-        let field = |word| match memory.layout.columns.iter().find(|(_, known)| *known == word) {
-            Some((Part::Field(field), _)) => self.sources[memory.source].def.fields[*field].name.as_str(),
+        let table = &self.tables[probe.row];
+        let field = |word| match table.layout.columns.iter().find(|(_, known)| *known == word) {
+            Some((Part::Field(field), _)) => self.inputs[table.input].def.fields[*field].name.as_str(),
             _ => "equality",
         };
         let mut ways: Vec<&str> = probe.keys.iter().map(|key| field(key.word)).collect();
@@ -89,7 +84,7 @@ impl Plan {
         };
         let verdict = if condition.slide.is_some() { "sliding aggregate" } else { verdict };
         let members = match &condition.members {
-            Members::Tallied(tally, _) => self.tally_name(*tally),
+            Members::Running(running, _) => self.running_name(*running),
             Members::Searched(ways) => {
                 ways.iter().map(|(steps, _)| self.words(steps).join(", ")).collect::<Vec<_>>().join(" or ")
             }

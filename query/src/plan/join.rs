@@ -3,9 +3,9 @@
 //! Tests come as early as they can. The next pattern is one that can be found by key, if there is one, through any
 //! chain of equalities. Conditions that wait come after every pattern, so that a deadline names whole sets of rows.
 
-use super::branch::Planner;
 use super::code::{Code, Order, Word};
-use super::layout::STEP;
+use super::layout::SERIAL;
+use super::planner::Planner;
 use super::steps::{Key, Offset, Probe, Step};
 use crate::analysis::{Bound, Distances, LevelId, NestedId, NestedKind, Point};
 use crate::program::{Comparison, Expr, ExprKind, LocalId, Part, Reads, Slot, Slots, Type, Window, as_read};
@@ -19,7 +19,7 @@ pub struct Seed<'p> {
     pub bound: Reads,
     /// The level of a row that changed inside a nested condition. Its constraints narrow the search.
     pub inner: Option<LevelId>,
-    /// The keys of a tally that changed, and the locals that hold their values.
+    /// The keys of a running aggregate that changed, and the locals that hold their values.
     pub keys: Vec<(&'p Expr, LocalId)>,
     pub group: Option<(NestedId, LocalId)>,
     /// Whether the tests on the bound rows are known to hold.
@@ -176,7 +176,7 @@ impl<'p> Join<'_, 'p> {
         let outline = self.planner.outline;
         let nested = &outline.nested[id];
         let mut inside = nested.alternatives.iter().flat_map(|&level| outline.nested_in(level));
-        nested.deadline.is_some() || (nested.tally.is_none() && inside.any(|inner| inner.deadline.is_some()))
+        nested.deadline.is_some() || (nested.running_keys.is_none() && inside.any(|inner| inner.deadline.is_some()))
     }
 
     /// Whether it is a `groupby` that gives every group.
@@ -308,17 +308,17 @@ impl<'p> Join<'_, 'p> {
         let is_short =
             |window: &Window| matches!(window, Window::Length { count, by } if *count <= SHORT_WINDOW && by.is_empty());
         let remembers = outline.is_event(slot) && outline.waiting_around(self.level).is_some();
-        // A row gets its step only as it enters, too late for an index. It needs none, since the steps are in order.
-        let step = keys.iter().position(|key| key.word == Word::never_null(STEP));
-        step.into_iter().for_each(|step| keys.swap(0, step));
-        let by_step = step.is_some();
-        let indexed = !keys.is_empty() && !by_step && (remembers || !outline.windows(slot).any(is_short));
+        // A row gets its serial only as it enters, too late for an index. It needs none, since the serials are in order.
+        let serial = keys.iter().position(|key| key.word == Word::never_null(SERIAL));
+        serial.into_iter().for_each(|serial| keys.swap(0, serial));
+        let by_serial = serial.is_some();
+        let indexed = !keys.is_empty() && !by_serial && (remembers || !outline.windows(slot).any(is_short));
         let index = indexed.then(|| {
-            let layout = &mut self.planner.memory(slot).layout;
+            let layout = &mut self.planner.table(slot).layout;
             let index = layout.index(keys.iter().map(|key| key.word).collect());
             (index, layout.indexes[index].link)
         });
-        let (row, tracked) = (self.planner.row(slot), self.planner.memory(slot).layout.tracked);
+        let (row, tracked) = (self.planner.row(slot), self.planner.table(slot).layout.tracked);
         let mut probe = Probe {
             row,
             keys,
@@ -328,7 +328,7 @@ impl<'p> Join<'_, 'p> {
             latest: Vec::new(),
             remembers,
             tracked,
-            by_step,
+            by_serial,
         };
         if outline.is_event(slot) {
             self.limit_in_time(slot, &mut probe);
@@ -362,7 +362,7 @@ impl<'p> Join<'_, 'p> {
         }
         if !probe.earliest_end.is_empty() {
             let interval = (self.planner.word(slot, Part::Start).at, self.planner.word(slot, Part::End).at);
-            self.planner.memory(slot).layout.interval = Some(interval);
+            self.planner.table(slot).layout.interval = Some(interval);
         }
     }
 }

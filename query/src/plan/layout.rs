@@ -7,17 +7,17 @@ use crate::program::Part;
 
 /// When the row, or this version of it, really entered.
 pub const TIME: usize = 0;
-/// The number of the change that made it enter. These rise along a memory, and name its rows.
-pub const STEP: usize = 1;
-/// In a row that can leave: the step at which it did, or one of the marks below.
+/// The number of the change that made it enter. These rise along a table, and name its rows.
+pub const SERIAL: usize = 1;
+/// In a row that can leave: the serial at which it did, or one of the marks below.
 pub const LEFT: usize = 2;
 pub const LEFT_TIME: usize = 3;
-/// In a row that can change: its first version's `STEP` and `TIME`.
-pub const FIRST_STEP: usize = 4;
+/// In a row that can change: its first version's `SERIAL` and `TIME`.
+pub const FIRST_SERIAL: usize = 4;
 pub const FIRST_TIME: usize = 5;
 
 pub const PRESENT: u64 = u64::MAX;
-/// Not a member until its batch ends. Below every step.
+/// Not a member until its tumbling window ends. Below every serial.
 pub const WAITING: u64 = 1;
 /// It left while it was waiting.
 pub const NEVER: u64 = 2;
@@ -67,16 +67,16 @@ impl Layout {
         } else if tracked {
             LEFT_TIME + 1
         } else {
-            STEP + 1
+            SERIAL + 1
         };
         let mut layout = Layout { width, tracked, versioned, aliases, ..Layout::default() };
-        layout.by_identity = versioned.then(|| layout.index(vec![Word::never_null(FIRST_STEP)]));
+        layout.by_identity = versioned.then(|| layout.index(vec![Word::never_null(FIRST_SERIAL)]));
         layout
     }
 
     /// The word that tells events and facts apart, and orders them by age.
     pub fn identity(&self) -> usize {
-        if self.versioned { FIRST_STEP } else { STEP }
+        if self.versioned { FIRST_SERIAL } else { SERIAL }
     }
 
     pub fn first_time(&self) -> usize {

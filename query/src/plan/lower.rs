@@ -2,19 +2,19 @@
 
 use whilst_storage::model::Value;
 
-use super::branch::Planner;
-use super::code::{Call, Code, Instruction, MemoryId, Order, TextTest, Typed, Word};
+use super::code::{Call, Code, Instruction, Order, TableId, TextTest, Typed, Word};
+use super::planner::Planner;
 use crate::analysis::TOP;
 use crate::cell::{Cell, Heap, NAN_KEY, record_item, record_parts};
 use crate::program::{Comparison, Expr, ExprKind, Limit, LocalId, Part, Slot, Statement, Target, Type, all_statements};
 
 impl Planner<'_> {
-    pub(super) fn row(&self, slot: Slot) -> MemoryId {
-        self.first_memory + slot
+    pub(super) fn row(&self, slot: Slot) -> TableId {
+        self.first_table + slot
     }
 
     pub(super) fn word(&mut self, slot: Slot, part: Part) -> Word {
-        self.memory(slot).layout.word(part)
+        self.table(slot).layout.word(part)
     }
 
     pub(super) fn read(&mut self, slot: Slot, part: Part) -> Code {
@@ -25,8 +25,12 @@ impl Planner<'_> {
         let mut code = self.lower_node(expr);
         for (nested, ids) in self.outline.nested.iter().zip(&self.ids) {
             let unsure = nested.unsure.iter().find(|unsure| std::ptr::eq(unsure.test, expr));
-            if let Some((unsure, warm_up)) = unsure.zip(ids.warm_up) {
-                code = Code::Choose(Box::new([Code::IsWarm(warm_up), code, Code::Constant(Some(unsure.holds.into()))]));
+            if let Some((unsure, first_window)) = unsure.zip(ids.first_window) {
+                code = Code::Choose(Box::new([
+                    Code::IsFull(first_window),
+                    code,
+                    Code::Constant(Some(unsure.holds.into())),
+                ]));
             }
         }
         code
@@ -230,4 +234,12 @@ fn order(comparison: Comparison, left: &Type, right: &Type) -> Order {
         (Type::String, _) if comparison != Comparison::Equal => Order::Text,
         _ => Order::Long,
     }
+}
+
+/// Of what [`Planner::keys`] gives.
+pub fn key_types<'e>(exprs: impl IntoIterator<Item = &'e Expr>) -> Vec<Type> {
+    exprs
+        .into_iter()
+        .map(|expr| if matches!(expr.kind, ExprKind::Row(_)) { Type::Long } else { expr.ty.clone() })
+        .collect()
 }

@@ -1,9 +1,9 @@
 //! Planning `not`, `exists` and aggregates, and what tells one match from another.
 
-use super::branch::Planner;
-use super::code::{Code, Word};
+use super::code::{Code, Typed, Word};
 use super::join::Seed;
-use super::layout::STEP;
+use super::layout::SERIAL;
+use super::planner::Planner;
 use super::steps::{
     Aggregate, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Limit, Members, Verdict, Wait,
 };
@@ -20,8 +20,8 @@ pub enum Known {
 impl<'p> Planner<'p> {
     pub(super) fn condition(&mut self, id: NestedId, bound: Reads, group: Option<Code>) -> Condition {
         let nested = &self.outline.nested[id];
-        let members = match (self.ids[id].tally, &nested.tally) {
-            (Some(tally), Some(keys)) => Members::Tallied(tally, keys.iter().map(|key| self.tie(key)).collect()),
+        let members = match (self.ids[id].running, &nested.running_keys) {
+            (Some(running), Some(keys)) => Members::Running(running, keys.iter().map(|key| self.tie(key)).collect()),
             _ => {
                 let mut search = |level| {
                     let steps = self.join(level, Seed { bound: bound.clone(), ..Seed::default() });
@@ -37,11 +37,11 @@ impl<'p> Planner<'p> {
         };
         let wait = nested.deadline.as_ref().map(|deadline| self.wait(nested, deadline));
         let slide = self.slide(nested, &members);
-        let warm_up = self.ids[id].warm_up.filter(|_| matches!(verdict, Verdict::Absent));
-        let is_at_hand = matches!(members, Members::Tallied(..)) && wait.is_none() && warm_up.is_none();
+        let first_window = self.ids[id].first_window.filter(|_| matches!(verdict, Verdict::Absent));
+        let is_at_hand = matches!(members, Members::Running(..)) && wait.is_none() && first_window.is_none();
         let totals =
             self.ids[id].aggregate.filter(|&aggregate| is_at_hand && self.plan.aggregates[aggregate].key.is_none());
-        Condition { verdict, members, wait, warm_up, group, slide, totals }
+        Condition { verdict, members, wait, first_window, group, slide, totals }
     }
 
     fn wait(&mut self, nested: &Nested<'p>, deadline: &analysis::Deadline<'p>) -> Wait {
@@ -82,8 +82,14 @@ impl<'p> Planner<'p> {
         let nested = &self.outline.nested[parent];
         let alternative =
             Code::Constant(nested.alternatives.iter().position(|&other| other == level).map(|index| index as u64));
-        if own.members.is_some() || nested.tally.is_some() {
-            contribution.identity = self.identity(level, Known::ByMembers);
+        if own.members.is_some() || nested.running_keys.is_some() {
+            // The handle of a text is another one after a restart.
+            let lasting = |code: Code, ty: Type| match ty {
+                Type::String | Type::List(_) => Code::Digest(Box::new(Typed { code, ty })),
+                _ => code,
+            };
+            let identity = self.identity(level, Known::ByMembers).into_iter();
+            contribution.identity = identity.map(|code| lasting(code.clone(), self.type_in_identity(&code))).collect();
             contribution.identity.extend((nested.alternatives.len() > 1).then(|| alternative.clone()));
         }
         if let (Some(members), Some(aggregate)) = (own.members, self.ids[parent].aggregate) {
@@ -101,7 +107,7 @@ impl<'p> Planner<'p> {
     pub(super) fn identity(&mut self, level: LevelId, known: Known) -> Vec<Code> {
         let level = &self.outline.levels[level];
         let mut identity: Vec<Code> =
-            level.plain.iter().map(|slot| Code::Read(self.row(slot), Word::never_null(STEP))).collect();
+            level.plain.iter().map(|slot| Code::Read(self.row(slot), Word::never_null(SERIAL))).collect();
         for aggregate in
             level.nested.iter().filter_map(|&id| self.ids[id].aggregate).map(|id| &self.plan.aggregates[id])
         {
@@ -112,6 +118,12 @@ impl<'p> Planner<'p> {
         }
         identity.extend(level.lists.iter().map(|(item, _)| Code::Local(self.position_of(*item))));
         identity
+    }
+
+    /// Only the key of a group is more than a number.
+    pub(super) fn type_in_identity(&self, code: &Code) -> Type {
+        let Code::Local(local) = code else { return Type::Long };
+        self.outline.branch.locals.get(*local).cloned().unwrap_or(Type::Long)
     }
 
     pub(super) fn subject(&mut self) -> Vec<Code> {
@@ -146,7 +158,7 @@ impl<'p> Planner<'p> {
             outline.levels[level].nested.is_empty()
                 && outline.levels[level].plain.iter().all(|slot| !outline.leaves(slot))
         };
-        let shrinks = nested.tally.is_some() && !nested.alternatives.iter().all(settled);
+        let shrinks = nested.running_keys.is_some() && !nested.alternatives.iter().all(settled);
         let functions: Vec<Function> = aggregate.calls.iter().map(|call| self.function(aggregate, call)).collect();
         let keeps = match aggregate.key {
             _ if functions.iter().any(Function::reads_members) => Keeps::All,
@@ -160,6 +172,14 @@ impl<'p> Planner<'p> {
         Aggregate {
             functions,
             key: aggregate.key,
+            key_type: aggregate.key.map_or(Type::Long, |key| outline.branch.locals[key].clone()),
+            input_types: aggregate
+                .alternatives
+                .iter()
+                .take(1)
+                .flat_map(|it| &it.inputs)
+                .map(|it| it.ty.clone())
+                .collect(),
             fingerprint,
             oldest: self.locals - width..self.locals,
             keeps,

@@ -1,26 +1,32 @@
-//! The parts of a plan that hold state when it runs: memories, blocks, tallies and branches.
+//! The parts of a plan that hold state when it runs: tables, blocks, running aggregates and branches.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
-use super::code::{Code, Instruction, MemoryId, Typed, Word};
+use super::code::{Code, Instruction, TableId, Typed, Word};
 use super::filter::ColumnTest;
 use super::layout::Layout;
-use super::steps::{Aggregate, AggregateId, BlockId, Contribution, Deadline, Step, TallyId};
+use super::steps::{Aggregate, AggregateId, BlockId, Contribution, Deadline, RunningId, Step};
 use crate::calendar::Multiples;
-use crate::program::{LocalId, Slot, Timer};
+use crate::program::{LocalId, Timer, Type};
+
+/// Where a part is in the text: its rule's index in the group, its branch there, and its number among its kind in that branch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub rule: usize,
+    pub branch: usize,
+    pub number: usize,
+}
 
 /// The rows that one pattern holds.
 #[derive(Debug, Clone)]
-pub struct Memory {
-    /// Its pattern's place in the branch.
-    pub slot: Slot,
-    pub source: usize,
-    /// Its rule's index in the plan.
-    pub rule: usize,
+pub struct Table {
+    pub place: Place,
+    pub input: usize,
     pub layout: Layout,
-    /// The constraints on one row that run over whole columns.
+    /// The constraints on one row that run over whole columns, until its route takes them.
     pub filter: Vec<ColumnTest>,
     /// Those that run on each row that passes them.
     pub residual: Option<Code>,
@@ -31,7 +37,7 @@ pub struct Memory {
     pub length_windows: Vec<LengthWindow>,
     /// If set, it has one length window, and the event that loses its place is this many rows back in the ring.
     pub last_rows: Option<u64>,
-    pub batched: bool,
+    pub tumbles: bool,
     /// In a query, a later event takes a place in the length windows without being a member.
     pub members_until: i64,
     /// The word of its end, and how long after that it leaves.
@@ -39,16 +45,14 @@ pub struct Memory {
     /// In a versioned row, the words whose change makes a match anew, and whether each is a double.
     pub read: Vec<(Word, bool)>,
     pub trigger: Option<Trigger>,
-    /// Set if its trigger `counts`, and a row holds all that its tally takes.
-    pub addend: Option<Addend>,
+    /// Set if its trigger `counts`, and a row holds all that its running aggregate takes.
+    pub direct: Option<DirectInput>,
     /// Whether a row can enter unnoticed, at an instant that has no other work.
     pub passive: bool,
     /// Whether a row is a member as soon as it enters, only ever leaves by growing old, and is forgotten as it does.
     pub simple: bool,
-    /// For a simple memory, what it takes for a row to leave.
+    /// For a simple table, what it takes for a row to leave.
     pub departure: Departure,
-    /// Its place among the memories of its source.
-    pub turn: usize,
     /// Set if each row does nothing but wait this long, and is then judged by this block. The rows are their own queue.
     pub lag: Option<(BlockId, i64)>,
 }
@@ -59,7 +63,7 @@ pub enum Departure {
     Followed,
     /// Nothing, unless a match is waiting to fire.
     Unminded,
-    /// No more than taking its addend out of a tally, unless a match reads its group.
+    /// No more than taking its values out of a running aggregate, unless a match reads its group.
     Counted,
 }
 
@@ -67,6 +71,7 @@ pub enum Departure {
 pub struct LengthWindow {
     pub count: usize,
     pub by: Vec<Code>,
+    pub types: Vec<Type>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -77,13 +82,13 @@ pub struct Forget {
     pub computed: Deadline,
     /// Nothing is forgotten until this long after the origin.
     pub after_origin: Option<i64>,
-    /// If set, a row that has left is still needed while each of these memories holds an older one.
-    pub remembered_for: Option<Vec<MemoryId>>,
-    /// Whether a row that has left is needed until the instant is over: a batch's firings are never cancelled.
+    /// If set, a row that has left is still needed while each of these tables holds an older one.
+    pub remembered_for: Option<Vec<TableId>>,
+    /// Whether a row that has left is needed until the instant is over: a tumbling rule's firings may still bind it.
     pub lingers: bool,
 }
 
-/// What to do when a row enters or leaves a memory.
+/// What to do when a row enters or leaves a table.
 #[derive(Debug, Clone)]
 pub struct Trigger {
     pub block: BlockId,
@@ -91,18 +96,18 @@ pub struct Trigger {
     pub steps: Vec<Step>,
     /// Whether the pattern is at the top of its block, so that those matches begin and end with the row.
     pub plain: bool,
-    /// Whether each row is a member of a tally all by itself.
+    /// Whether each row is a member of a running aggregate all by itself.
     pub counts: bool,
     pub on_enter: bool,
     pub on_leave: bool,
-    /// If set, an entering row makes no match unless this memory has a row of the same instant.
-    pub only_with: Option<MemoryId>,
+    /// If set, an entering row makes no match unless this table has a row of the same instant.
+    pub only_with: Option<TableId>,
 }
 
 /// Where a row has all that an aggregate without groups takes from it, so that no expression need be evaluated.
 #[derive(Debug, Clone)]
-pub struct Addend {
-    pub tally: TallyId,
+pub struct DirectInput {
+    pub running: RunningId,
     pub aggregate: Aggregate,
     pub readers: Readers,
     pub key: Option<Word>,
@@ -113,8 +118,9 @@ pub struct Addend {
 /// A conjunction whose matches are followed as they begin and end.
 #[derive(Debug, Clone)]
 pub struct Block {
+    pub place: Place,
     pub outlet: Outlet,
-    pub rows: Vec<MemoryId>,
+    pub rows: Vec<TableId>,
     /// Whether every match that ends must be reported, and not only those that something is waiting on.
     pub exact: bool,
     /// Whether each set of rows waits for one deadline at a time, and can only begin to match by it.
@@ -134,12 +140,14 @@ impl Block {
 #[derive(Debug, Clone)]
 pub enum Outlet {
     Branch(usize),
-    Tally(TallyId, Contribution),
+    Running(RunningId, Contribution),
 }
 
 /// The members of a nested condition, by key.
 #[derive(Debug, Clone)]
-pub struct Tally {
+pub struct RunningAggregate {
+    pub place: Place,
+    pub key_types: Vec<Type>,
     /// `None` for `not` and `exists`, which only ask whether there are any.
     pub aggregate: Option<AggregateId>,
     pub block: BlockId,
@@ -156,25 +164,26 @@ pub struct Tally {
 #[derive(Debug, Clone, Copy)]
 pub enum Readers {
     None,
-    /// Those of the rows of this memory, a short window, that have the key in this word.
-    Rows(MemoryId, usize),
+    /// Those of the rows of this table, a short window, that have the key in this word.
+    Rows(TableId, usize),
     Any,
 }
 
 #[derive(Debug, Clone)]
 pub struct Branch {
-    pub rule: usize,
+    pub place: Place,
+    pub types: BranchTypes,
     pub block: BlockId,
-    /// Tells its matches apart. It begins with the step of each row of its block.
+    /// Tells its matches apart. It begins with the serial of each row of its block.
     pub identity: Vec<Code>,
     pub order: Vec<Code>,
     /// The locals that a firing reads.
     pub saved: Vec<LocalId>,
     /// The events that it binds, unless a window or `@expires` keeps one of them from being past.
-    pub ageing: Vec<MemoryId>,
+    pub ageing: Vec<TableId>,
     /// The facts that name a range of time. While one is new, no event is past.
-    pub naming: Vec<MemoryId>,
-    /// For a batch rule, what a match is about: its events, facts, groups and list items, whatever their values are.
+    pub naming: Vec<TableId>,
+    /// For a tumbling rule, what a match is about: its events, facts, groups and list items, whatever their values are.
     pub subject: Vec<Code>,
     pub bindings: Vec<Typed>,
     pub once: Option<Vec<Code>>,
@@ -185,28 +194,40 @@ pub struct Branch {
     pub deadlines: Vec<Deadline>,
     /// Judges a set of rows before its deadline.
     pub pending: Vec<Step>,
-    /// The sources in which it waits for nothing to happen.
+    /// The inputs in which it waits for nothing to happen.
     pub absences: Vec<usize>,
+}
+
+/// Of the words that a branch's fields of these names give, for a checkpoint.
+#[derive(Debug, Clone)]
+pub struct BranchTypes {
+    pub identity: Vec<Type>,
+    pub saved: Vec<Type>,
+    pub once: Vec<Type>,
+    pub cooldown: Vec<Type>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Rule {
     pub name: Arc<str>,
     pub names: Arc<[String]>,
+    /// Its place in the firing order of the whole file.
+    pub rank: usize,
+    pub branches: Range<usize>,
     pub no_loop: bool,
     pub timer: Option<Timer>,
-    pub batch: Option<Batches>,
+    pub tumbling: Option<Tumbling>,
 }
 
-/// The jumping window of a rule.
+/// The tumbling window of a rule.
 #[derive(Debug, Clone)]
-pub struct Batches {
+pub struct Tumbling {
     pub length: i64,
     pub zone: Option<TimeZone>,
-    pub memories: Vec<MemoryId>,
+    pub tables: Vec<TableId>,
 }
 
-impl Batches {
+impl Tumbling {
     pub fn multiples(&self) -> Multiples<'_> {
         Multiples { length: self.length, zone: self.zone.as_ref() }
     }
@@ -214,7 +235,10 @@ impl Batches {
 
 /// The time after the origin during which a window may lack events.
 #[derive(Debug, Clone, Copy)]
-pub struct WarmUp {
+pub struct FirstWindow {
+    pub place: Place,
+    /// Whether it is of a `not`.
+    pub is_absence: bool,
     pub length: i64,
     pub block: BlockId,
 }

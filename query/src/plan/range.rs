@@ -4,9 +4,8 @@ use std::ops::RangeInclusive;
 
 use whilst_storage::model::{Arrives, Timestamp};
 
-use super::Plan;
 use super::filter::ColumnTest;
-use super::parts::Memory;
+use super::parts::Table;
 use crate::analysis::{Bound, Nested, NestedKind, Outline, Point, Timing};
 use crate::calendar::Multiples;
 use crate::program::{Part, Slot, Window};
@@ -64,7 +63,12 @@ impl Reach {
     const ALL: Reach = Reach { first: i64::MIN, last: i64::MAX, end_from: i64::MIN };
     pub(super) const NOTHING: Reach = Reach { first: i64::MAX, last: i64::MIN, end_from: i64::MAX };
 
-    fn union(self, other: Reach) -> Reach {
+    pub(super) fn need(self) -> Need {
+        let [first, last, end_from] = [self.first, self.last, self.end_from].map(Timestamp::from_nanos);
+        Need { entry: first..=last, end_from }
+    }
+
+    pub(super) fn union(self, other: Reach) -> Reach {
         Reach {
             first: self.first.min(other.first),
             last: self.last.max(other.last),
@@ -73,32 +77,12 @@ impl Reach {
     }
 }
 
-impl Plan {
-    /// Undated facts are always needed whole, whatever this says.
-    pub fn need(&self, source: usize, bounds: &Bounds) -> Need {
-        let reach = if self.query.is_some() {
-            self.reaches[source]
-        } else {
-            let back = bounds.from.zip(self.lookback).filter(|_| self.sources[source].def.is_event());
-            // What is pending at the horizon must be right too.
-            let first =
-                back.map_or(i64::MIN, |(from, lookback)| from.min(bounds.horizon).as_nanos().saturating_sub(lookback));
-            Reach { first, last: bounds.last_replayed(), end_from: first }
-        };
-        let [first, last, end_from] = [reach.first, reach.last, reach.end_from].map(Timestamp::from_nanos);
-        Need { entry: first..=last, end_from }
-    }
-
-    /// Narrows the patterns of the branch that was added last to a query's range.
-    pub(super) fn keep_to_range(&mut self, timing: &Timing<'_>, bounds: &Bounds) {
-        let first_memory = self.memories.len() - timing.outline.places.len();
-        for (slot, memory) in self.memories[first_memory..].iter_mut().enumerate() {
-            let reach = match timing.outline.is_event(slot) {
-                true => narrow(timing, slot, bounds, memory),
-                false => Reach { last: bounds.as_of(), ..Reach::ALL },
-            };
-            self.reaches[memory.source] = self.reaches[memory.source].union(reach);
-        }
+/// Narrows the table of a pattern to a query's range, and says what it can then use.
+pub fn keep_to(bounds: &Bounds, timing: &Timing<'_>, slot: Slot, table: &mut Table) -> Reach {
+    if timing.outline.is_event(slot) {
+        narrow(timing, slot, bounds, table)
+    } else {
+        Reach { last: bounds.as_of(), ..Reach::ALL }
     }
 }
 
@@ -118,8 +102,8 @@ fn is_ranged(outline: &Outline<'_>, slot: Slot) -> bool {
 }
 
 /// Adds the range and the windows to an event pattern's filter, and says what it can then use.
-fn narrow(timing: &Timing<'_>, slot: Slot, bounds: &Bounds, memory: &mut Memory) -> Reach {
-    let filter = &mut memory.filter;
+fn narrow(timing: &Timing<'_>, slot: Slot, bounds: &Bounds, table: &mut Table) -> Reach {
+    let filter = &mut table.filter;
     let outline = &timing.outline;
     let (from, last) = (bounds.from.map(Timestamp::as_nanos), bounds.last());
     let level = outline.places[slot].level;
@@ -149,7 +133,7 @@ fn narrow(timing: &Timing<'_>, slot: Slot, bounds: &Bounds, memory: &mut Memory)
             .fold((i64::MIN, i64::MAX), |all, one| (all.0.max(one.0), all.1.min(one.1)));
         // Each window sees the same events, so a length window also counts those that came after the last batch.
         let counts = outline.branch.patterns[slot].has_length_window();
-        memory.members_until = max;
+        table.members_until = max;
         let max = if counts { bounds.as_of() } else { max };
         reach = Reach { first: min, last: max, end_from: min };
         filter.push(ColumnTest::Longs { part: outline.entry(slot).part(), min, max });
@@ -167,7 +151,7 @@ fn held_by(window: &Window, bounds: &Bounds) -> (i64, i64) {
     match window {
         Window::Time(length) => (now.saturating_sub(length - 1), now),
         Window::Length { .. } => (i64::MIN, now),
-        Window::Batch { length, zone } => {
+        Window::Tumbling { length, zone } => {
             let multiples = Multiples { length: *length, zone: zone.as_ref() };
             let last = multiples.floor(bounds.to.unwrap_or(bounds.horizon).as_nanos()).saturating_sub(1);
             (multiples.floor(last), last)

@@ -5,7 +5,8 @@
 
 use std::sync::Arc;
 
-use super::{PlanOptions, Source, in_firing_order};
+use super::source::Source;
+use super::whole::{PlanOptions, in_firing_order};
 use crate::analysis::{Bound, Mode, NestedKind, Setting, TOP, Timing, by_rule};
 use crate::program::{Program, Slot};
 

@@ -1,10 +1,10 @@
-//! How the rows of a source reach their memories: one by one, or through an index of the constants that they ask for.
+//! How the rows of a source reach their tables: one by one, or through an index of the constants that they ask for.
 
 use foldhash::HashMap;
 
-use super::code::{MemoryId, TextTest};
+use super::code::{TableId, TextTest};
 use super::filter::{ColumnTest, hull};
-use super::parts::Memory;
+use crate::program::Tuning;
 
 /// With fewer equalities on one field, testing each is as quick as an index.
 const FEWEST_INDEXED: usize = 4;
@@ -14,65 +14,58 @@ const MOST_STAGED: usize = 65_536;
 
 #[derive(Debug, Clone, Default)]
 pub struct Routes {
-    /// In the order in which one event enters them.
-    pub memories: Vec<MemoryId>,
-    /// The positions in `memories` of those that no index leads to.
+    /// By rule group, and then in the order in which one event enters their tables.
+    pub all: Vec<Route>,
+    /// The indexes in `all` of those that no constant leads to.
     pub direct: Vec<usize>,
     pub indexes: Vec<ConstantIndex>,
-    /// Whether its rows come only from batches and never change, so that they can be written before they enter.
-    pub written_ahead: bool,
-    /// Whether all its memories are passive too.
-    pub passive: bool,
-    /// Whether staging its rows can set an alarm.
-    pub lags: bool,
+    slice_rows: Option<usize>,
 }
 
-/// From the value of one field to the memories that ask for that value.
+/// The way to one table.
+#[derive(Debug, Clone)]
+pub struct Route {
+    pub group: usize,
+    pub input: usize,
+    pub table: TableId,
+    pub filter: Vec<ColumnTest>,
+}
+
+/// From the value of one field to the tables that ask for that value.
 #[derive(Debug, Clone, Default)]
 pub struct ConstantIndex {
     pub field: usize,
     pub by_long: HashMap<i64, u32>,
     pub by_text: HashMap<Box<str>, u32>,
-    /// For each constant, positions in [`Routes::memories`].
+    /// For each constant, indexes in [`Routes::all`].
     pub askers: Vec<Vec<usize>>,
     /// What every row passes that any of them accepts. It spares the others a look at the index.
     pub screen: Vec<ColumnTest>,
 }
 
 impl Routes {
-    /// Moves the equalities that are worth it out of the memories' filters and into indexes.
-    pub fn new(ordered: Vec<MemoryId>, memories: &mut [Memory], inserted: bool) -> Routes {
-        ordered.iter().enumerate().for_each(|(turn, &id)| memories[id].turn = turn);
-        let written_ahead = !inserted && ordered.iter().all(|&id| !memories[id].layout.versioned);
-        let lags = ordered.iter().any(|&id| memories[id].lag.is_some());
-        let passive = written_ahead && ordered.iter().all(|&id| memories[id].passive);
-        let mut routes = Routes {
-            direct: (0..ordered.len()).collect(),
-            memories: ordered,
-            indexes: Vec::new(),
-            written_ahead,
-            passive,
-            lags,
-        };
-        while let Some(field) = routes.most_asked(memories) {
+    /// Moves the equalities that are worth it out of the filters and into indexes.
+    pub fn index(&mut self, tuning: Tuning) {
+        (self.direct, self.slice_rows) = ((0..self.all.len()).collect(), tuning.slice_rows);
+        while let Some(field) = self.most_asked() {
             let mut index = ConstantIndex { field, ..ConstantIndex::default() };
-            routes.direct.retain(|&position| !index.take(position, &mut memories[routes.memories[position]].filter));
-            let askers = index.askers.iter().flatten();
-            index.screen = hull(askers.map(|&position| &memories[routes.memories[position]].filter[..]));
-            routes.indexes.push(index);
+            self.direct.retain(|&route| !index.take(route, &mut self.all[route].filter));
+            index.screen = hull(index.askers.iter().flatten().map(|&route| &self.all[route].filter[..]));
+            self.indexes.push(index);
         }
-        routes
     }
 
-    /// How many rows to stage at once, given how many memories took one of the last so many.
+    /// How many rows the next slice has, given how many times a table took one of the last so many.
     pub fn slice(&self, taken: usize, last: usize) -> usize {
         let most = (MOST_STAGED / self.direct.len().max(1)).max(64);
         // An index needs enough rows to give each constant some.
-        if self.indexes.is_empty() { (last * CACHED_ROWS / taken.max(1)).max(CACHED_ROWS).min(most) } else { most }
+        let rows =
+            if self.indexes.is_empty() { (last * CACHED_ROWS / taken.max(1)).max(CACHED_ROWS).min(most) } else { most };
+        self.slice_rows.unwrap_or(rows).max(1)
     }
 
-    fn most_asked(&self, memories: &[Memory]) -> Option<usize> {
-        let tests = self.direct.iter().flat_map(|&position| &memories[self.memories[position]].filter);
+    fn most_asked(&self) -> Option<usize> {
+        let tests = self.direct.iter().flat_map(|&route| &self.all[route].filter);
         let mut fields: Vec<usize> = tests.filter_map(ColumnTest::equality).collect();
         fields.sort_unstable();
         let most = fields.chunk_by(usize::eq).max_by_key(|asked| asked.len())?;
@@ -81,7 +74,7 @@ impl Routes {
 }
 
 impl ConstantIndex {
-    fn take(&mut self, position: usize, filter: &mut Vec<ColumnTest>) -> bool {
+    fn take(&mut self, route: usize, filter: &mut Vec<ColumnTest>) -> bool {
         let Some(found) = filter.iter().position(|test| test.equality() == Some(self.field)) else { return false };
         let next = self.askers.len() as u32;
         let constant = match filter.remove(found) {
@@ -92,7 +85,7 @@ impl ConstantIndex {
             _ => next,
         };
         self.askers.resize(self.askers.len().max(constant as usize + 1), Vec::new());
-        self.askers[constant as usize].push(position);
+        self.askers[constant as usize].push(route);
         true
     }
 }

@@ -1,8 +1,8 @@
 //! Which aggregates can slide over a range of time, instead of reading all their members each time.
 
-use super::branch::Planner;
-use super::code::{Code, MemoryId, Word};
+use super::code::{Code, TableId, Word};
 use super::layout::TIME;
+use super::planner::Planner;
 use super::steps::{Members, Slide, Step};
 use crate::analysis::{Nested, NestedKind};
 use crate::program::Reads;
@@ -25,7 +25,7 @@ impl Planner<'_> {
     }
 }
 
-fn limit_on(row: MemoryId, test: &Step) -> Option<(Code, i128, i128)> {
+fn limit_on(row: TableId, test: &Step) -> Option<(Code, i128, i128)> {
     let Step::Test(Code::Within { times, min, max }) = test else { return None };
     let is_entry =
         |code: &Code| matches!(code, Code::Read(own, word) if *own == row && *word == Word::never_null(TIME));
@@ -38,7 +38,7 @@ fn limit_on(row: MemoryId, test: &Step) -> Option<(Code, i128, i128)> {
     }
 }
 
-fn is_outside(row: MemoryId, time: &Code) -> bool {
+fn is_outside(row: TableId, time: &Code) -> bool {
     match time {
         Code::Read(other, _) => *other != row,
         Code::ToDate(number, ..) => is_outside(row, number),

@@ -1,18 +1,17 @@
-//! What a plan reads: for each type and stream, the columns and rows that its memories need.
+//! What a plan reads: for each type and stream, the columns and rows that its tables need.
 
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use whilst_storage::model::{FieldType, TypeDef};
 
-use super::Plan;
-use super::code::{MemoryId, TextTest};
+use super::code::TextTest;
 use super::filter::{ColumnTest, hull};
-use super::parts::Memory;
-use super::range::Reach;
+use super::group::Input;
+use super::parts::Table;
 use super::routes::Routes;
 use crate::analysis::{TOP, Timing};
-use crate::program::{Part, Pattern, Program, Slot, TypeId};
+use crate::program::{Part, Slot, TypeId};
 use crate::search::Search;
 
 /// One type on one stream that a plan reads.
@@ -31,58 +30,37 @@ pub struct Source {
     pub inserted: bool,
 }
 
-impl Plan {
-    pub(super) fn source_of(&mut self, program: &Program, pattern: &Pattern) -> usize {
-        let known =
-            self.sources.iter().position(|source| source.type_id == pattern.type_id && source.stream == pattern.stream);
-        known.unwrap_or_else(|| {
-            let (type_id, stream) = (pattern.type_id, pattern.stream.clone());
-            let def = Arc::clone(&program.types[type_id].def);
-            self.sources.push(Source {
-                type_id,
-                def,
-                stream,
-                fields: Vec::new(),
-                searches: Vec::new(),
-                within: Vec::new(),
-                inserted: false,
-            });
-            self.reaches.push(Reach::NOTHING);
-            self.sources.len() - 1
-        })
+impl Source {
+    pub(super) fn of(input: &Input) -> Source {
+        Source {
+            type_id: input.type_id,
+            def: Arc::clone(&input.def),
+            stream: Arc::clone(&input.stream),
+            fields: if input.def.is_event() { Vec::new() } else { (0..input.def.fields.len()).collect() },
+            searches: Vec::new(),
+            within: Vec::new(),
+            inserted: input.inserted,
+        }
     }
 
-    /// Works out what each source must supply, and how its rows reach their memories.
-    pub(super) fn route(&mut self, turns: &[Turn]) {
-        for (index, source) in self.sources.iter_mut().enumerate() {
-            let mut ordered: Vec<MemoryId> =
-                (0..self.memories.len()).filter(|&id| self.memories[id].source == index).collect();
-            ordered.sort_by_key(|&id| turns[id]);
-            let memories = || ordered.iter().map(|&id| &self.memories[id]);
-            for memory in memories() {
-                memory.filter.iter().for_each(|test| test.add_fields(&mut source.fields));
-                source.fields.extend(memory.layout.columns.iter().filter_map(|(part, _)| match part {
-                    Part::Field(field) => Some(field),
-                    _ => None,
-                }));
-            }
-            if !source.def.is_event() {
-                source.fields.extend(0..source.def.fields.len());
-            }
-            source.fields.sort_unstable();
-            source.fields.dedup();
-            source.searches = memories().map(required_search).collect::<Option<_>>().unwrap_or_default();
-            let hull = hull(memories().map(|memory| &memory.filter[..]));
-            source.within = hull.iter().filter_map(ColumnTest::range).collect();
-            source
-                .within
-                .retain(|(field, _)| matches!(source.def.fields[*field].ty, FieldType::Long | FieldType::Double));
-            self.routes.push(Routes::new(ordered, &mut self.memories, source.inserted));
-        }
+    pub(super) fn supply(&mut self, table: &Table) {
+        table.filter.iter().for_each(|test| test.add_fields(&mut self.fields));
+        let field = |(part, _): &(Part, _)| if let Part::Field(field) = part { Some(*field) } else { None };
+        self.fields.extend(table.layout.columns.iter().filter_map(field));
+    }
+
+    /// Once all its tables are known, leaves out the rows that none accepts.
+    pub(super) fn narrow(&mut self, routes: &Routes) {
+        self.fields.sort_unstable();
+        self.fields.dedup();
+        let filters = || routes.all.iter().map(|route| &route.filter[..]);
+        self.searches = filters().map(required_search).collect::<Option<_>>().unwrap_or_default();
+        self.within = hull(filters()).iter().filter_map(ColumnTest::range).collect();
+        self.within.retain(|(field, _)| matches!(self.def.fields[*field].ty, FieldType::Long | FieldType::Double));
     }
 }
 
-/// When a memory takes an event that several accept. What no trigger watches must be in place before any runs.
+/// When a table takes an event that several accept. What no trigger watches must be in place before any runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Turn {
     InsideWait,
@@ -99,8 +77,8 @@ pub fn turn(timing: &Timing<'_>, slot: Slot) -> Turn {
     }
 }
 
-fn required_search(memory: &Memory) -> Option<(usize, Arc<Search>)> {
-    memory.filter.iter().find_map(|test| match test {
+fn required_search(filter: &[ColumnTest]) -> Option<(usize, Arc<Search>)> {
+    filter.iter().find_map(|test| match test {
         ColumnTest::Text { field, test: TextTest::Search(terms), .. } => Some((*field, Arc::clone(terms))),
         _ => None,
     })

@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::code::{Code, Instruction, MemoryId, Word};
+use super::code::{Code, Instruction, TableId, Word};
 use super::layout::TIME;
 use crate::functions::AggregatePlugin;
 use crate::program::{LocalId, Type};
 
-/// Indexes into the plan's blocks, tallies and aggregates.
+/// Indexes into the plan's blocks, running aggregates and aggregates.
 pub type BlockId = usize;
-pub type TallyId = usize;
+pub type RunningId = usize;
 pub type AggregateId = usize;
 
 #[derive(Debug, Clone)]
@@ -27,10 +27,10 @@ pub enum Step {
     Unless(u64),
 }
 
-/// Binds each row of a memory that has the right keys and can be in time.
+/// Binds each row of a table that has the right keys and can be in time.
 #[derive(Debug, Clone)]
 pub struct Probe {
-    pub row: MemoryId,
+    pub row: TableId,
     pub keys: Vec<Key>,
     /// The index, and the word of its links.
     pub index: Option<(usize, usize)>,
@@ -43,8 +43,8 @@ pub struct Probe {
     pub remembers: bool,
     /// Whether its rows can leave.
     pub tracked: bool,
-    /// Whether its first key is the step that names one row.
-    pub by_step: bool,
+    /// Whether its first key is the serial that names one row.
+    pub by_serial: bool,
 }
 
 impl Probe {
@@ -78,7 +78,7 @@ pub struct Key {
 /// A time in a bound row, plus some nanoseconds.
 #[derive(Debug, Clone, Copy)]
 pub struct Offset {
-    pub row: MemoryId,
+    pub row: TableId,
     pub at: usize,
     pub nanos: i64,
 }
@@ -89,12 +89,12 @@ pub struct Condition {
     pub verdict: Verdict,
     pub members: Members,
     pub wait: Option<Wait>,
-    /// The warm-up that must be over before it can hold.
-    pub warm_up: Option<usize>,
+    /// The first window that must be over before it can hold.
+    pub first_window: Option<usize>,
     /// For `groupby`, the only group that can match.
     pub group: Option<Code>,
     pub slide: Option<Slide>,
-    /// Set if it is this aggregate, without groups, and is read from a tally with nothing to wait for. The other
+    /// Set if it is this aggregate, without groups, and is read from a running aggregate with nothing to wait for. The other
     /// fields say so too, but this is asked for each event of a window.
     pub totals: Option<AggregateId>,
 }
@@ -118,7 +118,7 @@ pub enum Verdict {
 
 #[derive(Debug, Clone)]
 pub enum Members {
-    Tallied(TallyId, Vec<Code>),
+    Running(RunningId, Vec<Code>),
     Searched(Vec<(Vec<Step>, Contribution)>),
 }
 
@@ -126,9 +126,9 @@ pub enum Members {
 pub struct Wait {
     pub deadline: Deadline,
     /// A strict limit is decided at once if one of these rows entered on it.
-    pub rows: Vec<MemoryId>,
+    pub rows: Vec<TableId>,
     /// The plain patterns before the condition, if what it sees depends on when they were matched.
-    pub prefix: Option<Vec<MemoryId>>,
+    pub prefix: Option<Vec<TableId>>,
     /// Its bit for [`Step::Unless`]; 0 if it is not at the top of a branch.
     pub bit: u64,
     /// Whether a member that is found before the deadline settles it.
@@ -159,6 +159,9 @@ pub struct Contribution {
 pub struct Aggregate {
     pub functions: Vec<Function>,
     pub key: Option<LocalId>,
+    pub key_type: Type,
+    /// Of what each member gives.
+    pub input_types: Vec<Type>,
     /// Takes a hash of the members, since a match is made anew when they change.
     pub fingerprint: LocalId,
     /// For `groupby`, take the order of the oldest member.

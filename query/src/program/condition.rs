@@ -54,8 +54,8 @@ pub enum Window {
     Time(i64),
     /// At least one event for each value of `by`, which reads only this pattern. `distinct` is a length of 1.
     Length { count: usize, by: Vec<Expr> },
-    /// Nanoseconds, above zero. All the batch windows of one rule are alike.
-    Batch { length: i64, zone: Option<TimeZone> },
+    /// Nanoseconds, above zero. All the tumbling windows of one rule are alike.
+    Tumbling { length: i64, zone: Option<TimeZone> },
 }
 
 /// `accumulate`, `collect` or `groupby`. The constraints on its results follow it as tests.
@@ -157,11 +157,11 @@ impl Members {
 }
 
 impl Rule {
-    /// The length and zone of each of its batch windows, and where that pattern is.
-    pub(crate) fn batches(&self) -> impl Iterator<Item = ((i64, Option<&TimeZone>), Span)> {
+    /// The length and zone of each of its tumbling windows, and where that pattern is.
+    pub(crate) fn tumbling_windows(&self) -> impl Iterator<Item = ((i64, Option<&TimeZone>), Span)> {
         self.branches.iter().flat_map(|branch| &branch.patterns).flat_map(|pattern| {
             pattern.windows.iter().filter_map(|window| match window {
-                Window::Batch { length, zone } => Some(((*length, zone.as_ref()), pattern.span)),
+                Window::Tumbling { length, zone } => Some(((*length, zone.as_ref()), pattern.span)),
                 _ => None,
             })
         })

@@ -7,6 +7,7 @@ mod action;
 mod condition;
 mod excerpt;
 mod expr;
+mod meaning;
 mod reads;
 
 use std::sync::Arc;
@@ -17,6 +18,7 @@ pub use condition::{Aggregate, AggregateCall, AggregateFunction, Condition, Fold
 pub(crate) use expr::as_read;
 pub use expr::{Expr, ExprKind, Gap, Limit, Part};
 use jiff::tz::TimeZone;
+pub use meaning::{Meaning, describe};
 pub(crate) use reads::{Reads, Slots};
 use whilst_storage::model::{EnumDef, TypeDef};
 
@@ -46,6 +48,24 @@ pub struct Program {
     pub numbered: Vec<Arc<EnumDef>>,
     /// With the [mistakes](crate::diagnostic::Severity::Mistake).
     pub warnings: Vec<Diagnostic>,
+    pub tuning: Tuning,
+}
+
+/// Choices that change no match. Tests vary them, so that small logs reach what only large ones would.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Tuning {
+    /// The rows of a slice, if not as many as suit the processor's cache.
+    pub slice_rows: Option<usize>,
+    /// Whether rows are forgotten at every instant and not once for each slice, so that forgetting too soon always shows.
+    pub forgets_at_once: bool,
+    /// An aggregate over a range of time with fewer members is as quick to search as to slide.
+    pub fewest_sliding: i64,
+}
+
+impl Default for Tuning {
+    fn default() -> Tuning {
+        Tuning { slice_rows: None, forgets_at_once: false, fewest_sliding: 24 }
+    }
 }
 
 /// A type as one rule file sees it.

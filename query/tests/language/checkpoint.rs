@@ -1,25 +1,60 @@
-//! A checkpoint is taken up only by a plan whose state means the same.
-
-use std::sync::Arc;
+//! A checkpoint's section is taken up only by rules that mean the same.
 
 use whilst_query::check::{Environment, check_file};
-use whilst_query::{Evaluator, Plan, PlanOptions};
-use whilst_storage::model::Timestamp;
+use whilst_query::program::Meaning;
+use whilst_query::{Plan, PlanOptions};
 
-fn plan(conditions: &str) -> Arc<Plan> {
-    let text = format!("declare A @role(event) x : long  y : long  s : String end  rule R when {conditions} then end");
-    let program = check_file(&text, &Environment::default()).unwrap();
-    Arc::new(Plan::stream(&program, &PlanOptions::default()).unwrap())
+const TYPES: &str = "declare A @role(event) x : long  y : long  s : String end  declare B @role(event) x : long end";
+const RULE: &str =
+    r#"rule R when accumulate( A( s + "" == "a", $v : x ) over window:length(3); $n : sum($v) ) then end"#;
+
+/// Of each rule group.
+fn meanings(text: &str) -> Vec<Meaning> {
+    let program = check_file(text, &Environment::default()).unwrap();
+    Plan::stream(&program, &PlanOptions::default()).unwrap().groups().iter().map(|group| group.meaning()).collect()
 }
 
 #[test]
-fn another_shape_other_constants_and_another_version_are_refused() {
-    let conditions = r#"accumulate( A( s + "" == "a", $v : x ) over window:length(3); $n : sum($v) )"#;
-    let mut bytes = Evaluator::new(plan(conditions), Timestamp::from_nanos(0)).checkpoint().unwrap();
-    assert!(Evaluator::restore(plan(conditions), &bytes).is_ok());
-    for (old, new) in [("$v : x", "$v : y"), ("sum", "max"), (r#""a""#, r#""b""#)] {
-        assert!(Evaluator::restore(plan(&conditions.replace(old, new)), &bytes).is_err(), "{new}");
+fn what_changes_a_match_changes_the_meaning() {
+    let text = format!("{TYPES} {RULE}");
+    for (old, new) in [
+        ("$v : x", "$v : y"),
+        ("sum", "max"),
+        (r#""a""#, r#""b""#),
+        ("length(3)", "length(4)"),
+        ("rule R", "rule S"),
+        ("rule R", "rule R no-loop"),
+        ("x : long  y", "x : double  y"),
+        ("declare A @role(event)", "declare A @role(event) @expires(1h)"),
+    ] {
+        assert_ne!(meanings(&text.replace(old, new)), meanings(&text), "{new}");
     }
-    bytes[0] += 1;
-    assert!(Evaluator::restore(plan(conditions), &bytes).is_err());
+}
+
+#[test]
+fn nothing_else_does() {
+    let text = format!("{TYPES} {RULE}");
+    for (old, new) in [
+        (" when ", " // Why.\n when\n\t"),
+        ("$v", "$value"),
+        ("rule R", "rule R salience 5"),
+        ("s : String", "s : String  more : Date"),
+        ("declare A", "declare First z : long end declare A"),
+        ("rule R", "rule Other when A() then insert( new B() ); end rule R"),
+    ] {
+        assert_eq!(meanings(&text.replace(old, new)).last(), meanings(&text).last(), "{new}");
+    }
+}
+
+#[test]
+fn rules_are_one_group_if_one_reads_what_another_touches() {
+    let groups = |rules: &str| meanings(&format!("{TYPES} {rules}")).len();
+    let insert = "rule I when A() then insert( new B() ); end";
+    assert_eq!(groups(&format!("{insert} {}", insert.replace("rule I", "rule J"))), 2);
+    assert_eq!(groups(&format!("{insert} rule R when not B() then end")), 1);
+    assert_eq!(groups(&format!(r#"{insert} rule R when B() from entry-point "other" then end"#)), 2);
+    assert_eq!(
+        groups("rule D when $a : A() then delete( $a ); end rule R when A() then end rule S when B() then end"),
+        2
+    );
 }

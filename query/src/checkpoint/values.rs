@@ -1,0 +1,134 @@
+//! From the words of a running rule to typed values, and back.
+
+use std::sync::Arc;
+
+use whilst_storage::model::{TypeDef, Value};
+
+use super::saved::{Column, Datum, Key};
+use crate::cell::{Cell, Heap, record_parts};
+use crate::program::Part;
+use crate::state::{Words, key_of};
+use crate::types::{Type, type_of};
+
+/// Reads the words of one rule group.
+#[derive(Debug, Clone, Copy)]
+pub struct Values<'a> {
+    pub heap: &'a Heap,
+    pub types: &'a [Arc<TypeDef>],
+}
+
+fn type_of_part(def: &TypeDef, part: Part) -> Type {
+    match part {
+        Part::Identity | Part::Seq => Type::Long,
+        Part::Start | Part::End => Type::Date,
+        Part::Field(field) => def.fields.get(field).map_or(Type::Long, |field| type_of(&field.ty)),
+    }
+}
+
+impl Values<'_> {
+    pub fn datum(self, cell: Cell, ty: &Type) -> Datum {
+        let Some(word) = cell else { return Datum::Null };
+        match ty {
+            Type::Boolean => Datum::Boolean(word != 0),
+            Type::Long => Datum::Long(word as i64),
+            Type::Double => Datum::Double(f64::from_bits(word)),
+            Type::Date => Datum::Date(word as i64),
+            // In the identity of a match, that stands for null.
+            _ if word == 0 => Datum::Null,
+            Type::String => match self.heap.value(cell, ty, &[]) {
+                Value::String(text) => Datum::Text(text),
+                _ => Datum::Null,
+            },
+            Type::List(item) => Datum::List(self.heap.items(word).iter().map(|&cell| self.datum(cell, item)).collect()),
+            Type::Record(type_id) => self.record(self.heap.items(word), &self.types[*type_id]),
+        }
+    }
+
+    pub fn part(self, cell: Cell, def: &TypeDef, part: Part) -> Datum {
+        self.datum(cell, &type_of_part(def, part))
+    }
+
+    pub fn record(self, items: &[Cell], def: &TypeDef) -> Datum {
+        Datum::Record(items.iter().zip(record_parts(def)).map(|(&cell, part)| self.part(cell, def, part)).collect())
+    }
+
+    pub fn cells(self, cells: impl IntoIterator<Item = Cell>, types: &[Type]) -> Vec<Datum> {
+        cells.into_iter().zip(types).map(|(cell, ty)| self.datum(cell, ty)).collect()
+    }
+
+    /// Of what [`key_of`] gave.
+    pub fn key(self, words: &[u64], types: &[Type]) -> Key {
+        let (values, nulls) = words.split_at(types.len().min(words.len()));
+        self.cells((0..).zip(values).map(|(place, &word)| Some(word).filter(|_| !nulls.contains(&place))), types)
+    }
+
+    /// Of a key that is one word, however many values it has.
+    pub fn tie(self, word: u64, types: &[Type]) -> Key {
+        match types {
+            [] | [_] => self.cells([Some(word)], types),
+            _ => self.cells(self.heap.items(word).iter().copied(), types),
+        }
+    }
+}
+
+impl Datum {
+    pub(crate) fn cell(&self, heap: &mut Heap) -> Cell {
+        match self {
+            Datum::Null => None,
+            Datum::Boolean(value) => Some(u64::from(*value)),
+            Datum::Long(value) | Datum::Date(value) => Some(*value as u64),
+            Datum::Double(value) => Some(value.to_bits()),
+            Datum::Text(text) => Some(heap.add_text(text)),
+            Datum::List(items) | Datum::Record(items) => {
+                let items = Datum::cells(items, heap);
+                Some(heap.add_items(&items))
+            }
+        }
+    }
+
+    pub(crate) fn cells(data: &[Datum], heap: &mut Heap) -> Vec<Cell> {
+        data.iter().map(|datum| datum.cell(heap)).collect()
+    }
+
+    pub(crate) fn key(data: &[Datum], heap: &mut Heap) -> Words {
+        key_of(data.iter().map(|datum| datum.cell(heap)))
+    }
+
+    pub(crate) fn tie(data: &[Datum], heap: &mut Heap) -> u64 {
+        match &Datum::cells(data, heap)[..] {
+            [] => 0,
+            [only] => only.unwrap_or(0),
+            items => heap.add_items(items),
+        }
+    }
+
+    /// As a key of a rule that has changed, if it can be one. A `long` may have become a `double`.
+    pub(crate) fn key_as(data: &[Datum], types: &[Type], heap: &mut Heap) -> Option<Words> {
+        let fitted = |(datum, ty): (&Datum, &Type)| match (datum, ty) {
+            (Datum::Long(value), Type::Double) => Some(Datum::Double(*value as f64)),
+            (Datum::Null, _)
+            | (Datum::Boolean(_), Type::Boolean)
+            | (Datum::Long(_), Type::Long)
+            | (Datum::Double(_), Type::Double)
+            | (Datum::Date(_), Type::Date)
+            | (Datum::Text(_), Type::String)
+            | (Datum::List(_), Type::List(_)) => Some(datum.clone()),
+            _ => None,
+        };
+        let data: Key =
+            data.iter().zip(types).map(fitted).collect::<Option<_>>().filter(|_| data.len() == types.len())?;
+        Some(Datum::key(&data, heap))
+    }
+}
+
+impl Column {
+    pub(crate) fn of(part: Part) -> Option<Column> {
+        match part {
+            Part::Identity => None,
+            Part::Seq => Some(Column::Seq),
+            Part::Start => Some(Column::Start),
+            Part::End => Some(Column::End),
+            Part::Field(field) => Some(Column::Field(field)),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! What a match shows when it fires, and what its action would do.
+
+use std::sync::Arc;
+
+use whilst_storage::model::{Timestamp, Value};
+
+use super::change::Change;
+use super::membership::Origin;
+use crate::cell::Cell;
+use crate::expr::{Due, Scope};
+use crate::operators::firing::{Firing, Output};
+use crate::plan::{Branch, GroupPlan, Instruction, TableId};
+use crate::program::TypeId;
+
+/// What an action does to the run, once its statements are over.
+#[derive(Debug)]
+pub enum Effect {
+    Insert(TypeId, Vec<Cell>),
+    Delete { input: usize, identity: u64 },
+    Update { input: usize, origin: Origin, record: Vec<Cell> },
+}
+
+/// Binds the rows and the locals of a match. False if one of the rows is gone.
+#[inline]
+pub fn bind(plan: &GroupPlan, branch: &Branch, found: &Change, scope: &mut Scope) -> bool {
+    for (&table, &serial) in plan.blocks[branch.block].rows.iter().zip(found.id.1.iter()) {
+        let ring = scope.ring_mut(table);
+        let Some(number) = ring.find(serial, ring.head() - 1) else { return false };
+        ring.bind(number);
+    }
+    branch.saved.iter().zip(&found.locals).for_each(|(&local, &cell)| scope.set_local(local, cell));
+    true
+}
+
+/// Of the match that is bound, as are the rest.
+pub fn firing(plan: &GroupPlan, branch: &Branch, at: i64, scope: &mut Scope) -> Firing {
+    let rule = &plan.rules[branch.place.rule];
+    Firing {
+        rule: Arc::clone(&rule.name),
+        at: Timestamp::from_nanos(at),
+        names: Arc::clone(&rule.names),
+        values: branch.bindings.iter().map(|binding| scope.value(binding)).collect(),
+        outputs: Vec::new(),
+        inserted: Vec::new(),
+    }
+}
+
+pub fn last_deadline(branch: &Branch, scope: &mut Scope) -> Option<i64> {
+    let last = branch.deadlines.iter().map(|deadline| scope.due(deadline)).max();
+    last.filter(|&due| due != Due::AT_ONCE).map(|due| due.time)
+}
+
+/// The latest entry time or deadline in a query's row.
+pub fn latest_time(branch: &Branch, scope: &mut Scope) -> Option<i64> {
+    let entries = branch.times.iter().filter_map(|time| scope.cell(time)).map(|time| time as i64).max();
+    entries.max(last_deadline(branch, scope))
+}
+
+/// Runs the statements, and adds what they print to the firing.
+pub fn run(plan: &GroupPlan, branch: &Branch, mut firing: Option<&mut Firing>, scope: &mut Scope) -> Vec<Effect> {
+    let mut effects = Vec::new();
+    scope.execute(&branch.action, &mut |scope, instruction| match (instruction, &mut firing) {
+        (Instruction::Output(target, arguments), Some(firing)) => {
+            let values: Vec<Value> = arguments.iter().map(|argument| scope.value(argument)).collect();
+            let value = <[Value; 1]>::try_from(values).map_or_else(Value::List, |[value]| value);
+            firing.outputs.push(Output { target: target.clone(), value });
+        }
+        _ => effects.extend(effect_of(plan, instruction, scope)),
+    });
+    effects
+}
+
+fn effect_of(plan: &GroupPlan, instruction: &Instruction, scope: &mut Scope) -> Option<Effect> {
+    let origin = |scope: &Scope, id: TableId| {
+        let (row, table) = (scope.ring(id).current(), &plan.tables[id]);
+        (table.input, Origin { identity: row[table.layout.identity()], time: row[table.layout.first_time()] as i64 })
+    };
+    match instruction {
+        Instruction::Insert(type_id, record) => {
+            scope.cell(record).map(|record| Effect::Insert(*type_id, scope.heap().items(record).to_vec()))
+        }
+        Instruction::Delete(table) => {
+            let (input, Origin { identity, .. }) = origin(scope, *table);
+            Some(Effect::Delete { input, identity })
+        }
+        Instruction::Update(table, copy) => {
+            let (input, origin) = origin(scope, *table);
+            Some(Effect::Update { input, origin, record: scope.heap().items(scope.local(*copy)?).to_vec() })
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,288 @@
+//! Firing what is due, in order. An action's effects go through the tables, and may make more firings due.
+
+use whilst_storage::model::{Arrives, DEFAULT_STREAM};
+
+use super::action::{self, Effect};
+use super::change::Change;
+use super::clock::{Clock, Phase};
+use super::matcher::{Matcher, Parts};
+use super::report::Report;
+use super::scheduled::{Event, Scheduled, date};
+use super::tables::Tables;
+use super::waiting;
+use crate::cell::{Cell, record_item};
+use crate::operators::contract::Pending;
+use crate::operators::firing::{Content, Firing, Occasion, RunError, Ticket};
+use crate::plan::{Branch, Detail, GroupPlan};
+use crate::program::{Part, TypeId};
+use crate::state::{Held, Inspector};
+
+#[derive(Debug)]
+pub struct Engine {
+    matcher: Matcher,
+    tables: Tables,
+    scheduled: Scheduled,
+    report: Report,
+    /// While changed rules warm up, the instant from which their matches are exact.
+    exact_from: Option<i64>,
+    /// An empty list, whose room is used again.
+    room: Vec<Change>,
+}
+
+impl Engine {
+    pub fn new(plan: &GroupPlan, clock: Clock) -> Engine {
+        Engine {
+            matcher: Matcher::new(plan, clock),
+            tables: Tables::new(plan),
+            scheduled: Scheduled::default(),
+            report: Report::new(plan),
+            exact_from: None,
+            room: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn matcher(&self) -> &Matcher {
+        &self.matcher
+    }
+
+    #[inline(always)]
+    pub fn matcher_mut(&mut self) -> &mut Matcher {
+        &mut self.matcher
+    }
+
+    #[inline(always)]
+    pub fn tables(&mut self) -> (&mut Tables, &mut Matcher) {
+        (&mut self.tables, &mut self.matcher)
+    }
+
+    pub fn scheduled(&mut self) -> (&mut Scheduled, &mut Matcher) {
+        (&mut self.scheduled, &mut self.matcher)
+    }
+
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    #[inline(always)]
+    pub fn report_mut(&mut self) -> &mut Report {
+        &mut self.report
+    }
+
+    pub fn set_warming_up(&mut self, exact_from: Option<i64>) {
+        self.exact_from = exact_from;
+    }
+
+    #[inline(always)]
+    pub fn must_stop(&self) -> bool {
+        self.report.is_full() || self.matcher.guard().failure().is_some()
+    }
+
+    /// Looks at what the last change made, and fires until nothing is due.
+    #[inline(always)]
+    pub fn react(&mut self, plan: &GroupPlan, occasion: impl FnOnce() -> Occasion) {
+        if self.matcher.agenda().has_reports() {
+            self.report.begin(self.matcher.clock().now(), occasion());
+            if !self.fire_plainly(plan) {
+                let Parts { agenda, clock, .. } = self.matcher.parts();
+                agenda.look(plan, clock);
+                self.fire_due(plan);
+            }
+        }
+    }
+
+    /// Fires what was reported, if that is nothing but new matches and no firing can bear on another.
+    #[inline(always)]
+    pub fn fire_plainly(&mut self, plan: &GroupPlan) -> bool {
+        let is_plain = plan.fires_plainly && self.matcher.agenda().has_only_new_matches();
+        if is_plain {
+            self.fire_reported(plan);
+        }
+        is_plain
+    }
+
+    #[inline(never)]
+    fn fire_reported(&mut self, plan: &GroupPlan) {
+        let mut reported = std::mem::take(&mut self.room);
+        self.matcher.parts().agenda.swap_reports(&mut reported);
+        reported.sort_unstable_by(|one, other| {
+            (one.id.0, &one.order, &one.id.1).cmp(&(other.id.0, &other.order, &other.id.1))
+        });
+        reported.iter().filter(|found| !found.silenced).for_each(|found| self.fire(plan, found));
+        reported.clear();
+        self.room = reported;
+    }
+
+    #[inline(never)]
+    pub fn fire_due(&mut self, plan: &GroupPlan) {
+        while let Some(found) =
+            self.matcher.parts().agenda.next(plan).filter(|_| self.matcher.guard().failure().is_none())
+        {
+            self.fire(plan, &found);
+        }
+        self.tables.forget_deleted();
+    }
+
+    fn fire(&mut self, plan: &GroupPlan, found: &Change) {
+        let (branch, Parts { scope, clock, agenda, guard, .. }) = (&plan.branches[found.id.0], self.matcher.parts());
+        let (now, gate) = (clock.now(), agenda.gate(branch.place.rule));
+        if !action::bind(plan, branch, found, scope) {
+            return;
+        }
+        if !gate.passes(branch, found, now, scope) {
+            if self.exact_from.is_some_and(|exact_from| gate.has_inexact_firing(found, exact_from)) {
+                self.rehearse(plan, branch, found);
+            }
+            return;
+        }
+        let (reported, is_untold) = (self.report.covers(now), self.exact_from.is_some() && branch.once.is_some());
+        let mut firing = ((reported && plan.detail == Detail::Bindings) || is_untold).then(|| {
+            let at = plan.query.map_or(now, |query| action::latest_time(branch, scope).unwrap_or(query.end));
+            action::firing(plan, branch, at, scope)
+        });
+        self.report.reach(plan.rules[branch.place.rule].rank);
+        if reported {
+            self.report.count();
+            let deadline = if branch.absences.is_empty() { None } else { action::last_deadline(branch, scope) };
+            branch.absences.iter().for_each(|&input| self.report.note_absence(input, deadline));
+        }
+        if found.by_action {
+            guard.count_caused(plan, clock, scope.heap().bytes());
+        }
+        let cooldown_key = branch.cooldown.as_ref().filter(|_| is_untold).map(|(_, key)| scope.key(key));
+        if !branch.action.is_empty() {
+            self.act(plan, branch, firing.as_mut());
+        }
+        let Some(firing) = firing else { return };
+        if is_untold {
+            let gate = self.matcher.parts().agenda.gate(branch.place.rule);
+            return gate.keep_untold(found, firing, cooldown_key.unwrap_or_default());
+        }
+        let (bytes, guard) = (firing.bytes(), self.matcher.parts().guard);
+        if self.report.held() + bytes <= guard.memory_limit() {
+            self.report.push(Content::Fired(firing, bytes));
+        } else {
+            guard.fail(RunError::too_many_matches(&firing.rule));
+        }
+    }
+
+    /// Keeps what the match that is bound would tell, in place of an earlier firing of its episode. Its action has no effect.
+    #[cold]
+    fn rehearse(&mut self, plan: &GroupPlan, branch: &Branch, found: &Change) {
+        let Parts { scope, clock, agenda, .. } = self.matcher.parts();
+        let cooldown_key = branch.cooldown.as_ref().map(|(_, key)| scope.key(key)).unwrap_or_default();
+        let mut firing = action::firing(plan, branch, clock.now(), scope);
+        for effect in action::run(plan, branch, Some(&mut firing), scope) {
+            if let Effect::Insert(type_id, mut record) = effect
+                && give_times(plan, type_id, &mut record, clock.now()).is_ok()
+            {
+                firing.inserted.push(scope.heap().record(&record, &plan.types[type_id]));
+            }
+        }
+        agenda.gate(branch.place.rule).keep_untold(found, firing, cooldown_key);
+    }
+
+    fn act(&mut self, plan: &GroupPlan, branch: &Branch, mut firing: Option<&mut Firing>) {
+        let Parts { scope, clock, guard, .. } = self.matcher.parts();
+        let (effects, rule) = (action::run(plan, branch, firing.as_deref_mut(), scope), branch.place.rule);
+        if effects.is_empty() {
+            return;
+        }
+        guard.count_action(plan, clock, rule, scope.heap().bytes());
+        let phase = if clock.is_closed() { Phase::Closing } else { Phase::Entering };
+        self.matcher.set_actor(Some(rule));
+        for effect in effects {
+            self.matcher.parts().clock.next_serial(phase);
+            match effect {
+                Effect::Insert(type_id, mut record) => {
+                    self.insert(plan, rule, type_id, &mut record);
+                    let shown = || self.matcher.scope().heap().record(&record, &plan.types[type_id]);
+                    firing.iter_mut().for_each(|firing| firing.inserted.push(shown()));
+                }
+                Effect::Delete { input, identity } => self.tables.delete(plan, input, identity, &mut self.matcher),
+                Effect::Update { input, origin, record } => {
+                    self.tables.update(plan, input, origin, &record, &mut self.matcher);
+                }
+            }
+        }
+        self.matcher.set_actor(None);
+        let Parts { agenda, clock, .. } = self.matcher.parts();
+        agenda.look(plan, clock);
+        if clock.is_closed() {
+            agenda.ring_timers(plan, clock);
+        }
+    }
+
+    /// Gives the record its times, and enters it now or later.
+    fn insert(&mut self, plan: &GroupPlan, rule: usize, type_id: TypeId, record: &mut [Cell]) {
+        let (def, Parts { clock, guard, .. }) = (&plan.types[type_id], self.matcher.parts());
+        let entry = match give_times(plan, type_id, record, clock.now()) {
+            Ok(entry) => entry,
+            Err(fault) => {
+                let message = format!("rule \"{}\" inserts a `{}` that {fault}", plan.rules[rule].name, def.name);
+                return guard.fail(RunError { message });
+            }
+        };
+        let mut inputs = plan.inputs.iter();
+        let Some(input) = inputs.position(|it| it.type_id == type_id && &*it.stream == DEFAULT_STREAM) else { return };
+        if def.is_event() && entry > clock.now() {
+            let event = Event { input, record: record.to_vec(), ticket: Ticket::default() };
+            self.report.push(Content::Scheduled(event.ticket.clone()));
+            self.scheduled.add(entry, clock.serial(), event, clock);
+        } else {
+            self.tables.insert(plan, input, record, &mut self.matcher);
+        }
+    }
+
+    /// Enters the events that were inserted for the present instant.
+    #[inline(never)]
+    pub fn enter_scheduled(&mut self, plan: &GroupPlan) {
+        while let Some(Event { input, record, ticket }) = self.scheduled.next_due(self.matcher.parts().clock) {
+            self.matcher.parts().clock.next_serial(Phase::Entering);
+            self.tables.insert(plan, input, &record, &mut self.matcher);
+            self.react(plan, || Occasion::Scheduled(ticket));
+        }
+    }
+
+    /// Counts the matches that wait for a deadline, and lists them if there is a list.
+    pub fn pending(&mut self, plan: &GroupPlan, mut list: Option<&mut Vec<Pending>>) -> u64 {
+        let (mut count, found) = (0, &mut self.room);
+        waiting::follow_pending(plan, &mut self.matcher, |matcher| {
+            let Parts { scope, agenda, .. } = matcher.parts();
+            agenda.swap_reports(found);
+            for found in found.drain(..) {
+                let branch = &plan.branches[found.id.0];
+                let bound = action::bind(plan, branch, &found, scope);
+                let Some(at) = bound.then(|| action::last_deadline(branch, scope)).flatten() else { continue };
+                count += 1;
+                if let Some(list) = &mut list {
+                    let order = (plan.rules[branch.place.rule].rank, found.id.0, found.order);
+                    list.push(Pending { order, firing: action::firing(plan, branch, at, scope) });
+                }
+            }
+        });
+        count
+    }
+
+    /// All that outlives a change, but for the heap.
+    pub fn show(&self, plan: &GroupPlan, to: &mut impl Inspector) {
+        let matcher = &self.matcher;
+        plan.tables.iter().zip(matcher.scope().rings()).for_each(|(table, ring)| ring.show(to.of(table.place.rule)));
+        plan.blocks.iter().zip(matcher.deadlines()).for_each(|(block, it)| it.show(to.of(block.place.rule)));
+        matcher.running().show(plan, to);
+        matcher.agenda().show(plan, to);
+        self.tables.show(plan, to);
+        self.scheduled.show(plan, to);
+    }
+}
+
+/// Gives a record that an action has made its start and end. Gives its entry time.
+fn give_times(plan: &GroupPlan, type_id: TypeId, record: &mut [Cell], now: i64) -> Result<i64, &'static str> {
+    let def = &plan.types[type_id];
+    let (start, end) = date(def, record, now)?;
+    for (part, cell) in [(Part::Identity, None), (Part::Seq, None), (Part::Start, Some(start)), (Part::End, Some(end))]
+    {
+        record[record_item(part)] = cell.map(|time| time as u64);
+    }
+    Ok(if def.arrives == Arrives::End { end } else { start })
+}

@@ -1,0 +1,175 @@
+//! One alert per episode: `@once` and `@cooldown`.
+
+use std::collections::hash_map::Entry;
+
+use foldhash::{HashMap, HashSet};
+
+use super::change::Change;
+use crate::cell::Heap;
+use crate::checkpoint::Values;
+use crate::checkpoint::saved::{self, Datum, State};
+use crate::expr::Scope;
+use crate::operators::contract::Predecessor;
+use crate::operators::firing::Firing;
+use crate::plan::Branch;
+use crate::state::{Words, held};
+
+/// Of one rule, by key.
+#[derive(Debug, Default)]
+pub struct Gate {
+    open: HashMap<Words, Episode>,
+    /// The instant from which the key passes again.
+    cooling: HashMap<Words, i64>,
+    /// While a changed rule warms up: what would have been told of each episode.
+    untold: HashMap<Words, Untold>,
+}
+
+held!(Gate { open, cooling, untold });
+
+#[derive(Debug, Default)]
+struct Episode {
+    /// How many matches hold now, looked at or not.
+    matches: i64,
+    passed: bool,
+}
+
+held!(Episode { matches, passed });
+
+#[derive(Debug)]
+struct Untold {
+    firing: Firing,
+    cooldown_key: Words,
+}
+
+held!(Untold { cooldown_key });
+
+impl Gate {
+    /// Counts a match that begins or ends.
+    pub fn count(&mut self, change: &Change) {
+        let episode = self.open.entry(change.episode.clone()).or_default();
+        episode.matches += change.sign;
+        if episode.matches == 0 && !episode.passed {
+            self.open.remove(&change.episode);
+        }
+    }
+
+    /// Looks at a match's key: with no match left, its episode is over.
+    pub fn look_at(&mut self, change: &Change) {
+        if let Entry::Occupied(entry) = self.open.entry(change.episode.clone())
+            && entry.get().matches <= 0
+        {
+            entry.remove();
+        }
+    }
+
+    /// Whether the match that is bound may fire. One that may not changes nothing.
+    #[inline]
+    pub fn passes(&mut self, branch: &Branch, found: &Change, now: i64, scope: &mut Scope) -> bool {
+        if branch.once.is_some() && self.open.get(&found.episode).is_some_and(|episode| episode.passed) {
+            return false;
+        }
+        if let Some((length, key)) = &branch.cooldown {
+            let until = self.cooling.entry(scope.key(key)).or_insert(now);
+            if *until > now {
+                return false;
+            }
+            *until = now.saturating_add(*length);
+        }
+        if branch.once.is_some() {
+            self.open.entry(found.episode.clone()).or_default().passed = true;
+        }
+        true
+    }
+
+    pub fn prune(&mut self, now: i64) {
+        self.cooling.retain(|_, until| *until > now);
+        self.untold.retain(|key, _| self.open.contains_key(key));
+    }
+
+    /// Whether what would be told of this match's episode was found before the rule had read enough to be exact.
+    pub fn has_inexact_firing(&self, found: &Change, exact_from: i64) -> bool {
+        self.untold.get(&found.episode).is_some_and(|untold| untold.firing.at.as_nanos() < exact_from)
+    }
+
+    pub fn keep_untold(&mut self, found: &Change, firing: Firing, cooldown_key: Words) {
+        self.untold.insert(found.episode.clone(), Untold { firing, cooldown_key });
+    }
+
+    /// Only what has been told holds an alert back. Gives the firings of the episodes that hold, and have not been told.
+    pub fn take_over(
+        &mut self,
+        branch: &Branch,
+        before: Option<Predecessor>,
+        now: i64,
+        heap: &mut Heap,
+    ) -> Vec<Firing> {
+        let mut told = HashSet::default();
+        if before.is_none() {
+            self.cooling.clear();
+        }
+        for state in before.into_iter().flatten() {
+            match (state, &branch.cooldown) {
+                (State::Cooldowns(all), Some((length, _))) => {
+                    let cooling = |(key, passed): &(saved::Key, i64)| {
+                        Some((Datum::key_as(key, &branch.types.cooldown, heap)?, passed.saturating_add(*length)))
+                    };
+                    // With another kind of key, what the warm-up has found must do.
+                    all.iter().map(cooling).collect::<Option<_>>().into_iter().for_each(|all| self.cooling = all);
+                }
+                (State::Episodes(all), _) => {
+                    let passed = all.iter().filter(|episode| episode.passed);
+                    told.extend(passed.filter_map(|episode| Datum::key_as(&episode.key, &branch.types.once, heap)));
+                }
+                _ => {}
+            }
+        }
+        let (mut untold, mut firings) = (std::mem::take(&mut self.untold), Vec::new());
+        let mut holding: Vec<_> = self.open.iter_mut().filter(|(_, episode)| episode.matches > 0).collect();
+        // Episodes that share a cooldown are told in order of age, and the order must not depend on a hash.
+        holding.sort_by_cached_key(|(key, _)| {
+            untold.get(*key).map(|it| (it.firing.at, format!("{:?}", it.firing.values)))
+        });
+        for (key, episode) in holding {
+            episode.passed = told.contains(key);
+            let Some(Untold { firing, cooldown_key }) = untold.remove(key).filter(|_| !episode.passed) else {
+                continue;
+            };
+            if let Some((length, _)) = branch.cooldown {
+                let until = self.cooling.entry(cooldown_key).or_insert(now);
+                if *until > now {
+                    continue;
+                }
+                *until = now.saturating_add(length);
+            }
+            episode.passed = true;
+            firings.push(firing);
+        }
+        firings
+    }
+
+    pub fn save(&self, branch: &Branch, values: Values<'_>) -> impl Iterator<Item = State> {
+        let episode = |(key, episode): (&Words, &Episode)| saved::Episode {
+            key: values.key(key, &branch.types.once),
+            matches: episode.matches,
+            passed: episode.passed,
+        };
+        let episodes = branch.once.as_ref().map(|_| State::Episodes(self.open.iter().map(episode).collect()));
+        let cooldowns = branch.cooldown.as_ref().map(|(length, _)| {
+            let passed =
+                |(key, until): (&Words, &i64)| (values.key(key, &branch.types.cooldown), until.saturating_sub(*length));
+            State::Cooldowns(self.cooling.iter().map(passed).collect())
+        });
+        episodes.into_iter().chain(cooldowns)
+    }
+
+    pub fn restore_episodes(&mut self, saved: &[saved::Episode], heap: &mut Heap) {
+        let episode =
+            |it: &saved::Episode| (Datum::key(&it.key, heap), Episode { matches: it.matches, passed: it.passed });
+        self.open.extend(saved.iter().map(episode));
+    }
+
+    pub fn restore_cooldowns(&mut self, branch: &Branch, saved: &[(saved::Key, i64)], heap: &mut Heap) {
+        let Some((length, _)) = branch.cooldown else { return };
+        self.cooling.extend(saved.iter().map(|(key, passed)| (Datum::key(key, heap), passed.saturating_add(length))));
+    }
+}

@@ -1,0 +1,94 @@
+//! Finding the rows of a table that have the right keys and can be in time.
+
+use crate::expr::Scope;
+use crate::plan::layout::TIME;
+use crate::plan::{GroupPlan, Offset, Probe};
+use crate::state::{Chain, Ring, RowNumber, mix};
+
+/// After passing this many rows that are too new, a walk along a chain looks for a short cut.
+const PATIENCE: u32 = 6;
+
+/// The rows that a probe may bind, from the newest to the oldest.
+#[derive(Debug)]
+pub struct Walk {
+    chain: Option<Chain>,
+    /// Without a chain, how far back the next row is.
+    stride: u64,
+    /// The value of the first key. Any others are compared by evaluating them again.
+    key: u64,
+    next: RowNumber,
+    earliest: i64,
+}
+
+impl Walk {
+    /// `times` are the entry times that can match, if those are not the probe's own.
+    #[inline(always)]
+    pub fn begin(plan: &GroupPlan, probe: &Probe, times: Option<(i64, i64)>, scope: &mut Scope) -> Option<Walk> {
+        let (mut key, mut hash) = (0, 0);
+        if let Some((first, others)) = probe.keys.split_first() {
+            key = scope.cell(&first.value)?;
+            hash = mix(0, key);
+            for other in others {
+                hash = mix(hash, scope.cell(&other.value)?);
+            }
+        }
+        let ring = scope.ring(probe.row);
+        let Some(chain) = probe.index.map(|index| ring.chain(index, hash)) else {
+            let (earliest, latest) = if let Some(times) = times { times } else { limits(probe, scope) };
+            let newest = ring.after(latest) - 1;
+            let next = if probe.by_serial { ring.find(key, newest).filter(|&found| found <= newest)? } else { newest };
+            return Some(Walk { chain: None, stride: if probe.by_serial { next } else { 1 }, key, next, earliest });
+        };
+        let mut next = ring.newest(chain);
+        if next < ring.tail() {
+            return None;
+        }
+        let ((earliest, latest), mut passed) = (if let Some(times) = times { times } else { limits(probe, scope) }, 0);
+        while next >= ring.head() || ring.word(next, TIME) as i64 > latest {
+            passed += 1;
+            next = match passed {
+                PATIENCE => ring.seek(&plan.tables[probe.row].layout, chain, next, (earliest, latest)),
+                _ => ring.older(chain, next),
+            };
+            if next < ring.tail() {
+                return None;
+            }
+        }
+        Some(Walk { chain: Some(chain), stride: 0, key, next, earliest })
+    }
+
+    #[inline(always)]
+    pub fn chain(&self) -> Option<Chain> {
+        self.chain
+    }
+
+    /// The next row that entered in time, whatever its keys.
+    #[inline(always)]
+    pub fn next(&mut self, ring: &Ring) -> Option<RowNumber> {
+        let number = self.next;
+        if number < ring.tail() || (ring.word(number, TIME) as i64) < self.earliest {
+            return None;
+        }
+        self.next = self.chain.map_or(number - self.stride, |chain| ring.older(chain, number));
+        Some(number)
+    }
+
+    #[inline(always)]
+    pub fn bind_if_keyed(&self, probe: &Probe, number: RowNumber, scope: &mut Scope) -> bool {
+        scope.ring_mut(probe.row).bind(number);
+        let Some((first, others)) = probe.keys.split_first() else { return true };
+        (!first.exact || scope.read(probe.row, first.word) == Some(self.key))
+            && others.iter().all(|key| !key.exact || scope.cell(&key.value) == scope.read(probe.row, key.word))
+    }
+}
+
+/// The entry times that the bound rows allow.
+#[inline(always)]
+pub fn limits(probe: &Probe, scope: &Scope) -> (i64, i64) {
+    let time = |offset: &Offset| (scope.ring(offset.row).read(offset.at) as i64).saturating_add(offset.nanos);
+    let mut earliest = probe.earliest.iter().fold(i64::MIN, |earliest, offset| earliest.max(time(offset)));
+    for offset in &probe.earliest_end {
+        earliest = earliest.max(time(offset).saturating_sub(scope.ring(probe.row).longest()));
+    }
+    (earliest, probe.latest.iter().fold(i64::MAX, |latest, offset| latest.min(time(offset))))
+}

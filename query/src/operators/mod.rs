@@ -1,0 +1,9 @@
+//! The operators that run rule groups. None imports another, or the runtime.
+
+mod contract;
+mod firing;
+mod general;
+
+pub use contract::{Operator, Pick, Predecessor, Progress, Settings, Slice, Task};
+pub use firing::{Content, Failure, Firing, Item, Output, RunError};
+pub use general::General;

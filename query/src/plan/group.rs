@@ -1,0 +1,173 @@
+//! The plan of one rule group: rules that are tied by their actions, and share nothing with any others.
+
+use std::sync::Arc;
+
+use whilst_storage::model::{DEFAULT_STREAM, TypeDef};
+
+use super::code::TableId;
+use super::parts::{Block, Branch, FirstWindow, Rule, RunningAggregate, Table, Tumbling};
+use super::steps::{Aggregate, BlockId};
+use crate::cell::Heap;
+use crate::program::{self, Meaning, Touch, Tuning, Type, TypeId};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+pub enum Detail {
+    #[default]
+    Bindings,
+    /// Firings are only counted, so fewer columns are read.
+    Count,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Query {
+    /// Whether it is answered once all its rows are in, and not as they come.
+    pub at_end: bool,
+    /// The latest deadline that is decided.
+    pub decided: i64,
+    pub as_of: i64,
+    /// The `at` of a row that has no time of its own.
+    pub end: i64,
+}
+
+/// One type on one stream, as a rule group reads it.
+#[derive(Debug, Clone)]
+pub struct Input {
+    /// Its index in the plan's sources.
+    pub source: usize,
+    pub type_id: TypeId,
+    pub def: Arc<TypeDef>,
+    pub stream: Arc<str>,
+    /// Of its `@key` fields.
+    pub key_types: Vec<Type>,
+    /// Whether some action inserts it.
+    pub inserted: bool,
+    /// In the order in which one event enters them.
+    pub tables: Vec<TableId>,
+    /// Whether its rows come only from batches and never change, so that they can be written before they enter.
+    pub written_ahead: bool,
+    /// Whether all its tables are passive too.
+    pub passive: bool,
+}
+
+/// How much history new or changed rules read before they take over, in nanoseconds.
+#[derive(Debug, Clone, Copy)]
+pub struct WarmUp {
+    /// Without so much, their matches could be wrong.
+    pub needed: i64,
+    /// With so much, they also know what a `@cooldown` has passed, and how an `@once` episode began.
+    pub wanted: i64,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct GroupPlan {
+    pub(crate) types: Arc<[Arc<TypeDef>]>,
+    pub(crate) inputs: Vec<Input>,
+    pub(crate) tables: Vec<Table>,
+    pub(crate) blocks: Vec<Block>,
+    pub(crate) running: Vec<RunningAggregate>,
+    pub(crate) aggregates: Vec<Aggregate>,
+    pub(crate) first_windows: Vec<FirstWindow>,
+    /// In firing order.
+    pub(crate) branches: Vec<Branch>,
+    pub(crate) rules: Vec<Rule>,
+    pub(crate) constants: Heap,
+    pub(crate) locals: usize,
+    /// How many text tests this group and those before it have.
+    pub(super) text_tests: usize,
+    pub(super) slides: usize,
+    /// Whether any action inserts, changes or deletes.
+    pub(crate) has_effects: bool,
+    /// Whether a match that is made simply fires: no action, timer, tumbling window or episode can come between.
+    pub(crate) fires_plainly: bool,
+    pub(crate) detail: Detail,
+    pub(crate) query: Option<Query>,
+    pub(crate) tuning: Tuning,
+    pub(crate) meaning: Meaning,
+    pub(super) lookback: Option<i64>,
+    pub(super) warm_up: Option<WarmUp>,
+}
+
+impl GroupPlan {
+    /// In firing order.
+    pub fn rule_names(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.rules.iter().map(|rule| &rule.name)
+    }
+
+    /// Only a plan for a live run knows it.
+    pub fn meaning(&self) -> Meaning {
+        self.meaning
+    }
+
+    /// The indexes of those of the plan's sources that it reads.
+    pub fn sources(&self) -> impl Iterator<Item = usize> {
+        self.inputs.iter().map(|input| input.source)
+    }
+
+    /// Nanoseconds. Given every fact, and the events from `t - lookback` on, it is exact from `t` on.
+    pub fn lookback(&self) -> Option<i64> {
+        self.lookback
+    }
+
+    /// `None` if it takes the whole log. Only a plan for a live run knows it.
+    pub fn warm_up(&self) -> Option<WarmUp> {
+        self.warm_up
+    }
+
+    pub(crate) fn is_answered_at_end(&self) -> bool {
+        self.query.is_some_and(|query| query.at_end)
+    }
+
+    /// The table of a block whose rows all wait equally long, and how long.
+    #[inline]
+    pub(crate) fn lag_of(&self, block: BlockId) -> Option<(TableId, i64)> {
+        let &table = self.blocks[block].rows.first()?;
+        self.tables[table].lag.map(|(_, lag)| (table, lag))
+    }
+
+    pub(crate) fn rule_of_branch(&self, branch: usize) -> &Rule {
+        &self.rules[self.branches[branch].place.rule]
+    }
+
+    #[inline]
+    pub(crate) fn tumbling_of(&self, table: &Table) -> Option<&Tumbling> {
+        table.tumbles.then(|| self.rules[table.place.rule].tumbling.as_ref()).flatten()
+    }
+
+    /// The one that stands for an input in a checkpoint.
+    pub(crate) fn first_table(&self, input: usize) -> &Table {
+        &self.tables[self.inputs[input].tables[0]]
+    }
+}
+
+/// The rule groups, each as indexes of these rules, in order. Two rules are in one group if one reads what the other touches.
+pub(super) fn rule_groups(rules: &[&program::Rule], types: usize) -> Vec<Vec<usize>> {
+    fn root(parents: &mut [usize], mut rule: usize) -> usize {
+        while parents[rule] != rule {
+            (parents[rule], rule) = (parents[parents[rule]], parents[rule]);
+        }
+        rule
+    }
+    // By type: the rules that insert it, and those that change or delete it.
+    let mut actors = vec![[Vec::new(), Vec::new()]; types];
+    for (index, rule) in rules.iter().enumerate() {
+        rule.touches().into_iter().for_each(|(how, of)| actors[of][usize::from(how != Touch::Inserts)].push(index));
+    }
+    let mut parents: Vec<usize> = (0..rules.len()).collect();
+    for (index, rule) in rules.iter().enumerate() {
+        for pattern in rule.branches.iter().flat_map(|branch| &branch.patterns) {
+            // Inserted events are on the default stream only.
+            for actors in &mut actors[pattern.type_id][usize::from(&*pattern.stream != DEFAULT_STREAM)..] {
+                for &actor in &*actors {
+                    let (one, other) = (root(&mut parents, actor), root(&mut parents, index));
+                    parents[one.max(other)] = one.min(other);
+                }
+                // They are one group now, so the next reader need meet only one of them.
+                actors.truncate(1);
+            }
+        }
+    }
+    let mut groups = vec![Vec::new(); rules.len()];
+    (0..rules.len()).for_each(|rule| groups[root(&mut parents, rule)].push(rule));
+    groups.retain(|group| !group.is_empty());
+    groups
+}

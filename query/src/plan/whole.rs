@@ -1,0 +1,236 @@
+//! The plan of a whole rule file, or of one query: its rule groups, and what they read.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use whilst_storage::model::{Timestamp, Value};
+
+use super::branch::add_branch;
+use super::filter::ColumnTest;
+use super::group::{Detail, GroupPlan, Query, WarmUp, rule_groups};
+use super::parts::{Place, Rule, Tumbling};
+use super::range::{self, Bounds, Need, Reach};
+use super::routes::{Route, Routes};
+use super::source::{Source, turn};
+use crate::analysis::{Effect, Gates, Lookback, Mode, Setting, Timing, by_rule, lookbacks};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::program::{self, Meaning, Part, Program, RuleKind, describe};
+
+#[derive(Debug, Clone, Default)]
+pub struct PlanOptions {
+    /// By index in [`Program::parameters`], already of the right type. One that is missing is null.
+    pub parameters: Vec<Value>,
+    /// By type: the longest duration stored, for a run over a fixed snapshot. Empty for a live run.
+    pub longest_stored: Vec<Option<i64>>,
+    pub detail: Detail,
+}
+
+#[derive(Debug, Clone)]
+pub struct Plan {
+    sources: Vec<Source>,
+    /// By source, as is the next.
+    reaches: Vec<Reach>,
+    pub(crate) routes: Vec<Routes>,
+    /// In the order of their first rules.
+    pub(crate) groups: Vec<Arc<GroupPlan>>,
+    pub(crate) detail: Detail,
+    pub(crate) query: Option<Query>,
+}
+
+impl Plan {
+    /// Stream mode, for all the rules and none of the queries.
+    pub fn stream(program: &Program, options: &PlanOptions) -> Result<Plan, Vec<Diagnostic>> {
+        let setting = Setting::new(program, Mode::Stream, &options.longest_stored);
+        let timings = setting.timings(in_firing_order(program))?;
+        Ok(Plan::of(&setting, &timings, None, options))
+    }
+
+    /// Stream mode for only the plain filters, which also fire for late events.
+    pub fn plain_filters(program: &Program, options: &PlanOptions) -> Result<Plan, Vec<Diagnostic>> {
+        let mut setting = Setting::new(program, Mode::Stream, &options.longest_stored);
+        setting.effects.fill(Effect::NONE);
+        let timings = setting.timings(in_firing_order(program).filter(|rule| is_plain_filter(rule)))?;
+        Ok(Plan::of(&setting, &timings, None, options))
+    }
+
+    /// Cloud mode, for the query or rule at this index of [`Program::rules`].
+    pub fn query(
+        program: &Program,
+        rule: usize,
+        bounds: &Bounds,
+        options: &PlanOptions,
+    ) -> Result<Plan, Vec<Diagnostic>> {
+        let missing = || vec![Diagnostic::error(Span::default(), "there is no such query")];
+        let setting = Setting::new(program, Mode::Query, &options.longest_stored);
+        let timings = setting.timings(std::iter::once(program.rules.get(rule).ok_or_else(missing)?))?;
+        Ok(Plan::of(&setting, &timings, Some(bounds), options))
+    }
+
+    pub fn sources(&self) -> &[Source] {
+        &self.sources
+    }
+
+    pub fn groups(&self) -> &[Arc<GroupPlan>] {
+        &self.groups
+    }
+
+    /// The longest [lookback](GroupPlan::lookback) of its rule groups.
+    pub fn lookback(&self) -> Option<i64> {
+        self.groups.iter().try_fold(0, |most, group| Some(group.lookback?.max(most)))
+    }
+
+    pub fn is_answered_at_end(&self) -> bool {
+        self.query.is_some_and(|query| query.at_end)
+    }
+
+    /// Undated facts are always needed whole, whatever this says.
+    pub fn need(&self, source: usize, bounds: &Bounds) -> Need {
+        if self.query.is_some() {
+            return self.reaches[source].need();
+        }
+        let back = bounds.from.zip(self.lookback()).filter(|_| self.sources[source].def.is_event());
+        // What is pending at the horizon must be right too.
+        let first = back.map_or(i64::MIN, |(from, back)| from.min(bounds.horizon).as_nanos().saturating_sub(back));
+        let [first, last] = [first, bounds.last_replayed()].map(Timestamp::from_nanos);
+        Need { entry: first..=last, end_from: first }
+    }
+
+    /// The branches of one rule must be next to each other.
+    pub(crate) fn of(
+        setting: &Setting<'_>,
+        timings: &[Timing<'_>],
+        bounds: Option<&Bounds>,
+        options: &PlanOptions,
+    ) -> Plan {
+        let query = bounds.map(|bounds| Query {
+            at_end: timings.iter().any(|timing| range::is_answered_at_end(&timing.outline)),
+            decided: bounds.decided(),
+            as_of: bounds.as_of(),
+            end: bounds.to.unwrap_or(bounds.horizon).as_nanos(),
+        });
+        let (program, detail) = (setting.program, options.detail);
+        let types = program.types.iter().map(|view| Arc::clone(&view.def)).collect();
+        let mut blank = GroupPlan { types, detail, query, tuning: program.tuning, ..GroupPlan::default() };
+        let rules: Vec<&program::Rule> = by_rule(timings).map(|branches| branches[0].outline.rule).collect();
+        let next = |end: &mut usize, own: &[Timing<'_>]| Some(std::mem::replace(end, *end + own.len())..*end);
+        let branches: Vec<Range<usize>> = by_rule(timings).scan(0, next).collect();
+        let is_live = query.is_none() && options.longest_stored.is_empty();
+        let exact = lookbacks(timings, Gates::Remembered);
+        let ungated = if is_live { lookbacks(timings, Gates::TakenOver) } else { Vec::new() };
+        let (sources, reaches, routes, groups) = Default::default();
+        let mut plan = Plan { sources, reaches, routes, groups, detail, query };
+        for ranks in rule_groups(&rules, program.types.len()) {
+            let own = || ranks.iter().flat_map(|&rank| branches[rank].clone());
+            let longest =
+                |all: &[Lookback]| own().try_fold(0, |most, at| Some(*all.get(at)?.as_ref().ok()?.max(&most)));
+            let has_effects = query.is_none() && ranks.iter().any(|&rank| !rules[rank].touches().is_empty());
+            let mut group = GroupPlan { has_effects, lookback: longest(&exact), ..blank.clone() };
+            if is_live {
+                group.meaning =
+                    Meaning::of(&describe(program, ranks.iter().map(|&rank| rules[rank]), &options.parameters));
+                group.warm_up = longest(&ungated).map(|needed| warm_up(needed, own().map(|at| &timings[at])));
+            }
+            ranks.iter().for_each(|&rank| add_rule(&mut group, rank, &timings[branches[rank].clone()], options));
+            group.fires_plainly = !has_effects && group.branches.iter().all(|it| !group.blocks[it.block].exact);
+            blank.text_tests = group.text_tests;
+            plan.add_group(group, own().map(|at| &timings[at]), bounds);
+        }
+        for (source, routes) in plan.sources.iter_mut().zip(&mut plan.routes) {
+            source.narrow(routes);
+            routes.index(program.tuning);
+        }
+        plan
+    }
+
+    /// Works out what each source must supply to a group, and how its rows reach the group's tables.
+    fn add_group<'t>(
+        &mut self,
+        mut group: GroupPlan,
+        timings: impl Iterator<Item = &'t Timing<'t>>,
+        bounds: Option<&Bounds>,
+    ) {
+        let patterns: Vec<_> =
+            timings.flat_map(|timing| (0..timing.outline.places.len()).map(move |slot| (timing, slot))).collect();
+        for (index, input) in group.inputs.iter_mut().enumerate() {
+            let known = self.sources.iter().position(|it| it.type_id == input.type_id && it.stream == input.stream);
+            input.source = known.unwrap_or_else(|| {
+                self.sources.push(Source::of(input));
+                self.reaches.push(Reach::NOTHING);
+                self.routes.push(Routes::default());
+                self.sources.len() - 1
+            });
+            input.tables.sort_by_key(|&id| turn(patterns[id].0, patterns[id].1));
+            input.written_ahead = !input.inserted && input.tables.iter().all(|&id| !group.tables[id].layout.versioned);
+            input.passive = input.written_ahead && input.tables.iter().all(|&id| group.tables[id].passive);
+            let (source, routes) = (input.source, &mut self.routes[input.source].all);
+            let route = |table, filter| Route { group: self.groups.len(), input: index, table, filter };
+            for &id in &input.tables {
+                let (table, (timing, slot)) = (&mut group.tables[id], patterns[id]);
+                let reach = bounds.map_or(Reach::NOTHING, |bounds| range::keep_to(bounds, timing, slot, table));
+                self.reaches[source] = self.reaches[source].union(reach);
+                self.sources[source].supply(table);
+                routes.extend(input.def.is_event().then(|| route(id, std::mem::take(&mut table.filter))));
+            }
+            if !input.def.is_event() {
+                // A fact goes to every table, since it may replace one there.
+                let as_of = self.query.map(|it| ColumnTest::Longs { part: Part::Start, min: i64::MIN, max: it.as_of });
+                routes.push(route(input.tables[0], as_of.into_iter().collect()));
+            }
+        }
+        self.groups.push(Arc::new(group));
+    }
+}
+
+fn add_rule(group: &mut GroupPlan, rank: usize, branches: &[Timing<'_>], options: &PlanOptions) {
+    let (rule, first_table, first_branch) = (branches[0].outline.rule, group.tables.len(), group.branches.len());
+    for (branch, timing) in branches.iter().enumerate() {
+        add_branch(group, timing, Place { rule: group.rules.len(), branch, number: 0 }, &options.parameters);
+    }
+    let streams = group.query.is_none();
+    let tumbling = rule.tumbling_windows().next().filter(|_| streams).map(|((length, zone), _)| Tumbling {
+        length,
+        zone: zone.cloned(),
+        tables: (first_table..group.tables.len()).filter(|&table| group.tables[table].tumbles).collect(),
+    });
+    group.rules.push(Rule {
+        name: rule.name.clone(),
+        names: rule.bindings.clone(),
+        rank,
+        branches: first_branch..group.branches.len(),
+        no_loop: rule.no_loop,
+        timer: rule.timer.clone().filter(|_| streams),
+        tumbling,
+    });
+}
+
+fn warm_up<'t>(needed: i64, timings: impl Iterator<Item = &'t Timing<'t>>) -> WarmUp {
+    let more = |timing: &Timing<'_>| {
+        let branch = timing.outline.branch;
+        branch.cooldown.as_ref().map_or(0, |(length, _)| *length).max(if branch.once.is_some() { needed } else { 0 })
+    };
+    WarmUp { needed, wanted: needed.saturating_add(timings.map(more).max().unwrap_or(0)) }
+}
+
+pub(crate) fn in_firing_order(program: &Program) -> impl Iterator<Item = &program::Rule> {
+    let mut rules: Vec<_> = program.rules.iter().filter(|rule| rule.kind == RuleKind::Rule).collect();
+    rules.sort_by_key(|rule| std::cmp::Reverse(rule.salience));
+    rules.into_iter()
+}
+
+/// One pattern, with no window, timer, annotation, insert, modify or delete.
+fn is_plain_filter(rule: &program::Rule) -> bool {
+    let [branch] = &rule.branches[..] else { return false };
+    let [pattern] = &branch.patterns[..] else { return false };
+    let is_plain = |condition: &program::Condition| {
+        matches!(
+            condition,
+            program::Condition::Pattern(_) | program::Condition::Test(_) | program::Condition::Each { .. }
+        )
+    };
+    pattern.windows.is_empty()
+        && branch.conditions.iter().all(is_plain)
+        && rule.timer.is_none()
+        && branch.once.is_none()
+        && branch.cooldown.is_none()
+        && branch.touches().next().is_none()
+}

@@ -1,0 +1,124 @@
+//! Changing a monitor's rules costs only the rules that change.
+
+use whilst::{EditOutcome, ErrorKind, Monitor, Retention, Store};
+
+use crate::support::*;
+
+const TOTAL: &str = "rule Total when accumulate( Order( $n : id ); $id : sum( $n ); $id > 0 ) then end\n";
+
+fn open(store: &Store, rules: &str) -> Monitor {
+    store.monitor("m", &shop(rules)).open().unwrap()
+}
+
+/// Opens the monitor, appends these orders, and gives what the rule with this name then tells.
+fn run(store: &Store, rules: &str, name: &str, orders: &[(i64, i64)]) -> Vec<(i64, i64)> {
+    let mut monitor = open(store, rules);
+    put(store, "Order", orders);
+    let mut found = settle(&mut monitor);
+    monitor.close().unwrap();
+    found.retain(|found| found.rule() == name);
+    brief(&found)
+}
+
+/// A store from which retention has removed the orders at 0 and 100, with ids 1 and 2.
+fn trimmed(rules: &str) -> Store {
+    let store = store_for(&shop(rules));
+    for order in [(0, 1), (100, 2), (200, 0), (300, 0)] {
+        run(&store, rules, "", &[order]);
+    }
+    store.set_retention("Order", Retention::Needed).unwrap();
+    assert!(store.compact().unwrap().removed_rows >= 2);
+    store
+}
+
+fn burst(least: i64) -> String {
+    format!(
+        "rule Burst @once( $id ) when
+         groupby( Order( $of : id ) over window:time( 10s ); $id : $of; $n : count(); $n >= {least} ) then end\n"
+    )
+}
+
+#[test]
+fn a_rule_keeps_its_state_whatever_happens_around_it() {
+    let store = trimmed(&format!("{TOTAL}{EVERY_ORDER}"));
+    let edits = [
+        format!("// Why.\n{}{EVERY_ORDER}", TOTAL.replace("$n", "$each").replace(" when", "\n  salience 3\nwhen")),
+        format!("{}{TOTAL}", EVERY_ORDER.replace("$id : id", "$id : id > 5")),
+        format!("{TOTAL}{ONCE_A_DAY}{}", burst(2)),
+        TOTAL.to_owned(),
+    ];
+    for (round, rules) in (1..).zip(edits) {
+        assert_eq!(run(&store, &rules, "Total", &[(300 + round, 10)]), [(300 + round, 3 + 10 * round)], "{rules}");
+    }
+}
+
+#[test]
+fn a_comment_is_no_change_to_speak_of() {
+    let store = trimmed(TOTAL);
+    assert_eq!(open(&store, &format!("/* Why. */ {TOTAL}")).notices(), [""; 0]);
+}
+
+#[test]
+fn accepting_a_gap_costs_only_the_rule_that_has_it() {
+    let store = trimmed(TOTAL);
+    let rules = format!("{TOTAL}{}", TOTAL.replace("Total", "Again"));
+    let refusal = store.monitor("m", &shop(&rules)).open().unwrap_err();
+    assert!(refusal.kind() == ErrorKind::Conflict && refusal.to_string().contains("\"Again\""), "{refusal}");
+    store.monitor("m", &shop(&rules)).accept_gap(true).open().unwrap();
+    assert_eq!(run(&store, &rules, "Total", &[(400, 10)]), [(400, 13)]);
+    assert_eq!(run(&store, &rules, "Again", &[(500, 10)]), [(500, 20)]);
+}
+
+#[test]
+fn a_cooldown_outlasts_a_change_of_its_own_rule() {
+    let store = trimmed(ONCE_A_DAY);
+    let changed = ONCE_A_DAY.replace("$id : id", "$id : id < 9").replace("1d", "10m");
+    assert_eq!(run(&store, &changed, "Daily", &[(599, 1), (600, 1), (600, 2), (601, 3)]), [(600, 1), (601, 3)]);
+}
+
+#[test]
+fn only_an_alert_that_was_told_starts_a_cooldown() {
+    let (store, narrow) = (store_for(&shop("")), ONCE_A_DAY.replace("$id : id", "$id : id == 1"));
+    assert_eq!(run(&store, &narrow, "Daily", &[(0, 1), (1, 2)]), [(0, 1)]);
+    assert_eq!(run(&store, ONCE_A_DAY, "Daily", &[(2, 1), (3, 2)]), [(3, 2)]);
+    let other = ONCE_A_DAY.replace("Daily", "New");
+    assert_eq!(run(&store, &other, "New", &[(4, 1), (5, 1)]), [(4, 1)]);
+}
+
+#[test]
+fn a_rule_that_gains_a_cooldown_does_not_repeat_what_it_has_just_told() {
+    let store = store_for(&shop(""));
+    run(&store, &ONCE_A_DAY.replace("@cooldown( 1d, $id )", ""), "Daily", &[(0, 1), (100, 3)]);
+    assert_eq!(run(&store, ONCE_A_DAY, "Daily", &[(200, 1), (201, 2)]), [(201, 2)]);
+}
+
+#[test]
+fn an_episode_that_holds_at_a_change_is_told_once() {
+    let store = store_for(&shop(""));
+    let orders = [(0, 3), (1, 3), (100, 1), (101, 1), (102, 1), (103, 2), (104, 2)];
+    assert_eq!(run(&store, &burst(3), "Burst", &orders), [(102, 1)]);
+    // The episode of 1 has been told, and that of 3 is over.
+    assert_eq!(run(&store, &burst(2), "Burst", &[(105, 1), (105, 2)]), [(104, 2)]);
+    assert_eq!(run(&store, &burst(2), "Burst", &[(106, 1), (106, 2), (200, 2), (201, 2)]), [(201, 2)]);
+}
+
+#[test]
+fn an_old_episode_is_told_with_values_that_are_right() {
+    let store = store_for(&shop(""));
+    run(&store, "", "", &Vec::from_iter((0..100).map(|second| (second, 1))));
+    let found = settle(&mut open(&store, &burst(2)));
+    assert_eq!(Vec::from_iter(found.iter().map(|found| found.get("n").unwrap().as_i64())), [Some(10)]);
+}
+
+#[test]
+fn a_preview_says_what_an_edit_would_do_and_does_nothing() {
+    let before = format!("{TOTAL}{EVERY_ORDER}");
+    let store = trimmed(&before);
+    let rules = shop(&format!("{TOTAL}{}{}", TOTAL.replace("Total", "Again"), burst(2)));
+    let edits = store.monitor("m", &rules).preview().unwrap();
+    assert_eq!(Vec::from_iter(edits.iter().map(|edit| edit.rule())), ["Total", "Again", "Burst", "Ordered"]);
+    assert_eq!(edits[0].outcome(), &EditOutcome::Keeps);
+    assert!(matches!(edits[1].outcome(), EditOutcome::LacksHistory(gap) if gap.contains("Order")));
+    assert_eq!([edits[2].outcome(), edits[3].outcome()], [&EditOutcome::WarmsUp(Some(at(290))), &EditOutcome::Removed]);
+    assert_eq!(open(&store, &before).notices(), [""; 0]);
+}
