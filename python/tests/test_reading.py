@@ -2,8 +2,14 @@ import json
 import subprocess
 import sys
 from datetime import UTC, datetime
+from decimal import Decimal
 from pathlib import Path
 
+import duckdb
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import whilst
@@ -125,3 +131,45 @@ def test_the_example_follows_a_log():
     command = [sys.executable, str(EXAMPLES / "follow.py")]
     done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.stdout == "2026-01-05 09:00:20+00:00: ann failed twice\n", done.stderr
+
+
+def with_stream(table, path):
+    with pa.ipc.new_stream(path, table.schema) as writer:
+        writer.write(table)
+
+
+WRITERS = {
+    "pyarrow": pq.write_table,
+    "pyarrow zstd": lambda table, path: pq.write_table(table, path, compression="zstd"),
+    "spark": lambda table, path: pq.write_table(table, path, flavor="spark"),
+    "stream": with_stream,
+    "pandas": lambda table, path: table.to_pandas(types_mapper=pd.ArrowDtype).to_feather(path),
+    "polars": lambda table, path: pl.DataFrame(table).write_parquet(path),
+    "polars ipc": lambda table, path: pl.DataFrame(table).write_ipc(path, compression="zstd"),
+    "polars stream": lambda table, path: pl.DataFrame(table).write_ipc_stream(path),
+    "duckdb": lambda table, path: duckdb.from_arrow(table).write_parquet(path),
+}
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_the_columnar_files_of_other_programs_are_read(store, tmp_path, writer):
+    plain = {"ts": [NOON, NOON], "id": [2**62 + 1, None], "tags": [["a"], []]}
+    other = {
+        "price": [Decimal("19.99"), None],
+        "kind": pa.array(["007", None]).dictionary_encode(),
+        "user": [{"name": "ann"}, None],
+    }
+    path = str(tmp_path / "row")
+    WRITERS[writer](pa.table(plain | other), path)
+    assert (store.ingest(path).rows, store.ingest(path).rows) == (2, 0)
+    expected = plain | {"price": [19.99, None], "kind": ["007", None], "userName": ["ann", None]}
+    assert {field: column(store, "Row", field) for field in store.types()["Row"]} == expected
+
+
+def test_the_last_day_of_spark_does_not_wrap_round(store, tmp_path):
+    store.declare("declare T @role(event) @timestamp(ts) ts : Date end")
+    table = pa.table({"ts": [NOON, datetime(9999, 12, 30, tzinfo=UTC)]})
+    pq.write_table(table, tmp_path / "t", flavor="spark", store_schema=False)
+    with pytest.raises(whilst.InvalidInputError, match="9999-12-30.*1678 to 2261"):
+        store.ingest(tmp_path / "t")
+    assert column(store, "T", "ts") == [NOON]

@@ -1,4 +1,4 @@
-//! The public API is a promise. `api/rust.txt` lists it, so that no change to it passes unseen.
+//! The public API is a promise. `api/rust.txt` and `api/rust-io.txt` list it, so that no change to it passes unseen.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -16,6 +16,7 @@ impl Listing {
         for item in items(&src.join("lib.rs")) {
             match item {
                 Item::Use(export) if is_public(&export.vis) => listing.export(&export.tree),
+                Item::Mod(module) if is_hidden(&module.attrs) => {}
                 Item::Mod(module) => assert!(!is_public(&module.vis), "a public module is not listed"),
                 other => panic!("lib.rs should only export: {}", other.to_token_stream()),
             }
@@ -76,8 +77,7 @@ impl Listing {
             }
             Item::Fn(it) if is_public(&it.vis) => self.add(&it.sig.ident, signature(&it.sig)),
             // A hidden one converts an inner crate's type, which no caller can get.
-            Item::Impl(it)
-                if it.attrs.iter().any(|mark| tidy(&mark.to_token_stream().to_string()) == "#[doc(hidden)]") => {}
+            Item::Impl(it) if is_hidden(&it.attrs) => {}
             Item::Impl(it) => self.implementation(it),
             // Such a macro writes conversions.
             Item::Macro(it) if it.mac.path.is_ident("value_from") => self.add(&"Value", &it.mac),
@@ -128,6 +128,10 @@ fn is_public(visibility: &Visibility) -> bool {
     matches!(visibility, Visibility::Public(_))
 }
 
+fn is_hidden(attributes: &[Attribute]) -> bool {
+    attributes.iter().any(|mark| tidy(&mark.to_token_stream().to_string()) == "#[doc(hidden)]")
+}
+
 fn marks(attributes: &[Attribute]) -> Vec<&Attribute> {
     attributes.iter().filter(|it| it.path().is_ident("derive") || it.path().is_ident("non_exhaustive")).collect()
 }
@@ -169,8 +173,17 @@ fn tidy(tokens: &str) -> String {
 
 #[test]
 fn the_public_api_is_as_listed() {
+    compare("src", "api/rust.txt");
+}
+
+#[test]
+fn the_public_api_of_the_readers_is_as_listed() {
+    compare("io/src", "api/rust-io.txt");
+}
+
+fn compare(src: &str, listing: &str) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (path, found) = (root.join("api/rust.txt"), Listing::of(&root.join("src")).text());
+    let (path, found) = (root.join(listing), Listing::of(&root.join(src)).text());
     if env::var_os("WHILST_BLESS").is_some() {
         fs::write(&path, &found).unwrap();
     }

@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a helper that fails should fail its test")]
 
 mod advice;
+#[cfg(feature = "arrow")]
+mod columnar;
 mod commands;
 mod delivery;
 mod disasters;

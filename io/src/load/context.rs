@@ -1,17 +1,17 @@
 //! What the readers of one feed share.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::position::Positions;
 use super::rejects::Rejects;
 use crate::decode::{Catalogue, Fault};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::frame::{Mark, Next, Rows};
 use crate::infer::Growth;
 use crate::notice::Notices;
-use crate::options::Options;
-use crate::source::Input;
+use crate::options::{Options, Setting};
+use crate::source::{Input, Origin};
 
 pub struct Context {
     pub catalogue: Arc<Catalogue>,
@@ -31,6 +31,18 @@ pub struct Context {
 impl Context {
     pub fn reject(&mut self, input: &Input, rows: &Rows, fault: Fault) -> Result<()> {
         self.rejects.add(input, rows, fault, &self.options, &self.notices)
+    }
+
+    /// After a failure, sets aside the rows that have been taken out of a pipe. Gives how many.
+    pub fn salvage(&mut self, input: &Input, rows: &mut Rows, failure: &Error) -> Result<u64> {
+        let Origin::Pipe(is_closing) = &rows.window().origin else { return Ok(0) };
+        is_closing.store(true, Ordering::Relaxed);
+        let Some((count @ 1.., path)) = self.rejects.salvage(input, rows, failure)? else { return Ok(0) };
+        let (pipe, path, setting) = (input.label(), path.display(), self.options.name_of(Setting::Rejected));
+        self.notices.warn(format!(
+            "what was taken from {pipe} and not stored is set aside in {path} (rows: {count}); {setting} loads it"
+        ));
+        Ok(count)
     }
 
     /// Rejects the malformed rows from `top` on, except those before `done`. Gives how many.

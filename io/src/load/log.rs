@@ -1,7 +1,5 @@
 //! A log through its files: opening each, and letting go of it.
 
-use std::sync::atomic::Ordering;
-
 use super::context::Context;
 use super::cursor::{Cursor, Turn};
 use super::identity::Opened;
@@ -13,8 +11,7 @@ use crate::decode::Route;
 use crate::error::{Error, Result};
 use crate::frame::{Rows, Window};
 use crate::notice::Level;
-use crate::options::Setting;
-use crate::source::{Input, Origin, Stamp};
+use crate::source::{Input, Stamp};
 
 enum Stage {
     /// No file is open. A followed path may name none.
@@ -110,16 +107,7 @@ impl Log {
             (Stage::Laid(rows), Some(trail)) => (&mut **rows, &mut trail.rejected),
             _ => return Ok(()),
         };
-        let Origin::Pipe(is_closing) = &rows.window().origin else { return Ok(()) };
-        is_closing.store(true, Ordering::Relaxed);
-        if let Some((count @ 1.., path)) = context.rejects.salvage(&self.input, rows, failure)? {
-            *rejected += count;
-            let (pipe, path) = (self.input.label(), path.display());
-            let setting = context.options.name_of(Setting::Rejected);
-            context.notices.warn(format!(
-                "what was taken from {pipe} and not stored is set aside in {path} (rows: {count}); {setting} loads it"
-            ));
-        }
+        *rejected += context.salvage(&self.input, rows, failure)?;
         Ok(())
     }
 

@@ -9,6 +9,8 @@
 mod batch;
 mod bookmark;
 mod carry;
+#[cfg(feature = "arrow")]
+mod columnar;
 pub mod context;
 mod cursor;
 mod expansion;

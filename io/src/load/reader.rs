@@ -1,5 +1,7 @@
 //! One input, of whatever kind, as the merge sees it.
 
+#[cfg(feature = "arrow")]
+use super::columnar::Columnar;
 use super::context::Context;
 use super::cursor::Turn;
 use super::log::Log;
@@ -19,6 +21,9 @@ pub enum Reader {
     Log(Box<Log>),
     /// All of a lookup table.
     Snapshot(Box<Snapshot>),
+    /// Parquet or Arrow IPC.
+    #[cfg(feature = "arrow")]
+    Columnar(Box<Columnar>),
     /// The rows of a rejects file.
     Retry(Box<Retry>),
 }
@@ -38,6 +43,8 @@ impl Reader {
         match self {
             Reader::New(new) => new.1.is_none() || new.0.size().is_some(),
             Reader::Log(log) => log.is_file(),
+            #[cfg(feature = "arrow")]
+            Reader::Columnar(columnar) => columnar.is_file(),
             Reader::Snapshot(_) => true,
             Reader::Retry(_) => false,
         }
@@ -48,11 +55,21 @@ impl Reader {
     pub fn advance(&mut self, context: &mut Context) -> Result<Turn> {
         match self {
             Reader::Log(log) => log.advance(context),
+            #[cfg(feature = "arrow")]
+            Reader::Columnar(columnar) => columnar.advance(context),
             Reader::Retry(retry) => retry.advance(context),
             Reader::Snapshot(snapshot) => snapshot.advance(context),
             Reader::New(new) => {
+                #[cfg(feature = "arrow")]
+                let Some(is_columnar) = Columnar::is_for(&new.0, new.1.as_mut(), context) else {
+                    return Ok(Turn::Pending);
+                };
                 *self = match Snapshot::of(&new.0, context) {
                     Some(snapshot) => Reader::Snapshot(Box::new(snapshot)),
+                    #[cfg(feature = "arrow")]
+                    None if is_columnar => {
+                        Reader::Columnar(Box::new(Columnar::new(new.0.clone(), new.1.take(), context)))
+                    }
                     None => Reader::Log(Box::new(Log::new(new.0.clone(), new.1.take()))),
                 };
                 self.advance(context)
@@ -70,6 +87,8 @@ impl Reader {
     pub fn waiting_route(&mut self) -> Option<(usize, &mut Route)> {
         match self {
             Reader::Log(log) => log.waiting_route(),
+            #[cfg(feature = "arrow")]
+            Reader::Columnar(columnar) => columnar.waiting_route(),
             Reader::Retry(retry) => retry.waiting_route(),
             Reader::New(_) | Reader::Snapshot(_) => None,
         }
@@ -78,6 +97,8 @@ impl Reader {
     pub fn route(&mut self, index: usize) -> Option<&mut Route> {
         match self {
             Reader::Log(log) => log.route(index),
+            #[cfg(feature = "arrow")]
+            Reader::Columnar(columnar) => columnar.route(index),
             Reader::Retry(retry) => retry.route(index),
             Reader::New(_) | Reader::Snapshot(_) => None,
         }
@@ -87,6 +108,8 @@ impl Reader {
     pub fn record_position(&mut self, positions: &mut Positions) {
         match self {
             Reader::Log(log) => log.record_position(positions),
+            #[cfg(feature = "arrow")]
+            Reader::Columnar(columnar) => columnar.record_position(positions),
             Reader::Retry(retry) => retry.record_position(positions),
             Reader::New(_) | Reader::Snapshot(_) => {}
         }
@@ -99,7 +122,12 @@ impl Reader {
 
     /// After a failure, keeps the rows that cannot be read again.
     pub fn salvage(&mut self, failure: &Error, context: &mut Context) -> Result<()> {
-        if let Reader::Log(log) = self { log.salvage(failure, context) } else { Ok(()) }
+        match self {
+            Reader::Log(log) => log.salvage(failure, context),
+            #[cfg(feature = "arrow")]
+            Reader::Columnar(columnar) => columnar.salvage(failure, context),
+            _ => Ok(()),
+        }
     }
 
     /// Whether it has bytes that wait for a line end. None if it must not be closed while it has nothing to do.
@@ -115,8 +143,11 @@ impl Reader {
     }
 
     pub fn report(&self, caught_up: bool) {
-        if let Reader::Log(log) = self {
-            log.report(caught_up);
+        match self {
+            Reader::Log(log) => log.report(caught_up),
+            #[cfg(feature = "arrow")]
+            Reader::Columnar(columnar) => columnar.report(caught_up),
+            _ => {}
         }
     }
 
@@ -124,6 +155,8 @@ impl Reader {
     pub fn close(&mut self, context: &mut Context) -> bool {
         match self {
             Reader::Log(log) => log.close(context),
+            #[cfg(feature = "arrow")]
+            Reader::Columnar(columnar) => columnar.close(context),
             Reader::Retry(retry) => retry.close(),
             Reader::New(_) | Reader::Snapshot(_) => false,
         }

@@ -1,6 +1,8 @@
 //! The readers, as a program calls them.
 #![allow(clippy::unwrap_used)]
 
+#[cfg(feature = "arrow")]
+mod columnar;
 mod folders;
 mod following;
 mod formats;
