@@ -125,10 +125,12 @@ impl Funnel<'_> {
             (Some(info), _) => {
                 let times = info.entries.filter(|_| !info.def.is_undated());
                 let times = times.map(|(first, last)| format!(", from {first} to {last}")).unwrap_or_default();
-                format!(
-                    "The log has {} of {name}{times}, but none in the time that is looked at.",
-                    counted(info.rows, "row", "rows")
-                )
+                let reason = match (info.def.is_keyed(), info.def.is_undated()) {
+                    (true, true) if trial.monitor.is_none() => "each fact has been deleted",
+                    (true, _) => "each fact comes after the time that is looked at, or has been deleted",
+                    (false, _) => "none in the time that is looked at",
+                };
+                format!("The log has {} of {name}{times}, but {reason}.", counted(info.rows, "row", "rows"))
             }
             (None, Some(other)) => format!(
                 "The pattern reads {name} from the stream {stream:?}, which has none. The stream {:?} has {}: \

@@ -13,3 +13,4 @@ mod local_times;
 mod manual;
 mod rotating;
 mod scene;
+mod tables;
