@@ -15,7 +15,7 @@ use super::first_window::Unsure;
 use super::{Mode, Setting};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::program::{
-    Aggregate, AggregateFunction, Branch, Condition, Expr, ExprKind, Group, LocalId, Members, Reads, Rule, Slot, Slots,
+    Aggregate, AggregateFunction, Body, Branch, Condition, Expr, ExprKind, LocalId, Members, Reads, Rule, Slot, Slots,
     Statement, Window, all_statements,
 };
 
@@ -170,7 +170,7 @@ impl<'p> Outline<'p> {
     }
 
     fn add_nested(&mut self, level: LevelId, condition: &'p Condition, prefix: Slots) -> NestedId {
-        let plainly = |group: &'p Group| group.alternatives.iter().map(|inner| (&inner[..], None)).collect();
+        let plainly = |body: &'p Body| body.alternatives.iter().map(|inner| (&inner[..], None)).collect();
         let (kind, span, alternatives): (_, _, Vec<_>) = match condition {
             Condition::Not(group) => (NestedKind::Not, group.span, plainly(group)),
             Condition::Exists(group) => (NestedKind::Exists, group.span, plainly(group)),

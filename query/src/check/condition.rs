@@ -5,7 +5,7 @@ use super::scope::{Checker, too_many};
 use super::term::{self, Term};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
-use crate::program::{Comparison, Condition, Expr, Group};
+use crate::program::{Body, Comparison, Condition, Expr};
 use crate::syntax::ast::{self, ConditionKind as Written, ExprKind, Operator, Source};
 
 /// Conditions that must all hold, none of them an `and` or an `or`.
@@ -61,9 +61,9 @@ impl Checker<'_> {
                     self.refuse_quotient(&test, Some(test.span));
                     checked.extend(tests(term::conjuncts(test)));
                 }
-                Written::Not(inner) => checked.push(Condition::Not(self.group(std::slice::from_ref(inner), span)?)),
+                Written::Not(inner) => checked.push(Condition::Not(self.body(std::slice::from_ref(inner), span)?)),
                 Written::Exists(inner) => {
-                    checked.push(Condition::Exists(self.group(std::slice::from_ref(inner), span)?))
+                    checked.push(Condition::Exists(self.body(std::slice::from_ref(inner), span)?))
                 }
                 Written::Forall(parts) => checked.push(Condition::Not(self.exceptions(parts, span)?)),
                 Written::Aggregate(aggregate) => checked.extend(self.accumulate(aggregate)?),
@@ -73,17 +73,17 @@ impl Checker<'_> {
         Ok(checked)
     }
 
-    fn group(&mut self, inner: &[ast::Condition], span: Span) -> Checked<Group> {
+    fn body(&mut self, inner: &[ast::Condition], span: Span) -> Checked<Body> {
         let alternatives = ways(inner)?.into_iter().map(|way| self.scoped(|checker| checker.conjunction(&way)));
-        Ok(Group { alternatives: alternatives.collect::<Checked<_>>()?, span })
+        Ok(Body { alternatives: alternatives.collect::<Checked<_>>()?, span })
     }
 
     /// What would make a `forall` false.
-    fn exceptions(&mut self, parts: &[ast::Condition], span: Span) -> Checked<Group> {
+    fn exceptions(&mut self, parts: &[ast::Condition], span: Span) -> Checked<Body> {
         let (first, rest) = parts.split_at(1);
         let alternatives =
             ways(first)?.into_iter().map(|way| self.scoped(|checker| checker.exception(&way, rest, span)));
-        Ok(Group { alternatives: alternatives.collect::<Checked<_>>()?, span })
+        Ok(Body { alternatives: alternatives.collect::<Checked<_>>()?, span })
     }
 
     fn exception(&mut self, way: &[&ast::Condition], rest: &[ast::Condition], span: Span) -> Checked<Vec<Condition>> {
@@ -110,7 +110,7 @@ impl Checker<'_> {
             conditions.push(self.fails(subject, others.map(|(_, constraint)| constraint), span)?);
         } else {
             let inner = Span { start: rest[0].span.start, end: rest[rest.len() - 1].span.end };
-            conditions.push(Condition::Not(self.group(rest, inner)?));
+            conditions.push(Condition::Not(self.body(rest, inner)?));
         }
         Ok(conditions)
     }

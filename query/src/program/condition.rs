@@ -16,8 +16,8 @@ pub enum Condition {
     Test(Expr),
     /// `forall(P Q)` is `not(P and not Q)`. `forall(P)` is `not(P' and Test(!c))`, where `P'` is `P` without its
     /// constraints `c`; and `forall($p : T(…) T(this == $p, c))` is `not($p : T(…) and Test(!c))`.
-    Not(Group),
-    Exists(Group),
+    Not(Body),
+    Exists(Body),
     Aggregate(Box<Aggregate>),
     /// `from` a list: one match for each item that is not null.
     Each {
@@ -28,7 +28,7 @@ pub enum Condition {
 
 /// The inside of a `not` or an `exists`.
 #[derive(Debug, Clone)]
-pub struct Group {
+pub struct Body {
     /// One conjunction for each way through its `or`s. No two share a slot.
     pub alternatives: Vec<Vec<Condition>>,
     pub span: Span,

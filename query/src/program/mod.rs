@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub(crate) use action::all_statements;
 pub use action::{Statement, Target, Touch};
-pub use condition::{Aggregate, AggregateCall, AggregateFunction, Condition, Fold, Group, Members, Pattern, Window};
+pub use condition::{Aggregate, AggregateCall, AggregateFunction, Body, Condition, Fold, Members, Pattern, Window};
 pub(crate) use expr::as_read;
 pub use expr::{Expr, ExprKind, Gap, Limit, Part};
 use jiff::tz::TimeZone;

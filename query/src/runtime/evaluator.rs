@@ -30,7 +30,7 @@ pub enum Beginning<'a> {
 }
 
 #[derive(Debug)]
-struct Group {
+struct RuleGroup {
     operator: Box<dyn Operator>,
     /// It is given no row up to here, and no event before that time.
     after: Position,
@@ -43,7 +43,7 @@ struct Group {
 pub struct Evaluator {
     plan: Arc<Plan>,
     /// By rule group, as is the next, which is the earliest instant at which each has work.
-    groups: Vec<Option<Group>>,
+    groups: Vec<Option<RuleGroup>>,
     wake: Vec<i64>,
     /// By source.
     lanes: Vec<Lane>,
@@ -86,7 +86,7 @@ impl Evaluator {
                 operator.begin_warm_up(exact_from);
             }
             let is_warming_up = matches!(beginning, Beginning::WarmUp { .. });
-            Some(Group { operator: Box::new(operator), after, events_from, is_warming_up, is_paused: false })
+            Some(RuleGroup { operator: Box::new(operator), after, events_from, is_warming_up, is_paused: false })
         };
         let groups: Vec<_> = plan.groups.iter().zip(beginnings).map(group).collect();
         let is_unreadable = |&at: &usize| groups[at].is_none() && !matches!(beginnings[at], Beginning::Off);
@@ -156,7 +156,7 @@ impl Evaluator {
         readers.sort_unstable();
         readers.dedup();
         for index in readers {
-            let has_them = |group: &Group| group.after >= at || (is_first && group.after > Position::START);
+            let has_them = |group: &RuleGroup| group.after >= at || (is_first && group.after > Position::START);
             if self.groups[index].as_ref().is_some_and(|group| !has_them(group)) {
                 self.process(index, &task);
             }
@@ -212,7 +212,7 @@ impl Evaluator {
     }
 
     fn process(&mut self, index: usize, task: &Task<'_>) {
-        let Some(Group { operator, is_paused, .. }) = &mut self.groups[index] else { return };
+        let Some(RuleGroup { operator, is_paused, .. }) = &mut self.groups[index] else { return };
         let before = operator.stats();
         let (fired, bytes) = (before.fired, before.bytes);
         *is_paused = self.merge.fill(index, |out| operator.process(task, &self.settings, out)) == Progress::Paused;
