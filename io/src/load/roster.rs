@@ -85,12 +85,9 @@ impl Roster {
         stalled: &mut Vec<usize>,
         context: &mut Context,
     ) -> Result<Vec<Call>> {
-        let first = std::mem::take(&mut self.unopened);
-        if !first.is_empty() {
-            stalled.retain(|&reader| !first.get(reader).is_some_and(|input| input.size().is_some()));
-        }
-        let mut new: Vec<(usize, Input)> =
-            first.into_iter().enumerate().filter(|(_, input)| input.size().is_some()).collect();
+        let first = std::mem::take(&mut self.unopened).into_iter().enumerate();
+        let mut new: Vec<(usize, Input)> = first.filter(|(_, input)| input.size().is_some()).collect();
+        stalled.retain(|reader| new.binary_search_by_key(reader, |&(reader, _)| reader).is_err());
         let mut calls = Vec::new();
         if self.is_open_ended() && self.next_scan.is_none_or(|next| next <= Instant::now()) {
             let started = Instant::now();
@@ -157,7 +154,8 @@ impl Roster {
             let is_stalled = stalled.binary_search(&member.reader).is_ok();
             member.idle_scans = if is_stalled { member.idle_scans.saturating_add(1) } else { 0 };
             let is_idle = member.idle_scans > IDLE_SCANS && member.stamp.age() >= SETTLED;
-            let Some(is_unended) = is_idle.then(|| reader.is_unended()).unwrap_or(is_closed.then_some(false)) else {
+            let resting = if is_idle { reader.is_unended() } else { is_closed.then_some(false) };
+            let Some(is_unended) = resting else {
                 continue;
             };
             member.is_unended = member.is_unended.map(|before| before || is_unended);
