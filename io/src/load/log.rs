@@ -171,7 +171,10 @@ impl Log {
             (none, None) => none.insert(Trail::of_pipe(&self.input, &context.rejects.reading)),
         };
         if let Some(path) = path.filter(|_| context.options.follow) {
-            let rotation = self.rotation.get_or_insert_with(|| Box::new(Rotation::new(&self.input, path, context)));
+            let opened = if let Stage::Opened(window) = &self.stage { window.file() } else { None };
+            let opened = opened.map(|file| file.reading().stamp.id);
+            let rotation =
+                self.rotation.get_or_insert_with(|| Box::new(Rotation::new(&self.input, path, opened, context)));
             self.stage = Stage::Absent;
             let Some(cursor) = rotation.next(trail, context)? else { return Ok(Turn::Pending) };
             self.stage = Stage::Reading(Box::new(cursor));

@@ -41,13 +41,15 @@ pub struct Rotation {
     again: bool,
     /// Whether the store knows no file of this log, so that the live one may be any that it has read.
     is_new: bool,
+    /// What the path named when the input was opened. It may have been rotated before the first plan.
+    opened: Option<FileId>,
     copying_since: Option<Instant>,
     /// The live file, if it was read with a last line that has no end.
     finished: Option<Stamp>,
 }
 
 impl Rotation {
-    pub fn new(input: &Input, log: &Path, context: &Context) -> Self {
+    pub fn new(input: &Input, log: &Path, opened: Option<FileId>, context: &Context) -> Self {
         Rotation {
             family: Family { input: input.clone(), log: log.to_owned(), header: String::new() },
             watch: Watch::new(log, context.is_reopened),
@@ -58,6 +60,7 @@ impl Rotation {
             is_leaving: false,
             again: context.again,
             is_new: false,
+            opened,
             copying_since: None,
             finished: None,
         }

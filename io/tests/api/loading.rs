@@ -68,3 +68,15 @@ fn a_bad_row_comes_after_the_matches_before_it_and_names_the_setting_that_mends_
     second.finish().unwrap();
     assert_eq!(second.summary().rows(), 1);
 }
+
+#[test]
+fn a_log_that_is_rotated_between_its_opening_and_its_first_reading_loses_nothing() {
+    let (folder, (store, _)) = (tempfile::tempdir().unwrap(), store());
+    let path = folder.path().join("sales.csv");
+    fs::write(&path, FIRST).unwrap();
+    let inputs = Inputs::open([Input::file(&path)], Options::new().follow(true)).unwrap();
+    fs::rename(&path, folder.path().join("sales.csv.1")).unwrap();
+    fs::write(&path, FIRST.replace("Al", "Bo")).unwrap();
+    let mut feed = inputs.feed(&store, None).unwrap();
+    assert!((0..1000).any(|_| feed.step(Duration::from_secs(1)).map(|_| feed.summary().rows() == 2).unwrap()));
+}

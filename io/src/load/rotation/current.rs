@@ -33,7 +33,8 @@ impl Rotation {
             }
         }
         let newest = self.watch.listed().iter().map(|old| old.stamp.modified).max().unwrap_or_default();
-        trail.since = known.map_or(newest.min(nanos(SystemTime::now())), |old| old.stamp.modified.saturating_sub(1));
+        let first = known.or_else(|| self.watch.listed().iter().find(|old| Some(old.stamp.id) == self.opened));
+        trail.since = first.map_or(newest.min(nanos(SystemTime::now())), |old| old.stamp.modified.saturating_sub(1));
         (trail.followed, trail.current, trail.file, self.is_new) = (true, None, None, known.is_none());
         Ok(())
     }
