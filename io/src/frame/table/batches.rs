@@ -31,6 +31,7 @@ pub enum Batch {
     End,
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one for each open file")]
 pub enum Batches {
     Parquet { reader: ParquetRecordBatchReader, legacy: Option<LegacyTimes>, rows: u64 },
     File(Box<FileReader<BufReader<File>>>),
