@@ -9,7 +9,7 @@ extern crate self as crc32fast;
 
 #[path = "../../storage/src/block/mod.rs"]
 mod block;
-#[path = "../../storage/src/codec/mod.rs"]
+#[path = "../../storage/src/codec.rs"]
 mod codec;
 #[path = "../../storage/src/error.rs"]
 mod error;

@@ -9,8 +9,9 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use serde::{Deserialize, Serialize};
+
 use crate::block::{Span, Summary};
-use crate::codec::{choice, record};
 use crate::model::{Arrives, Extent, Field, FieldType, Role, Timestamp, TypeDef};
 use crate::{Error, ErrorKind, Result};
 
@@ -32,7 +33,7 @@ pub struct LogPosition {
     pub advances: u64,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Retention {
     #[default]
     Forever,
@@ -41,38 +42,35 @@ pub enum Retention {
     /// What the monitors need, or everything if none reads the type.
     Needed,
 }
-choice!(Retention { 0 => Forever, 1 => For(nanos), 2 => Needed });
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Monitor {
     /// Opaque, and rewritten at each commit: keep it small.
+    #[serde(with = "crate::codec::bytes")]
     pub state: Vec<u8>,
     /// Retention keeps, of the types in `needs`, every row with a greater sequence number.
     pub keeps_after: u64,
     /// Each type that the monitor reads. Retention keeps its rows that end at or after the time.
     pub needs: Vec<(String, Timestamp)>,
 }
-record!(Monitor { state, keeps_after, needs });
 
 /// The lists of entries that a monitor has.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum List {
     Matches,
     Journal,
     Late,
     Checkpoints,
 }
-choice!(List { 0 => Matches, 1 => Journal, 2 => Late, 3 => Checkpoints });
 
 /// The greatest sequence number, and the latest end, of all the rows that retention removed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Removed {
     pub seq: u64,
     pub end: Timestamp,
 }
-record!(Removed { seq, end });
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Head {
     pub commit: u64,
     pub seq: u64,
@@ -80,21 +78,19 @@ pub(crate) struct Head {
     pub next_series: u64,
     pub next_segment: u64,
 }
-record!(Head { commit, seq, stamp, next_series, next_segment });
 
 impl Head {
     pub const EMPTY: Head = Head { commit: 0, seq: 0, stamp: Timestamp::MIN, next_series: 1, next_segment: 1 };
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct StoredType {
     pub def: Arc<TypeDef>,
     pub retention: Retention,
 }
-record!(StoredType { def, retention });
 
 /// Whose rows a series holds.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Owner {
     /// A row's time is the advance's, and its field is the sequence number that it follows.
     Advances,
@@ -103,7 +99,6 @@ pub(crate) enum Owner {
     /// A row's time is the entry's mark, and its field is the entry's bytes.
     List(Arc<str>, List),
 }
-choice!(Owner { 0 => Advances, 1 => Stream(name, stream), 2 => List(monitor, list) });
 
 impl fmt::Display for Owner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -115,7 +110,7 @@ impl fmt::Display for Owner {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Series {
     pub id: u64,
     pub rows: u64,
@@ -137,22 +132,6 @@ pub(crate) struct Series {
     pub segment: Option<u64>,
     pub tail: TailSize,
 }
-record!(Series {
-    id,
-    rows,
-    bytes,
-    last_seq,
-    entries,
-    origin,
-    horizon,
-    ahead,
-    longest,
-    removed,
-    start_classes,
-    end_classes,
-    segment,
-    tail
-});
 
 impl Series {
     pub fn count_in(&mut self, block: &Summary, arrives: Arrives) {
@@ -168,16 +147,15 @@ impl Series {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct TailSize {
     pub blocks: u64,
     pub rows: u64,
     pub bytes: u64,
 }
-record!(TailSize { blocks, rows, bytes });
 
 /// A file of one series' blocks.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Segment {
     pub id: u64,
     pub series: u64,
@@ -186,7 +164,6 @@ pub(crate) struct Segment {
     /// The bytes of the blocks that are still listed.
     pub live: u64,
 }
-record!(Segment { id, series, len, live });
 
 pub(crate) fn segment_name(id: u64) -> String {
     format!("{id:08}.seg")

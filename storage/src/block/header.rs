@@ -26,7 +26,9 @@ pub(super) struct Header {
 }
 
 /// Where some bytes are.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Archive, Serialize, Deserialize, serde::Serialize, serde::Deserialize,
+)]
 pub(crate) struct Array {
     /// In a block it counts from the block's start, and is a multiple of 8.
     pub offset: u64,

@@ -18,20 +18,18 @@ pub(crate) use decode::Block;
 pub(crate) use encode::encode;
 pub(crate) use header::Array;
 pub(crate) use rows::{Rows, concat, conform, sorting};
+use serde::{Deserialize, Serialize};
 
-use crate::codec::record;
 use crate::model::Arrives;
 
 pub(crate) const ROWS: usize = 16_384;
 
 /// The least and the greatest of some numbers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Span<T> {
     pub first: T,
     pub last: T,
 }
-record!(Span<i64> { first, last });
-record!(Span<u64> { first, last });
 
 impl<T: Ord> Span<T> {
     pub fn meets(self, other: Self) -> bool {
@@ -54,7 +52,7 @@ impl Span<i64> {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub rows: u64,
     pub seq: Span<u64>,
@@ -65,7 +63,6 @@ pub(crate) struct Summary {
     pub header_offset: u64,
     pub header_sum: u32,
 }
-record!(Summary { rows, seq, start, end, len, header_offset, header_sum });
 
 impl Summary {
     pub fn entry(&self, arrives: Arrives) -> Span<i64> {
@@ -77,9 +74,9 @@ impl Summary {
 }
 
 /// A block that is in no segment: one that was just encoded, or a small one that the index holds itself.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Unsealed {
     pub summary: Summary,
+    #[serde(with = "crate::codec::bytes")]
     pub bytes: Vec<u8>,
 }
-record!(Unsealed { summary, bytes });

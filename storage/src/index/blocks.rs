@@ -7,21 +7,21 @@
 
 use std::ops::Bound;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Table, Tx};
 use crate::Result;
 use crate::block::{Span, Summary, Unsealed};
 use crate::catalog::Series;
-use crate::codec::record;
 use crate::model::Arrives;
 
 /// Where a block is in a segment.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Sealed {
     pub summary: Summary,
     pub segment: u64,
     pub offset: u64,
 }
-record!(Sealed { summary, segment, offset });
 
 /// Which blocks are wanted. A search may find a few more.
 #[derive(Debug, Clone, Copy)]

@@ -12,8 +12,8 @@ impl Tx<'_> {
     /// before it reads or writes anything.
     pub(super) fn read_head(mut self) -> Result<Self> {
         let mut found = None;
-        self.each(Table::Head, .., |_, mut value| {
-            let format = u32::get(&mut value)?;
+        self.each(Table::Head, .., |_, value| {
+            let (format, value) = u32::from_front(value)?;
             found = Some(if READABLE.contains(&format) { Ok((format, Head::from_bytes(value)?)) } else { Err(format) });
             Some(())
         })?;

@@ -70,10 +70,26 @@ fn types() {
     use TimeUnit::*;
     are_tags([Nanos, Micros, Millis, Seconds, Minutes, Hours, Days]);
     are_tags([FieldType::String, FieldType::Long, FieldType::Double, FieldType::Boolean, FieldType::Date]);
+    for item in [FieldType::String, FieldType::Long, FieldType::Double, FieldType::Boolean, FieldType::Date] {
+        is(FieldType::List(Box::new(item.clone())), &[&[6], &item.to_bytes()[..]].concat());
+    }
     are_tags([Role::Event, Role::Fact]);
     are_tags([Arrives::Start, Arrives::End]);
     is((Extent::Point, Extent::Duration(5)), &[0, 1, 5]);
     is((Retention::Forever, Retention::Needed), &[0, 2]);
+}
+
+#[test]
+fn damaged_records_are_refused() {
+    let endless = [0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f];
+    assert_eq!(Vec::<Field>::from_bytes(&endless), None);
+    assert_eq!(Monitor::from_bytes(&endless), None);
+    assert_eq!(FieldType::from_bytes(&[6, 6, 0]), None);
+    assert_eq!(FieldType::from_bytes(&vec![6; 1 << 20]), None);
+    assert_eq!(Owner::from_bytes(b"\x01\x01\xff\x01s"), None);
+    assert_eq!(Role::from_bytes(&[2]), None);
+    assert_eq!(Summary::from_bytes(&[SUMMARY_BYTES, &[0]].concat()), None);
+    (0..SUMMARY_BYTES.len()).for_each(|len| assert_eq!(Summary::from_bytes(&SUMMARY_BYTES[..len]), None));
 }
 
 #[test]

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use redb::{ReadTransaction, ReadableTable, TableDefinition, WriteTransaction};
 
-use super::{Handle, Index};
+use super::Index;
+use super::file::Handle;
 use crate::Result;
 use crate::catalog::{FORMAT, Head};
 use crate::codec::Codec;
@@ -58,7 +59,7 @@ impl Table {
     }
 }
 
-pub(super) enum Inner {
+enum Inner {
     Read(ReadTransaction),
     Write(Box<WriteTransaction>),
 }
@@ -92,7 +93,15 @@ fn walk(
 }
 
 impl<'a> Tx<'a> {
-    pub(super) fn new(index: &'a Index, handle: Arc<Handle>, inner: Inner) -> Self {
+    pub(super) fn reading(index: &'a Index) -> Result<Self> {
+        index.begin_read().map(|(handle, tx)| Tx::new(index, handle, Inner::Read(tx)))
+    }
+
+    pub(super) fn writing(index: &'a Index) -> Result<Self> {
+        index.begin_write().map(|(handle, tx)| Tx::new(index, handle, Inner::Write(Box::new(tx))))
+    }
+
+    fn new(index: &'a Index, handle: Arc<Handle>, inner: Inner) -> Self {
         Tx { index, head: Head::EMPTY, format: FORMAT, inner, _handle: handle, changed: false }
     }
 

@@ -1,12 +1,14 @@
 //! Event and fact types.
 
+use serde::{Deserialize, Deserializer, Serialize};
+
 use super::TimeUnit;
 
 /// The stream of an event that names none.
 pub const DEFAULT_STREAM: &str = "DEFAULT";
 
 /// An event or fact type.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TypeDef {
     pub name: String,
     pub role: Role,
@@ -45,14 +47,14 @@ impl TypeDef {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     Event,
     Fact,
 }
 
 /// Where an event's end comes from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Extent {
     Point,
     /// `@duration(field)`.
@@ -62,13 +64,13 @@ pub enum Extent {
 }
 
 /// Which end of its interval an event enters at.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Arrives {
     Start,
     End,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Field {
     pub name: String,
     pub ty: FieldType,
@@ -89,7 +91,7 @@ impl Field {
 }
 
 /// How a field is read from a file. These never conflict: the latest declaration that appends wins.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reading {
     /// `@source`: columns or JSON paths, joined by a space.
     pub source: Vec<String>,
@@ -102,7 +104,7 @@ pub struct Reading {
     pub compute: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum FieldType {
     String,
     Long,
@@ -112,10 +114,26 @@ pub enum FieldType {
     /// Held as the value's name.
     Enum(EnumDef),
     /// Of any type but a list.
-    List(Box<FieldType>),
+    List(#[serde(deserialize_with = "item_type")] Box<FieldType>),
 }
 
-#[derive(Debug, Clone, PartialEq)]
+/// The cases of [`FieldType`] that a list can hold, in its order. Damaged bytes thus cannot nest lists without end.
+#[derive(Deserialize)]
+#[serde(remote = "FieldType")]
+enum ItemType {
+    String,
+    Long,
+    Double,
+    Boolean,
+    Date,
+    Enum(EnumDef),
+}
+
+fn item_type<'de, D: Deserializer<'de>>(from: D) -> Result<Box<FieldType>, D::Error> {
+    ItemType::deserialize(from).map(Box::new)
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct EnumDef {
     pub name: String,
     pub values: Vec<String>,

@@ -5,29 +5,31 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::Snapshot;
 use crate::block::{Rows, Summary};
 use crate::catalog::{Catalog, Head, Owner, Series, StoredType};
-use crate::codec::{Codec, record};
+use crate::codec::Codec;
 use crate::index::blocks::Search;
 use crate::log::Log;
 use crate::model::TypeDef;
 use crate::{Error, ErrorKind, Result};
 
+#[derive(Serialize, Deserialize)]
 struct Pin {
     head: Head,
     types: Vec<StoredType>,
     series: Vec<PinnedSeries>,
 }
-record!(Pin { head, types, series });
 
+#[derive(Serialize, Deserialize)]
 struct PinnedSeries {
     owner: Owner,
     series: Series,
     /// The start and the commit time of its last row, unless retention had removed that.
     mark: Option<(i64, i64)>,
 }
-record!(PinnedSeries { owner, series, mark });
 
 impl Snapshot {
     /// For [`Log::snapshot_at`]. It leaves out the monitors, and the machine time on which the horizon can depend.

@@ -6,7 +6,8 @@ use tantivy::store::Compressor;
 use tantivy::{Index, IndexSettings, TantivyDocument};
 
 use super::file::{Draft, ShardFile, failed};
-use super::{DICTIONARIES, LONGEST_TERM, Shard, dictionary, shortened};
+use super::shard::Shard;
+use super::terms::{DICTIONARIES, LONGEST_TERM, dictionary, shortened};
 use crate::block::Block;
 use crate::disk::Folder;
 use crate::model::{ColumnData, TypeDef, words};

@@ -5,19 +5,20 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use tantivy::directory::RamDirectory;
 use tantivy::{Directory, Index, SegmentReader};
 
 use super::directory::PackedFiles;
-use super::{Shard, recipe};
+use super::shard::{Shard, recipe};
 use crate::block::pack::{Packing, pack};
 use crate::block::{Array, Span};
-use crate::codec::{Codec, record};
+use crate::codec::Codec;
 use crate::disk::Folder;
 use crate::pages::{self, Pages};
 use crate::{Error, ErrorKind, Result};
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 struct Contents {
     files: Vec<(String, Array)>,
     seqs_offset: usize,
@@ -27,8 +28,6 @@ struct Contents {
     /// Of each page before the contents.
     sums: Vec<u32>,
 }
-record!(Contents { files, seqs_offset, base, scale, width, sums });
-record!(Array { offset, len });
 
 /// An index in memory, and the sequence number of each of its documents.
 pub(super) struct Draft {
@@ -63,7 +62,7 @@ impl Draft {
         let Packing { base, scale, width } = pack(&self.seqs, span, &mut bytes);
         let contents = Contents { files, seqs_offset, base, scale, width: width.into(), sums: pages::sums(&bytes) };
         let contents_offset = bytes.len();
-        contents.put(&mut bytes);
+        bytes.extend(contents.to_bytes());
         let shard = Shard {
             series,
             seq: Span { first: span.first as u64, last: span.last as u64 },

@@ -10,7 +10,8 @@ use tantivy::schema::{Field, IndexRecordOption};
 use tantivy::{InvertedIndexReader, SegmentReader};
 
 use super::file::ShardFile;
-use super::{DICTIONARIES, Shard, dictionary, folder, recipe, shortened};
+use super::shard::{Shard, folder, recipe};
+use super::terms::{DICTIONARIES, dictionary, shortened};
 use crate::Result;
 use crate::block::Block;
 use crate::log::Log;

@@ -5,9 +5,13 @@ use std::sync::Arc;
 
 use tantivy::Directory;
 
+use super::shard::RECIPE;
+use super::terms::DICTIONARIES;
 use super::*;
+use crate::block::Span;
 use crate::codec::Codec;
 use crate::disk::Access;
+use crate::index::blocks::key;
 use crate::model::{Arrives, Batch, ColumnBuilder, Extent, Field, FieldType, Role, TypeDef, words};
 use crate::options::{Options, Tuning};
 use crate::write::Append;

@@ -5,8 +5,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use super::build;
 use super::file::ShardFile;
-use super::{Shard, build, folder, recipe};
+use super::shard::{Shard, folder, recipe};
 use crate::block::Summary;
 use crate::catalog::{Catalog, Owner, Series};
 use crate::disk::Folder;
