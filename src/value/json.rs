@@ -7,7 +7,10 @@ use serde::de::{DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use whilst_storage::model::{self, DEFAULT_STREAM};
 
-use crate::{Error, Record, Result, Timestamp, Value};
+use crate::{Error, Result, Timestamp};
+
+/// The key that marks a row as a deletion.
+pub(crate) const DELETED: &str = "@deleted";
 
 /// A value of the data model, borrowed, so that writing a match copies nothing.
 #[derive(Clone, Copy)]
@@ -56,7 +59,12 @@ impl Serialize for ShownRecord<'_> {
 }
 
 impl ShownRecord<'_> {
-    fn with<S: Serializer>(&self, stream: Option<&str>, is_deletion: bool, serializer: S) -> Result<S::Ok, S::Error> {
+    pub(super) fn with<S: Serializer>(
+        &self,
+        stream: Option<&str>,
+        is_deletion: bool,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
         let record = self.0;
         let stream = stream.filter(|&stream| stream != DEFAULT_STREAM);
         let entries = 1 + usize::from(record.seq.is_some()) + usize::from(stream.is_some()) + record.fields.len();
@@ -87,23 +95,6 @@ impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for ListOf<F> {
 impl<F: Fn() -> I, I: Iterator<Item = (K, V)>, K: Serialize, V: Serialize> Serialize for MapOf<F> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.0())
-    }
-}
-
-impl Serialize for Record {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        ShownRecord(&self.inner).with(self.stream(), self.is_deletion(), serializer)
-    }
-}
-
-/// Times are RFC 3339 text. NaN and the infinities are the strings `NaN`, `Infinity` and `-Infinity`.
-impl Serialize for Value {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Value::List(items) => items.serialize(serializer),
-            Value::Record(record) => record.serialize(serializer),
-            scalar => Shown(&scalar.to_model()).serialize(serializer),
-        }
     }
 }
 

@@ -5,7 +5,10 @@ pub(crate) mod json;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use json::DELETED;
+use json::{Shown, ShownRecord};
 use serde::de::DeserializeOwned;
+use serde::ser::{Serialize, Serializer};
 use whilst_storage::model;
 
 use crate::{Result, Timestamp};
@@ -112,9 +115,6 @@ impl fmt::Display for Value {
     }
 }
 
-/// The key that marks a row as a deletion.
-pub(crate) const DELETED: &str = "@deleted";
-
 /// A whole event or fact.
 ///
 /// It serializes as a map of `@type`, `@seq` if it has one, `@stream` if that is known and not `DEFAULT`, `@deleted`
@@ -194,5 +194,22 @@ impl PartialEq for Record {
 impl fmt::Debug for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         json::display(self, f)
+    }
+}
+
+impl Serialize for Record {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        ShownRecord(&self.inner).with(self.stream(), self.is_deletion(), serializer)
+    }
+}
+
+/// Times are RFC 3339 text. NaN and the infinities are the strings `NaN`, `Infinity` and `-Infinity`.
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Value::List(items) => items.serialize(serializer),
+            Value::Record(record) => record.serialize(serializer),
+            scalar => Shown(&scalar.to_model()).serialize(serializer),
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use whilst_storage::model::{self, Batch, Column, ColumnBuilder, ColumnData, Field, FieldType, TypeDef};
 
 use super::cell::Cell;
-use super::{check_deletion, checked_batch, deleted_field, unknown_field};
+use super::checks::{check_deletion, checked_batch, deleted_field, unknown_field};
 use crate::value::DELETED;
 use crate::{Error, Result, Timestamp, Value};
 

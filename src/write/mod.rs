@@ -1,22 +1,25 @@
 //! Appending: rows become columns as they are given, and reach the log in one commit.
 
 mod cell;
+mod checks;
 mod columns;
 mod ledger;
 mod rows;
 mod table;
+mod target;
 
 use std::ops::Range;
 use std::sync::Arc;
 
+pub(crate) use checks::bad_row;
 pub use columns::Columns;
 pub(crate) use rows::{Intent, to_batch};
 use serde::Serialize;
 pub use table::{LookupTable, TableChange};
+pub use target::Target;
 use whilst_storage::Append;
-use whilst_storage::model::{BadRow, Batch, Column, DEFAULT_STREAM, Field, FieldType, Ints, TypeDef};
+use whilst_storage::model::{Batch, Ints, TypeDef};
 
-use crate::value::DELETED;
 use crate::{Error, Result, Store, Timestamp};
 
 impl Store {
@@ -41,36 +44,6 @@ impl Store {
             advances: Vec::new(),
             positions: Vec::new(),
         }
-    }
-}
-
-/// A type, and the stream that its rows go on. A type's name converts into one on the stream `DEFAULT`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Target {
-    pub(crate) type_name: String,
-    pub(crate) stream: Arc<str>,
-}
-
-impl Target {
-    /// A type on the stream `DEFAULT`.
-    pub fn new(type_name: &str) -> Self {
-        Target { type_name: type_name.to_owned(), stream: DEFAULT_STREAM.into() }
-    }
-
-    /// The stream that a pattern reads with `from entry-point`.
-    #[must_use]
-    pub fn stream(self, stream: &str) -> Self {
-        Target { stream: stream.into(), ..self }
-    }
-
-    pub(crate) fn check(&self) -> Result<()> {
-        if self.stream.is_empty() { Err(Error::argument("a stream needs a name")) } else { Ok(()) }
-    }
-}
-
-impl From<&str> for Target {
-    fn from(type_name: &str) -> Self {
-        Target::new(type_name)
     }
 }
 
@@ -261,38 +234,4 @@ impl Write {
         self.parts.push(Append { def, stream: target.stream, batch });
         Ok(())
     }
-}
-
-/// Derives the rows' times from their columns, and checks them.
-fn checked_batch(def: &TypeDef, rows: usize, columns: Vec<Option<Column>>) -> Result<Batch> {
-    Batch::from_columns(def, rows, columns).map_err(|bad| bad_row(def, bad))
-}
-
-pub(crate) fn bad_row(def: &TypeDef, bad: BadRow) -> Error {
-    let field = def.fields.get(bad.field).map_or("", |field| &field.name);
-    Error::event(bad.reason).at_row(bad.row).in_field(field)
-}
-
-fn deleted_field() -> Field {
-    Field::new(DELETED, FieldType::Boolean)
-}
-
-fn check_deletable(def: &TypeDef) -> Result<()> {
-    let fault = if def.is_event() { "is an event" } else { "has no @key" };
-    let refusal = || Error::argument(format!("{} {fault}, and only a fact with a @key can be deleted", def.name));
-    def.is_keyed().then_some(()).ok_or_else(refusal)
-}
-
-/// A key that is left out would be null, and the deletion would miss in silence.
-fn check_deletion(def: &TypeDef, is_given: impl Fn(usize) -> bool) -> Result<()> {
-    check_deletable(def)?;
-    match def.fields.iter().enumerate().find(|(index, field)| field.key && !is_given(*index)) {
-        Some((_, field)) => Err(Error::event("a deletion needs every @key field").in_field(&field.name)),
-        None => Ok(()),
-    }
-}
-
-fn unknown_field(def: &TypeDef, name: &str) -> Error {
-    let fields = crate::error::choices(def.fields.iter().map(|field| &*field.name));
-    Error::event(format!("{} has no such field; {fields}", def.name)).in_field(name)
 }

@@ -6,7 +6,7 @@ use serde::ser::{self, Impossible, Serialize, Serializer};
 use whilst_storage::model::{self, Batch, ColumnBuilder, FieldType, TypeDef};
 
 use super::cell::Cell;
-use super::{check_deletable, check_deletion, checked_batch, deleted_field, unknown_field};
+use super::checks::{check_deletable, check_deletion, checked_batch, deleted_field, unknown_field};
 use crate::time::TIMESTAMP_NAME;
 use crate::value::DELETED;
 use crate::{Error, Result};

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use whilst::Match;
 
-use super::{Printer, Printing, Sink};
+use super::printer::Sink;
+use super::{Printer, Printing};
 use crate::failure::{Failure, Result, Status};
 use crate::interrupt;
 

@@ -12,6 +12,9 @@ use crate::frame::{Cell, Row, Rows, Spelling, simplify};
 use crate::notice::Notices;
 use crate::options::{DecimalMark, InputFormat, Options, Setting};
 
+/// As many as a type can have.
+pub const MAX_FIELDS: usize = 4096;
+
 #[derive(Default)]
 pub struct Draft {
     pub name: String,

@@ -15,8 +15,7 @@ use std::sync::{Mutex, PoisonError};
 use foldhash::HashSet;
 use whilst::{ErrorKind, FieldInfo, Rules, Store, TypeInfo, ValueType};
 
-use super::MAX_FIELDS;
-use super::draft::{Draft, field_text};
+use super::draft::{Draft, MAX_FIELDS, field_text};
 use crate::decode::cells::Outgrown;
 use crate::decode::{Need, Route, Router, SURVEYED_ROWS};
 use crate::error::{Error, Result, shorten};

@@ -7,7 +7,7 @@ mod time_name;
 
 use std::time::Duration;
 
-use draft::Draft;
+use draft::{Draft, MAX_FIELDS};
 pub use growth::{Growth, growing_types};
 
 use crate::decode::is_label;
@@ -22,8 +22,6 @@ use crate::source::Input;
 const SAMPLE_BYTES: usize = 8 << 20;
 const PATIENCE: Duration = Duration::from_secs(2);
 const MAX_TYPES: usize = 256;
-/// As many as a type can have.
-const MAX_FIELDS: usize = 4096;
 
 /// Each window is left where it was, so that its input can still be read from the start.
 pub fn declarations(

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use super::Source;
-use super::file::{DiskFile, Stamp};
+use super::file::DiskFile;
+use super::handle::Stamp;
 use super::listing;
 use super::pipe::Pipe;
 use crate::error::{Error, ErrorKind, Result};

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use glob::MatchOptions;
 use whilst::Store;
 
-use super::file::Stamp;
+use super::handle::Stamp;
 
 /// The ends of names that are not data, or not yet.
 const OTHER_ENDS: [&str; 8] = ["~", ".tmp", ".part", ".partial", ".crdownload", ".md", ".drl", "whilst-rejects.jsonl"];

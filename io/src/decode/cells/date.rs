@@ -6,14 +6,13 @@ use jiff::tz::Offset;
 use super::calendar::{Calendar, NEEDS_ZONE, SECOND, Written, Yearless};
 use super::epoch::{Scale, Scales, from_digits};
 use super::number::{Numbers, plain_long};
-use super::reason::Reason;
+use super::reason::{OUT_OF_RANGE, Reason};
 use super::year::Years;
 use super::zone::{Order, Zone};
 
 const DAY: i64 = 86_400 * SECOND;
 /// The day number of 1970-01-01 in a spreadsheet.
 const SPREADSHEET_EPOCH: i64 = 25_569;
-pub const OUT_OF_RANGE: &str = "not within the years 1678 to 2261";
 /// How many words of a time are tried as its `%Z`.
 const ZONE_WORDS: usize = 8;
 

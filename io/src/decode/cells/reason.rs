@@ -5,6 +5,8 @@ use std::fmt;
 
 use crate::options::{Setting, SettingNames};
 
+pub const OUT_OF_RANGE: &str = "not within the years 1678 to 2261";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Kind {
     Malformed,

@@ -11,8 +11,7 @@ use jiff::Timestamp;
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
-use super::date::OUT_OF_RANGE;
-use super::reason::Reason;
+use super::reason::{OUT_OF_RANGE, Reason};
 
 /// How far out of order the rows of any log may be.
 const JITTER: i64 = 60;

@@ -2,7 +2,7 @@
 
 use regex::{Regex, RegexBuilder};
 
-use super::{TOO_LARGE, check_length};
+use super::size::{TOO_LARGE, check_length};
 use crate::limits;
 
 /// Gives whether it is large too. A reader of files runs the pattern as it is written, so that `\w+` does not cut a name

@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use regex_automata::util::primitives::NonMaxUsize;
 
+use super::Extent;
 use super::classes::{self, Class};
 use super::tree::{Anchor, Node};
-use super::{Extent, Slot};
 
 const FOUND: usize = 0;
+
+/// Where a group starts or ends. Group `n` has the slots `2n` and `2n + 1`.
+pub type Slot = Option<NonMaxUsize>;
 
 /// Each but the last names the states that follow it.
 #[derive(Debug)]

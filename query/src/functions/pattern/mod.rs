@@ -9,6 +9,7 @@ mod extract;
 mod machine;
 mod parse;
 mod replacement;
+mod size;
 mod tree;
 
 use std::cell::RefCell;
@@ -17,27 +18,15 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use regex_automata::util::primitives::NonMaxUsize;
 use regex_automata::{Input, meta};
 
-pub(crate) use self::extract::compile_extract;
-use self::machine::Machine;
-use self::replacement::Replacement;
-use self::tree::{Anchor, Group};
 use crate::limits;
-
-const TOO_LARGE: &str = "it is too large";
-
-/// Where a group starts or ends. Group `n` has the slots `2n` and `2n + 1`.
-type Slot = Option<NonMaxUsize>;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Extent {
-    /// As `matches` tests a text.
-    Whole,
-    /// As `split` and `replaceAll` search one. They refuse more.
-    Parts,
-}
+pub(crate) use extract::compile_extract;
+use machine::{Machine, Slot};
+use replacement::Replacement;
+use size::{TOO_LARGE, check_length};
+pub use tree::Extent;
+use tree::{Anchor, Group};
 
 pub struct Regex {
     written: String,
@@ -148,13 +137,6 @@ impl Regex {
 
 fn span(slots: &[Slot], group: usize) -> Option<Range<usize>> {
     Some(slots[2 * group]?.get()..slots[2 * group + 1]?.get())
-}
-
-fn check_length(pattern: &str) -> Result<(), String> {
-    if pattern.len() > limits::REGEX_TEXT_BYTES {
-        return Err(format!("it is longer than {} KiB", limits::REGEX_TEXT_BYTES >> 10));
-    }
-    Ok(())
 }
 
 /// Uses a pattern that is only known at run time. One that is wrong gives `None`.

@@ -1,8 +1,9 @@
 //! The syntax of `java.util.regex`. What needs backtracking is refused, and so is what Java reads in an odd way.
 
+use super::Extent;
 use super::classes::{self, Alphabet, Class, negated_if};
+use super::size::TOO_LARGE;
 use super::tree::{Anchor, Group, Node, ends_line};
-use super::{Extent, TOO_LARGE};
 use crate::limits;
 
 type Parsed<T> = Result<T, String>;

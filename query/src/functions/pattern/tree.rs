@@ -6,6 +6,14 @@ use regex_syntax::hir::{self, Capture, Hir, Look, Repetition};
 
 use super::classes::{self, Class};
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Extent {
+    /// As `matches` tests a text.
+    Whole,
+    /// As `split` and `replaceAll` search one. They refuse more.
+    Parts,
+}
+
 #[derive(Debug)]
 pub enum Node {
     Class(Arc<Class>),
