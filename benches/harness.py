@@ -34,7 +34,7 @@ class Settings:
     chart: Path | None = None
     """Where to draw the replay rates."""
     baseline: Path | None = None
-    """Another `whilst` to compare CSV ingest with, such as the last release's."""
+    """Another `whilst` to compare with, such as the last release's."""
 
     def choose(self, known: Iterable[str], usual: Iterable[str] | None = None) -> list[str]:
         """The workloads asked for among those that a measure knows, else its usual ones."""

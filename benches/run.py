@@ -20,6 +20,7 @@ import datasets
 import evaluation
 import growth
 import hard
+import releases
 import writing
 from harness import TARGET, BenchmarkError, Settings
 
@@ -34,6 +35,7 @@ OTHER_MEASURES: dict[str, tuple[Callable[[Settings], None], int, int]] = {
     "scaling": (growth.scaling, USUAL_EVENTS, USUAL_EVENTS),
     "minute": (growth.one_minute, 100 * MILLION, 100 * MILLION),
     "hard": (growth.hard_workloads, USUAL_EVENTS, 2 * MILLION),
+    "baseline": (releases.against_baseline, USUAL_EVENTS, 2 * MILLION),
 }
 MEASURES = [*evaluation.MEASURES, *OTHER_MEASURES]
 PEERS = [*evaluation.PEERS, "sqlite"]
@@ -78,7 +80,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=size, help="timings behind each median (default: 5)")
     add("--quick", action="store_true", help="3 rounds, 1M for slow peers, 2M for hard workloads")
     add("--whilst", default=TARGET / "release" / "whilst", type=Path, help="the binary to measure")
-    add("--baseline", type=Path, help="another binary, whose CSV ingest `readers` compares")
+    add("--baseline", type=Path, help="another binary, for `baseline` and `readers`")
     add("--data", default=TARGET / "bench", type=Path, help="where generated inputs are kept")
     add("--chart", type=Path, help="draw the replay rates in this SVG file")
     arguments = parser.parse_args()
@@ -98,7 +100,8 @@ def processor() -> str:
 
 def main() -> int:
     arguments = parse_arguments()
-    measures = MEASURES if "all" in arguments.measures else arguments.measures
+    every = [name for name in MEASURES if name != "baseline" or arguments.baseline]
+    measures = every if "all" in arguments.measures else arguments.measures
     arguments.data.mkdir(parents=True, exist_ok=True)
     rounds = arguments.rounds or (3 if arguments.quick else 5)
     print(f"{processor()}, {os.cpu_count()} cores. Rounds behind each median: {rounds}.\n")

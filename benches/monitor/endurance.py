@@ -144,6 +144,25 @@ def restart(binary: Path, scratch: Path, events: int, rounds: int) -> None:
     print_table(f"Restart after SIGKILL, in milliseconds (median of {rounds}):", heading, rows)
 
 
+def edit(binary: Path, scratch: Path, events: int, rounds: int) -> None:
+    rows = []
+    for rule, text in RULES.items():
+        subject = Subject(binary, scratch / f"edit-{rule}", rule)
+        subject.feed(events // CHUNK)
+        subject.kill()
+        subject.restart()
+        plain, edited = [], []
+        for number in range(rounds):
+            plain.append(subject.restart())
+            subject.rules.write_text(f"// Edit {number}.{text}")
+            edited.append(subject.restart())
+        same, new = statistics.median(plain), statistics.median(edited)
+        rows.append([rule, f"{same * 1e3:.0f}", f"{new * 1e3:.0f}", f"{new / same:.2f}×"])
+    heading = ["Recovery", "The same file", "A new comment", "Ratio"]
+    title = f"Restart at {events:,} events, in milliseconds (median of {rounds}):"
+    print_table(title, heading, rows)
+
+
 def soak(binary: Path, scratch: Path, events: int) -> None:
     rows = []
     for rule in RULES:
@@ -167,8 +186,8 @@ def soak(binary: Path, scratch: Path, events: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("measure", choices=["restart", "soak"])
-    add("--millions", type=int, help="events (default: 20 for restart, 50 for soak)")
+    add("measure", choices=["restart", "edit", "soak"])
+    add("--millions", type=int, help="events (default: 20, or 50 for soak)")
     add("--rounds", type=int, default=7, help="timings behind each median (default: 7)")
     add("--whilst", type=Path, default=TARGET / "release" / "whilst", help="the binary to measure")
     arguments = parser.parse_args()
@@ -177,11 +196,12 @@ def main() -> None:
     TARGET.mkdir(exist_ok=True)
     # Not in the system's temporary folder, which may be in memory, where a sync is free.
     with tempfile.TemporaryDirectory(dir=TARGET, prefix="endurance-") as scratch:
-        if arguments.measure == "restart":
-            events = (arguments.millions or 20) * MILLION
-            restart(arguments.whilst, Path(scratch), events, arguments.rounds)
-        else:
+        if arguments.measure == "soak":
             soak(arguments.whilst, Path(scratch), (arguments.millions or 50) * MILLION)
+        else:
+            measure = restart if arguments.measure == "restart" else edit
+            events = (arguments.millions or 20) * MILLION
+            measure(arguments.whilst, Path(scratch), events, arguments.rounds)
 
 
 if __name__ == "__main__":
