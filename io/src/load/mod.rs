@@ -16,6 +16,7 @@ mod cursor;
 mod expansion;
 mod family;
 mod feed;
+mod finished;
 mod identity;
 mod inputs;
 mod log;

@@ -11,8 +11,8 @@ use foldhash::HashMap;
 
 use super::context::Context;
 use super::cursor::Turn;
+use super::finished::is_left_alone;
 use super::reader::Reader;
-use super::rotation::finished::is_left_alone;
 use super::trail::absolute;
 use super::watch::SETTLED;
 use crate::error::Result;

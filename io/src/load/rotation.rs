@@ -5,7 +5,6 @@
 //! twice costs only time.
 
 mod current;
-pub mod finished;
 mod turns;
 
 use std::path::{Path, PathBuf};
@@ -16,6 +15,7 @@ use foldhash::HashSet;
 use super::context::Context;
 use super::cursor::Cursor;
 use super::family::Family;
+use super::finished::ends_unended;
 use super::old_files::{self, Old};
 use super::trail::Trail;
 use super::watch::Watch;
@@ -112,7 +112,7 @@ impl Rotation {
         }
         let (is_listed, options) = (self.family.input.is_listed, context.options.clone());
         let until = |file: &Handle| {
-            if is_listed && finished::ends_unended(file, &options) { Until::Opened } else { Until::Never }
+            if is_listed && ends_unended(file, &options) { Until::Opened } else { Until::Never }
         };
         // It is opened first, so that whatever was rotated out of it before is in the list.
         let live = self.family.open(&self.family.log, until, context)?;

@@ -5,23 +5,12 @@
 
 use whilst_storage::model::{Arrives, Extent};
 
-use super::outline::{Nested, NestedKind, Outline};
+use super::outline::{Deadline, Nested, NestedKind, Outline, TimeLimit};
 use crate::diagnostic::Diagnostic;
 use crate::program::{Comparison, Expr, ExprKind, Part, Reads, Slot, as_read};
 
 /// Keeps chains of inner patterns with several limits each from multiplying without end.
 const MOST_LIMITS: usize = 256;
-
-/// `anchor + offset`, where the anchor is bound before the condition.
-#[derive(Debug, Clone, Copy)]
-pub struct TimeLimit<'p> {
-    pub anchor: &'p Expr,
-    pub offset: i64,
-    pub strict: bool,
-}
-
-/// For each event pattern inside, the limits on its entry time. The deadline is the latest of their earliest.
-pub type Deadline<'p> = Vec<Vec<TimeLimit<'p>>>;
 
 #[derive(Debug, Clone, Default)]
 struct Limits<'p> {

@@ -5,66 +5,11 @@
 //!
 //! A level's matrix takes in the levels around it and never those inside, since what is negated need not exist.
 
-use std::ops::Add;
-
 use whilst_storage::model::{Extent, TimeUnit};
 
+use super::bound::{Bound, Point};
 use super::outline::{LevelId, Outline};
-use crate::program::{Expr, ExprKind, Limit, Part, Slot, as_read};
-
-/// An upper bound in nanoseconds, or none.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Bound(i128);
-
-impl Bound {
-    pub const NONE: Bound = Bound(i128::MAX);
-    pub const ZERO: Bound = Bound(0);
-
-    pub fn of(nanos: i64) -> Bound {
-        Bound(nanos.into())
-    }
-
-    /// A bound too large for an `i64` is as good as none, and one too small is loosened.
-    pub fn nanos(self) -> Option<i64> {
-        i64::try_from(self.0.max(-i128::from(i64::MAX))).ok()
-    }
-}
-
-impl From<Option<i64>> for Bound {
-    fn from(nanos: Option<i64>) -> Self {
-        nanos.map_or(Bound::NONE, Bound::of)
-    }
-}
-
-impl Add for Bound {
-    type Output = Bound;
-
-    fn add(self, other: Bound) -> Bound {
-        if self == Bound::NONE || other == Bound::NONE { Bound::NONE } else { Bound(self.0.saturating_add(other.0)) }
-    }
-}
-
-/// The start or the end of a pattern's event.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Point(usize);
-
-impl Point {
-    pub fn start(slot: Slot) -> Point {
-        Point(2 * slot)
-    }
-
-    pub fn end(slot: Slot) -> Point {
-        Point(2 * slot + 1)
-    }
-
-    pub fn slot(self) -> Slot {
-        self.0 / 2
-    }
-
-    pub fn part(self) -> Part {
-        if self == Point::start(self.slot()) { Part::Start } else { Part::End }
-    }
-}
+use crate::program::{Expr, ExprKind, Limit, Part, as_read};
 
 /// How a strict limit is read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use whilst_storage::model::{Arrives, Extent, TypeDef, Value};
 
-use super::distance::Bound;
+use super::bound::Bound;
 use crate::program::{
     Branch, Condition, Expr, ExprKind, Program, RuleKind, Statement, Target, Touch, Type, TypeId, all_statements,
 };

@@ -5,15 +5,8 @@
 //! for it.
 
 use super::effects::inserted_types;
-use super::outline::{LevelId, NestedId, NestedKind, Outline, TOP};
+use super::outline::{LevelId, NestedId, NestedKind, Outline, TOP, Unsure};
 use crate::program::{AggregateFunction, Arithmetic, Comparison, Expr, ExprKind, LocalId, Slot, Window};
-
-/// A comparison with an aggregate's total, which has a fixed value until the aggregate's first window is full.
-#[derive(Debug, Clone, Copy)]
-pub struct Unsure<'p> {
-    pub test: &'p Expr,
-    pub holds: bool,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Total {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::distance::{Bound, Point};
+use super::bound::{Bound, Point};
 use super::effects::inserted_types;
 use super::outline::TOP;
 use super::retention::Timing;

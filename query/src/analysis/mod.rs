@@ -6,6 +6,7 @@
 //!
 //! Invariant: a bound may be too long, which costs memory or reading, but never too short, which loses matches.
 
+mod bound;
 mod deadline;
 mod distance;
 mod effects;
@@ -13,16 +14,19 @@ mod first_window;
 mod lookback;
 mod named_range;
 mod outline;
+mod outlining;
 mod retention;
 mod running;
+mod setting;
 mod warnings;
 
-pub(crate) use deadline::{Deadline, TimeLimit};
-pub(crate) use distance::{Bound, Distances, Point, Strictness};
+pub(crate) use bound::{Bound, Point};
+pub(crate) use distance::{Distances, Strictness};
 pub(crate) use effects::{Effect, swept};
 pub(crate) use lookback::{Gates, Lookback, lookbacks};
-pub(crate) use outline::{LevelId, Nested, NestedId, NestedKind, Outline, TOP};
+pub(crate) use outline::{Deadline, LevelId, Nested, NestedId, NestedKind, Outline, TOP, TimeLimit};
 pub(crate) use retention::{Keep, Timing};
+pub(crate) use setting::{Mode, Setting};
 pub(crate) use warnings::warnings;
 
 use crate::diagnostic::Diagnostic;
@@ -30,22 +34,6 @@ use crate::program::{Expr, Program, Rule, RuleKind, Type};
 
 /// How many links of a chain of inserts get a bound on how late their events can be.
 const LAG_ROUNDS: usize = 4;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Mode {
-    Stream,
-    Query,
-}
-
-/// What the analysis of one branch depends on, beside the branch.
-#[derive(Debug)]
-pub(crate) struct Setting<'p> {
-    pub program: &'p Program,
-    pub mode: Mode,
-    /// By type.
-    pub effects: Vec<Effect>,
-    pub longest_stored: &'p [Option<i64>],
-}
 
 impl<'p> Setting<'p> {
     pub fn new(program: &'p Program, mode: Mode, longest_stored: &'p [Option<i64>]) -> Self {

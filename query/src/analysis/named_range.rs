@@ -2,7 +2,7 @@
 //!
 //! In `Blocked( $since : since )  Swipe( this before[0s,1h] $since )` every swipe in range is older than the fact.
 
-use super::distance::Point;
+use super::bound::Point;
 use super::outline::{Outline, TOP};
 use crate::program::{Arithmetic, Comparison, Expr, ExprKind, Part, Reads, Slot, as_read};
 

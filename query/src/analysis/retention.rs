@@ -10,9 +10,9 @@
 //! Ack:   its Order is no later than it, so that deadline is too => kept 30 s
 //! ```
 
-use super::deadline::TimeLimit;
-use super::distance::{Bound, Distances, Point, Strictness};
-use super::outline::{LevelId, Nested, NestedKind, Outline, TOP};
+use super::bound::{Bound, Point};
+use super::distance::{Distances, Strictness};
+use super::outline::{LevelId, Nested, NestedKind, Outline, TOP, TimeLimit};
 use crate::program::{Reads, Slot, Timer};
 
 /// The most that a day with a change of clocks can be longer by.

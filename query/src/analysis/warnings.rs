@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::Mode;
+use super::bound::{Bound, Point};
 use super::deadline::same_event;
-use super::distance::{Bound, Point};
 use super::outline::{Nested, NestedKind, TOP};
 use super::retention::Timing;
 use crate::diagnostic::{Diagnostic, Severity};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Branch, Expr, LocalId, Rule, Slot, Type, TypeId};
+use super::{Expr, LocalId, Slot};
 
 /// An action works on its own copies of the rows that it binds: a setter changes the copy, later reads in the action
 /// see that, and `Update` hands the copy to the run. `modify` is its setters followed by an `Update`.
@@ -75,21 +75,4 @@ pub fn all_statements(statements: &[Statement]) -> Vec<&Statement> {
         }
     }
     all
-}
-
-impl Branch {
-    pub(crate) fn touches(&self) -> impl Iterator<Item = (Touch, TypeId)> {
-        all_statements(&self.action).into_iter().filter_map(|statement| match *statement {
-            Statement::Insert(Expr { ty: Type::Record(type_id), .. }) => Some((Touch::Inserts, type_id)),
-            Statement::Update(slot) => Some((Touch::Changes, self.patterns[slot].type_id)),
-            Statement::Delete(slot) => Some((Touch::Deletes, self.patterns[slot].type_id)),
-            _ => None,
-        })
-    }
-}
-
-impl Rule {
-    pub fn touches(&self) -> Vec<(Touch, TypeId)> {
-        self.branches.iter().flat_map(Branch::touches).collect()
-    }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
-use super::{Expr, LocalId, Rule, Slot, Statement, TypeId};
+use super::{Expr, LocalId, Slot, Statement, TypeId};
 use crate::diagnostic::Span;
 use crate::functions::AggregatePlugin;
 
@@ -153,17 +153,5 @@ impl Members {
     /// All that a member gives to its aggregate.
     pub(crate) fn given(&self) -> impl Iterator<Item = &Expr> {
         self.inputs.iter().chain(&self.key)
-    }
-}
-
-impl Rule {
-    /// The length and zone of each of its tumbling windows, and where that pattern is.
-    pub(crate) fn tumbling_windows(&self) -> impl Iterator<Item = ((i64, Option<&TimeZone>), Span)> {
-        self.branches.iter().flat_map(|branch| &branch.patterns).flat_map(|pattern| {
-            pattern.windows.iter().filter_map(|window| match window {
-                Window::Tumbling { length, zone } => Some(((*length, zone.as_ref()), pattern.span)),
-                _ => None,
-            })
-        })
     }
 }

@@ -4,10 +4,15 @@ use std::sync::Arc;
 
 use whilst_storage::model::{TimeUnit, Value};
 
-use super::{Arithmetic, Comparison, LocalId, Slot, Type, TypeId};
+use super::{Arithmetic, Comparison, Type, TypeId};
 use crate::diagnostic::Span;
 use crate::functions::{Regex, Scalar};
 use crate::search::Search;
+
+/// An index into [`Branch::patterns`](super::Branch::patterns).
+pub type Slot = usize;
+/// An index into [`Branch::locals`](super::Branch::locals).
+pub type LocalId = usize;
 
 #[derive(Debug, Clone)]
 pub struct Expr {

@@ -7,141 +7,20 @@ mod action;
 mod condition;
 mod excerpt;
 mod expr;
+mod file;
 mod meaning;
 mod reads;
-
-use std::sync::Arc;
+mod rule;
 
 pub(crate) use action::all_statements;
 pub use action::{Statement, Target, Touch};
 pub use condition::{Aggregate, AggregateCall, AggregateFunction, Body, Condition, Fold, Members, Pattern, Window};
 pub(crate) use expr::as_read;
-pub use expr::{Expr, ExprKind, Gap, Limit, Part};
-use jiff::tz::TimeZone;
+pub use expr::{Expr, ExprKind, Gap, Limit, LocalId, Part, Slot};
+pub use file::{Parameter, Program, Tuning, TypeView};
 pub use meaning::{Meaning, describe};
 pub(crate) use reads::{Reads, Slots};
-use whilst_storage::model::{EnumDef, TypeDef};
+pub use rule::{Branch, Rule, Timer};
 
-use crate::calendar::Schedule;
-use crate::diagnostic::{Diagnostic, Span};
-use crate::functions::{Extent, Regex};
 pub use crate::syntax::ast::{Arithmetic, Comparison, RuleKind};
 pub use crate::types::{Type, TypeId};
-
-/// An index into [`Branch::patterns`].
-pub type Slot = usize;
-/// An index into [`Branch::locals`].
-pub type LocalId = usize;
-
-#[derive(Debug, Clone)]
-pub struct Program {
-    /// The stored types in their order, then those that only this file declares.
-    pub types: Vec<TypeView>,
-    /// The types that this file declares, each merged with the stored one as an append would change it. Until then, the
-    /// rules see a widened field as it was.
-    pub declared: Vec<Arc<TypeDef>>,
-    /// Rules and queries, in source order. Disabled rules are left out.
-    pub rules: Vec<Rule>,
-    /// The globals that hold plain values, and the parameters of every query.
-    pub parameters: Vec<Parameter>,
-    /// The enums whose places the rules take as numbers, which a new value before the last would change.
-    pub numbered: Vec<Arc<EnumDef>>,
-    /// With the [mistakes](crate::diagnostic::Severity::Mistake).
-    pub warnings: Vec<Diagnostic>,
-    pub tuning: Tuning,
-}
-
-/// Choices that change no match. Tests vary them, so that small logs reach what only large ones would.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Tuning {
-    /// The rows of a slice, if not as many as suit the processor's cache.
-    pub slice_rows: Option<usize>,
-    /// Whether rows are forgotten at every instant and not once for each slice, so that forgetting too soon always shows.
-    pub forgets_at_once: bool,
-    /// An aggregate over a range of time with fewer members is as quick to search as to slide.
-    pub fewest_sliding: i64,
-}
-
-impl Default for Tuning {
-    fn default() -> Tuning {
-        Tuning { slice_rows: None, forgets_at_once: false, fewest_sliding: 24 }
-    }
-}
-
-/// A type as one rule file sees it.
-#[derive(Debug, Clone)]
-pub struct TypeView {
-    /// The stored fields, then any that only this file declares.
-    pub def: Arc<TypeDef>,
-    /// `@expires`, in nanoseconds.
-    pub expires: Option<i64>,
-    /// Its `declare`, if the file has one.
-    pub declared: Option<Span>,
-}
-
-/// A value that is given when a run starts.
-#[derive(Debug, Clone)]
-pub struct Parameter {
-    /// Without a `$`.
-    pub name: String,
-    pub ty: Type,
-    /// The index in [`Program::rules`] of the query that takes it, or `None` for a global.
-    pub query: Option<usize>,
-    /// False for a global that no rule reads.
-    pub read: bool,
-    /// How the rules use it as a regular expression, if they do.
-    pub(crate) regex: Option<Extent>,
-    pub span: Span,
-}
-
-impl Parameter {
-    /// What is wrong with this text as its value, if it is a regular expression.
-    pub fn regex_fault(&self, text: &str) -> Option<String> {
-        Regex::compile(text, self.regex?).err()
-    }
-}
-
-#[derive(Debug, Clone)]
-pub struct Rule {
-    pub name: Arc<str>,
-    /// Of the name.
-    pub span: Span,
-    pub kind: RuleKind,
-    pub salience: i64,
-    pub no_loop: bool,
-    pub timer: Option<Timer>,
-    /// The names of the variables that every branch binds, without the `$`, in the order they are first bound.
-    pub bindings: Arc<[String]>,
-    /// One for each way through the `or`s at the top of its conditions.
-    pub branches: Vec<Branch>,
-}
-
-#[derive(Debug, Clone)]
-pub enum Timer {
-    /// `timer(int: …)` and `duration`, in nanoseconds. The delay is not negative, and the period is above zero.
-    Interval {
-        delay: i64,
-        period: Option<i64>,
-    },
-    Cron {
-        schedule: Box<Schedule>,
-        zone: TimeZone,
-    },
-}
-
-/// A conjunction of conditions, with the rule's annotations and action read in its terms.
-#[derive(Debug, Clone)]
-pub struct Branch {
-    /// Every pattern at any depth, in source order. Each is named by exactly one [`Condition::Pattern`].
-    pub patterns: Vec<Pattern>,
-    /// The types of aggregate results, group keys, list items and the variables of actions.
-    pub locals: Vec<Type>,
-    pub conditions: Vec<Condition>,
-    /// One for each of [`Rule::bindings`].
-    pub bindings: Vec<Expr>,
-    /// The key of `@once`.
-    pub once: Option<Vec<Expr>>,
-    /// The length in nanoseconds and the key of `@cooldown`.
-    pub cooldown: Option<(i64, Vec<Expr>)>,
-    pub action: Vec<Statement>,
-}

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::old_files::is_compressed;
+use super::watch::SETTLED;
 use crate::frame::Window;
-use crate::load::old_files::is_compressed;
-use crate::load::watch::SETTLED;
 use crate::options::Options;
 use crate::source::{DiskFile, Handle, Stamp, Until};
 

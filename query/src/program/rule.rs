@@ -1,0 +1,81 @@
+//! A checked rule, and its branches.
+
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+
+use super::{Condition, Expr, Pattern, RuleKind, Statement, Touch, Type, TypeId, Window, all_statements};
+use crate::calendar::Schedule;
+use crate::diagnostic::Span;
+
+#[derive(Debug, Clone)]
+pub struct Rule {
+    pub name: Arc<str>,
+    /// Of the name.
+    pub span: Span,
+    pub kind: RuleKind,
+    pub salience: i64,
+    pub no_loop: bool,
+    pub timer: Option<Timer>,
+    /// The names of the variables that every branch binds, without the `$`, in the order they are first bound.
+    pub bindings: Arc<[String]>,
+    /// One for each way through the `or`s at the top of its conditions.
+    pub branches: Vec<Branch>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Timer {
+    /// `timer(int: …)` and `duration`, in nanoseconds. The delay is not negative, and the period is above zero.
+    Interval {
+        delay: i64,
+        period: Option<i64>,
+    },
+    Cron {
+        schedule: Box<Schedule>,
+        zone: TimeZone,
+    },
+}
+
+/// A conjunction of conditions, with the rule's annotations and action read in its terms.
+#[derive(Debug, Clone)]
+pub struct Branch {
+    /// Every pattern at any depth, in source order. Each is named by exactly one [`Condition::Pattern`].
+    pub patterns: Vec<Pattern>,
+    /// The types of aggregate results, group keys, list items and the variables of actions.
+    pub locals: Vec<Type>,
+    pub conditions: Vec<Condition>,
+    /// One for each of [`Rule::bindings`].
+    pub bindings: Vec<Expr>,
+    /// The key of `@once`.
+    pub once: Option<Vec<Expr>>,
+    /// The length in nanoseconds and the key of `@cooldown`.
+    pub cooldown: Option<(i64, Vec<Expr>)>,
+    pub action: Vec<Statement>,
+}
+
+impl Branch {
+    pub(crate) fn touches(&self) -> impl Iterator<Item = (Touch, TypeId)> {
+        all_statements(&self.action).into_iter().filter_map(|statement| match *statement {
+            Statement::Insert(Expr { ty: Type::Record(type_id), .. }) => Some((Touch::Inserts, type_id)),
+            Statement::Update(slot) => Some((Touch::Changes, self.patterns[slot].type_id)),
+            Statement::Delete(slot) => Some((Touch::Deletes, self.patterns[slot].type_id)),
+            _ => None,
+        })
+    }
+}
+
+impl Rule {
+    pub fn touches(&self) -> Vec<(Touch, TypeId)> {
+        self.branches.iter().flat_map(Branch::touches).collect()
+    }
+
+    /// The length and zone of each of its tumbling windows, and where that pattern is.
+    pub(crate) fn tumbling_windows(&self) -> impl Iterator<Item = ((i64, Option<&TimeZone>), Span)> {
+        self.branches.iter().flat_map(|branch| &branch.patterns).flat_map(|pattern| {
+            pattern.windows.iter().filter_map(|window| match window {
+                Window::Tumbling { length, zone } => Some(((*length, zone.as_ref()), pattern.span)),
+                _ => None,
+            })
+        })
+    }
+}
