@@ -9,12 +9,26 @@ use whilst_query::diagnostic as inner;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Diagnostic {
     inner: inner::Diagnostic,
+    file_name: String,
+    characters: Range<usize>,
+    line: usize,
+    column: usize,
     rendered: String,
 }
 
 impl Diagnostic {
-    pub(crate) fn new(inner: &inner::Diagnostic, file_name: &str, text: &str) -> Diagnostic {
-        Diagnostic { rendered: inner.render(file_name, text).trim_end().to_owned(), inner: inner.clone() }
+    pub(crate) fn new(inner: inner::Diagnostic, file_name: &str, text: &str) -> Diagnostic {
+        let up_to = |end: usize| text.get(..end).unwrap_or(text);
+        let before = up_to(inner.span.start);
+        let line = before.rsplit('\n').next().unwrap_or_default().trim_start_matches('\u{feff}');
+        Diagnostic {
+            file_name: file_name.to_owned(),
+            characters: before.chars().count()..up_to(inner.span.end).chars().count(),
+            line: 1 + before.matches('\n').count(),
+            column: 1 + line.chars().count(),
+            rendered: inner.render(file_name, text).trim_end().to_owned(),
+            inner,
+        }
     }
 
     /// What is wrong.
@@ -27,9 +41,29 @@ impl Diagnostic {
         self.inner.help.as_deref()
     }
 
-    /// The bytes of the text that it is about.
+    /// The name of the file that it is about.
+    pub fn file_name(&self) -> &str {
+        &self.file_name
+    }
+
+    /// The bytes of that file's text that it is about.
     pub fn span(&self) -> Range<usize> {
         self.inner.span.start..self.inner.span.end
+    }
+
+    /// The same, counted in characters.
+    pub fn char_span(&self) -> Range<usize> {
+        self.characters.clone()
+    }
+
+    /// The line of that file on which it begins, counted from 1.
+    pub fn line(&self) -> usize {
+        self.line
+    }
+
+    /// Where in that line, in characters counted from 1.
+    pub fn column(&self) -> usize {
+        self.column
     }
 }
 

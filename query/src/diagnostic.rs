@@ -1,5 +1,7 @@
 //! Errors and warnings that point into rule text.
 
+use std::num::NonZeroU32;
+
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 /// A range of bytes in the rule text.
@@ -7,6 +9,13 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 pub struct Span {
     pub start: usize,
     pub end: usize,
+}
+
+impl Span {
+    /// The number of its file, given where each file after the first begins.
+    pub(crate) fn file(self, starts: &[usize]) -> usize {
+        starts.partition_point(|&start| start <= self.start)
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,11 +33,13 @@ pub struct Diagnostic {
     pub span: Span,
     /// How to mend it.
     pub help: Option<String>,
+    /// One more than where the [clash](Self::clashes_with) starts. Every frame of the parser holds this, so it is small.
+    pub(crate) clash: Option<NonZeroU32>,
 }
 
 impl Diagnostic {
     pub(crate) fn error(span: Span, message: impl Into<String>) -> Self {
-        Diagnostic { severity: Severity::Error, message: message.into(), span, help: None }
+        Diagnostic { severity: Severity::Error, message: message.into(), span, help: None, clash: None }
     }
 
     pub(crate) fn mistake(span: Span, message: impl Into<String>) -> Self {
@@ -42,6 +53,16 @@ impl Diagnostic {
     #[must_use]
     pub(crate) fn with_help(self, help: impl Into<String>) -> Self {
         Diagnostic { help: Some(help.into()), ..self }
+    }
+
+    #[must_use]
+    pub(crate) fn clashing_with(self, earlier: Span) -> Self {
+        Diagnostic { clash: u32::try_from(earlier.start + 1).ok().and_then(NonZeroU32::new), ..self }
+    }
+
+    /// An earlier place. If that is in another file, the message goes on with " in" that file.
+    pub fn clashes_with(&self) -> Option<Span> {
+        self.clash.map(|clash| clash.get() as usize - 1).map(|start| Span { start, end: start })
     }
 
     /// Makes a mistake a mere warning, unless it is sure to be one.

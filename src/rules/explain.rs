@@ -8,6 +8,8 @@ use whilst_storage::model::DEFAULT_STREAM;
 
 use whilst_query::check::show_duration;
 
+use super::source::Source;
+
 /// What the time analysis found, to print or to serialize. See [`Rules::explain`](crate::Rules::explain).
 ///
 /// It serializes as `{"rules":[{"name":…,"distances":[[[lo,hi],…],…],…}]}`. Row i, column j of `distances` bounds the
@@ -33,6 +35,8 @@ struct ExplainedRule {
 struct ExplainedPattern {
     r#type: String,
     stream: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
     line: usize,
     kept: String,
     because: String,
@@ -56,18 +60,19 @@ fn text(length: Option<Length>, unbounded: &str) -> String {
 }
 
 impl Explanation {
-    pub(super) fn new(reports: &[RuleReport], text: &str) -> Self {
-        Explanation { rules: reports.iter().map(|report| ExplainedRule::new(report, text)).collect() }
+    pub(super) fn new(reports: &[RuleReport], source: &Source) -> Self {
+        Explanation { rules: reports.iter().map(|report| ExplainedRule::new(report, source)).collect() }
     }
 }
 
 impl ExplainedRule {
-    fn new(report: &RuleReport, text: &str) -> Self {
+    fn new(report: &RuleReport, source: &Source) -> Self {
         let bounds = |&(low, high): &(Option<i64>, Option<i64>)| [low.map(Length), high.map(Length)];
         let patterns = report.patterns.iter().map(|pattern| ExplainedPattern {
             r#type: pattern.type_name.clone(),
             stream: pattern.stream.to_string(),
-            line: 1 + text.bytes().take(pattern.span.start).filter(|&byte| byte == b'\n').count(),
+            file: source.file(pattern.span).map(str::to_owned),
+            line: source.line(pattern.span),
             kept: pattern.kept.clone(),
             because: pattern.because.clone(),
         });
@@ -104,9 +109,11 @@ impl fmt::Display for ExplainedRule {
         if !self.patterns.is_empty() {
             writeln!(f, "  kept:")?;
         }
-        for (index, ExplainedPattern { r#type, stream, line, kept, because }) in self.patterns.iter().enumerate() {
+        for (index, ExplainedPattern { r#type, stream, file, line, kept, because }) in self.patterns.iter().enumerate()
+        {
             let from = if stream == DEFAULT_STREAM { String::new() } else { format!(" from {stream:?}") };
-            writeln!(f, "    {} {type}{from}, line {line}: {kept} ({because})", index + 1)?;
+            let file = file.as_ref().map(|name| format!(", {name}")).unwrap_or_default();
+            writeln!(f, "    {} {type}{from}{file}, line {line}: {kept} ({because})", index + 1)?;
         }
         if self.patterns.len() > 1 {
             self.write_distances(f)?;

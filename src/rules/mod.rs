@@ -5,17 +5,22 @@
 
 mod binding;
 mod explain;
+mod files;
 mod formula;
 mod plugin;
+mod source;
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use binding::BindingType;
 pub use explain::Explanation;
+pub use files::rule_files;
 pub use formula::Formula;
 pub use plugin::Aggregate;
-use whilst_query::check::{Environment, check_conditions, check_file};
+pub(crate) use source::Source;
+use whilst_query::check::{Environment, check_conditions, check_files};
 use whilst_query::diagnostic::Severity;
 use whilst_query::program::{Program, Rule, RuleKind, Tuning};
 use whilst_query::{Plan, PlanOptions, analyse, explain};
@@ -23,21 +28,6 @@ use whilst_storage::model::TypeDef;
 
 use crate::params::Params;
 use crate::{Diagnostic, Error, Result, TypeInfo, Value, ValueType};
-
-/// Rule text, and how it is read. A monitor stores it, so these names are part of the format.
-#[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Source {
-    pub file_name: String,
-    pub text: String,
-    pub bare_conditions: bool,
-    pub skip_actions: bool,
-}
-
-impl Source {
-    fn place<'a>(&self, found: impl IntoIterator<Item = &'a whilst_query::diagnostic::Diagnostic>) -> Vec<Diagnostic> {
-        found.into_iter().map(|inner| Diagnostic::new(inner, &self.file_name, &self.text)).collect()
-    }
-}
 
 /// Declarations, rules and queries that have been checked. They are cheap to clone, and can run on many stores.
 ///
@@ -116,7 +106,7 @@ impl Rules {
 
     /// What each rule keeps and for how long, how far apart its events can be, and its plan.
     pub fn explain(&self) -> Explanation {
-        Explanation::new(&explain(self.program()), &self.0.source.text)
+        Explanation::new(&explain(self.program()), &self.0.source)
     }
 
     /// Text that a monitor has stored, with the functions of `like`.
@@ -127,9 +117,12 @@ impl Rules {
 
     fn check(source: Source, author: Author, environment: Environment) -> Result<Rules> {
         let environment = Environment { skip_actions: source.skip_actions, ..environment };
-        let check = if source.bare_conditions { check_conditions } else { check_file };
         let refuse = |found: Vec<_>| Error::in_rules(source.place(&found));
-        let program = check(&source.text, &environment).map_err(refuse)?;
+        let program = match source.bare_conditions {
+            true => check_conditions(&source.text, &environment),
+            false => check_files(&source.text, &source.starts(), &environment),
+        };
+        let program = program.map_err(refuse)?;
         let of_timing = analyse(&program).map_err(refuse)?;
         let mut found: Vec<_> = program.warnings.iter().chain(&of_timing).cloned().collect();
         found.sort_by_key(|one| one.span.start);
@@ -300,18 +293,48 @@ impl RulesBuilder {
 
     /// Checks a rule file. An error has a [`Diagnostic`] for each fault.
     pub fn compile(self, text: &str) -> Result<Rules> {
-        self.check(text, false)
+        Rules::check(self.source(text), Author::User, self.environment)
+    }
+
+    /// Checks several rule files as one, each given as its name and its text. What one declares serves them all.
+    ///
+    /// ```
+    /// let rules = whilst::Rules::builder().compile_files([
+    ///     ("large.drl", "rule Large when $order : Order( amount > 100 ) then end"),
+    ///     ("types.drl", "declare Order @role(event) @timestamp(ts)  ts : Date  amount : double  end"),
+    /// ])?;
+    /// assert_eq!(rules.iter().len(), 1);
+    /// # Ok::<(), whilst::Error>(())
+    /// ```
+    pub fn compile_files(self, files: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Result<Rules> {
+        let mut files = files.into_iter();
+        let (name, text) = files.next().ok_or_else(|| Error::argument("no rule file is given"))?;
+        let mut source = Source { file_name: name.as_ref().to_owned(), ..self.source(text.as_ref()) };
+        files.for_each(|(name, text)| source.add_file(name.as_ref().to_owned(), text.as_ref()));
+        Rules::check(source, Author::User, self.environment)
+    }
+
+    /// Reads the [rule files](rule_files) of these files and folders as UTF-8, and [checks them as one](Self::compile_files).
+    pub fn load(self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<Rules> {
+        let read = |path: &PathBuf| {
+            let text = std::fs::read_to_string(path).map_err(|error| files::unreadable(path, error))?;
+            Ok((path.display().to_string(), text))
+        };
+        self.compile_files(rule_files(paths)?.iter().map(read).collect::<Result<Vec<_>>>()?)
     }
 
     /// Checks bare conditions, such as `$o : Order( amount > 5 )`, as one query named `query`.
     pub fn compile_conditions(self, text: &str) -> Result<Rules> {
-        self.check(text, true)
+        Rules::check(Source { bare_conditions: true, ..self.source(text) }, Author::User, self.environment)
     }
 
-    fn check(self, text: &str, bare_conditions: bool) -> Result<Rules> {
-        let file_name = self.file_name.unwrap_or_else(|| "rules".to_owned());
-        let source =
-            Source { file_name, text: text.to_owned(), bare_conditions, skip_actions: self.environment.skip_actions };
-        Rules::check(source, Author::User, self.environment)
+    fn source(&self, text: &str) -> Source {
+        Source {
+            file_name: self.file_name.clone().unwrap_or_else(|| "rules".to_owned()),
+            text: text.to_owned(),
+            more_files: Vec::new(),
+            bare_conditions: false,
+            skip_actions: self.environment.skip_actions,
+        }
     }
 }

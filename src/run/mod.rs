@@ -248,6 +248,7 @@ impl Run {
     fn digest(&self) -> u64 {
         let Source { text, bare_conditions, skip_actions, .. } = self.rules.source();
         let range = [self.period.from, self.period.to].map(|end| end.map(model::Timestamp::as_nanos));
+        let text = (text, self.rules.source().starts());
         let request = (text, bare_conditions, skip_actions, &self.query, range, self.drain, self.params.to_stored());
         slice::digest(&serde_json::to_vec(&request).unwrap_or_default())
     }

@@ -77,7 +77,7 @@ impl Trial<'_> {
     }
 
     pub(super) fn line(&self, span: Span) -> usize {
-        1 + self.rules.source().text.bytes().take(span.start).filter(|&byte| byte == b'\n').count()
+        self.rules.source().line(span)
     }
 
     /// The variable that is bound to just this.

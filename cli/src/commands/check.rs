@@ -9,13 +9,14 @@ use crate::failure::Result;
 use crate::messages;
 use crate::options::{SKIP_ACTIONS_HELP, stores};
 use crate::output::AnswerFormat;
-use crate::rules::{RuleText, census};
+use crate::rules::{RuleText, census, listed};
 use crate::text::counted;
 
 #[derive(Debug, Args)]
 struct RuleFile {
-    /// The rule file
-    rules: PathBuf,
+    /// The rule files, or folders of them
+    #[arg(required = true)]
+    rules: Vec<PathBuf>,
     /// Check against the types of this store
     #[arg(long, value_name = "DIR")]
     store: Option<PathBuf>,
@@ -31,9 +32,11 @@ impl RuleFile {
     }
 }
 
-/// Report the errors and warnings of a rule file
+/// Report the errors and warnings of rule files
 #[derive(Debug, Args)]
-#[command(after_help = "Examples:\n  whilst check timeout.drl\n  whilst check timeout.drl --store db")]
+#[command(
+    after_help = "Examples:\n  whilst check timeout.drl\n  whilst check timeout.drl --store db\n  whilst check rules/"
+)]
 pub struct Check {
     #[command(flatten)]
     file: RuleFile,
@@ -43,7 +46,7 @@ impl Check {
     pub fn run(self) -> Result<()> {
         let rules = self.file.compile()?;
         let warnings = counted(rules.warnings().len() as u64, "warning", "warnings");
-        messages::say(format_args!("{}: {}, {warnings}", self.file.rules.display(), census(&rules)));
+        messages::say(format_args!("{}: {}, {warnings}", listed(&self.file.rules), census(&rules)));
         Ok(())
     }
 }

@@ -7,7 +7,7 @@ use clap::Command;
 use super::shell::is_job;
 use crate::input::Spec;
 use crate::messages;
-use crate::rules::Fruitless;
+use crate::rules::{Fruitless, count_rules};
 use crate::text::harmless;
 
 /// After `run`, `query` or `replay` has found nothing, gives the same command line as a question.
@@ -60,7 +60,7 @@ fn question_like(mut whilst: Command, words: &[String], query: Option<&str>) -> 
     let has_conditions = !values("conditions").is_empty();
     options.extend(query.filter(|_| !has_conditions).map(|query| format!("--query={}", quoted(query))));
     if name == "run" && !values("store").is_empty() {
-        paths.truncate(usize::from(!has_conditions));
+        paths.truncate(if has_conditions { 0 } else { count_rules(&Vec::from_iter(paths.iter().map(Into::into))) });
         paths.splice(..0, values("store"));
     }
     // What is not there is a glob.

@@ -26,9 +26,9 @@ pub struct Ingest {
     store: PathBuf,
     #[arg(value_name = "INPUT", required = true, help = INPUT_HELP)]
     inputs: Vec<Spec>,
-    /// A rule file that declares the types [default: the store's types, else inferred ones]
+    /// A rule file or folder that declares the types; repeat it for several [default: the store's types, else inferred ones]
     #[arg(long, value_name = "RULES")]
-    rules: Option<PathBuf>,
+    rules: Vec<PathBuf>,
     /// The inputs are rejects files: store those of their rows that are good by now
     #[arg(long)]
     rejected: bool,
@@ -40,7 +40,7 @@ pub struct Ingest {
 
 impl Ingest {
     pub fn run(self) -> Result<()> {
-        let text = self.rules.map(|path| RuleText::read(&path, self.skip_actions)).transpose()?;
+        let text = (!self.rules.is_empty()).then(|| RuleText::read(&self.rules, self.skip_actions)).transpose()?;
         let mut inputs = Inputs::open(self.inputs, &self.loading.reading, false)?.rejected(self.rejected);
         let (destination, rules) = Destination::plan(Some(&self.store), text.as_ref(), &mut inputs)?;
         let store = destination.open(rules.as_ref())?;

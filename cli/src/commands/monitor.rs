@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::Args;
+use clap::{ArgAction, Args};
 use whilst::{Clock, ErrorKind, Match, MonitorBuilder, Rules, Start, Store};
 
 use crate::failure::{Failure, Result};
@@ -12,7 +12,7 @@ use crate::interrupt::Interrupt;
 use crate::messages;
 use crate::options::{Evaluation, INPUT_HELP, duration};
 use crate::output::{Delivery, Printing};
-use crate::rules::{Destination, RuleText, describe, warn_if_only_queries};
+use crate::rules::{Destination, RuleText, describe, is_rules, warn_if_only_queries};
 
 /// How long one turn waits for the inputs or for the log.
 const TURN: Duration = Duration::from_millis(50);
@@ -31,11 +31,12 @@ Examples:
 pub struct Monitor {
     /// The store's folder
     store: PathBuf,
-    /// The rule file
-    rules: PathBuf,
+    /// A rule file, or a folder of them. More may follow it, before the inputs
+    #[arg(required = true, num_args = 1, action = ArgAction::Set)]
+    rules: Vec<PathBuf>,
     #[arg(value_name = "INPUT", help = INPUT_HELP)]
     inputs: Vec<Spec>,
-    /// The monitor to create or resume [default: the rule file's name without its extension]
+    /// The monitor to create or resume [default: the name of the rule file or folder, without its extension]
     #[arg(long, value_name = "MONITOR")]
     name: Option<String>,
     /// Wait for more rows, rotated files and events that other processes append
@@ -91,6 +92,8 @@ fn start(text: &str) -> Result<Start, String> {
 
 impl Monitor {
     pub fn run(mut self) -> Result<()> {
+        let more_rules = self.inputs.iter().take_while(|input| is_rules(input)).count();
+        self.rules.extend(self.inputs.drain(..more_rules).filter_map(|rules| rules.path));
         let text = RuleText::read(&self.rules, self.evaluation.skip_actions)?;
         let has_inputs = !self.inputs.is_empty();
         let mut inputs = Inputs::open(std::mem::take(&mut self.inputs), &self.loading.reading, self.follow)?;
@@ -98,9 +101,7 @@ impl Monitor {
             return Ok(());
         };
         warn_if_only_queries(&rules, &self.rules);
-        let name =
-            self.name.clone().unwrap_or_else(|| self.rules.file_stem().unwrap_or_default().display().to_string());
-        let label = self.label();
+        let (name, label) = self.identity(destination.existing());
         if let Some(store) = destination.existing().filter(|_| self.name.is_none()) {
             check_owner(store, &name, &label)?;
         }
@@ -122,14 +123,20 @@ impl Monitor {
         outcome.and(watch.close())
     }
 
-    /// The rule file's path from the store, so that moving both together changes nothing.
-    fn label(&self) -> String {
-        let absolute = |path: &Path| {
-            let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-            let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
-            folder.zip(path.file_name()).map_or_else(|| path.clone(), |(folder, name)| folder.join(name))
+    /// The monitor's name and label. They are those of the first rule file or folder that has a monitor, so that a file
+    /// which is put before it, as by a glob, does not make a new one.
+    fn identity(&self, store: Option<&Store>) -> (String, String) {
+        let stem = |path: &Path| absolute(path).file_stem().unwrap_or_default().display().to_string();
+        let mut all = self.rules.iter().map(|path| (self.name.clone().unwrap_or_else(|| stem(path)), self.label(path)));
+        let exists = |(name, label): &(String, String)| {
+            store.and_then(|store| store.journal(name).ok()).is_some_and(|journal| journal.label() == Some(label))
         };
-        let (rules, store) = (absolute(&self.rules), absolute(&self.store));
+        all.clone().find(exists).or_else(|| all.next()).unwrap_or_default()
+    }
+
+    /// The path of the rules from the store, so that moving both together changes nothing.
+    fn label(&self, rules: &Path) -> String {
+        let (rules, store) = (absolute(rules), absolute(&self.store));
         let beside = store.parent().and_then(|folder| rules.strip_prefix(folder).ok());
         beside.unwrap_or(&rules).display().to_string()
     }
@@ -146,6 +153,14 @@ impl Monitor {
         monitor = self.evaluation.max_memory.into_iter().fold(monitor, MonitorBuilder::max_memory);
         self.evaluation.params.iter().fold(monitor, |monitor, (name, value)| monitor.param(name, value.as_str()))
     }
+}
+
+/// Its last part stays as it is, since that may be a link to the present version.
+fn absolute(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
+    let named = folder.zip(path.file_name()).map(|(folder, name)| folder.join(name));
+    named.or_else(|| path.canonicalize().ok()).unwrap_or(path)
 }
 
 /// Two rule files that merely have the same stem must not replace each other's rules.

@@ -18,9 +18,9 @@ Examples:
 pub struct Query {
     /// The store's folder
     store: PathBuf,
-    /// The rule file
+    /// The rule files, or folders of them
     #[arg(required_unless_present = "conditions", conflicts_with = "conditions")]
-    rules: Option<PathBuf>,
+    rules: Vec<PathBuf>,
     #[command(flatten)]
     choice: Choice,
     #[command(flatten)]
@@ -29,9 +29,9 @@ pub struct Query {
 
 impl Query {
     pub fn run(self) -> Result<Option<Fruitless>> {
-        let text = match &self.rules {
-            Some(path) => RuleText::read(path, self.running.evaluation.skip_actions)?,
-            None => RuleText::conditions(self.choice.conditions.clone().unwrap_or_default()),
+        let text = match &self.choice.conditions {
+            Some(conditions) => RuleText::conditions(conditions.clone()),
+            None => RuleText::read(&self.rules, self.running.evaluation.skip_actions)?,
         };
         let store = stores().open_read_only(&self.store)?;
         let rules = text.compile(store.types()?)?;

@@ -20,14 +20,15 @@ Examples:
 pub struct Replay {
     /// The store's folder
     store: PathBuf,
-    /// The rule file
-    rules: PathBuf,
+    /// The rule files, or folders of them
+    #[arg(required = true)]
+    rules: Vec<PathBuf>,
     /// Print matches at this many times the pace of event time, from the first one on
     #[arg(long, value_name = "FACTOR", value_parser = speed, conflicts_with = "count")]
     speed: Option<f64>,
-    /// Print only the matches that are gained or lost since this older rule file
+    /// Print only the matches that are gained or lost since this older rule file or folder; repeat it for several
     #[arg(long, value_name = "OLD_RULES", conflicts_with_all = ["speed", "limit", "stats"])]
-    diff: Option<PathBuf>,
+    diff: Vec<PathBuf>,
     /// Use a monitor's clock, and leave out the events that came too late for it
     #[arg(long, value_name = "MONITOR")]
     as_seen_by: Option<String>,
@@ -46,8 +47,10 @@ impl Replay {
         let rules = text.compile(store.types()?)?;
         warn_if_only_queries(&rules, &self.rules);
         let replay = |rules| self.as_seen_by.as_deref().into_iter().fold(store.replay(rules), Run::as_seen_by);
-        let Some(old) = &self.diff else { return self.running.print(replay(&rules), &rules, None, self.speed) };
-        let old = RuleText::read(old, self.running.evaluation.skip_actions)?.compile(store.types()?)?;
+        if self.diff.is_empty() {
+            return self.running.print(replay(&rules), &rules, None, self.speed);
+        }
+        let old = RuleText::read(&self.diff, self.running.evaluation.skip_actions)?.compile(store.types()?)?;
         self.running.print_differences(Comparison::new(&old, &rules), replay(&old), replay(&rules), &rules)?;
         Ok(None)
     }

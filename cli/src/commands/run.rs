@@ -7,14 +7,14 @@ use clap::Args;
 
 use crate::failure::{Failure, Result};
 use crate::input::{Inputs, Loading, Spec};
-use crate::rules::{Choice, Destination, Fruitless, RuleText, Running};
+use crate::rules::{Choice, Destination, Fruitless, RuleText, Running, count_rules};
 
 /// Load files and run rules over them, in one go
 ///
 /// It replays the rules. With -e, --query or --rule, or if the file has no rule, it runs a query.
 #[derive(Debug, Args)]
 #[command(
-    override_usage = "whilst run [OPTIONS] <RULES> <INPUT>...\n       whilst run [OPTIONS] -e <CONDITIONS> <INPUT>...",
+    override_usage = "whilst run [OPTIONS] <RULES>... <INPUT>...\n       whilst run [OPTIONS] -e <CONDITIONS> <INPUT>...",
     after_help = "\
 Examples:
   whilst run timeout.drl Order=orders.csv Ack=acks.csv
@@ -22,7 +22,7 @@ Examples:
   whilst run -e '$o : Order() not Ack( id == $o.id )' Order=orders.csv Ack=acks.csv"
 )]
 pub struct Run {
-    /// The rule file, then the inputs: PATH, Type=PATH or Type@stream=PATH; - is standard input
+    /// The rule files or folders, then the inputs: PATH, Type=PATH or Type@stream=PATH; - is standard input
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<OsString>,
     /// Keep the events in this store [default: a temporary one]
@@ -38,12 +38,13 @@ pub struct Run {
 
 impl Run {
     pub fn run(self) -> Result<Option<Fruitless>> {
-        let mut paths = self.paths.into_iter();
+        let count = if self.choice.conditions.is_some() { 0 } else { count_rules(&self.paths) };
+        let (rules, inputs) = self.paths.split_at(count);
         let text = match &self.choice.conditions {
             Some(conditions) => RuleText::conditions(conditions.clone()),
-            None => RuleText::read(paths.next().unwrap_or_default().as_ref(), self.running.evaluation.skip_actions)?,
+            None => RuleText::read(rules, self.running.evaluation.skip_actions)?,
         };
-        let specs: Vec<Spec> = paths.map(Spec::from).collect();
+        let specs: Vec<Spec> = inputs.iter().cloned().map(Spec::from).collect();
         if specs.is_empty() {
             return Err(Failure::usage("name an input after the rule file, or - for standard input"));
         }

@@ -15,8 +15,8 @@ use crate::rules::{Choice, Subject, no_match};
 #[derive(Debug, Args)]
 #[command(
     override_usage = "\
-whilst why [OPTIONS] <STORE> <RULES>
-       whilst why [OPTIONS] <RULES> <INPUT>...
+whilst why [OPTIONS] <STORE> <RULES>...
+       whilst why [OPTIONS] <RULES>... <INPUT>...
        whilst why [OPTIONS] -e <CONDITIONS> <STORE | INPUT...>
        whilst why [OPTIONS] <STORE> --monitor <MONITOR>",
     after_help = "\

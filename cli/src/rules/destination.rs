@@ -23,7 +23,7 @@ pub struct Destination<'a> {
 impl<'a> Destination<'a> {
     /// Infers the types that neither the store nor the rules have, and checks the rules.
     pub fn plan(path: Option<&'a Path>, text: Option<&RuleText>, inputs: &mut Inputs) -> Result<(Self, Option<Rules>)> {
-        text.and_then(|text| text.path.as_deref()).into_iter().for_each(|rules| inputs.protect(rules));
+        text.into_iter().flat_map(RuleText::paths).for_each(|rules| inputs.protect(rules));
         let existing = match path.map(|path| stores().open(path)) {
             Some(Err(error)) if error.kind() == ErrorKind::NotFound => None,
             opened => opened.transpose()?,

@@ -12,4 +12,4 @@ pub use destination::Destination;
 pub use diff::Comparison;
 pub use running::{Fruitless, Running, describe};
 pub use subject::{Opened, Subject, no_match};
-pub use text::{RuleText, census, read_text, warn_if_only_queries};
+pub use text::{RuleText, census, count_rules, is_rules, listed, read_text, warn_if_only_queries};

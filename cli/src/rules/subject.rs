@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use whilst::{Question, Rules, Store};
+use whilst::{Question, Rules, Store, rule_files};
 
 use super::destination::Destination;
-use super::text::RuleText;
+use super::text::{RuleText, count_rules};
 use crate::failure::{Failure, Result};
 use crate::input::{Inputs, Loading, REJECTS, Spec, is_rule_file};
 use crate::messages;
@@ -15,7 +15,7 @@ use crate::options::{ACCEPT_GAP_HELP, Evaluation, Range, stores};
 
 #[derive(Debug, Args)]
 pub struct Subject {
-    /// A store's folder and a rule file; or a rule file and inputs, as for `run`
+    /// A store's folder and rule files or folders; or rules and inputs, as for `run`
     #[arg(value_name = "PATH", required = true)]
     paths: Vec<OsString>,
     /// Look at this monitor of the store, which needs no rule file
@@ -49,13 +49,18 @@ impl Subject {
         // With conditions in place of a rule file, the first path may be a folder of inputs.
         let holds_store = |folder: &Path| conditions.is_none() || Store::around(folder.join(REJECTS)).is_some();
         let is_store = |first: &&OsString| {
-            self.monitor.is_some() || rules_come_second || (Path::new(first).is_dir() && holds_store(first.as_ref()))
+            let first = Path::new(first);
+            let may_be = rules_come_second || (first.is_dir() && holds_store(first));
+            self.monitor.is_some() || (may_be && !(conditions.is_none() && holds_rules(first)))
         };
         let home = paths.split_off_first().filter(is_store);
         let mut paths = if home.is_some() { paths } else { &self.paths[..] };
         let text = match conditions {
             Some(conditions) => Some(RuleText::conditions(conditions.clone())),
-            None => paths.split_off_first().map(|path| self.read(path, home.is_none())).transpose()?,
+            None => {
+                let rules = paths.split_off(..count_rules(paths)).filter(|rules| !rules.is_empty());
+                rules.map(|rules| self.read(rules, home.is_none())).transpose()?
+            }
         };
         if let Some(home) = home {
             if let Some(extra) = paths.first() {
@@ -85,21 +90,23 @@ impl Subject {
         Ok(Opened { store, rules })
     }
 
-    fn read(&self, path: &OsString, is_first: bool) -> Result<RuleText> {
-        if is_first && !Path::new(path).exists() {
+    fn read(&self, paths: &[OsString], is_first: bool) -> Result<RuleText> {
+        if let Some(path) = paths.first().filter(|path| is_first && !Path::new(path).exists()) {
             return Err(Failure::usage(format!("there is no store or rule file {}", path.display())));
         }
-        RuleText::read(path.as_ref(), self.evaluation.skip_actions)
+        RuleText::read(paths, self.evaluation.skip_actions)
     }
 
-    /// The store, the rule file and the inputs.
+    /// The store, the rule files and the inputs.
     pub fn paths(&self) -> Vec<PathBuf> {
-        self.paths.iter().filter_map(|path| Spec::from(path.clone()).path).collect()
+        let rules = self.paths.iter().flat_map(|path| rule_files([path]).unwrap_or_default());
+        self.paths.iter().filter_map(|path| Spec::from(path.clone()).path).chain(rules).collect()
     }
 
-    /// The monitor's name, or the rule file's.
+    /// The monitor's name, or that of the first rule file or folder.
     pub fn title(&self) -> String {
-        let file = self.paths.iter().map(Path::new).find(|path| !path.is_dir()).and_then(Path::file_name);
+        let file =
+            self.paths.iter().map(Path::new).find(|path| !path.is_dir() || holds_rules(path)).and_then(Path::file_name);
         self.monitor
             .as_ref()
             .map_or_else(|| file.unwrap_or_default().display().to_string(), |name| format!("Monitor {name}"))
@@ -112,6 +119,14 @@ impl Subject {
         question = self.evaluation.max_memory.into_iter().fold(question, Question::max_memory);
         Ok(self.evaluation.params.iter().fold(question, |question, (name, value)| question.param(name, value.as_str())))
     }
+}
+
+/// Whether it is a rule file, or a folder that has some and is no store.
+fn holds_rules(path: &Path) -> bool {
+    if !path.is_dir() {
+        return is_rule_file(path);
+    }
+    Store::around(path.join(REJECTS)) != path.canonicalize().ok() && rule_files([path]).is_ok()
 }
 
 pub fn no_match(monitor: &str, id: u64) -> Failure {

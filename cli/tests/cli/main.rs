@@ -14,6 +14,7 @@ mod following;
 mod limits;
 mod output;
 mod report;
+mod rule_files;
 mod safety;
 mod sandbox;
 mod shell;

@@ -51,13 +51,13 @@ pub fn annotate_type(def: &mut TypeDef, annotations: &[&Annotation], findings: &
     }
 }
 
-pub fn annotate_field(field: &mut Field, annotations: &[Annotation], findings: &mut Findings) -> Checked<()> {
+pub fn annotate_field(field: &mut Field, annotations: &[&Annotation], findings: &mut Findings) -> Checked<()> {
     let item = field.ty.item();
     let is_time = matches!(item, FieldType::Date | FieldType::Long | FieldType::Double);
     let (is_text, is_date) = (field.ty == FieldType::String, *item == FieldType::Date);
     let reading = &mut field.reading;
     let mut seen: Vec<(String, &Annotation)> = Vec::new();
-    for annotation in annotations {
+    for &annotation in annotations {
         let word = annotation.name.text.to_ascii_lowercase();
         let misplaced = |what: &str| {
             Err(Diagnostic::error(annotation.span, format!("`@{word}` is for a field that is {what}"))
@@ -76,7 +76,10 @@ pub fn annotate_field(field: &mut Field, annotations: &[Annotation], findings: &
             "text" => field.text = true,
             "unit" => field.unit = Some(choice(annotation, UNITS)?),
             "source" => reading.source = several(annotation)?,
-            "null" => reading.nulls.extend(several(annotation)?),
+            "null" => {
+                let more: Vec<_> = several(annotation)?.into_iter().filter(|it| !reading.nulls.contains(it)).collect();
+                reading.nulls.extend(more);
+            }
             "format" => reading.format = Some(date_format(only(annotation)?)?),
             "zone" => {
                 let zone = only(annotation)?;
@@ -107,6 +110,7 @@ fn admit<'a>(
     match seen.iter().find(|(other, _)| *other == word || rules_out(other, &word) || rules_out(&word, other)) {
         Some((other, earlier)) if *other != word || (word != "null" && !values(earlier).eq(values(annotation))) => {
             return Err(Diagnostic::error(annotation.span, format!("{owner} already has `@{other}`"))
+                .clashing_with(earlier.span)
                 .with_help("keep one of the two"));
         }
         Some(_) => {}

@@ -30,8 +30,8 @@ pub struct TypeEntry {
     pub view: TypeView,
     /// The type as an append with this file would leave it, if the file declares it.
     pub evolved: Option<Arc<TypeDef>>,
-    /// The fields in the order that `new` takes them.
-    pub order: Vec<usize>,
+    /// Each file that declares fields, by its number, with those fields in its order.
+    pub orders: Vec<(usize, Vec<usize>)>,
     /// For each field, what `new` puts there when it is given nothing.
     pub defaults: Vec<Value>,
 }
@@ -40,7 +40,16 @@ impl TypeEntry {
     pub fn new(def: Arc<TypeDef>) -> Self {
         let count = def.fields.len();
         let view = TypeView { def, expires: None, declared: None };
-        TypeEntry { view, evolved: None, order: (0..count).collect(), defaults: vec![Value::Null; count] }
+        TypeEntry { view, evolved: None, orders: Vec::new(), defaults: vec![Value::Null; count] }
+    }
+
+    /// All fields, in the order that `new` takes them in a file: first those of its own `declare`, if it has one.
+    pub fn order(&self, file: usize) -> Vec<usize> {
+        let own = self.orders.iter().filter(|(number, _)| *number == file);
+        let declared = own.chain(&self.orders).flat_map(|(_, order)| order.iter().copied());
+        let mut is_placed = vec![false; self.defaults.len()];
+        let all = declared.chain(0..self.defaults.len());
+        all.filter(|&field| !std::mem::replace(&mut is_placed[field], true)).collect()
     }
 }
 
@@ -85,7 +94,7 @@ impl<'a> Catalog<'a> {
     fn declare_enum(&mut self, declared: &ast::EnumDeclaration) -> Checked<()> {
         let name = &declared.name;
         if self.enum_id(&name.text).is_some() || simple_type(&name.text).is_some() {
-            return Err(Diagnostic::error(name.span, format!("there is already a type named `{}`", name.text)));
+            return Err(self.name_is_taken(name));
         }
         let values = declared.values.iter().map(|value| value.text.clone()).collect();
         self.enum_ids.insert(name.text.clone(), self.enums.len());
@@ -94,6 +103,12 @@ impl<'a> Catalog<'a> {
             return Err(Diagnostic::error(name.span, format!("an enum has at most {} values", limits::MEMBERS)));
         }
         repeated(&declared.values, "a value")
+    }
+
+    pub fn name_is_taken(&self, name: &Name) -> Diagnostic {
+        let error = Diagnostic::error(name.span, format!("there is already a type named `{}`", name.text));
+        let other = self.file.enums.iter().find(|other| other.name.text == name.text);
+        other.into_iter().fold(error, |error, other| error.clashing_with(other.name.span))
     }
 
     /// The store's order holds, and the file may add values to it.
@@ -237,10 +252,13 @@ pub fn simple_type(name: &str) -> Option<FieldType> {
 
 /// An error at the first name that comes twice.
 pub fn repeated<'n>(names: impl IntoIterator<Item = &'n Name>, what: &str) -> Checked<()> {
-    let mut seen = std::collections::HashSet::new();
-    match names.into_iter().find(|name| !seen.insert(&name.text)) {
-        Some(name) => Err(Diagnostic::error(name.span, format!("there is already {what} named `{}`", name.text))
-            .with_help("rename or remove one of them")),
+    let mut seen = HashMap::new();
+    match names.into_iter().find_map(|name| Some((name, seen.insert(&name.text, name.span)?))) {
+        Some((name, earlier)) => {
+            Err(Diagnostic::error(name.span, format!("there is already {what} named `{}`", name.text))
+                .clashing_with(earlier)
+                .with_help("rename or remove one of them"))
+        }
         None => Ok(()),
     }
 }

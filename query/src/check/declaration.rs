@@ -1,5 +1,6 @@
 //! A `declare` block as a type: a new one, or a view of one that is stored.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use whilst_storage::model::{Arrives, Extent, Field, FieldType, Role, TypeDef, Value};
@@ -22,13 +23,22 @@ impl Catalog<'_> {
     pub fn declare_type(&self, blocks: &[&TypeDeclaration], findings: &mut Findings) -> Checked<TypeEntry> {
         let name = &blocks[0].name;
         if self.enum_id(&name.text).is_some() || simple_type(&name.text).is_some() {
-            return Err(Diagnostic::error(name.span, format!("there is already a type named `{}`", name.text)));
+            return Err(self.name_is_taken(name));
         }
-        let fields: Vec<_> = blocks.iter().flat_map(|block| &block.fields).collect();
+        let file_of = |name: &Name| name.span.file(&self.file.starts);
+        let written: Vec<_> = blocks.iter().flat_map(|block| &block.fields).collect();
+        let by_file = || written.chunk_by(|one, other| file_of(&one.name) == file_of(&other.name));
+        by_file().try_for_each(|own| repeated(own.iter().map(|field| &field.name), "a field"))?;
+        // Each field, as each of the files declares it.
+        let (mut fields, mut places) = (Vec::<Vec<&FieldDeclaration>>::new(), HashMap::new());
+        for &field in &written {
+            let place = *places.entry(&field.name.text).or_insert(fields.len());
+            fields.resize(fields.len().max(place + 1), Vec::new());
+            fields[place].push(field);
+        }
         if fields.len() > limits::MEMBERS {
             return Err(Diagnostic::error(name.span, format!("a type has at most {} fields", limits::MEMBERS)));
         }
-        repeated(fields.iter().map(|field| &field.name), "a field")?;
 
         // What a view leaves out is as it is stored.
         let stored = self.type_id(&name.text).map(|id| self.def(id));
@@ -41,8 +51,11 @@ impl Catalog<'_> {
         let expires = annotate_type(&mut def, &annotations, findings)?;
         let key = fields.iter().zip(&order).find(|(_, index)| def.fields[**index].key);
         if let Some((key, _)) = key.filter(|_| def.is_event()) {
-            return Err(Diagnostic::error(key.name.span, "an event type has no `@key`: only facts replace each other")
-                .with_help("remove `@key`; for the latest event of each key, match `over distinct( … )`"));
+            return Err(Diagnostic::error(
+                key[0].name.span,
+                "an event type has no `@key`: only facts replace each other",
+            )
+            .with_help("remove `@key`; for the latest event of each key, match `over distinct( … )`"));
         }
 
         let evolved = match stored {
@@ -52,29 +65,36 @@ impl Catalog<'_> {
         let mut defaults = vec![Value::Null; evolved.fields.len()];
         let seen = as_stored(&evolved, stored);
         for (declared, &index) in fields.iter().zip(&order) {
-            defaults[index] = self.default_value(declared, &seen, index)?;
+            defaults[index] = self.agreed_default(declared, &seen, index)?;
         }
-        let unnamed: Vec<_> = (0..seen.fields.len()).filter(|index| !order.contains(index)).collect();
-        order.extend(unnamed);
+        let index = |field: &&FieldDeclaration| order[places[&field.name.text]];
+        let orders = by_file().map(|own| (file_of(&own[0].name), own.iter().map(index).collect())).collect();
         let view = TypeView { def: Arc::new(seen), expires, declared: Some(blocks[0].span) };
-        Ok(TypeEntry { view, evolved: Some(Arc::new(evolved)), order, defaults })
+        Ok(TypeEntry { view, evolved: Some(Arc::new(evolved)), orders, defaults })
     }
 
-    /// Puts a field into `def`, and gives its index.
+    /// Puts a field into `def`, and gives its index. It has the annotations that any file gives it.
     fn declare_field(
         &self,
-        declared: &FieldDeclaration,
+        in_files: &[&FieldDeclaration],
         def: &mut TypeDef,
         stored: Option<&TypeDef>,
         findings: &mut Findings,
     ) -> Checked<usize> {
+        let declared = in_files[0];
         let name = &declared.name;
         if name.text.starts_with('$') || matches!(name.text.as_str(), "this" | "null" | "true" | "false") {
             return Err(Diagnostic::error(name.span, format!("a field cannot be named `{}`", name.text))
                 .with_help(format!("give it another name, and read the column with `@source( \"{}\" )`", name.text)));
         }
         let mut field = Field::new(&name.text, self.field_type(&declared.ty)?);
-        annotate_field(&mut field, &declared.annotations, findings)?;
+        for other in &in_files[1..] {
+            if self.field_type(&other.ty)? != field.ty {
+                return Err(differs(other.ty.name.span, declared, "type"));
+            }
+        }
+        let annotations: Vec<_> = in_files.iter().flat_map(|it| &it.annotations).collect();
+        annotate_field(&mut field, &annotations, findings)?;
         let Some((stored, index)) = stored.and_then(|stored| Some((stored, stored.field_index(&name.text)?))) else {
             def.fields.push(field);
             return Ok(def.fields.len() - 1);
@@ -86,6 +106,19 @@ impl Catalog<'_> {
         alone(&before.ty).evolve(&alone(&field.ty)).map_err(|conflict| conflict_at(declared.ty.name.span, conflict))?;
         def.fields[index] = Field { key: field.key || before.key, unit: field.unit.or(before.unit), ..field };
         Ok(index)
+    }
+
+    /// A default that is written in any file holds for all.
+    fn agreed_default(&self, in_files: &[&FieldDeclaration], def: &TypeDef, index: usize) -> Checked<Value> {
+        let mut written = in_files.iter().filter(|it| it.initial.is_some());
+        let first = written.next().unwrap_or(&in_files[0]);
+        let value = self.default_value(first, def, index)?;
+        for other in written {
+            if self.default_value(other, def, index)? != value {
+                return Err(differs(other.name.span, first, "default"));
+            }
+        }
+        Ok(value)
     }
 
     /// As in Java, a primitive starts at zero. The timestamp and the end stay unset, for `insert` to fill in.
@@ -140,6 +173,12 @@ fn empty_type(name: &str) -> TypeDef {
         arrives: Arrives::Start,
         longest: None,
     }
+}
+
+fn differs(span: Span, earlier: &FieldDeclaration, part: &str) -> Diagnostic {
+    Diagnostic::error(span, format!("the field `{}` has another {part}", earlier.name.text))
+        .clashing_with(earlier.name.span)
+        .with_help("declare it alike in both files, or in only one")
 }
 
 fn conflict_at(span: Span, conflict: String) -> Diagnostic {

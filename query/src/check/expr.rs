@@ -235,8 +235,9 @@ impl Checker<'_> {
         let entry = &self.catalog.types[type_id];
         let fields = &entry.view.def.fields;
         self.spend(fields.len(), span)?;
-        let keys: Vec<usize> = entry.order.iter().copied().filter(|&index| fields[index].key).collect();
-        let order = if keys.len() == arguments.len() { &keys } else { &entry.order };
+        let all = entry.order(span.file(&self.catalog.file.starts));
+        let keys: Vec<usize> = all.iter().copied().filter(|&index| fields[index].key).collect();
+        let order = if keys.len() == arguments.len() { &keys } else { &all };
         if let Some(extra) = arguments.get(order.len()) {
             let names: Vec<_> = order.iter().map(|&index| fields[index].name.as_str()).collect();
             let name = &entry.view.def.name;

@@ -57,7 +57,12 @@ pub struct Environment {
 
 /// Checks a whole rule file. A stored `long` field stays one, even where the file declares it as `double`.
 pub fn check_file(text: &str, environment: &Environment) -> Result<Program, Vec<Diagnostic>> {
-    let (file, errors) = syntax::parse_file(text, environment.skip_actions);
+    check_files(text, &[], environment)
+}
+
+/// Checks several files as one. `starts` has the place in the text of each after the first.
+pub fn check_files(text: &str, starts: &[usize], environment: &Environment) -> Result<Program, Vec<Diagnostic>> {
+    let (file, errors) = syntax::parse_files(text, starts, environment.skip_actions);
     check(&file, errors, text, environment)
 }
 
@@ -74,7 +79,7 @@ fn check(
     environment: &Environment,
 ) -> Result<Program, Vec<Diagnostic>> {
     if file.incomplete {
-        return Err(errors);
+        return Err(first_few(errors));
     }
     let mut findings = Findings::new(text.len());
     findings.warnings.clone_from(&file.warnings);

@@ -63,7 +63,7 @@ fn check_rule(
         bindings: [].into(),
         branches: Vec::new(),
     };
-    if written.kind == RuleKind::Rule && !apply_attributes(&mut rule, &catalog.file.attributes, &written.attributes)? {
+    if written.kind == RuleKind::Rule && !apply_attributes(&mut rule, &written.defaults, &written.attributes)? {
         return Ok(None);
     }
     if written.kind == RuleKind::Query && written.conditions.is_empty() {

@@ -41,8 +41,8 @@ impl Findings {
         self.large_regexes += usize::from(is_large);
         let (all, large) = (limits::REGEXES, limits::LARGE_REGEXES);
         if self.regexes.len() >= all || self.large_regexes > large {
-            let message = format!("a file has at most {all} regular expressions, {large} of them large");
-            return Err(Diagnostic::error(span, message).with_help("split it into several files"));
+            let message = format!("rules have at most {all} regular expressions, {large} of them large");
+            return Err(Diagnostic::error(span, message).with_help("run the rules in several parts"));
         }
         Ok(())
     }
@@ -191,7 +191,7 @@ impl<'a> Checker<'a> {
                 span,
                 "the rules are too large once their variables and `or`s are spelled out",
             )
-            .with_help("split them into simpler rules, or into several files"));
+            .with_help("split them into simpler rules, or run the rules in several parts"));
         }
         Ok(())
     }

@@ -17,13 +17,16 @@ pub struct TypeName {
     pub item: Option<Box<TypeName>>,
 }
 
+/// One file, or several as one.
 #[derive(Debug, Default)]
 pub struct File {
+    /// Where each file after the first begins.
+    pub starts: Vec<usize>,
     pub types: Vec<TypeDeclaration>,
     pub enums: Vec<EnumDeclaration>,
     pub windows: Vec<(Name, Pattern)>,
     pub globals: Vec<(TypeName, Name)>,
-    /// Defaults for every rule.
+    /// Defaults for every rule, until they are handed to those of their file.
     pub attributes: Vec<Attribute>,
     pub rules: Vec<Rule>,
     pub warnings: Vec<Diagnostic>,
@@ -72,6 +75,8 @@ pub struct Rule {
     pub name: Name,
     pub kind: RuleKind,
     pub parameters: Vec<(TypeName, Name)>,
+    /// The attributes of its file.
+    pub defaults: Rc<[Attribute]>,
     pub attributes: Vec<Attribute>,
     pub conditions: Vec<Condition>,
     pub action: Vec<Statement>,

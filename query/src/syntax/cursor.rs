@@ -24,7 +24,15 @@ pub struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str, skip_actions: bool) -> Self {
-        let tokens = lexer::tokens(text);
+        Parser::within(text, Span { start: 0, end: text.len() }, skip_actions)
+    }
+
+    /// Of one part of the text. Its spans count from the start of the whole.
+    pub fn within(text: &'a str, part: Span, skip_actions: bool) -> Self {
+        let mut tokens = lexer::tokens(text.get(part.start..part.end).unwrap_or_default());
+        for Token { span, .. } in &mut tokens {
+            *span = Span { start: part.start + span.start, end: part.start + span.end };
+        }
         let (bound, warnings) = (Vec::new(), Vec::new());
         Parser {
             text,

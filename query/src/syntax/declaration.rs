@@ -9,6 +9,15 @@ use crate::limits;
 
 const ITEMS: [&str; 8] = ["rule", "query", "declare", "global", "import", "package", "function", "unit"];
 
+impl File {
+    pub(super) fn limit_names(&mut self) -> Option<Diagnostic> {
+        let mut names = self.globals.iter().map(|(_, name)| name).chain(self.windows.iter().map(|(name, _)| name));
+        let surplus = names.nth(limits::MEMBERS)?.span;
+        self.incomplete = true;
+        Some(Diagnostic::error(surplus, format!("rules have at most {} globals and windows", limits::MEMBERS)))
+    }
+}
+
 impl Parser<'_> {
     pub fn file(mut self) -> (File, Vec<Diagnostic>) {
         let mut file = File::default();
@@ -73,10 +82,6 @@ impl Parser<'_> {
                 self.add_attribute(&mut file.attributes, "outside its rules, this file")?
             }
             word => return Err(self.expected("`rule`, `query`, `declare` or `global`").suggest(word, ITEMS)),
-        }
-        if file.globals.len() + file.windows.len() > limits::MEMBERS {
-            let message = format!("a file has at most {} globals and windows", limits::MEMBERS);
-            return Err(Diagnostic::error(self.here(), message));
         }
         Ok(())
     }

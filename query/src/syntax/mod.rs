@@ -13,6 +13,7 @@ mod cursor;
 mod declaration;
 mod duration;
 mod expr;
+mod files;
 mod lexer;
 mod relation;
 mod rule;
@@ -21,19 +22,12 @@ mod window;
 
 use cursor::Parser;
 pub use duration::{UNITS, parse_duration, show_duration};
+pub use files::parse_files;
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
 
 type Parsed<T> = Result<T, Diagnostic>;
-
-/// As much of the file as could be read, and what was wrong with the rest.
-pub fn parse_file(text: &str, skip_actions: bool) -> (ast::File, Vec<Diagnostic>) {
-    match check_size(text) {
-        Ok(()) => Parser::new(text, skip_actions).file(),
-        Err(error) => (ast::File::default(), vec![error]),
-    }
-}
 
 /// Bare conditions, as a file of one query.
 pub fn parse_conditions(text: &str) -> Parsed<ast::File> {
@@ -53,7 +47,7 @@ pub fn parse_expression(text: &str) -> Parsed<ast::Expr> {
 fn check_size(text: &str) -> Parsed<()> {
     if text.len() > limits::TEXT_BYTES {
         let message = format!("the rule text is larger than {} MiB", limits::TEXT_BYTES >> 20);
-        return Err(Diagnostic::error(Span::default(), message).with_help("split it into several files"));
+        return Err(Diagnostic::error(Span::default(), message).with_help("run the rules in several parts"));
     }
     Ok(())
 }

@@ -118,6 +118,7 @@ fn empty_rule(name: Name, kind: RuleKind, conditions: Vec<Condition>) -> Rule {
         name,
         kind,
         parameters: Vec::new(),
+        defaults: [].into(),
         attributes: Vec::new(),
         conditions,
         action: Vec::new(),

@@ -29,8 +29,8 @@ use sample::{Choice, Sample};
 #[derive(Debug, Args)]
 #[command(
     override_usage = "\
-whilst report [OPTIONS] <STORE> <RULES>
-       whilst report [OPTIONS] <RULES> <INPUT>...
+whilst report [OPTIONS] <STORE> <RULES>...
+       whilst report [OPTIONS] <RULES>... <INPUT>...
        whilst report [OPTIONS] -e <CONDITIONS> <STORE | INPUT...>
        whilst report [OPTIONS] <STORE> --monitor <MONITOR>",
     after_help = "\

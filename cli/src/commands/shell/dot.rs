@@ -3,7 +3,7 @@
 /// Each with its arguments and what it does.
 pub const COMMANDS: [(&str, &str, &str); 11] = [
     (".types", "[TYPE…]", "List the types and their fields"),
-    (".load", "FILE", "Take a rule file in place of all rule text so far"),
+    (".load", "PATH...", "Take rule files or folders in place of all rule text so far"),
     (".query", "[NAME] [OPTION…]", "Run a query, or a rule's conditions, as `whilst query` does"),
     (".replay", "[OPTION…]", "Run the rules, as `whilst replay` does"),
     (".why", "[OPTION…]", "Say why the last question matched or did not, as `whilst why` does"),

@@ -27,6 +27,8 @@ pub struct Definition {
     pub key: Option<(bool, String)>,
     /// Whether it is a query without parameters.
     pub is_question: bool,
+    /// The name of the file that it belongs to, if any.
+    pub file: String,
     is_closed: bool,
 }
 
@@ -117,6 +119,7 @@ pub fn definitions(text: &str, is_file: bool) -> (Vec<Definition>, &str) {
         };
         let end = last.map_or(text.len(), |last| tokens[last].end());
         found.push(Definition {
+            file: String::new(),
             text: text[start..end].to_owned(),
             key: name.map(|name| (matches!(word(first), "rule" | "query"), name.trim_matches(['"', '\'']).to_owned())),
             is_question: word(first) == "query" && (word(first + 2) != "(" || word(first + 3) == ")"),

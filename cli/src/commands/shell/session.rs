@@ -17,7 +17,7 @@ use crate::failure::{Failure, Result};
 use crate::messages;
 use crate::options::{stores, time};
 use crate::output::{Format, print_text};
-use crate::rules::{census, read_text};
+use crate::rules::{RuleText, census};
 
 /// So that a first look at a large store does not flood the terminal.
 const TYPED_LIMIT: u64 = 100;
@@ -75,7 +75,7 @@ impl Session {
         match (name.as_str(), arguments) {
             (".help", []) => print_text(dot::help()),
             (".types", names) => self.print_types(names),
-            (".load", [path]) => self.load(path.as_ref()),
+            (".load", paths @ [_, ..]) => self.load(paths),
             (".query", [name, ..]) if !name.starts_with('-') => {
                 self.ask("query", &[&["--query".to_owned()], arguments].concat())
             }
@@ -145,15 +145,21 @@ impl Session {
         })
     }
 
-    fn check(&self, file_name: &str, text: &str) -> Result<Rules> {
-        Ok(Rules::builder().file_name(file_name).types(self.stored_types()?).compile(text)?)
+    fn check(&self, files: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Result<Rules> {
+        Ok(Rules::builder().types(self.stored_types()?).compile_files(files)?)
     }
 
-    fn load(&mut self, path: &Path) -> Result<()> {
-        let text = read_text(path)?;
-        let rules = self.check(&path.display().to_string(), &text)?;
+    fn load(&mut self, paths: &[String]) -> Result<()> {
+        let text = RuleText::read(paths, false)?;
+        let rules = self.check(text.texts())?;
         rules.warnings().iter().for_each(messages::say);
-        self.keep(script::definitions(&text, true).0, rules);
+        let mut all = Vec::new();
+        for (file, text) in text.texts() {
+            let mut own = script::definitions(text, true).0;
+            own.iter_mut().for_each(|definition| definition.file.clone_from(&file));
+            all.extend(own);
+        }
+        self.keep(all, rules);
         Ok(())
     }
 
@@ -164,18 +170,27 @@ impl Session {
         let kept: Vec<Definition> = self.definitions.iter().filter(is_kept).cloned().collect();
         // The new text goes first, so that a message counts its lines as they were typed.
         let typed = text_of(&fresh);
-        let rules = self.check("input", &format!("{typed}\n{}", text_of(&kept)))?;
+        // It joins the last file.
+        let last = self.definitions.last().map(|last| last.file.clone()).unwrap_or_default();
+        fresh.iter_mut().for_each(|new| new.file.clone_from(&last));
+        let (others, own) = kept.split_at(kept.iter().take_while(|old| old.file != last).count());
+        let rules =
+            self.check([("input", format!("{typed}\n{}", text_of(own)))].into_iter().chain(files_of(others)))?;
         let question = rules.iter().next().filter(|_| matches!(&fresh[..], [only] if only.is_question));
         let question = question.map(|query| format!("--query={}", query.name()));
         if question.is_none() {
-            rules.warnings().iter().filter(|warning| warning.span().start < typed.len()).for_each(messages::say);
+            let warnings = rules.warnings().iter().filter(|warning| warning.file_name() == "input");
+            warnings.filter(|warning| warning.span().start < typed.len()).for_each(messages::say);
         }
         fresh[0].text.insert(0, '\n');
         // A rule keeps its place, since the order of rules is that of their firings.
         let mut all = Vec::new();
         for old in &self.definitions {
             match fresh.iter().position(|new| replaces(new, old)) {
-                Some(at) => all.push(fresh.remove(at)),
+                Some(at) => {
+                    fresh[at].file.clone_from(&old.file);
+                    all.push(fresh.remove(at));
+                }
                 None => all.extend(kept.contains(old).then(|| old.clone())),
             }
         }
@@ -197,15 +212,17 @@ impl Session {
         }
         let mut command = Command::new(&self.program);
         command.arg(name).args((name == "explain").then_some("--store")).arg(&self.store);
-        let mut file = None;
+        let mut files = Vec::new();
         if !(has("-e") || has("--help") || has("--id") || (has("--monitor") && self.rules.is_none())) {
             if self.definitions.is_empty() {
                 return Err(Failure::usage("there is no rule yet; paste one, or name a file after .load"));
             }
-            let written = tempfile::Builder::new().prefix("whilst-").suffix(".drl").tempfile();
-            let written =
-                written.and_then(|mut file| file.write_all(text_of(&self.definitions).as_bytes()).map(|()| file));
-            command.arg(file.insert(written.map_err(Failure::output)?).path());
+            for (_, text) in files_of(&self.definitions) {
+                let written = tempfile::Builder::new().prefix("whilst-").suffix(".drl").tempfile();
+                let written = written.and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file));
+                files.push(written.map_err(Failure::output)?.into_temp_path());
+            }
+            command.args(&files);
         }
         let applies = |option: &str| match option {
             _ if name == "explain" || has(option) => false,
@@ -216,13 +233,18 @@ impl Session {
         };
         let settings = || self.settings.iter().filter(|(option, _)| applies(option));
         command.args(settings().map(|(option, value)| format!("{option}={value}"))).args(arguments);
-        let took = self.jobs.run(&mut command, file)?;
+        let took = self.jobs.run(&mut command, files)?;
         // They may have left matches out.
         let narrowing = settings().filter(|(option, _)| *option != "--format");
         let narrowing: String = narrowing.map(|(option, value)| format!(", {} {value}", &option[2..])).collect();
         messages::say(format_args!("took {}{narrowing}", spell(took)));
         Ok(())
     }
+}
+
+/// The name and the text of each file.
+fn files_of(definitions: &[Definition]) -> impl Iterator<Item = (&str, String)> {
+    definitions.chunk_by(|one, other| one.file == other.file).map(|own| (own[0].file.as_str(), text_of(own)))
 }
 
 fn text_of(definitions: &[Definition]) -> String {

@@ -46,8 +46,8 @@ impl Test {
             if script.tests.is_empty() {
                 return Err(Failure::usage(format!("{} has no `test` line", path.display())));
             }
-            let rules =
-                script.rules.map_or_else(|| path.with_extension("drl"), |rules| path.with_file_name("").join(rules));
+            let mut rules: Vec<_> = script.rules.iter().map(|rules| path.with_file_name("").join(rules)).collect();
+            rules.extend(rules.is_empty().then(|| path.with_extension("drl")));
             let rules = RuleText::read(&rules, self.skip_actions)?.compile(Vec::new())?;
             for case in &script.tests {
                 let fault = run_case(path, case, &rules)?;

@@ -13,7 +13,7 @@ const FORMS: &str =
 
 #[derive(Debug, Default)]
 pub struct Script {
-    pub rules: Option<PathBuf>,
+    pub rules: Vec<PathBuf>,
     pub tests: Vec<Case>,
 }
 
@@ -69,8 +69,8 @@ impl Script {
     fn read(&mut self, line: usize, text: &str) -> Result<(), String> {
         let (word, rest) = text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()));
         match (word, self.tests.last_mut()) {
-            ("rules", None) if self.rules.is_none() => self.rules = Some(rest.into()),
-            ("rules", _) => return Err("`rules` comes once, before the first test".into()),
+            ("rules", None) => self.rules.push(rest.into()),
+            ("rules", _) => return Err("`rules` comes before the first test".into()),
             ("test", _) => {
                 let steps = vec![Step { line, ..Step::default() }];
                 self.tests.push(Case { name: rest.to_owned(), params: Vec::new(), steps });
