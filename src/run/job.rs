@@ -9,7 +9,7 @@ use whilst_query::{Bounds, Need, Plan, PlanOptions, why_unbounded};
 use whilst_storage::Snapshot;
 use whilst_storage::model::{Batch, Timestamp};
 
-use super::engine::{Engine, Outcome, Piece};
+use super::producer::{Outcome, Piece, Producer};
 use crate::feed::Feed;
 use crate::live::look_back;
 use crate::{Error, ErrorKind, Result, Rules};
@@ -133,7 +133,7 @@ pub(super) struct Running {
     is_last: bool,
 }
 
-impl Engine for Running {
+impl Producer for Running {
     fn step(&mut self, piece: &mut Piece) -> Result<bool> {
         let earlier = self.run.evaluator().fired();
         let more = self.run.step();

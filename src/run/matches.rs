@@ -1,17 +1,31 @@
 //! A run in progress.
 
 use std::fmt;
+use std::sync::Arc;
 use std::vec;
 
-use whilst_query::Firing;
+use whilst_query::{Firing, Plan};
 use whilst_storage::StreamInfo;
 use whilst_storage::model::Timestamp;
 
-use super::engine::{Outcome, Piece};
-use super::{Prepared, Progress, Run, Stop};
+use super::producer::{Outcome, Piece, Producer};
 use crate::feed::is_source;
+use crate::gaps::Known;
 use crate::summary::{Joining, Summary};
 use crate::{Error, Match, Result, Store};
+
+pub(super) type Progress = Box<dyn FnMut(u64, u64) + Send>;
+pub(super) type Stop = Box<dyn FnMut() -> bool + Send>;
+
+/// A run that is ready for its first step.
+pub(super) struct Prepared {
+    pub producer: Box<dyn Producer>,
+    pub plan: Arc<Plan>,
+    /// About how many rows there are to read.
+    pub rows: u64,
+    pub known: Known,
+    pub warnings: Vec<String>,
+}
 
 /// The matches of a replay or a query, found as they are asked for. After an error it ends.
 pub struct Matches {
@@ -38,7 +52,14 @@ enum State {
 }
 
 impl Matches {
-    pub(super) fn new(request: Run, run: Prepared, streams: Vec<StreamInfo>) -> Self {
+    pub(super) fn new(
+        run: Prepared,
+        streams: Vec<StreamInfo>,
+        store: Store,
+        limit: u64,
+        progress: Option<Progress>,
+        stop: Option<Stop>,
+    ) -> Self {
         Matches {
             run,
             streams,
@@ -46,11 +67,11 @@ impl Matches {
             failure: None,
             state: State::Running,
             matched: 0,
-            limit: request.limit,
+            limit,
             read: 0,
-            progress: request.progress,
-            stop: request.stop,
-            _store: request.store,
+            progress,
+            stop,
+            _store: store,
         }
     }
 
@@ -85,14 +106,14 @@ impl Matches {
     }
 
     fn outcome(&mut self) -> Outcome {
-        let mut outcome = self.run.engine.outcome(self.state == State::Finished);
+        let mut outcome = self.run.producer.outcome(self.state == State::Finished);
         outcome.pending.retain(|firing| self.run.known.has(firing));
         outcome
     }
 
     fn step(&mut self) {
         let mut piece = Piece::default();
-        (self.state, self.failure) = match self.run.engine.step(&mut piece) {
+        (self.state, self.failure) = match self.run.producer.step(&mut piece) {
             Ok(true) => (State::Running, None),
             Ok(false) => (State::Finished, None),
             Err(error) => (State::Stopped, Some(error)),

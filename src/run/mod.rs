@@ -1,25 +1,26 @@
 //! Replays and queries: a run of the evaluator over one snapshot of the log.
 
-mod cut;
-mod engine;
 mod job;
 mod matches;
 mod parallel;
+mod producer;
 mod slice;
+mod split;
 
 use std::fmt;
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
-use cut::Aim;
-use engine::{Engine, MonitorsPast};
 use job::{Job, Part};
 pub use matches::Matches;
+use matches::{Prepared, Progress, Stop};
 use parallel::Parallel;
+use producer::{MonitorsPast, Producer};
 use slice::Pinned;
 pub use slice::Slice;
+use split::Aim;
 use whilst_query::program::Program;
-use whilst_query::{Bounds, Detail, Plan, PlanOptions};
+use whilst_query::{Bounds, Detail, PlanOptions};
 use whilst_storage::Snapshot;
 use whilst_storage::model;
 
@@ -30,9 +31,6 @@ use crate::params::Params;
 use crate::rules::Source;
 use crate::time::Period;
 use crate::{Error, Journal, Result, Rules, Store, Summary, Timestamp, Value};
-
-type Progress = Box<dyn FnMut(u64, u64) + Send>;
-type Stop = Box<dyn FnMut() -> bool + Send>;
 
 impl Store {
     /// Runs the rules over the stored events as time passed, giving their firings in order.
@@ -172,13 +170,13 @@ impl Run {
     /// Each slice reads the lookback before it again. A run that [`threads`](Run::threads) could not share out is one
     /// slice, which [says why](Slice::unsplit_because).
     pub fn slices(&self, count: usize) -> Result<Vec<Slice>> {
-        self.cut(Aim::Parts(count))
+        self.split(Aim::Parts(count))
     }
 
     /// As [`slices`](Run::slices), with as many as suit this number of workers: a few for each, or fewer where the run
     /// is short or its lookback is long.
     pub fn slices_for(&self, workers: usize) -> Result<Vec<Slice>> {
-        self.cut(Aim::Workers(workers))
+        self.split(Aim::Workers(workers))
     }
 
     /// Runs only this slice. The rules, query, range, `drain` and parameters must be those of the run that was cut.
@@ -230,7 +228,7 @@ impl Run {
         };
         let streams = snapshot.streams();
         prepared.warnings.extend(empty_stream_warnings(&prepared.plan, &streams));
-        Ok(Matches::new(self, prepared, streams))
+        Ok(Matches::new(prepared, streams, self.store, self.limit, self.progress, self.stop))
     }
 
     fn snapshot(&self) -> Result<Snapshot> {
@@ -284,7 +282,7 @@ impl Run {
         Gaps { rules, query, options, period: self.period, accept: self.accept_gap }
     }
 
-    fn cut(&self, aim: Aim) -> Result<Vec<Slice>> {
+    fn split(&self, aim: Aim) -> Result<Vec<Slice>> {
         if let Aim::Parts(0) | Aim::Workers(0) = aim {
             return Err(Error::argument("a run needs at least one slice, and one worker"));
         }
@@ -298,10 +296,10 @@ impl Run {
                 request: self.digest(),
                 warnings,
                 known,
-                unsplit_because: cut::obstacle(&job),
+                unsplit_because: split::obstacle(&job),
             }),
         };
-        let parts = cut::parts(&job, whole, &feeds, aim)?;
+        let parts = split::parts(&job, whole, &feeds, aim)?;
         Ok(parts.into_iter().map(|part| Slice { run: Arc::clone(&run), part }).collect())
     }
 
@@ -313,11 +311,11 @@ impl Run {
             return self.over_log(snapshot, Detail::Bindings);
         }
         let rows = feeds.iter().map(Feed::rows).sum();
-        let engine: Box<dyn Engine> = match cut::parts(&job, whole, &feeds, Aim::Threads(self.threads))?[..] {
+        let producer: Box<dyn Producer> = match split::parts(&job, whole, &feeds, Aim::Threads(self.threads))?[..] {
             [whole] => Box::new(job.start(whole, feeds)?),
             ref parts => Box::new(Parallel::start(&job, parts, self.threads)?),
         };
-        Ok(Prepared { engine, plan: job.plan, rows, known, warnings })
+        Ok(Prepared { producer, plan: job.plan, rows, known, warnings })
     }
 
     fn over_journal(&self, journal: &Journal, rules: &Rules) -> Result<Prepared> {
@@ -328,8 +326,8 @@ impl Run {
         let plan = Arc::clone(recalled.driver.plan());
         let gaps = recalled.gaps.iter().map(|&(source, end)| (&plan.sources()[source], end));
         let (known, warnings) = self.gaps(rules, None, &PlanOptions::default()).judge(gaps)?;
-        let engine = Box::new(MonitorsPast { driver: recalled.driver, until, before: self.period.to });
-        Ok(Prepared { engine, plan, rows: recalled.rows, known, warnings })
+        let producer = Box::new(MonitorsPast { driver: recalled.driver, until, before: self.period.to });
+        Ok(Prepared { producer, plan, rows: recalled.rows, known, warnings })
     }
 
     fn bounds(&self, snapshot: &Snapshot) -> Result<Bounds> {
@@ -350,15 +348,6 @@ impl fmt::Debug for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Run").field("rules", &self.rules).field("query", &self.query).finish_non_exhaustive()
     }
-}
-
-struct Prepared {
-    engine: Box<dyn Engine>,
-    plan: Arc<Plan>,
-    /// About how many rows there are to read.
-    rows: u64,
-    known: Known,
-    warnings: Vec<String>,
 }
 
 pub(crate) fn find_rule(program: &Program, name: &str) -> Result<usize> {

@@ -1,13 +1,13 @@
 //! One run on several threads.
 //!
-//! The threads take the parts that [`cut`](super::cut) gives in turn, and the caller reads their matches part by part:
+//! The threads take the parts that [`split`](super::split) gives in turn, and the caller reads their matches part by part:
 //! the output is that of one thread.
 
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
 
-use super::engine::{Engine, Outcome, Piece};
 use super::job::{Job, Part};
+use super::producer::{Outcome, Piece, Producer};
 use crate::{Error, ErrorKind, Result};
 
 /// How far a thread may run ahead of the caller, in messages, and how much work goes into one.
@@ -60,7 +60,7 @@ fn run_part(job: &Job, part: Part, sender: &SyncSender<Message>) -> bool {
     sender.send(Message(piece, Some(ended))).is_ok() && is_sound
 }
 
-impl Engine for Parallel {
+impl Producer for Parallel {
     fn step(&mut self, piece: &mut Piece) -> Result<bool> {
         let index = self.current % self.threads.len();
         let Ok(Message(mut more, ended)) = self.threads[index].0.recv() else {

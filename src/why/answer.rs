@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use whilst_storage::model::Value;
 
-use super::words::as_json;
+use super::text::as_json;
 use crate::table::printable;
 use crate::{Match, Record, Timestamp};
 

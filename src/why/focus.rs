@@ -5,8 +5,9 @@ use whilst_query::program::{LocalId, Part, Pattern, Slot, Type};
 use whilst_storage::model;
 use whilst_storage::{ScanSpec, Snapshot};
 
+use super::text::shown;
 use super::trial::Trial;
-use super::words::{compare, connect, local, long, node, seq_of, shown, test};
+use super::words::{compare, connect, local, long, node, seq_of, test};
 use crate::error::choices;
 use crate::feed::bare_source;
 use crate::params::{describe, typed};

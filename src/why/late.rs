@@ -6,9 +6,10 @@ use whilst_storage::model::Value;
 
 use super::answer::{Finding, Seen};
 use super::focus::{Focus, stored_event};
+use super::text::counted;
 use super::trial::Trial;
 use super::verdict::{Verdict, judge};
-use super::words::{counted, seq_of};
+use super::words::seq_of;
 use crate::time::nanos;
 use crate::{Journal, LateEvent, Match, Result};
 

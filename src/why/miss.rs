@@ -7,8 +7,9 @@ use whilst_storage::model::{FieldType, Value};
 
 use super::answer::Finding;
 use super::funnel::{Constraint, Funnel, Stage, is_nothing};
+use super::text::shown;
 use super::trial::{Copy, MOST_CANDIDATES};
-use super::words::{Scene, connect, shown, test};
+use super::words::{Scene, connect, test};
 use crate::Result;
 
 /// A time bound is loosened by so many times its size before it is dropped, so that the nearest miss is seldom lost

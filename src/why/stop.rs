@@ -5,8 +5,9 @@ use whilst_query::program::{Condition, Slot, Timer, Touch, Window};
 
 use super::answer::Finding;
 use super::funnel::{Funnel, Stage, is_nothing};
+use super::text::counted;
 use super::trial::{Copy, Count, MOST_CANDIDATES};
-use super::words::{Scene, counted, span_of};
+use super::words::{Scene, span_of};
 use crate::Result;
 
 /// The first of the stages at the end that all have nothing left. Counts need not fall steadily: a match that a fact

@@ -1,17 +1,12 @@
-//! Whether the rule itself fired for what is asked, and the answer that is built around that.
+//! Whether the rule itself fired for what is asked.
 
 use whilst_query::Firing;
-use whilst_query::program::{Rule, Touch};
+use whilst_query::program::Rule;
 use whilst_storage::model::Value;
 
-use super::answer::{Answer, Finding};
-use super::focus::{Asked, Focus, name_of};
-use super::funnel::Funnel;
-use super::late::Late;
-use super::story;
+use super::focus::Focus;
 use super::trial::{MOST_COUNTED, Trial};
-use super::words::counted;
-use crate::{Journal, Match, Result};
+use crate::{Match, Result};
 
 #[derive(Default)]
 pub(super) struct Verdict {
@@ -57,129 +52,4 @@ pub(super) fn judge(
     verdict.pending = matches.pending().into_iter().filter_map(asked).collect();
     verdict.warnings = matches.summary().warnings;
     Ok(verdict)
-}
-
-pub(super) fn answer(trial: &Trial<'_>, focus: &Focus<'_>, journal: Option<&Journal>) -> Result<Answer> {
-    let mut verdict = judge(trial, focus, Rule { branches: focus.marked(), ..trial.rule().clone() }, |_| true)?;
-    let late = Late::of(trial, journal)?;
-    let mut notes = late.weigh(trial, focus, &mut verdict)?;
-    let mut answer = headline(trial, &verdict, &focus.text);
-    let waiting = verdict.pending.iter().take(trial.question.limit).cloned().collect();
-    answer.matches = story::of_fired(trial, focus, verdict.first.clone(), &late, &mut notes)?;
-    answer.matches.extend(story::of_pending(trial, focus, waiting, &late)?);
-    let is_narrowed = !focus.text.is_empty() || focus.asked.at.is_some();
-    if verdict.matched == 0 || !is_narrowed {
-        for (branch, ways) in &focus.branches {
-            for way in ways {
-                answer.ways.push(Funnel::run(trial, branch, way, &verdict)?);
-            }
-        }
-        notes.extend(caveats(trial, focus, &answer).into_iter().map(Finding::from));
-    }
-    match journal {
-        Some(journal) => {
-            let caveat = "Up to then, this is what the present rules would have done, and not what the monitor stored.";
-            let changed = journal.changed_at()?.map(|at| format!("The monitor's rules were changed at {at}. {caveat}"));
-            answer.summary.extend(changed.iter().flat_map(|text| [" ", text]));
-            notes.push(coverage(journal)?.into());
-        }
-        None if verdict.pending.is_empty() => {}
-        None => {
-            let note = "A pending match has its deadline after the last event. --drain takes the log as complete.";
-            notes.push(note.to_owned().into());
-        }
-    }
-    // With no match, the counts say more of an empty stream than the run's own warning does.
-    let warnings =
-        verdict.warnings.iter().filter(|warning| verdict.matched > 0 || !warning.starts_with("the rules read"));
-    notes.extend(warnings.map(|warning| Finding::from(format!("Warning: {warning}."))));
-    Ok(Answer { notes, ..answer })
-}
-
-/// For matches that are known.
-pub(super) fn of_matches(trial: &Trial<'_>, matches: Vec<Match>, journal: Option<&Journal>) -> Result<Answer> {
-    let (focus, late, mut notes) = (Focus::new(trial, Asked::default())?, Late::of(trial, journal)?, Vec::new());
-    let (rule, matched) = (trial.rule().name.to_string(), matches.len() as u64);
-    let matches = story::of_fired(trial, &focus, matches, &late, &mut notes)?;
-    let summary = format!("{rule:?} fired.");
-    Ok(Answer { rule, verdict: "fired", matched, summary, matches, notes, ..Answer::default() })
-}
-
-fn headline(trial: &Trial<'_>, verdict: &Verdict, asked: &str) -> Answer {
-    let (rule, matched, pending) = (trial.rule().name.to_string(), verdict.matched, verdict.pending.len() as u64);
-    let at_least = if verdict.at_least { "at least " } else { "" };
-    let outcome = match (trial.is_query, matched) {
-        (true, 0) => "has no match".to_owned(),
-        (true, _) => format!("has {at_least}{}", counted(matched, "match", "matches")),
-        (false, 0) if pending > 0 => "has not fired yet".to_owned(),
-        (false, 0) => "did not fire".to_owned(),
-        (false, 1) => "fired once".to_owned(),
-        (false, _) => format!("fired {at_least}{matched} times"),
-    };
-    let mut summary = format!("{rule:?} {outcome}{asked}");
-    match trial.question.at {
-        Some(at) => summary += &format!(" at {at}"),
-        None => {
-            summary.extend(trial.period.from.map(|from| format!(" from {from}")));
-            summary.extend(trial.period.to.map(|to| format!(" before {to}")));
-        }
-    }
-    summary.extend(trial.monitor.map(|monitor| format!(", on the log as the monitor {monitor:?} saw it")));
-    summary.extend((pending > 0).then(|| format!("; {} pending", counted(pending, "match is", "matches are"))));
-    summary.push('.');
-    if (1..matched).contains(&(verdict.first.len() as u64)) {
-        summary += &format!(
-            " The first {} shown.",
-            if verdict.first.len() == 1 { "is".into() } else { format!("{} are", verdict.first.len()) }
-        );
-    }
-    let word = [(matched, "fired"), (pending, "pending")].into_iter().find(|(count, _)| *count > 0);
-    let word = word.map_or("not fired", |(_, word)| word);
-    Answer { rule, verdict: word, matched, at_least: verdict.at_least, pending, summary, ..Answer::default() }
-}
-
-/// What a reader of the counts must know.
-fn caveats(trial: &Trial<'_>, focus: &Focus<'_>, answer: &Answer) -> Vec<String> {
-    let (program, mut notes) = (trial.rules.program(), Vec::new());
-    if let Some(event) = focus.asked.event.filter(|_| answer.ways.is_empty()) {
-        let patterns = trial.rule().branches.iter().flat_map(|branch| &branch.patterns);
-        let (name, stream) = (name_of(event), event.stream().unwrap_or_default());
-        return vec![match patterns.into_iter().find(|pattern| trial.def(pattern).name == event.type_name()) {
-            Some(pattern) => format!("{name} is on the stream {stream:?}, but the rule reads {:?}.", pattern.stream),
-            None => format!("The rule has no pattern for {}.", event.type_name()),
-        }];
-    }
-    if trial.period.from.is_some() && !trial.is_query {
-        let since = trial.with_lookback(trial.period).from;
-        let since = since.map_or_else(|| "the start of the log".to_owned(), |since| since.to_string());
-        notes.push(format!("The counts take in events from {since}, since those can bear on the time asked about."));
-    }
-    for &(by, touch, type_id) in trial.touches.iter().filter(|(_, touch, _)| *touch != Touch::Inserts) {
-        let note = format!(
-            "The action of {:?} {} {}. A pattern alone is counted before that, and matches when this rule has its turn.",
-            program.rules[by].name,
-            if touch == Touch::Deletes { "deletes" } else { "changes" },
-            program.types[type_id].def.name,
-        );
-        notes.extend(Some(note).filter(|note| !notes.contains(note)));
-    }
-    if answer.ways.iter().flat_map(|way| &way.steps).any(|step| step.unit == "?") {
-        notes.push(
-            "A count marked ? would take too much memory or work. Narrow the question with --from and --to.".into(),
-        );
-    }
-    notes
-}
-
-/// What part of the log a monitor's answer is about.
-fn coverage(journal: &Journal) -> Result<String> {
-    let mut text = match journal.clock() {
-        Some(clock) => format!("The monitor's clock is at {clock}, and it has decided nothing later."),
-        None => "The monitor's clock has not started, so it has decided nothing.".to_owned(),
-    };
-    text.extend(journal.start().map(|start| format!(" It reports from {start}.")));
-    if journal.edition_of(None)? > 1 {
-        text += " Its rules have been changed, so its stored matches may differ: ask about one of those by its id.";
-    }
-    Ok(text)
 }

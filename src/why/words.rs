@@ -6,10 +6,8 @@ use whilst_query::type_of;
 use whilst_storage::model::Value;
 
 use super::answer::Seen;
+use super::text::{shortened, shown};
 use super::trial::Trial;
-use crate::value::json::Shown;
-
-const MOST_CHARS: usize = 200;
 
 pub(super) fn node(kind: ExprKind, ty: Type) -> Expr {
     Expr { kind, ty, span: Span::default() }
@@ -46,27 +44,6 @@ pub(super) fn connect(mut tests: Vec<Expr>, kind: fn(Vec<Expr>) -> ExprKind, of_
         1 => tests.swap_remove(0),
         _ => test(kind(tests)),
     }
-}
-
-pub(super) fn shortened(text: String) -> String {
-    text.char_indices().nth(MOST_CHARS).map_or_else(|| text.clone(), |(end, _)| format!("{}…", &text[..end]))
-}
-
-pub(super) fn as_json(value: &Value) -> String {
-    shortened(serde_json::to_string(&Shown(value)).unwrap_or_default())
-}
-
-/// Text is quoted, so that its spaces show.
-pub(super) fn shown(value: &Value) -> String {
-    match value {
-        Value::Date(time) => time.to_string(),
-        Value::Double(number) if number.fract() == 0.0 && number.abs() < 1e15 => number.to_string(),
-        _ => as_json(value),
-    }
-}
-
-pub(super) fn counted(count: u64, one: &str, many: &str) -> String {
-    format!("{count} {}", if count == 1 { one } else { many })
 }
 
 impl Trial<'_> {

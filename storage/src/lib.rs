@@ -44,7 +44,7 @@ pub use lock::Claim;
 pub use log::Log;
 pub use options::{Options, Tuning};
 pub use read::{
-    Changes, Chunk, Entries, Entry, ListInfo, Part, Scan, ScanSpec, Snapshot, Source, StreamInfo, balanced_cuts,
+    Changes, Chunk, Entries, Entry, ListInfo, Part, Scan, ScanSpec, Snapshot, Source, StreamInfo, balanced_boundaries,
 };
 pub use upkeep::{Freed, Removal, Removals, Sizes, Verified};
 pub use write::{Append, Txn};

@@ -24,7 +24,7 @@ struct Stretch<'a> {
 
 /// Rising entry times, each of which begins a part of the rows that enter in `within`. Rows of one instant are never
 /// parted, so there may be fewer parts than were asked for. The scans must be of dated rows, and not yet read.
-pub fn balanced_cuts(scans: &[&Scan], within: RangeInclusive<Timestamp>, parts: u64) -> Result<Vec<Timestamp>> {
+pub fn balanced_boundaries(scans: &[&Scan], within: RangeInclusive<Timestamp>, parts: u64) -> Result<Vec<Timestamp>> {
     let within = Span { first: within.start().as_nanos(), last: within.end().as_nanos() };
     let mut stretches = Vec::new();
     for (filter, block) in scans.iter().flat_map(|scan| scan.unread()) {
@@ -34,10 +34,10 @@ pub fn balanced_cuts(scans: &[&Scan], within: RangeInclusive<Timestamp>, parts: 
     let (begun, ended) = (Totals::by(&stretches, |span| span.first), Totals::by(&stretches, |span| span.last));
     let total = u128::from(begun.up_to(i64::MAX)).max(1);
     let part_of = |place: u64| u128::from(place) * u128::from(parts) / total;
-    let may_be_cut = |Stretch { span, .. }: &Stretch<'_>| {
+    let may_hold_boundary = |Stretch { span, .. }: &Stretch<'_>| {
         part_of(ended.up_to(span.first - 1).saturating_sub(1)) < part_of(begun.up_to(span.last) - 1)
     };
-    let (opened, whole): (Vec<_>, Vec<_>) = stretches.into_iter().partition(may_be_cut);
+    let (opened, whole): (Vec<_>, Vec<_>) = stretches.into_iter().partition(may_hold_boundary);
 
     let mut points: Vec<(i64, usize)> = whole.iter().map(|stretch| (stretch.span.first, stretch.rows.len())).collect();
     let samples = (SAMPLES / opened.len().max(1)).clamp(*SAMPLES_EACH.start(), *SAMPLES_EACH.end());
@@ -47,14 +47,14 @@ pub fn balanced_cuts(scans: &[&Scan], within: RangeInclusive<Timestamp>, parts: 
     }
     points.sort_unstable();
 
-    let (mut cuts, mut place, mut part) = (Vec::new(), 0, 0);
+    let (mut boundaries, mut place, mut part) = (Vec::new(), 0, 0);
     for instant in points.chunk_by(|one, other| one.0 == other.0) {
         if std::mem::replace(&mut part, part_of(place)) < part {
-            cuts.push(Timestamp::from_nanos(instant[0].0));
+            boundaries.push(Timestamp::from_nanos(instant[0].0));
         }
         place += instant.iter().map(|&(_, rows)| rows as u64).sum::<u64>();
     }
-    Ok(cuts)
+    Ok(boundaries)
 }
 
 impl<'a> Stretch<'a> {

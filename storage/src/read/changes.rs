@@ -75,19 +75,19 @@ impl Changes {
             let seq = if let Some(Value::Long(seq)) = after { seq as u64 } else { 0 };
             (LogPosition { seq, advances: batch.seq.get(0) as u64 }, Timestamp::from_nanos(batch.start.get(0)))
         });
-        let mut cut = advance.map_or(self.end.seq, |(position, _)| position.seq);
+        let mut through = advance.map_or(self.end.seq, |(position, _)| position.seq);
         for source in &mut self.sources {
             source.peek()?;
             // Up to there, the block that is open has all of this source's rows.
-            cut = source.blocks.as_slice().first().map_or(cut, |next| cut.min(next.summary.seq.first - 1));
+            through = source.blocks.as_slice().first().map_or(through, |next| through.min(next.summary.seq.first - 1));
         }
         let parts = self.sources.iter_mut().enumerate().filter_map(|(source, rows)| {
-            let Rows { batch, appended } = rows.take_through(cut)?;
+            let Rows { batch, appended } = rows.take_through(through)?;
             Some(Part { source, batch, appended })
         });
         let parts = parts.collect();
-        self.at.seq = self.at.seq.max(cut);
-        let reached = advance.filter(|(position, _)| position.seq == cut);
+        self.at.seq = self.at.seq.max(through);
+        let reached = advance.filter(|(position, _)| position.seq == through);
         if let Some((position, _)) = reached {
             self.advances.take_through(position.advances);
             self.at.advances = position.advances;

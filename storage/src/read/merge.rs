@@ -1,7 +1,7 @@
 //! Merging sorted blocks that may overlap in time.
 //!
 //! A block is opened only when the merge reaches its first row. While one block has a long run of rows before any
-//! other's next, the run is yielded in place. Otherwise a *round* picks a cut that has about a block's worth of rows
+//! other's next, the run is yielded in place. Otherwise a *round* picks a bound that has about a block's worth of rows
 //! before it, and copies and sorts those. To pick it, each block offers a fence every few rows, and a heap pops the
 //! fences in order. So a round costs in proportion to what it yields, and an open block costs only its views.
 //!
@@ -114,7 +114,7 @@ impl Merge {
         };
         let mut fences: BinaryHeap<_> = self.open.iter().zip(0..).map(|(open, i)| fence(open, i, open.next)).collect();
         let mut ends: Vec<usize> = self.open.iter().map(|cursor| cursor.next).collect();
-        let (mut cut, mut rows, mut run) = ((i64::MIN, 0), 0, 0);
+        let (mut bound, mut rows, mut run) = ((i64::MIN, 0), 0, 0);
         while rows < ROWS.max(2 * STEP * self.open.len())
             && run < LONG_RUN
             && let Some(&Reverse((key, index, end))) = fences.peek()
@@ -130,17 +130,17 @@ impl Merge {
             if end < self.open[index].len {
                 fences.push(fence(&self.open[index], index, end));
             }
-            run = if key.1 == cut.1 { run + STEP } else { 0 };
-            (cut, rows, ends[index]) = (key, rows + STEP, end);
+            run = if key.1 == bound.1 { run + STEP } else { 0 };
+            (bound, rows, ends[index]) = (key, rows + STEP, end);
         }
-        self.gather(cut, &ends)
+        self.gather(bound, &ends)
     }
 
-    /// Sorts together the rows before each block's last popped fence, and those after it that come before the cut.
-    fn gather(&mut self, cut: Key, fences: &[usize]) -> Result<Batch> {
+    /// Sorts together the rows before each block's last popped fence, and those after it that come before the bound.
+    fn gather(&mut self, bound: Key, fences: &[usize]) -> Result<Batch> {
         let mut pieces = Vec::new();
         for (cursor, &fence) in self.open.iter_mut().zip(fences) {
-            let end = (fence..cursor.len).find(|&row| cursor.key(row) >= cut).unwrap_or(cursor.len);
+            let end = (fence..cursor.len).find(|&row| cursor.key(row) >= bound).unwrap_or(cursor.len);
             if end > cursor.next {
                 pieces.push((cursor.summary.seq.first, cursor.take(end, &self.filter)?));
             }

@@ -12,7 +12,7 @@ mod snapshot;
 
 use std::sync::Arc;
 
-pub use balance::balanced_cuts;
+pub use balance::balanced_boundaries;
 pub use changes::{Changes, Chunk, Part};
 pub use entries::{Entries, Entry, ListInfo};
 pub use scan::{Scan, ScanSpec};

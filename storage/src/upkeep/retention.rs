@@ -43,18 +43,18 @@ impl Removal {
 
 /// A row may go if it ends before `end` and its sequence number is at most `seq`.
 #[derive(Debug, Clone, Copy)]
-struct Cut {
+struct Cutoff {
     end: i64,
     seq: u64,
 }
 
-impl Cut {
-    fn of(catalog: &Catalog, type_name: &str, horizon: i64) -> Option<Cut> {
+impl Cutoff {
+    fn of(catalog: &Catalog, type_name: &str, horizon: i64) -> Option<Cutoff> {
         let holds = catalog.monitors.values().flat_map(|monitor| {
             let needs = monitor.needs.iter().filter(|(name, _)| name == type_name);
-            needs.map(|(_, from)| Cut { end: from.as_nanos(), seq: monitor.keeps_after })
+            needs.map(|(_, from)| Cutoff { end: from.as_nanos(), seq: monitor.keeps_after })
         });
-        let held = holds.reduce(Cut::least);
+        let held = holds.reduce(Cutoff::least);
         let end = match catalog.types.get(type_name)?.retention {
             Retention::Forever => return None,
             Retention::For(nanos) => horizon.saturating_sub(nanos.max(0)),
@@ -62,11 +62,11 @@ impl Cut {
         };
         // A row of any type may move the clock of a monitor that has yet to read it.
         let seq = catalog.monitors.values().map(|monitor| monitor.keeps_after).fold(catalog.head.seq, u64::min);
-        held.into_iter().chain([Cut { end, seq }]).reduce(Cut::least)
+        held.into_iter().chain([Cutoff { end, seq }]).reduce(Cutoff::least)
     }
 
-    fn least(self, other: Cut) -> Cut {
-        Cut { end: self.end.min(other.end), seq: self.seq.min(other.seq) }
+    fn least(self, other: Cutoff) -> Cutoff {
+        Cutoff { end: self.end.min(other.end), seq: self.seq.min(other.seq) }
     }
 
     fn takes_all(self, block: &Summary) -> bool {
@@ -121,13 +121,13 @@ fn each_pass(
         if def.is_undated() || is_fact && !def.fields.iter().any(|field| field.key) {
             continue;
         }
-        let due = |cut: Cut, block: &Summary| match effort {
-            Effort::Thorough => cut.takes_some(block),
-            Effort::Routine => cut.takes_all(block),
+        let due = |cutoff: Cutoff, block: &Summary| match effort {
+            Effort::Thorough => cutoff.takes_some(block),
+            Effort::Routine => cutoff.takes_all(block),
         };
-        let Some(mut cut) = Cut::of(catalog, &def.name, reached) else { continue };
-        let search = Search::Ending(Span { first: i64::MIN, last: cut.end });
-        let mut blocks = log.blocks((owner, series.id), search, |block| due(cut, block))?.0;
+        let Some(mut cutoff) = Cutoff::of(catalog, &def.name, reached) else { continue };
+        let search = Search::Ending(Span { first: i64::MIN, last: cutoff.end });
+        let mut blocks = log.blocks((owner, series.id), search, |block| due(cutoff, block))?.0;
         let (removal, mut horizon) = (removals.entry(def.name.clone()).or_default(), reached);
         if let (Retention::For(length), false) = (stored.retention, blocks.is_empty()) {
             let (latest, rows) = match &mut sample {
@@ -138,8 +138,8 @@ fn each_pass(
             if let Some((strays @ 1.., time)) = latest.without_strays(*rows, length.unsigned_abs() / HARMLESS_SHARE) {
                 horizon = time.max(advanced);
                 removal.strays = (horizon < reached).then_some((strays as u64, Timestamp::from_nanos(horizon)));
-                cut.end = cut.end.min(horizon.saturating_sub(length.max(0)));
-                blocks.retain(|block| due(cut, &block.summary));
+                cutoff.end = cutoff.end.min(horizon.saturating_sub(length.max(0)));
+                blocks.retain(|block| due(cutoff, &block.summary));
             }
         }
         // Blocks of current facts stay for ever, and must not make every pass read them.
@@ -147,13 +147,14 @@ fn each_pass(
         if blocks.is_empty() || is_fact && effort == Effort::Routine && !blocks.iter().any(fresh) {
             continue;
         }
-        let (kept, replaced) = if is_fact { versions_to_keep(snapshot, owner, def, cut)? } else { Default::default() };
-        work(&Pass { log, owner, horizon, cut, kept, replaced, effort }, &blocks, removal)?;
+        let (kept, replaced) =
+            if is_fact { versions_to_keep(snapshot, owner, def, cutoff)? } else { Default::default() };
+        work(&Pass { log, owner, horizon, cutoff, kept, replaced, effort }, &blocks, removal)?;
     }
     Ok(())
 }
 
-/// Of the versions before the cut, each fact's last, which is in force there, and its first, which gives it its age.
+/// Of the versions before the cutoff, each fact's last, which is in force there, and its first, which gives it its age.
 /// After a deletion, only the versions since count. The deletion stays, since what it deleted may outlast this pass.
 ///
 /// A monitor passes over a version that came late, so one that may have done counts as neither, and is kept beside them.
@@ -162,12 +163,12 @@ fn versions_to_keep(
     snapshot: &Snapshot,
     owner: &Owner,
     def: &TypeDef,
-    cut: Cut,
+    cutoff: Cutoff,
 ) -> Result<(BTreeSet<u64>, Option<i64>)> {
     let Owner::Stream(_, stream) = owner else { return Ok(Default::default()) };
     let mut spec = ScanSpec::new(Source { type_name: def.name.clone(), stream: stream.clone(), fields: def.key() });
-    (spec.entry, spec.seq) = (Timestamp::MIN..=Timestamp::from_nanos(cut.end - 1), 0..=cut.seq);
-    let late = late_times(snapshot, &def.name, cut)?;
+    (spec.entry, spec.seq) = (Timestamp::MIN..=Timestamp::from_nanos(cutoff.end - 1), 0..=cutoff.seq);
+    let late = late_times(snapshot, &def.name, cutoff)?;
     let (mut facts, mut key, mut replaced) = (HashMap::<Vec<u8>, Versions>::new(), Vec::new(), None);
     for batch in snapshot.scan(&spec)? {
         let batch = batch?;
@@ -210,12 +211,12 @@ impl Versions {
     }
 }
 
-/// The entry times, before the cut, of all that came late for the monitors that read a type.
-fn late_times(snapshot: &Snapshot, type_name: &str, cut: Cut) -> Result<BTreeSet<i64>> {
+/// The entry times, before the cutoff, of all that came late for the monitors that read a type.
+fn late_times(snapshot: &Snapshot, type_name: &str, cutoff: Cutoff) -> Result<BTreeSet<i64>> {
     let mut times = BTreeSet::new();
     for (name, monitor) in snapshot.monitors() {
         if monitor.needs.iter().any(|(read, _)| read == type_name) {
-            for entry in snapshot.entries_marked(name, List::Late, i64::MIN..=cut.end)? {
+            for entry in snapshot.entries_marked(name, List::Late, i64::MIN..=cutoff.end)? {
                 times.insert(entry?.mark);
             }
         }
@@ -227,8 +228,8 @@ struct Pass<'a> {
     log: &'a Log,
     owner: &'a Owner,
     horizon: i64,
-    cut: Cut,
-    /// The sequence numbers of rows before the cut that stay all the same.
+    cutoff: Cutoff,
+    /// The sequence numbers of rows before the cutoff that stay all the same.
     kept: BTreeSet<u64>,
     /// A version of a fact ends, for what is known after its removal, when the next takes its place.
     replaced: Option<i64>,
@@ -246,8 +247,8 @@ struct Thinned {
 impl Pass<'_> {
     fn commit(&self, txn: &mut Txn<'_>, blocks: &[Block], removal: &mut Removal) -> Result<()> {
         let def = txn.catalog.def(self.owner)?;
-        let allowed = Cut::of(&txn.catalog, &def.name, self.horizon);
-        if allowed.is_none_or(|allowed| allowed.end < self.cut.end || allowed.seq < self.cut.seq) {
+        let allowed = Cutoff::of(&txn.catalog, &def.name, self.horizon);
+        if allowed.is_none_or(|allowed| allowed.end < self.cutoff.end || allowed.seq < self.cutoff.seq) {
             return Ok(());
         }
         txn.with_series(self.owner, |txn, series| {
@@ -303,7 +304,7 @@ impl Pass<'_> {
             let end = self.replaced.map_or(end, |replaced| end.max(replaced - 1));
             Some(Thinned { rows, removed: Removed { seq, end: Timestamp::from_nanos(end) }, last_entry, rest })
         };
-        if self.cut.takes_all(summary) && self.kept.range(summary.seq.first..=summary.seq.last).next().is_none() {
+        if self.cutoff.takes_all(summary) && self.kept.range(summary.seq.first..=summary.seq.last).next().is_none() {
             return Ok(thinned(
                 summary.rows,
                 summary.seq.last,
@@ -316,7 +317,7 @@ impl Pass<'_> {
         let (seqs, ends) = (rows.batch.seq.to_vec(), rows.batch.end.to_vec());
         let (go, stay): (Vec<u32>, Vec<u32>) = (0..seqs.len() as u32).partition(|&row| {
             let seq = seqs[row as usize] as u64;
-            ends[row as usize] < self.cut.end && seq <= self.cut.seq && !self.kept.contains(&seq)
+            ends[row as usize] < self.cutoff.end && seq <= self.cutoff.seq && !self.kept.contains(&seq)
         });
         if go.is_empty() || self.effort == Effort::Routine && go.len() < stay.len() {
             return Ok(None);

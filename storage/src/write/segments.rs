@@ -60,7 +60,7 @@ impl Txn<'_> {
         self.written.clear();
         for (&id, &len) in &self.lengths {
             // What this cannot cut off, the next writer does.
-            let _ = cut_back(&self.log.0.segments, id, len);
+            let _ = truncate(&self.log.0.segments, id, len);
         }
     }
 
@@ -88,14 +88,14 @@ impl Txn<'_> {
         let (folder, segments) = (&self.log.0.segments, self.tx.values::<Segment>(Table::Segments, ..)?);
         let live: BTreeMap<String, &Segment> = segments.iter().map(|live| (segment_name(live.id), live)).collect();
         folder.list()?.into_iter().try_for_each(|(name, size)| match live.get(&name) {
-            Some(segment) if size > segment.len => cut_back(folder, segment.id, segment.len),
+            Some(segment) if size > segment.len => truncate(folder, segment.id, segment.len),
             None if name.ends_with(".seg") => folder.remove(&name),
             _ => Ok(()),
         })
     }
 }
 
-fn cut_back(folder: &Folder, id: u64, committed: u64) -> Result<()> {
+fn truncate(folder: &Folder, id: u64, committed: u64) -> Result<()> {
     if committed == 0 {
         return folder.remove(&segment_name(id));
     }

@@ -1,8 +1,8 @@
-//! Where a run is cut, for threads and for other processes.
+//! Where a run is split, for threads and for other processes.
 //!
-//! Any instant is a starting point, given the lookback before it. The cuts give each part about as many events.
+//! Any instant is a starting point, given the lookback before it. The boundaries give each part about as many events.
 
-use whilst_storage::balanced_cuts;
+use whilst_storage::balanced_boundaries;
 use whilst_storage::model::Timestamp;
 
 use super::job::{Job, Part};
@@ -62,9 +62,9 @@ pub(super) fn parts(job: &Job, whole: Part, feeds: &[Feed], aim: Aim) -> Result<
     }
     let scans: Vec<_> = feeds_of(true).map(Feed::scan).collect();
     let (mut parts, mut from) = (Vec::new(), whole.from);
-    for cut in balanced_cuts(&scans, first..=last, count)?.into_iter().map(Timestamp::as_nanos) {
-        if cut.abs_diff(from.unwrap_or(first.as_nanos())) >= shortest {
-            parts.push(Part { from: from.replace(cut), to: Some(cut) });
+    for boundary in balanced_boundaries(&scans, first..=last, count)?.into_iter().map(Timestamp::as_nanos) {
+        if boundary.abs_diff(from.unwrap_or(first.as_nanos())) >= shortest {
+            parts.push(Part { from: from.replace(boundary), to: Some(boundary) });
         }
     }
     parts.push(Part { from, to: whole.to });

@@ -1,4 +1,4 @@
-//! What does the work of a run.
+//! What produces the firings of a run: one evaluator, several threads, or a monitor's past.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use whilst_storage::model::Timestamp;
 use crate::Result;
 use crate::live::Driver;
 
-pub(super) trait Engine: Send {
+pub(super) trait Producer: Send {
     /// Does a bounded piece of work, and says whether there is more. What it found before a failure counts.
     fn step(&mut self, piece: &mut Piece) -> Result<bool>;
 
@@ -46,7 +46,7 @@ pub(super) struct MonitorsPast {
     pub before: Option<Timestamp>,
 }
 
-impl Engine for MonitorsPast {
+impl Producer for MonitorsPast {
     fn step(&mut self, piece: &mut Piece) -> Result<bool> {
         let (entered, mut firings) = (self.driver.rows_entered(), Vec::new());
         let stepped = self.driver.step(self.until, &mut firings);
