@@ -1,5 +1,7 @@
 //! When a cron timer ticks.
 
+use std::fmt;
+
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
@@ -49,6 +51,29 @@ pub(super) enum AtChange {
     Unix,
     /// A skipped time does not tick, and a repeated one ticks the second time.
     Quartz,
+}
+
+/// Its part of a rule's [meaning](crate::program::Meaning), so this spelling must stay.
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for values in [&self.seconds, &self.minutes, &self.hours, &self.months, &self.years] {
+            let runs = values.chunk_by(|one, next| one + 1 == *next);
+            write!(f, "{} ", Vec::from_iter(runs.map(|run| format!("{}-{}", run[0], run[run.len() - 1]))).join(","))?;
+        }
+        let place = |place: Place| match place {
+            Place::Number(day) => day.to_string(),
+            Place::BeforeLast(days) => format!("L-{days}"),
+        };
+        let day = |day: &Day| match *day {
+            Day::OfMonth(day) => place(day),
+            Day::WorkdayNear(day) => place(day) + "W",
+            Day::Weekday(day) => format!("D{day}"),
+            Day::NthWeekday(one, other) => format!("D{one}#{other}"),
+            Day::LastWeekday(day) => format!("D{day}L"),
+        };
+        self.days.iter().try_for_each(|days| write!(f, "[{}] ", Vec::from_iter(days.iter().map(day)).join(",")))?;
+        write!(f, "{:?}", self.at_change)
+    }
 }
 
 /// The first tick after `time`.

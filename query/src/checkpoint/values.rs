@@ -86,6 +86,29 @@ impl Datum {
         }
     }
 
+    /// As a value of its type today. Since it was saved, a field that rules only show may have become a `double`, or been added.
+    pub(crate) fn fitted(&self, ty: &Type, types: &[Arc<TypeDef>]) -> Datum {
+        match (self, ty) {
+            (Datum::Long(value), Type::Double) => Datum::Double(*value as f64),
+            (Datum::List(items), Type::List(item)) => {
+                Datum::List(items.iter().map(|it| it.fitted(item, types)).collect())
+            }
+            (Datum::Record(items), Type::Record(type_id)) => {
+                let (def, items) = (&types[*type_id], items.iter().chain(std::iter::repeat(&Datum::Null)));
+                Datum::Record(record_parts(def).zip(items).map(|(part, it)| it.fitted_as_part(def, part)).collect())
+            }
+            _ => self.clone(),
+        }
+    }
+
+    pub(crate) fn fitted_as_part(&self, def: &TypeDef, part: Part) -> Datum {
+        self.fitted(&type_of_part(def, part), &[])
+    }
+
+    pub(crate) fn all_fitted(data: &[Datum], each: &[Type], types: &[Arc<TypeDef>]) -> Vec<Datum> {
+        data.iter().zip(each).map(|(datum, ty)| datum.fitted(ty, types)).collect()
+    }
+
     pub(crate) fn cells(data: &[Datum], heap: &mut Heap) -> Vec<Cell> {
         data.iter().map(|datum| datum.cell(heap)).collect()
     }

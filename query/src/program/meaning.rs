@@ -1,20 +1,23 @@
 //! What some rules mean, as a hash. Comments, layout, the names of variables and all other rules are not in it.
 //!
 //! It is XXH3-128 of the text that [`describe`] gives. Checkpoints are stored under it, so that text is part of the stored
-//! format: a golden file pins it.
+//! format: a golden file pins it. `Debug` spells nothing in it but the bare variants of this project's enums, since the standard
+//! library's way with text and doubles can change.
 
-use std::fmt::{Debug, Write};
+use std::collections::BTreeSet;
+use std::fmt::{Debug, Display, Write};
 
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
-use whilst_storage::model::{Arrives, Extent, TimeUnit, Value};
+use whilst_storage::model::words::Terms;
+use whilst_storage::model::{Arrives, EnumDef, Extent, TimeUnit, Value};
 
 use super::{
-    Aggregate, AggregateFunction, Branch, Condition, Expr, ExprKind, Part, Program, Rule, Statement, Target, Timer,
-    Window,
+    Aggregate, AggregateFunction, Branch, Condition, Expr, ExprKind, Limit, Part, Program, Rule, Slot, Statement,
+    Target, Timer, Window, all_statements,
 };
 use crate::functions::Scalar;
-use crate::types::{Type, TypeId};
+use crate::types::{Type, TypeId, type_of};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Meaning([u64; 2]);
@@ -28,8 +31,9 @@ impl Meaning {
 
 /// Of rules in firing order, with these values of the parameters.
 pub fn describe<'p>(program: &Program, rules: impl Iterator<Item = &'p Rule>, parameters: &[Value]) -> String {
-    let mut writer = Writer { program, parameters, text: String::new() };
+    let mut writer = Writer { program, parameters, text: String::new(), read: BTreeSet::new(), blanks: Vec::new() };
     rules.for_each(|rule| writer.rule(rule));
+    writer.blanks();
     writer.text
 }
 
@@ -37,12 +41,25 @@ struct Writer<'a> {
     program: &'a Program,
     parameters: &'a [Value],
     text: String,
+    /// The fields that the rules read, by type.
+    read: BTreeSet<(TypeId, usize)>,
+    /// For each `new`, its type and the zeros and `false`s that were left out, by field.
+    blanks: Vec<(TypeId, Vec<usize>)>,
 }
 
 impl Writer<'_> {
-    fn word(&mut self, word: impl Debug) {
+    fn word(&mut self, word: impl Display) {
         // Writing to a string cannot fail.
-        let _ = write!(self.text, " {word:?}");
+        let _ = write!(self.text, " {word}");
+    }
+
+    fn words(&mut self, head: &str, words: impl IntoIterator<Item = impl Display>) {
+        self.list(head, |writer| words.into_iter().for_each(|word| writer.word(word)));
+    }
+
+    /// Nothing is written if there is none.
+    fn option(&mut self, head: &str, word: Option<impl Display>) {
+        word.into_iter().for_each(|word| self.words(head, [word]));
     }
 
     fn list(&mut self, head: &str, items: impl FnOnce(&mut Self)) {
@@ -57,10 +74,11 @@ impl Writer<'_> {
 
     fn rule(&mut self, rule: &Rule) {
         self.list("rule", |writer| {
-            writer.word((&rule.name, rule.no_loop));
+            writer.word(quoted(&rule.name));
+            rule.no_loop.then(|| writer.word("no-loop"));
             match &rule.timer {
-                Some(Timer::Interval { delay, period }) => writer.word((delay, period)),
-                Some(Timer::Cron { schedule, zone }) => writer.word((schedule, zone_name(zone))),
+                Some(Timer::Interval { delay, period }) => writer.words("interval", [delay].into_iter().chain(period)),
+                Some(Timer::Cron { schedule, zone }) => writer.words("cron", [schedule.to_string(), zone_name(zone)]),
                 None => {}
             }
             rule.branches.iter().for_each(|branch| writer.list("branch", |writer| writer.branch(branch)));
@@ -69,10 +87,20 @@ impl Writer<'_> {
     }
 
     fn branch(&mut self, branch: &Branch) {
+        // What the conditions read is in `fields_read`.
+        for operand in all_statements(&branch.action).into_iter().flat_map(Statement::operands).chain(&branch.bindings)
+        {
+            let field = |(slot, part): (Slot, Part)| match part {
+                Part::Field(field) => Some((branch.patterns[slot].type_id, field)),
+                _ => None,
+            };
+            self.read.extend(operand.parts().into_iter().filter_map(field));
+        }
         for pattern in &branch.patterns {
             self.list("pattern", |writer| {
                 writer.rows_of(pattern.type_id);
-                writer.word((&pattern.stream, &pattern.fields_read));
+                writer.word(quoted(&pattern.stream));
+                writer.fields("reads", pattern.type_id, pattern.fields_read.iter().copied());
                 writer.exprs("where", &pattern.constraints);
                 pattern.windows.iter().for_each(|window| writer.window(window));
             });
@@ -88,21 +116,38 @@ impl Writer<'_> {
     fn rows_of(&mut self, type_id: TypeId) {
         let (view, def) = (&self.program.types[type_id], &self.program.types[type_id].def);
         let unit = |field: usize| def.fields[field].unit.unwrap_or(TimeUnit::Millis).nanos();
-        let keys: Vec<_> = (0..def.fields.len()).filter(|&field| def.fields[field].key).collect();
+        self.word(format_args!("{} {} {}", quoted(&def.name), variant(def.role), variant(def.arrives)));
+        let (head, end) = match def.extent {
+            Extent::Point => ("point", None),
+            Extent::Duration(field) => ("duration", Some(field)),
+            Extent::End(field) => ("end", Some(field)),
+        };
+        for (head, field) in [("timestamp", def.timestamp), (head, end)] {
+            self.option(head, field.map(|field| format!("{field} {}", unit(field))));
+            self.read.extend(field.map(|field| (type_id, field)));
+        }
         // Elsewhere, a limit on the length of events changes no match.
-        let longest = def.longest.filter(|_| def.arrives == Arrives::End);
-        self.word((&def.name, def.role, def.timestamp, def.extent, def.arrives, longest, view.expires, keys));
-        let end = if let Extent::Duration(field) | Extent::End(field) = def.extent { Some(field) } else { None };
-        def.timestamp.into_iter().chain(end).for_each(|field| self.word(unit(field)));
+        self.option("longest", def.longest.filter(|_| def.arrives == Arrives::End));
+        self.option("expires", view.expires);
+        self.fields("key", type_id, def.key());
+    }
+
+    /// With their types, since a `long` can become a `double`.
+    fn fields(&mut self, head: &str, type_id: TypeId, fields: impl IntoIterator<Item = usize>) {
+        self.list(head, |writer| {
+            for field in fields {
+                writer.read.insert((type_id, field));
+                writer.word(field);
+                writer.ty(&type_of(&writer.program.types[type_id].def.fields[field].ty));
+            }
+        });
     }
 
     fn window(&mut self, window: &Window) {
         match window {
             Window::Time(length) => self.list("time", |writer| writer.word(length)),
             Window::Length { count, by } => self.exprs(&format!("length {count}"), by),
-            Window::Tumbling { length, zone } => {
-                self.list("batch", |writer| writer.word((length, zone.as_ref().map(zone_name))));
-            }
+            Window::Tumbling { length, zone } => self.words(&format!("batch {length}"), zone.iter().map(zone_name)),
         }
     }
 
@@ -123,20 +168,23 @@ impl Writer<'_> {
     }
 
     fn aggregate(&mut self, aggregate: &Aggregate) {
-        self.word(aggregate.key);
+        self.option("key", aggregate.key);
         for members in &aggregate.alternatives {
             self.conditions(&members.conditions);
             self.exprs("give", members.given());
         }
         for call in &aggregate.calls {
-            self.word((call.input, call.result));
-            let AggregateFunction::Fold(fold) = &call.function else {
-                self.word(&call.function);
-                continue;
-            };
-            self.word(&fold.inputs);
-            [&fold.init, &fold.step].into_iter().for_each(|statements| self.statements(statements));
-            self.expr(&fold.result);
+            self.words(&format!("result {}", call.result), call.input);
+            match &call.function {
+                AggregateFunction::Percentile(rank) => self.list("percentile", |it| it.value(&Value::Double(*rank))),
+                AggregateFunction::Plugin(plugin) => self.words("call", [quoted(&plugin.name)]),
+                AggregateFunction::Fold(fold) => {
+                    self.words("fold", fold.inputs.iter().flat_map(|(local, input)| [local, input]));
+                    [&fold.init, &fold.step].into_iter().for_each(|statements| self.statements(statements));
+                    self.expr(&fold.result);
+                }
+                plain => self.word(variant(plain)),
+            }
         }
     }
 
@@ -151,7 +199,9 @@ impl Writer<'_> {
                     Statement::Insert(_) => "insert".to_owned(),
                     Statement::Delete(slot) => format!("delete {slot}"),
                     Statement::Update(slot) => format!("update {slot}"),
-                    Statement::Output { target, .. } => format!("output {target:?}"),
+                    Statement::Output { target, .. } => {
+                        format!("output {}", target.as_deref().map_or("-".to_owned(), quoted))
+                    }
                 };
                 writer.exprs(&head, statement.operands());
                 if let Statement::If { then, otherwise, .. } = statement {
@@ -163,14 +213,19 @@ impl Writer<'_> {
 
     fn ty(&mut self, ty: &Type) {
         match ty {
-            Type::Record(type_id) => self.word(&self.program.types[*type_id].def.name),
+            Type::Record(type_id) => self.word(quoted(&self.program.types[*type_id].def.name)),
             Type::List(item) => self.list("list", |writer| writer.ty(item)),
-            plain => self.word(plain),
+            plain => self.word(variant(plain)),
         }
     }
 
     fn expr(&mut self, expr: &Expr) {
-        let part = |part: &Part| if let Part::Field(field) = part { field.to_string() } else { format!("{part:?}") };
+        let part = |part: &Part| if let Part::Field(field) = part { field.to_string() } else { variant(part) };
+        if let ExprKind::Member(record, Part::Field(field)) = &expr.kind
+            && let Type::Record(type_id) = record.ty
+        {
+            self.read.insert((type_id, *field));
+        }
         let head = match &expr.kind {
             ExprKind::Literal(value) => return self.value(value),
             ExprKind::Parameter(index) => return self.value(self.parameters.get(*index).unwrap_or(&Value::Null)),
@@ -187,14 +242,15 @@ impl Writer<'_> {
             ExprKind::IsNull(_) => "null".to_owned(),
             ExprKind::Compare(comparison, left, right) => return self.comparison(comparison, [left, right]),
             ExprKind::Within(gap) => {
-                format!("within {:?}", [gap.min, gap.max].map(|it| it.map(|it| (it.nanos, it.strict))))
+                let limit = |it: Limit| format!("{}{}", it.nanos, if it.strict { "!" } else { "" });
+                format!("within {}", [gap.min, gap.max].map(|it| it.map_or("*".to_owned(), limit)).join(" "))
             }
-            ExprKind::Arithmetic(operator, ..) => format!("{operator:?}"),
+            ExprKind::Arithmetic(operator, ..) => variant(operator),
             ExprKind::ToDouble(_) => "double".to_owned(),
             ExprKind::ToDate(_, unit) => format!("date {}", unit.nanos()),
             ExprKind::MemberOf(..) => "in".to_owned(),
             ExprKind::Matches(_, pattern) => format!("matches {pattern:?}"),
-            ExprKind::Search(_, search) => format!("search {:?}", search.terms()),
+            ExprKind::Search(_, search) => format!("search {}", terms(search.terms())),
             ExprKind::Choose(_) => "?".to_owned(),
             ExprKind::Call(function, _) => self.function(function),
         };
@@ -208,22 +264,36 @@ impl Writer<'_> {
         match value {
             Value::List(items) => self.list("list", |writer| items.iter().for_each(|item| writer.value(item))),
             Value::Date(date) => self.list("date", |writer| writer.word(date.as_nanos())),
-            plain => self.word(plain),
+            Value::Record(record) => self.list("record", |writer| record.fields.iter().for_each(|it| writer.value(it))),
+            Value::String(text) => self.word(quoted(text)),
+            Value::Double(number) => self.word(format_args!("{:#x}", number.to_bits())),
+            Value::Long(number) => self.word(number),
+            Value::Boolean(truth) => self.word(truth),
+            Value::Null => self.word("null"),
         }
     }
 
-    /// An enum's value is named, since its place moves when a value is put before it.
+    /// An enum's value is named, since its place moves when a value is put before it. Their order is all that matters here.
     fn comparison(&mut self, comparison: impl Debug, sides: [&Expr; 2]) {
-        let values = sides.iter().find_map(|side| match &side.kind {
-            ExprKind::Call(Scalar::Ordinal(def), _) if !self.program.numbered.iter().any(|it| it.name == def.name) => {
-                Some(&def.values)
-            }
+        let of_enum = sides.iter().find_map(|side| match &side.kind {
+            ExprKind::Call(Scalar::Ordinal(def), _) => Some(def),
             _ => None,
         });
-        self.list(&format!("{comparison:?}"), |writer| {
+        let is_its_value = |def: &EnumDef, side: &Expr| match &side.kind {
+            ExprKind::Call(Scalar::Ordinal(own), _) => own.name == def.name,
+            ExprKind::Literal(Value::Long(place)) => (0..def.values.len() as i64).contains(place),
+            _ => false,
+        };
+        let of_enum = of_enum.filter(|def| sides.iter().all(|side| is_its_value(def, side)));
+        self.list(&variant(comparison), |writer| {
             for side in sides {
-                match (&side.kind, values) {
-                    (ExprKind::Literal(Value::Long(place)), Some(values)) => writer.word(values.get(*place as usize)),
+                match (&side.kind, of_enum) {
+                    (ExprKind::Literal(Value::Long(place)), Some(def)) => {
+                        writer.word(quoted(&def.values[*place as usize]))
+                    }
+                    (ExprKind::Call(_, value), Some(def)) => {
+                        writer.exprs(&format!("enum {}", quoted(&def.name)), value)
+                    }
                     _ => writer.expr(side),
                 }
             }
@@ -235,24 +305,59 @@ impl Writer<'_> {
         let is_empty = |field: &Expr| {
             matches!(field.kind, ExprKind::Literal(Value::Null | Value::Boolean(false))) || field.number() == Some(0.0)
         };
+        let given = fields.iter().rposition(|field| !is_empty(field)).map_or(0, |last| last + 1);
+        let is_blank = |&field: &usize| !matches!(fields[field].kind, ExprKind::Literal(Value::Null));
+        self.blanks.push((type_id, (given..fields.len()).filter(is_blank).collect()));
         self.list("new", |writer| {
             writer.rows_of(type_id);
-            writer.exprs("of", &fields[..fields.iter().rposition(|field| !is_empty(field)).map_or(0, |last| last + 1)]);
+            writer.exprs("of", &fields[..given]);
         });
+    }
+
+    /// A rule that reads such a field can tell a zero or `false` from null.
+    fn blanks(&mut self) {
+        for (number, (type_id, mut fields)) in std::mem::take(&mut self.blanks).into_iter().enumerate() {
+            fields.retain(|&field| self.read.contains(&(type_id, field)));
+            if !fields.is_empty() {
+                self.words(&format!("blank {number}"), fields);
+            }
+        }
     }
 
     fn function(&self, function: &Scalar) -> String {
         match function {
             Scalar::Join => "join".to_owned(),
             Scalar::Builtin(builtin) => builtin.name.to_owned(),
-            Scalar::DatePart(part, zone) => format!("{part:?} {:?}", zone_name(zone)),
+            Scalar::DatePart(part, zone) => format!("{} {}", variant(part), zone_name(zone)),
             Scalar::Ordinal(def) => {
-                let numbered = self.program.numbered.iter().find(|it| it.name == def.name);
-                format!("ordinal {:?} {:?}", def.name, numbered.map(|it| &it.values))
+                let values = self.program.numbered.iter().filter(|it| it.name == def.name).flat_map(|it| &it.values);
+                let names: Vec<_> = [&def.name].into_iter().chain(values).map(|name| quoted(name)).collect();
+                format!("ordinal {}", names.join(" "))
             }
-            Scalar::Plugin(plugin) => format!("call {:?}", plugin.name),
+            Scalar::Plugin(plugin) => format!("call {}", quoted(&plugin.name)),
         }
     }
+}
+
+/// The name of a variant without fields.
+fn variant(variant: impl Debug) -> String {
+    format!("{variant:?}")
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', r#"\""#))
+}
+
+fn terms(search: &Terms) -> String {
+    let (head, parts) = match search {
+        Terms::Word(word) => return quoted(word),
+        Terms::Prefix(prefix) => ("prefix", vec![quoted(prefix)]),
+        Terms::Phrase(words) => ("phrase", words.iter().map(|word| quoted(word)).collect()),
+        Terms::All(parts) => ("all", parts.iter().map(terms).collect()),
+        Terms::Any(parts) => ("any", parts.iter().map(terms).collect()),
+        Terms::Not(part) => ("not", vec![terms(part)]),
+    };
+    format!("({head} {})", parts.join(" "))
 }
 
 fn zone_name(zone: &TimeZone) -> String {

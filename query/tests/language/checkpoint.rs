@@ -32,6 +32,24 @@ fn what_changes_a_match_changes_the_meaning() {
 }
 
 #[test]
+fn so_does_the_type_of_a_key_that_no_rule_reads() {
+    let text = "declare F id : long @key  x : long end rule R when F( x > 1 ) then end";
+    assert_ne!(meanings(&text.replace("id : long", "id : double")), meanings(text));
+}
+
+#[test]
+fn an_empty_field_of_what_is_inserted_counts_if_it_is_read() {
+    let with = |class: &str, reader: &str| {
+        let insert = "rule I when B() then insert( new C( 1 ) ); end";
+        meanings(&format!("{TYPES} declare C x : long  {class} end {insert} rule R when {reader} end"))
+    };
+    for reader in ["C( y == 0 ) then", "$c : C() then System.out.println( $c.y );"] {
+        assert_ne!(with("y : long", reader), with("y : Long", reader), "{reader}");
+    }
+    assert_eq!(with("y : long", "C( x == 1 ) then"), with("", "C( x == 1 ) then"));
+}
+
+#[test]
 fn nothing_else_does() {
     let text = format!("{TYPES} {RULE}");
     for (old, new) in [
@@ -44,6 +62,15 @@ fn nothing_else_does() {
     ] {
         assert_eq!(meanings(&text.replace(old, new)).last(), meanings(&text).last(), "{new}");
     }
+}
+
+#[test]
+fn an_enum_counts_by_its_order_unless_the_rule_itself_takes_its_places_as_numbers() {
+    let text = "declare enum E LOW, HIGH; end declare F e : E end rule R when F( e > E.LOW ) then end";
+    let both = format!("{text} rule N when F( $n : e.ordinal() ) then end");
+    let (before, after) = (meanings(&both), meanings(&both.replace("E LOW", "E NONE, LOW")));
+    assert_eq!([before[0], after[0]], [meanings(text)[0]; 2]);
+    assert_ne!(before[1], after[1]);
 }
 
 #[test]

@@ -1,16 +1,20 @@
 //! Runs the scripts in `golden/`. A case is `=== a title`, rule text, `---`, and what `check` says of it. If the title
 //! starts with `Run: `, the answer is its firings over the rows of `evaluate.rs`; if with `Time: `, the warnings
-//! of the time analysis.
+//! of the time analysis; if with `Plan: `, its rule groups and what `explain` reports.
+//!
+//! Two kinds pin the stored format: `Meaning: ` gives the description that a checkpoint is keyed by, and its hash. `Bytes: ` has a
+//! checkpoint in hex in place of rule text, and gives what is read from it.
 //!
 //! `WHILST_BLESS=1` rewrites the answers. Read the difference before you keep it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use whilst_query::check::{Environment, check_file};
+use whilst_query::check::{Environment, check_file, show_duration};
 use whilst_query::diagnostic::Severity;
-use whilst_query::functions::display;
-use whilst_query::{Firing, analyse};
+use whilst_query::functions::{AggregatePlugin, AggregateState, Plugins, ScalarPlugin, display};
+use whilst_query::program::{Program, Type, describe};
+use whilst_query::{Checkpoint, Firing, Plan, PlanOptions, analyse, explain};
 use whilst_storage::model::Value;
 
 use crate::evaluate::firings;
@@ -46,12 +50,60 @@ fn shown(firing: &Firing) -> String {
     format!("{}:{}", firing.rule, bindings.chain(outputs).collect::<String>())
 }
 
+fn plans(program: &Program) -> Vec<String> {
+    let plan = Plan::stream(program, &PlanOptions::default()).unwrap();
+    let groups = plan.groups().iter().map(|group| format!("group {:?}", Vec::from_iter(group.rule_names())));
+    let mut lines = Vec::from_iter(groups);
+    let length = |nanos: Option<i64>| nanos.map_or("unbounded".to_owned(), show_duration);
+    for rule in explain(program) {
+        let because = rule.unbounded_because.map(|why| format!(" ({why})")).unwrap_or_default();
+        lines.push(format!("{}: delay {}, lookback {}{because}", rule.name, length(rule.delay), length(rule.lookback)));
+        lines.extend(rule.patterns.iter().map(|it| format!("  keeps {} {} ({})", it.type_name, it.kept, it.because)));
+        lines.extend(rule.plan.iter().map(|step| format!("  {step}")));
+    }
+    lines
+}
+
+/// Each global is 7.
+fn meaning(program: &Program) -> Vec<String> {
+    let options = PlanOptions { parameters: vec![Value::Long(7); program.parameters.len()], ..PlanOptions::default() };
+    let text = describe(program, program.rules.iter(), &options.parameters);
+    let plan = Plan::stream(program, &options).unwrap();
+    let hashes = plan.groups().iter().map(|group| format!("{:x?}", group.meaning()));
+    text.lines().map(str::to_owned).chain(hashes).collect()
+}
+
+fn read_checkpoint(hex: &str) -> String {
+    let bytes: Vec<_> = hex.split_whitespace().map(|byte| u8::from_str_radix(byte, 16).unwrap()).collect();
+    let checkpoint = Checkpoint::from_bytes(&bytes).unwrap();
+    assert_eq!(checkpoint.to_bytes(), bytes, "it is not written as it was read");
+    let [section] = checkpoint.sections() else { panic!("a case has one section") };
+    let entries = section.entries.iter().map(|entry| format!("\n{entry:?}"));
+    format!("{:x?} {:?}{}", section.meaning, section.clock, String::from_iter(entries))
+}
+
+/// A function and an aggregate that are only named, never run.
+fn plugins() -> Plugins {
+    let apply = Box::new(|_: &[Value]| Value::Null);
+    let scalar = ScalarPlugin { name: "own".to_owned(), parameters: vec![Type::Long], result: Type::Long, apply };
+    let start = Box::new(|| -> Box<dyn AggregateState> { panic!("it is never run") });
+    let aggregate = AggregatePlugin { name: "ownTotal".to_owned(), parameter: Type::Long, result: Type::Long, start };
+    Plugins { scalars: vec![scalar.into()], aggregates: vec![aggregate.into()] }
+}
+
 fn answer(case: &Case) -> String {
-    let environment = Environment { skip_actions: case.title.contains("--skip-actions"), ..crate::environment() };
+    if case.title.starts_with("Bytes: ") {
+        return read_checkpoint(&case.rules);
+    }
+    let plugins = if case.title.starts_with("Meaning: ") { plugins() } else { Plugins::default() };
+    let environment =
+        Environment { skip_actions: case.title.contains("--skip-actions"), plugins, ..crate::environment() };
     let (diagnostics, summary) = match check_file(&case.rules, &environment) {
         Err(errors) => (errors, Vec::new()),
         Ok(program) if case.title.starts_with("Run: ") => (Vec::new(), firings(&program).iter().map(shown).collect()),
         Ok(program) if case.title.starts_with("Time: ") => (analyse(&program).unwrap(), Vec::new()),
+        Ok(program) if case.title.starts_with("Plan: ") => (Vec::new(), plans(&program)),
+        Ok(program) if case.title.starts_with("Meaning: ") => (Vec::new(), meaning(&program)),
         Ok(program) if program.warnings.iter().any(|found| found.severity == Severity::Mistake) => {
             (program.warnings, Vec::new())
         }

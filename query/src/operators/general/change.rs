@@ -64,11 +64,12 @@ impl Change {
 
     pub fn restore(plan: &GroupPlan, rule: usize, saved: &saved::Match, heap: &mut Heap) -> Option<Change> {
         let branch = plan.rules[rule].branches.clone().nth(saved.branch)?;
+        let values = Datum::all_fitted(&saved.values, &plan.branches[branch].types.saved, &plan.types);
         Some(Change {
             id: (branch, saved.identity.iter().map(|datum| datum.cell(heap).unwrap_or(0)).collect()),
             sign: if saved.is_made { 1 } else { -1 },
             order: Words::from(&saved.order[..]),
-            locals: Datum::cells(&saved.values, heap).into(),
+            locals: Datum::cells(&values, heap).into(),
             episode: Datum::key(&saved.episode, heap),
             serial: saved.serial,
             silenced: saved.silenced,

@@ -172,10 +172,13 @@ impl RunningAggregates {
         match (state, plan.running[id].aggregate.map(|id| &plan.aggregates[id])) {
             (State::Counts(all), None) => totals.counts.extend(all.iter().map(|(key, n)| (Datum::tie(key, heap), *n))),
             (State::Totals(all), Some(aggregate)) => {
-                for saved in all {
+                for mut saved in all.iter().cloned() {
+                    for member in &mut saved.kept {
+                        member.inputs = Datum::all_fitted(&member.inputs, &aggregate.input_types, &plan.types);
+                    }
                     let groups =
                         totals.groups.entry(Datum::tie(&saved.key, heap)).or_insert_with(|| Groups::new(aggregate));
-                    groups.put(saved.group.cell(heap), Group::restore(aggregate, saved, heap)?);
+                    groups.put(saved.group.cell(heap), Group::restore(aggregate, &saved, heap)?);
                 }
             }
             _ => return None,

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use whilst_storage::model::{Extent, Field, FieldType, TimeUnit, Timestamp, TypeDef};
 
 use super::clock::{Alarm, Clock};
-use crate::cell::{Cell, Heap, record_item, record_parts};
+use crate::cell::{Cell, Heap, record_item};
 use crate::checkpoint::Values;
 use crate::checkpoint::saved::{self, Datum};
 use crate::operators::firing::Ticket;
 use crate::plan::GroupPlan;
-use crate::program::Part;
+use crate::program::{Part, Type};
 use crate::state::{Held, Inspector};
 
 #[derive(Debug, Default)]
@@ -67,10 +67,9 @@ impl Scheduled {
         clock: &mut Clock,
         heap: &mut Heap,
     ) -> Option<()> {
-        let Datum::Record(items) = &saved.record else { return None };
-        let mut event = Event { input, record: Datum::cells(items, heap), ticket: Ticket::default() };
-        // Its type may have gained fields.
-        event.record.resize(record_parts(&plan.inputs[input].def).count(), None);
+        let ty = Type::Record(plan.inputs[input].type_id);
+        let Datum::Record(items) = &saved.record.fitted(&ty, &plan.types) else { return None };
+        let event = Event { input, record: Datum::cells(items, heap), ticket: Ticket::default() };
         event.ticket.set_number(saved.ticket);
         self.add(saved.time, saved.serial, event, clock);
         Some(())

@@ -136,9 +136,10 @@ fn restore_rows(plan: &GroupPlan, id: TableId, saved: &saved::Rows, scope: &mut 
     }
     for &(part, word) in &layout.columns {
         let column = saved.columns.iter().find(|(column, _)| Some(*column) == Column::of(part));
+        let def = &plan.inputs[table.input].def;
         for (index, row) in words.chunks_exact_mut(layout.width).enumerate() {
             let cell = match column {
-                Some((_, data)) => data.get(index)?.cell(scope.heap_mut()),
+                Some((_, data)) => data.get(index)?.fitted_as_part(def, part).cell(scope.heap_mut()),
                 // A field that the type has gained since.
                 None => matches!(part, Part::Start | Part::End).then_some(row[TIME]),
             };
