@@ -116,9 +116,11 @@ impl<'a> Recovery<'a> {
         self.plan.groups().iter().map(beginning).collect()
     }
 
-    /// A group whose section turns out to be unreadable begins from the log instead. There is none before the origin.
+    /// A group whose section turns out to be unreadable begins from the log instead.
+    ///
+    /// There is none until the monitor has got to its origin, which an earlier row can still move.
     pub fn evaluator(self, beginnings: &mut [Beginning<'_>]) -> Option<Evaluator> {
-        let origin = Timestamp::from_nanos(self.state.marks.origin?.time);
+        let origin = Timestamp::from_nanos(self.state.marks.origin.filter(|origin| *origin <= self.state.done)?.time);
         loop {
             let (evaluator, unreadable) = Evaluator::resume(Arc::clone(self.plan), origin, beginnings);
             if unreadable.is_empty() {
