@@ -1,15 +1,17 @@
 //! The laws of the rule language as property tests, against a naive reference evaluator.
 //!
 //! `generate` builds a rule file and a log from a seed, `reference` says what they must give, and `product` asks the
-//! library. A failure is shrunk, and printed with its seed. `WHILST_SEED=n` runs that one case again, `WHILST_CASES=n`
-//! runs so many in each test, from that seed or from 0, and `WHILST_FAILURES=n` goes on until so many have failed:
+//! library. Proptest draws the seeds: the same ones in each run, and a few fresh ones. A failure is shrunk, and printed with
+//! its seed. `WHILST_SEED=n` runs that one case again, and `WHILST_CASES=n` runs so many fresh ones in each test:
 //!
 //! ```text
 //! WHILST_CASES=2000 cargo test --release --test laws -- --skip long --skip large
 //! ```
 #![cfg(test)]
 
+mod checkpoints;
 mod compare;
+mod edits;
 mod generate;
 mod harness;
 mod model;
@@ -22,6 +24,8 @@ mod shrink;
 mod slices;
 mod why;
 
+use checkpoints::checkpoints_do_not_count;
+use edits::*;
 use generate::Feature::{self, *};
 use generate::{EVERYTHING, Recipe};
 use monitors::a_monitor_is_a_replay;
@@ -104,6 +108,15 @@ laws! {
     law_4_slices_of_idioms: slices_make_the_whole, idioms(0, &[Expires]), 6;
 
     law_5: a_query_is_a_rule_with_hindsight, with(&[Negation], &[Or, Aggregates, Expressions, Facts]), 30;
+
+    checkpoints_of_conditions: checkpoints_do_not_count, with(&[], CONDITIONS), 20;
+    checkpoints_of_actions: checkpoints_do_not_count, with(&[Inserts, Changes], EVERYTHING), 20;
+    checkpoints_of_everything: checkpoints_do_not_count, with(&[], EVERYTHING), 40;
+    checkpoints_of_idioms: checkpoints_do_not_count, idioms(0, &[Expires, Episodes]), 10;
+    edits_of_nothing: restarts_do_not_count, with(&[], EVERYTHING), 6;
+    edits_of_layout: layout_does_not_count, with(&[], EVERYTHING), 8;
+    edits_in_a_replay: other_groups_do_not_count_in_a_replay, with(&[], EVERYTHING), 16;
+    edits_in_a_monitor: other_groups_do_not_count_in_a_monitor, with(&[], EVERYTHING), 16;
 
     why_conditions: why_agrees_with_the_replay, with(&[], CONDITIONS), 10;
     why_everything: why_agrees_with_the_replay, with(&[], EVERYTHING), 20;

@@ -98,7 +98,7 @@ impl<'a> Trial<'a> {
 
     fn open(&self) -> Result<Monitor, Stop> {
         let Options { clock, lateness, idle, from, .. } = &self.options;
-        let builder = self.store.monitor(NAME, &product::compile_text(&self.file.to_string())?);
+        let builder = self.store.monitor(NAME, &product::builder(self.case).compile(&self.file.to_string())?);
         let builder = builder.clock(clock.clone()).lateness(span(*lateness)).idle(idle.map(span));
         let builder = builder.start(from.map_or(Start::Beginning, |time| Start::At(Timestamp::from_nanos(time))));
         let globals = self.file.globals.iter().map(parameter);
@@ -184,18 +184,29 @@ impl<'a> Trial<'a> {
         Ok(())
     }
 
+    /// Leaves one rule out of the case's file, or none.
+    fn change_rules(&mut self, monitor: &mut Monitor) -> Result<(), Stop> {
+        let (mut file, left_out) = (self.case.file.clone(), self.random.below(self.case.file.rules.len() + 1));
+        if left_out < file.rules.len() {
+            file.rules.remove(left_out);
+        }
+        // The gate of a changed rule goes by what was told, which a replay does not know.
+        let untouched = reference::untouched(&self.file, &file);
+        let mut gated = file.rules.iter().filter(|rule| rule.once.is_some() || rule.cooldown.is_some());
+        if gated.any(|rule| !untouched.contains(&&*rule.name)) {
+            return Ok(());
+        }
+        self.settle(monitor)?;
+        self.model.change_rules(&file);
+        let names: Vec<_> = file.rules.iter().map(|rule| &rule.name).collect();
+        self.story.push(format!("change the rules to {names:?}"));
+        (self.file, self.changed_rules) = (file, true);
+        Ok(())
+    }
+
     fn restart(&mut self, mut monitor: Monitor) -> Result<Monitor, Stop> {
         if !self.options.needed && self.case.file.rules.len() > 1 && self.random.percent(20) {
-            self.settle(&mut monitor)?;
-            let left_out = self.random.below(self.case.file.rules.len() + 1);
-            self.file = self.case.file.clone();
-            self.file
-                .rules
-                .retain(|rule| self.case.file.rules.get(left_out).is_none_or(|other| other.name != rule.name));
-            self.model.change_rules(&self.file);
-            self.changed_rules = true;
-            let names: Vec<_> = self.file.rules.iter().map(|rule| &rule.name).collect();
-            self.story.push(format!("change the rules to {names:?}"));
+            self.change_rules(&mut monitor)?;
         }
         let closes = self.random.percent(50);
         self.story.push(if closes { "close and reopen" } else { "drop and reopen" }.to_owned());

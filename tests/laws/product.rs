@@ -11,14 +11,12 @@ use crate::model::{Case, Entry, Record, Rule, Value, Var};
 use crate::reference::{Answer, FAR_FUTURE, Range};
 
 pub fn compile(case: &Case) -> Result<Rules> {
-    compile_text(&case.file.to_string())
+    builder(case).compile(&case.file.to_string())
 }
 
-pub fn compile_text(text: &str) -> Result<Rules> {
-    // The tuning varies with the text, so that a case always has the same.
-    let choice = text.bytes().fold(0, |sum, byte| sum + usize::from(byte));
-    let slice_rows = [Some(1), Some(3), Some(16), None][choice % 4];
-    with_plugins().tuned(slice_rows, choice % 3 > 0, if choice % 5 > 0 { 2 } else { 24 }).compile(text)
+/// With the case's tuning.
+pub fn builder(case: &Case) -> whilst::RulesBuilder {
+    with_plugins().tuned(case.tuning.slice_rows, case.tuning.forgets_at_once, case.tuning.fewest_sliding)
 }
 
 pub fn with_plugins() -> whilst::RulesBuilder {
@@ -136,7 +134,7 @@ impl<'a> Loaded<'a> {
         // A temporary store has no text index.
         let dir = (text.contains(" search ") && random.percent(50)).then(|| TempDir::new().unwrap());
         let store = if let Some(dir) = &dir { builder.create(dir)? } else { builder.temporary()? };
-        let rules = compile_text(&text)?;
+        let rules = compile(case)?;
         store.declare(&rules)?;
         random.cut(&case.log).into_iter().try_for_each(|commit| append(&store, commit))?;
         if random.percent(40) {

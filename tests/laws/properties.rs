@@ -42,7 +42,7 @@ fn same_numbers(expected: &Answer, actual: &Answer, again: whilst::Run) -> Resul
 }
 
 /// A case that the reference gives up may run away, so it is skipped. A large one is judged by its beginning.
-fn within_budget(case: &Case) -> Result<(), Stop> {
+pub fn within_budget(case: &Case) -> Result<(), Stop> {
     let mut beginning = case.clone();
     if case.log.len() > LARGE {
         beginning.log.sort_by_key(Entry::time);
@@ -165,12 +165,13 @@ pub fn a_query_is_a_rule_with_hindsight(case: &Case, random: &Random) -> Result<
 }
 
 /// Laws 2, 4 and 5 need no reference, so they can be held on large logs, with the rules whose state is bounded.
+/// These cross slices of the usual size, so they are not tuned, but for one replay.
 pub fn large_logs_keep_the_laws(case: &Case, random: &Random) -> Result<usize, Stop> {
-    let mut case = case.clone();
+    let (tuning, mut case) = (case.tuning, Case { tuning: Default::default(), ..case.clone() });
     let file = case.file.clone();
     case.file.rules.retain(|rule| {
         let alone = File { rules: vec![Rule { then: Vec::new(), ..rule.clone() }], ..file.clone() };
-        product::compile_text(&alone.to_string()).is_ok_and(|rules| rules.warnings().is_empty())
+        product::with_plugins().compile(&alone.to_string()).is_ok_and(|rules| rules.warnings().is_empty())
     });
     within_budget(&case)?;
     // Bounded state can still match too much to compare.
@@ -178,6 +179,9 @@ pub fn large_logs_keep_the_laws(case: &Case, random: &Random) -> Result<usize, S
     if case.file.rules.is_empty() || Loaded::new(&case, random)?.run(None, WHOLE).limit(most).count()?.matched == most {
         return Err(Stop::Skipped);
     }
+    let (loaded, usual) = full_replay(&case, random)?;
+    let tuned = loaded.with_rules(product::compile(&Case { tuning, ..case.clone() })?);
+    in_order("tuned", &usual, &tuned.answer(None, WHOLE)?.matches)?;
     Ok(batches_do_not_count(&case, random)?
         + slices_make_the_whole(&case, random)?
         + any_point_is_a_starting_point(&case, random)?

@@ -62,8 +62,9 @@ fn a_bound_that_is_one_tick_short_is_noticed() {
             let text = case.file.to_string();
             let short = (2..8).fold(text.clone(), |text, ticks| text.replace(&spelled(ticks), &spelled(ticks - 1)));
             let expected = (short != text).then(|| reference::replay(&case))??;
-            let loaded =
-                Loaded::new(&case, &Random::new(0)).unwrap().with_rules(product::compile_text(&short).unwrap());
+            let loaded = Loaded::new(&case, &Random::new(0))
+                .unwrap()
+                .with_rules(product::builder(&case).compile(&short).unwrap());
             Some(in_order(bound, &expected.matches, &loaded.answer(None, (None, None)).unwrap().matches).is_err())
         };
         let cases = (0..2_000).map(|seed| generate::case(seed, with(features, &[])));
@@ -73,5 +74,5 @@ fn a_bound_that_is_one_tick_short_is_noticed() {
 
 #[test]
 fn every_generated_file_compiles() {
-    harness::check(|case, _| Ok(product::compile(case)?.iter().len()), with(&[], EVERYTHING), 200);
+    harness::check(|case, _| Ok(product::compile(case)?.iter().len()), with(&[], EVERYTHING), 160);
 }

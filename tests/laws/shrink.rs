@@ -2,29 +2,72 @@
 
 use std::rc::Rc;
 
+use proptest::strategy::ValueTree;
+
 use crate::model::*;
 
-pub fn shrink(mut case: Case, fails: impl Fn(&Case) -> bool) -> Case {
-    loop {
-        let mut shrunk = false;
-        for edits in [rules, rows, types, details] {
-            let mut number = 0;
-            loop {
-                let (mut smaller, mut editor) = (case.clone(), Editor(Some(number)));
-                edits(&mut editor, &mut smaller);
-                if editor.0.is_some() {
-                    break;
-                } else if fails(&smaller) {
-                    (case, shrunk) = (smaller, true);
-                } else {
-                    number += 1;
-                }
+const PASSES: [fn(&mut Editor, &mut Case); 4] = [rules, rows, types, details];
+
+pub struct Shrinker {
+    /// The smallest that is known to fail, and the edit of it that is being tried.
+    failing: Case,
+    tried: Option<Case>,
+    /// Which edit that is, of which pass.
+    edit: usize,
+    pass: usize,
+    /// Whether this round of the passes has got anywhere.
+    has_shrunk: bool,
+}
+
+impl Shrinker {
+    pub fn new(case: Case) -> Shrinker {
+        Shrinker { failing: case, tried: None, edit: 0, pass: 0, has_shrunk: false }
+    }
+
+    fn try_next(&mut self) -> bool {
+        while self.tried.is_none() && self.pass < PASSES.len() {
+            self.tried = edited(&self.failing, self.edit, PASSES[self.pass]);
+            if self.tried.is_none() {
+                (self.edit, self.pass) = (0, self.pass + 1);
+            }
+            if self.pass == PASSES.len() && std::mem::take(&mut self.has_shrunk) {
+                self.pass = 0;
             }
         }
-        if !shrunk {
-            return case;
-        }
+        self.tried.is_some()
     }
+}
+
+impl ValueTree for Shrinker {
+    type Value = Case;
+
+    fn current(&self) -> Case {
+        self.tried.as_ref().unwrap_or(&self.failing).clone()
+    }
+
+    fn simplify(&mut self) -> bool {
+        if let Some(smaller) = self.tried.take() {
+            (self.failing, self.has_shrunk) = (smaller, true);
+        }
+        self.try_next()
+    }
+
+    fn complicate(&mut self) -> bool {
+        self.edit += usize::from(self.tried.take().is_some());
+        self.try_next()
+    }
+}
+
+/// With the edit of this number, if there are so many.
+fn edited<T: Clone>(whole: &T, number: usize, edits: fn(&mut Editor, &mut T)) -> Option<T> {
+    let (mut smaller, mut editor) = (whole.clone(), Editor(Some(number)));
+    edits(&mut editor, &mut smaller);
+    editor.0.is_none().then_some(smaller)
+}
+
+/// Each rule that is one edit smaller. Not all of them compile.
+pub fn variants(rule: &Rule) -> Vec<Rule> {
+    (0..).map_while(|number| edited(rule, number, Editor::rule)).collect()
 }
 
 /// Walks past all possible edits and makes just one. It holds how many are still to be passed by.
@@ -45,6 +88,14 @@ impl Editor {
 
     fn clear<T>(&mut self, option: &mut Option<T>) {
         option.take_if(|_| self.now());
+    }
+
+    fn rule(&mut self, rule: &mut Rule) {
+        self.remove(&mut rule.then, 0);
+        self.clear(&mut rule.timer);
+        self.clear(&mut rule.once);
+        self.clear(&mut rule.cooldown);
+        self.conditions(&mut rule.when);
     }
 
     fn conditions(&mut self, list: &mut Vec<Condition>) {
@@ -113,13 +164,7 @@ impl Editor {
 
 fn rules(editor: &mut Editor, case: &mut Case) {
     editor.remove(&mut case.file.rules, 1);
-    for rule in &mut case.file.rules {
-        editor.remove(&mut rule.then, 0);
-        editor.clear(&mut rule.timer);
-        editor.clear(&mut rule.once);
-        editor.clear(&mut rule.cooldown);
-        editor.conditions(&mut rule.when);
-    }
+    case.file.rules.iter_mut().for_each(|rule| editor.rule(rule));
 }
 
 fn rows(editor: &mut Editor, case: &mut Case) {

@@ -13,6 +13,8 @@ mod random;
 use std::cell::Cell;
 use std::rc::Rc;
 
+use whilst_query::program::Tuning;
+
 use self::Feature::*;
 pub use self::random::Random;
 use crate::model::*;
@@ -90,7 +92,9 @@ fn is_mistake(file: &File) -> bool {
     const MISTAKES: [&str; 5] =
         ["contradict", "blocks its own", "does not wait", "a field with itself", "drops the fraction"];
     let is_known = |found: &whilst::Diagnostic| MISTAKES.iter().any(|words| found.message().contains(words));
-    crate::product::compile_text(&file.to_string()).is_err_and(|error| error.diagnostics().iter().any(is_known))
+    crate::product::with_plugins()
+        .compile(&file.to_string())
+        .is_err_and(|error| error.diagnostics().iter().any(is_known))
 }
 
 pub fn case(seed: u64, recipe: Recipe) -> Case {
@@ -107,7 +111,18 @@ pub fn case(seed: u64, recipe: Recipe) -> Case {
         Generator { random, features, recipe, tick, types: Vec::new(), streams, clean, many_rules, names, batch };
     generator.types = generator.declare();
     let file = generator.file();
-    Case { log: generator.log(&file), file, drain: generator.random.percent(50), tick }
+    let (log, random) = (generator.log(&file), &generator.random);
+    Case { log, file, drain: random.percent(50), tick, tuning: tuning(random), seed }
+}
+
+/// Mostly such that a small log crosses slices, and a row that is forgotten too soon is missed.
+fn tuning(random: &Random) -> Tuning {
+    let usual = Tuning::default();
+    Tuning {
+        slice_rows: random.pick(&[Some(1), Some(3), Some(16), usual.slice_rows]),
+        forgets_at_once: random.percent(67),
+        fewest_sliding: if random.percent(80) { 2 } else { usual.fewest_sliding },
+    }
 }
 
 impl Generator {

@@ -6,15 +6,19 @@ mod print;
 use std::rc::Rc;
 
 pub use data::{Extent, Field, HOUR, Key, MS, Record, Role, SECOND, Time, Type, Value, date};
+use whilst_query::program::Tuning;
 
 /// A rule file and the log that it runs over.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Case {
     pub file: File,
     pub log: Vec<Entry>,
     pub drain: bool,
     /// Every time and duration in the case is a multiple of this.
     pub tick: Time,
+    pub tuning: Tuning,
+    /// What it was generated from. A law makes its own choices from it too.
+    pub seed: u64,
 }
 
 #[derive(Clone, Debug)]

@@ -42,6 +42,7 @@ impl Display for Case {
         for (var, value) in self.file.globals.iter().chain(parameters) {
             writeln!(f, "// --param {}={}", var.name(), value.json())?;
         }
+        writeln!(f, "// {:?}", self.tuning)?;
         writeln!(f, "// The log{}:", if self.drain { ", with --drain" } else { "" })?;
         self.log.iter().try_for_each(|entry| writeln!(f, "{entry}"))
     }

@@ -6,6 +6,7 @@ mod calendar;
 mod deadline;
 mod expr;
 mod first_window;
+mod groups;
 mod monitor;
 mod named_range;
 mod solve;
@@ -21,6 +22,7 @@ use serde_json::{Map, Value as Json, json};
 
 use self::expr::Scope;
 pub use self::expr::{REGEXES, SEARCHES};
+pub use self::groups::untouched;
 pub use self::monitor::{Monitor, Pace};
 use self::solve::{Mode, Row, Solver};
 use self::steps::{Level, Step};

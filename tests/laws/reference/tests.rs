@@ -46,7 +46,13 @@ fn case(rule: Rule, rows: &[(&'static str, Time, f64)], drain: bool) -> Case {
         row.set(Field::X, Value::Double(x));
         Entry::Row(row)
     };
-    Case { file: File { rules: vec![rule], ..File::default() }, log: rows.iter().map(row).collect(), drain, tick: 1 }
+    Case {
+        file: File { rules: vec![rule], ..File::default() },
+        log: rows.iter().map(row).collect(),
+        drain,
+        tick: 1,
+        ..Case::default()
+    }
 }
 
 fn when(when: Vec<Condition>) -> Rule {
