@@ -41,7 +41,7 @@ impl MonitorRequest {
         let rules = rules.map_or_else(|| self.source.against(store), Ok)?;
         // Opened before any input is appended: what is in the log at a monitor's creation is history, and never late.
         let monitor = self.configure(store, &rules)?.open()?;
-        let mut live = Live { monitor, feed: None, inferred: String::new(), failure: None };
+        let mut live = Live { store: store.clone(), monitor, feed: None, inferred: String::new(), failure: None };
         if let Some(plan) = plan {
             // This takes on the annotations that say how the inputs are read.
             store.declare(&rules)?;
@@ -58,7 +58,7 @@ impl MonitorRequest {
         builder = lateness.into_iter().fold(builder, MonitorBuilder::lateness);
         builder = ahead.into_iter().fold(builder, MonitorBuilder::max_ahead);
         builder = self.max_memory.into_iter().fold(builder, MonitorBuilder::max_memory);
-        builder = self.params.iter().fold(builder, |builder, (name, value)| builder.param(name, value.0.clone()));
+        builder = with_params(builder, &self.params);
         if let Some(clock) = &self.clock {
             builder = builder.clock(clock.parse()?);
         }
@@ -69,8 +69,13 @@ impl MonitorRequest {
     }
 }
 
+pub fn with_params(builder: MonitorBuilder, params: &BTreeMap<String, Plain>) -> MonitorBuilder {
+    params.iter().fold(builder, |builder, (name, value)| builder.param(name, value.0.clone()))
+}
+
 #[derive(Debug)]
 struct Live {
+    store: Store,
     monitor: whilst::Monitor,
     feed: Option<Feed>,
     inferred: String,
@@ -139,6 +144,26 @@ impl Monitor {
 
     fn ack(&self, py: Python<'_>, found: &Match) -> Result<()> {
         self.work(py, |monitor| Ok(monitor.ack(&found.0)?))
+    }
+
+    /// What became of each rule, and the warnings about them.
+    fn reload(
+        &self,
+        py: Python<'_>,
+        source: Source,
+        params: BTreeMap<String, Plain>,
+        accept_gap: bool,
+    ) -> Result<(String, Vec<Finding>)> {
+        let reload = |live: &mut Live| {
+            let rules = source.against(&live.store)?;
+            if live.feed.is_some() {
+                rules.declared_types().into_iter().try_for_each(whilst_io::check_annotations)?;
+            }
+            let edits = live.monitor.reload_with(&rules, |it| with_params(it, &params).accept_gap(accept_gap))?;
+            live.feed.iter_mut().try_for_each(|feed| feed.reload(&rules))?;
+            Ok((serde_json::to_string(&edits)?, findings(rules.warnings())))
+        };
+        py.detach(|| self.0.with(reload)).map_err(|failure| failure.in_rules(&source.text))
     }
 
     fn clock(&self, py: Python<'_>) -> Result<Option<i64>> {

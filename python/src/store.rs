@@ -1,5 +1,6 @@
 //! An open store.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use whilst::{Columns, FieldInfo, Session, Target, Timestamp, TypeInfo};
 use crate::failure::{Failure, Finding, Result, findings};
 use crate::found::Match;
 use crate::handle::Handle;
-use crate::monitor::{Monitor, MonitorRequest};
+use crate::monitor::{Monitor, MonitorRequest, with_params};
 use crate::reading::{Counts, Notices, ReadRequest};
 use crate::run::{Answer, Cut, RunRequest};
 use crate::signals::{self, interruptible};
@@ -146,6 +147,23 @@ impl Store {
 
     fn monitor(&self, py: Python<'_>, request: MonitorRequest) -> Result<(Monitor, Vec<Finding>)> {
         self.on_rules(py, &request.source, |store| request.open(store))
+    }
+
+    fn preview(
+        &self,
+        py: Python<'_>,
+        monitor: &str,
+        source: Source,
+        params: BTreeMap<String, Plain>,
+    ) -> Result<String> {
+        self.on_rules(py, &source, |store| {
+            let edits = with_params(store.monitor(monitor, &source.against(store)?), &params).preview()?;
+            Ok(serde_json::to_string(&edits)?)
+        })
+    }
+
+    fn rule_status(&self, py: Python<'_>, monitor: &str) -> Result<String> {
+        self.work(py, |store| Ok(serde_json::to_string(&store.journal(monitor)?.rules()?)?))
     }
 
     fn matches(&self, py: Python<'_>, monitor: &str, after: u64) -> Result<Vec<Match>> {

@@ -71,3 +71,21 @@ def test_a_poll_lets_other_threads_take_their_turns(store, fill):
         assert time.monotonic() - began < 30
         with pytest.raises(whilst.InvalidArgumentError, match="closed"):
             polling.result()
+
+
+def test_an_edit_is_previewed_reloaded_and_counted(shop, unpaid):
+    edited = unpaid + "global long least rule Big when Order( $id : id >= least ) then end"
+    with shop.monitor("m", unpaid) as monitor:
+        told = len(everything(monitor))
+        with pytest.raises(whilst.InvalidRuleError):
+            monitor.reload(unpaid + "rule Broken when")
+        edits = shop.preview("m", edited, params={"least": 5})
+        assert [(it.name, it.outcome) for it in edits] == [("Unpaid", "keeps"), ("Big", "warms_up")]
+        assert edits[1].start == monitor.clock
+        assert monitor.reload(edited, params={"least": 5}) == edits
+        shop.append("Order", [{"ts": monitor.clock, "id": n} for n in (4, 5)])
+        assert [match.bindings["id"] for match in everything(monitor)] == [5]
+    assert [(it.name, it.matches, it.lookback) for it in shop.rule_status("m")] == [
+        ("Unpaid", told, timedelta(seconds=30)),
+        ("Big", 1, timedelta(0)),
+    ]

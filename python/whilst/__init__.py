@@ -6,6 +6,7 @@ over history with `Store.replay` and `Store.query`, or live with `Store.monitor`
 """
 
 from whilst import _native
+from whilst._edits import RuleEdit, RuleStatus
 from whilst._errors import (
     BusyError,
     ConflictError,
@@ -51,6 +52,8 @@ __all__ = [
     "NotFoundError",
     "ReadOptions",
     "Result",
+    "RuleEdit",
+    "RuleStatus",
     "RunOptions",
     "RunWarning",
     "Slice",

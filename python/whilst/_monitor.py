@@ -1,13 +1,16 @@
 """Rules that run on events as they are appended."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Self, final
 
 from whilst import _arguments, _native
-from whilst._arguments import Timeout
+from whilst._arguments import Rules, Timeout
+from whilst._edits import RuleEdit, read_edits
+from whilst._errors import diagnostics
 from whilst._match import Match, wrapped
 from whilst._reading import Loaded, loaded
-from whilst._result import Summary, read_summary
+from whilst._result import Summary, read_summary, warn
 from whilst._sealed import Sealed
 from whilst._values import moment
 
@@ -49,6 +52,21 @@ class Monitor(metaclass=Sealed):
         if not isinstance(match, Match):
             raise _arguments.wrong("match", "a Match", match)
         self._native.ack(match._native)
+
+    def reload(
+        self, rules: Rules, *, params: Mapping[str, object] | None = None, accept_gap: bool = False
+    ) -> list[RuleEdit]:
+        """Changes the rules without letting go of the monitor or its inputs.
+
+        It gives what became of each rule. If it raises an `Error`, the old rules go on. Parameters
+        that are left out keep their values, and `accept_gap` is as for `Store.monitor`.
+        """
+        source = _arguments.source(rules)
+        edits, findings = self._native.reload(
+            source, _arguments.parameters(params), bool(accept_gap)
+        )
+        warn(diagnostics(findings, source.text))
+        return read_edits(edits)
 
     @property
     def clock(self) -> datetime | None:

@@ -6,6 +6,7 @@ from typing import Literal, Self, Unpack, final
 
 from whilst import _append, _arguments, _native, _reading, _run, _slices
 from whilst._arguments import Duration, Rules, StrPath, Time, Timeout
+from whilst._edits import RuleEdit, RuleStatus, read_edits, read_statuses
 from whilst._errors import Diagnostic, InvalidArgumentError, diagnostics
 from whilst._frames import Rows
 from whilst._match import Match, wrapped
@@ -339,6 +340,24 @@ class Store:
         native, findings = self._native.monitor(request)
         warn(diagnostics(findings, request.source.text) if reading else [])
         return make(Monitor, name, native)
+
+    def preview(
+        self, monitor: str, rules: Rules, *, params: Mapping[str, object] | None = None
+    ) -> list[RuleEdit]:
+        """What changing the monitor of this name to these rules would do to each.
+
+        It changes nothing, and the monitor may be running.
+
+        >>> store.monitor("watch", timeout).close()
+        >>> [edit.outcome for edit in store.preview("watch", timeout.replace("30s", "1m"))]
+        ['warms_up']
+        """
+        name, source = _arguments.text("monitor", monitor), _arguments.source(rules)
+        return read_edits(self._native.preview(name, source, _arguments.parameters(params)))
+
+    def rule_status(self, monitor: str) -> list[RuleStatus]:
+        """The matches, the state and the lookback of each rule of the monitor of this name."""
+        return read_statuses(self._native.rule_status(_arguments.text("monitor", monitor)))
 
     def matches(self, monitor: str, *, after: int = 0) -> list[Match]:
         """The stored matches of the monitor of this name, with an id above `after`.

@@ -131,10 +131,6 @@ impl Driver {
         self.first_facts_bytes + self.queues.iter().map(Queue::bytes).sum::<usize>()
     }
 
-    pub fn state_bytes(&self) -> usize {
-        self.evaluator.as_ref().map_or(0, Evaluator::state_bytes)
-    }
-
     pub fn run_to(&mut self, until: Position, firings: &mut Vec<Firing>) -> Result<()> {
         while !self.has_reached(until) {
             self.step(until, firings)?;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use serde::ser::{Serialize, SerializeMap, Serializer};
 use whilst_query::{Firing, GroupPlan};
 
 use super::recovery::{Gap, Recovery};
@@ -16,6 +17,9 @@ const DROPPED_SHOWN: usize = 10;
 const MOST_COMPARED: u64 = 1 << 15;
 
 /// What opening a monitor with other rules would do to one rule. See [`MonitorBuilder::preview`](crate::MonitorBuilder::preview).
+///
+/// It serializes as `{"name":…,"outcome":…}`, where that is `keeps`, `warms_up` (with the time `from`, which is null for the
+/// whole log), `lacks_history` (with a `reason`) or `removed`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RuleEdit {
     rule: String,
@@ -45,6 +49,26 @@ impl RuleEdit {
     /// What becomes of its state.
     pub fn outcome(&self) -> &EditOutcome {
         &self.outcome
+    }
+}
+
+impl Serialize for RuleEdit {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("name", &self.rule)?;
+        match &self.outcome {
+            EditOutcome::Keeps => map.serialize_entry("outcome", "keeps")?,
+            EditOutcome::WarmsUp(from) => {
+                map.serialize_entry("outcome", "warms_up")?;
+                map.serialize_entry("from", from)?;
+            }
+            EditOutcome::LacksHistory(gap) => {
+                map.serialize_entry("outcome", "lacks_history")?;
+                map.serialize_entry("reason", gap)?;
+            }
+            EditOutcome::Removed => map.serialize_entry("outcome", "removed")?,
+        }
+        map.end()
     }
 }
 

@@ -1,6 +1,6 @@
 //! A monitor's journal: each edition of its rules, and where it met undated facts.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -60,6 +60,9 @@ pub(super) struct Edition {
     /// Of its rule groups. Format 1 did not store them.
     #[serde(default)]
     pub meanings: Option<BTreeSet<Meaning>>,
+    /// Nor [these](Planned::lookbacks).
+    #[serde(default)]
+    pub lookbacks: Option<BTreeMap<String, Option<i64>>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -108,6 +111,7 @@ impl Edition {
             types: rules.program().types.iter().map(|view| shape(&view.def)).collect(),
             numbered: rules.program().numbered.iter().map(numbered).collect(),
             meanings: None,
+            lookbacks: None,
             rules: rules.iter().map(|rule| (rule.name().to_owned(), rule.bindings().to_vec())).collect(),
         })
     }
@@ -158,6 +162,12 @@ impl Edition {
 }
 
 impl Planned {
+    /// Of each rule's group, in nanoseconds.
+    pub fn lookbacks(&self) -> BTreeMap<String, Option<i64>> {
+        let groups = self.plan.groups().iter();
+        groups.flat_map(|group| group.rule_names().map(|name| (name.to_string(), group.lookback()))).collect()
+    }
+
     /// Whether a type that the rules read has changed since it was planned.
     pub fn is_stale(&self, snapshot: &Snapshot) -> bool {
         let shape =

@@ -47,6 +47,11 @@ impl Store {
     pub fn journal(&self, monitor: &str) -> Result<Journal> {
         Journal::open(self, self.log.snapshot()?, monitor)
     }
+
+    /// The names of its monitors.
+    pub fn monitors(&self) -> Result<Vec<String>> {
+        Ok(self.log.snapshot()?.monitors().into_iter().map(|(name, _)| name.to_owned()).collect())
+    }
 }
 
 impl Journal {

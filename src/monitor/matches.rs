@@ -1,5 +1,6 @@
 //! Matches as they are stored: by value, so that they outlive their events, and with the names left to the edition.
 
+use std::collections::HashMap;
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
@@ -22,6 +23,11 @@ struct StoredMatch<'a> {
     values: Vec<StoredValue<'a>>,
     outputs: Vec<(Option<&'a str>, StoredValue<'a>)>,
     inserted: Vec<StoredRecord<'a>>,
+}
+
+/// The edition of a stored match, and its rule's place in that.
+pub(super) fn maker_of(entry: &whilst_storage::Entry) -> Option<(u64, usize)> {
+    postcard::take_from_bytes(&entry.bytes).ok().map(|(maker, _)| maker)
 }
 
 /// A time is held as its distance from the match's, which is short.
@@ -51,6 +57,7 @@ pub(super) struct Names {
     pub monitor: Arc<str>,
     edition: u64,
     rules: Vec<(Arc<str>, Arc<[String]>)>,
+    places: HashMap<String, usize>,
     /// Only the names in these mean anything.
     types: Vec<Arc<TypeDef>>,
 }
@@ -67,16 +74,27 @@ impl Names {
             longest: None,
         });
         let rules = edition.rules.iter().map(|(name, variables)| (name.as_str().into(), variables.as_slice().into()));
-        Names { monitor: monitor.into(), edition: id, rules: rules.collect(), types: types.map(Arc::new).collect() }
+        Names {
+            monitor: monitor.into(),
+            edition: id,
+            rules: rules.collect(),
+            places: edition.rules.iter().enumerate().rev().map(|(place, (name, _))| (name.clone(), place)).collect(),
+            types: types.map(Arc::new).collect(),
+        }
     }
 
-    /// An entry for the list of matches.
-    pub fn encode(&self, found: &Match) -> (i64, Vec<u8>) {
-        let Firing { rule, at, values, outputs, inserted, .. } = &found.firing;
+    /// Of a rule in the edition.
+    pub fn place(&self, rule: &str) -> usize {
+        self.places.get(rule).copied().unwrap_or(usize::MAX)
+    }
+
+    /// An entry for the list of matches. `rule` is the [place](Self::place) of its rule.
+    pub fn encode(&self, found: &Match, rule: usize) -> (i64, Vec<u8>) {
+        let Firing { at, values, outputs, inserted, .. } = &found.firing;
         let coder = Coder { names: self, at: at.as_nanos() };
         let stored = StoredMatch {
             edition: self.edition,
-            rule: self.rules.iter().position(|(name, _)| name == rule).unwrap_or(usize::MAX),
+            rule,
             late: found.late,
             values: coder.pack_all(values),
             outputs: outputs.iter().map(|output| (output.target.as_deref(), coder.pack(&output.value))).collect(),

@@ -9,6 +9,7 @@
 
 mod builder;
 mod clock;
+mod counts;
 mod edit;
 mod edition;
 mod history;
@@ -30,6 +31,7 @@ use std::time::{Duration, Instant};
 
 pub use builder::{MonitorBuilder, Start};
 pub use clock::Clock;
+pub use counts::RuleStatus;
 pub use edit::{EditOutcome, RuleEdit};
 pub use journal::Journal;
 pub use late::LateEvent;
@@ -39,7 +41,8 @@ use whilst_storage::Claim;
 use worker::{Step, Worker};
 
 use crate::live::Driver;
-use crate::{Error, Match, Result, Summary, Timestamp};
+use crate::params::Params;
+use crate::{Error, Match, Result, Rules, Summary, Timestamp};
 
 /// How often a waiting monitor looks at the machine clock, and for what other processes append.
 const LOOK_EVERY: Duration = Duration::from_millis(10);
@@ -98,8 +101,14 @@ impl MonitorBuilder {
         if self.name.is_empty() || self.name.chars().any(char::is_control) {
             return Err(Error::argument(format!("{:?} is no name for a monitor", self.name)));
         }
-        // A declaration cannot be taken back, so what can be refused without it comes first.
         let claim = self.store.log.claim(&self.name)?;
+        self.check()?;
+        self.declare()?;
+        Monitor::open(self, claim)
+    }
+
+    /// A declaration cannot be taken back, so what can be refused without it comes first.
+    fn check(&self) -> Result<()> {
         let snapshot = self.store.log.snapshot()?;
         let rules = self.rules.against(&snapshot.types())?;
         self.params.resolve(rules.program(), None)?;
@@ -107,10 +116,12 @@ impl MonitorBuilder {
         if let Start::At(time) = self.start {
             time.in_range()?;
         }
-        self.check_edit(&snapshot, &rules)?;
-        // A monitor reads no file, so it has no say in how others read theirs.
-        self.store.declare_with(&self.rules, |field, stored| field.reading = stored.reading.clone())?;
-        Monitor::open(self, claim)
+        self.check_edit(&snapshot, &rules)
+    }
+
+    /// A monitor reads no file, so it has no say in how others read theirs.
+    fn declare(&self) -> Result<()> {
+        self.store.declare_with(&self.rules, |field, stored| field.reading = stored.reading.clone())
     }
 }
 
@@ -170,6 +181,42 @@ impl Monitor {
             id.ok_or_else(|| Error::argument(format!("the monitor `{}` gave no such match", self.request.name)))?;
         self.acknowledged = self.acknowledged.max(id);
         Ok(())
+    }
+
+    /// Changes the rules as opening the monitor anew would, but without letting go of it. Gives what became of each rule.
+    ///
+    /// If it fails, the old rules go on. Parameters and options keep their values, and no gap is accepted.
+    pub fn reload(&mut self, rules: &Rules) -> Result<Vec<RuleEdit>> {
+        self.reload_with(rules, |options| options)
+    }
+
+    /// [`reload`](Monitor::reload) with other options, such as a [`param`](MonitorBuilder::param) or
+    /// [`accept_gap`](MonitorBuilder::accept_gap).
+    pub fn reload_with(
+        &mut self,
+        rules: &Rules,
+        options: impl FnOnce(MonitorBuilder) -> MonitorBuilder,
+    ) -> Result<Vec<RuleEdit>> {
+        let MonitorBuilder { store, name, .. } = self.request.clone();
+        // The stored parameters stand in, as far as the new rules have them.
+        let (rules, params) = (rules.clone(), Params::default());
+        let given = options(MonitorBuilder { rules, params, accept_gap: false, ..self.request.clone() });
+        let request = MonitorBuilder { store, name, ..given };
+        let edits = request.preview()?;
+        request.check()?;
+        request.declare()?;
+        self.stop(true)?;
+        let mut notices = Notices::default();
+        match request.load(&mut notices) {
+            Ok(worker) => (self.request, self.worker) = (request, Some(worker)),
+            Err(error) => {
+                // If this fails too, the next step tries again and says why.
+                self.worker = self.request.load(&mut self.notices).ok();
+                return Err(error);
+            }
+        }
+        self.notices.absorb(notices);
+        Ok(edits)
     }
 
     /// Its clock: an event that enters before this is late. There is none until something has moved it.

@@ -10,6 +10,7 @@ use whilst_storage::{List, Snapshot, StreamInfo, model};
 
 use super::builder::{MonitorBuilder, Start};
 use super::clock::{Clock, Timing};
+use super::counts::Counts;
 use super::edit::{self, EditOutcome, RuleEdit};
 use super::edition::{Edition, Planned};
 use super::inbox::Inbox;
@@ -45,7 +46,8 @@ impl Before<'_> {
     }
 
     fn names(&self) -> Vec<&str> {
-        self.edition.rules.iter().map(|(name, _)| name.as_str()).collect()
+        let is_rule = |name: &&str| self.edition.lookbacks.as_ref().is_none_or(|rules| rules.contains_key(*name));
+        self.edition.rules.iter().map(|(name, _)| name.as_str()).filter(is_rule).collect()
     }
 }
 
@@ -66,11 +68,8 @@ impl MonitorBuilder {
         let types = rules.as_declared(snapshot.types());
         let plan = &Edition::new(rules, &params, &types, Some(&before.edition))?.plan(types, Some(rules))?.plan;
         let (recovery, kept) = (Recovery { snapshot, monitor: &self.name, state: &state, plan }, before.meanings());
-        let names: Vec<_> = before
-            .names()
-            .into_iter()
-            .filter(|name| rules.iter().all(|it| !it.is_query() || it.name() != *name))
-            .collect();
+        let queries: BTreeSet<_> = rules.iter().filter(|it| it.is_query()).map(|it| it.name()).collect();
+        let names: Vec<_> = before.names().into_iter().filter(|name| !queries.contains(name)).collect();
         Ok(edit::edits(recovery, |group| kept.contains(&group.meaning()), &names))
     }
 
@@ -157,6 +156,8 @@ impl MonitorBuilder {
         if new_edition {
             state.edition = snapshot.list(name, List::Journal).last + 1;
         }
+        let matches = before.as_ref().map(|it| Counts::by_name(state.rules.as_ref(), &it.edition, &snapshot, name));
+        state.rules = Some(Counts::new(&planned.edition, matches.transpose()?.unwrap_or_default()));
         let mut worker = Worker::new(log, name, planned, timing, driver, state, restored_at)?;
         // Retention may have run during the warm-up.
         worker.begin(new_edition, untold, || {
@@ -175,6 +176,7 @@ impl MonitorBuilder {
             let mut planned = Edition::new(&self.rules, &params, &snapshot.types(), stored)?
                 .plan(snapshot.types(), Some(&self.rules))?;
             planned.edition.meanings = Some(meanings(&planned.plan));
+            planned.edition.lookbacks = Some(planned.lookbacks());
             Ok((planned, true))
         };
         let Some(stored) = stored.filter(|stored| stored.is_of(&self.rules, &params)) else { return anew() };

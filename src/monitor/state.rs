@@ -6,6 +6,7 @@ use whilst_storage::model::silences;
 use whilst_storage::{Log, LogPosition, Snapshot};
 
 use super::clock::Marks;
+use super::counts::Counts;
 use crate::error::choices;
 use crate::gaps::Known;
 use crate::live::{look_back, settled};
@@ -61,6 +62,9 @@ pub(crate) struct State {
     /// As last counted, for `status`.
     pub pending: u64,
     pub state_bytes: u64,
+    /// Format 1 did not store them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rules: Option<Counts>,
 }
 
 impl State {
@@ -78,6 +82,7 @@ impl State {
             checkpoints: Vec::new(),
             pending: 0,
             state_bytes: 0,
+            rules: None,
         }
     }
 

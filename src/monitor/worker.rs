@@ -331,7 +331,11 @@ impl Worker {
         for firing in firings.into_iter().filter(|firing| self.state.known.has(firing)) {
             self.last_match += 1;
             let found = Match { monitor: Some(self.names.monitor.clone()), id: Some(self.last_match), late, firing };
-            self.unsaved.matches.push(self.names.encode(&found));
+            let rule = self.names.place(found.rule());
+            self.unsaved.matches.push(self.names.encode(&found, rule));
+            if let Some(count) = self.state.rules.as_mut().and_then(|counts| counts.matches.get_mut(rule)) {
+                *count += 1;
+            }
             step.found += 1;
             if !step.overflows() {
                 step.hold(found);
@@ -355,7 +359,12 @@ impl Worker {
 
     fn count(&mut self) {
         self.state.pending = self.driver.count_pending();
-        self.state.state_bytes = self.driver.state_bytes() as u64;
+        let mut bytes = vec![0; self.planned.edition.rules.len()];
+        for (rule, own) in self.driver.evaluator().map(|it| it.bytes_by_rule()).unwrap_or_default() {
+            bytes.get_mut(self.names.place(&rule)).into_iter().for_each(|bytes| *bytes = own as u64);
+        }
+        self.state.state_bytes = bytes.iter().sum();
+        self.state.rules.get_or_insert_default().state_bytes = bytes;
     }
 
     fn checkpoint_bytes(&self) -> u64 {

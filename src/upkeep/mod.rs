@@ -18,7 +18,7 @@ use crate::{ErrorKind, Result, Store};
 impl Store {
     /// The store's types, time ranges and sizes, and how each monitor is doing.
     pub fn status(&self) -> Result<Status> {
-        Status::of(&self.log)
+        Status::of(self)
     }
 
     /// Checks every stored byte. Damage is not an error here, but the subject of the report.

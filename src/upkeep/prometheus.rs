@@ -4,6 +4,7 @@ use super::Status;
 use super::inputs::InputStatus;
 use super::status::{MonitorStatus, StreamStatus};
 use crate::Timestamp;
+use crate::monitor::RuleStatus;
 
 /// A name without its prefix, its help text, and how it is read.
 type Metric<T> = (&'static str, &'static str, fn(&T) -> Option<f64>);
@@ -34,6 +35,14 @@ const OF_MONITOR: [Metric<MonitorStatus>; 10] = [
     ("monitor_disk_bytes", "Size of its matches, journal and checkpoints.", |it| Some(it.disk_bytes as f64)),
 ];
 
+const OF_RULE: [Metric<RuleStatus>; 3] = [
+    ("rule_matches_total", "Matches stored of a monitor's rule.", |it| Some(it.matches as f64)),
+    ("rule_state_bytes", "Memory that the rule's state takes.", |it| Some(it.state_bytes? as f64)),
+    ("rule_lookback_seconds", "History that decides its next match, if bounded.", |it| {
+        Some(it.lookback?.as_secs_f64())
+    }),
+];
+
 const OF_INPUT: [Metric<InputStatus>; 2] = [
     ("input_rejected_rows_total", "Rows of an input that were set aside.", |it| Some(it.rejected as f64)),
     ("input_unread_bytes", "Bytes of a file that have not been read.", |it| Some(it.unread_bytes as f64)),
@@ -48,11 +57,17 @@ impl Status {
             of_type.streams.iter().map(move |stream| (labels(stream), stream))
         });
         let monitors = self.monitors.iter().map(|monitor| (format!("{{monitor={}}}", quoted(&monitor.name)), monitor));
+        let rules = self.monitors.iter().flat_map(|monitor| {
+            let labels =
+                |rule: &RuleStatus| format!("{{monitor={},rule={}}}", quoted(&monitor.name), quoted(&rule.name));
+            monitor.rules.iter().map(move |rule| (labels(rule), rule))
+        });
         let inputs = self.inputs.iter().map(|input| (format!("{{input={}}}", quoted(&input.path)), input));
         let mut text = String::new();
         write(&mut text, &OF_STORE, &[(String::new(), self)]);
         write(&mut text, &OF_STREAM, &streams.collect::<Vec<_>>());
         write(&mut text, &OF_MONITOR, &monitors.collect::<Vec<_>>());
+        write(&mut text, &OF_RULE, &rules.collect::<Vec<_>>());
         write(&mut text, &OF_INPUT, &inputs.collect::<Vec<_>>());
         text
     }

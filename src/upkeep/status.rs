@@ -3,12 +3,13 @@
 use std::fmt;
 
 use serde::Serialize;
-use whilst_storage::{List, Log, Retention, Snapshot, StreamInfo};
+use whilst_storage::{List, Retention, Snapshot, StreamInfo};
 
 use super::inputs::InputStatus;
 use super::size_text;
-use crate::monitor::State;
-use crate::{Clock, Result, Timestamp, table};
+use crate::monitor::{Journal, RuleStatus, State};
+use crate::time::nanos;
+use crate::{Clock, ErrorKind, Result, Store, Timestamp, table};
 use whilst_query::check::show_duration;
 
 /// A store's types, time ranges and sizes, and how each monitor is doing. See [`Store::status`](crate::Store::status).
@@ -66,14 +67,16 @@ pub(super) struct MonitorStatus {
     pub late: u64,
     pub state_bytes: u64,
     pub disk_bytes: u64,
+    pub rules: Vec<RuleStatus>,
 }
 
 impl Status {
-    pub(super) fn of(log: &Log) -> Result<Status> {
+    pub(super) fn of(store: &Store) -> Result<Status> {
+        let log = &store.log;
         let (snapshot, sizes) = (log.snapshot()?, log.sizes()?);
         let (streams, horizon) = (snapshot.streams(), snapshot.horizon()?.map(Timestamp));
         let monitors =
-            snapshot.monitors().into_iter().map(|(name, _)| MonitorStatus::of(log, &snapshot, name, horizon));
+            snapshot.monitors().into_iter().map(|(name, _)| MonitorStatus::of(store, &snapshot, name, horizon));
         let types = snapshot.types().into_iter().map(|def| {
             let (held_by, held_from) = holder(&snapshot, &def.name, horizon).unzip();
             TypeStatus {
@@ -124,7 +127,7 @@ impl StreamStatus {
 }
 
 impl MonitorStatus {
-    fn of(log: &Log, snapshot: &Snapshot, name: &str, horizon: Option<Timestamp>) -> Result<MonitorStatus> {
+    fn of(store: &Store, snapshot: &Snapshot, name: &str, horizon: Option<Timestamp>) -> Result<MonitorStatus> {
         let state = State::of(snapshot, name)?;
         let lists = [List::Matches, List::Late, List::Journal, List::Checkpoints].map(|list| snapshot.list(name, list));
         let reached =
@@ -138,9 +141,14 @@ impl MonitorStatus {
             (Clock::Manual, _) => "the last advance".to_owned(),
             (Clock::Heartbeat(type_name), _) => format!("the last {type_name}"),
         };
+        let rules = match Journal::open(store, snapshot.clone(), name)?.rules() {
+            // The rest of the report is most wanted when something is damaged.
+            Err(error) if error.kind() == ErrorKind::Corrupt => Vec::new(),
+            rules => rules?,
+        };
         Ok(MonitorStatus {
             name: name.to_owned(),
-            running: log.is_claimed(name)?,
+            running: store.log.is_claimed(name)?,
             clock: state.marks.clock(),
             clock_held_by,
             lateness: show_duration(state.settings.lateness),
@@ -152,6 +160,7 @@ impl MonitorStatus {
             late: lists[1].last,
             state_bytes: state.state_bytes,
             disk_bytes: lists.iter().map(|list| list.bytes).sum(),
+            rules,
             clock_kind: state.marks.kind,
             label: state.settings.label,
         })
@@ -170,6 +179,16 @@ impl MonitorStatus {
             ("size", format!("{} in memory, {} on disk", size_text(self.state_bytes), size_text(self.disk_bytes))),
         ];
         rows.into_iter().map(|(name, value)| vec![name.to_owned(), value]).collect()
+    }
+
+    fn rows_of_rules(&self) -> Vec<Vec<String>> {
+        let row = |rule: &RuleStatus| {
+            let state = rule.state_bytes.map_or_else(|| "-".to_owned(), size_text);
+            let lookback = rule.lookback.map_or_else(|| "unbounded".to_owned(), |it| show_duration(nanos(it)));
+            vec![rule.name.clone(), rule.matches.to_string(), state, lookback]
+        };
+        let heading = ["rule", "matches", "state", "lookback"].map(str::to_owned).to_vec();
+        [heading].into_iter().chain(self.rules.iter().map(row)).collect()
     }
 }
 
@@ -220,6 +239,10 @@ impl fmt::Display for Status {
         for monitor in &self.monitors {
             text += &format!("\nmonitor {} ({})\n", monitor.name, if monitor.running { "running" } else { "stopped" });
             table::write(&mut text, "  ", &monitor.rows())?;
+            if !monitor.rules.is_empty() {
+                text += "\n";
+                table::write(&mut text, "  ", &monitor.rows_of_rules())?;
+            }
         }
         f.write_str(text.trim_end())
     }

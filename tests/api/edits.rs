@@ -122,3 +122,67 @@ fn a_preview_says_what_an_edit_would_do_and_does_nothing() {
     assert_eq!([edits[2].outcome(), edits[3].outcome()], [&EditOutcome::WarmsUp(Some(at(290))), &EditOutcome::Removed]);
     assert_eq!(open(&store, &before).notices(), [""; 0]);
 }
+
+#[test]
+fn a_reload_keeps_the_claim_and_what_is_unacknowledged() {
+    let store = store_for(&shop(""));
+    let mut monitor = open(&store, TOTAL);
+    put(&store, "Order", &[(0, 1), (1, 1), (2, 0)]);
+    let first = monitor.catch_up().unwrap().unwrap();
+    monitor.ack(&first[0]).unwrap();
+    let edits = monitor.reload(&shop(&format!("{TOTAL}{}", burst(2)))).unwrap();
+    assert_eq!([edits[0].outcome(), edits[1].outcome()], [&EditOutcome::Keeps, &EditOutcome::WarmsUp(Some(at(-8)))]);
+    assert_eq!(kind(store.monitor("m", &shop(TOTAL)).open()), Some(ErrorKind::Busy));
+    let told = monitor.catch_up().unwrap().unwrap();
+    assert_eq!(Vec::from_iter(told.iter().map(|found| found.rule())), ["Burst"]);
+    drop(monitor);
+    assert_eq!(settle(&mut open(&store, &format!("{TOTAL}{}", burst(2)))), stored(&store, "m")[1..]);
+}
+
+#[test]
+fn a_reload_that_fails_leaves_the_old_rules_running() {
+    let store = trimmed(TOTAL);
+    let mut monitor = open(&store, TOTAL);
+    let again = shop(&format!("declare New n : long end {TOTAL}{}", TOTAL.replace("Total", "Again")));
+    assert_eq!(kind(monitor.reload(&again)), Some(ErrorKind::Conflict));
+    let retyped = whilst::Rules::compile("declare Order @role(event) @timestamp(ts) ts : Date  id : String end");
+    assert_eq!(kind(monitor.reload(&retyped.unwrap())), Some(ErrorKind::InvalidRule));
+    assert!(store.types().unwrap().iter().all(|info| info.name() != "New"));
+    // This one fails only as it warms up.
+    let endless = "rule Endless when $o : Order() then insert( new Order( $o.ts, 1 ) ); end";
+    assert!(monitor.reload_with(&shop(endless), |it| it.accept_gap(true).max_memory(1 << 16)).is_err());
+    put(&store, "Order", &[(400, 10), (401, 0)]);
+    assert_eq!(brief(&settle(&mut monitor)).last().map(|(_, total)| *total), Some(13));
+    monitor.reload_with(&again, |it| it.accept_gap(true)).unwrap();
+}
+
+#[test]
+fn a_reload_keeps_the_parameters_that_the_rules_still_have() {
+    let rules = |rule: &str| shop(&format!("global long least\n{}", rule.replace("$id : id", "$id : id >= least")));
+    let store = store_for(&shop(""));
+    let mut monitor = store.monitor("m", &rules(EVERY_ORDER)).param("least", 2).open().unwrap();
+    monitor.reload(&rules(ONCE_A_DAY)).unwrap();
+    put(&store, "Order", &[(0, 1), (1, 2)]);
+    assert_eq!(brief(&settle(&mut monitor)), [(1, 2)]);
+    monitor.reload_with(&rules(ONCE_A_DAY), |it| it.param("least", 1)).unwrap();
+    put(&store, "Order", &[(2, 1), (3, 2)]);
+    assert_eq!(brief(&settle(&mut monitor)), [(2, 1)]);
+    monitor.reload(&shop(EVERY_ORDER)).unwrap();
+}
+
+#[test]
+fn each_rule_counts_its_matches_through_edits() {
+    let store = store_for(&shop(""));
+    let counts = || Vec::from_iter(store.journal("m").unwrap().rules().unwrap().into_iter().map(|it| it.matches));
+    run(&store, &format!("{EVERY_ORDER}{ONCE_A_DAY}"), "", &[(0, 1), (1, 1), (2, 2)]);
+    assert_eq!(counts(), [3, 2]);
+    run(&store, &format!("query Orders Order() end {ONCE_A_DAY}"), "", &[(3, 3)]);
+    assert_eq!(counts(), [3]);
+    run(&store, &format!("{UNPAID}{ONCE_A_DAY}{EVERY_ORDER}"), "", &[(4, 3)]);
+    assert_eq!(counts(), [0, 3, 4]);
+    let rules = store.journal("m").unwrap().rules().unwrap();
+    assert_eq!(Vec::from_iter(rules.iter().map(|it| it.lookback)), [Some(seconds(30)), None, Some(seconds(0))]);
+    let status = serde_json::json!(store.status().unwrap());
+    assert!(rules[0].state_bytes > Some(0));
+    assert_eq!(status["monitors"][0]["state_bytes"], rules.iter().filter_map(|it| it.state_bytes).sum::<u64>());
+}

@@ -257,6 +257,26 @@ fn its_monitors_go_on_as_if_they_had_never_stopped() -> Result<()> {
 }
 
 #[test]
+fn its_rules_have_their_counts_of_matches() -> Result<()> {
+    let (_dir, store) = kept_store()?;
+    let check = || {
+        MONITORS.iter().try_for_each(|name| {
+            let (matches, rules) = (stored(&store, name)?, store.journal(name)?.rules()?);
+            assert!(rules.iter().any(|rule| rule.matches > 0), "{name}");
+            for rule in rules {
+                let count = matches.iter().filter(|found| found.rule() == rule.name).count();
+                assert_eq!(rule.matches, count as u64, "{name}: {}", rule.name);
+            }
+            Result::Ok(())
+        })
+    };
+    check()?;
+    assert!(store.journal("timeouts")?.rules()?.iter().any(|rule| rule.lookback > Some(Duration::ZERO)));
+    go_on(&store, &mut open_monitors(&store)?)?;
+    check()
+}
+
+#[test]
 #[cfg(feature = "text")]
 fn its_text_index_is_used() -> Result<()> {
     let (_dir, store) = kept_store()?;

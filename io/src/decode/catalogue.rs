@@ -1,5 +1,7 @@
 //! Which type and stream a row goes to.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use regex::bytes::Regex;
 use whilst::{FieldInfo, Rules, TypeInfo};
 
@@ -21,6 +23,28 @@ pub struct Catalogue {
     pub rules: Option<Rules>,
     /// The names of the types that were inferred, and that grow with their inputs.
     pub inferred: Vec<String>,
+    /// How often the rules have been reloaded.
+    pub edition: u64,
+    /// The type that was the only one before a reload. Rows that name none go on having it.
+    pub usual: Option<String>,
+}
+
+/// The latest catalogue of a feed, which its reading thread takes up between two loads.
+#[derive(Debug, Clone)]
+pub struct Latest(Arc<Mutex<Arc<Catalogue>>>);
+
+impl Latest {
+    pub fn new(catalogue: Catalogue) -> Self {
+        Latest(Arc::new(Mutex::new(Arc::new(catalogue))))
+    }
+
+    pub fn get(&self) -> Arc<Catalogue> {
+        Arc::clone(&self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn set(&self, catalogue: Catalogue) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(catalogue);
+    }
 }
 
 /// Whether a column says where its row goes, and so is no field.
@@ -51,9 +75,18 @@ impl Catalogue {
         }
         let named = |stem: &str| self.find(stem).or_else(|| self.find(stem.strip_suffix('s')?));
         let by_stem = input.stem().and_then(named).or_else(|| named(input.name_of_series()?));
-        let declared = self.rules.as_ref().map(Rules::declared_types).unwrap_or_default();
-        let only_declared = || self.find(only(&declared)?.name());
-        by_stem.or_else(only_declared).or_else(|| only(&self.types)).cloned()
+        by_stem.or_else(|| self.usual_type()).cloned()
+    }
+
+    fn usual_type(&self) -> Option<&TypeInfo> {
+        let only_declared = || self.find(only(self.rules.as_ref()?.declared_types())?.name());
+        self.usual.as_ref().and_then(|name| self.find(name)).or_else(only_declared).or_else(|| only(&self.types))
+    }
+
+    /// The one that follows it when the rules are reloaded.
+    pub fn next(&self, types: Vec<TypeInfo>, rules: &Rules, inferred: Vec<String>) -> Catalogue {
+        let usual = self.usual_type().map(|info| info.name().to_owned());
+        Catalogue { types, rules: Some(rules.clone()), inferred, edition: self.edition + 1, usual }
     }
 
     /// The stream of a type's rows that name none themselves.

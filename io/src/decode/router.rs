@@ -39,6 +39,9 @@ pub struct Router {
     by_labels: HashMap<Vec<u8>, usize>,
     by_names: HashMap<(String, String), usize>,
     labels: Vec<u8>,
+    /// After a reload: the routes that have a successor, and by type the stream that a file goes on feeding.
+    retired: Vec<usize>,
+    kept_streams: HashMap<String, String>,
 }
 
 impl Router {
@@ -66,6 +69,8 @@ impl Router {
             by_labels: HashMap::default(),
             by_names: HashMap::default(),
             labels: Vec::new(),
+            retired: Vec::new(),
+            kept_streams: HashMap::default(),
         }
     }
 
@@ -118,7 +123,9 @@ impl Router {
             Err(fault) => return Ok(Err(fault)),
         };
         let labelled = Some(stream_label).filter(|label| !label.is_empty());
-        let stream = self.input.stream.as_deref().or(labelled).unwrap_or_else(|| self.catalogue.stream_of(&info));
+        let kept = self.kept_streams.get(info.name()).map(String::as_str);
+        let stream =
+            self.input.stream.as_deref().or(labelled).or(kept).unwrap_or_else(|| self.catalogue.stream_of(&info));
         let names = (info.name().to_owned(), stream.to_owned());
         if let Some(&known) = self.by_names.get(&names) {
             return Ok(Ok(known));
@@ -126,13 +133,65 @@ impl Router {
         if self.routes.len() == MAX_ROUTES {
             return Ok(Err(Fault::of_row(format!("an input can feed at most {MAX_ROUTES} streams"))));
         }
-        let is_inferred = self.catalogue.is_inferred(&info);
-        let mut route = Route::new(info, stream, self.dialect, is_inferred, &self.options)?;
-        route.bind(rows, 0).map_err(|reason| self.refuse(&reason))?;
-        self.check_header(rows, &route)?;
+        let route = self.new_route(rows, info, &names.1)?;
         self.by_names.insert(names, self.routes.len());
         self.routes.push(route);
         Ok(Ok(self.routes.len() - 1))
+    }
+
+    fn new_route(&self, rows: &Rows, info: TypeInfo, stream: &str) -> Result<Route> {
+        let is_inferred = self.catalogue.is_inferred(&info);
+        let mut route = Route::new(info, stream, self.dialect, is_inferred, &self.options)?;
+        route.bind(rows, 0).map_err(|reason| self.refuse(&reason))?;
+        self.check_header(rows, &route).map(|()| route)
+    }
+
+    /// Takes up reloaded rules. A route whose type has changed gets a successor, since it may hold rows of this load.
+    /// Gives each such pair.
+    #[cold]
+    pub fn reload(&mut self, catalogue: Arc<Catalogue>, rows: &Rows) -> Result<Vec<(usize, usize)>> {
+        if self.bound < rows.columns().len() {
+            self.bind(rows).map_err(|reason| self.refuse(&reason))?;
+        }
+        let before = std::mem::replace(&mut self.catalogue, catalogue);
+        let usual = self.usual_type.as_ref().and_then(|info| self.catalogue.find(info.name())).cloned();
+        self.usual_type = usual.or_else(|| self.catalogue.type_of(&self.input));
+        (self.only_route, self.by_labels) = (None, HashMap::default());
+        let (file, mut successions) = (self.input.label(), Vec::new());
+        for (names, index) in self.by_names.clone() {
+            let (old, Some(info)) = (&self.routes[index], self.catalogue.find(&names.0).cloned()) else { continue };
+            // A file's position is kept by stream, so the next start gives the new stream all of its rows.
+            let (then, now) = (before.stream_of(&info), self.catalogue.stream_of(&info));
+            if then != now && then == names.1 && self.input.stream.is_none() && rows.window().file().is_some() {
+                self.kept_streams.entry(names.0.clone()).or_insert_with(|| then.to_owned());
+                let name = info.name();
+                self.notices.warn(format!("{file} feeds {name} on the stream {then}, not {now}, until a restart"));
+            }
+            if old.info == info && old.is_inferred == self.catalogue.is_inferred(&info) {
+                continue;
+            }
+            match self.new_route(rows, info, &names.1) {
+                Ok(route) => {
+                    successions.push((index, self.routes.len()));
+                    self.by_names.insert(names, self.routes.len());
+                    self.routes.push(route);
+                }
+                Err(error) => self.notices.warn(format!("{error}\nIt is read as before until a restart.")),
+            }
+        }
+        Ok(successions)
+    }
+
+    /// Hands on what a route has learnt of how the cells of its unchanged fields are written, and retires it.
+    pub fn hand_over(&mut self, from: usize, to: usize) {
+        let Ok([old, new]) = self.routes.get_disjoint_mut([from, to]) else { return };
+        let is_same = old.info.fields().zip(new.info.fields()).map(|(then, now)| then == now);
+        for ((then, now), _) in old.fields.iter_mut().zip(&mut new.fields).zip(is_same).filter(|(_, same)| *same) {
+            std::mem::swap(&mut then.parser.dates, &mut now.parser.dates);
+            std::mem::swap(&mut then.parser.numbers, &mut now.parser.numbers);
+            now.filled = then.filled;
+        }
+        self.retired.push(from);
     }
 
     /// Gives a route its type as it has grown.
@@ -209,7 +268,8 @@ impl Router {
     /// Says which fields got no value, and which columns went nowhere.
     pub fn report_leftovers(&self, rows: &Rows) {
         let file = self.input.label();
-        for route in self.routes.iter().filter(|route| route.ever_took) {
+        let in_use = self.routes.iter().enumerate().filter(|(index, _)| !self.retired.contains(index));
+        for (_, route) in in_use.filter(|(_, route)| route.ever_took) {
             // Its fields were not asked for, so an input need not fill them all.
             for field in route.fields.iter().filter(|field| !(field.filled || route.is_inferred)) {
                 self.notices.warn_once(&file, self.unfilled(rows, route, field));

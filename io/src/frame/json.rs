@@ -121,21 +121,41 @@ impl Json {
     #[cold]
     fn add_column(&mut self, level: usize, key: &str) -> Option<usize> {
         let name = format!("{}{key}", self.levels[level].prefix);
-        let read = self.wanted.keeps_all() || self.wanted.reads(&name);
-        let opened = if self.wanted.keeps_all() { name.len() <= MAX_PATH } else { self.wanted.leads_into(&name) };
+        let (read, opened, has_wanted_items) = self.use_of(&name);
         if self.columns.len() >= MAX_COLUMNS && (self.wanted.keeps_all() || !(read || opened)) {
             self.has_more_columns = true;
             return None;
         }
-        let inside = opened.then(|| {
-            self.levels.push(Level { prefix: format!("{name}."), columns: HashMap::default() });
-            self.levels.len() - 1
-        });
+        let inside = opened.then(|| self.add_level(format!("{name}.")));
         self.levels[level].columns.insert(key.into(), self.columns.len());
-        let has_wanted_items = !self.wanted.is_everything() && self.wanted.leads_into(&name);
         self.keys.push(Key { text: key.into(), read, inside, has_wanted_items, next: usize::MAX });
         self.columns.push(name);
         Some(self.columns.len() - 1)
+    }
+
+    /// Whether a column is read, whether its members are, and whether its items are.
+    fn use_of(&self, name: &str) -> (bool, bool, bool) {
+        let wanted = &self.wanted;
+        let opened = if wanted.keeps_all() { name.len() <= MAX_PATH } else { wanted.leads_into(name) };
+        (wanted.keeps_all() || wanted.reads(name), opened, !wanted.is_everything() && wanted.leads_into(name))
+    }
+
+    fn add_level(&mut self, prefix: String) -> usize {
+        self.levels.push(Level { prefix, columns: HashMap::default() });
+        self.levels.len() - 1
+    }
+
+    /// Reads these columns too from now on.
+    pub fn want(&mut self, wanted: Wanted) {
+        self.wanted = wanted;
+        for column in 0..self.keys.len() {
+            let (read, opened, has_wanted_items) = self.use_of(&self.columns[column]);
+            if opened && self.keys[column].inside.is_none() {
+                self.keys[column].inside = Some(self.add_level(format!("{}.", self.columns[column])));
+            }
+            self.keys[column].read |= read;
+            self.keys[column].has_wanted_items |= has_wanted_items;
+        }
     }
 }
 

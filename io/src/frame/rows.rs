@@ -120,6 +120,15 @@ impl Rows {
         }))
     }
 
+    /// For the rows to come, in a format that passes over the columns which no field reads.
+    pub fn want(&mut self, wanted: Wanted) {
+        match &mut self.format {
+            Format::Json(json) => json.want(wanted),
+            Format::Log(log) => log.want(wanted),
+            _ => {}
+        }
+    }
+
     pub fn window(&self) -> &Window {
         &self.window
     }

@@ -1,5 +1,6 @@
 //! Decoding the rows of one open file, a row ahead of the merge.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::bookmark::{self, Bookmark};
@@ -49,6 +50,8 @@ pub struct Cursor {
     /// The row at which reading stands, and since when.
     stuck: Option<(Mark, Instant)>,
     has_begun: bool,
+    /// Of the catalogue that it follows.
+    edition: u64,
 }
 
 impl Cursor {
@@ -70,6 +73,7 @@ impl Cursor {
             carried: Vec::new(),
             stuck: None,
             has_begun: false,
+            edition: 0,
         };
         cursor.survey()?;
         Ok(cursor)
@@ -92,6 +96,34 @@ impl Cursor {
         Ok(())
     }
 
+    /// Takes up reloaded rules from the present row on, and goes back to before it.
+    #[cold]
+    fn reload(&mut self, context: &Context) -> Result<()> {
+        let start = self.rows.start();
+        self.edition = context.catalogue.edition;
+        self.rows.want(context.catalogue.wanted(&self.input, &context.options));
+        self.rows.rewind(start);
+        let successions = self.router.reload(Arc::clone(&context.catalogue), &self.rows)?;
+        for _ in 0..if successions.is_empty() { 0 } else { SURVEYED_ROWS } {
+            match self.rows.next_at_hand() {
+                Next::Row => {
+                    let is_new = |route: &usize| successions.iter().any(|(_, new)| new == route);
+                    if let Some(route) = self.router.route(&self.rows)?.ok().filter(is_new) {
+                        self.router.routes[route].survey(self.rows.row());
+                    }
+                }
+                Next::Malformed(_) => {}
+                Next::Pending | Next::End => break,
+            }
+        }
+        for (old, new) in successions {
+            self.router.routes[new].end_survey();
+            self.router.hand_over(old, new);
+        }
+        self.rows.rewind(start);
+        Ok(())
+    }
+
     #[inline]
     pub fn advance(&mut self, context: &mut Context) -> Result<Turn> {
         loop {
@@ -99,6 +131,10 @@ impl Cursor {
                 Next::Pending => self.give_up_waiting(),
                 next => next,
             };
+            if self.edition != context.catalogue.edition && next == Next::Row {
+                self.reload(context)?;
+                continue;
+            }
             if self.rereads && matches!(next, Next::Row | Next::Malformed(_)) && !self.has_grown(context)? {
                 continue;
             }

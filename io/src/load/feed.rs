@@ -7,12 +7,14 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use whilst::{Match, Monitor, Store};
+use whilst::{Match, Monitor, Rules, Store};
 
 use super::batch::Load;
 use super::merge::{Merge, Sequel};
 use super::summary::Summary;
+use crate::decode::{Latest, check_annotations};
 use crate::error::{Error, ErrorKind, Result};
+use crate::infer::growing_types;
 use crate::notice::{Notice, Notices};
 
 /// How often files that are followed are looked at.
@@ -34,13 +36,19 @@ pub enum Flow {
 /// Reads the inputs anew, from their stored positions.
 pub type Reopen = Box<dyn Fn() -> Merge + Send>;
 
+/// A load, what follows it, when it was read, and under which edition of the catalogue.
+type Loads = Receiver<(Load, Sequel, Instant, u64)>;
+
 /// Inputs on their way into a store. A thread reads ahead, and rows are committed only by the calls here.
 ///
 /// After an error the feed has ended, and the rows before the fault are stored. Dropping it loses nothing of a file,
 /// which a new feed takes up where this one stopped. For a pipe, call [`stop`](Feed::stop) and [`finish`](Feed::finish).
 pub struct Feed {
     store: Store,
-    loads: Receiver<(Load, Sequel, Instant)>,
+    loads: Loads,
+    catalogue: Latest,
+    /// Of the catalogue under which the last load was read.
+    edition: u64,
     /// Pipes cannot be read anew.
     reopen: Option<Reopen>,
     stop: Arc<AtomicBool>,
@@ -59,6 +67,7 @@ pub struct Feed {
 impl Feed {
     pub(super) fn start(
         store: Store,
+        catalogue: Latest,
         merge: Merge,
         reopen: Option<Reopen>,
         bytes_read: Arc<AtomicU64>,
@@ -66,9 +75,23 @@ impl Feed {
         notices: Notices,
     ) -> Self {
         let stop = Arc::default();
-        let loads = read_ahead(merge, Arc::clone(&stop));
+        let loads = read_ahead(merge, catalogue.clone(), Arc::clone(&stop));
         let (flow, as_of, summary) = (Flow::Backlog, Instant::now(), Summary::default());
-        Feed { store, loads, reopen, stop, flow, size, bytes_read, as_of, summary, notices, failure: None }
+        Feed {
+            store,
+            loads,
+            catalogue,
+            edition: 0,
+            reopen,
+            stop,
+            flow,
+            size,
+            bytes_read,
+            as_of,
+            summary,
+            notices,
+            failure: None,
+        }
     }
 
     /// Commits the next rows, if they come within `patience`.
@@ -77,7 +100,7 @@ impl Feed {
         if self.flow == Flow::Done {
             return self.failure.take().map_or(Ok(Flow::Done), Err);
         }
-        let (mut load, sequel, as_of) = match self.loads.recv_timeout(patience) {
+        let (mut load, sequel, as_of, edition) = match self.loads.recv_timeout(patience) {
             Ok(next) => next,
             Err(RecvTimeoutError::Timeout) => return Ok(self.flow),
             Err(RecvTimeoutError::Disconnected) => {
@@ -85,7 +108,7 @@ impl Feed {
                 return Err(Error::new(ErrorKind::Unreadable, "reading the inputs stopped before their end"));
             }
         };
-        (self.flow, self.as_of) = (Flow::Done, as_of);
+        (self.flow, self.as_of, self.edition) = (Flow::Done, as_of, edition);
         if !load.commit(&self.store)? {
             return self.take_up_again();
         }
@@ -124,6 +147,24 @@ impl Feed {
         }))
     }
 
+    /// Declares the types of edited rules, and reads by them from here on. Call it after [`Monitor::reload`].
+    ///
+    /// The inputs stay open, so no row is lost or stored twice. What was read ahead is committed first; if that fails, the
+    /// next step gives the error.
+    pub fn reload(&mut self, rules: &Rules) -> Result<()> {
+        rules.declared_types().into_iter().try_for_each(check_annotations)?;
+        self.store.declare(rules)?;
+        let types = self.store.types()?;
+        let inferred = growing_types(&self.store, &types, "", Some(rules))?;
+        let catalogue = self.catalogue.get().next(types, rules, inferred);
+        let edition = catalogue.edition;
+        self.catalogue.set(catalogue);
+        while self.edition < edition && self.flow != Flow::Done {
+            self.failure = self.step(FRESH).err();
+        }
+        Ok(())
+    }
+
     /// Whether rows may be waiting to be committed.
     pub fn has_backlog(&self) -> bool {
         self.flow == Flow::Backlog || (self.flow == Flow::CaughtUp && self.as_of.elapsed() > FRESH)
@@ -153,7 +194,7 @@ impl Feed {
         let reason = "another process is reading the same file into this store; nothing was stored twice";
         let reopen = self.reopen.as_ref().ok_or_else(|| Error::new(ErrorKind::Conflict, reason))?;
         self.bytes_read.store(0, Ordering::Relaxed);
-        (self.loads, self.flow) = (read_ahead(reopen(), Arc::clone(&self.stop)), Flow::Backlog);
+        (self.loads, self.flow) = (read_ahead(reopen(), self.catalogue.clone(), Arc::clone(&self.stop)), Flow::Backlog);
         Ok(self.flow)
     }
 }
@@ -165,18 +206,20 @@ impl fmt::Debug for Feed {
 }
 
 /// The thread ends with the inputs, or when nobody takes its loads.
-fn read_ahead(mut merge: Merge, stop: Arc<AtomicBool>) -> Receiver<(Load, Sequel, Instant)> {
+fn read_ahead(mut merge: Merge, latest: Latest, stop: Arc<AtomicBool>) -> Loads {
     let (sender, loads) = mpsc::sync_channel(1);
     thread::spawn(move || {
         loop {
-            let started = Instant::now();
+            let (started, catalogue) = (Instant::now(), latest.get());
+            let edition = catalogue.edition;
+            merge.set_catalogue(catalogue);
             let (load, sequel) = match (stop.load(Ordering::Relaxed), merge.next_load()) {
                 (true, (load, Sequel::More | Sequel::CaughtUp)) => (load, Sequel::Done),
                 (_, next) => next,
             };
             let is_last = matches!(sequel, Sequel::Done | Sequel::Failed(_));
             let is_idle = matches!(sequel, Sequel::CaughtUp) && load.is_empty();
-            if sender.send((load, sequel, Instant::now())).is_err() || is_last {
+            if sender.send((load, sequel, Instant::now(), edition)).is_err() || is_last {
                 return;
             }
             if is_idle {

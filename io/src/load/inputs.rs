@@ -15,7 +15,7 @@ use super::position::Positions;
 use super::reader::Reader;
 use super::rejects::{Policy, Rejects};
 use super::roster::{CROWD, Roster, Trial};
-use crate::decode::Catalogue;
+use crate::decode::{Catalogue, Latest};
 use crate::error::{Error, Result};
 use crate::frame::Window;
 use crate::infer::{self, Growth};
@@ -170,7 +170,8 @@ impl Inputs {
             Policy::Stop(Some(path)) if has_pipe => check_rejects(path, &protected)?,
             Policy::Stop(_) | Policy::Count => {}
         }
-        let catalogue = Arc::new(Catalogue { types, rules: rules.cloned(), inferred });
+        let latest = Latest::new(Catalogue { types, rules: rules.cloned(), inferred, edition: 0, usual: None });
+        let (catalogue, current) = (latest.get(), latest.clone());
         let growth = Arc::new(Growth::new(store.clone(), options.clone(), notices.clone()));
         let mut named =
             opened.iter().map(|(input, _)| input).chain(&folders).filter_map(|input| input.type_name.as_ref());
@@ -191,7 +192,7 @@ impl Inputs {
             opened.iter().map(|(input, _)| input.size().filter(|_| !rejected)).sum::<Option<u64>>().filter(|_| !follow);
         let (shared, heard, progress) = (store.clone(), notices.clone(), Arc::clone(&bytes_read));
         let context = move |is_reopened| Context {
-            catalogue: Arc::clone(&catalogue),
+            catalogue: current.get(),
             growth: Arc::clone(&growth),
             options: options.clone(),
             notices: heard.clone(),
@@ -214,21 +215,22 @@ impl Inputs {
             Merge::new(context(true), inputs.iter().map(|input| Reader::new(input.clone(), None)).collect())
                 .with_roster(roster())
         });
-        Ok(Feed::start(store.clone(), merge, can_reopen.then_some(reopen), bytes_read, size, notices))
+        Ok(Feed::start(store.clone(), latest, merge, can_reopen.then_some(reopen), bytes_read, size, notices))
     }
 }
 
 /// Nothing is told, rejected or grown in it, and files are read only as far as they go.
 fn trial(context: impl Fn(bool) -> Context + Send + Sync + 'static) -> Trial {
-    let Context { catalogue, options, .. } = context(false);
-    let catalogue = Arc::new(Catalogue { inferred: Vec::new(), ..(*catalogue).clone() });
-    Arc::new(move || Context {
-        catalogue: Arc::clone(&catalogue),
-        options: options.clone().follow(false),
-        notices: Notices::default(),
-        rejects: Rejects::new(Policy::Count),
-        progress: Arc::default(),
-        ..context(false)
+    Arc::new(move || {
+        let real = context(false);
+        Context {
+            catalogue: Arc::new(Catalogue { inferred: Vec::new(), ..(*real.catalogue).clone() }),
+            options: real.options.clone().follow(false),
+            notices: Notices::default(),
+            rejects: Rejects::new(Policy::Count),
+            progress: Arc::default(),
+            ..real
+        }
     })
 }
 

@@ -5,13 +5,14 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
 use super::batch::Load;
 use super::context::Context;
 use super::cursor::Turn;
 use super::reader::Reader;
 use super::roster::{CROWD, Roster};
-use crate::decode::Part;
+use crate::decode::{Catalogue, Part};
 use crate::error::{Error, Result};
 
 const LOAD_ROWS: usize = 1 << 18;
@@ -60,6 +61,11 @@ impl Merge {
 
     pub fn with_roster(self, roster: Roster) -> Self {
         Merge { roster, ..self }
+    }
+
+    /// Each reader follows it from its next row on.
+    pub fn set_catalogue(&mut self, catalogue: Arc<Catalogue>) {
+        self.context.catalogue = catalogue;
     }
 
     /// After a failure, the load still holds the rows that came before it.

@@ -64,6 +64,10 @@ impl Snapshot {
     /// Its rows never wait for their turn, since they hold from the beginning.
     pub fn advance(&mut self, context: &mut Context) -> Result<Turn> {
         let follows = context.options.follow;
+        // Reloaded rules may read more of the file.
+        if let Some(info) = context.catalogue.find(self.info.name()).filter(|info| **info != self.info) {
+            (self.info, self.saves) = (info.clone(), Saves::new(self.path.clone()));
+        }
         match self.saves.next() {
             Ok(Some(save)) => self.load(save, context)?,
             Ok(None) => {}

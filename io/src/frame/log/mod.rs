@@ -56,6 +56,10 @@ impl Log {
         Log { kind, columns: Columns::new(kind.columns(), wanted.clone()), time: wanted.time_in_line.clone() }
     }
 
+    pub fn want(&mut self, wanted: Wanted) {
+        (self.time, self.columns.wanted) = (wanted.time_in_line.clone(), wanted);
+    }
+
     pub fn plain(wanted: &Wanted) -> Self {
         Log::new(Kind::Plain, wanted)
     }

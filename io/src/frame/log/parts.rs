@@ -18,7 +18,7 @@ pub struct Columns {
     pub types: Vec<Option<&'static str>>,
     pub has_more: bool,
     places: HashMap<Box<[u8]>, usize>,
-    wanted: Wanted,
+    pub wanted: Wanted,
 }
 
 impl Columns {

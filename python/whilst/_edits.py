@@ -1,0 +1,70 @@
+"""A monitor's rules one by one: how each is doing, and what an edit does to it."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal, final
+
+from whilst import _native
+from whilst._sealed import Sealed, make
+from whilst._values import moment
+
+
+@final
+@dataclass(frozen=True, kw_only=True)
+class RuleEdit(metaclass=Sealed):
+    """What a change of rules does to one of them. See `Store.preview` and `Monitor.reload`.
+
+    Attributes:
+        name: The rule's name.
+        outcome: It keeps its state, is new or changed and warms up from the log, would have to but
+            lacks rows that retention has removed, or is removed.
+        start: From when a rule that warms up needs the log. None is all of it.
+        reason: Which rows a rule lacks.
+    """
+
+    name: str
+    outcome: Literal["keeps", "warms_up", "lacks_history", "removed"]
+    start: datetime | None
+    reason: str | None
+
+
+@final
+@dataclass(frozen=True, kw_only=True)
+class RuleStatus(metaclass=Sealed):
+    """How one of a monitor's rules is doing. See `Store.rule_status`.
+
+    Attributes:
+        name: The rule's name.
+        matches: The stored matches under this name, whatever the rule's text was then.
+        state_bytes: The memory that its state took when last measured, if it has been.
+        lookback: How much history decides its next match, if that is known to be bounded.
+    """
+
+    name: str
+    matches: int
+    state_bytes: int | None
+    lookback: timedelta | None
+
+
+def read_edits(serialized: str) -> list[RuleEdit]:
+    return [
+        make(
+            RuleEdit,
+            name=given["name"],
+            outcome=given["outcome"],
+            start=moment(_native.parse_time(given["from"])) if given.get("from") else None,
+            reason=given.get("reason"),
+        )
+        for given in json.loads(serialized)
+    ]
+
+
+def read_statuses(serialized: str) -> list[RuleStatus]:
+    statuses = []
+    for given in json.loads(serialized):
+        seconds = given["lookback_seconds"]
+        lookback = None if seconds is None else timedelta(seconds=seconds)
+        known = {key: given[key] for key in ("name", "matches", "state_bytes")}
+        statuses.append(make(RuleStatus, lookback=lookback, **known))
+    return statuses
