@@ -11,7 +11,7 @@ use whilst_query::{Plan, Position};
 use whilst_storage::Snapshot;
 use whilst_storage::model::{self, Arrives, TypeDef};
 
-use super::state::Settings;
+use super::settings::Settings;
 use crate::time::FAR_AHEAD;
 use crate::{Error, Result, Rules, Timestamp};
 

@@ -21,6 +21,7 @@ mod notices;
 mod recall;
 mod recovery;
 mod resume;
+mod settings;
 mod state;
 #[cfg(test)]
 mod tests;

@@ -7,29 +7,11 @@ use whilst_storage::{Log, LogPosition, Snapshot};
 
 use super::clock::Marks;
 use super::counts::Counts;
+use super::settings::Settings;
 use crate::error::choices;
 use crate::gaps::Known;
 use crate::live::{look_back, settled};
-use crate::time::FAR_AHEAD;
 use crate::{Error, ErrorKind, Result};
-
-/// The options that the operator gave. Durations are nanoseconds.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Settings {
-    pub label: Option<String>,
-    /// If none is given, the first rules choose it.
-    pub clock: Option<String>,
-    pub lateness: i64,
-    pub idle: Option<i64>,
-    pub max_ahead: i64,
-    pub max_memory: Option<usize>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Settings { label: None, clock: None, lateness: 0, idle: None, max_ahead: FAR_AHEAD, max_memory: None }
-    }
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Checkpoint {

@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::rows::TAIL;
-
 /// Up to this length every block leaves a milestone, and beyond it each doubling does.
 const DENSE: u64 = 4 * TAIL;
+
+/// How many bytes before the last row taken stay at hand, to be hashed into its position.
+pub const TAIL: u64 = 1 << 16;
 
 /// Blocks are hashed in a chain. They grow from 4 bytes to `TAIL`, so that short files are told apart too.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,6 +10,8 @@ use super::names::Wanted;
 use super::row::Extent;
 use super::wrapper::{self, Wrapping};
 use super::zeek::Zeek;
+#[cfg(feature = "arrow")]
+use super::{signature::Columnar, table::Table, window::Window};
 use crate::options::{InputFormat, Options};
 
 pub enum Format {
@@ -22,7 +24,7 @@ pub enum Format {
     Log(Box<Log>),
     Zeek(Box<Zeek>),
     #[cfg(feature = "arrow")]
-    Table(Box<super::table::Table>),
+    Table(Box<Table>),
 }
 
 pub struct Found {
@@ -67,5 +69,16 @@ pub fn find(head: Head<'_>, options: &Options, wanted: &Wanted) -> io::Result<Op
         }
         Some(Layout::Json(framing)) => found(Format::Json(json(framing)), Extent::default()),
         Some(Layout::Text) => found(Format::Log(Box::new(Log::plain(wanted))), Extent::default()),
+    }
+}
+
+/// None if too little of the input has come. Inference waits for it, as it does for a first line.
+#[cfg(feature = "arrow")]
+pub fn find_table(kind: Columnar, window: &mut Window, follow: bool, wanted: &Wanted) -> io::Result<Option<Format>> {
+    loop {
+        match Table::open(kind, window, follow, wanted)? {
+            None if wanted.is_everything() => std::thread::sleep(std::time::Duration::from_millis(10)),
+            table => return Ok(table.map(|table| Format::Table(Box::new(table)))),
+        }
     }
 }

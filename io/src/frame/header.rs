@@ -4,13 +4,24 @@
 //! in kind from the rows below it, as `ts` does from a time, or if all of the table is words and it reads as names.
 //! Whatever else has delimiters in it is plain text, of which no line is lost.
 
-use super::layout::Header;
 use super::names::LINE;
 use super::row::Extent;
 
 /// How far below a title its header may be, in rows as wide as the table.
 const PADDED_TITLES: usize = 10;
 const YEARS: std::ops::Range<u32> = 1900..2100;
+
+#[derive(Debug, Clone)]
+pub struct Header {
+    pub delimiter: u8,
+    pub names: Vec<String>,
+    /// Up to the end of the header.
+    pub extent: Extent,
+    /// How many rows stand above it, blank ones apart.
+    pub titles: usize,
+    /// Whether it reads like a sentence with commas in it.
+    pub is_prose: bool,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Kind {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use encoding_rs::Encoding;
 
+use super::header::Header;
 use super::json::Framing;
 use super::names::{Wanted, simplify};
 use super::row::{Cells, Extent, Row, Split, line};
@@ -21,18 +22,6 @@ pub enum Layout {
     Csv(Header),
     Json(Framing),
     Text,
-}
-
-#[derive(Debug, Clone)]
-pub struct Header {
-    pub delimiter: u8,
-    pub names: Vec<String>,
-    /// Up to the end of the header.
-    pub extent: Extent,
-    /// How many rows stand above it, blank ones apart.
-    pub titles: usize,
-    /// Whether it reads like a sentence with commas in it.
-    pub is_prose: bool,
 }
 
 /// The first bytes of an input.

@@ -24,12 +24,12 @@ mod window;
 mod wrapper;
 mod zeek;
 
-pub use digest::Digest;
+pub use digest::{Digest, TAIL};
 pub use names::{LINE, Wanted, nearest, simplify};
 #[cfg(feature = "arrow")]
 pub use row::Cells;
-pub use row::{Cell, Row, Spelling};
-pub use rows::{MAX_ROW, Mark, Next, Rows, TAIL};
+pub use row::{Cell, MAX_ROW, Row, Spelling};
+pub use rows::{Mark, Next, Rows};
 #[cfg(feature = "arrow")]
 pub use table::{BATCH_ROWS, Supply, Table};
 pub use text::{NOT_UTF8, decode, decode_file};

@@ -6,6 +6,8 @@ use encoding_rs::Encoding;
 
 use super::text::decode;
 
+pub const MAX_ROW: usize = 16 << 20;
+
 /// How a cell was written.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Spelling {

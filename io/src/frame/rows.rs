@@ -11,17 +11,15 @@ use std::time::{Duration, Instant};
 use encoding_rs::{Encoding, UTF_8};
 
 use super::csv::{self, MAX_COLUMNS};
+use super::digest::TAIL;
 use super::format::{self, Format, Found};
 use super::json::Framing;
 use super::layout::Head;
 use super::names::{Wanted, are_alike, unnamed};
-use super::row::{self, Cell, Cells, Extent, Row, Split};
+use super::row::{self, Cell, Cells, Extent, MAX_ROW, Row, Split};
 use super::window::Window;
 use crate::options::{InputFormat, Options};
 
-pub const MAX_ROW: usize = 16 << 20;
-/// How many bytes before the last row taken stay at hand, to be hashed into its position.
-pub const TAIL: u64 = 1 << 16;
 /// How long the last entry of a growing log waits for a line that continues it.
 const ENTRY_PATIENCE: Duration = Duration::from_millis(250);
 
@@ -80,7 +78,7 @@ impl Rows {
                 #[cfg(not(feature = "arrow"))]
                 return Err(io::Error::other(format!("{kind:?} needs a build with the feature `arrow`")));
                 #[cfg(feature = "arrow")]
-                match columnar::find(kind, &mut window, options.follow, wanted)? {
+                match format::find_table(kind, &mut window, options.follow, wanted)? {
                     Some(format) => break Found { format, top: Extent::default(), has_title: false },
                     None => return Ok(Err(window)),
                 }

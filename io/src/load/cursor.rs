@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use super::bookmark::{self, Bookmark};
 use super::context::Context;
 use super::recall::recall;
-use crate::decode::{Fault, Route, Router, SURVEYED_ROWS};
+use super::survey::survey;
+use crate::decode::{Fault, Router, SURVEYED_ROWS};
 use crate::error::Result;
 use crate::frame::{Mark, Next, Rows};
 use crate::options::InputFormat;
@@ -56,10 +57,10 @@ pub struct Cursor {
 
 impl Cursor {
     /// For rows whose first is at `first`.
-    pub fn new(input: Input, mut rows: Rows, router: Router, first: Mark) -> Result<Cursor> {
-        rows.rewind(first);
+    pub fn new(input: Input, mut rows: Rows, mut router: Router, first: Mark) -> Result<Cursor> {
+        survey(&mut rows, &mut router, first)?;
         let (latest, rejected, rereads) = ((first, false), 0, false);
-        let mut cursor = Cursor {
+        Ok(Cursor {
             input,
             rows,
             router,
@@ -74,26 +75,7 @@ impl Cursor {
             stuck: None,
             has_begun: false,
             edition: 0,
-        };
-        cursor.survey()?;
-        Ok(cursor)
-    }
-
-    fn survey(&mut self) -> Result<()> {
-        for _ in 0..SURVEYED_ROWS {
-            match self.rows.next_at_hand() {
-                Next::Row => {
-                    if let Ok(route) = self.router.route(&self.rows)? {
-                        self.router.routes[route].survey(self.rows.row());
-                    }
-                }
-                Next::Malformed(_) => {}
-                Next::Pending | Next::End => break,
-            }
-        }
-        self.router.routes.iter_mut().for_each(Route::end_survey);
-        self.rows.rewind(self.first);
-        Ok(())
+        })
     }
 
     /// Takes up reloaded rules from the present row on, and goes back to before it.
@@ -208,7 +190,7 @@ impl Cursor {
     fn read_row(&mut self, context: &mut Context) -> Result<Result<i64, Box<Fault>>> {
         if !self.has_begun {
             self.has_begun = true;
-            recall(self, context)?;
+            recall(&self.input, &self.rows, self.first, &mut self.router, context)?;
         }
         let row = self.rows.row();
         context.bytes += row.bytes.len();

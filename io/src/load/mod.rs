@@ -32,6 +32,7 @@ mod rotation;
 mod snapshot;
 mod start;
 mod summary;
+mod survey;
 mod table;
 mod trail;
 mod watch;

@@ -6,32 +6,32 @@ use std::sync::Arc;
 use whilst::ValueType;
 
 use super::context::Context;
-use super::cursor::Cursor;
+use super::survey::survey;
 use crate::decode::{Route, Router};
 use crate::error::Result;
-use crate::frame::{Next, Row, Rows, Window};
-use crate::source::{DiskFile, Until};
+use crate::frame::{Mark, Next, Row, Rows, Window};
+use crate::source::{DiskFile, Input, Until};
 
-/// For a cursor at the first row that it reads.
+/// For the first row that is read of `resumed`, whose file has its rows from `first`.
 #[cold]
-pub fn recall(cursor: &mut Cursor, context: &Context) -> Result<()> {
-    let here = cursor.rows.start().offset;
-    let Some(file) = cursor.rows.window().file().filter(|_| here > cursor.first.offset) else { return Ok(()) };
-    let Ok(route) = cursor.router.route(&cursor.rows)? else { return Ok(()) };
-    rehearse(&mut cursor.router.routes[route], cursor.rows.row());
-    if !cursor.router.routes[route].fields.iter().any(|field| field.parser.dates.leans_on_order()) {
+pub fn recall(input: &Input, resumed: &Rows, first: Mark, present: &mut Router, context: &Context) -> Result<()> {
+    let here = resumed.start().offset;
+    let Some(file) = resumed.window().file().filter(|_| here > first.offset) else { return Ok(()) };
+    let Ok(route) = present.route(resumed)? else { return Ok(()) };
+    rehearse(&mut present.routes[route], resumed.row());
+    if !present.routes[route].fields.iter().any(|field| field.parser.dates.leans_on_order()) {
         return Ok(());
     }
-    let (input, options) = (&cursor.input, &context.options);
+    let options = &context.options;
     let unreadable = |error| input.unreadable(error);
     let window = Window::new(Box::new(DiskFile::new(file.anew(), Until::End, Arc::default())), options);
-    let header = Some(cursor.rows.header().to_vec()).filter(|header| !header.is_empty());
+    let header = Some(resumed.header().to_vec()).filter(|header| !header.is_empty());
     let opened = Rows::open_under(header, window, options, &context.catalogue.wanted(input, options));
     let Ok(mut rows) = opened.map_err(unreadable)? else { return Ok(()) };
     let top = rows.start();
     rows.next_at_hand();
-    let router = Router::new(Arc::clone(&context.catalogue), input, options, &context.notices, &rows);
-    let Cursor { mut rows, mut router, .. } = Cursor::new(input.clone(), rows, router, top)?;
+    let mut router = Router::new(Arc::clone(&context.catalogue), input, options, &context.notices, &rows);
+    survey(&mut rows, &mut router, top)?;
     loop {
         match rows.next().map_err(unreadable)? {
             Next::End => break,
@@ -44,7 +44,7 @@ pub fn recall(cursor: &mut Cursor, context: &Context) -> Result<()> {
     }
     for past in router.routes {
         let is_same = |route: &&mut Route| (route.info.name(), &route.stream) == (past.info.name(), &past.stream);
-        let fields = cursor.router.routes.iter_mut().find(is_same).into_iter().flat_map(|route| &mut route.fields);
+        let fields = present.routes.iter_mut().find(is_same).into_iter().flat_map(|route| &mut route.fields);
         fields.zip(past.fields).for_each(|(field, past)| field.parser.dates = past.parser.dates);
     }
     Ok(())

@@ -1,7 +1,6 @@
 //! The log of a program: a time, perhaps a level, and a message.
 
-use super::Message;
-use super::parts::{Parts, Stated};
+use super::parts::{Message, Parts, Stated};
 use super::scan::Scan;
 use crate::frame::row::{Span, Spelling};
 

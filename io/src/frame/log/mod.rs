@@ -9,14 +9,12 @@ mod parts;
 mod scan;
 mod syslog;
 
-use std::ops::Range;
-
 use regex::bytes::Regex;
 
 use super::names::{LINE, Wanted};
 use super::row::{Cells, Extent, Spelling, Split, line};
 use crate::options::InputFormat;
-use parts::{Columns, Parts, Stated};
+use parts::{Columns, Message, Parts, Stated};
 
 /// How many lines at the top tell the kind.
 const TELLING_LINES: usize = 20;
@@ -205,12 +203,6 @@ impl Log {
             |text: &[u8]| 2 * digits(text) >= own || (digits(text) > 0 && !text.iter().any(u8::is_ascii_alphabetic));
         own > 0 && !time(next).is_some_and(is_time) && !dated::begins(next)
     }
-}
-
-/// The end of an entry's first line, to which further lines are added.
-struct Message {
-    column: usize,
-    text: Range<usize>,
 }
 
 /// The lines that have ended, without the spaces at their ends.

@@ -10,6 +10,12 @@ use crate::frame::row::{Cells, Row, Span, Spelling};
 /// Beyond this many keys, those that fill no field are not remembered.
 const MAX_COLUMNS: usize = 4096;
 
+/// The end of an entry's first line, to which further lines are added.
+pub struct Message {
+    pub column: usize,
+    pub text: Range<usize>,
+}
+
 /// A column that a kind of log defines: its name and its type.
 pub type Stated = (&'static str, &'static str);
 

@@ -4,9 +4,9 @@
 
 use std::ops::Range;
 
-use super::parts::{Parts, Stated};
+use super::dated;
+use super::parts::{Message, Parts, Stated};
 use super::scan::Scan;
-use super::{Message, dated};
 use crate::frame::row::{Span, Spelling};
 
 pub const COLUMNS: &[Stated] =

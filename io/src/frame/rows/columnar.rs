@@ -1,25 +1,11 @@
 //! The rows of a table. Its marks count rows.
 
 use std::io;
-use std::time::Duration;
 
 use super::{Mark, Next, Rows};
 use crate::frame::format::Format;
-use crate::frame::names::Wanted;
 use crate::frame::row::Cells;
-use crate::frame::signature::Columnar;
 use crate::frame::table::{Supply, Table};
-use crate::frame::window::Window;
-
-/// None if too little of the input has come. Inference waits for it, as it does for a first line.
-pub(super) fn find(kind: Columnar, window: &mut Window, follow: bool, wanted: &Wanted) -> io::Result<Option<Format>> {
-    loop {
-        match Table::open(kind, window, follow, wanted)? {
-            None if wanted.is_everything() => std::thread::sleep(Duration::from_millis(10)),
-            table => return Ok(table.map(|table| Format::Table(Box::new(table)))),
-        }
-    }
-}
 
 impl Rows {
     #[inline]
