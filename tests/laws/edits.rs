@@ -1,6 +1,6 @@
 //! Rule groups stand alone: no restart, no comment and no edit of another group changes a match.
 
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 use whilst::{Clock, EditOutcome, Monitor, MonitorBuilder, Retention, Store};
 
 use crate::compare::{Stop, equal, in_order};
@@ -198,46 +198,4 @@ pub fn other_groups_do_not_count_in_a_monitor(case: &Case, random: &Random) -> R
     let when = format!("{retention:?}, with edits after {first} and {second} of {} commits", commits.len());
     edited().map_err(|stop| stop.after(&(story(before, after) + &when)))?;
     Ok(expected.len())
-}
-
-/// Such a field is not in the rule's meaning, so the saved rows are kept, and must be converted.
-#[test]
-fn a_field_that_is_only_shown_can_become_a_double() {
-    let text = "declare A @role( event ) @timestamp( ts )  ts : Date  x : long end
-                declare B @role( event ) @timestamp( ts )  ts : Date end
-                rule R when $a : A() over window:length( 1 )  B() then end
-                rule S when accumulate( $each : A(); $a : first( $each ) )  B() then end";
-    let store = Store::builder().temporary().unwrap();
-    for (class, of, row) in [("long", "A", json!({"ts": 1_000, "x": 5})), ("double", "B", json!({"ts": 2_000}))] {
-        let rules = whilst::Rules::builder().compile(&text.replace("long", class)).unwrap();
-        store.declare(&rules).unwrap();
-        let mut write = store.write();
-        write.rows(of, [row]).unwrap();
-        write.commit().unwrap();
-        let mut monitor = store.monitor(NAME, &rules).open().unwrap();
-        while monitor.catch_up().unwrap().is_some() {}
-        monitor.close().unwrap();
-    }
-    let found = product::all(store.journal(NAME).unwrap().matches(0)).unwrap();
-    assert_eq!(Vec::from_iter(found.iter().map(|it| &it["bindings"]["a"]["x"])), [&json!(5.0); 2]);
-}
-
-#[test]
-fn a_monitor_that_is_opened_before_its_clock_reaches_the_first_event_takes_earlier_ones() {
-    let rules = whilst::Rules::builder();
-    let rules =
-        rules.compile("declare A @role( event ) @timestamp( ts )  ts : Date end  rule R when A() then end").unwrap();
-    let store = Store::builder().temporary().unwrap();
-    store.declare(&rules).unwrap();
-    let append = |ts: i64| {
-        let mut write = store.write();
-        write.rows("A", [json!({"ts": ts})]).unwrap();
-        write.commit().unwrap();
-    };
-    append(5_000);
-    let mut monitor = store.monitor(NAME, &rules).lateness(std::time::Duration::from_secs(3)).open().unwrap();
-    [4_000, 9_000].into_iter().for_each(append);
-    while monitor.catch_up().unwrap().is_some() {}
-    let found = product::all(store.journal(NAME).unwrap().matches(0)).unwrap();
-    assert_eq!(Vec::from_iter(found.iter().map(crate::properties::at)), [4_000_000_000, 5_000_000_000]);
 }

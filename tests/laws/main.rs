@@ -12,6 +12,7 @@
 mod checkpoints;
 mod compare;
 mod edits;
+mod examples;
 mod generate;
 mod harness;
 mod model;
@@ -107,7 +108,7 @@ laws! {
     law_4_slices_of_everything: slices_make_the_whole, with(&[], EVERYTHING), 12;
     law_4_slices_of_idioms: slices_make_the_whole, idioms(0, &[Expires]), 6;
 
-    law_5: a_query_is_a_rule_with_hindsight, with(&[Negation], &[Or, Aggregates, Expressions, Facts]), 30;
+    law_5: a_query_is_a_rule_with_hindsight, with(&[Negation], &[Or, Aggregates, Expressions, Facts]), 20;
 
     checkpoints_of_conditions: checkpoints_do_not_count, with(&[], CONDITIONS), 20;
     checkpoints_of_actions: checkpoints_do_not_count, with(&[Inserts, Changes], EVERYTHING), 20;

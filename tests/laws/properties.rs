@@ -149,6 +149,9 @@ pub fn a_query_is_a_rule_with_hindsight(case: &Case, random: &Random) -> Result<
     };
     case.file.rules.retain(|rule| reference::is_bounded(rule) && patterns(&rule.when).iter().all(is_lasting));
     case.file.rules.retain(|rule| !rule.when.is_empty());
+    if case.file.rules.is_empty() {
+        return Err(Stop::Skipped);
+    }
     for rule in &mut case.file.rules {
         *rule = Rule { name: rule.name.clone(), when: rule.when.clone(), ..Rule::default() };
     }

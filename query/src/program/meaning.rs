@@ -249,7 +249,7 @@ impl Writer<'_> {
             ExprKind::ToDouble(_) => "double".to_owned(),
             ExprKind::ToDate(_, unit) => format!("date {}", unit.nanos()),
             ExprKind::MemberOf(..) => "in".to_owned(),
-            ExprKind::Matches(_, pattern) => format!("matches {pattern:?}"),
+            ExprKind::Matches(_, pattern) => format!("matches {}", quoted(pattern.written())),
             ExprKind::Search(_, search) => format!("search {}", terms(search.terms())),
             ExprKind::Choose(_) => "?".to_owned(),
             ExprKind::Call(function, _) => self.function(function),

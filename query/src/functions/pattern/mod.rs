@@ -61,6 +61,10 @@ impl Regex {
         Ok(Regex { written, extent, groups, fast, knows_only_ascii, anchors, machine })
     }
 
+    pub(crate) fn written(&self) -> &str {
+        &self.written
+    }
+
     pub(crate) fn is_large(&self) -> bool {
         // It holds the pattern forwards and backwards.
         self.knows_only_ascii || self.fast.memory_usage() > 2 * limits::SMALL_REGEX_BYTES

@@ -187,10 +187,29 @@ impl Matcher {
                 [Step::Each { item, position, list }, rest @ ..] => {
                     return self.each(plan, (*item, *position), list, rest, goal);
                 }
-                [Step::Unless(waits), _, rest @ ..] if waits & self.pass.undecided != 0 => rest,
+                [Step::Unless(waits), skipped, rest @ ..] if waits & self.pass.undecided != 0 => {
+                    self.unbind(plan, skipped);
+                    rest
+                }
                 [Step::Unless(_), rest @ ..] => rest,
                 _ => return self.search(plan, steps, goal),
             };
+        }
+    }
+
+    /// A pending match shows null for what a step that was passed over would bind, and not what another match left there.
+    #[cold]
+    fn unbind(&mut self, plan: &GroupPlan, step: &Step) {
+        let mut clear = |local| self.scope.set_local(local, None);
+        match step {
+            Step::Each { item, position, .. } => [*item, *position].into_iter().for_each(clear),
+            Step::Condition(condition) => {
+                let Verdict::Aggregate(aggregate) = condition.verdict else { return };
+                let aggregate = &plan.aggregates[aggregate];
+                aggregate.functions.iter().for_each(|function| clear(function.result));
+                aggregate.key.into_iter().chain(aggregate.oldest.clone()).for_each(clear);
+            }
+            _ => {}
         }
     }
 
