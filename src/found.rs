@@ -18,7 +18,7 @@ use crate::{Record, Result, Timestamp, Value};
 /// {"id":17,"rule":"Order timeout","at":"2026-01-01T00:00:30Z","bindings":{"id":7}}
 /// ```
 ///
-/// `id`, `late`, `outputs` and `inserted` are there only when they have something to say.
+/// `id`, `late`, `metadata`, `outputs` and `inserted` are there only when they have something to say.
 #[derive(Clone)]
 pub struct Match {
     /// The monitor that numbered it.
@@ -51,6 +51,12 @@ impl Match {
     /// Whether a monitor's plain filter fired for an event that came too late for the other rules.
     pub fn is_late(&self) -> bool {
         self.late
+    }
+
+    /// The annotations of its rule that mean nothing to whilst, such as `severity` and `high` for `@severity( "high" )`.
+    /// A stored match keeps those that its rule had then.
+    pub fn metadata(&self) -> impl ExactSizeIterator<Item = (&str, Value)> {
+        self.firing.metadata.entries().iter().map(|(name, value)| (name.as_str(), Value::from_model(&value.value())))
     }
 
     /// The value of a variable, named without its `$`.
@@ -104,6 +110,7 @@ impl Match {
 impl PartialEq for Match {
     fn eq(&self, other: &Self) -> bool {
         (self.id, self.late, self.rule(), self.at()) == (other.id, other.late, other.rule(), other.at())
+            && self.firing.metadata == other.firing.metadata
             && self.bindings().eq(other.bindings())
             && self.outputs().eq(other.outputs())
             && self.inserted().eq(other.inserted())
@@ -113,7 +120,8 @@ impl PartialEq for Match {
 impl Serialize for Match {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Firing { rule, names, values, outputs, inserted, .. } = &self.firing;
-        let optional = [self.id.is_some(), self.late, !outputs.is_empty(), !inserted.is_empty()];
+        let metadata = self.firing.metadata.entries();
+        let optional = [self.id.is_some(), self.late, !metadata.is_empty(), !outputs.is_empty(), !inserted.is_empty()];
         let mut map = serializer.serialize_map(Some(3 + optional.into_iter().filter(|&there| there).count()))?;
         if let Some(id) = self.id {
             map.serialize_entry("id", &id)?;
@@ -122,6 +130,9 @@ impl Serialize for Match {
         map.serialize_entry("at", &self.at())?;
         if self.late {
             map.serialize_entry("late", &true)?;
+        }
+        if !metadata.is_empty() {
+            map.serialize_entry("metadata", &MapOf(|| metadata.iter().map(|(name, value)| (name, value))))?;
         }
         map.serialize_entry("bindings", &MapOf(|| names.iter().zip(values.iter().map(Shown))))?;
         if !outputs.is_empty() {

@@ -10,8 +10,7 @@ pub type Result<T> = std::result::Result<T, Failure>;
 
 #[derive(Debug)]
 pub enum Failure {
-    /// With the rule text into which its diagnostics point.
-    Library(whilst::Error, String),
+    Library(whilst::Error),
     Own(ErrorKind, String),
     /// A field, what is wrong with its column, and in which row.
     Column(String, String, Option<usize>),
@@ -19,13 +18,14 @@ pub enum Failure {
     Python(PyErr),
 }
 
-/// The message, the help, the bytes that it is about, and how it prints.
-pub type Finding = (String, Option<String>, usize, usize, String);
+/// The message, the help, the file, the line, the column, the characters that it is about, and how it prints.
+pub type Finding = (String, Option<String>, String, usize, usize, (usize, usize), String);
 
 pub fn findings(diagnostics: &[Diagnostic]) -> Vec<Finding> {
     let finding = |found: &Diagnostic| {
-        let span = found.span();
-        (found.message().to_owned(), found.help().map(str::to_owned), span.start, span.end, found.to_string())
+        let (message, help, file) = (found.message().into(), found.help().map(Into::into), found.file_name().into());
+        let span = found.char_span();
+        (message, help, file, found.line(), found.column(), (span.start, span.end), found.to_string())
     };
     diagnostics.iter().map(finding).collect()
 }
@@ -34,15 +34,11 @@ impl Failure {
     pub fn argument(message: impl ToString) -> Failure {
         Failure::Own(ErrorKind::InvalidArgument, message.to_string())
     }
-
-    pub fn in_rules(self, text: &str) -> Failure {
-        if let Failure::Library(error, _) = self { Failure::Library(error, text.to_owned()) } else { self }
-    }
 }
 
 impl From<whilst::Error> for Failure {
     fn from(error: whilst::Error) -> Self {
-        Failure::Library(error, String::new())
+        Failure::Library(error)
     }
 }
 
@@ -78,18 +74,16 @@ impl From<Failure> for PyErr {
 
 fn exception(py: Python<'_>, failure: Failure) -> PyResult<Bound<'_, PyAny>> {
     let errors = || py.import("whilst._errors");
-    let (error, text) = match failure {
+    let error = match failure {
         Failure::Python(error) => return Err(error),
         Failure::Own(kind, message) => return errors()?.call_method1(class(kind), (message,)),
         Failure::Column(field, why, row) => return errors()?.call_method1("bad_field", (field, why, row)),
         Failure::Reading(error) => return of_reading(&errors()?, &error),
-        Failure::Library(error, text) => (error, text),
+        Failure::Library(error) => error,
     };
     let message = error.to_string();
     match (error.kind(), errno(&error)) {
-        (ErrorKind::InvalidRule, _) => {
-            errors()?.call_method1("bad_rules", (message, findings(error.diagnostics()), text))
-        }
+        (ErrorKind::InvalidRule, _) => errors()?.call_method1("bad_rules", (message, findings(error.diagnostics()))),
         (ErrorKind::InvalidEvent, _) => errors()?.call_method1("bad_rows", (message, error.row(), error.field())),
         (ErrorKind::Io, Some(errno)) => errors()?.call_method1("IoError", (errno, message)),
         (kind, _) => errors()?.call_method1(class(kind), (message,)),

@@ -27,6 +27,10 @@ impl Match {
         self.0.is_late()
     }
 
+    fn metadata<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        dict(py, self.0.metadata())
+    }
+
     fn bindings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         dict(py, self.0.bindings())
     }

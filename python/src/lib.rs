@@ -25,6 +25,8 @@ mod _native {
     #[pymodule_export]
     use crate::run::join_summaries;
     #[pymodule_export]
+    use crate::source::rule_files;
+    #[pymodule_export]
     use crate::store::Store;
     #[pymodule_export]
     use crate::table::field_type;

@@ -163,7 +163,7 @@ impl Monitor {
             live.feed.iter_mut().try_for_each(|feed| feed.reload(&rules))?;
             Ok((serde_json::to_string(&edits)?, findings(rules.warnings())))
         };
-        py.detach(|| self.0.with(reload)).map_err(|failure| failure.in_rules(&source.text))
+        py.detach(|| self.0.with(reload))
     }
 
     fn clock(&self, py: Python<'_>) -> Result<Option<i64>> {

@@ -40,14 +40,15 @@ pub struct Plan {
 impl ReadRequest {
     /// Infers the types that neither the store nor the rule text has.
     pub fn plan(&self, store: Option<&Store>, source: Option<&Source>) -> Result<Plan> {
-        let mut known = source.map(|source| whilst_io::declared_names(&source.text)).unwrap_or_default();
+        let files = source.map_or(&[][..], |source| &source.files);
+        let mut known: Vec<_> = files.iter().flat_map(|(_, text)| whilst_io::declared_names(text)).collect();
         known.extend(store.map(Store::types).transpose()?.iter().flatten().map(|info| info.name().to_owned()));
         let inputs = self.inputs.iter().cloned().map(|(path, type_name, stream)| {
             stream.into_iter().fold(type_name.into_iter().fold(Input::file(path), Input::type_name), Input::stream)
         });
         let inputs = Inputs::open(inputs, self.options()?)?.again(self.again);
         let mut inputs = self.rejects.iter().fold(inputs, Inputs::skip_bad_rows);
-        source.into_iter().for_each(|source| inputs.protect(source.name.as_ref() as &std::path::Path));
+        files.iter().for_each(|(name, _)| inputs.protect(name));
         // A file that is followed may be long in getting its first line.
         interruptible(move |_| Ok(Plan { inferred: inputs.infer(&known)?, inputs }))
     }

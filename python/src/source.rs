@@ -1,5 +1,7 @@
 //! Rule text, which is compiled anew for each call because the stored types can change.
 
+use std::path::PathBuf;
+
 use pyo3::prelude::*;
 use whilst::{Rules, Store, TypeInfo};
 
@@ -8,8 +10,8 @@ use crate::failure::Result;
 /// A `whilst._requests.Source`.
 #[derive(Debug, FromPyObject)]
 pub struct Source {
-    pub text: String,
-    pub name: String,
+    /// The name and the text of each.
+    pub files: Vec<(String, String)>,
     bare_conditions: bool,
 }
 
@@ -19,7 +21,15 @@ impl Source {
     }
 
     pub fn compile(&self, types: Vec<TypeInfo>) -> Result<Rules> {
-        let builder = Rules::builder().file_name(&self.name).types(types);
-        Ok(if self.bare_conditions { builder.compile_conditions(&self.text) } else { builder.compile(&self.text) }?)
+        let builder = Rules::builder().types(types);
+        Ok(match &self.files[..] {
+            [(name, text)] if self.bare_conditions => builder.file_name(name).compile_conditions(text),
+            files => builder.compile_files(files.iter().map(|(name, text)| (name, text))),
+        }?)
     }
+}
+
+#[pyfunction]
+pub fn rule_files(folder: PathBuf) -> Result<Vec<PathBuf>> {
+    Ok(whilst::rule_files([folder])?)
 }

@@ -55,22 +55,22 @@ impl Store {
     /// The stored types or, with a source, those that it would leave.
     fn types(&self, py: Python<'_>, source: Option<Source>) -> Result<Vec<Type>> {
         let types = match source {
-            Some(source) => self.on_rules(py, &source, |store| Ok(source.against(store)?.types())),
+            Some(source) => self.work(py, |store| Ok(source.against(store)?.types())),
             None => self.work(py, |store| Ok(store.types()?)),
         };
         Ok(types?.iter().map(describe).collect())
     }
 
     fn declare(&self, py: Python<'_>, source: Source) -> Result<()> {
-        self.on_rules(py, &source, |store| Ok(store.declare(&source.against(store)?)?))
+        self.work(py, |store| Ok(store.declare(&source.against(store)?)?))
     }
 
     fn check(&self, py: Python<'_>, source: Source) -> Result<Vec<Finding>> {
-        self.on_rules(py, &source, |store| Ok(findings(source.against(store)?.warnings())))
+        self.work(py, |store| Ok(findings(source.against(store)?.warnings())))
     }
 
     fn explain(&self, py: Python<'_>, source: Source) -> Result<String> {
-        self.on_rules(py, &source, |store| Ok(source.against(store)?.explain().to_string()))
+        self.work(py, |store| Ok(source.against(store)?.explain().to_string()))
     }
 
     /// Some of the columns are in the table, and the others in `values`.
@@ -112,8 +112,7 @@ impl Store {
         request: ReadRequest,
         source: Option<Source>,
     ) -> Result<(Counts, String, Notices, Vec<Finding>)> {
-        let text = source.as_ref().map_or("", |source| &source.text);
-        self.work(py, |store| request.ingest(store, source.as_ref())).map_err(|failure| failure.in_rules(text))
+        self.work(py, |store| request.ingest(store, source.as_ref()))
     }
 
     fn advance(&self, py: Python<'_>, to: i64, force: bool) -> Result<()> {
@@ -133,20 +132,19 @@ impl Store {
     }
 
     fn run(&self, py: Python<'_>, request: RunRequest, slice: Option<String>) -> Result<Answer> {
-        let text = request.source.text.clone();
         let answer = |store: &whilst::Store| {
             let store = store.clone();
             interruptible(move |caller| request.answer(&store, slice.as_deref(), caller))
         };
-        self.work(py, answer).map_err(|failure| failure.in_rules(&text))
+        self.work(py, answer)
     }
 
     fn cut(&self, py: Python<'_>, request: RunRequest, count: Option<usize>, workers: usize) -> Result<Cut> {
-        self.on_rules(py, &request.source, |store| request.cut(store, count, workers))
+        self.work(py, |store| request.cut(store, count, workers))
     }
 
     fn monitor(&self, py: Python<'_>, request: MonitorRequest) -> Result<(Monitor, Vec<Finding>)> {
-        self.on_rules(py, &request.source, |store| request.open(store))
+        self.work(py, |store| request.open(store))
     }
 
     fn preview(
@@ -156,7 +154,7 @@ impl Store {
         source: Source,
         params: BTreeMap<String, Plain>,
     ) -> Result<String> {
-        self.on_rules(py, &source, |store| {
+        self.work(py, |store| {
             let edits = with_params(store.monitor(monitor, &source.against(store)?), &params).preview()?;
             Ok(serde_json::to_string(&edits)?)
         })
@@ -179,15 +177,6 @@ impl Store {
 impl Store {
     fn work<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&whilst::Store) -> Result<T> + Send) -> Result<T> {
         py.detach(|| work(&self.0.with(|store| Ok(store.clone()))?))
-    }
-
-    fn on_rules<T: Send>(
-        &self,
-        py: Python<'_>,
-        source: &Source,
-        work: impl FnOnce(&whilst::Store) -> Result<T> + Send,
-    ) -> Result<T> {
-        self.work(py, work).map_err(|failure| failure.in_rules(&source.text))
     }
 }
 

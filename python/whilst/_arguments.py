@@ -3,7 +3,7 @@
 import math
 import numbers
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from whilst._requests import Source
 from whilst._values import LONGS, Instant, Plain, nanos_in, plain
 
 StrPath = str | os.PathLike[str]
-Rules = str | os.PathLike[str]
-"""Rule text, or the `Path` of a file of it."""
+Rules = str | os.PathLike[str] | Sequence[os.PathLike[str]]
+"""Rule text, the `Path` of a file of it or of a folder of such files, or a list of paths."""
 Time = datetime | date | str
 Duration = timedelta | str
 """It is never a bare number, which is milliseconds in rules and seconds in Python."""
@@ -23,16 +23,27 @@ Timeout = float | timedelta | str
 
 
 def source(rules: Rules, *, bare_conditions: bool = False) -> Source:
-    if isinstance(rules, os.PathLike):
-        name = os.fspath(rules)
-        try:
-            # Line ends are kept, so that the command line reads the same text from the file.
-            return Source(path(rules).read_bytes().decode("utf-8-sig"), name, bare_conditions)
-        except UnicodeDecodeError as error:
-            raise InvalidArgumentError(f"{name} is not UTF-8: {error}") from None
-    if text("rules", rules).endswith(".drl") and "\n" not in rules and "//" not in rules:
-        raise InvalidArgumentError(f"a str is rule text: pass Path({rules!r}) for a file")
-    return Source(rules, "rules", bare_conditions)
+    if isinstance(rules, str):
+        if text("rules", rules).endswith(".drl") and "\n" not in rules and "//" not in rules:
+            raise InvalidArgumentError(f"a str is rule text: pass Path({rules!r}) for a file")
+        return Source((("rules", rules),), bare_conditions)
+    paths = rules if isinstance(rules, Sequence) else [rules]
+    if not (paths and all(isinstance(given, os.PathLike) for given in paths)):
+        raise wrong("rules", "text, a Path or a list of Paths", rules)
+    files: dict[Path, os.PathLike[str]] = {}
+    for given in paths:
+        is_folder = path(given).is_dir()
+        for file in _native.rule_files(os.path.expanduser(given)) if is_folder else [given]:
+            files.setdefault(path(file).resolve(), file)
+    return Source(tuple(_rule_file(file) for file in files.values()), bare_conditions)
+
+
+def _rule_file(file: os.PathLike[str]) -> tuple[str, str]:
+    try:
+        # Line ends are kept, so that the command line reads the same text from the file.
+        return os.fspath(file), path(file).read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InvalidArgumentError(f"{os.fspath(file)} is not UTF-8: {error}") from None
 
 
 def path(given: StrPath) -> Path:

@@ -6,8 +6,8 @@ from typing import final
 
 from whilst._sealed import Sealed, make
 
-Finding = tuple[str, str | None, int, int, str]
-"""A diagnostic as the native module gives it, with offsets in bytes."""
+Finding = tuple[str, str | None, str, int, int, tuple[int, int], str]
+"""A diagnostic as the native module gives it."""
 
 
 @final
@@ -18,13 +18,15 @@ class Diagnostic(metaclass=Sealed):
     Attributes:
         message: What is wrong.
         help: How to mend it, if that can be guessed.
+        file: The path of its file, or `rules` for text.
         line: Where it begins, counted from 1.
         column: Where in that line, in characters counted from 1.
-        span: Where it begins and ends, as indexes into the text.
+        span: Where it begins and ends, as indexes into the text of that file.
     """
 
     message: str
     help: str | None
+    file: str
     line: int
     column: int
     span: tuple[int, int]
@@ -114,29 +116,26 @@ class InputWarning(UserWarning):
     """Something in a file was guessed, skipped or missing."""
 
 
-def diagnostics(findings: Sequence[Finding], text: str) -> list[Diagnostic]:
-    encoded, found = text.encode(), []
-    for message, advice, first, last, rendered in findings:
-        start, end = (len(encoded[:offset].decode(errors="ignore")) for offset in (first, last))
-        line, column = text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start)
-        found.append(
-            make(
-                Diagnostic,
-                message=message,
-                help=advice,
-                line=line,
-                column=column,
-                span=(start, end),
-                _rendered=rendered,
-            )
+def diagnostics(findings: Sequence[Finding]) -> list[Diagnostic]:
+    return [
+        make(
+            Diagnostic,
+            message=message,
+            help=advice,
+            file=file,
+            line=line,
+            column=column,
+            span=span,
+            _rendered=rendered,
         )
-    return found
+        for message, advice, file, line, column, span, rendered in findings
+    ]
 
 
-def bad_rules(message: str, findings: Sequence[Finding], text: str) -> InvalidRuleError:
+def bad_rules(message: str, findings: Sequence[Finding]) -> InvalidRuleError:
     """Called by the native module."""
     error = InvalidRuleError(message)
-    error.diagnostics = diagnostics(findings, text)
+    error.diagnostics = diagnostics(findings)
     return error
 
 

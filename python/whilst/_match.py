@@ -40,6 +40,11 @@ class Match(metaclass=Sealed):
         return self._native.late()
 
     @property
+    def metadata(self) -> dict[str, Any]:
+        """The rule's annotations that mean nothing to whilst, such as `@severity( "high" )`."""
+        return self._native.metadata()
+
+    @property
     def bindings(self) -> dict[str, Any]:
         """The variables, without their `$`."""
         return self._native.bindings()

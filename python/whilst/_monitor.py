@@ -65,7 +65,7 @@ class Monitor(metaclass=Sealed):
         edits, findings = self._native.reload(
             source, _arguments.parameters(params), bool(accept_gap)
         )
-        warn(diagnostics(findings, source.text))
+        warn(diagnostics(findings))
         return read_edits(edits)
 
     @property

@@ -8,10 +8,9 @@ from whilst._values import Plain
 
 @dataclass(frozen=True)
 class Source:
-    """Rule text, and the name that errors give it."""
+    """The name and the text of each rule file."""
 
-    text: str
-    name: str
+    files: tuple[tuple[str, str], ...]
     bare_conditions: bool = False
 
 

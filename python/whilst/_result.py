@@ -71,7 +71,7 @@ class Result(metaclass=Sealed):
 
         They are `rule`, `at`, one for each plain variable `$x` named `x`, and for an event or a
         fact `$o` the columns `o.@seq`, `o.ts` and so on. If a replayed rule has an action, there
-        are also `outputs` and `inserted`.
+        are also `outputs` and `inserted`. A rule's `@severity` is `metadata.severity`.
         """
         return self._table
 

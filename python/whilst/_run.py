@@ -48,7 +48,7 @@ def replay_request(rules: Rules, options: RunOptions) -> RunRequest:
 
 def query_request(rules: Rules, name: str | None, options: RunOptions) -> RunRequest:
     source = _arguments.source(rules, bare_conditions=name is None)
-    if name is None and NAMED.search(source.text):
+    if name is None and (len(source.files) > 1 or NAMED.search(source.files[0][1])):
         raise InvalidArgumentError("pass name= to say which query or rule of the text to run")
     return _request(source, "query" if name is None else _arguments.text("name", name), options)
 
@@ -74,4 +74,4 @@ def answer(
     store: _native.Store, request: RunRequest, part: str | None = None, place: Place | None = None
 ) -> Result:
     table, pending, summary, findings = store.run(request, part)
-    return make(Result, table, pending, summary, diagnostics(findings, request.source.text), place)
+    return make(Result, table, pending, summary, diagnostics(findings), place)

@@ -148,7 +148,7 @@ class Store:
         request = _reading.request(inputs, options, self._home)
         source = None if rules is None else _arguments.source(rules)
         counts, inferred, notices, findings = self._native.ingest(request, source)
-        warn(diagnostics(findings, source.text) if source else [])
+        warn(diagnostics(findings))
         _reading.warn(notices)
         return _reading.loaded(counts, inferred, notices)
 
@@ -177,8 +177,7 @@ class Store:
 
     def check(self, rules: Rules) -> list[Diagnostic]:
         """Gives the warnings about the rules, or raises `InvalidRuleError`."""
-        source = _arguments.source(rules)
-        return diagnostics(self._native.check(source), source.text)
+        return diagnostics(self._native.check(_arguments.source(rules)))
 
     def explain(self, rules: Rules) -> str:
         """What each rule keeps and for how long, its lookback, and its plan, as text for people."""
@@ -336,9 +335,9 @@ class Store:
         )
         if reading is None:
             # Before anything is stored, since a warning may have been made an error.
-            warn(diagnostics(self._native.check(request.source), request.source.text))
+            warn(diagnostics(self._native.check(request.source)))
         native, findings = self._native.monitor(request)
-        warn(diagnostics(findings, request.source.text) if reading else [])
+        warn(diagnostics(findings) if reading else [])
         return make(Monitor, name, native)
 
     def preview(

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use whilst_query::program::{Meaning, Program};
+use whilst_query::program::{Meaning, Metadata, Program};
 use whilst_query::{Plan, PlanOptions, Position};
 use whilst_storage::model::{self, EnumDef, Field, FieldType, TimeUnit, TypeDef};
 use whilst_storage::{List, Snapshot};
@@ -57,6 +57,9 @@ pub(super) struct Edition {
     numbered: Vec<(String, Vec<String>)>,
     /// Each rule's name and variables.
     pub rules: Vec<(String, Vec<String>)>,
+    /// Of each rule that has some.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub metadata: BTreeMap<String, Metadata>,
     /// Of its rule groups. Format 1 did not store them.
     #[serde(default)]
     pub meanings: Option<BTreeSet<Meaning>>,
@@ -77,6 +80,11 @@ pub(super) struct TypeShape {
 fn meaning(field: &Field) -> String {
     let unit = field.unit.filter(|&unit| unit != TimeUnit::Millis && *field.ty.item() != FieldType::Date);
     ValueType::of_field(&field.ty).to_string() + &unit.map(|unit| format!("@{}", unit.nanos())).unwrap_or_default()
+}
+
+fn metadata(rules: &Rules) -> BTreeMap<String, Metadata> {
+    let tagged = rules.program().rules.iter().filter(|rule| !rule.metadata.entries().is_empty());
+    tagged.map(|rule| (rule.name.to_string(), rule.metadata.clone())).collect()
 }
 
 /// An edition that is ready to run.
@@ -110,6 +118,7 @@ impl Edition {
             params: params.to_stored(),
             types: rules.program().types.iter().map(|view| shape(&view.def)).collect(),
             numbered: rules.program().numbered.iter().map(numbered).collect(),
+            metadata: metadata(&rules),
             meanings: None,
             lookbacks: None,
             rules: rules.iter().map(|rule| (rule.name().to_owned(), rule.bindings().to_vec())).collect(),
@@ -129,10 +138,10 @@ impl Edition {
         Note::Edition(serde_json::to_string(self).unwrap_or_default()).entry(clock)
     }
 
-    /// Whether these are its rules, whatever their file is called.
+    /// Whether these are its rules, whatever their first file is called. Format 1 took no metadata from the same text.
     pub fn is_of(&self, rules: &Rules, params: &Params) -> bool {
         let renamed = Source { file_name: self.source.file_name.clone(), ..rules.source().clone() };
-        renamed == self.source && params.to_stored() == self.params
+        renamed == self.source && params.to_stored() == self.params && metadata(rules) == self.metadata
     }
 
     /// Plans it with the functions of `like`, which also gives the name of the file if the text is the same.

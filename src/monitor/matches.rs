@@ -5,6 +5,7 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use whilst_query::program::Metadata;
 use whilst_query::{Firing, Output};
 use whilst_storage::model::{Arrives, Extent, Field, FieldType, Record, Role, Timestamp, TypeDef, Value};
 use whilst_storage::{Entries, List, Snapshot};
@@ -56,7 +57,7 @@ struct StoredRecord<'a> {
 pub(super) struct Names {
     pub monitor: Arc<str>,
     edition: u64,
-    rules: Vec<(Arc<str>, Arc<[String]>)>,
+    rules: Vec<(Arc<str>, Arc<[String]>, Metadata)>,
     places: HashMap<String, usize>,
     /// Only the names in these mean anything.
     types: Vec<Arc<TypeDef>>,
@@ -73,7 +74,9 @@ impl Names {
             arrives: Arrives::Start,
             longest: None,
         });
-        let rules = edition.rules.iter().map(|(name, variables)| (name.as_str().into(), variables.as_slice().into()));
+        let rules = edition.rules.iter().map(|(name, variables)| {
+            (name.as_str().into(), variables.as_slice().into(), edition.metadata.get(name).cloned().unwrap_or_default())
+        });
         Names {
             monitor: monitor.into(),
             edition: id,
@@ -104,13 +107,14 @@ impl Names {
     }
 
     fn decode(&self, id: u64, at: i64, stored: &StoredMatch<'_>) -> Option<Match> {
-        let (coder, (rule, names)) = (Coder { names: self, at }, self.rules.get(stored.rule)?.clone());
+        let (coder, (rule, names, metadata)) = (Coder { names: self, at }, self.rules.get(stored.rule)?.clone());
         let output = |(target, value): &(Option<&str>, _)| {
             Some(Output { target: target.map(Arc::from), value: coder.unpack(value)? })
         };
         let firing = Firing {
             rule,
             at: Timestamp::from_nanos(at),
+            metadata,
             names,
             values: coder.unpack_all(&stored.values)?,
             outputs: stored.outputs.iter().map(output).collect::<Option<_>>()?,

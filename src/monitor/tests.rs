@@ -27,11 +27,10 @@ const MATCH: &[u8] = b"\x01\x00\x01\
 const LATE: &[u8] = b"\x03\x05Order\x07DEFAULT\x06\x02";
 const MEETING: &[u8] = b"\x01\x09";
 
-#[test]
-fn a_monitor_of_format_1_is_read_and_resumed() -> Result<()> {
-    let (rules, store) = (Rules::compile(RULES)?, Store::temporary()?);
+fn stored_by_format_1(text: &str) -> Result<(Rules, Store)> {
+    let (rules, store) = (Rules::compile(text)?, Store::temporary()?);
     store.declare(&rules)?;
-    let edition = EDITION.replace("TEXT", &serde_json::to_string(RULES).unwrap());
+    let edition = EDITION.replace("TEXT", &serde_json::to_string(text).unwrap());
     let length = [edition.len() as u8 | 0x80, (edition.len() >> 7) as u8];
     store.log.write(|txn| {
         txn.push_entries("m", List::Journal, &[(0, &*[&[0], &length[..], edition.as_bytes()].concat()), (5, MEETING)])?;
@@ -39,7 +38,24 @@ fn a_monitor_of_format_1_is_read_and_resumed() -> Result<()> {
         txn.push_entries("m", List::Late, &[(2, LATE)])?;
         txn.put_monitor("m", Monitor { state: STATE.into(), ..Monitor::default() })
     })?;
+    Ok((rules, store))
+}
 
+#[test]
+fn an_annotation_that_format_1_ignored_is_in_new_matches_only() -> Result<()> {
+    let (rules, store) = stored_by_format_1(&RULES.replace("rule R", "rule R @severity( high )"))?;
+    let mut monitor = store.monitor("m", &rules).open()?;
+    store.append("Vip", [serde_json::json!({"id": 7})])?;
+    store.append("Order", [1000, 2000].map(|ts| serde_json::json!({"ts": ts, "id": ts / 1000 + 6})))?;
+    while monitor.catch_up()?.is_some() {}
+    let stored = store.journal("m")?.matches(0).map(|found| Ok(found?.metadata().len()));
+    assert_eq!(stored.collect::<Result<Vec<_>>>()?, [0, 1]);
+    Ok(())
+}
+
+#[test]
+fn a_monitor_of_format_1_is_read_and_resumed() -> Result<()> {
+    let (rules, store) = stored_by_format_1(RULES)?;
     let mut monitor = store.monitor("m", &rules).open()?;
     let expected = concat!(
         r#"{"id":1,"rule":"R","at":"1970-01-01T00:00:00.000000003Z","late":true,"bindings":{"#,

@@ -214,6 +214,11 @@ impl<'a> RuleInfo<'a> {
         &self.0.bindings
     }
 
+    /// The [metadata](crate::Match::metadata) that its matches have.
+    pub fn metadata(self) -> impl ExactSizeIterator<Item = (&'a str, Value)> {
+        self.0.metadata.entries().iter().map(|(name, value)| (name.as_str(), Value::from_model(&value.value())))
+    }
+
     /// The types that a variable can have: one, unless the branches of an `or` bind it differently.
     pub fn binding_types(self, variable: &str) -> Vec<BindingType> {
         let (index, mut types) = (self.0.bindings.iter().position(|name| name == variable), Vec::new());

@@ -13,6 +13,7 @@ mod monitors;
 mod plugins;
 mod recipes;
 mod recovery;
+mod rule_files;
 mod runs;
 mod sessions;
 mod slices;

@@ -123,17 +123,15 @@ impl Printer {
     fn flatten(&mut self, row: Value) -> Vec<Value> {
         let Value::Object(row) = row else { return vec![row] };
         let (is_match, has_id) = (!row.contains_key("@type"), row.contains_key("id"));
+        let has_metadata = row.contains_key("metadata");
         let mut cells = Vec::with_capacity(self.columns.len());
         for (key, value) in row {
             match value {
-                Value::Object(bindings) if is_match => {
+                Value::Object(bindings) if is_match && key != "metadata" => {
                     for (name, value) in bindings {
                         let hides = RESERVED.contains(&name.as_str()) || (has_id && name == "id");
-                        self.place(
-                            if hides && !value.is_object() { format!("${name}") } else { name },
-                            value,
-                            &mut cells,
-                        );
+                        let hides = if value.is_object() { has_metadata && name == "metadata" } else { hides };
+                        self.place(if hides { format!("${name}") } else { name }, value, &mut cells);
                     }
                 }
                 value => self.place(key, value, &mut cells),

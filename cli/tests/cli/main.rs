@@ -12,6 +12,7 @@ mod fields;
 mod files;
 mod following;
 mod limits;
+mod metadata;
 mod output;
 mod report;
 mod rule_files;

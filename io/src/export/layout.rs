@@ -1,5 +1,7 @@
 //! The columns of a table of matches or of events.
 
+use std::borrow::Cow;
+
 use foldhash::{HashMap, HashSet};
 use whilst::{BindingType, Match, Record, Rules, TypeInfo, Value, ValueType};
 
@@ -8,6 +10,8 @@ use crate::error::{Error, Result};
 
 /// A variable of one of these names keeps its `$`, as in CSV, which has more columns.
 const RESERVED: [&str; 6] = ["change", "rule", "at", "late", "outputs", "inserted"];
+/// Before the name of a rule's metadata, which then stands among its variables. None of those has a dot.
+const METADATA: &str = "metadata.";
 const TEXT: BindingType = BindingType::Scalar(ValueType::String);
 const LONG: BindingType = BindingType::Scalar(ValueType::Long);
 const DATE: BindingType = BindingType::Scalar(ValueType::Date);
@@ -18,7 +22,8 @@ type Shapes = Vec<(String, Vec<(String, Vec<BindingType>)>)>;
 /// The names and types of a table's columns.
 ///
 /// A match has `rule`, `at`, a column `x` for a plain variable `$x`, and `o.@seq`, `o.ts` and so on for an event `$o`.
-/// Where one name has several types, each has its column, as `x:long` and `x:String`.
+/// Where one name has several types, each has its column, as `x:long` and `x:String`. A rule's `@severity` is
+/// `metadata.severity`.
 #[derive(Debug, Clone, Default)]
 pub struct Layout {
     pub(super) columns: Vec<(String, BindingType)>,
@@ -32,6 +37,7 @@ pub struct Layout {
     is_stored: bool,
     /// Whether the last two columns are `outputs` and `inserted`.
     has_actions: bool,
+    has_metadata: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -49,7 +55,9 @@ impl Layout {
         let run = || rules.iter().filter(|rule| query.map_or(!rule.is_query(), |name| rule.name() == name));
         let shapes = run().map(|rule| {
             let variables = rule.bindings().iter().map(|name| (name.clone(), rule.binding_types(name)));
-            (rule.name().to_owned(), variables.collect())
+            let metadata =
+                named(rule.metadata()).map(|(name, value)| (name.into(), Vec::from_iter(type_of(&value, &[]))));
+            (rule.name().to_owned(), metadata.chain(variables).collect())
         });
         Layout::of_shapes(shapes.collect(), false, query.is_none() && run().any(|rule| rule.has_action()))
     }
@@ -68,13 +76,13 @@ impl Layout {
             let found = found?;
             has_actions |= found.outputs().len() + found.inserted().len() > 0;
             let variables = entry(&mut shapes, found.rule());
-            for (name, value) in found.bindings() {
-                let known = entry(variables, name);
+            for (name, value) in values(&found) {
+                let known = entry(variables, &name);
                 if !known.iter().any(|ty| fits(&value, ty)) {
                     match type_of(&value, types) {
                         Some(ty) => known.push(ty),
                         None if value == Value::Null => {}
-                        None => drop(blank_lists.insert((found.rule().to_owned(), name.to_owned()))),
+                        None => drop(blank_lists.insert((found.rule().to_owned(), name.into_owned()))),
                     }
                 }
             }
@@ -112,7 +120,8 @@ impl Layout {
     }
 
     fn of_shapes(shapes: Shapes, is_stored: bool, has_actions: bool) -> Layout {
-        let mut layout = Layout { is_stored, has_actions, ..Layout::default() };
+        let has_metadata = shapes.iter().flat_map(|(_, names)| names).any(|(name, _)| name.starts_with(METADATA));
+        let mut layout = Layout { is_stored, has_actions, has_metadata, ..Layout::default() };
         let first = [("id", LONG), ("rule", TEXT), ("at", DATE), ("late", BindingType::Scalar(ValueType::Boolean))];
         let first = if is_stored { &first[..] } else { &first[1..3] };
         layout.columns.extend(first.iter().map(|(name, ty)| ((*name).to_owned(), ty.clone())));
@@ -142,6 +151,7 @@ impl Layout {
             let name = if hides { format!("${name}") } else { name.to_owned() };
             return Place { columns: vec![self.column(name, ty.clone())], type_column: None, ty };
         };
+        let name = if self.has_metadata && name == "metadata" { "$metadata" } else { name };
         let type_column = varies.then(|| self.column(format!("{name}.@type"), TEXT));
         let columns = parts(info).map(|(part, ty)| self.column(format!("{name}.{part}"), ty)).collect();
         Place { ty, type_column, columns }
@@ -173,8 +183,8 @@ impl Layout {
         if self.is_stored {
             (row[0], row[3]) = (found.id().map(|id| id as i64).into(), found.is_late().into());
         }
-        for (name, value) in found.bindings().filter(|(_, value)| *value != Value::Null) {
-            let mut places = variables.iter().filter(|(known, _)| known == name).flat_map(|(_, places)| places);
+        for (name, value) in values(found).filter(|(_, value)| *value != Value::Null) {
+            let mut places = variables.iter().filter(|(known, _)| *known == name).flat_map(|(_, places)| places);
             match (places.find(|place| fits(&value, &place.ty)), value) {
                 (Some(place), Value::Record(record)) => place.fill(&record, row),
                 (Some(place), value) => row[place.columns[0]] = value,
@@ -210,6 +220,15 @@ impl Place {
             row[column] = next.map_or_else(|| cell(record, field.name()), |(_, value)| value);
         }
     }
+}
+
+fn named<'a>(metadata: impl Iterator<Item = (&'a str, Value)>) -> impl Iterator<Item = (Cow<'a, str>, Value)> {
+    metadata.map(|(name, value)| (format!("{METADATA}{name}").into(), value))
+}
+
+/// Its metadata and its variables.
+fn values(found: &Match) -> impl Iterator<Item = (Cow<'_, str>, Value)> {
+    named(found.metadata()).chain(found.bindings().map(|(name, value)| (name.into(), value)))
 }
 
 fn json(value: impl serde::Serialize) -> Value {

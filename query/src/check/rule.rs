@@ -12,7 +12,7 @@ use super::window::refuse_unlike_tumbling;
 use crate::diagnostic::Diagnostic;
 use crate::functions::Plugins;
 use crate::limits;
-use crate::program::{Branch, Expr, Rule, RuleKind};
+use crate::program::{Branch, Expr, Metadata, Rule, RuleKind};
 use crate::syntax::ast::{self, Attribute};
 use crate::types::type_of;
 
@@ -57,6 +57,7 @@ fn check_rule(
         name: written.name.text.as_str().into(),
         span: written.name.span,
         kind: written.kind,
+        metadata: Metadata::of(&written.metadata),
         salience: 0,
         no_loop: false,
         timer: None,

@@ -5,10 +5,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use whilst_storage::model::{Record, Timestamp, Value};
 
+use crate::program::Metadata;
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Firing {
     pub rule: Arc<str>,
     pub at: Timestamp,
+    pub metadata: Metadata,
     pub names: Arc<[String]>,
     /// One for each name.
     pub values: Vec<Value>,

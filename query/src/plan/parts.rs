@@ -10,7 +10,7 @@ use super::filter::ColumnTest;
 use super::layout::Layout;
 use super::steps::{Aggregate, AggregateId, BlockId, Contribution, Deadline, RunningId, Step};
 use crate::calendar::Multiples;
-use crate::program::{LocalId, Timer, Type};
+use crate::program::{LocalId, Metadata, Timer, Type};
 
 /// Where a part is in the text: its rule's index in the group, its branch there, and its number among its kind in that branch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -211,6 +211,7 @@ pub struct BranchTypes {
 pub struct Rule {
     pub name: Arc<str>,
     pub names: Arc<[String]>,
+    pub metadata: Metadata,
     /// Its place in the firing order of the whole file.
     pub rank: usize,
     pub branches: Range<usize>,

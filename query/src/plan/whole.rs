@@ -195,6 +195,7 @@ fn add_rule(group: &mut GroupPlan, rank: usize, branches: &[Timing<'_>], options
     group.rules.push(Rule {
         name: rule.name.clone(),
         names: rule.bindings.clone(),
+        metadata: rule.metadata.clone(),
         rank,
         branches: first_branch..group.branches.len(),
         no_loop: rule.no_loop,

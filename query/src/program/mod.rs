@@ -23,4 +23,5 @@ pub(crate) use reads::{Reads, Slots};
 pub use rule::{Branch, Rule, Timer};
 
 pub use crate::syntax::ast::{Arithmetic, Comparison, RuleKind};
+pub use crate::syntax::{Constant, Metadata};
 pub use crate::types::{Type, TypeId};

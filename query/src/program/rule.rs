@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
-use super::{Condition, Expr, Pattern, RuleKind, Statement, Touch, Type, TypeId, Window, all_statements};
+use super::{Condition, Expr, Metadata, Pattern, RuleKind, Statement, Touch, Type, TypeId, Window, all_statements};
 use crate::calendar::Schedule;
 use crate::diagnostic::Span;
 
@@ -14,6 +14,8 @@ pub struct Rule {
     /// Of the name.
     pub span: Span,
     pub kind: RuleKind,
+    /// It is no part of the rule's meaning.
+    pub metadata: Metadata,
     pub salience: i64,
     pub no_loop: bool,
     pub timer: Option<Timer>,

@@ -2,11 +2,14 @@
 
 use super::ast::{Annotation, Argument, Name};
 use super::lexer::Kind;
+use super::metadata::Constant;
 use super::{Parsed, Parser};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, near_miss};
 
 /// The annotations that a rule can have.
 pub const OF_RULES: [&str; 2] = ["once", "cooldown"];
+/// Metadata that is nearly one of these was probably meant to do something. `timer` is too near to `tier` and `time`.
+const NOT_METADATA: [&str; 6] = ["cooldown", "expires", "salience", "enabled", "duration", "noloop"];
 
 impl Annotation {
     pub fn has_no_effect(&self) -> Diagnostic {
@@ -28,16 +31,45 @@ impl Parser<'_> {
     }
 
     /// The annotations of something that takes none of ours: a query, a window, a stream or an enum.
-    pub fn metadata(&mut self) -> Parsed<()> {
-        for annotation in self.annotations()? {
-            let word = &annotation.name.text;
-            if OF_RULES.iter().any(|ours| ours.eq_ignore_ascii_case(word)) {
-                return Err(Diagnostic::error(annotation.span, format!("`@{word}` cannot stand here"))
-                    .with_help("only a rule has it, between its name and `when`"));
-            }
-            self.warnings.push(annotation.has_no_effect());
+    pub fn foreign_annotations(&mut self) -> Parsed<Vec<Annotation>> {
+        let annotations = self.annotations()?;
+        match annotations.iter().find(|it| OF_RULES.iter().any(|ours| ours.eq_ignore_ascii_case(&it.name.text))) {
+            Some(ours) => Err(Diagnostic::error(ours.span, format!("`@{}` cannot stand here", ours.name.text))
+                .with_help("only a rule has it, between its name and `when`")),
+            None => Ok(annotations),
         }
+    }
+
+    /// Of something that has no matches to hand them on with.
+    pub fn idle_annotations(&mut self) -> Parsed<()> {
+        let annotations = self.foreign_annotations()?;
+        self.warnings.extend(annotations.iter().map(Annotation::has_no_effect));
         Ok(())
+    }
+
+    /// `@a` is true, and `@a( b = 1 )` is named `a.b`.
+    pub fn metadata(&mut self, annotation: &Annotation) -> Vec<(String, Constant)> {
+        let name = &annotation.name.text;
+        if name == "expires" {
+            self.warnings.push(annotation.has_no_effect());
+            return Vec::new();
+        }
+        if let Some(ours) = near_miss(name, NOT_METADATA) {
+            let help = match ours {
+                "cooldown" => "if you meant `@cooldown`, only a rule has it".to_owned(),
+                "expires" => "if you meant `@expires`, only the `declare` of an event type has it".to_owned(),
+                _ => format!("if you meant a rule's `{}`, write it without the `@`", ours.replace("noloop", "no-loop")),
+            };
+            let message = format!("`@{name}` is only metadata, and changes no match");
+            self.warnings.push(Diagnostic::warning(annotation.span, message).with_help(help));
+        }
+        let entry = |Argument { key, is_quoted, value }: &Argument| {
+            let key = key.as_ref().filter(|key| *key != "value");
+            let value = if *is_quoted { Constant::Text(value.text.clone()) } else { Constant::unquoted(&value.text) };
+            (key.map_or_else(|| name.clone(), |key| format!("{name}.{key}")), value)
+        };
+        let flag = annotation.arguments.is_empty().then(|| (name.clone(), Constant::Boolean(true)));
+        annotation.arguments.iter().map(entry).chain(flag).collect()
     }
 
     pub fn annotation(&mut self) -> Parsed<Annotation> {
@@ -49,7 +81,7 @@ impl Parser<'_> {
                 self.expr()?;
                 let span = self.since(start);
                 self.expect(")")?;
-                vec![Argument { key: None, value: Name { text: self.source(span).to_owned(), span } }]
+                vec![Argument { key: None, is_quoted: false, value: Name { text: self.source(span).to_owned(), span } }]
             }
             true => self.list(")", Self::argument)?,
             false => Vec::new(),
@@ -64,7 +96,7 @@ impl Parser<'_> {
             self.skip();
         }
         if self.kind(0) == Kind::Text && matches!(self.peek(1), "," | ")") {
-            return Ok(Argument { key, value: self.string("a string")? });
+            return Ok(Argument { key, is_quoted: true, value: self.string("a string")? });
         }
         if matches!(self.peek(0), "," | ")") {
             return Err(self.expected("a value"));
@@ -77,6 +109,6 @@ impl Parser<'_> {
             self.skip_brackets()?;
         }
         let span = self.since(start);
-        Ok(Argument { key, value: Name { text: self.source(span).to_owned(), span } })
+        Ok(Argument { key, is_quoted: false, value: Name { text: self.source(span).to_owned(), span } })
     }
 }

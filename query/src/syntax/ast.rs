@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::metadata::Constant;
 use crate::diagnostic::{Diagnostic, Span};
 
 #[derive(Debug, Clone)]
@@ -67,6 +68,7 @@ pub struct Annotation {
 #[derive(Debug)]
 pub struct Argument {
     pub key: Option<String>,
+    pub is_quoted: bool,
     pub value: Name,
 }
 
@@ -78,6 +80,7 @@ pub struct Rule {
     /// The attributes of its file.
     pub defaults: Rc<[Attribute]>,
     pub attributes: Vec<Attribute>,
+    pub metadata: Vec<(String, Constant)>,
     pub conditions: Vec<Condition>,
     pub action: Vec<Statement>,
     /// Every variable that its conditions bind, visible or not.

@@ -3,6 +3,7 @@
 use super::annotation::OF_RULES;
 use super::ast::{Attribute, Expr, ExprKind, Name};
 use super::lexer::Kind;
+use super::metadata::Constant;
 use super::{Parsed, Parser, unsupported};
 use crate::diagnostic::{Diagnostic, near_miss};
 
@@ -34,7 +35,7 @@ impl Parser<'_> {
     /// Reads an attribute or an annotation. One that came twice would silently replace the first.
     pub fn add_attribute(&mut self, attributes: &mut Vec<Attribute>, owner: &str) -> Parsed<()> {
         let start = self.here();
-        let Some(attribute) = (if self.at("@") { self.rule_annotation()? } else { self.attribute()? }) else {
+        let Some(attribute) = (if self.at("@") { Some(self.rule_annotation()?) } else { self.attribute()? }) else {
             return Ok(());
         };
         if attributes.iter().any(|other| kind(other) == kind(&attribute)) {
@@ -45,35 +46,35 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn rule_annotation(&mut self) -> Parsed<Option<Attribute>> {
-        match self.peek(1) {
-            "once" => {
-                self.take(2);
-                Ok(Some(Attribute::Once(if self.eat("(") { self.list(")", Self::expr)? } else { Vec::new() })))
-            }
-            "cooldown" => {
-                self.take(2);
-                self.expect("(")?;
-                let length = self.duration()?;
-                if !self.at(")") {
-                    self.expect(",")?;
-                }
-                Ok(Some(Attribute::Cooldown(length, self.list(")", Self::expr)?)))
-            }
-            _ => {
-                let annotation = self.annotation()?;
-                let name = &annotation.name;
-                let error = Diagnostic::error(name.span, format!("a rule has no annotation `@{}`", name.text));
-                if let Some(ours) = near_miss(&name.text, OF_RULES) {
-                    return Err(error.with_help(format!("did you mean `@{ours}`?")));
-                }
-                if matches!(name.text.as_str(), "salience" | "timer" | "duration" | "enabled") {
-                    return Err(error.with_help(format!("write `{}` without the `@`", name.text)));
-                }
-                self.warnings.push(annotation.has_no_effect());
-                Ok(None)
-            }
+    fn rule_annotation(&mut self) -> Parsed<Attribute> {
+        self.skip();
+        if self.take(1).text == "once" {
+            return Ok(Attribute::Once(if self.eat("(") { self.list(")", Self::expr)? } else { Vec::new() }));
         }
+        self.expect("(")?;
+        let length = self.duration()?;
+        if !self.at(")") {
+            self.expect(",")?;
+        }
+        Ok(Attribute::Cooldown(length, self.list(")", Self::expr)?))
+    }
+
+    pub fn at_metadata(&self) -> bool {
+        self.at("@") && !OF_RULES.contains(&self.peek(1))
+    }
+
+    /// A likely slip is refused, since the rule would silently do something else.
+    pub fn rule_metadata(&mut self) -> Parsed<Vec<(String, Constant)>> {
+        let annotation = self.annotation()?;
+        let name = &annotation.name;
+        let error = Diagnostic::error(name.span, format!("a rule has no annotation `@{}`", name.text));
+        if let Some(ours) = near_miss(&name.text, OF_RULES) {
+            return Err(error.with_help(format!("did you mean `@{ours}`?")));
+        }
+        if matches!(name.text.as_str(), "salience" | "timer" | "duration" | "enabled") {
+            return Err(error.with_help(format!("write `{}` without the `@`", name.text)));
+        }
+        Ok(self.metadata(&annotation))
     }
 
     fn attribute(&mut self) -> Parsed<Option<Attribute>> {

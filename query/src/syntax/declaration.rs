@@ -110,7 +110,7 @@ impl Parser<'_> {
             ("window", _) if named => {
                 self.skip();
                 let name = self.name("the name of the window")?;
-                self.metadata()?;
+                self.idle_annotations()?;
                 let binding = self.binding();
                 file.windows.push((name, self.pattern(binding)?));
                 self.expect("end")?;
@@ -118,7 +118,7 @@ impl Parser<'_> {
             ("entry-point", count) => {
                 self.take(count);
                 self.label("the name of the stream")?;
-                self.metadata()?;
+                self.idle_annotations()?;
                 self.expect("end")?;
             }
             ("trait", _) if named => return Err(unsupported(self.here(), "`declare trait`", "declare a plain type")),
@@ -135,7 +135,7 @@ impl Parser<'_> {
     fn enumeration(&mut self) -> Parsed<EnumDeclaration> {
         self.skip();
         let name = self.qualified("the name of the enum")?;
-        self.metadata()?;
+        self.idle_annotations()?;
         let mut values = vec![self.name("a value of the enum")?];
         while self.eat(",") && !self.at(";") && !self.at("end") {
             values.push(self.name("a value of the enum")?);

@@ -15,6 +15,7 @@ mod duration;
 mod expr;
 mod files;
 mod lexer;
+mod metadata;
 mod relation;
 mod rule;
 mod statement;
@@ -23,6 +24,7 @@ mod window;
 use cursor::Parser;
 pub use duration::{UNITS, parse_duration, show_duration};
 pub use files::parse_files;
+pub use metadata::{Constant, Metadata};
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;

@@ -13,6 +13,8 @@ impl Parser<'_> {
         while !self.at("when") && !self.at("then") {
             if self.eat("attributes") {
                 self.eat(":");
+            } else if self.at_metadata() {
+                rule.metadata.extend(self.rule_metadata()?);
             } else if !self.eat(",") && !self.eat(";") {
                 self.add_attribute(&mut rule.attributes, "this rule")?;
             }
@@ -46,7 +48,9 @@ impl Parser<'_> {
                 self.position = start;
             }
         }
-        self.metadata()?;
+        for annotation in self.foreign_annotations()? {
+            query.metadata.extend(self.metadata(&annotation));
+        }
         self.eat("when");
         query.conditions = self.conditions()?;
         if self.at("then") {
@@ -120,6 +124,7 @@ fn empty_rule(name: Name, kind: RuleKind, conditions: Vec<Condition>) -> Rule {
         parameters: Vec::new(),
         defaults: [].into(),
         attributes: Vec::new(),
+        metadata: Vec::new(),
         conditions,
         action: Vec::new(),
         bound: Vec::new(),

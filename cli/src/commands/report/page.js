@@ -187,6 +187,7 @@ function drawStory(story) {
   const [{ id, rule, at, late, brief }, scale] = [story.match, scaleOf(story)];
   const about = `${id ? `match ${id}, ` : ""}fired at ${clock(at)}${late ? ", for a late event" : ""}`;
   const heading = make("h2", "", `${rule} `, make("span", "muted", about));
+  if (story.match.metadata) heading.append(" ", make("span", "mono muted", story.match.metadata));
   if (!story.parts.length) {
     const reason = "No events can be shown: the rule has no pattern, or the log no longer gives this match.";
     return byId("detail").replaceChildren(heading, make("p", "mono", brief), make("p", "muted", reason));

@@ -15,6 +15,10 @@ pub fn render(mut data: Value) -> String {
         story["match"] = serde_json::json!({
             "id": found["id"], "rule": found["rule"], "at": found["at"], "late": found["late"], "brief": brief(&found),
         });
+        if let Some(metadata) = found["metadata"].as_object() {
+            let pairs = metadata.iter().map(|(name, value)| format!("@{name}={value}"));
+            story["match"]["metadata"] = Vec::from_iter(pairs).join(" ").into();
+        }
     }
     tame(&mut data);
     // Nothing else can end a script element, or begin a comment in one.

@@ -38,6 +38,7 @@ pub fn firing(plan: &GroupPlan, branch: &Branch, at: i64, scope: &mut Scope) -> 
     Firing {
         rule: Arc::clone(&rule.name),
         at: Timestamp::from_nanos(at),
+        metadata: rule.metadata.clone(),
         names: Arc::clone(&rule.names),
         values: branch.bindings.iter().map(|binding| scope.value(binding)).collect(),
         outputs: Vec::new(),
