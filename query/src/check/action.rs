@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use whilst_storage::model::Value;
 
-use super::Checked;
-use super::call::{internal, is_context};
+use super::builtins::internal;
+use super::call::is_context;
 use super::catalog::is_list;
 use super::convert::to_long;
+use super::findings::Checked;
 use super::method::property;
 use super::scope::{Checker, Origin, Stage};
 use super::term::{self, Term};

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use whilst_storage::model::Value;
 
-use super::Checked;
 use super::action::Effects;
+use super::builtins::FUNCTIONS;
 use super::condition::{Way, tests, ways};
 use super::convert::{holds_records, to_double};
+use super::findings::Checked;
 use super::scope::{Checker, Origin, Stage, Variable};
 use super::term::{self, Term, node};
 use crate::diagnostic::{Diagnostic, Span};
@@ -17,23 +18,6 @@ use crate::program::{
 };
 use crate::syntax::ast::{self, Name, Summary};
 use crate::syntax::unsupported;
-
-pub const FUNCTIONS: [&str; 14] = [
-    "count",
-    "sum",
-    "average",
-    "min",
-    "max",
-    "variance",
-    "standardDeviation",
-    "median",
-    "percentile",
-    "countDistinct",
-    "first",
-    "last",
-    "collectList",
-    "collectSet",
-];
 
 /// An aggregate while its functions are checked.
 struct Building {

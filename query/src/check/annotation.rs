@@ -2,8 +2,7 @@
 
 use whilst_storage::model::{Arrives, Extent, Field, FieldType, Role, TypeDef};
 
-use super::Checked;
-use super::scope::{Findings, wrong_regex};
+use super::findings::{Checked, Findings, wrong_regex};
 use crate::diagnostic::{Diagnostic, near_miss};
 use crate::functions::{compile_extract, parse_zone};
 use crate::syntax::ast::{Annotation, Argument, Name};

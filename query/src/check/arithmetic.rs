@@ -2,9 +2,9 @@
 
 use whilst_storage::model::{TimeUnit, Value};
 
-use super::Checked;
-use super::call::internal;
+use super::builtins::{internal, joined};
 use super::convert::to_double;
+use super::findings::Checked;
 use super::scope::{Checker, Stage};
 use super::term::{self, Term, node};
 use crate::diagnostic::{Diagnostic, Span};
@@ -128,8 +128,4 @@ fn join(left: Expr, right: Expr, span: Span) -> Expr {
     };
     parts.push(right);
     joined(parts, span)
-}
-
-pub fn joined(parts: Vec<Expr>, span: Span) -> Expr {
-    node(ExprKind::Call(Scalar::Join, parts), Type::String, span)
 }

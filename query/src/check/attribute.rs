@@ -2,8 +2,8 @@
 
 use jiff::tz::TimeZone;
 
-use super::Checked;
 use super::annotation::zone_named;
+use super::findings::Checked;
 use crate::calendar::Schedule;
 use crate::diagnostic::Diagnostic;
 use crate::program::{Rule, Timer};

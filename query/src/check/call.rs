@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
-use super::Checked;
 use super::annotation::zone_named;
-use super::arithmetic::joined;
+use super::builtins::{FUNCTIONS, internal, joined, receives, type_for};
 use super::convert::{to_double, to_long};
 use super::expr::ONLY_EVENT_TIME;
+use super::findings::Checked;
 use super::scope::Checker;
 use super::term::{self, Term, node};
 use crate::diagnostic::{Diagnostic, Span};
@@ -21,45 +21,6 @@ use crate::syntax::unsupported;
 const CLASSES: [&str; 11] =
     ["Math", "String", "Long", "Integer", "Double", "Float", "Boolean", "List", "Set", "Arrays", "System"];
 const PARTS: [(&str, Part); 3] = [("start", Part::Start), ("end", Part::End), ("seq", Part::Seq)];
-
-/// A call of a built-in function whose arguments are known to fit one of its forms.
-pub fn internal(name: &str, arguments: Vec<Expr>, span: Span) -> Expr {
-    let fits = |builtin: &&Builtin| {
-        let mut types = builtin.parameters.iter().zip(&arguments);
-        builtin.name == name && types.all(|(kind, found)| plain_type(*kind).is_none_or(|ty| ty == found.ty))
-    };
-    let Some(builtin) = BUILTINS.iter().find(fits) else { unreachable!("no form of {name} takes these arguments") };
-    let ty = plain_type(builtin.result).unwrap_or_else(|| arguments[0].ty.clone());
-    node(ExprKind::Call(Scalar::Builtin(builtin), arguments), ty, span)
-}
-
-/// The type of a parameter or a result, unless that depends on the list that it is called on.
-fn plain_type(kind: Kind) -> Option<Type> {
-    Some(match kind {
-        Kind::Boolean => Type::Boolean,
-        Kind::Long => Type::Long,
-        Kind::Double => Type::Double,
-        Kind::Date => Type::Date,
-        Kind::Text => Type::String,
-        Kind::Texts => Type::List(Box::new(Type::String)),
-        Kind::List | Kind::Item => return None,
-    })
-}
-
-fn type_for(kind: Kind, receiver: &Type) -> Option<Type> {
-    match (kind, receiver) {
-        (Kind::List, Type::List(_)) => Some(receiver.clone()),
-        (Kind::Item, Type::List(item)) => Some(Type::clone(item)),
-        _ => plain_type(kind),
-    }
-}
-
-/// Whether a method can be called on this type.
-pub fn receives(builtin: &Builtin, receiver: &Type) -> bool {
-    let first = builtin.parameters.first().and_then(|kind| type_for(*kind, receiver));
-    builtin.name.starts_with('.')
-        && first.is_some_and(|ty| ty == *receiver || (ty, receiver) == (Type::Double, &Type::Long))
-}
 
 impl Checker<'_> {
     pub fn call(&mut self, call: &Call, span: Span) -> Checked<Term> {
@@ -173,7 +134,7 @@ impl Checker<'_> {
         match word {
             "now" => error.with_help(ONLY_EVENT_TIME),
             "eval" => error.with_help("inside a pattern, write the test without `eval`"),
-            _ if super::aggregate::FUNCTIONS.contains(&word) => {
+            _ if FUNCTIONS.contains(&word) => {
                 error.with_help(format!("`{word}` is an aggregate: write `accumulate( …; $x : {word}( … ) )`"))
             }
             _ => {

@@ -5,18 +5,15 @@ use std::sync::Arc;
 
 use whilst_storage::model::{EnumDef, FieldType, TypeDef, Value};
 
-use super::Checked;
-use super::aggregate::FUNCTIONS;
-use super::scope::Findings;
+use super::builtins::FUNCTIONS;
+use super::findings::{Checked, Findings};
+use super::term::EnumId;
 use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::program::{Type, TypeId, TypeView};
 use crate::syntax::ast::{self, Name, TypeName};
 use crate::syntax::unsupported;
 use crate::types::type_of;
-
-/// An index into [`Catalog::enums`].
-pub type EnumId = usize;
 
 pub struct Catalog<'a> {
     pub file: &'a ast::File,

@@ -1,6 +1,6 @@
 //! What combines patterns: `and`, `or`, `not`, `exists` and `forall`.
 
-use super::Checked;
+use super::findings::Checked;
 use super::scope::{Checker, too_many};
 use super::term::{self, Term};
 use crate::diagnostic::{Diagnostic, Span};

@@ -2,11 +2,11 @@
 
 use whilst_storage::model::{TimeUnit, Timestamp, Value};
 
-use super::Checked;
-use super::call::internal;
-use super::catalog::{Catalog, EnumId};
+use super::builtins::internal;
+use super::catalog::Catalog;
+use super::findings::Checked;
 use super::scope::Checker;
-use super::term::{Term, literal, node};
+use super::term::{EnumId, Term, literal, node};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::functions::{Scalar, parse_date};
 use crate::program::{Expr, ExprKind, Part, Type};

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use whilst_storage::model::{Arrives, Extent, Field, FieldType, Role, TypeDef, Value};
 
-use super::Checked;
 use super::annotation::{annotate_field, annotate_type};
-use super::catalog::{Catalog, EnumId, TypeEntry, is_list, repeated, simple_type};
+use super::catalog::{Catalog, TypeEntry, is_list, repeated, simple_type};
 use super::convert::literal_as;
-use super::scope::Findings;
+use super::findings::{Checked, Findings};
+use super::term::EnumId;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
 use crate::program::TypeView;

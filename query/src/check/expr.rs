@@ -2,9 +2,9 @@
 
 use whilst_storage::model::{Field, Value};
 
-use super::Checked;
 use super::catalog::is_list;
 use super::convert::to_long;
+use super::findings::Checked;
 use super::scope::{Checker, Origin, Stage, unread_parameter};
 use super::term::{self, Term, node};
 use crate::diagnostic::{Diagnostic, Span};

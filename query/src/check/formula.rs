@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use whilst_storage::model::{TimeUnit, TypeDef};
 
-use super::Checked;
-use super::call::internal;
+use super::builtins::internal;
 use super::catalog::Catalog;
 use super::convert::to_double;
-use super::scope::{Checker, Findings, Origin, Stage, Variable};
+use super::findings::{Checked, Findings};
+use super::scope::{Checker, Origin, Stage, Variable};
 use super::term::{self, Term, node};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::functions::Plugins;

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use whilst_storage::model::TypeDef;
 
-use super::Checked;
-use super::arithmetic::joined;
-use super::call::receives;
+use super::builtins::{joined, receives};
 use super::convert::{holds_records, to_double, to_long};
+use super::findings::Checked;
 use super::scope::Checker;
 use super::term::{Term, node};
 use crate::diagnostic::{Diagnostic, Span};

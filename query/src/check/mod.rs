@@ -9,6 +9,7 @@ mod aggregate;
 mod annotation;
 mod arithmetic;
 mod attribute;
+mod builtins;
 mod call;
 mod catalog;
 mod condition;
@@ -16,6 +17,7 @@ mod convert;
 mod days;
 mod declaration;
 mod expr;
+mod findings;
 mod formula;
 mod method;
 mod pattern;
@@ -31,8 +33,8 @@ mod window;
 use std::sync::Arc;
 
 use catalog::Catalog;
+use findings::Findings;
 pub(crate) use formula::check_formula;
-use scope::Findings;
 use whilst_storage::model::TypeDef;
 
 use crate::diagnostic::{Diagnostic, in_source_order};
@@ -41,8 +43,6 @@ use crate::limits;
 use crate::program::{Program, Tuning};
 use crate::syntax::{self, ast};
 pub use crate::syntax::{parse_duration, show_duration};
-
-type Checked<T> = Result<T, Diagnostic>;
 
 /// What rule text is checked against.
 #[derive(Debug, Clone, Default)]

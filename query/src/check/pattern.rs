@@ -2,10 +2,10 @@
 
 use whilst_storage::model::DEFAULT_STREAM;
 
-use super::Checked;
 use super::catalog::{is_list, simple_type};
 use super::condition::tests;
 use super::convert::to_double;
+use super::findings::Checked;
 use super::scope::{Checker, too_many};
 use super::term::{self, Term, node};
 use crate::diagnostic::Diagnostic;

@@ -5,7 +5,7 @@
 
 use whilst_storage::model::Value;
 
-use super::call::internal;
+use super::builtins::internal;
 use super::scope::Checker;
 use super::term::Term;
 use crate::diagnostic::Span;

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use whilst_storage::model::Value;
 
-use super::Checked;
-use super::call::internal;
+use super::builtins::internal;
 use super::convert::{holds_records, to_double, to_long};
-use super::scope::{Checker, wrong_regex};
+use super::findings::{Checked, wrong_regex};
+use super::scope::Checker;
 use super::term::{self, Term, comparison, node, test};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::functions::{Extent, Regex};

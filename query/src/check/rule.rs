@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Checked;
 use super::attribute::{apply_attributes, not_negative};
 use super::catalog::{Catalog, repeated};
 use super::condition::{Way, ways};
-use super::scope::{Checker, Findings, Origin, Stage, plain, unread_parameter};
+use super::findings::{Checked, Findings};
+use super::scope::{Checker, Origin, Stage, plain, unread_parameter};
 use super::term::Term;
 use super::window::refuse_unlike_tumbling;
 use crate::diagnostic::Diagnostic;

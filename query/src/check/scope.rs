@@ -1,52 +1,13 @@
 //! The state of the check of one branch: what is bound so far, and what names mean.
 
-use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
-
-use super::Checked;
-use super::catalog::{Catalog, EnumId};
+use super::catalog::Catalog;
+use super::findings::{Checked, Findings};
 use super::term::{Term, node};
 use crate::diagnostic::{Diagnostic, Span, nearest};
-use crate::functions::{Extent, Plugins, Regex};
+use crate::functions::Plugins;
 use crate::limits;
 use crate::program::{Expr, ExprKind, LocalId, Parameter, Pattern, Slot, Type};
 use crate::syntax::ast::{self, Name};
-
-/// What the rules of a file add to, and draw on, together.
-pub struct Findings {
-    pub parameters: Vec<Parameter>,
-    pub warnings: Vec<Diagnostic>,
-    pub regexes: HashMap<(String, Extent), Arc<Regex>>,
-    /// The enums whose places the rules take as numbers.
-    pub numbered: BTreeSet<EnumId>,
-    large_regexes: usize,
-    /// What is left of [`limits::work`].
-    pub work: usize,
-}
-
-impl Findings {
-    pub fn new(text_bytes: usize) -> Self {
-        Findings {
-            parameters: Vec::new(),
-            warnings: Vec::new(),
-            regexes: HashMap::new(),
-            numbered: BTreeSet::new(),
-            large_regexes: 0,
-            work: limits::work(text_bytes),
-        }
-    }
-
-    /// A file may have only so many regular expressions.
-    pub fn count_regex(&mut self, is_large: bool, span: Span) -> Checked<()> {
-        self.large_regexes += usize::from(is_large);
-        let (all, large) = (limits::REGEXES, limits::LARGE_REGEXES);
-        if self.regexes.len() >= all || self.large_regexes > large {
-            let message = format!("rules have at most {all} regular expressions, {large} of them large");
-            return Err(Diagnostic::error(span, message).with_help("run the rules in several parts"));
-        }
-        Ok(())
-    }
-}
 
 pub struct Checker<'a> {
     pub catalog: &'a Catalog<'a>,
@@ -278,8 +239,4 @@ pub fn plain(name: &str) -> &str {
 pub fn too_many(span: Span, limit: usize, what: &str) -> Diagnostic {
     Diagnostic::error(span, format!("a rule has at most {limit} {what}"))
         .with_help("split it, and pass what one part finds to the next with `insert`")
-}
-
-pub fn wrong_regex(span: Span, reason: &str) -> Diagnostic {
-    Diagnostic::error(span, format!("this regular expression is wrong: {reason}"))
 }

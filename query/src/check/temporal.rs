@@ -1,6 +1,6 @@
 //! The temporal operators, each spelled out as limits on the gaps between starts and ends.
 
-use super::Checked;
+use super::findings::Checked;
 use super::scope::Checker;
 use super::term::{self, Term};
 use crate::diagnostic::{Diagnostic, Span};

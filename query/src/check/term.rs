@@ -2,9 +2,11 @@
 
 use whilst_storage::model::{TimeUnit, Value};
 
-use super::catalog::EnumId;
 use crate::diagnostic::Span;
 use crate::program::{Comparison, Expr, ExprKind, Part, Type};
+
+/// An index into the catalog's enums.
+pub type EnumId = usize;
 
 /// An expression, with what only the checker needs to know of it.
 #[derive(Debug, Clone)]

@@ -2,8 +2,8 @@
 
 use whilst_storage::model::Extent;
 
-use super::Checked;
 use super::annotation::zone_named;
+use super::findings::Checked;
 use super::scope::Checker;
 use super::term::node;
 use crate::diagnostic::{Diagnostic, Span};

@@ -1,7 +1,8 @@
 //! `accumulate`, `groupby`, `collect`, and their short and inline forms.
 
+use super::Parser;
 use super::ast::{Aggregate, AggregateCall, Statement, Summary};
-use super::{Parsed, Parser};
+use super::refusal::Parsed;
 
 impl Parser<'_> {
     /// `collect( P )` or `f( P, x )`.

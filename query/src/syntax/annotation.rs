@@ -1,9 +1,10 @@
 //! `@name( … )`. Drools takes any annotation as metadata, so its arguments are kept as text for the checker to judge.
 
+use super::Parser;
 use super::ast::{Annotation, Argument, Name};
 use super::lexer::Kind;
 use super::metadata::Constant;
-use super::{Parsed, Parser};
+use super::refusal::Parsed;
 use crate::diagnostic::{Diagnostic, near_miss};
 
 /// The annotations that a rule can have.

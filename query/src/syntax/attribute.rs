@@ -4,7 +4,8 @@ use super::annotation::OF_RULES;
 use super::ast::{Attribute, Expr, ExprKind, Name};
 use super::lexer::Kind;
 use super::metadata::Constant;
-use super::{Parsed, Parser, unsupported};
+use super::refusal::Parsed;
+use super::{Parser, unsupported};
 use crate::diagnostic::{Diagnostic, near_miss};
 
 const ATTRIBUTES: [&str; 6] = ["salience", "no-loop", "enabled", "dialect", "timer", "duration"];

@@ -2,7 +2,8 @@
 
 use super::ast::{Binding, Condition, ConditionKind, Expr, Pattern, Source};
 use super::lexer::Kind;
-use super::{Parsed, Parser, unsupported};
+use super::refusal::Parsed;
+use super::{Parser, unsupported};
 use crate::diagnostic::{Diagnostic, near_miss};
 
 impl Parser<'_> {

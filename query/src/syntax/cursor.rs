@@ -2,7 +2,8 @@
 
 use super::ast::{Binding, Duration, Name, TypeName};
 use super::lexer::{self, Kind, Token};
-use super::{Parsed, parse_duration};
+use super::parse_duration;
+use super::refusal::Parsed;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
 

@@ -3,7 +3,8 @@
 use super::ast::{EnumDeclaration, FieldDeclaration, File, TypeDeclaration};
 use super::attribute::is_attribute;
 use super::lexer::Kind;
-use super::{Parsed, Parser, unsupported};
+use super::refusal::Parsed;
+use super::{Parser, unsupported};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
 

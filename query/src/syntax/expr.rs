@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use super::ast::{Arithmetic, Call, Expr, ExprKind, Name};
 use super::lexer::Kind;
-use super::{Parsed, Parser, parse_duration, unsupported};
+use super::refusal::Parsed;
+use super::{Parser, parse_duration, unsupported};
 use crate::diagnostic::{Diagnostic, Span};
 
 const PRIMITIVES: [&str; 7] = ["int", "long", "short", "byte", "double", "float", "boolean"];

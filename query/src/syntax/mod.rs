@@ -16,6 +16,7 @@ mod expr;
 mod files;
 mod lexer;
 mod metadata;
+mod refusal;
 mod relation;
 mod rule;
 mod statement;
@@ -25,11 +26,11 @@ use cursor::Parser;
 pub use duration::{UNITS, parse_duration, show_duration};
 pub use files::parse_files;
 pub use metadata::{Constant, Metadata};
+use refusal::Parsed;
+pub use refusal::{SKIP_ACTIONS, needs_java, unsupported};
 
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
-
-type Parsed<T> = Result<T, Diagnostic>;
 
 /// Bare conditions, as a file of one query.
 pub fn parse_conditions(text: &str) -> Parsed<ast::File> {
@@ -53,15 +54,3 @@ fn check_size(text: &str) -> Parsed<()> {
     }
     Ok(())
 }
-
-/// For what DRL has and this language does not.
-pub fn unsupported(span: Span, construct: &str, help: &str) -> Diagnostic {
-    Diagnostic::error(span, format!("{construct} is not supported")).with_help(help)
-}
-
-/// For a part of an action that only a JVM could run.
-pub fn needs_java(span: Span, construct: &str) -> Diagnostic {
-    Diagnostic::error(span, format!("{construct} needs Java")).with_help(SKIP_ACTIONS)
-}
-
-pub const SKIP_ACTIONS: &str = "`--skip-actions` reports the matches without reading any `then` part";

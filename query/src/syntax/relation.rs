@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use super::ast::{Comparison, Duration, Expr, ExprKind, Operator, Relation, Temporal};
 use super::lexer::Kind;
-use super::{Parsed, Parser, unsupported};
+use super::refusal::Parsed;
+use super::{Parser, unsupported};
 use crate::diagnostic::Diagnostic;
 
 const fn forward(operator: Temporal) -> Operator {

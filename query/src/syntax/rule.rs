@@ -3,7 +3,8 @@
 use super::ast::{Condition, Name, Rule, RuleKind, Statement};
 use super::attribute::is_attribute;
 use super::lexer::Kind;
-use super::{Parsed, Parser, unsupported};
+use super::refusal::Parsed;
+use super::{Parser, unsupported};
 use crate::diagnostic::Diagnostic;
 
 impl Parser<'_> {

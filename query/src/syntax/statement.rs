@@ -1,7 +1,8 @@
 //! The statements of an action: the small part of Java and MVEL that needs no JVM.
 
 use super::ast::{Arithmetic, Expr, ExprKind, Statement};
-use super::{Parsed, Parser, SKIP_ACTIONS, needs_java};
+use super::refusal::Parsed;
+use super::{Parser, SKIP_ACTIONS, needs_java};
 
 const ASSIGNMENTS: [(&str, Option<Arithmetic>); 6] = [
     ("=", None),

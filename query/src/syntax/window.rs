@@ -2,7 +2,8 @@
 
 use super::ast::{Expr, ExprKind, Window};
 use super::lexer::Kind;
-use super::{Parsed, Parser, unsupported};
+use super::refusal::Parsed;
+use super::{Parser, unsupported};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
 
