@@ -16,7 +16,7 @@ def append(
     stored, inferred = _find(store, None, name), None
     if stored is None:
         frame = _frames.read(rows, timestamp or "ts")
-        inferred = Source(_infer.declaration(name, frame, timestamp), f"inferred {name}")
+        inferred = Source(((f"inferred {name}", _infer.declaration(name, frame, timestamp)),))
         try:
             stored = _find(store, inferred, name) or (None, {})
         except InvalidRuleError as error:
