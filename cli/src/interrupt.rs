@@ -1,4 +1,5 @@
 //! SIGINT and SIGTERM. The first asks for an orderly end. The second ends the process at once, which is safe too.
+//! SIGHUP asks a monitor to reload its rules.
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -47,6 +48,24 @@ impl Interrupt {
         if self.came() {
             signal_hook::low_level::emulate_default_handler(self.0.load(Ordering::Relaxed) as i32).ok();
         }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Hangup(Arc<AtomicBool>);
+
+impl Hangup {
+    pub fn catch() -> Result<Self> {
+        let hangup = Hangup::default();
+        #[cfg(unix)]
+        flag::register(signal_hook::consts::SIGHUP, Arc::clone(&hangup.0))
+            .map_err(|error| Failure::usage(format!("cannot catch signals: {error}")))?;
+        Ok(hangup)
+    }
+
+    /// Whether one has come since the last call.
+    pub fn take(&self) -> bool {
+        self.0.swap(false, Ordering::Relaxed)
     }
 }
 

@@ -3,23 +3,14 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 use whilst_storage::{List, Snapshot};
 
 use super::edition::Edition;
 use super::journal::Journal;
 use super::matches::maker_of;
-use crate::{Error, ErrorKind, Result};
-
-/// Part of the record. The lists are in the order of the rules of the edition in force, so that a commit writes no names.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Counts {
-    pub matches: Vec<u64>,
-    /// As last measured.
-    pub state_bytes: Vec<u64>,
-    /// The matches of the rules that are gone, which may come back.
-    removed: BTreeMap<String, u64>,
-}
+use super::state::Counts;
+use crate::{Error, ErrorKind, Explanation, Result, Rules};
 
 impl Counts {
     pub(super) fn new(edition: &Edition, mut by_name: BTreeMap<String, u64>) -> Counts {
@@ -106,5 +97,12 @@ impl Journal {
             })
         };
         Ok(edition.rules.iter().enumerate().filter_map(status).collect())
+    }
+
+    /// [`Rules::explain`], with the matches and the state of the monitor's rules of the same names.
+    pub fn explain(&self, rules: &Rules) -> Result<Explanation> {
+        let own: BTreeMap<_, _> =
+            self.rules()?.into_iter().map(|it| (it.name, (Some(it.matches), it.state_bytes))).collect();
+        Ok(rules.explain().with_counts(|name| own.get(name).copied().unwrap_or_default()))
     }
 }

@@ -29,7 +29,7 @@ impl Journal {
         let until = period.to.map_or(done, |to| done.min(Position { time: to.as_nanos(), seq: 0 }));
         let recovery = self.recovery(&plan);
         let mut beginnings: Vec<_> =
-            plan.groups().iter().map(|it| recovery.from_log(it, quiet.min(until).time)).collect();
+            plan.groups().iter().map(|it| recovery.rereading(it, quiet.min(until).time)).collect();
         Ok((recall(recovery, &mut beginnings, quiet, max_memory)?, until))
     }
 

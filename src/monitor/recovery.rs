@@ -72,7 +72,7 @@ pub(super) struct Gap<'p> {
 
 impl<'a> Recovery<'a> {
     /// From its lookback before an instant, or from the origin.
-    pub fn from_log(self, group: &GroupPlan, instant: i64) -> Beginning<'static> {
+    pub fn rereading(self, group: &GroupPlan, instant: i64) -> Beginning<'static> {
         Beginning::Fresh { events_from: self.state.look_back(instant, group.lookback()) }
     }
 
@@ -110,7 +110,7 @@ impl<'a> Recovery<'a> {
     /// Each group that is wanted as it was: from the checkpoint, or else from the log.
     pub fn as_before<'s>(self, saved: &'s Saved, is_wanted: impl Fn(&GroupPlan) -> bool) -> Vec<Beginning<'s>> {
         let beginning = |group: &Arc<GroupPlan>| match is_wanted(group) {
-            true => saved.of(group).unwrap_or_else(|| self.from_log(group, self.state.done.time)),
+            true => saved.of(group).unwrap_or_else(|| self.rereading(group, self.state.done.time)),
             false => Beginning::Off,
         };
         self.plan.groups().iter().map(beginning).collect()
@@ -127,7 +127,7 @@ impl<'a> Recovery<'a> {
                 return Some(evaluator);
             }
             for group in unreadable {
-                beginnings[group] = self.from_log(&self.plan.groups()[group], self.state.done.time);
+                beginnings[group] = self.rereading(&self.plan.groups()[group], self.state.done.time);
             }
         }
     }

@@ -10,7 +10,6 @@ use whilst_storage::{List, Snapshot, StreamInfo, model};
 
 use super::builder::{MonitorBuilder, Start};
 use super::clock::{Clock, Timing};
-use super::counts::Counts;
 use super::edit::{self, EditOutcome, RuleEdit};
 use super::edition::{Edition, Planned};
 use super::inbox::Inbox;
@@ -18,7 +17,7 @@ use super::notices::Notices;
 use super::recall::{catch_up, recall};
 use super::recovery::{Gap, Recovery, Saved, meanings};
 use super::settings::Settings;
-use super::state::State;
+use super::state::{Counts, State};
 use super::worker::Worker;
 use crate::feed::is_source;
 use crate::gaps::{Gaps, Known, gap_text};

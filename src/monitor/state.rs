@@ -1,12 +1,13 @@
 //! The record that a monitor rewrites with each commit.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use whilst_query::{GroupPlan, Position};
 use whilst_storage::model::silences;
 use whilst_storage::{Log, LogPosition, Snapshot};
 
 use super::clock::Marks;
-use super::counts::Counts;
 use super::settings::Settings;
 use crate::error::choices;
 use crate::gaps::Known;
@@ -19,6 +20,16 @@ pub(crate) struct Checkpoint {
     pub id: u64,
     pub at: Position,
     pub bytes: u64,
+}
+
+/// By rule. The lists are in the order of the rules of the edition in force, so that a commit writes no names.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Counts {
+    pub matches: Vec<u64>,
+    /// As last measured.
+    pub state_bytes: Vec<u64>,
+    /// The matches of the rules that are gone, which may come back.
+    pub removed: BTreeMap<String, u64>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

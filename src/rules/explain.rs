@@ -29,6 +29,11 @@ struct ExplainedRule {
     #[serde(skip_serializing_if = "Option::is_none")]
     unbounded_because: Option<String>,
     plan: Vec<String>,
+    /// Of the monitor's rule of this name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    matches: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    state_bytes: Option<u64>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -63,6 +68,12 @@ impl Explanation {
     pub(super) fn new(reports: &[RuleReport], source: &Source) -> Self {
         Explanation { rules: reports.iter().map(|report| ExplainedRule::new(report, source)).collect() }
     }
+
+    /// `counts` gives a rule's matches and the bytes of its state.
+    pub(crate) fn with_counts(mut self, counts: impl Fn(&str) -> (Option<u64>, Option<u64>)) -> Self {
+        self.rules.iter_mut().for_each(|rule| (rule.matches, rule.state_bytes) = counts(&rule.name));
+        self
+    }
 }
 
 impl ExplainedRule {
@@ -84,6 +95,8 @@ impl ExplainedRule {
             lookback: report.lookback.map(Length),
             unbounded_because: report.unbounded_because.clone(),
             plan: report.plan.clone(),
+            matches: None,
+            state_bytes: None,
         }
     }
 
@@ -106,6 +119,8 @@ impl fmt::Display for ExplainedRule {
         writeln!(f, "  delay: {}", text(self.delay, "unbounded"))?;
         let because = self.unbounded_because.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
         writeln!(f, "  lookback: {}{because}", text(self.lookback, "unbounded"))?;
+        self.matches.iter().try_for_each(|matches| writeln!(f, "  matches: {matches}"))?;
+        self.state_bytes.iter().try_for_each(|&bytes| writeln!(f, "  state: {}", crate::table::size_text(bytes)))?;
         if !self.patterns.is_empty() {
             writeln!(f, "  kept:")?;
         }

@@ -13,6 +13,7 @@ use serde::Serialize;
 pub use status::Status;
 
 use crate::monitor::State;
+use crate::table::size_text;
 use crate::{ErrorKind, Result, Store};
 
 impl Store {
@@ -77,13 +78,4 @@ impl fmt::Display for Verification {
         let verdict = if self.sound { "sound" } else { "damaged" };
         write!(f, "{verdict}: checked {} rows, {}", self.rows, size_text(self.bytes))
     }
-}
-
-fn size_text(bytes: u64) -> String {
-    let units = [("GiB", 30), ("MiB", 20), ("KiB", 10)];
-    let unit = units.into_iter().find(|(_, shift)| bytes >> shift > 0);
-    unit.map_or_else(
-        || format!("{bytes} B"),
-        |(name, shift)| format!("{:.1} {name}", bytes as f64 / (1_u64 << shift) as f64),
-    )
 }

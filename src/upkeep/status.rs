@@ -6,8 +6,8 @@ use serde::Serialize;
 use whilst_storage::{List, Retention, Snapshot, StreamInfo};
 
 use super::inputs::InputStatus;
-use super::size_text;
 use crate::monitor::{Journal, RuleStatus, State};
+use crate::table::size_text;
 use crate::time::nanos;
 use crate::{Clock, ErrorKind, Result, Store, Timestamp, table};
 use whilst_query::check::show_duration;

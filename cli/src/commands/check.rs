@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use whilst::Rules;
+use serde::Serialize;
+use whilst::{EditOutcome, RuleEdit, Rules, Store};
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result, Status};
 use crate::messages;
-use crate::options::{SKIP_ACTIONS_HELP, stores};
-use crate::output::AnswerFormat;
+use crate::options::{SKIP_ACTIONS_HELP, assignment, stores};
+use crate::output::{AnswerFormat, print_json, print_text};
 use crate::rules::{RuleText, census, listed};
 use crate::text::counted;
 
@@ -17,22 +18,37 @@ struct RuleFile {
     /// The rule files, or folders of them
     #[arg(required = true)]
     rules: Vec<PathBuf>,
-    /// Check against the types of this store
+    /// Check against the types of this store, and compare with the rules of its monitor
     #[arg(long, value_name = "DIR")]
     store: Option<PathBuf>,
+    /// That monitor [default: the one named after the rules, or the only one]
+    #[arg(long, value_name = "MONITOR", requires = "store")]
+    monitor: Option<String>,
     #[arg(long, help = SKIP_ACTIONS_HELP)]
     skip_actions: bool,
 }
 
 impl RuleFile {
-    fn compile(&self) -> Result<Rules> {
+    fn compile(&self) -> Result<(Rules, Option<Store>)> {
         let text = RuleText::read(&self.rules, self.skip_actions)?;
-        let types = self.store.as_ref().map(|path| stores().open_read_only(path)?.types());
-        text.compile(types.transpose()?.unwrap_or_default())
+        let store = self.store.as_ref().map(|path| stores().open_read_only(path)).transpose()?;
+        Ok((text.compile(store.as_ref().map(Store::types).transpose()?.unwrap_or_default())?, store))
+    }
+
+    /// The monitor that the rules are meant for, if that is clear.
+    fn monitor(&self, store: &Store) -> Result<Option<String>> {
+        let names = store.monitors()?;
+        let stems = self.rules.iter().filter_map(|path| path.file_stem()?.to_str());
+        let named = stems.map(str::to_owned).find(|stem| names.contains(stem));
+        let chosen = self.monitor.clone().or(named).or_else(|| names.first().filter(|_| names.len() == 1).cloned());
+        if chosen.is_none() && !names.is_empty() {
+            messages::note(format_args!("--monitor compares the rules with those of a monitor: {}", names.join(", ")));
+        }
+        Ok(chosen)
     }
 }
 
-/// Report the errors and warnings of rule files
+/// Report the errors and warnings of rule files, and what they would keep, warm up or lose in a monitor
 #[derive(Debug, Args)]
 #[command(
     after_help = "Examples:\n  whilst check timeout.drl\n  whilst check timeout.drl --store db\n  whilst check rules/"
@@ -40,14 +56,51 @@ impl RuleFile {
 pub struct Check {
     #[command(flatten)]
     file: RuleFile,
+    /// A new value for one of the monitor's globals
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = assignment, requires = "store")]
+    params: Vec<(String, String)>,
+    /// How the answer is printed
+    #[arg(long, default_value = "text")]
+    format: AnswerFormat,
+}
+
+/// What the rules would do to a monitor's, if there is one.
+#[derive(Debug, Default, Serialize)]
+struct Preview {
+    monitor: Option<String>,
+    rules: Vec<RuleEdit>,
 }
 
 impl Check {
     pub fn run(self) -> Result<()> {
-        let rules = self.file.compile()?;
+        let (rules, store) = self.file.compile()?;
         let warnings = counted(rules.warnings().len() as u64, "warning", "warnings");
         messages::say(format_args!("{}: {}, {warnings}", listed(&self.file.rules), census(&rules)));
+        let preview = store.map(|store| self.preview(&store, &rules)).transpose()?.unwrap_or_default();
+        match (self.format, &preview.monitor) {
+            (AnswerFormat::Json, _) => print_json(&preview)?,
+            (AnswerFormat::Text, Some(name)) => {
+                let lines = preview.rules.iter().map(|edit| format!("\n  {edit}"));
+                print_text(format!("in the monitor {name}:{}", lines.collect::<String>()))?;
+            }
+            (AnswerFormat::Text, None) => {}
+        }
+        if preview.rules.iter().any(|edit| matches!(edit.outcome(), EditOutcome::LacksHistory(_))) {
+            let refusal = "the monitor will take these rules only with --accept-gap";
+            // Rules that are right, and perhaps not meant for that monitor, are no failure.
+            if self.file.monitor.is_some() {
+                return Err(Failure::new(Status::Store, refusal));
+            }
+            messages::warn(refusal);
+        }
         Ok(())
+    }
+
+    fn preview(&self, store: &Store, rules: &Rules) -> Result<Preview> {
+        let Some(name) = self.file.monitor(store)? else { return Ok(Preview::default()) };
+        let monitor = store.monitor(&name, rules);
+        let monitor = self.params.iter().fold(monitor, |monitor, (name, value)| monitor.param(name, value.as_str()));
+        Ok(Preview { rules: monitor.preview()?, monitor: Some(name) })
     }
 }
 
@@ -64,6 +117,11 @@ pub struct Explain {
 
 impl Explain {
     pub fn run(self) -> Result<()> {
-        self.format.print(&self.file.compile()?.explain())
+        let (rules, store) = self.file.compile()?;
+        let monitor = store.as_ref().map(|store| self.file.monitor(store)).transpose()?.flatten();
+        match store.zip(monitor) {
+            Some((store, name)) => self.format.print(&store.journal(&name)?.explain(&rules)?),
+            None => self.format.print(&rules.explain()),
+        }
     }
 }

@@ -1,14 +1,17 @@
 //! `monitor`.
 
+mod reload;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{ArgAction, Args};
-use whilst::{Clock, ErrorKind, Match, MonitorBuilder, Rules, Start, Store};
+use reload::Reloader;
+use whilst::{Clock, ErrorKind, Match, MonitorBuilder, Start, Store};
 
 use crate::failure::{Failure, Result};
 use crate::input::{Feed, Flow, Inputs, Loading, Spec, parse_time};
-use crate::interrupt::Interrupt;
+use crate::interrupt::{Hangup, Interrupt};
 use crate::messages;
 use crate::options::{Evaluation, INPUT_HELP, duration};
 use crate::output::{Delivery, Printing};
@@ -21,7 +24,8 @@ const FOLLOWING_IDLE: Duration = Duration::from_secs(10);
 /// Run rules live: append the inputs as they come, and print each match once it is durable
 ///
 /// It ends when the inputs and the log are used up, unless it follows them. Running the same command again is the whole
-/// recovery procedure. Options that are left out keep their stored values.
+/// recovery procedure. Options that are left out keep their stored values. SIGHUP reloads the rules; if they are
+/// refused, the old ones go on.
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Examples:
@@ -92,6 +96,7 @@ fn start(text: &str) -> Result<Start, String> {
 
 impl Monitor {
     pub fn run(mut self) -> Result<()> {
+        let hangup = Hangup::catch()?;
         let more_rules = self.inputs.iter().take_while(|input| is_rules(input)).count();
         self.rules.extend(self.inputs.drain(..more_rules).filter_map(|rules| rules.path));
         let text = RuleText::read(&self.rules, self.evaluation.skip_actions)?;
@@ -108,13 +113,16 @@ impl Monitor {
         let interrupt = Interrupt::catch()?;
         let store = destination.open(None)?;
         // Opened before any input is appended: what is in the log at a monitor's creation is history, and never late.
-        let monitor = self.configure(&store, &name, &rules).label(&label).open()?;
+        let monitor = self.configure(store.monitor(&name, &rules)).label(&label).open()?;
         if has_inputs {
             // This takes on the annotations that say how they are read.
             store.declare(&rules)?;
         }
         let mut feed = inputs.feed(&store, Some(&self.store), Some(&rules), &self.loading)?;
-        let mut watch = Watch { monitor, delivery: Delivery::new(&self.printing), follow: self.follow, interrupt };
+        let (skip_actions, options) = (self.evaluation.skip_actions, &|monitor| self.configure(monitor));
+        let reloader = Reloader { paths: &self.rules, skip_actions, options, store: &store, hangup, has_inputs };
+        let mut watch =
+            Watch { monitor, delivery: Delivery::new(&self.printing), follow: self.follow, interrupt, reloader };
         let outcome = watch.run(&mut feed);
         let outcome = outcome.and(watch.delivery.await_reader());
         if has_inputs {
@@ -141,10 +149,10 @@ impl Monitor {
         beside.unwrap_or(&rules).display().to_string()
     }
 
-    fn configure(&self, store: &Store, name: &str, rules: &Rules) -> MonitorBuilder {
+    fn configure(&self, monitor: MonitorBuilder) -> MonitorBuilder {
         let Timing { from, lateness, clock, idle, max_ahead, accept_gap } = &self.timing;
         let idle = idle.map(|idle| idle.0).or(self.follow.then_some(Some(FOLLOWING_IDLE)));
-        let mut monitor = store.monitor(name, rules).accept_gap(*accept_gap);
+        let mut monitor = monitor.accept_gap(*accept_gap);
         monitor = from.iter().copied().fold(monitor, MonitorBuilder::start);
         monitor = lateness.iter().copied().fold(monitor, MonitorBuilder::lateness);
         monitor = clock.iter().cloned().fold(monitor, MonitorBuilder::clock);
@@ -183,35 +191,36 @@ fn store_what_was_read(feed: &mut Feed) -> Result<()> {
     Ok(())
 }
 
-struct Watch {
+struct Watch<'a> {
     monitor: whilst::Monitor,
     delivery: Delivery,
     follow: bool,
     interrupt: Interrupt,
+    reloader: Reloader<'a>,
 }
 
-impl Watch {
+impl Watch<'_> {
     fn run(&mut self, feed: &mut Feed) -> Result<()> {
         let mut flow = Flow::Backlog;
         while !self.interrupt.came() {
             flow = match feed.step(if flow == Flow::Done { Duration::ZERO } else { TURN }) {
                 Ok(flow) => flow,
                 // The rows before a bad one are stored, and their matches are due.
-                Err(failure) => return self.catch_up().and(Err(failure)),
+                Err(failure) => return self.catch_up(feed).and(Err(failure)),
             };
             if let Err(failure) = self.turn(feed, flow) {
                 store_what_was_read(feed).unwrap_or_else(|also| messages::failure(&also));
                 return Err(failure);
             }
             if flow == Flow::Done && !self.follow {
-                return self.catch_up();
+                return self.catch_up(feed);
             }
         }
         store_what_was_read(feed)
     }
 
-    fn turn(&mut self, feed: &Feed, flow: Flow) -> Result<()> {
-        self.catch_up()?;
+    fn turn(&mut self, feed: &mut Feed, flow: Flow) -> Result<()> {
+        self.catch_up(feed)?;
         // The machine may move the clock only when no row is on its way.
         if !(feed.has_backlog() || self.interrupt.came()) {
             let waits = flow == Flow::Done && self.follow;
@@ -221,10 +230,10 @@ impl Watch {
         if self.follow && !self.interrupt.came() { self.delivery.check_reader() } else { Ok(()) }
     }
 
-    fn catch_up(&mut self) -> Result<()> {
-        while !self.interrupt.came()
-            && let Some(matches) = self.monitor.catch_up()?
-        {
+    fn catch_up(&mut self, feed: &mut Feed) -> Result<()> {
+        while !self.interrupt.came() {
+            self.reloader.reload_if_asked(&mut self.monitor, feed);
+            let Some(matches) = self.monitor.catch_up()? else { break };
             self.deliver(matches)?;
         }
         Ok(())

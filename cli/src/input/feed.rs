@@ -76,6 +76,13 @@ impl Feed {
         Ok(flow?)
     }
 
+    /// Reads by edited rules from here on.
+    pub fn reload(&mut self, rules: &Rules) -> Result<()> {
+        let reloaded = self.feed.reload(rules);
+        tell(self.feed.notices());
+        Ok(reloaded?)
+    }
+
     /// Whether rows may be waiting to be committed.
     pub fn has_backlog(&self) -> bool {
         self.feed.has_backlog()

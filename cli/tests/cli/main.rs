@@ -8,6 +8,7 @@ mod columnar;
 mod commands;
 mod delivery;
 mod disasters;
+mod edits;
 mod fields;
 mod files;
 mod following;

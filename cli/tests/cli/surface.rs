@@ -31,7 +31,7 @@ enum Promised {
 }
 use Promised::{AllBut, Only};
 
-const JSON_OUTPUTS: [(&str, Promised); 12] = [
+const JSON_OUTPUTS: [(&str, Promised); 14] = [
     ("whilst replay db pings.drl", AllBut(&[])),
     ("whilst replay db pings.drl --diff old.drl", AllBut(&[])),
     ("whilst replay db pings.drl --stats 2>&1 > /dev/null", AllBut(&[])),
@@ -42,6 +42,11 @@ const JSON_OUTPUTS: [(&str, Promised); 12] = [
     ("cat db/rejects.jsonl", AllBut(&[])),
     ("whilst verify db --format json", Only(&["sound", "rows", "damage"])),
     ("whilst explain pings.drl --format json", Only(&["rules", "name", "distances"])),
+    (
+        "whilst explain pings.drl --store db --format json",
+        Only(&["rules", "name", "lookback", "matches", "state_bytes"]),
+    ),
+    ("whilst check old.drl --store db --format json", AllBut(&["reason"])),
     ("whilst why db pings.drl --format json", Only(&["rules", "rule", "verdict", "matched", "at_least", "pending"])),
     ("whilst status db --format json", AllBut(&["label", "clock_held_by", "held_by", "held_from", "removed_to"])),
 ];
