@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::ast::{File, Name, TypeName};
-use super::{Parser, check_size, lexer};
+use super::refusal::check_size;
+use super::{Parser, lexer};
 use crate::diagnostic::{Diagnostic, Span};
 
 /// As much of the files as could be read, and what was wrong with the rest. `starts` has the place in the text of each

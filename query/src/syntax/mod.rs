@@ -26,11 +26,8 @@ use cursor::Parser;
 pub use duration::{UNITS, parse_duration, show_duration};
 pub use files::parse_files;
 pub use metadata::{Constant, Metadata};
-use refusal::Parsed;
+use refusal::{Parsed, check_size};
 pub use refusal::{SKIP_ACTIONS, needs_java, unsupported};
-
-use crate::diagnostic::{Diagnostic, Span};
-use crate::limits;
 
 /// Bare conditions, as a file of one query.
 pub fn parse_conditions(text: &str) -> Parsed<ast::File> {
@@ -45,12 +42,4 @@ pub fn parse_expression(text: &str) -> Parsed<ast::Expr> {
     let mut parser = Parser::new(text, false);
     let expr = parser.expr()?;
     if parser.is_done() { Ok(expr) } else { Err(parser.expected("the end of the expression")) }
-}
-
-fn check_size(text: &str) -> Parsed<()> {
-    if text.len() > limits::TEXT_BYTES {
-        let message = format!("the rule text is larger than {} MiB", limits::TEXT_BYTES >> 20);
-        return Err(Diagnostic::error(Span::default(), message).with_help("run the rules in several parts"));
-    }
-    Ok(())
 }

@@ -1,6 +1,7 @@
 //! How text is refused.
 
 use crate::diagnostic::{Diagnostic, Span};
+use crate::limits;
 
 pub type Parsed<T> = Result<T, Diagnostic>;
 
@@ -15,3 +16,11 @@ pub fn needs_java(span: Span, construct: &str) -> Diagnostic {
 }
 
 pub const SKIP_ACTIONS: &str = "`--skip-actions` reports the matches without reading any `then` part";
+
+pub fn check_size(text: &str) -> Parsed<()> {
+    if text.len() > limits::TEXT_BYTES {
+        let message = format!("the rule text is larger than {} MiB", limits::TEXT_BYTES >> 20);
+        return Err(Diagnostic::error(Span::default(), message).with_help("run the rules in several parts"));
+    }
+    Ok(())
+}
