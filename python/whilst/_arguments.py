@@ -30,7 +30,7 @@ def source(rules: Rules, *, bare_conditions: bool = False) -> Source:
     paths = rules if isinstance(rules, Sequence) else [rules]
     if not (paths and all(isinstance(given, os.PathLike) for given in paths)):
         raise wrong("rules", "text, a Path or a list of Paths", rules)
-    files: dict[Path, os.PathLike[str]] = {}
+    files: dict[Path, StrPath] = {}
     for given in paths:
         is_folder = path(given).is_dir()
         for file in _native.rule_files(os.path.expanduser(given)) if is_folder else [given]:
@@ -38,7 +38,7 @@ def source(rules: Rules, *, bare_conditions: bool = False) -> Source:
     return Source(tuple(_rule_file(file) for file in files.values()), bare_conditions)
 
 
-def _rule_file(file: os.PathLike[str]) -> tuple[str, str]:
+def _rule_file(file: StrPath) -> tuple[str, str]:
     try:
         # Line ends are kept, so that the command line reads the same text from the file.
         return os.fspath(file), path(file).read_bytes().decode("utf-8-sig")
