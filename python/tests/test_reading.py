@@ -173,3 +173,20 @@ def test_the_last_day_of_spark_does_not_wrap_round(store, tmp_path):
     with pytest.raises(whilst.InvalidInputError, match="9999-12-30.*1678 to 2261"):
         store.ingest(tmp_path / "t")
     assert column(store, "T", "ts") == [NOON]
+
+
+def test_a_page_that_fails_its_checksum_is_not_stored(store, tmp_path):
+    path, table = tmp_path / "t", pa.table({"ts": [NOON], "name": ["original"]})
+    plain = {"compression": None, "write_statistics": False}
+    pq.write_table(table, path, write_page_checksum=True, **plain)
+    path.write_bytes(path.read_bytes().replace(b"original", b"origami!"))
+    with pytest.raises(whilst.InvalidInputError, match="checksum"):
+        store.ingest(path)
+
+
+def test_a_parquet_file_without_rows_empties_its_table(store, tmp_path):
+    store.declare("declare T name : String @key end")
+    for names in (["ann"], []):
+        pq.write_table(pa.table({"name": pa.array(names, pa.string())}), tmp_path / "t")
+        store.ingest(tmp_path / "t")
+    assert column(store, "T", "@deleted") == [None, True]

@@ -11,7 +11,7 @@ use crate::decode::Route;
 use crate::error::{Error, Result};
 use crate::frame::{Rows, Window};
 use crate::notice::Level;
-use crate::source::{Input, Stamp};
+use crate::source::Input;
 
 enum Stage {
     /// No file is open. A followed path may name none.
@@ -137,9 +137,9 @@ impl Log {
         !matches!(cursor.rows.window().from(cursor.rows.start().offset).trim_ascii(), [] | [b']', ..])
     }
 
-    /// Its file has been watched meanwhile. If it is `finished`, its last line counts without an end.
-    pub fn wake(&mut self, finished: Option<Stamp>) {
-        self.rotation.iter_mut().for_each(|rotation| rotation.wake(finished));
+    /// Its file has been watched meanwhile.
+    pub fn wake(&mut self) {
+        self.rotation.iter_mut().for_each(|rotation| rotation.wake());
     }
 
     /// At the end of what a file has for now.

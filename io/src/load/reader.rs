@@ -12,7 +12,7 @@ use super::table::Table;
 use crate::decode::Route;
 use crate::error::{Error, Result};
 use crate::frame::Window;
-use crate::source::{Input, Stamp};
+use crate::source::Input;
 
 pub enum Reader {
     /// Its kind is told when it is first asked for a row.
@@ -136,9 +136,9 @@ impl Reader {
     }
 
     /// Before it is asked again, after it was closed while it had nothing to do. See [`Log::wake`].
-    pub fn wake(&mut self, finished: Option<Stamp>) {
+    pub fn wake(&mut self) {
         if let Reader::Log(log) = self {
-            log.wake(finished);
+            log.wake();
         }
     }
 

@@ -120,7 +120,7 @@ impl Roster {
                         *member = fresh(member.reader);
                         if let Some(is_closed @ true) = self.is_closed.get_mut(member.reader) {
                             *is_closed = false;
-                            readers[member.reader].wake(None);
+                            readers[member.reader].wake();
                             calls.push((member.reader, None));
                         }
                     }
@@ -166,7 +166,7 @@ impl Roster {
             }
             if ends {
                 (member.is_unended, member.idle_scans, *is_closed) = (None, 0, false);
-                reader.wake(None);
+                reader.wake();
                 calls.extend((!is_stalled).then_some((member.reader, None)));
             }
         }

@@ -89,7 +89,7 @@ impl Rotation {
         }
     }
 
-    pub fn wake(&mut self, _: Option<Stamp>) {
+    pub fn wake(&mut self) {
         self.watch.retry_in(Duration::ZERO);
         self.watch.look();
     }

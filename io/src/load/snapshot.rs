@@ -143,8 +143,8 @@ impl Snapshot {
         let has_column = |name: &str| rows.columns().iter().any(|column| simplify(column) == simplify(name));
         let is_named = |field: FieldInfo<'_>| has_column(field.source().first().map_or(field.name(), String::as_str));
         match rows.format() {
-            InputFormat::Json => rows.window().from(0).contains(&b']'),
             InputFormat::Text => false,
+            _ if rows.columns().is_empty() => rows.window().from(0).contains(&b']'),
             _ => self.info.fields().filter(|it| it.is_key() && it.compute().is_none()).all(is_named),
         }
     }
