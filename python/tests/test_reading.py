@@ -189,4 +189,4 @@ def test_a_parquet_file_without_rows_empties_its_table(store, tmp_path):
     for names in (["ann"], []):
         pq.write_table(pa.table({"name": pa.array(names, pa.string())}), tmp_path / "t")
         store.ingest(tmp_path / "t")
-    assert column(store, "T", "@deleted") == [None, True]
+    assert store.query("$e : T()").table.num_rows == 0
