@@ -146,8 +146,14 @@ impl<'a> Datum<'a> {
         macro_rules! each {
             ($values:expr, |$it:ident, $row:ident| $datum:expr) => {{
                 let $it = $values;
-                let is_null = |row| nulls.is_some_and(|nulls| nulls.is_null(row));
-                rows.try_for_each(|$row| visit($row, if is_null($row) { Datum::Null } else { $datum }))
+                // With a call for each kind, the visitor's own match on it is compiled away.
+                for $row in rows {
+                    match nulls.is_some_and(|nulls| nulls.is_null($row)) {
+                        true => visit($row, Datum::Null)?,
+                        false => visit($row, $datum)?,
+                    }
+                }
+                Ok(())
             }};
         }
         match array.data_type() {

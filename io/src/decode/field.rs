@@ -154,7 +154,7 @@ impl FieldReader {
     }
 
     /// Adds one value to the column, or else nothing. A computed field is left for its formula.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, row: Row<'_>) -> Result<(), Reason> {
         match self.direct {
             Some(column) if self.parser.is_exact => self.read_exactly(row.cell(column)),
@@ -164,7 +164,7 @@ impl FieldReader {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn read_exactly(&mut self, cell: Cell<'_>) -> Result<(), Reason> {
         match self.parser.read_exactly(cell, &mut self.column) {
             Err(reason) if self.has_twin && reason.outgrown() == Some(Outgrown::Text) => self.column.push_null(),

@@ -214,9 +214,12 @@ impl Route {
         if self.unread(row).next().is_some() {
             return Err(self.refuse_unread());
         }
-        let filled = (self.fields.iter_mut().enumerate())
-            .try_for_each(|(index, field)| field.read(row).map_err(|reason| (index, reason)));
-        match filled.and_then(|()| self.compute()).and_then(|()| self.entry_time()) {
+        for (index, field) in self.fields.iter_mut().enumerate() {
+            if let Err(reason) = field.read(row) {
+                return Err(self.refuse(row, index, &reason));
+            }
+        }
+        match self.complete() {
             Ok(entry) => {
                 self.read += 1;
                 if let Some((column, marks)) = &mut self.deleted {
@@ -279,7 +282,16 @@ impl Route {
         Part { type_name: self.info.name().to_owned(), stream: self.stream.clone(), rows, columns, times }
     }
 
-    #[inline]
+    /// Adds the computed fields to the row that is being read, and gives its entry time.
+    #[inline(always)]
+    fn complete(&mut self) -> Result<i64, (usize, Reason)> {
+        if !self.formulas.is_empty() {
+            self.compute()?;
+        }
+        self.entry_time(self.read)
+    }
+
+    #[inline(never)]
     fn compute(&mut self) -> Result<(), (usize, Reason)> {
         for formula in &mut self.formulas {
             let value = formula.value(|field| self.fields[field].column.value(self.read));
@@ -288,21 +300,21 @@ impl Route {
         Ok(())
     }
 
-    #[inline]
-    fn entry_time(&self) -> Result<i64, (usize, Reason)> {
+    #[inline(always)]
+    fn entry_time(&self, row: usize) -> Result<i64, (usize, Reason)> {
         if let (Some(time), None, None) = (self.start, self.end, self.duration)
-            && let Ok(start) = in_range(self.fields[time.index].column.nanos(self.read, time.unit))
+            && let Ok(start) = in_range(self.fields[time.index].column.nanos(row, time.unit))
         {
             return Ok(start);
         }
-        self.check_interval()
+        self.check_interval(row)
     }
 
     /// The store would refuse a whole commit for one bad interval, so each is checked here, where its line is known.
     #[inline(never)]
-    fn check_interval(&self) -> Result<i64, (usize, Reason)> {
+    fn check_interval(&self, row: usize) -> Result<i64, (usize, Reason)> {
         let nanos = |time: TimeField, what: &str| {
-            let nanos = self.fields[time.index].column.nanos(self.read, time.unit);
+            let nanos = self.fields[time.index].column.nanos(row, time.unit);
             nanos.ok_or_else(|| (time.index, Reason::from(format!("every {} needs {what}", self.info.name()))))
         };
         let checked = |time: TimeField, nanos| in_range(Some(nanos)).map_err(|reason| (time.index, reason));

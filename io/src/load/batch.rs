@@ -13,6 +13,8 @@ pub struct Load {
     /// They are stored first, so that the rows meet them.
     pub tables: Vec<Table>,
     pub parts: Vec<Part>,
+    /// Of each part, once they are [prepared](Load::prepare).
+    pub columns: Vec<Columns>,
     /// For each row in turn, its part.
     pub order: Vec<u32>,
     pub moves: Vec<Move>,
@@ -26,6 +28,13 @@ impl Load {
         self.tables.is_empty() && self.parts.is_empty() && self.moves.is_empty() && self.rejected == 0
     }
 
+    /// Turns the parts' columns into the store's. Whichever thread has time for it may do so.
+    pub fn prepare(&mut self) {
+        if self.columns.is_empty() {
+            self.columns = self.parts.iter_mut().map(Part::take_columns).collect();
+        }
+    }
+
     /// Stores the rows and the positions together. The parts are left without their columns. False if another
     /// process has stored rows of the same files meanwhile, and so nothing was.
     pub fn commit(&mut self, store: &Store) -> Result<bool> {
@@ -34,8 +43,8 @@ impl Load {
             return Ok(true);
         }
         let mut write = store.write();
-        for part in &mut self.parts {
-            let columns = part.take_columns();
+        self.prepare();
+        for (part, columns) in self.parts.iter().zip(self.columns.drain(..)) {
             write.columns(Target::new(&part.type_name).stream(&part.stream), columns)?;
         }
         if self.parts.len() > 1 {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TrySendError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -219,7 +219,14 @@ fn read_ahead(mut merge: Merge, latest: Latest, stop: Arc<AtomicBool>) -> Loads 
             };
             let is_last = matches!(sequel, Sequel::Done | Sequel::Failed(_));
             let is_idle = matches!(sequel, Sequel::CaughtUp) && load.is_empty();
-            if sender.send((load, sequel, Instant::now(), edition)).is_err() || is_last {
+            let is_sent = match sender.try_send((load, sequel, Instant::now(), edition)) {
+                Err(TrySendError::Full(mut next)) => {
+                    next.0.prepare();
+                    sender.send(next).is_ok()
+                }
+                sent => sent.is_ok(),
+            };
+            if !is_sent || is_last {
                 return;
             }
             if is_idle {

@@ -28,9 +28,29 @@ pub enum Sequel {
     Failed(Error),
 }
 
+/// Rows of a columnar input whose entry times are known, so that they are merged without a call to its reader for each.
+#[derive(Default)]
+struct Run {
+    entries: Vec<i64>,
+    /// How many are in the load. The next one waits.
+    taken: usize,
+    part: u32,
+}
+
+impl Run {
+    fn end(&mut self, reader: &mut Reader, context: &mut Context) {
+        if self.taken > 0 {
+            reader.take_ahead(&self.entries[..std::mem::take(&mut self.taken)], context);
+        }
+        self.entries.clear();
+    }
+}
+
 pub struct Merge {
     context: Context,
     readers: Vec<Reader>,
+    /// By input.
+    runs: Vec<Run>,
     roster: Roster,
     /// The entry time of each waiting row, with its input.
     ready: BinaryHeap<Reverse<(i64, usize)>>,
@@ -50,6 +70,7 @@ impl Merge {
         Merge {
             context,
             readers,
+            runs: vec![],
             roster,
             ready: BinaryHeap::new(),
             stalled,
@@ -71,6 +92,7 @@ impl Merge {
     /// After a failure, the load still holds the rows that came before it.
     pub fn next_load(&mut self) -> (Load, Sequel) {
         let sequel = self.fill().unwrap_or_else(Sequel::Failed);
+        self.runs.iter_mut().zip(&mut self.readers).for_each(|(run, reader)| run.end(reader, &mut self.context));
         let salvaged = match &sequel {
             Sequel::Failed(failure) => {
                 self.readers.iter_mut().try_for_each(|it| it.salvage(failure, &mut self.context))
@@ -111,7 +133,8 @@ impl Merge {
         let room = Vec::with_capacity(self.order.len());
         let order = std::mem::replace(&mut self.order, room);
         let tables = self.readers.iter_mut().flat_map(Reader::take_tables).collect();
-        (Load { tables, parts, order, moves: self.context.positions.take_moves(), unended, rejected }, sequel)
+        let moves = self.context.positions.take_moves();
+        (Load { tables, parts, columns: Vec::new(), order, moves, unended, rejected }, sequel)
     }
 
     fn fill(&mut self) -> Result<Sequel> {
@@ -129,11 +152,21 @@ impl Merge {
             let turn = self.readers[input].advance(&mut self.context)?;
             held_up |= self.note(input, turn);
         }
+        self.runs.resize_with(self.readers.len(), Run::default);
         while !held_up && let Some(&Reverse((entry, input))) = self.ready.peek() {
             if self.order.len() == LOAD_ROWS || self.context.bytes > LOAD_BYTES {
                 return Ok(Sequel::More);
             }
-            let reader = &mut self.readers[input];
+            let (reader, run) = (&mut self.readers[input], &mut self.runs[input]);
+            if !run.entries.is_empty() {
+                if let Some(&next) = run.entries.get(run.taken + 1) {
+                    run.taken += 1;
+                    self.order.push(run.part);
+                    self.ready.peek_mut().into_iter().for_each(|mut first| *first = Reverse((next, input)));
+                    continue;
+                }
+                run.end(reader, &mut self.context);
+            }
             if let Some((index, route)) = reader.waiting_route() {
                 route.take(entry);
                 self.order.push(*route.part.get_or_insert_with(|| {
@@ -143,6 +176,7 @@ impl Merge {
             }
             match reader.advance(&mut self.context)? {
                 Turn::Ready(entry) => {
+                    reader.look_ahead(entry, &mut run.entries).into_iter().for_each(|part| run.part = part);
                     self.ready.peek_mut().into_iter().for_each(|mut next| *next = Reverse((entry, input)))
                 }
                 turn => {

@@ -77,6 +77,29 @@ impl Reader {
         }
     }
 
+    /// If it knows the entry times of rows after the one that waits, it lists them all, and gives their part of the load.
+    #[inline(always)]
+    #[cfg_attr(not(feature = "arrow"), expect(unused_variables))]
+    pub fn look_ahead(&mut self, waiting: i64, entries: &mut Vec<i64>) -> Option<u32> {
+        #[cfg(feature = "arrow")]
+        if let Reader::Columnar(columnar) = self {
+            let part = columnar.waiting_route()?.1.part?;
+            entries.push(waiting);
+            columnar.scan()?.look_ahead(entries);
+            return Some(part);
+        }
+        None
+    }
+
+    /// Takes the first of the rows that it has listed, but not the last.
+    #[cfg_attr(not(feature = "arrow"), expect(unused_variables))]
+    pub fn take_ahead(&mut self, entries: &[i64], context: &mut Context) {
+        #[cfg(feature = "arrow")]
+        if let Reader::Columnar(columnar) = self {
+            columnar.scan().into_iter().for_each(|scan| scan.take_ahead(entries, context));
+        }
+    }
+
     /// What it has read of a lookup table since the last load.
     pub fn take_tables(&mut self) -> Vec<Table> {
         if let Reader::Snapshot(snapshot) = self { std::mem::take(&mut snapshot.tables) } else { Vec::new() }

@@ -23,6 +23,8 @@ pub struct PlanOptions {
     /// By type: the longest duration stored, for a run over a fixed snapshot. Empty for a live run.
     pub longest_stored: Vec<Option<i64>>,
     pub detail: Detail,
+    /// Whether the plain filters are one rule group, which is faster. A monitor keeps them apart, to edit them one by one.
+    pub joins_filters: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -119,7 +121,11 @@ impl Plan {
         let ungated = if is_live { lookbacks(timings, Gates::TakenOver) } else { Vec::new() };
         let (sources, reaches, routes, groups) = Default::default();
         let mut plan = Plan { sources, reaches, routes, groups, detail, query };
-        for ranks in rule_groups(&rules, program.types.len()) {
+        let mut groups = rule_groups(&rules, program.types.len());
+        if options.joins_filters {
+            groups = join_filters(groups, |rank| is_event_filter(program, rules[rank]));
+        }
+        for ranks in groups {
             let own = || ranks.iter().flat_map(|&rank| branches[rank].clone());
             let longest =
                 |all: &[Lookback]| own().try_fold(0, |most, at| Some(*all.get(at)?.as_ref().ok()?.max(&most)));
@@ -216,6 +222,19 @@ pub(crate) fn in_firing_order(program: &Program) -> impl Iterator<Item = &progra
     let mut rules: Vec<_> = program.rules.iter().filter(|rule| rule.kind == RuleKind::Rule).collect();
     rules.sort_by_key(|rule| std::cmp::Reverse(rule.salience));
     rules.into_iter()
+}
+
+/// Puts the filters that are alone in their groups into one, in the place of the first.
+fn join_filters(groups: Vec<Vec<usize>>, is_filter: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
+    let (filters, mut groups): (Vec<_>, Vec<_>) =
+        groups.into_iter().partition(|ranks| matches!(ranks[..], [rank] if is_filter(rank)));
+    groups.extend((!filters.is_empty()).then(|| filters.concat()));
+    groups.sort_by_key(|ranks| ranks[0]);
+    groups
+}
+
+fn is_event_filter(program: &Program, rule: &program::Rule) -> bool {
+    is_plain_filter(rule) && program.types[rule.branches[0].patterns[0].type_id].def.is_event()
 }
 
 /// One pattern, with no window, timer, annotation, insert, modify or delete.

@@ -86,9 +86,9 @@ impl Column {
     }
 
     /// A value in nanoseconds, where a number counts units of `unit` nanoseconds. None for a null.
-    #[inline]
+    #[inline(always)]
     pub fn nanos(&self, row: usize, unit: i64) -> Option<i64> {
-        if self.nulls.binary_search(&row).is_ok() {
+        if !self.nulls.is_empty() && self.nulls.binary_search(&row).is_ok() {
             return None;
         }
         match &self.values {

@@ -58,7 +58,7 @@ impl Parser {
     }
 
     /// Adds one value to the column, or else nothing.
-    #[inline]
+    #[inline(always)]
     pub fn read(&mut self, cell: Cell<'_>, column: &mut Column) -> Result<(), Reason> {
         if cell.is_absent() {
             column.push_null();
@@ -119,7 +119,7 @@ impl Parser {
         Err(how.into())
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_value(&mut self, cell: Cell<'_>, values: &mut Values) -> Result<(), Reason> {
         let mut strict = Numbers::STRICT;
         let numbers = if cell.spelling == Spelling::Json { &mut strict } else { &mut self.numbers };

@@ -25,7 +25,7 @@ pub const SAFE_DIGITS: usize = 15;
 const NOT_A_NUMBER: &str = "not a number";
 
 /// Up to 18 digits, after an optional minus.
-#[inline]
+#[inline(always)]
 pub fn plain_long(bytes: &[u8]) -> Option<i64> {
     let (negative, digits) = split_minus(bytes);
     if digits.is_empty() || digits.len() > 18 {
@@ -65,7 +65,7 @@ fn eight_digits(chunk: [u8; 8]) -> Option<i64> {
 }
 
 /// A short decimal, and how many digits follow its point. Both parts are exact doubles, so one division rounds right.
-#[inline]
+#[inline(always)]
 fn plain_double(bytes: &[u8]) -> Option<(f64, usize)> {
     let (negative, digits) = split_minus(bytes);
     if digits.len() > 15 || !digits.last()?.is_ascii_digit() {
@@ -88,12 +88,12 @@ impl Numbers {
     pub const STRICT: Numbers =
         Numbers { mark: Some(DecimalMark::Point), hint: None, assumed_point: false, doubts_point: false };
 
-    #[inline]
+    #[inline(always)]
     pub fn long(&mut self, bytes: &[u8]) -> Result<i64, Reason> {
         plain_long(bytes).map_or_else(|| self.unusual_long(bytes), Ok)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn double(&mut self, bytes: &[u8]) -> Result<f64, Reason> {
         match (plain_double(bytes), self.mark) {
             (Some((value, _)), Some(DecimalMark::Point)) | (Some((value, 0)), _) => Ok(value),

@@ -14,6 +14,9 @@ use crate::decode::fault::Fault;
 use crate::decode::field::FieldReader;
 use crate::frame::{Cells, Row, Table};
 
+/// What is looked at beyond the end of a load is looked at again.
+const LOOK_AHEAD: usize = 1024;
+
 /// Why a row was not taken. It becomes a [`Fault`] once the row has been spelled.
 pub enum Refusal {
     /// It has a value that an inferred type has no field for.
@@ -76,7 +79,7 @@ impl Route {
         if casts.ahead == 0 {
             self.fill(casts, table, rows, cells)?;
         }
-        let entry = self.compute().and_then(|()| self.entry_time()).map_err(|(at, why)| Refusal::Field(at, why))?;
+        let entry = self.complete().map_err(|(at, why)| Refusal::Field(at, why))?;
         if let Some((column, marks)) = &mut self.deleted {
             marks.push(&Value::Boolean(table.at(*column, row).text().eq_ignore_ascii_case("true")));
         }
@@ -106,6 +109,21 @@ impl Route {
         }
         casts.ahead = ahead;
         Ok(())
+    }
+
+    /// Adds the entry times of the next rows, as far as they are cast and need nothing more.
+    pub fn look_ahead(&self, casts: &Casts, entries: &mut Vec<i64>) {
+        if self.formulas.is_empty() && self.deleted.is_none() {
+            let rows = self.read..self.read + casts.ahead.min(LOOK_AHEAD);
+            entries.extend(rows.map_while(|row| self.entry_time(row).ok()));
+        }
+    }
+
+    /// Takes the row that waits and those after it, which have these entry times. The next that was looked at then waits.
+    pub fn take_ahead(&mut self, casts: &mut Casts, entries: &[i64]) {
+        self.read += entries.len() - 1;
+        entries.iter().for_each(|&entry| self.take(entry));
+        (self.read, casts.ahead) = (self.read + 1, casts.ahead - entries.len());
     }
 
     /// Gives up the refused row, and all that was cast ahead.
@@ -138,12 +156,16 @@ impl FieldCast {
         match sources[0].columns[..] {
             [] => rows.for_each(|_| column.push_null()),
             [at] if self.is_whole && self.nulls.is_empty() => {
-                let cast = |datum| match datum {
-                    Datum::Whole(number) if may_widen && exact::is_large(number) => Err(()),
-                    Datum::Decimal(..) if parser.is_exact && !crate::datum::is_held(datum) => Err(()),
-                    datum => cast.push(datum, column).map_err(drop),
-                };
-                table.each(at, rows, cast).ok();
+                _ = table.each(
+                    at,
+                    rows,
+                    #[inline(always)]
+                    |datum| match datum {
+                        Datum::Whole(number) if may_widen && exact::is_large(number) => Err(()),
+                        Datum::Decimal(..) if parser.is_exact && !crate::datum::is_held(datum) => Err(()),
+                        datum => cast.push(datum, column).map_err(drop),
+                    },
+                );
             }
             _ => {}
         }

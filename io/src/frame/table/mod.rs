@@ -163,19 +163,28 @@ impl Table {
         let (batch, rest, digests) = guarded(|| {
             let (batch, mut digests) = (self.rest.slice(0, count), vec![0; count + 1]);
             for array in batch.columns() {
-                Datum::each(array, 0..count, |row, datum| {
-                    digests[row + 1] = datum.hash(digests[row + 1]);
-                    bytes += match datum {
-                        Datum::Text(text) => text.len(),
-                        Datum::Bytes(bytes) => bytes.len(),
-                        Datum::List(_, start, end) => (end - start) * size_of::<whilst::Value>(),
-                        _ => size_of::<i64>(),
-                    };
-                    Ok::<_, Infallible>(())
-                })?;
+                Datum::each(
+                    array,
+                    0..count,
+                    #[inline(always)]
+                    |row, datum| {
+                        digests[row + 1] = datum.hash(digests[row + 1]);
+                        bytes += match datum {
+                            Datum::Text(text) => text.len(),
+                            Datum::Bytes(bytes) => bytes.len(),
+                            Datum::List(_, start, end) => (end - start) * size_of::<whilst::Value>(),
+                            _ => size_of::<i64>(),
+                        };
+                        Ok::<_, Infallible>(())
+                    },
+                )?;
             }
             digests[0] = before;
-            (0..count).for_each(|row| digests[row + 1] = mix(mix(digests[row], 0), digests[row + 1]));
+            let mut so_far = before;
+            for digest in &mut digests[1..] {
+                so_far = mix(mix(so_far, 0), *digest);
+                *digest = so_far;
+            }
             Ok::<_, Infallible>((batch, self.rest.slice(count, left - count), digests))
         })?;
         (self.base, self.batch, self.rest, self.digests) = (self.at_hand().end, batch, rest, digests);
@@ -198,7 +207,12 @@ impl Table {
     ) -> Result<(), E> {
         let within = (rows.start - self.base) as usize..(rows.end - self.base) as usize;
         match self.leaves[column].array(&self.batch) {
-            Some(array) => Datum::each(array, within, |_, datum| visit(datum)),
+            Some(array) => Datum::each(
+                array,
+                within,
+                #[inline(always)]
+                |_, datum| visit(datum),
+            ),
             None => rows.try_for_each(|row| visit(self.at(column, row))),
         }
     }

@@ -109,6 +109,10 @@ impl Columnar {
         Some((scan.route, scan.router.routes.get_mut(scan.route)?))
     }
 
+    pub fn scan(&mut self) -> Option<&mut Scan> {
+        if let Stage::Reading(scan) = &mut self.stage { Some(scan) } else { None }
+    }
+
     pub fn route(&mut self, index: usize) -> Option<&mut Route> {
         let Stage::Reading(scan) = &mut self.stage else { return None };
         scan.router.routes.get_mut(index)

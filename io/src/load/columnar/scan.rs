@@ -116,6 +116,20 @@ impl Scan {
         }
     }
 
+    /// Adds the entry times of rows that follow the one that waits, on its route.
+    pub fn look_ahead(&self, entries: &mut Vec<i64>) {
+        self.router.routes[self.route].look_ahead(&self.casts[self.route], entries);
+    }
+
+    /// See [`Route::take_ahead`].
+    pub fn take_ahead(&mut self, entries: &[i64], context: &mut Context) {
+        let route = &mut self.router.routes[self.route];
+        let row_bytes = self.rows.table().map_or(0, |table| table.row_bytes).max(NULL_BYTES * route.fields.len());
+        route.take_ahead(&mut self.casts[self.route], entries);
+        self.taken += entries.len() as u64;
+        context.bytes += row_bytes * entries.len();
+    }
+
     fn reject(&mut self, fault: Fault, input: &Input, context: &mut Context) -> Result<()> {
         context.reject(input, &self.rows, fault)?;
         self.taken += 1;
@@ -137,7 +151,8 @@ impl Scan {
         if let Some(table) = self.rows.table() {
             let labels = |row| self.labels.iter().fold(0, |hash, &column| table.at(column, row).hash(hash));
             let (first, end) = (labels(self.taken), table.at_hand().end);
-            self.run_end = (self.taken + 1..end).find(|&row| labels(row) != first).unwrap_or(end);
+            let next = if self.labels.is_empty() { end } else { self.taken + 1 };
+            self.run_end = (next..end).find(|&row| labels(row) != first).unwrap_or(end);
         }
         Ok(Ok(()))
     }
