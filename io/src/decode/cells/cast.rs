@@ -1,6 +1,9 @@
 //! From a typed value to a field's column, without text in between. A cast that would change the value fails.
 
 use arrow_array::Array;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int64Type};
+use arrow_schema::DataType;
 use whilst::{FieldInfo, Timestamp, TypeInfo, Value, ValueType};
 
 use super::column::{Column, Values, scaled};
@@ -65,6 +68,25 @@ impl Cast {
             takes_dates: true,
             has_rounded: false,
         }
+    }
+
+    /// Adds numbers that need no cast, if that is what they all are.
+    pub fn copy(array: &dyn Array, column: &mut Column, takes: impl Fn(i64) -> bool) -> bool {
+        match (&mut column.values, array.data_type()) {
+            _ if array.null_count() > 0 => return false,
+            (Values::Long(values), DataType::Int64) => {
+                let given = array.as_primitive::<Int64Type>().values();
+                if !given.iter().all(|&number| takes(number)) {
+                    return false;
+                }
+                values.extend_from_slice(given);
+            }
+            (Values::Double(values), DataType::Float64) => {
+                values.extend_from_slice(array.as_primitive::<Float64Type>().values());
+            }
+            _ => return false,
+        }
+        true
     }
 
     /// Adds one value to the column, or else nothing.

@@ -99,6 +99,20 @@ impl Column {
         }
     }
 
+    /// Adds the [`nanos`](Column::nanos) of some rows, up to the first that has none or is out of range.
+    #[cfg(feature = "arrow")]
+    pub fn add_times(&self, rows: std::ops::Range<usize>, unit: i64, times: &mut Vec<i64>) {
+        let first_null = self.nulls.get(self.nulls.partition_point(|&row| row < rows.start));
+        let (rows, before) = (rows.start..first_null.map_or(rows.end, |&null| null.min(rows.end)), times.len());
+        match &self.values {
+            Values::Date(values) => times.extend_from_slice(&values[rows]),
+            Values::Long(values) => times.extend(values[rows].iter().map(|count| count.saturating_mul(unit))),
+            _ => times.extend(rows.map_while(|row| self.nanos(row, unit))),
+        }
+        let range = Timestamp::MIN.as_nanos()..=Timestamp::MAX.as_nanos();
+        times.truncate(before + times[before..].iter().take_while(|time| range.contains(time)).count());
+    }
+
     pub fn value(&self, row: usize) -> Value {
         match &self.values {
             _ if self.nulls.binary_search(&row).is_ok() => Value::Null,

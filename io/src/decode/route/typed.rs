@@ -115,7 +115,10 @@ impl Route {
     pub fn look_ahead(&self, casts: &Casts, entries: &mut Vec<i64>) {
         if self.formulas.is_empty() && self.deleted.is_none() {
             let rows = self.read..self.read + casts.ahead.min(LOOK_AHEAD);
-            entries.extend(rows.map_while(|row| self.entry_time(row).ok()));
+            match (self.start, self.end.or(self.duration)) {
+                (Some(time), None) => self.fields[time.index].column.add_times(rows, time.unit, entries),
+                _ => entries.extend(rows.map_while(|row| self.entry_time(row).ok())),
+            }
         }
     }
 
@@ -156,12 +159,16 @@ impl FieldCast {
         match sources[0].columns[..] {
             [] => rows.for_each(|_| column.push_null()),
             [at] if self.is_whole && self.nulls.is_empty() => {
+                let takes = |number| !(may_widen && exact::is_large(number));
+                if table.array(at, rows.clone()).is_some_and(|array| Cast::copy(&array, column, takes)) {
+                    return;
+                }
                 _ = table.each(
                     at,
                     rows,
                     #[inline(always)]
                     |datum| match datum {
-                        Datum::Whole(number) if may_widen && exact::is_large(number) => Err(()),
+                        Datum::Whole(number) if !takes(number) => Err(()),
                         Datum::Decimal(..) if parser.is_exact && !crate::datum::is_held(datum) => Err(()),
                         datum => cast.push(datum, column).map_err(drop),
                     },

@@ -11,7 +11,9 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 
-use arrow_array::{RecordBatch, StructArray};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int64Type};
+use arrow_array::{Array, ArrayRef, RecordBatch, StructArray};
 use arrow_schema::{DataType, Schema};
 pub use batches::BATCH_ROWS;
 use batches::{Batch, Batches, cut_short, guarded};
@@ -163,6 +165,11 @@ impl Table {
         let (batch, rest, digests) = guarded(|| {
             let (batch, mut digests) = (self.rest.slice(0, count), vec![0; count + 1]);
             for array in batch.columns() {
+                if let Some(words) = plain_words(array) {
+                    digests[1..].iter_mut().zip(words).for_each(|(digest, &word)| *digest = mix(*digest, word));
+                    bytes += size_of_val(words);
+                    continue;
+                }
                 Datum::each(
                     array,
                     0..count,
@@ -195,6 +202,12 @@ impl Table {
     /// A value of the batch.
     pub fn at(&self, column: usize, row: u64) -> Datum<'_> {
         self.leaves[column].at(&self.batch, (row - self.base) as usize)
+    }
+
+    /// Some rows of a column of the batch, unless it lies within another.
+    pub fn array(&self, column: usize, rows: Range<u64>) -> Option<ArrayRef> {
+        let array = self.leaves[column].array(&self.batch)?;
+        Some(array.slice((rows.start - self.base) as usize, (rows.end - rows.start) as usize))
     }
 
     /// Visits the values of a column in some rows of the batch, until one is refused.
@@ -242,6 +255,16 @@ impl Table {
 
     pub fn json(&self) -> &[u8] {
         self.json.as_bytes()
+    }
+}
+
+/// The bits of longs or doubles without a null, which are what [`Datum::hash`] mixes.
+fn plain_words(array: &ArrayRef) -> Option<&[u64]> {
+    match array.data_type() {
+        _ if array.null_count() > 0 => None,
+        DataType::Int64 => Some(array.as_primitive::<Int64Type>().values().inner().typed_data()),
+        DataType::Float64 => Some(array.as_primitive::<Float64Type>().values().inner().typed_data()),
+        _ => None,
     }
 }
 
