@@ -81,6 +81,8 @@ pub struct Route {
     start: Option<TimeField>,
     end: Option<TimeField>,
     duration: Option<TimeField>,
+    /// Whether they enter at their start, and may be of any length.
+    has_plain_intervals: bool,
     names: SettingNames,
 }
 
@@ -127,6 +129,7 @@ impl Route {
             start: time_field(info.timestamp()),
             end: time_field(info.end()),
             duration: time_field(info.duration()),
+            has_plain_intervals: info.longest().is_none() && !info.arrives_at_end(),
             names: options.names,
             info,
         })
@@ -302,10 +305,17 @@ impl Route {
 
     #[inline(always)]
     fn entry_time(&self, row: usize) -> Result<i64, (usize, Reason)> {
-        if let (Some(time), None, None) = (self.start, self.end, self.duration)
+        if let Some(time) = self.start
             && let Ok(start) = in_range(self.fields[time.index].column.nanos(row, time.unit))
         {
-            return Ok(start);
+            let Some(last) = self.end.or(self.duration) else { return Ok(start) };
+            let from = if self.end.is_some() { 0 } else { start };
+            if self.has_plain_intervals
+                && let Some(end) = self.fields[last.index].column.nanos(row, last.unit)
+                && (start..=Timestamp::MAX.as_nanos()).contains(&from.saturating_add(end))
+            {
+                return Ok(start);
+            }
         }
         self.check_interval(row)
     }

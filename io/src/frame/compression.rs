@@ -113,7 +113,8 @@ mod tests {
                 Decoder::Xz(_, packed) => packed,
             };
             // As if it had got this far at the greatest rate that is allowed.
-            packed.get_mut().set_limit(u64::MAX - FREE_EXPANSION / MAX_EXPANSION);
+            let limit = packed.get_ref().limit();
+            packed.get_mut().set_limit(limit - FREE_EXPANSION / MAX_EXPANSION);
             reader.expanded = FREE_EXPANSION;
             io::copy(&mut reader, &mut io::sink())
         };

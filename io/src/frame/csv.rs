@@ -3,23 +3,21 @@
 //! The `csv` crate never fails: it reads a quote after a space as text, and lets an unclosed quote swallow the rest of
 //! a file. Both would be silent misreads here, and rows must be cut in place from a buffer that may end mid-row.
 
+use wide::u8x16;
+
 use super::row::{Cells, Extent, Span, Spelling, Split, count_lines, line, line_end};
 
 /// As many as a spreadsheet has.
 pub const MAX_COLUMNS: usize = 16_384;
-const ONES: u64 = 0x0101_0101_0101_0101;
+const LANES: usize = 16;
 /// Longer rows go the general way, which bounds the number of cells.
-const PLAIN_WORDS: usize = 1 << 13;
+const PLAIN_BYTES: usize = 1 << 16;
 
-/// The high bit of each byte of `word` that is below `limit`, and maybe of some bytes after the first such.
-#[inline]
-fn below(word: u64, limit: u8) -> u64 {
-    word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7)
-}
-
-#[inline]
-fn equal(word: u64, byte: u8) -> u64 {
-    below(word ^ (ONES * u64::from(byte)), 1)
+/// A bit for each byte of the chunk that is one of these.
+#[inline(always)]
+fn places<const N: usize>(chunk: [u8; LANES], bytes: [u8; N]) -> u32 {
+    let found = |found, byte| found | u8x16::new(chunk).simd_eq(u8x16::splat(byte));
+    bytes.into_iter().fold(u8x16::splat(0), found).to_bitmask()
 }
 
 /// A quicker `split` for the usual row: one line, with no quotes and no padding. Gives its length, or None for any other.
@@ -27,16 +25,12 @@ fn equal(word: u64, byte: u8) -> u64 {
 pub fn split_plain(bytes: &[u8], delimiter: u8, cells: &mut Cells) -> Option<usize> {
     cells.clear();
     let mut start = 0;
-    for (index, chunk) in bytes.as_chunks().0.iter().take(PLAIN_WORDS).enumerate() {
-        let word = u64::from_le_bytes(*chunk);
-        let mut marks = equal(word, delimiter) | equal(word, b'"') | below(word, b'\r' + 1);
+    for (index, chunk) in bytes[..bytes.len().min(PLAIN_BYTES)].as_chunks().0.iter().enumerate() {
+        let mut marks = places(*chunk, [delimiter, b'"', b'\n', b'\r']);
         while marks != 0 {
-            let place = marks.trailing_zeros() as usize / 8;
-            let (at, byte) = (index * 8 + place, chunk[place]);
+            let place = marks.trailing_zeros() as usize % LANES;
+            let (at, byte) = (index * LANES + place, chunk[place]);
             marks &= marks - 1;
-            if byte != delimiter && !matches!(byte, b'\n' | b'\r' | b'"') {
-                continue;
-            }
             if byte == b'"' || (start < at && bytes[start].min(bytes[at - 1]) <= b' ') {
                 return None;
             }
@@ -126,16 +120,15 @@ fn skip_spaces(bytes: &[u8], mut at: usize, delimiter: u8) -> usize {
     at
 }
 
-/// The next delimiter or line end. Cells are too short for `memchr` to pay, so this tests eight bytes at a time.
+/// The next delimiter or line end. Cells are too short for a call of `memchr` to pay.
 #[inline]
 fn cell_end(bytes: &[u8], mut at: usize, delimiter: u8) -> usize {
     while let Some(chunk) = bytes[at..].first_chunk() {
-        let word = u64::from_le_bytes(*chunk);
-        let found = equal(word, delimiter) | equal(word, b'\n') | equal(word, b'\r');
+        let found = places(*chunk, [delimiter, b'\n', b'\r']);
         if found != 0 {
-            return at + found.trailing_zeros() as usize / 8;
+            return at + found.trailing_zeros() as usize;
         }
-        at += 8;
+        at += LANES;
     }
     let rest = &bytes[at..];
     at + rest.iter().position(|&byte| byte == delimiter || matches!(byte, b'\n' | b'\r')).unwrap_or(rest.len())

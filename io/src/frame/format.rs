@@ -14,6 +14,7 @@ use super::zeek::Zeek;
 use super::{signature::Columnar, table::Table, window::Window};
 use crate::options::{InputFormat, Options};
 
+#[repr(u8)]
 pub enum Format {
     Csv {
         delimiter: u8,

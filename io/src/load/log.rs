@@ -52,9 +52,9 @@ impl Log {
     #[inline]
     pub fn advance(&mut self, context: &mut Context) -> Result<Turn> {
         let Stage::Reading(cursor) = &mut self.stage else { return self.begin(context) };
-        match cursor.advance(context)? {
-            Turn::Pending => self.rest(context),
-            turn => Ok(turn),
+        match cursor.advance(context) {
+            Ok(Turn::Pending) => self.rest(context),
+            turn => turn,
         }
     }
 

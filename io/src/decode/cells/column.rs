@@ -9,7 +9,9 @@ pub struct Column {
     nulls: Vec<usize>,
 }
 
+/// With a tag of its own, it is quicker to tell apart for each cell.
 #[derive(Debug)]
+#[repr(u8)]
 pub(super) enum Values {
     Boolean(Vec<bool>),
     Long(Vec<i64>),
