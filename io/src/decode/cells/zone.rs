@@ -64,13 +64,13 @@ impl Order {
         let Some(last) = self.last else { return earlier };
         let runs_back = self.drift < 0 || (self.steps == 0 && last > later);
         let (first, second, sign, against) = if runs_back { (later, earlier, -1, 0) } else { (earlier, later, 1, 1) };
-        if 4 * self.leaps[against] > self.steps {
+        let is_behind = |time: i64| (last - time) * sign > self.jitter[against].max(JITTER);
+        if 4 * self.leaps[against] > self.steps || is_behind(second) {
             return earlier;
         }
-        let is_behind = |time: i64| (last - time) * sign > self.jitter[against].max(JITTER);
         // Hourly rows write the same time twice, so there it is the count of them that tells.
         let is_complete = first == last && self.step == second - first && self.ties[1] >= self.ties[0];
-        if (is_behind(first) && !is_behind(second)) || is_complete { second } else { first }
+        if is_behind(first) || is_complete { second } else { first }
     }
 }
 
