@@ -19,7 +19,22 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// Each commit frees megabytes that the next one needs again. By default glibc hands them back to the system in between,
+/// and the page faults then take a tenth of an ingest.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(unsafe_code)]
+fn keep_freed_memory() {
+    use nix::libc::{M_MMAP_THRESHOLD, M_TRIM_THRESHOLD, mallopt};
+    // SAFETY: it only sets two limits of the allocator, and no other thread runs yet.
+    unsafe {
+        mallopt(M_MMAP_THRESHOLD, 8 << 20);
+        mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    }
+}
+
 fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    keep_freed_memory();
     let Err(failure) = commands::Whilst::parse().run() else { return ExitCode::SUCCESS };
     messages::failure(&failure);
     ExitCode::from(commands::exit_status(failure.status))

@@ -19,6 +19,7 @@ __all__ = [
     "join_summaries",
     "parse_duration",
     "parse_time",
+    "rule_files",
 ]
 
 VERSION: str

@@ -309,15 +309,21 @@ impl Route {
             && let Ok(start) = in_range(self.fields[time.index].column.nanos(row, time.unit))
         {
             let Some(last) = self.end.or(self.duration) else { return Ok(start) };
-            let from = if self.end.is_some() { 0 } else { start };
             if self.has_plain_intervals
                 && let Some(end) = self.fields[last.index].column.nanos(row, last.unit)
-                && (start..=Timestamp::MAX.as_nanos()).contains(&from.saturating_add(end))
+                && self.is_interval(start, end)
             {
                 return Ok(start);
             }
         }
         self.check_interval(row)
+    }
+
+    /// `last` is the end or the duration, whichever the type has.
+    #[inline(always)]
+    fn is_interval(&self, start: i64, last: i64) -> bool {
+        let end = if self.end.is_some() { last } else { start.saturating_add(last) };
+        (start..=Timestamp::MAX.as_nanos()).contains(&end)
     }
 
     /// The store would refuse a whole commit for one bad interval, so each is checked here, where its line is known.

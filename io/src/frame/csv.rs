@@ -16,7 +16,7 @@ const PLAIN_BYTES: usize = 1 << 16;
 /// A bit for each byte of the chunk that is one of these.
 #[inline(always)]
 fn places<const N: usize>(chunk: [u8; LANES], bytes: [u8; N]) -> u32 {
-    let found = |found, byte| found | u8x16::new(chunk).simd_eq(u8x16::splat(byte));
+    let found = |found, byte| found | u8x16::from_array(chunk).simd_eq(u8x16::splat(byte));
     bytes.into_iter().fold(u8x16::splat(0), found).to_bitmask()
 }
 

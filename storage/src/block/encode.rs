@@ -8,13 +8,20 @@ use crate::{Error, ErrorKind, Result, pages};
 
 /// Rows that enter at the same time must be in order of their sequence numbers.
 pub(crate) fn encode(rows: &Rows, arrives: Arrives) -> Result<Unsealed> {
-    let sorted = sorting(&rows.batch.entry(arrives).to_vec()).map(|order| rows.take(&order));
+    let entries = rows.batch.entry(arrives).to_vec();
+    let sorted = sorting(&entries).map(|order| rows.take(&order));
     let Rows { batch, appended } = sorted.as_ref().unwrap_or(rows);
     let room = batch.len() * 4 * (batch.columns.len() + 3);
     let mut out = Encoder { bytes: Vec::with_capacity(room), arrays: Vec::new(), values: Vec::new() };
     let (seq, seq_span) = out.ints(&batch.seq, None);
-    let (start, start_span) = out.ints(&batch.start, None);
-    let (end, end_span) = out.ints(&batch.end, None);
+    let (start, start_span) = if sorted.is_none() && arrives == Arrives::Start {
+        out.values = entries;
+        out.pack_loaded()
+    } else {
+        out.ints(&batch.start, None)
+    };
+    let (end, end_span) =
+        if batch.end.is_view_of_same(&batch.start) { (start, start_span) } else { out.ints(&batch.end, None) };
     let appended = out.ints(appended, None).0;
     let present = |column: &&Column| (0..column.len()).any(|row| !column.is_null(row));
     let columns = batch.columns.iter().map(|column| column.as_ref().filter(present).map(|column| out.column(column)));
@@ -95,6 +102,10 @@ impl Encoder {
     }
 
     fn ints(&mut self, values: &Ints, nulls: Option<&[u8]>) -> (StoredInts, Span<i64>) {
+        if let (Some((base, scale, last)), None) = (values.progression(), nulls) {
+            let span = Span { first: base.min(last), last: base.max(last) };
+            return (StoredInts { base, scale, width: 0, packed: Array::default() }, span);
+        }
         self.load(values, nulls);
         self.pack_loaded()
     }

@@ -41,7 +41,7 @@ impl Array {
     }
 }
 
-#[derive(Debug, Archive, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Archive, Serialize, Deserialize)]
 pub(super) struct StoredInts {
     pub base: i64,
     pub scale: i64,

@@ -122,6 +122,18 @@ impl Ints {
         values
     }
 
+    /// The first value, the step and the last value, if it is held as no more than that.
+    pub(crate) fn progression(&self) -> Option<(i64, i64, i64)> {
+        let Packed::Counting(len @ 2..) = self.packed else { return None };
+        Some((self.base, self.scale, self.base.checked_add(self.scale.checked_mul(len as i64 - 1)?)?))
+    }
+
+    /// Whether both are one view of one buffer, as the starts and the ends of point events are.
+    pub(crate) fn is_view_of_same(&self, other: &Ints) -> bool {
+        let (Packed::I64(own), Packed::I64(theirs)) = (&self.packed, &other.packed) else { return false };
+        (self.base, self.scale) == (other.base, other.scale) && std::ptr::eq(own.as_slice(), theirs.as_slice())
+    }
+
     pub fn append_to(&self, values: &mut Vec<i64>) {
         self.extend(0..self.len(), values, |value| value);
     }

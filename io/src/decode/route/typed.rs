@@ -117,6 +117,14 @@ impl Route {
             let rows = self.read..self.read + casts.ahead.min(LOOK_AHEAD);
             match (self.start, self.end.or(self.duration)) {
                 (Some(time), None) => self.fields[time.index].column.add_times(rows, time.unit, entries),
+                (Some(time), Some(last)) if self.has_plain_intervals => {
+                    let (before, mut ends) = (entries.len(), Vec::new());
+                    self.fields[time.index].column.add_times(rows.clone(), time.unit, entries);
+                    self.fields[last.index].column.add_times(rows, last.unit, &mut ends);
+                    let is_sound = |&(&start, &last): &(&i64, &i64)| self.is_interval(start, last);
+                    let sound = entries[before..].iter().zip(&ends).take_while(is_sound).count();
+                    entries.truncate(before + sound);
+                }
                 _ => entries.extend(rows.map_while(|row| self.entry_time(row).ok())),
             }
         }
