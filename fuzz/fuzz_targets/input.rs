@@ -14,6 +14,7 @@ mod io {
     pub mod load;
     pub mod notice;
     pub mod options;
+    pub mod overwrite;
     pub mod source;
 }
 
@@ -70,7 +71,7 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |data: &[u8]| {
     let own_end = memchr::memmem::find(data, b"\nend\n").filter(|_| data.starts_with(b"declare "));
     let (own, content) = data.split_at(own_end.map_or(0, |at| at + 5));
     let type_name = TYPES.get(kind).filter(|name| own.is_empty() && !name.is_empty()).map(|&name| name.to_owned());
-    let input = Input { type_name, stream: None, path: Some(scratch("file")) };
+    let input = Input { type_name, ..Input::file(scratch("file")) };
     let is_stored = own.is_empty() && kind < TYPES.len();
     let rules = match own {
         _ if is_stored => Some(RULES.clone()),
@@ -86,7 +87,7 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |data: &[u8]| {
     let pieces = content.chunks(if follow { 1 + content.len() / usize::from(manner) } else { usize::MAX });
     let mut file = empty_file();
     let context = Context {
-        catalogue: Arc::new(Catalogue { types: rules.types(), rules: Some(rules), inferred: Vec::new() }),
+        catalogue: Arc::new(Catalogue { types: rules.types(), rules: Some(rules), inferred: Vec::new(), edition: 0, usual: None }),
         growth: Arc::new(infer::Growth::new(STORE.clone(), reading.clone(), Notices::default())),
         options: reading.follow(follow),
         notices: Notices::default(),

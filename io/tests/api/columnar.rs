@@ -378,3 +378,33 @@ fn an_export_of_several_types_and_streams_loads_back() {
         assert_eq!(copy.events(), original.events(), "{format:?}");
     }
 }
+
+#[test]
+fn files_merge_by_time_around_their_bad_rows() {
+    let bench = Bench::declaring(
+        "declare T @role(event) @timestamp(ts) @duration(length) ts : long  length : long  file : long end",
+    );
+    // Every 700th row has no time, and every 900th ends before it starts.
+    let time = |file: i64, row: i64| (row % 700 != 699).then_some(row * (2 + file));
+    let length = |row: i64| if row % 900 == 899 { -1 } else { row % 5 };
+    let input = |file: i64| {
+        let columns = [
+            ("ts", array(Int64Array::from_iter((0..3000).map(|row| time(file, row))))),
+            ("length", array(Int64Array::from_iter_values((0..3000).map(length)))),
+            ("file", longs(&[file; 3000])),
+        ];
+        let bytes = encode(Parquet, &RecordBatch::try_from_iter(columns).unwrap(), 2000);
+        Input::file(bench.write(&format!("t{file}"), &bytes)).type_name("T")
+    };
+    for expected in [2 * (3000 - 7), 0] {
+        let inputs = Inputs::open([input(0), input(1)], Options::new()).unwrap();
+        let mut feed = inputs.skip_bad_rows(bench.folder.path().join("bad")).feed(&bench.store, None).unwrap();
+        feed.finish().unwrap();
+        assert_eq!(feed.summary().rows(), expected);
+    }
+    let good = |file| (0..3000).filter(|&row| length(row) >= 0).filter_map(move |row| Some((time(file, row)?, file)));
+    let mut rows: Vec<_> = good(0).chain(good(1)).collect();
+    rows.sort_unstable();
+    let (times, files): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+    assert_eq!((bench.column("ts"), bench.column("file")), (json!(times), json!(files)));
+}
