@@ -266,6 +266,6 @@ mod tests {
         assert_eq!(dates.guesses().count(), 0);
         assert_eq!(read(&mut dates, "8/3/2026 2:30").unwrap(), "2026-03-08T07:30:00Z");
         assert_eq!(read(&mut dates, "1/11/2026 1:30").unwrap(), "2026-11-01T05:30:00Z");
-        assert_eq!(dates.guesses().count(), 1);
+        assert_eq!(dates.guesses().count(), 2, "one for the skipped hour, and one for the repeated");
     }
 }
