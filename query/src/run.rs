@@ -15,6 +15,8 @@ pub struct Run<F> {
     evaluator: Evaluator,
     /// By source, until it is used up: the feed, and the entry time of the last row that it gave.
     feeds: Vec<Option<(F, i64)>>,
+    /// The sources whose undated facts change later on, each with the feed that follows its first.
+    changes: Vec<(usize, F)>,
     state: State,
 }
 
@@ -38,7 +40,12 @@ where
         evaluator.set_horizon(bounds.horizon);
         bounds.from.filter(|_| plan.query.is_none()).into_iter().for_each(|from| evaluator.report_from(from));
         let feeds = feeds.into_iter().map(|feed| Some((feed, i64::MIN))).collect();
-        Run { plan, bounds, evaluator, feeds, state: State::New }
+        Run { plan, bounds, evaluator, feeds, changes: Vec::new(), state: State::New }
+    }
+
+    /// Undated facts that take effect after the origin. Each has that time as its start, and they are sorted by it.
+    pub fn add_changes(&mut self, source: usize, changes: F) {
+        self.changes.push((source, changes));
     }
 
     pub fn evaluator(&mut self) -> &mut Evaluator {
@@ -77,6 +84,7 @@ where
                 facts.push((source, batch?));
             }
         }
+        self.changes.drain(..).for_each(|(source, changes)| self.feeds[source] = Some((changes, i64::MIN)));
         Ok(self.evaluator.enter_undated(&facts)?)
     }
 

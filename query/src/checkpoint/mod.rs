@@ -7,6 +7,8 @@ pub mod saved;
 mod values;
 mod version_1;
 
+use std::collections::BTreeSet;
+
 pub use saved::Section;
 pub use values::Values;
 
@@ -36,6 +38,17 @@ impl Checkpoint {
 
     pub fn sections(&self) -> &[Section] {
         &self.sections
+    }
+
+    /// Takes the sections of another, in place of any with the same meanings.
+    pub fn update(&mut self, newer: Checkpoint) {
+        let replaced: BTreeSet<Meaning> = newer.sections.iter().map(|section| section.meaning).collect();
+        self.retain(|meaning| !replaced.contains(&meaning));
+        self.sections.extend(newer.sections);
+    }
+
+    pub fn retain(&mut self, is_kept: impl Fn(Meaning) -> bool) {
+        self.sections.retain(|section| is_kept(section.meaning));
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

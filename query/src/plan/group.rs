@@ -85,6 +85,7 @@ pub struct GroupPlan {
     pub(crate) meaning: Meaning,
     pub(super) lookback: Option<i64>,
     pub(super) warm_up: Option<WarmUp>,
+    pub(super) is_filter: bool,
 }
 
 impl GroupPlan {
@@ -111,6 +112,11 @@ impl GroupPlan {
     /// `None` if it takes the whole log. Only a plan for a live run knows it.
     pub fn warm_up(&self) -> Option<WarmUp> {
         self.warm_up
+    }
+
+    /// Whether each of its matches is decided by one event alone.
+    pub fn is_filter(&self) -> bool {
+        self.is_filter
     }
 
     pub(crate) fn is_answered_at_end(&self) -> bool {

@@ -131,6 +131,7 @@ impl Plan {
                 |all: &[Lookback]| own().try_fold(0, |most, at| Some(*all.get(at)?.as_ref().ok()?.max(&most)));
             let has_effects = query.is_none() && ranks.iter().any(|&rank| !rules[rank].touches().is_empty());
             let mut group = GroupPlan { has_effects, lookback: longest(&exact), ..blank.clone() };
+            group.is_filter = ranks.iter().all(|&rank| is_event_filter(program, rules[rank]));
             if is_live {
                 group.meaning =
                     Meaning::of(&describe(program, ranks.iter().map(|&rank| rules[rank]), &options.parameters));

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
-use super::{Condition, Expr, Metadata, Pattern, RuleKind, Statement, Touch, Type, TypeId, Window, all_statements};
+use super::{
+    Condition, Expr, ExprKind, Metadata, Pattern, RuleKind, Statement, Touch, Type, TypeId, Window, all_statements,
+};
 use crate::calendar::Schedule;
 use crate::diagnostic::Span;
 
@@ -69,6 +71,21 @@ impl Branch {
 impl Rule {
     pub fn touches(&self) -> Vec<(Touch, TypeId)> {
         self.branches.iter().flat_map(Branch::touches).collect()
+    }
+
+    /// For each variable, whether it tells what a match is about: its events or its group, and not a total or a fact.
+    pub fn subject(&self, is_event: impl Fn(TypeId) -> bool) -> Vec<bool> {
+        let varies = |branch: &Branch, kind: &ExprKind| {
+            match *kind {
+            ExprKind::Read(slot, _) | ExprKind::Row(slot) => !is_event(branch.patterns[slot].type_id),
+            ExprKind::Local(local) => branch.conditions.iter().any(|condition| {
+                matches!(condition, Condition::Aggregate(it) if it.calls.iter().any(|call| call.result == local))
+            }),
+            _ => false,
+        }
+        };
+        let is_fixed = |at: usize| self.branches.iter().all(|it| !it.bindings[at].mentions(|kind| varies(it, kind)));
+        (0..self.bindings.len()).map(is_fixed).collect()
     }
 
     /// The length and zone of each of its tumbling windows, and where that pattern is.

@@ -357,6 +357,28 @@ impl Evaluator {
         Ok(Checkpoint::new(sections))
     }
 
+    /// Takes the rule groups that another evaluator of the same plan runs, in place of its own. Both have advanced to the
+    /// same position, and hold no rows.
+    pub fn graft(&mut self, other: Evaluator) {
+        let bytes = |group: &Option<RuleGroup>| group.as_ref().map_or(0, |it| it.operator.stats().bytes);
+        for (index, group) in other.groups.into_iter().enumerate().filter(|(_, group)| group.is_some()) {
+            self.settings.measured_bytes =
+                (self.settings.measured_bytes + bytes(&group)).saturating_sub(bytes(&self.groups[index]));
+            (self.groups[index], self.wake[index]) = (group, other.wake[index]);
+        }
+        self.lanes.iter_mut().zip(&other.lanes).for_each(|(lane, other)| lane.number_after(other));
+        self.merge.number_after(&other.merge);
+    }
+
+    /// Tells `found` which rows of a source each rule group may have a use for, in any order and perhaps more than once.
+    pub fn accepted(plan: &Plan, source: usize, rows: Batch, mut found: impl FnMut(usize, &[u32])) {
+        let (mut lane, routes) = (Lane::new(plan.sources()[source].def.arrives), &plan.routes[source]);
+        lane.push(rows);
+        while lane.next().is_some() {
+            lane.select(routes, |_, picks| picks.iter().for_each(|it| found(routes.all[it.route].group, &it.rows)));
+        }
+    }
+
     /// Ends the warm-up of new and changed rules. What was told under the same rule names stays told: `before` has the state
     /// of those rules, and `names` the names of all that there were. Gives the firings of the `@once` episodes that hold and
     /// were never told.

@@ -41,6 +41,11 @@ impl Lane {
         }
     }
 
+    /// For operators that have had the batches of another lane, and must not take a new one for one of those.
+    pub fn number_after(&mut self, other: &Lane) {
+        self.number = self.number.max(other.number);
+    }
+
     /// The position of the next row.
     #[inline]
     pub fn next(&self) -> Option<Position> {

@@ -25,6 +25,11 @@ impl Merge {
         Merge { queues: (0..groups).map(|_| VecDeque::new()).collect(), heads: BinaryHeap::new(), tickets }
     }
 
+    /// For groups whose waiting events another merge has numbered.
+    pub fn number_after(&mut self, other: &Merge) {
+        self.tickets = self.tickets.max(other.tickets);
+    }
+
     /// Lets a group fill its queue, which is empty.
     pub fn fill<T>(&mut self, group: usize, fill: impl FnOnce(&mut VecDeque<Item>) -> T) -> T {
         let outcome = fill(&mut self.queues[group]);
