@@ -136,7 +136,7 @@ fn write_again(def: &Arc<TypeDef>, rows: Rows) {
     let rows = Rows::concat(def, vec![rows.clone(), rows.slice(0..0)]).unwrap().sorted_by_seq();
     let written = encode(&rows, Arrives::Start).unwrap();
     let read = block_of(written.summary.rows, written.summary.header_offset, &written.bytes).read_whole(def).unwrap();
-    let rows = block::sorting(&rows.batch.start.to_vec()).map_or(rows.clone(), |order| rows.take(&order));
+    let rows = block::sorting(&rows.batch.start).map_or(rows.clone(), |order| rows.take(&order));
     assert_eq!(read.appended.to_vec(), rows.appended.to_vec());
     for row in 0..rows.batch.len() {
         let [before, after] = [&rows, &read].map(|rows| rows.batch.record(def, row));

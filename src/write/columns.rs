@@ -46,6 +46,11 @@ struct Given {
 #[derive(Debug, Clone)]
 enum Data {
     Typed(ColumnData),
+    /// Each row is the entry with its number.
+    Coded {
+        entries: Column,
+        codes: Vec<u32>,
+    },
     Values(Vec<model::Value>),
     /// Text that did not fit in one column.
     TooLarge,
@@ -81,9 +86,19 @@ impl Columns {
 
     /// A column of text, or of the names of enum values.
     pub fn strings(self, field: &str, values: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let mut builder = ColumnBuilder::new(&FieldType::String);
-        let pushed = values.into_iter().try_for_each(|text| builder.push_str(text.as_ref()));
-        self.with(field, pushed.map_or(Data::TooLarge, |()| Data::Typed(builder.finish().data)))
+        self.with(field, texts(values).map_or(Data::TooLarge, |column| Data::Typed(column.data)))
+    }
+
+    /// A column of text in which each row is the number of one of `entries`, counted from 0. It is quicker than
+    /// [`strings`](Columns::strings) where a few texts fill many rows.
+    pub fn dictionary<'a>(
+        self,
+        field: &str,
+        entries: impl IntoIterator<Item = impl AsRef<str>>,
+        codes: impl Into<Cow<'a, [u32]>>,
+    ) -> Self {
+        let codes = codes.into().into_owned();
+        self.with(field, texts(entries).map_or(Data::TooLarge, |entries| Data::Coded { entries, codes }))
     }
 
     /// A column of any type, lists included.
@@ -156,6 +171,11 @@ impl Given {
                 }
                 convert(field, (0..column.len()).map(|row| column.value(row)))
             }
+            Data::Coded { entries, codes } => {
+                let nulls = null_mask(self.nulls, codes.len())?;
+                let data = Data::Typed(look_up(entries, codes, nulls.as_deref())?);
+                Given { data, nulls, ..self }.into_column(field)
+            }
             Data::Values(values) => {
                 let nulls = null_mask(self.nulls, values.len())?;
                 let is_null = |row: usize| nulls.as_ref().is_some_and(|nulls| nulls[row] != 0);
@@ -165,6 +185,26 @@ impl Given {
             Data::TooLarge => Err(Error::argument("there is too much text for one write")),
         }
     }
+}
+
+/// None if they do not fit in one column.
+fn texts(values: impl IntoIterator<Item = impl AsRef<str>>) -> Option<Column> {
+    let mut builder = ColumnBuilder::new(&FieldType::String);
+    values.into_iter().try_for_each(|text| builder.push_str(text.as_ref())).ok()?;
+    Some(builder.finish())
+}
+
+fn look_up(entries: Column, mut codes: Vec<u32>, nulls: Option<&[u8]>) -> Result<ColumnData> {
+    let count = entries.len();
+    if codes.iter().fold(0, |greatest, &code| greatest.max(code)) as usize >= count {
+        for (row, code) in codes.iter_mut().enumerate().filter(|(_, code)| **code as usize >= count) {
+            if nulls.is_none_or(|nulls| nulls[row] == 0) {
+                return Err(Error::event(format!("there is no entry {code} among {count}")).at_row(row));
+            }
+            *code = 0;
+        }
+    }
+    Ok(if count == 0 { texts([""]).unwrap_or(entries) } else { entries }.take(&codes).data)
 }
 
 fn null_mask(nulls: Option<Vec<u8>>, rows: usize) -> Result<Option<Vec<u8>>> {

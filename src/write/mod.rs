@@ -18,7 +18,7 @@ use serde::Serialize;
 pub use table::{LookupTable, TableChange};
 pub use target::Target;
 use whilst_storage::Append;
-use whilst_storage::model::{Batch, Ints, TypeDef};
+use whilst_storage::model::{Batch, Ints, TypeDef, select};
 
 use crate::{Error, Result, Store, Timestamp};
 
@@ -156,10 +156,20 @@ impl Write {
     pub fn interleave(&mut self, order: &[u32]) -> Result<()> {
         let mismatch = || Error::argument("the order must name each part once for each of its rows");
         let mut places: Vec<Vec<i64>> = self.parts.iter().map(|part| Vec::with_capacity(part.batch.len())).collect();
-        for (place, &part) in order.iter().enumerate() {
-            places.get_mut(part as usize).ok_or_else(mismatch)?.push(place as i64);
+        if let [ones, others] = &mut places[..] {
+            // Two inputs often take turns row by row, and a pass for each is then quicker.
+            for (part, places) in [(0, ones), (1, others)] {
+                let mut found = Vec::with_capacity(places.capacity());
+                select(order, 0, &mut found, |named| named == part);
+                places.extend(found.into_iter().map(i64::from));
+            }
+        } else {
+            for (place, &part) in order.iter().enumerate() {
+                places.get_mut(part as usize).ok_or_else(mismatch)?.push(place as i64);
+            }
         }
-        if self.parts.iter().zip(&places).any(|(part, places)| part.batch.len() != places.len()) {
+        let is_whole = |(part, places): (&Append, &Vec<i64>)| part.batch.len() == places.len();
+        if order.len() != self.rows || !self.parts.iter().zip(&places).all(is_whole) {
             return Err(mismatch());
         }
         for (part, places) in self.parts.iter_mut().zip(places) {

@@ -81,6 +81,21 @@ fn columns_store_the_same_as_rows() {
 }
 
 #[test]
+fn a_dictionary_gives_each_row_its_entry() {
+    let store = Store::temporary().unwrap();
+    store.declare(&Rules::compile("declare Word @role(event)  text : String  end").unwrap()).unwrap();
+    let words = |entries: &[&str], codes: &[u32]| Columns::new().dictionary("text", entries, codes.to_vec());
+    let mut write = store.write();
+    let error = write.columns("Word", words(&["a"], &[0, 1])).unwrap_err();
+    assert!(error.to_string().contains("there is no entry 1"), "{error}");
+    write.columns("Word", words(&["a", "b", "a"], &[2, 9, 1, 0]).nulls(&[false, true, false, false])).unwrap();
+    write.columns("Word", words(&[], &[3]).nulls(&[true])).unwrap();
+    write.commit().unwrap();
+    let texts: Vec<_> = records(&store).iter().map(|word| word.get("text").unwrap()).collect();
+    assert_eq!(texts, [Some("a"), None, Some("b"), Some("a"), None].map(Value::from));
+}
+
+#[test]
 fn a_bad_row_is_named_and_nothing_is_stored() {
     let store = store_for(&Rules::compile(SALE).unwrap());
     for (bad, field) in [

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
-use arrow_array::{Array, MapArray, OffsetSizeTrait, StructArray, downcast_dictionary_array};
+use arrow_array::{Array, Int32Array, MapArray, OffsetSizeTrait, StringArray, StructArray, downcast_dictionary_array};
 use arrow_buffer::{ArrowNativeType, i256};
 use arrow_schema::{DataType, TimeUnit};
 pub use fit::{EXACT, TOO_LARGE, field_type, is_held, nearest_double, whole};
@@ -170,7 +170,10 @@ impl<'a> Datum<'a> {
             }
             DataType::Utf8 => each!(array.as_string::<i32>(), |it, row| Datum::Text(it.value(row))),
             DataType::LargeUtf8 => each!(array.as_string::<i64>(), |it, row| Datum::Text(it.value(row))),
-            _ => rows.try_for_each(|row| visit(row, Datum::at(array, row))),
+            _ => match texts(array) {
+                Some((entries, keys)) => each!(keys.values(), |it, row| Datum::Text(entries.value(it[row] as usize))),
+                None => rows.try_for_each(|row| visit(row, Datum::at(array, row))),
+            },
         }
     }
 
@@ -198,7 +201,7 @@ impl<'a> Datum<'a> {
             Datum::Whole(number) => mix(hash, number as u64),
             Datum::Float(number, _) => mix(hash, number.to_bits()),
             Datum::Time(nanos, _) | Datum::Duration(nanos) | Datum::TimeOfDay(nanos) => mix(hash, nanos as u64),
-            Datum::Text(text) => mix(hash, xxh3_64(text.as_bytes())),
+            Datum::Text(text) => mix(hash, text_word(text)),
             other => other.hash_rare(hash),
         }
     }
@@ -220,6 +223,24 @@ impl<'a> Datum<'a> {
             _ => hash,
         }
     }
+}
+
+/// The entries and the keys of a dictionary of text in which no entry is null.
+fn texts(array: &dyn Array) -> Option<(&StringArray, &Int32Array)> {
+    let dictionary = array.as_dictionary_opt::<Int32Type>()?;
+    let entries = dictionary.values().as_string_opt().filter(|entries| entries.null_count() == 0)?;
+    Some((entries, dictionary.keys()))
+}
+
+/// The same, if it is less work to go through the entries than through the rows.
+pub fn few_texts(array: &dyn Array) -> Option<(&StringArray, &Int32Array)> {
+    texts(array).filter(|(entries, keys)| (1..=keys.len()).contains(&entries.len()))
+}
+
+/// What a text mixes into a hash.
+#[inline(always)]
+pub fn text_word(text: &str) -> u64 {
+    xxh3_64(text.as_bytes())
 }
 
 /// One step of a hash that is stored, and so must never change.

@@ -321,9 +321,13 @@ impl Route {
 
     /// `last` is the end or the duration, whichever the type has.
     #[inline(always)]
+    fn end_of(&self, start: i64, last: i64) -> i64 {
+        if self.end.is_some() { last } else { start.saturating_add(last) }
+    }
+
+    #[inline(always)]
     fn is_interval(&self, start: i64, last: i64) -> bool {
-        let end = if self.end.is_some() { last } else { start.saturating_add(last) };
-        (start..=Timestamp::MAX.as_nanos()).contains(&end)
+        (start..=Timestamp::MAX.as_nanos()).contains(&self.end_of(start, last))
     }
 
     /// The store would refuse a whole commit for one bad interval, so each is checked here, where its line is known.
@@ -338,11 +342,9 @@ impl Route {
         let untimed = || if self.info.is_event() { STAMPED } else { UNDATED };
         let Some(last) = self.end.or(self.duration) else { return Ok(start.unwrap_or_else(untimed)) };
         let from = start.unwrap_or_else(|| Timestamp::now().as_nanos());
-        let end = match self.end {
-            Some(_) => checked(last, nanos(last, "an end")?)?,
-            None => checked(last, from.saturating_add(nanos(last, "a duration")?))?,
-        };
-        if end < from {
+        let value = nanos(last, if self.end.is_some() { "an end" } else { "a duration" })?;
+        let end = checked(last, self.end_of(from, value))?;
+        if !self.is_interval(from, value) {
             return Err((last.index, format!("it ends before it starts, at {}", Timestamp::from_nanos(from)).into()));
         }
         if let Some(longest) = self.info.longest().filter(|longest| u128::from(end.abs_diff(from)) > longest.as_nanos())

@@ -4,7 +4,6 @@
 //! first. The order therefore depends only on the inputs, and not on where a load or a crash cut them.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::sync::Arc;
 
 use super::batch::Load;
@@ -12,6 +11,7 @@ use super::context::Context;
 use super::cursor::Turn;
 use super::reader::Reader;
 use super::roster::{CROWD, Roster};
+use super::run::{Ready, Run, take_rows};
 use crate::decode::{Catalogue, Part};
 use crate::error::{Error, Result};
 
@@ -28,32 +28,13 @@ pub enum Sequel {
     Failed(Error),
 }
 
-/// Rows of a columnar input whose entry times are known, so that they are merged without a call to its reader for each.
-#[derive(Default)]
-struct Run {
-    entries: Vec<i64>,
-    /// How many are in the load. The next one waits.
-    taken: usize,
-    part: u32,
-}
-
-impl Run {
-    fn end(&mut self, reader: &mut Reader, context: &mut Context) {
-        if self.taken > 0 {
-            reader.take_ahead(&self.entries[..std::mem::take(&mut self.taken)], context);
-        }
-        self.entries.clear();
-    }
-}
-
 pub struct Merge {
     context: Context,
     readers: Vec<Reader>,
     /// By input.
     runs: Vec<Run>,
     roster: Roster,
-    /// The entry time of each waiting row, with its input.
-    ready: BinaryHeap<Reverse<(i64, usize)>>,
+    ready: Ready,
     /// Inputs to ask again at the start of the next load.
     stalled: Vec<usize>,
     /// Inputs whose last rows are in this load.
@@ -72,7 +53,7 @@ impl Merge {
             readers,
             runs: vec![],
             roster,
-            ready: BinaryHeap::new(),
+            ready: Ready::new(),
             stalled,
             ended: vec![],
             parts: vec![],
@@ -159,10 +140,8 @@ impl Merge {
             }
             let (reader, run) = (&mut self.readers[input], &mut self.runs[input]);
             if !run.entries.is_empty() {
-                if let Some(&next) = run.entries.get(run.taken + 1) {
-                    run.taken += 1;
-                    self.order.push(run.part);
-                    self.ready.peek_mut().into_iter().for_each(|mut first| *first = Reverse((next, input)));
+                if run.has_more() {
+                    take_rows(&mut self.runs, &mut self.ready, LOAD_ROWS - self.order.len(), &mut self.order);
                     continue;
                 }
                 run.end(reader, &mut self.context);

@@ -29,6 +29,7 @@ pub mod rejects;
 mod retry;
 mod roster;
 mod rotation;
+mod run;
 mod snapshot;
 mod start;
 mod summary;

@@ -408,3 +408,28 @@ fn files_merge_by_time_around_their_bad_rows() {
     let (times, files): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
     assert_eq!((bench.column("ts"), bench.column("file")), (json!(times), json!(files)));
 }
+
+#[test]
+fn long_files_with_dictionaries_of_text_merge_whole() {
+    let bench = Bench::declaring("declare T @role(event) @timestamp(ts)  ts : long  file : long  word : String end");
+    let time = |file: i64, row: i64| (row % 9001 != 9000).then_some(row * (2 + file) / 3);
+    // The later row groups have too many words for a batch's rows.
+    let word = |row: i64| (row % 11 > 0).then(|| format!("é{}", row % if row < 30_000 { 7 } else { 2500 }));
+    let rows = |file: i64| if file == 0 { 50_000 } else { 3000 };
+    let input = |file: i64| {
+        let columns = [
+            ("ts", array(Int64Array::from_iter((0..rows(file)).map(|row| time(file, row))))),
+            ("file", longs(&vec![file; rows(file) as usize])),
+            ("word", array(StringArray::from_iter((0..rows(file)).map(word)))),
+        ];
+        let bytes = encode(Parquet, &RecordBatch::try_from_iter(columns).unwrap(), 10_000);
+        Input::file(bench.write(&format!("t{file}"), &bytes)).type_name("T")
+    };
+    let inputs = Inputs::open([0, 1, 2].map(input), Options::new()).unwrap();
+    inputs.skip_bad_rows(bench.folder.path().join("bad")).feed(&bench.store, None).unwrap().finish().unwrap();
+    let good = |file| (0..rows(file)).filter_map(move |row| Some((time(file, row)?, file, word(row))));
+    let mut expected: Vec<_> = (0..3).flat_map(good).collect();
+    expected.sort_by_key(|(time, file, _)| (*time, *file));
+    let stored: Vec<_> = bench.events().iter().map(|it| json!([it["ts"], it["file"], it["word"]])).collect();
+    assert!(json!(stored) == json!(expected));
+}

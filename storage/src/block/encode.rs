@@ -1,5 +1,7 @@
 //! From rows to the bytes of a block.
 
+use std::borrow::Cow;
+
 use super::header::{Header, StoredColumn, StoredInts, StoredList, StoredValues};
 use super::pack::{Packing, pack};
 use super::{Array, Rows, Span, Summary, Unsealed, sorting};
@@ -8,20 +10,13 @@ use crate::{Error, ErrorKind, Result, pages};
 
 /// Rows that enter at the same time must be in order of their sequence numbers.
 pub(crate) fn encode(rows: &Rows, arrives: Arrives) -> Result<Unsealed> {
-    let entries = rows.batch.entry(arrives).to_vec();
-    let sorted = sorting(&entries).map(|order| rows.take(&order));
+    let sorted = sorting(rows.batch.entry(arrives)).map(|order| rows.take(&order));
     let Rows { batch, appended } = sorted.as_ref().unwrap_or(rows);
-    let room = batch.len() * 4 * (batch.columns.len() + 3);
-    let mut out = Encoder { bytes: Vec::with_capacity(room), arrays: Vec::new(), values: Vec::new() };
+    let mut out = Encoder::default();
+    out.bytes.reserve(batch.len() * 4 * (batch.columns.iter().flatten().count() + 3));
     let (seq, seq_span) = out.ints(&batch.seq, None);
-    let (start, start_span) = if sorted.is_none() && arrives == Arrives::Start {
-        out.values = entries;
-        out.pack_loaded()
-    } else {
-        out.ints(&batch.start, None)
-    };
-    let (end, end_span) =
-        if batch.end.is_view_of_same(&batch.start) { (start, start_span) } else { out.ints(&batch.end, None) };
+    let (start, start_span) = out.ints(&batch.start, None);
+    let (end, end_span) = out.ints(&batch.end, None);
     let appended = out.ints(appended, None).0;
     let present = |column: &&Column| (0..column.len()).any(|row| !column.is_null(row));
     let columns = batch.columns.iter().map(|column| column.as_ref().filter(present).map(|column| out.column(column)));
@@ -59,14 +54,17 @@ fn fill_nulls<T: Copy + Default>(values: &mut [T], nulls: Option<&[u8]>) {
     values.iter_mut().zip(nulls).filter(|(_, null)| **null != 0).for_each(|(value, _)| *value = filler);
 }
 
-struct Encoder {
+#[derive(Default)]
+struct Encoder<'a> {
     bytes: Vec<u8>,
     arrays: Vec<Array>,
+    /// What was packed where it lay. A time field, the starts and the ends of points are views of the same numbers.
+    views: Vec<(&'a [i64], StoredInts, Span<i64>)>,
     /// Scratch space.
     values: Vec<i64>,
 }
 
-impl Encoder {
+impl<'a> Encoder<'a> {
     /// Makes an array of the bytes from `start` on. Equal arrays are stored once, so a time field costs nothing.
     fn close(&mut self, start: usize) -> Array {
         let (before, new) = self.bytes.split_at(start);
@@ -94,23 +92,45 @@ impl Encoder {
         fill_nulls(&mut self.values, nulls);
     }
 
-    fn pack_loaded(&mut self) -> (StoredInts, Span<i64>) {
-        let (start, span) = (self.bytes.len(), Span::of(&self.values));
-        let Packing { base, scale, width } = pack(&self.values, span, &mut self.bytes);
-        let packed = if width == 0 { Array::default() } else { self.close(start) };
-        (StoredInts { base, scale, width, packed }, span)
+    fn pack(&mut self, values: &[i64], span: Span<i64>) -> StoredInts {
+        let start = self.bytes.len();
+        let Packing { base, scale, width } = pack(values, span, &mut self.bytes);
+        StoredInts { base, scale, width, packed: if width == 0 { Array::default() } else { self.close(start) } }
     }
 
-    fn ints(&mut self, values: &Ints, nulls: Option<&[u8]>) -> (StoredInts, Span<i64>) {
+    fn pack_loaded(&mut self) -> (StoredInts, Span<i64>) {
+        let values = std::mem::take(&mut self.values);
+        let span = Span::of(&values);
+        let stored = self.pack(&values, span);
+        self.values = values;
+        (stored, span)
+    }
+
+    fn ints(&mut self, values: &'a Ints, nulls: Option<&[u8]>) -> (StoredInts, Span<i64>) {
         if let (Some((base, scale, last)), None) = (values.progression(), nulls) {
             let span = Span { first: base.min(last), last: base.max(last) };
             return (StoredInts { base, scale, width: 0, packed: Array::default() }, span);
         }
-        self.load(values, nulls);
-        self.pack_loaded()
+        nulls.is_none().then(|| self.pack_in_place(values)).flatten().unwrap_or_else(|| {
+            self.load(values, nulls);
+            self.pack_loaded()
+        })
     }
 
-    fn column(&mut self, column: &Column) -> Result<StoredColumn> {
+    /// Packs the numbers that a column is a multiple of, without a copy.
+    fn pack_in_place(&mut self, values: &'a Ints) -> Option<(StoredInts, Span<i64>)> {
+        let wide = values.wide();
+        let Cow::Borrowed(view @ [_, ..]) = wide.packed else { return None };
+        let known = self.views.iter().find(|(other, ..)| std::ptr::eq(*other, view)).copied();
+        let span = known.map_or_else(|| Span::of(view), |(.., span)| span);
+        let whole = Span { first: wide.rising(span.first)?, last: wide.rising(span.last)? };
+        let stored = known.map_or_else(|| self.pack(view, span), |(_, stored, _)| stored);
+        self.views.push((view, stored, span));
+        let (base, scale) = (wide.rising(stored.base)?, stored.scale.wrapping_mul(wide.scale));
+        Some((StoredInts { base, scale, ..stored }, whole))
+    }
+
+    fn column(&mut self, column: &'a Column) -> Result<StoredColumn> {
         let nulls = column.nulls.as_ref().map(|nulls| nulls.as_slice()).filter(|nulls| nulls.iter().any(|&n| n != 0));
         let (mut least, mut greatest) = (f64::NEG_INFINITY, f64::INFINITY);
         let mut numbers = |out: &mut Self, values| {
@@ -131,7 +151,7 @@ impl Encoder {
             ColumnData::List { offsets, items } => {
                 let offsets = offsets.as_slice();
                 let (first, last) = (offsets[0], offsets[offsets.len() - 1]);
-                let items = self.column(&items.slice(first as usize..last as usize))?;
+                let items = self.items(&items.slice(first as usize..last as usize))?;
                 if items.list.is_some() {
                     return Err(unfit("a list of lists"));
                 }
@@ -141,6 +161,14 @@ impl Encoder {
             }
         };
         Ok(StoredColumn { list: None, nulls: nulls.map(|nulls| self.array(nulls)), values, least, greatest })
+    }
+
+    fn items(&mut self, items: &Column) -> Result<StoredColumn> {
+        let (bytes, arrays) = (std::mem::take(&mut self.bytes), std::mem::take(&mut self.arrays));
+        let mut inner = Encoder { bytes, arrays, ..Encoder::default() };
+        let stored = inner.column(items);
+        (self.bytes, self.arrays) = (inner.bytes, inner.arrays);
+        stored
     }
 
     /// Also gives the least and the greatest.

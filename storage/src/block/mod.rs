@@ -20,7 +20,7 @@ pub(crate) use header::Array;
 pub(crate) use rows::{Rows, concat, conform, sorting};
 use serde::{Deserialize, Serialize};
 
-use crate::model::Arrives;
+use crate::model::{Arrives, extremes};
 
 pub(crate) const ROWS: usize = 16_384;
 
@@ -43,8 +43,8 @@ impl<T: Ord> Span<T> {
 
 impl Span<i64> {
     pub fn of(values: &[i64]) -> Self {
-        let empty = Span { first: i64::MAX, last: i64::MIN };
-        values.iter().fold(empty, |span, &value| span.with(Span { first: value, last: value }))
+        let (first, last) = extremes(values);
+        Span { first, last }
     }
 
     pub fn with(self, other: Self) -> Self {

@@ -18,14 +18,22 @@ pub(crate) fn pack(values: &[i64], span: Span<i64>, out: &mut Vec<u8>) -> Packin
     }
     let base = span.first;
     let scale = common_divisor(values.iter().map(|value| value.wrapping_sub(base) as u64));
-    let packed = values.iter().map(|value| scale.quotient(value.wrapping_sub(base) as u64));
-    let width = match span.last.abs_diff(base) / scale.value {
+    let (offsets, greatest) = (values.iter().map(|value| value.wrapping_sub(base) as u64), span.last.abs_diff(base));
+    let width = match scale.value {
+        // Without a product, the loop is vectorised.
+        1 => narrow(out, offsets, greatest),
+        _ => narrow(out, offsets.map(|offset| scale.quotient(offset)), greatest / scale.value),
+    };
+    Packing { base, scale: scale.value as i64, width }
+}
+
+fn narrow(out: &mut Vec<u8>, packed: impl ExactSizeIterator<Item = u64>, greatest: u64) -> u8 {
+    match greatest {
         0..=0xff => put(out, packed.map(|value| [value as u8])),
         0x100..=0xffff => put(out, packed.map(|value| (value as u16).to_le_bytes())),
         0x1_0000..=0xffff_ffff => put(out, packed.map(|value| (value as u32).to_le_bytes())),
         _ => put(out, packed.map(u64::to_le_bytes)),
-    };
-    Packing { base, scale: scale.value as i64, width }
+    }
 }
 
 fn put<const WIDTH: usize>(out: &mut Vec<u8>, values: impl ExactSizeIterator<Item = [u8; WIDTH]>) -> u8 {

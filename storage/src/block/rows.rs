@@ -32,7 +32,7 @@ impl Rows {
     }
 
     pub fn sorted_by_seq(self) -> Rows {
-        match sorting(&self.batch.seq.to_vec()) {
+        match sorting(&self.batch.seq) {
             Some(order) => self.take(&order),
             None => self,
         }
@@ -47,11 +47,11 @@ pub(crate) fn concat(def: &TypeDef, parts: &[Batch]) -> Result<Batch> {
 }
 
 /// The order of rows that sorts `keys` and leaves ties as they are, unless they are sorted already.
-pub(crate) fn sorting(keys: &[i64]) -> Option<Vec<u32>> {
+pub(crate) fn sorting(keys: &Ints) -> Option<Vec<u32>> {
     if keys.is_sorted() {
         return None;
     }
-    let mut rows: Vec<(i64, u32)> = keys.iter().copied().zip(0..).collect();
+    let mut rows: Vec<(i64, u32)> = keys.wide().iter().zip(0..).collect();
     rows.sort_by_key(|&(key, _)| key);
     Some(rows.into_iter().map(|(_, row)| row).collect())
 }

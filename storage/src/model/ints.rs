@@ -1,5 +1,6 @@
 //! Integer columns, kept as narrow as they were stored.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Buffer;
@@ -20,6 +21,56 @@ pub enum Packed {
     U16(Buffer<u16>),
     U32(Buffer<u32>),
     I64(Buffer<i64>),
+}
+
+/// A column whose packed values are 64 bits wide, as those are that come in to be stored.
+pub(crate) struct Wide<'a> {
+    pub base: i64,
+    pub scale: i64,
+    pub packed: Cow<'a, [i64]>,
+}
+
+impl Wide<'_> {
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = i64> {
+        let (base, scale) = (self.base, self.scale);
+        self.packed.iter().map(move |packed| base.wrapping_add(scale.wrapping_mul(*packed)))
+    }
+
+    /// What a packed value stands for, if that keeps their order.
+    pub fn rising(&self, packed: i64) -> Option<i64> {
+        self.scale.checked_mul(packed)?.checked_add(self.base).filter(|_| self.scale > 0)
+    }
+
+    /// The least and the greatest value.
+    pub fn extremes(&self) -> (i64, i64) {
+        let (least, greatest) = extremes(&self.packed);
+        self.rising(least).zip(self.rising(greatest)).unwrap_or_else(|| extremes(&Vec::from_iter(self.iter())))
+    }
+}
+
+/// The least and the greatest. Of no values, the greatest and the least that there are.
+pub(crate) fn extremes(values: &[i64]) -> (i64, i64) {
+    if let (Some(&first), Some(&last), true) = (values.first(), values.last(), rise(values)) {
+        return (first, last);
+    }
+    let widen = |(least, greatest): (i64, i64), value: &i64| (least.min(*value), greatest.max(*value));
+    // In two halves, so that a comparison need not wait for the one before.
+    let (pairs, rest) = values.as_chunks();
+    let rest = rest.iter().fold((i64::MAX, i64::MIN), widen);
+    let (even, odd) =
+        pairs.iter().fold((rest, rest), |(even, odd), [one, other]| (widen(even, one), widen(odd, other)));
+    (even.0.min(odd.0), even.1.max(odd.1))
+}
+
+/// Whether none is less than the one before. It compares by the signs of differences, which any processor vectorises.
+fn rise(values: &[i64]) -> bool {
+    let falls = |(&before, &after): (&i64, &i64)| {
+        let step = after.wrapping_sub(before);
+        step ^ ((before ^ after) & (step ^ after))
+    };
+    let mut stretches = values.chunks(256).zip(values.get(1..).unwrap_or_default().chunks(256));
+    stretches.all(|(befores, afters)| befores.iter().zip(afters).fold(0, |signs, pair| signs | falls(pair)) >= 0)
 }
 
 /// Runs `$body` with `$at` bound to a function from a row to its packed value, compiled once for each width.
@@ -122,16 +173,28 @@ impl Ints {
         values
     }
 
+    /// It is copied only if it is narrower.
+    pub(crate) fn wide(&self) -> Wide<'_> {
+        match &self.packed {
+            Packed::I64(buffer) => Wide { base: self.base, scale: self.scale, packed: buffer.as_slice().into() },
+            _ => Wide { base: 0, scale: 1, packed: self.to_vec().into() },
+        }
+    }
+
+    pub(crate) fn is_sorted(&self) -> bool {
+        if let Some((first, _, last)) = self.progression() {
+            return first <= last;
+        }
+        let wide = self.wide();
+        let keeps_order = |end: Option<&i64>| end.is_some_and(|&packed| wide.rising(packed).is_some());
+        (keeps_order(wide.packed.first()) && keeps_order(wide.packed.last()) && rise(&wide.packed))
+            || wide.iter().is_sorted()
+    }
+
     /// The first value, the step and the last value, if it is held as no more than that.
     pub(crate) fn progression(&self) -> Option<(i64, i64, i64)> {
         let Packed::Counting(len @ 2..) = self.packed else { return None };
         Some((self.base, self.scale, self.base.checked_add(self.scale.checked_mul(len as i64 - 1)?)?))
-    }
-
-    /// Whether both are one view of one buffer, as the starts and the ends of point events are.
-    pub(crate) fn is_view_of_same(&self, other: &Ints) -> bool {
-        let (Packed::I64(own), Packed::I64(theirs)) = (&self.packed, &other.packed) else { return false };
-        (self.base, self.scale) == (other.base, other.scale) && std::ptr::eq(own.as_slice(), theirs.as_slice())
     }
 
     pub fn append_to(&self, values: &mut Vec<i64>) {
@@ -186,5 +249,28 @@ impl Ints {
 impl From<Vec<i64>> for Ints {
     fn from(values: Vec<i64>) -> Self {
         Ints { base: 0, scale: 1, packed: Packed::I64(values.into()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn order_and_extremes_are_those_of_the_values() {
+        let ends = [i64::MIN, -3, 0, 7, i64::MAX];
+        for (place, odd) in [0, 1, 255, 256, 257, 599].into_iter().flat_map(|place| ends.map(|odd| (place, odd))) {
+            for (factor, offset) in [(1, 0), (1000, -5), (-1, 0), (0, 9), (1, i64::MAX - 9)] {
+                let mut packed = Vec::from_iter(0..600);
+                packed[place] = odd;
+                let ints = Ints::from(packed).affine(factor, offset);
+                let values = ints.to_vec();
+                assert_eq!(ints.is_sorted(), values.is_sorted());
+                assert_eq!(
+                    Some(ints.wide().extremes()),
+                    values.iter().copied().min().zip(values.iter().copied().max())
+                );
+            }
+        }
     }
 }

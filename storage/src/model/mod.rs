@@ -20,6 +20,7 @@ pub use buffer::{Buffer, SharedBytes};
 pub use builder::{ColumnBuilder, WrongType};
 pub use column::{Column, ColumnData, Dictionary};
 pub use doubles::{Doubles, Places};
+pub(crate) use ints::extremes;
 pub use ints::{Ints, Packed};
 pub use rows::BadRow;
 pub use schema::{Arrives, DEFAULT_STREAM, EnumDef, Extent, Field, FieldType, Reading, Role, TypeDef};

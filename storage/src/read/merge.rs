@@ -147,7 +147,7 @@ impl Merge {
         }
         pieces.sort_unstable_by_key(|(first, _)| *first);
         let all = concat(&self.filter.def, &pieces.into_iter().map(|(_, piece)| piece).collect::<Vec<Batch>>())?;
-        Ok(match sorting(&all.entry(self.filter.def.arrives).to_vec()) {
+        Ok(match sorting(all.entry(self.filter.def.arrives)) {
             Some(order) => all.take(&order),
             None => all,
         })

@@ -40,7 +40,7 @@ impl Txn<'_> {
         for (owner, mut batches) in by_owner {
             let def = self.catalog.def(&owner)?;
             let mut batch = if batches.len() == 1 { batches.swap_remove(0) } else { concat(&def, &batches)? };
-            if let Some(order) = sorting(&batch.seq.to_vec()) {
+            if let Some(order) = sorting(&batch.seq) {
                 batch = batch.take(&order);
             }
             if !def.is_undated() {
@@ -75,9 +75,7 @@ fn count_places(parts: &[Append]) -> Result<u64> {
     }
     let mut taken = vec![false; count];
     for Append { batch, .. } in parts {
-        batch
-            .seq
-            .for_each(0..batch.len(), |_, place| taken.get_mut(place as usize).into_iter().for_each(|t| *t = true));
+        batch.seq.wide().iter().for_each(|place| taken.get_mut(place as usize).into_iter().for_each(|it| *it = true));
     }
     if taken.contains(&false) {
         return Err(Error::new(ErrorKind::InvalidEvent, "the rows of an append must take each of its places once"));
@@ -101,27 +99,30 @@ fn as_stored(part: &Append, stored: &TypeDef) -> Result<Batch> {
 }
 
 fn note_times(series: &mut Series, def: &TypeDef, batch: &Batch, now: Timestamp) -> Result<()> {
-    let entries = batch.entry(def.arrives).to_vec();
-    let span = Span::of(&entries);
+    let entries = batch.entry(def.arrives).wide();
+    let (first, last) = entries.extremes();
+    let span = Span { first, last };
     if span.first < Timestamp::MIN.as_nanos() || span.last > Timestamp::MAX.as_nanos() {
         return Err(invalid(def, "a time is outside the years 1678 to 2261"));
     }
     if def.extent != Extent::Point {
-        let mut lengths = batch.end.to_vec();
-        batch.start.for_each(0..batch.len(), |row, start| lengths[row] = lengths[row].saturating_sub(start));
-        let lengths = Span::of(&lengths);
-        if lengths.first < 0 || def.longest.is_some_and(|longest| lengths.last > longest) {
+        let (mut is_sound, mut longest) = (true, 0);
+        for (start, end) in batch.start.wide().iter().zip(batch.end.wide().iter()) {
+            (is_sound, longest) = (is_sound & (start <= end), longest.max(end.wrapping_sub(start) as u64));
+        }
+        let longest = longest.try_into().unwrap_or(i64::MAX);
+        if !is_sound || def.longest.is_some_and(|allowed| longest > allowed) {
             return Err(invalid(def, "an event ends before it starts, or is longer than its @longest"));
         }
-        series.longest = series.longest.max(lengths.last);
+        series.longest = series.longest.max(longest);
     }
     series.origin = series.origin.into_iter().chain([span.first]).min();
     let limit = now.as_nanos().saturating_add(FAR_AHEAD);
     if span.last <= limit {
         series.horizon = series.horizon.max(Some(span.last));
     } else {
-        series.horizon = entries.iter().copied().filter(|&entry| entry <= limit).chain(series.horizon).max();
-        series.ahead = entries.iter().copied().filter(|&entry| entry > limit).chain(series.ahead).min();
+        series.horizon = entries.iter().filter(|&entry| entry <= limit).chain(series.horizon).max();
+        series.ahead = entries.iter().filter(|&entry| entry > limit).chain(series.ahead).min();
     }
     Ok(())
 }

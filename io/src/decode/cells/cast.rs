@@ -9,7 +9,7 @@ use whilst::{FieldInfo, Timestamp, TypeInfo, Value, ValueType};
 use super::column::{Column, Values, scaled};
 use super::date::in_range;
 use super::reason::Reason;
-use crate::datum::{Clock, Datum, EXACT, TOO_LARGE, nearest_double, whole};
+use crate::datum::{Clock, Datum, EXACT, TOO_LARGE, few_texts, nearest_double, whole};
 
 const MILLISECOND: i64 = 1_000_000;
 
@@ -70,9 +70,19 @@ impl Cast {
         }
     }
 
-    /// Adds numbers that need no cast, if that is what they all are.
-    pub fn copy(array: &dyn Array, column: &mut Column, takes: impl Fn(i64) -> bool) -> bool {
+    /// Adds values that need no cast, if that is what they all are.
+    pub fn copy(&self, array: &dyn Array, column: &mut Column, takes: impl Fn(i64) -> bool) -> bool {
+        let before = column.len();
         match (&mut column.values, array.data_type()) {
+            (Values::Text(texts), DataType::Dictionary(..)) if self.takes_text => {
+                let Some((entries, keys)) = few_texts(array) else { return false };
+                // The key of a null may be any number.
+                let last = entries.len() as u32 - 1;
+                texts.extend_coded(entries.iter().flatten(), keys.values().iter().map(|&key| last.min(key as u32)));
+                if let Some(nulls) = keys.nulls() {
+                    column.nulls.extend((!nulls.inner()).set_indices().map(|row| before + row));
+                }
+            }
             _ if array.null_count() > 0 => return false,
             (Values::Long(values), DataType::Int64) => {
                 let given = array.as_primitive::<Int64Type>().values();
@@ -99,10 +109,7 @@ impl Cast {
             (Values::Date(values), Datum::Time(nanos, clock)) if clock == Clock::Utc || !self.has_zone => {
                 values.push(in_range(nanos.try_into().ok())?);
             }
-            (Values::Text { text, ends }, Datum::Text(given)) if self.takes_text => {
-                text.extend_from_slice(given.as_bytes());
-                ends.push(text.len());
-            }
+            (Values::Text(texts), Datum::Text(text)) if self.takes_text => texts.push(text.as_bytes()),
             (values, _) => self.convert(datum, values)?,
         }
         Ok(())

@@ -2,11 +2,13 @@
 
 use whilst::{Columns, Timestamp, Value, ValueType};
 
+use super::texts::Texts;
+
 #[derive(Debug)]
 pub struct Column {
     pub(super) values: Values,
     /// The rows that are null, in order.
-    nulls: Vec<usize>,
+    pub(super) nulls: Vec<usize>,
 }
 
 /// With a tag of its own, it is quicker to tell apart for each cell.
@@ -17,15 +19,8 @@ pub(super) enum Values {
     Long(Vec<i64>),
     Double(Vec<f64>),
     Date(Vec<i64>),
-    /// All UTF-8. As bytes, a cell of ASCII is added without a call to validate it.
-    Text {
-        text: Vec<u8>,
-        ends: Vec<usize>,
-    },
-    List {
-        item: ValueType,
-        lists: Vec<Value>,
-    },
+    Text(Texts),
+    List { item: ValueType, lists: Vec<Value> },
 }
 
 impl Column {
@@ -36,7 +31,7 @@ impl Column {
             ValueType::Double => Values::Double(Vec::new()),
             ValueType::Date => Values::Date(Vec::new()),
             ValueType::List(item) => Values::List { item: (**item).clone(), lists: Vec::new() },
-            _ => Values::Text { text: Vec::new(), ends: Vec::new() },
+            _ => Values::Text(Texts::default()),
         };
         Column { values, nulls: Vec::new() }
     }
@@ -47,7 +42,7 @@ impl Column {
             Values::Boolean(values) => values.len(),
             Values::Long(values) | Values::Date(values) => values.len(),
             Values::Double(values) => values.len(),
-            Values::Text { ends, .. } => ends.len(),
+            Values::Text(texts) => texts.len(),
             Values::List { lists, .. } => lists.len(),
         }
     }
@@ -62,7 +57,7 @@ impl Column {
             Values::Boolean(values) => values.push(false),
             Values::Long(values) | Values::Date(values) => values.push(0),
             Values::Double(values) => values.push(0.0),
-            Values::Text { text, ends } => ends.push(text.len()),
+            Values::Text(texts) => texts.push(b""),
             Values::List { lists, .. } => lists.push(Value::Null),
         }
     }
@@ -74,10 +69,7 @@ impl Column {
             (Values::Double(values), Value::Double(number)) => values.push(*number),
             (Values::Date(values), Value::Date(time)) => values.push(time.as_nanos()),
             (Values::Boolean(values), Value::Boolean(holds)) => values.push(*holds),
-            (Values::Text { text, ends }, Value::String(value)) => {
-                text.extend_from_slice(value.as_bytes());
-                ends.push(text.len());
-            }
+            (Values::Text(texts), Value::String(text)) => texts.push(text.as_bytes()),
             _ => self.push_null(),
         }
     }
@@ -105,14 +97,16 @@ impl Column {
     #[cfg(feature = "arrow")]
     pub fn add_times(&self, rows: std::ops::Range<usize>, unit: i64, times: &mut Vec<i64>) {
         let first_null = self.nulls.get(self.nulls.partition_point(|&row| row < rows.start));
-        let (rows, before) = (rows.start..first_null.map_or(rows.end, |&null| null.min(rows.end)), times.len());
-        match &self.values {
-            Values::Date(values) => times.extend_from_slice(&values[rows]),
-            Values::Long(values) => times.extend(values[rows].iter().map(|count| count.saturating_mul(unit))),
-            _ => times.extend(rows.map_while(|row| self.nanos(row, unit))),
-        }
-        let range = Timestamp::MIN.as_nanos()..=Timestamp::MAX.as_nanos();
-        times.truncate(before + times[before..].iter().take_while(|time| range.contains(time)).count());
+        let rows = rows.start..first_null.map_or(rows.end, |&null| null.min(rows.end));
+        let (counts, unit) = match &self.values {
+            Values::Date(values) => (&values[rows], 1),
+            Values::Long(values) => (&values[rows], unit),
+            _ => return times.extend(rows.map_while(|row| super::in_range(self.nanos(row, unit)).ok())),
+        };
+        let (least, greatest) = (Timestamp::MIN.as_nanos() / unit, Timestamp::MAX.as_nanos() / unit);
+        let is_outside = |count: &i64| count.wrapping_sub(least) as u64 > greatest.abs_diff(least);
+        let inside = counts.iter().position(is_outside).unwrap_or(counts.len());
+        times.extend(counts[..inside].iter().map(|count| count * unit));
     }
 
     pub fn value(&self, row: usize) -> Value {
@@ -122,9 +116,7 @@ impl Column {
             Values::Long(values) => values[row].into(),
             Values::Double(values) => values[row].into(),
             Values::Date(values) => Timestamp::from_nanos(values[row]).into(),
-            Values::Text { text, ends } => {
-                String::from_utf8_lossy(&text[start_of(ends, row)..ends[row]]).as_ref().into()
-            }
+            Values::Text(texts) => String::from_utf8_lossy(texts.get(row)).as_ref().into(),
             Values::List { lists, .. } => lists[row].clone(),
         }
     }
@@ -157,12 +149,7 @@ impl Column {
             Values::Double(values) => Values::Double(split(values, at, capacity)),
             Values::Date(values) => Values::Date(split(values, at, capacity)),
             Values::List { item, lists } => Values::List { item: item.clone(), lists: split(lists, at, capacity) },
-            Values::Text { text, ends } => {
-                let start = start_of(ends, at);
-                let mut ends = split(ends, at, capacity);
-                ends.iter_mut().for_each(|end| *end -= start);
-                Values::Text { text: text.split_off(start), ends }
-            }
+            Values::Text(texts) => Values::Text(texts.split_off(at, capacity)),
         };
         let first_null = self.nulls.partition_point(|&row| row < at);
         Column { values, nulls: self.nulls.drain(first_null..).map(|row| row - at).collect() }
@@ -176,10 +163,7 @@ impl Column {
             Values::Long(values) => columns.i64(field, values),
             Values::Double(values) => columns.f64(field, values),
             Values::Date(values) => columns.timestamps(field, values.into_iter().map(Timestamp::from_nanos)),
-            Values::Text { text, ends } => {
-                let text = str::from_utf8(&text).map_or_else(|_| String::from_utf8_lossy(&text), Into::into);
-                columns.strings(field, (0..ends.len()).map(|row| &text[start_of(&ends, row)..ends[row]]))
-            }
+            Values::Text(texts) => texts.add_to(columns, field),
             Values::List { lists, .. } => columns.values(field, lists),
         };
         if nulls.is_empty() { columns } else { columns.nulls(&nulls) }
@@ -190,9 +174,4 @@ impl Column {
 pub fn scaled(count: f64, unit: i64) -> Option<i64> {
     let fraction = (count.fract() * unit as f64).round() as i64;
     (!count.is_nan()).then(|| (count as i64).saturating_mul(unit).saturating_add(fraction))
-}
-
-#[inline]
-fn start_of(ends: &[usize], row: usize) -> usize {
-    row.checked_sub(1).map_or(0, |previous| ends[previous])
 }

@@ -9,6 +9,7 @@ mod epoch;
 pub mod exact;
 mod number;
 mod reason;
+mod texts;
 mod year;
 mod zone;
 
@@ -129,14 +130,8 @@ impl Parser {
             Values::Double(values) => values.push(numbers.double(cell.bytes)?),
             Values::Date(values) => values.push(self.dates.read(trimmed(), numbers)?),
             Values::Boolean(values) => values.push(boolean(trimmed()).ok_or("neither true nor false")?),
-            Values::Text { text, ends } => {
-                if cell.bytes.is_ascii() && self.enum_values.is_none() {
-                    text.extend_from_slice(cell.bytes);
-                } else {
-                    text.extend_from_slice(self.text(cell.bytes)?.as_bytes());
-                }
-                ends.push(text.len());
-            }
+            Values::Text(texts) if cell.bytes.is_ascii() && self.enum_values.is_none() => texts.push(cell.bytes),
+            Values::Text(texts) => texts.push(self.text(cell.bytes)?.as_bytes()),
             Values::List { item, lists } => lists.push(self.list(cell.bytes, item)?),
         }
         Ok(())

@@ -22,23 +22,28 @@ pub struct Numbers {
 const POWERS_OF_TEN: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 /// So many digits come back from any double.
 pub const SAFE_DIGITS: usize = 15;
+const EIGHT_PLACES: i64 = 100_000_000;
+/// A 1 in each byte of a word.
+const BYTES: u64 = 0x0101_0101_0101_0101;
+const ZEROS: u64 = BYTES * b'0' as u64;
 const NOT_A_NUMBER: &str = "not a number";
 
 /// Up to 18 digits, after an optional minus.
 #[inline(always)]
 pub fn plain_long(bytes: &[u8]) -> Option<i64> {
     let (negative, digits) = split_minus(bytes);
-    if digits.is_empty() || digits.len() > 18 {
-        return None;
-    }
-    let (chunks, rest) = digits.as_chunks::<8>();
-    let mut value = 0;
-    for chunk in chunks {
-        value = value * 100_000_000 + eight_digits(*chunk)?;
-    }
-    for byte in rest {
-        value = value * 10 + i64::from(digit(*byte)?);
-    }
+    let value = match digits.len() {
+        1..=8 => eight_digits(padded(digits)?)?,
+        length @ 9..=16 => {
+            let (first, last) = (u64::from_le_bytes(*digits.first_chunk()?), u64::from_le_bytes(*digits.last_chunk()?));
+            eight_digits(first << (8 * (16 - length)) | zeros_before(length - 8))? * EIGHT_PLACES + eight_digits(last)?
+        }
+        length @ 17..=18 => {
+            let eight = |end: usize| eight_digits(padded(&digits[end.saturating_sub(8)..end])?);
+            (eight(length - 16)? * EIGHT_PLACES + eight(length - 8)?) * EIGHT_PLACES + eight(length)?
+        }
+        _ => return None,
+    };
     Some(if negative { -value } else { value })
 }
 
@@ -52,10 +57,32 @@ pub fn digit(byte: u8) -> Option<u8> {
     byte.is_ascii_digit().then(|| byte - b'0')
 }
 
+/// One to eight bytes as the last of a word, after zeros. A loop over them would end where it was not foreseen.
+#[inline(always)]
+fn padded(bytes: &[u8]) -> Option<u64> {
+    let length = bytes.len();
+    let word = match bytes.first_chunk().zip(bytes.last_chunk()) {
+        Some((first, last)) => {
+            u64::from(u32::from_le_bytes(*first)) | u64::from(u32::from_le_bytes(*last)) << (8 * (length - 4))
+        }
+        None => {
+            let byte = |at: usize| Some(u64::from(*bytes.get(at)?) << (8 * at));
+            byte(0)? | byte(length / 2)? | byte(length - 1)?
+        }
+    };
+    Some(word << (8 * (8 - length)) | zeros_before(length))
+}
+
+/// What fills a word whose last one to eight bytes are taken.
+#[inline(always)]
+fn zeros_before(taken: usize) -> u64 {
+    ZEROS >> 8 >> (8 * (taken - 1))
+}
+
 /// Neighbours are joined pairwise within one word: digits to pairs, pairs to fours, fours to eight.
 #[inline]
-fn eight_digits(chunk: [u8; 8]) -> Option<i64> {
-    let word = u64::from_le_bytes(chunk) ^ 0x3030_3030_3030_3030;
+fn eight_digits(word: u64) -> Option<i64> {
+    let word = word ^ ZEROS;
     if (word | word.wrapping_add(0x0606_0606_0606_0606)) & 0xf0f0_f0f0_f0f0_f0f0 != 0 {
         return None;
     }
@@ -71,6 +98,27 @@ fn plain_double(bytes: &[u8]) -> Option<(f64, usize)> {
     if digits.len() > 15 || !digits.last()?.is_ascii_digit() {
         return None;
     }
+    let (value, decimals) = if digits.len() <= 8 { short_decimal(padded(digits)?)? } else { long_decimal(digits)? };
+    let size = value as f64 / POWERS_OF_TEN[decimals];
+    Some((if negative { -size } else { size }, decimals))
+}
+
+/// The digits of a word that ends in one, and how many follow its point.
+#[inline(always)]
+fn short_decimal(word: u64) -> Option<(i64, usize)> {
+    let others = word ^ (BYTES * b'.' as u64);
+    let points = others.wrapping_sub(BYTES) & !others & (BYTES << 7);
+    if points == 0 {
+        return Some((eight_digits(word)?, 0));
+    }
+    let place = points.trailing_zeros() / 8;
+    let before = (1 << (8 * place)) - 1;
+    let closed_up = u64::from(b'0') | (word & before) << 8 | word & !before << 8;
+    Some((eight_digits(closed_up)?, 7 - place as usize))
+}
+
+#[inline(always)]
+fn long_decimal(digits: &[u8]) -> Option<(i64, usize)> {
     let (mut value, mut decimals) = (0_i64, 0);
     for (at, &byte) in digits.iter().enumerate() {
         match digit(byte) {
@@ -79,8 +127,7 @@ fn plain_double(bytes: &[u8]) -> Option<(f64, usize)> {
             None => return None,
         }
     }
-    let size = value as f64 / POWERS_OF_TEN[decimals];
-    Some((if negative { -size } else { size }, decimals))
+    Some((value, decimals))
 }
 
 impl Numbers {
@@ -237,9 +284,10 @@ mod tests {
             let bytes: Vec<u8> = (0..random.usize(0..21)).map(|_| *random.choice(alphabet).unwrap()).collect();
             let text = str::from_utf8(&bytes).unwrap();
             assert_eq!(plain_long(&bytes), text.parse().ok().filter(|_| text.trim_start_matches('-').len() <= 18));
-            if let Some((value, _)) = plain_double(&bytes) {
-                assert_eq!(value.to_bits(), text.parse::<f64>().unwrap().to_bits(), "{text}");
-            }
+            let is_short = text.trim_start_matches('-').len() <= SAFE_DIGITS && !text.ends_with('.');
+            let decimals = text.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+            let parsed = text.parse().ok().filter(|_| is_short).map(|value: f64| (value.to_bits(), decimals));
+            assert_eq!(plain_double(&bytes).map(|(value, decimals)| (value.to_bits(), decimals)), parsed, "{text}");
         }
     }
 

@@ -168,7 +168,7 @@ impl FieldCast {
             [] => rows.for_each(|_| column.push_null()),
             [at] if self.is_whole && self.nulls.is_empty() => {
                 let takes = |number| !(may_widen && exact::is_large(number));
-                if table.array(at, rows.clone()).is_some_and(|array| Cast::copy(&array, column, takes)) {
+                if table.array(at, rows.clone()).is_some_and(|array| cast.copy(&array, column, takes)) {
                     return;
                 }
                 _ = table.each(

@@ -14,15 +14,21 @@ use arrow_buffer::Buffer;
 use arrow_ipc::reader::{FileReader, StreamDecoder};
 use arrow_schema::{DataType, Schema, SchemaRef, TimeUnit};
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
+};
 use parquet::basic::{Compression, Type};
+use parquet::file::metadata::ColumnChunkMetaData;
 
+use super::ahead::Ahead;
 use crate::frame::signature::Columnar;
 use crate::frame::window::Window;
 
 /// Few enough to stay in the processor's cache. A batch of long rows has fewer.
 pub const BATCH_ROWS: usize = 8192;
 const BATCH_BYTES: usize = 16 << 20;
+/// Writers give up a dictionary that grows much larger, and the reader would then have to make one.
+const DICTIONARY_BYTES: u64 = 32 << 10;
 
 pub enum Batch {
     Rows(RecordBatch),
@@ -31,9 +37,8 @@ pub enum Batch {
     End,
 }
 
-#[expect(clippy::large_enum_variant, reason = "there is one for each open file")]
 pub enum Batches {
-    Parquet { reader: ParquetRecordBatchReader, legacy: Option<LegacyTimes>, rows: u64 },
+    Parquet { batches: Ahead, schema: SchemaRef, rows: u64 },
     File(Box<FileReader<BufReader<File>>>),
     Stream(Box<Stream>),
 }
@@ -50,7 +55,7 @@ impl Batches {
     /// A stream has none until it has been read from.
     pub fn schema(&self) -> Option<SchemaRef> {
         match self {
-            Batches::Parquet { reader, .. } => Some(reader.schema()),
+            Batches::Parquet { schema, .. } => Some(Arc::clone(schema)),
             Batches::File(reader) => Some(reader.schema()),
             Batches::Stream(stream) => stream.decoder.schema(),
         }
@@ -59,10 +64,7 @@ impl Batches {
     /// With `keeps`, the window forgets nothing.
     pub fn next(&mut self, window: &mut Window, keeps: bool) -> io::Result<Batch> {
         let batch = match self {
-            Batches::Parquet { reader, legacy, .. } => match (guarded(|| reader.next().transpose())?, legacy) {
-                (Some(batch), Some(legacy)) => Some(legacy.mend(&batch)?),
-                (batch, _) => batch,
-            },
+            Batches::Parquet { batches, .. } => batches.next()?,
             Batches::File(reader) => guarded(|| reader.next().transpose())?,
             Batches::Stream(stream) => return stream.next(window, keeps),
         };
@@ -81,13 +83,44 @@ fn open_parquet(file: &File) -> io::Result<Batches> {
     let row_bytes = groups.iter().filter_map(|group| group.total_byte_size().checked_div(group.num_rows())).max();
     let batch_rows = (BATCH_BYTES / row_bytes.unwrap_or(1).max(1) as usize).clamp(1, BATCH_ROWS);
     let rows = builder.metadata().file_metadata().num_rows().max(0) as u64;
-    let legacy = LegacyTimes::open(file, &builder, batch_rows)?;
-    Ok(Batches::Parquet { reader: guarded(|| builder.with_batch_size(batch_rows).build())?, legacy, rows })
+    let mut legacy = LegacyTimes::open(file, &builder, batch_rows)?;
+    let builder = guarded(|| keeping_dictionaries(file, &builder))?;
+    let mut reader = guarded(|| builder.with_batch_size(batch_rows).build())?;
+    let schema = reader.schema();
+    let mut next = move || match (guarded(|| reader.next().transpose())?, &mut legacy) {
+        (Some(batch), Some(legacy)) => legacy.mend(&batch).map(Some),
+        (batch, _) => Ok(batch),
+    };
+    Ok(Batches::Parquet { batches: Ahead::new(std::iter::from_fn(move || next().transpose())), schema, rows })
+}
+
+/// Text that has a small dictionary in each row group is read as numbers of its entries.
+fn keeping_dictionaries(
+    file: &File,
+    plain: &ParquetRecordBatchReaderBuilder<File>,
+) -> parquet::errors::Result<ParquetRecordBatchReaderBuilder<File>> {
+    let is_small = |chunk: &ColumnChunkMetaData| {
+        chunk.dictionary_page_offset().is_some_and(|start| chunk.data_page_offset().abs_diff(start) <= DICTIONARY_BYTES)
+    };
+    let (mut fields, stored) = (plain.schema().fields().to_vec(), plain.parquet_schema());
+    for leaf in 0..stored.num_columns() {
+        let field = &mut fields[stored.get_column_root_idx(leaf)];
+        if matches!(field.data_type(), DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View)
+            && plain.metadata().row_groups().iter().all(|group| is_small(group.column(leaf)))
+        {
+            let coded = DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into());
+            *field = Arc::new(field.as_ref().clone().with_data_type(coded));
+        }
+    }
+    let options = ArrowReaderOptions::new().with_schema(Schema::new(fields).into());
+    let metadata = ArrowReaderMetadata::try_new(Arc::clone(plain.metadata()), options)
+        .or_else(|_| ArrowReaderMetadata::try_new(Arc::clone(plain.metadata()), ArrowReaderOptions::new()))?;
+    Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(file.try_clone()?, metadata))
 }
 
 /// Spark and Hive write times as INT96. Read as nanoseconds, the year 9999 would wrap round to a likely time, so such
 /// columns are read a second time, as microseconds.
-pub struct LegacyTimes {
+struct LegacyTimes {
     columns: Vec<usize>,
     reader: ParquetRecordBatchReader,
 }

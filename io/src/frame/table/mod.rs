@@ -3,7 +3,9 @@
 //! Whoever can take typed values reads them from the batch. For everybody else, such as inference, a row can be spelled
 //! as cells, as if it were JSON.
 
+mod ahead;
 mod batches;
+mod digest;
 mod leaf;
 
 use std::convert::Infallible;
@@ -11,9 +13,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type};
-use arrow_array::{Array, ArrayRef, RecordBatch, StructArray};
+use arrow_array::{ArrayRef, RecordBatch, StructArray};
 use arrow_schema::{DataType, Schema};
 pub use batches::BATCH_ROWS;
 use batches::{Batch, Batches, cut_short, guarded};
@@ -23,7 +23,7 @@ use super::names::Wanted;
 use super::row::{Cells, Span, Spelling};
 use super::signature::Columnar;
 use super::window::Window;
-use crate::datum::{Datum, field_type, is_held, mix};
+use crate::datum::{Datum, field_type, is_held};
 
 /// From 2001 on, in seconds.
 const LEAST_EPOCH: f64 = 1e9;
@@ -160,41 +160,14 @@ impl Table {
             };
         }
         let (left, before) = (self.rest.num_rows(), self.digest(self.at_hand().end));
-        let (count, mut bytes) = (left.min(BATCH_ROWS), 0);
+        let (count, base) = (left.min(BATCH_ROWS), self.at_hand().end);
         // Hashing visits every value, so that nothing later can trip over a damaged one.
-        let (batch, rest, digests) = guarded(|| {
-            let (batch, mut digests) = (self.rest.slice(0, count), vec![0; count + 1]);
-            for array in batch.columns() {
-                if let Some(words) = plain_words(array) {
-                    digests[1..].iter_mut().zip(words).for_each(|(digest, &word)| *digest = mix(*digest, word));
-                    bytes += size_of_val(words);
-                    continue;
-                }
-                Datum::each(
-                    array,
-                    0..count,
-                    #[inline(always)]
-                    |row, datum| {
-                        digests[row + 1] = datum.hash(digests[row + 1]);
-                        bytes += match datum {
-                            Datum::Text(text) => text.len(),
-                            Datum::Bytes(bytes) => bytes.len(),
-                            Datum::List(_, start, end) => (end - start) * size_of::<whilst::Value>(),
-                            _ => size_of::<i64>(),
-                        };
-                        Ok::<_, Infallible>(())
-                    },
-                )?;
-            }
-            digests[0] = before;
-            let mut so_far = before;
-            for digest in &mut digests[1..] {
-                so_far = mix(mix(so_far, 0), *digest);
-                *digest = so_far;
-            }
-            Ok::<_, Infallible>((batch, self.rest.slice(count, left - count), digests))
+        let (batch, rest, (digests, bytes)) = guarded(|| {
+            let batch = self.rest.slice(0, count);
+            let hashed = digest::running(&batch, base, before);
+            Ok::<_, Infallible>((batch, self.rest.slice(count, left - count), hashed))
         })?;
-        (self.base, self.batch, self.rest, self.digests) = (self.at_hand().end, batch, rest, digests);
+        (self.base, self.batch, self.rest, self.digests) = (base, batch, rest, digests);
         self.row_bytes = bytes / count;
         Ok(Supply::Rows)
     }
@@ -255,16 +228,6 @@ impl Table {
 
     pub fn json(&self) -> &[u8] {
         self.json.as_bytes()
-    }
-}
-
-/// The bits of longs or doubles without a null, which are what [`Datum::hash`] mixes.
-fn plain_words(array: &ArrayRef) -> Option<&[u64]> {
-    match array.data_type() {
-        _ if array.null_count() > 0 => None,
-        DataType::Int64 => Some(array.as_primitive::<Int64Type>().values().inner().typed_data()),
-        DataType::Float64 => Some(array.as_primitive::<Float64Type>().values().inner().typed_data()),
-        _ => None,
     }
 }
 

@@ -94,9 +94,9 @@ impl Scan {
                     continue;
                 }
             }
+            context.bytes += self.row_bytes();
             let Some((table, cells)) = self.rows.table_and_cells() else { return Ok(Turn::Ended) };
             let (route, casts) = (&mut self.router.routes[self.route], &mut self.casts[self.route]);
-            context.bytes += table.row_bytes.max(NULL_BYTES * route.fields.len());
             let reach = self.last_bad.map_or(BATCH_ROWS as u64, |bad| (self.taken - bad).max(1));
             match route.read_typed(casts, table, self.taken..self.run_end.min(self.taken + reach), cells) {
                 Ok(entry) => {
@@ -123,11 +123,16 @@ impl Scan {
 
     /// See [`Route::take_ahead`].
     pub fn take_ahead(&mut self, entries: &[i64], context: &mut Context) {
-        let route = &mut self.router.routes[self.route];
-        let row_bytes = self.rows.table().map_or(0, |table| table.row_bytes).max(NULL_BYTES * route.fields.len());
-        route.take_ahead(&mut self.casts[self.route], entries);
+        self.router.routes[self.route].take_ahead(&mut self.casts[self.route], entries);
         self.taken += entries.len() as u64;
-        context.bytes += row_bytes * entries.len();
+        context.bytes += self.row_bytes() * entries.len();
+    }
+
+    /// What a row of the present route counts towards the size of a load.
+    #[inline]
+    fn row_bytes(&self) -> usize {
+        let given = self.rows.table().map_or(0, |table| table.row_bytes);
+        given.max(NULL_BYTES * self.router.routes[self.route].fields.len())
     }
 
     fn reject(&mut self, fault: Fault, input: &Input, context: &mut Context) -> Result<()> {
