@@ -9,43 +9,56 @@ use crate::program::Part;
 /// With this many rows in a run, it pays to decode them without looking at their numbers.
 const SHORTEST_RUN: usize = 32;
 
+/// A table of what is known pays once so many of its entries have been asked for: one in this many.
+const SPARSEST: usize = 16;
+
 /// What is known of each string of a batch's dictionary, worked out when first asked for.
 #[derive(Debug, Default)]
-pub struct Memo {
+pub struct Memo<T = u64> {
     /// 0 if it is not known yet.
-    known: Vec<u64>,
+    known: Vec<T>,
+    asked: usize,
 }
 
 /// A dictionary, and how many rows share it.
 pub type Strings<'a> = (&'a Dictionary, usize);
 
-impl Memo {
+impl<T: Copy + Default + Into<u64>> Memo<T> {
     pub fn clear(&mut self) {
         self.known.clear();
+        self.asked = 0;
+    }
+
+    pub fn is_clear(&self) -> bool {
+        self.asked == 0
     }
 
     /// Replaces each code by what `work`, which never gives 0, makes of its string.
-    pub fn apply(&mut self, (dictionary, rows): Strings<'_>, codes: &mut [u64], mut work: impl FnMut(&str) -> u64) {
+    pub fn apply(&mut self, (dictionary, rows): Strings<'_>, codes: &mut [u64], mut work: impl FnMut(&str) -> T) {
         // A few rows cut from a large block are not worth a whole table.
-        self.known.resize(dictionary.len().min(4 * rows), 0);
+        let size = dictionary.len().min(4 * rows);
+        self.asked += codes.len();
+        if self.asked * SPARSEST >= size {
+            self.known.resize(size, T::default());
+        }
         let known = &mut self.known[..];
         for code in codes {
             *code = match known.get(*code as usize) {
-                Some(&found) if found != 0 => found,
-                _ => learn(known, dictionary, *code as usize, &mut work),
+                Some(&found) if found.into() != 0 => found.into(),
+                _ => learn(known, dictionary, *code as usize, &mut work).into(),
             };
         }
     }
 }
 
 #[cold]
-fn learn(known: &mut [u64], dictionary: &Dictionary, code: usize, work: &mut dyn FnMut(&str) -> u64) -> u64 {
+fn learn<T: Copy>(known: &mut [T], dictionary: &Dictionary, code: usize, work: &mut dyn FnMut(&str) -> T) -> T {
     let found = work(dictionary.get(code));
     known.get_mut(code).into_iter().for_each(|known| *known = found);
     found
 }
 
-pub fn memo(memos: &mut Vec<Memo>, id: usize) -> &mut Memo {
+pub fn memo<T: Default>(memos: &mut Vec<Memo<T>>, id: usize) -> &mut Memo<T> {
     if memos.len() <= id {
         memos.resize_with(id + 1, Memo::default);
     }

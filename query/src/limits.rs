@@ -18,7 +18,8 @@ pub const REGEX_TEXT_BYTES: usize = 64 << 10;
 pub const REGEX_BYTES: usize = 1 << 20;
 /// Of one expression: its parts with their repeats written out, and the ranges of its classes.
 pub const REGEX_NODES: usize = 1 << 17;
-pub const REGEXES: usize = 4096;
+/// Of all of a file's, compiled.
+pub const ALL_REGEX_BYTES: usize = 1 << 30;
 /// Only a few of a file's regular expressions may compile to more than this.
 pub const SMALL_REGEX_BYTES: usize = 64 << 10;
 pub const LARGE_REGEXES: usize = 64;

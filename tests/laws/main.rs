@@ -84,6 +84,7 @@ laws! {
     law_1_everything: forgetting_is_invisible, with(&[], EVERYTHING), 60;
     law_1_idioms: forgetting_is_invisible, idioms(0, &[]), 40;
     law_1_mixed_idioms: forgetting_is_invisible, idioms(0, EVERYTHING), 20;
+    law_1_words: forgetting_is_invisible, with(&[Idioms, Expressions, Words], &[]), 20;
     law_1_long_idioms: forgetting_is_invisible, idioms(200, &[]), 4;
     law_1_long_conditions: forgetting_is_invisible, long(CONDITIONS), 8;
     law_1_long_everything: forgetting_is_invisible, long(EVERYTHING), 6;

@@ -19,6 +19,7 @@ pub struct Findings {
     /// The enums whose places the rules take as numbers.
     pub numbered: BTreeSet<EnumId>,
     large_regexes: usize,
+    regex_bytes: usize,
     /// What is left of [`limits::work`].
     pub work: usize,
 }
@@ -31,20 +32,33 @@ impl Findings {
             regexes: HashMap::new(),
             numbered: BTreeSet::new(),
             large_regexes: 0,
+            regex_bytes: 0,
             work: limits::work(text_bytes),
         }
     }
 
-    /// A file may have only so many regular expressions.
+    /// A file may have only so many large regular expressions.
     pub fn count_regex(&mut self, is_large: bool, span: Span) -> Checked<()> {
         self.large_regexes += usize::from(is_large);
-        let (all, large) = (limits::REGEXES, limits::LARGE_REGEXES);
-        if self.regexes.len() >= all || self.large_regexes > large {
-            let message = format!("rules have at most {all} regular expressions, {large} of them large");
-            return Err(Diagnostic::error(span, message).with_help("run the rules in several parts"));
+        if self.large_regexes > limits::LARGE_REGEXES {
+            return Err(too_many(span, &format!("have at most {} large regular expressions", limits::LARGE_REGEXES)));
         }
         Ok(())
     }
+
+    /// Nor may all of them together be too large.
+    pub fn add_regex(&mut self, regex: &Regex, span: Span) -> Checked<()> {
+        self.regex_bytes += regex.bytes();
+        if self.regex_bytes > limits::ALL_REGEX_BYTES {
+            let most = limits::ALL_REGEX_BYTES >> 30;
+            return Err(too_many(span, &format!("have at most {most} GiB of compiled regular expressions")));
+        }
+        self.count_regex(regex.is_large(), span)
+    }
+}
+
+fn too_many(span: Span, limit: &str) -> Diagnostic {
+    Diagnostic::error(span, format!("rules {limit}")).with_help("run the rules in several parts")
 }
 
 pub fn wrong_regex(span: Span, reason: &str) -> Diagnostic {

@@ -217,7 +217,7 @@ impl Checker<'_> {
         Ok(test(ExprKind::Matches(Box::new(subject), regex), span))
     }
 
-    /// There is none unless it is written out. Each is compiled once, and a file may have only so many.
+    /// There is none unless it is written out. Each is compiled once.
     pub fn regex(&mut self, pattern: &Term, extent: Extent) -> Checked<Option<Arc<Regex>>> {
         if let ExprKind::Parameter(index) = pattern.expr.kind {
             let used = &mut self.findings.parameters[index].regex;
@@ -229,7 +229,7 @@ impl Checker<'_> {
             return Ok(Some(regex.clone()));
         }
         let regex = Arc::new(Regex::compile(written, extent).map_err(|reason| wrong_regex(span, &reason))?);
-        self.findings.count_regex(regex.is_large(), span)?;
+        self.findings.add_regex(&regex, span)?;
         self.findings.regexes.insert(key, regex.clone());
         Ok(Some(regex))
     }

@@ -3,6 +3,7 @@
 pub(crate) mod builtin;
 mod calendar;
 mod display;
+mod needle;
 mod pattern;
 mod plugin;
 mod scalar;
@@ -10,6 +11,7 @@ mod scalar;
 pub use calendar::DatePart;
 pub(crate) use calendar::{parse_date, parse_zone};
 pub use display::display;
+pub(crate) use needle::{Case, Needle};
 pub use pattern::Regex;
 pub(crate) use pattern::{Extent, compile_extract};
 pub use plugin::{AggregatePlugin, AggregateState, Plugins, ScalarPlugin};

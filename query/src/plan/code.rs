@@ -5,7 +5,7 @@ use std::sync::Arc;
 use whilst_storage::model::TimeUnit;
 
 use crate::cell::Cell;
-use crate::functions::{Regex, Scalar};
+use crate::functions::{Needle, Regex, Scalar};
 use crate::program::{Arithmetic, Comparison, LocalId, Type, TypeId};
 use crate::search::Search;
 
@@ -103,6 +103,9 @@ pub struct Typed {
 #[derive(Debug, Clone)]
 pub enum TextTest {
     Equals(Arc<str>),
+    /// Sorted.
+    Among(Arc<[Arc<str>]>),
+    Has(Needle),
     Matches(Arc<Regex>),
     Search(Arc<Search>),
 }
@@ -111,6 +114,8 @@ impl TextTest {
     pub fn holds(&self, text: &str) -> bool {
         match self {
             TextTest::Equals(wanted) => **wanted == *text,
+            TextTest::Among(all) => all.binary_search_by(|one| (**one).cmp(text)).is_ok(),
+            TextTest::Has(needle) => needle.is_in(text),
             TextTest::Matches(pattern) => pattern.is_match(text),
             TextTest::Search(terms) => terms.matches(text),
         }

@@ -1,10 +1,12 @@
 //! Constraints on one event that can run over whole columns.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use whilst_storage::model::Value;
 
 use super::code::TextTest;
+use crate::functions::{Case, Needle};
 use crate::program::{Comparison, Expr, ExprKind, Part, Type, as_read};
 
 /// Only `Null` and `Not` pass a null.
@@ -20,46 +22,47 @@ pub enum ColumnTest {
         min: f64,
         max: f64,
     },
-    /// `id` names its verdicts on a batch's dictionary.
+    /// The values are sorted.
+    Among {
+        field: usize,
+        values: Arc<[i64]>,
+    },
+    /// Of the text in a case. `id` names its verdicts on a batch's dictionary, which equal tests share.
     Text {
         field: usize,
+        case: Case,
         test: TextTest,
         id: usize,
     },
     Null(usize),
     Not(Box<ColumnTest>),
     All(Vec<ColumnTest>),
+    Any(Vec<ColumnTest>),
 }
 
 /// Turns constraints into column tests.
 #[derive(Debug)]
 pub struct Vectoriser<'a> {
     pub parameters: &'a [Value],
-    /// How many text tests the plan has.
-    pub text_tests: &'a mut usize,
 }
 
 impl Vectoriser<'_> {
-    pub fn test(&mut self, expr: &Expr) -> Option<ColumnTest> {
-        let not = |test| ColumnTest::Not(Box::new(test));
+    pub fn test(&self, expr: &Expr) -> Option<ColumnTest> {
+        let each = |parts: &[Expr]| parts.iter().map(|part| self.test(part)).collect::<Option<_>>();
         match &expr.kind {
-            ExprKind::Not(inner) => self.test(inner).map(not),
-            ExprKind::And(parts) => {
-                parts.iter().map(|part| self.test(part)).collect::<Option<_>>().map(ColumnTest::All)
-            }
-            ExprKind::Or(parts) => {
-                let failures = parts.iter().map(|part| self.test(part).map(not)).collect::<Option<_>>()?;
-                Some(not(ColumnTest::All(failures)))
-            }
+            ExprKind::Not(inner) => self.test(inner).map(|test| ColumnTest::Not(Box::new(test))),
+            ExprKind::And(parts) => each(parts).map(ColumnTest::All),
+            ExprKind::Or(parts) => each(parts).map(ColumnTest::Any),
             ExprKind::IsNull(inner) => field_of(inner).map(ColumnTest::Null),
             ExprKind::Read(_, part @ Part::Field(_)) => Some(ColumnTest::Longs { part: *part, min: 1, max: 1 }),
-            ExprKind::Matches(text, pattern) => self.text(text, TextTest::Matches(pattern.clone())),
-            ExprKind::Search(text, terms) => self.text(text, TextTest::Search(terms.clone())),
+            ExprKind::Matches(text, pattern) => text_test(text, TextTest::Matches(pattern.clone())),
+            ExprKind::Search(text, terms) => text_test(text, TextTest::Search(terms.clone())),
             ExprKind::Compare(comparison, left, right) => match self.constant(right) {
                 Some(constant) => self.compare(left, *comparison, &constant),
                 None => self.compare(right, comparison.mirrored(), &self.constant(left)?),
             },
-            _ => None,
+            ExprKind::MemberOf(item, list) => self.among(item, list),
+            _ => self.method(expr),
         }
     }
 
@@ -71,18 +74,51 @@ impl Vectoriser<'_> {
         }
     }
 
-    fn text(&mut self, text: &Expr, test: TextTest) -> Option<ColumnTest> {
-        *self.text_tests += 1;
-        Some(ColumnTest::Text { field: field_of(text)?, test, id: *self.text_tests - 1 })
+    /// A method of a text that is given a constant.
+    fn method(&self, call: &Expr) -> Option<ColumnTest> {
+        let constant = |expr| if let Value::String(text) = self.constant(expr)? { Some(text) } else { None };
+        if let Some([one, other]) = call.call_of(".equalsIgnoreCase") {
+            let (field, text) = field_of(one).zip(constant(other)).or_else(|| field_of(other).zip(constant(one)))?;
+            let test = TextTest::Equals(Case::Folded.apply(&text).into());
+            return Some(ColumnTest::Text { field, case: Case::Folded, test, id: 0 });
+        }
+        let methods = [(".contains", false, false), (".startsWith", true, false), (".endsWith", false, true)];
+        methods.into_iter().find_map(|(name, at_start, at_end)| {
+            let [text, part] = call.call_of(name)? else { return None };
+            text_test(text, TextTest::Has(Needle { text: (*constant(part)?).into(), at_start, at_end }))
+        })
     }
 
-    fn compare(&mut self, column: &Expr, comparison: Comparison, constant: &Value) -> Option<ColumnTest> {
+    fn among(&self, item: &Expr, list: &Expr) -> Option<ColumnTest> {
+        let items: Vec<Value> = match (&list.kind, self.constant(list)) {
+            (ExprKind::List(items), _) => items.iter().map(|item| self.constant(item)).collect::<Option<_>>()?,
+            (_, Some(Value::List(items))) => items.to_vec(),
+            _ => return None,
+        };
+        let (mut texts, mut values) = (Vec::new(), Vec::new());
+        for item in items {
+            match item {
+                Value::String(text) => texts.push(text),
+                Value::Long(value) => values.push(value),
+                _ => {}
+            }
+        }
+        texts.sort_unstable();
+        values.sort_unstable();
+        match item.ty {
+            Type::String => text_test(item, TextTest::Among(texts.into())),
+            Type::Long => Some(ColumnTest::Among { field: field_of(item)?, values: values.into() }),
+            _ => None,
+        }
+    }
+
+    fn compare(&self, column: &Expr, comparison: Comparison, constant: &Value) -> Option<ColumnTest> {
         let limit = match (&column.ty, constant) {
             (Type::Long, Value::Long(limit)) => *limit,
             (Type::Date, Value::Date(limit)) => limit.as_nanos(),
             (Type::Boolean, Value::Boolean(limit)) => i64::from(*limit),
             (Type::String, Value::String(text)) if comparison == Comparison::Equal => {
-                return self.text(column, TextTest::Equals(text.clone()));
+                return text_test(column, TextTest::Equals(text.clone()));
             }
             (Type::Double, Value::Double(limit)) if limit.is_finite() => {
                 let ends = (f64::NEG_INFINITY, f64::INFINITY);
@@ -107,6 +143,15 @@ fn range<T: Copy>(comparison: Comparison, limit: T, (below, above): (T, T), (lea
     }
 }
 
+fn text_test(text: &Expr, test: TextTest) -> Option<ColumnTest> {
+    let converted = |(name, case)| Some((text.call_of(name)?.first()?, case));
+    let (read, case) = [(".toLowerCase", Case::Lower), (".toUpperCase", Case::Upper)]
+        .into_iter()
+        .find_map(converted)
+        .unwrap_or((text, Case::AsIs));
+    Some(ColumnTest::Text { field: field_of(read)?, case, test, id: 0 })
+}
+
 fn field_of(expr: &Expr) -> Option<usize> {
     match as_read(expr)? {
         (_, Part::Field(field)) => Some(field),
@@ -119,11 +164,22 @@ impl ColumnTest {
         match self {
             ColumnTest::Longs { part: Part::Field(field), .. }
             | ColumnTest::Doubles { field, .. }
+            | ColumnTest::Among { field, .. }
             | ColumnTest::Text { field, .. }
             | ColumnTest::Null(field) => fields.push(*field),
             ColumnTest::Longs { .. } => {}
             ColumnTest::Not(inner) => inner.add_fields(fields),
-            ColumnTest::All(tests) => tests.iter().for_each(|test| test.add_fields(fields)),
+            ColumnTest::All(tests) | ColumnTest::Any(tests) => tests.iter().for_each(|test| test.add_fields(fields)),
+        }
+    }
+
+    /// Calls `found` with each test of text in it.
+    pub(super) fn each_text(&mut self, found: &mut impl FnMut(&mut ColumnTest)) {
+        match self {
+            ColumnTest::Text { .. } => found(self),
+            ColumnTest::Not(inner) => inner.each_text(found),
+            ColumnTest::All(tests) | ColumnTest::Any(tests) => tests.iter_mut().for_each(|test| test.each_text(found)),
+            _ => {}
         }
     }
 
@@ -165,7 +221,7 @@ impl ColumnTest {
     pub(super) fn equality(&self) -> Option<usize> {
         match self {
             ColumnTest::Longs { part: Part::Field(field), min, max } if min == max => Some(*field),
-            ColumnTest::Text { field, test: TextTest::Equals(_), .. } => Some(*field),
+            ColumnTest::Text { field, case: Case::AsIs, test: TextTest::Equals(_), .. } => Some(*field),
             _ => None,
         }
     }

@@ -72,8 +72,6 @@ pub struct GroupPlan {
     pub(crate) rules: Vec<Rule>,
     pub(crate) constants: Heap,
     pub(crate) locals: usize,
-    /// How many text tests this group and those before it have.
-    pub(super) text_tests: usize,
     pub(super) slides: usize,
     /// Whether any action inserts, changes or deletes.
     pub(crate) has_effects: bool,

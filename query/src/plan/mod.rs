@@ -13,6 +13,7 @@ mod group;
 mod join;
 pub(crate) mod layout;
 mod lower;
+mod needles;
 mod nested;
 mod parts;
 mod planner;
@@ -29,6 +30,7 @@ pub(crate) use code::{Call, Code, Instruction, Order, TableId, TextTest, Typed, 
 pub(crate) use filter::ColumnTest;
 pub use group::{Detail, GroupPlan, WarmUp};
 pub(crate) use lower::lower_alone;
+pub(crate) use needles::NeedleIndex;
 pub(crate) use parts::{
     Block, Branch, Departure, DirectInput, Outlet, Place, Readers, RunningAggregate, Table, Trigger, Tumbling,
 };

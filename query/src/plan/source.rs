@@ -11,6 +11,7 @@ use super::group::Input;
 use super::parts::Table;
 use super::routes::Routes;
 use crate::analysis::{TOP, Timing};
+use crate::functions::Case;
 use crate::program::{Part, Slot, TypeId};
 use crate::search::Search;
 
@@ -79,7 +80,9 @@ pub fn turn(timing: &Timing<'_>, slot: Slot) -> Turn {
 
 fn required_search(filter: &[ColumnTest]) -> Option<(usize, Arc<Search>)> {
     filter.iter().find_map(|test| match test {
-        ColumnTest::Text { field, test: TextTest::Search(terms), .. } => Some((*field, Arc::clone(terms))),
+        ColumnTest::Text { field, case: Case::AsIs, test: TextTest::Search(terms), .. } => {
+            Some((*field, Arc::clone(terms)))
+        }
         _ => None,
     })
 }

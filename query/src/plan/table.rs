@@ -106,7 +106,7 @@ impl<'p> Planner<'p> {
         if !outline.is_event(slot) {
             return;
         }
-        let mut vectoriser = Vectoriser { parameters: self.parameters, text_tests: &mut self.plan.text_tests };
+        let vectoriser = Vectoriser { parameters: self.parameters };
         let (mut filter, mut residual) = (Vec::new(), Vec::new());
         for &test in tests {
             match vectoriser.test(test) {

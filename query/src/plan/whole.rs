@@ -1,5 +1,6 @@
 //! The plan of a whole rule file, or of one query: its rule groups, and what they read.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ use super::routes::{Route, Routes};
 use super::source::{Source, turn};
 use crate::analysis::{Effect, Gates, Lookback, Mode, Setting, Timing, by_rule, lookbacks};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::program::{self, Meaning, Part, Program, RuleKind, describe};
+use crate::program::{self, Meaning, Part, Program, RuleKind, TypeId, describe};
 
 #[derive(Debug, Clone, Default)]
 pub struct PlanOptions {
@@ -23,7 +24,7 @@ pub struct PlanOptions {
     /// By type: the longest duration stored, for a run over a fixed snapshot. Empty for a live run.
     pub longest_stored: Vec<Option<i64>>,
     pub detail: Detail,
-    /// Whether the plain filters are one rule group, which is faster. A monitor keeps them apart, to edit them one by one.
+    /// Whether the plain filters of each source are one rule group, which is faster. A monitor keeps them apart, to edit them one by one.
     pub joins_filters: bool,
 }
 
@@ -112,7 +113,7 @@ impl Plan {
         });
         let (program, detail) = (setting.program, options.detail);
         let types = program.types.iter().map(|view| Arc::clone(&view.def)).collect();
-        let mut blank = GroupPlan { types, detail, query, tuning: program.tuning, ..GroupPlan::default() };
+        let blank = GroupPlan { types, detail, query, tuning: program.tuning, ..GroupPlan::default() };
         let rules: Vec<&program::Rule> = by_rule(timings).map(|branches| branches[0].outline.rule).collect();
         let next = |end: &mut usize, own: &[Timing<'_>]| Some(std::mem::replace(end, *end + own.len())..*end);
         let branches: Vec<Range<usize>> = by_rule(timings).scan(0, next).collect();
@@ -123,7 +124,7 @@ impl Plan {
         let mut plan = Plan { sources, reaches, routes, groups, detail, query };
         let mut groups = rule_groups(&rules, program.types.len());
         if options.joins_filters {
-            groups = join_filters(groups, |rank| is_event_filter(program, rules[rank]));
+            groups = join_filters(groups, |rank| filtered_source(program, rules[rank]));
         }
         for ranks in groups {
             let own = || ranks.iter().flat_map(|&rank| branches[rank].clone());
@@ -131,7 +132,7 @@ impl Plan {
                 |all: &[Lookback]| own().try_fold(0, |most, at| Some(*all.get(at)?.as_ref().ok()?.max(&most)));
             let has_effects = query.is_none() && ranks.iter().any(|&rank| !rules[rank].touches().is_empty());
             let mut group = GroupPlan { has_effects, lookback: longest(&exact), ..blank.clone() };
-            group.is_filter = ranks.iter().all(|&rank| is_event_filter(program, rules[rank]));
+            group.is_filter = ranks.iter().all(|&rank| filtered_source(program, rules[rank]).is_some());
             if is_live {
                 group.meaning =
                     Meaning::of(&describe(program, ranks.iter().map(|&rank| rules[rank]), &options.parameters));
@@ -139,7 +140,6 @@ impl Plan {
             }
             ranks.iter().for_each(|&rank| add_rule(&mut group, rank, &timings[branches[rank].clone()], options));
             group.fires_plainly = !has_effects && group.branches.iter().all(|it| !group.blocks[it.block].exact);
-            blank.text_tests = group.text_tests;
             plan.add_group(group, own().map(|at| &timings[at]), bounds);
         }
         for (source, routes) in plan.sources.iter_mut().zip(&mut plan.routes) {
@@ -225,17 +225,24 @@ pub(crate) fn in_firing_order(program: &Program) -> impl Iterator<Item = &progra
     rules.into_iter()
 }
 
-/// Puts the filters that are alone in their groups into one, in the place of the first.
-fn join_filters(groups: Vec<Vec<usize>>, is_filter: impl Fn(usize) -> bool) -> Vec<Vec<usize>> {
-    let (filters, mut groups): (Vec<_>, Vec<_>) =
-        groups.into_iter().partition(|ranks| matches!(ranks[..], [rank] if is_filter(rank)));
-    groups.extend((!filters.is_empty()).then(|| filters.concat()));
-    groups.sort_by_key(|ranks| ranks[0]);
-    groups
+/// Of the rules that are alone in their groups, puts those with one key into one, in the place of the first.
+fn join_filters<K: Ord>(groups: Vec<Vec<usize>>, key_of: impl Fn(usize) -> Option<K>) -> Vec<Vec<usize>> {
+    let (mut joined, mut places) = (Vec::<Vec<usize>>::new(), BTreeMap::new());
+    for ranks in groups {
+        let key = if let [rank] = ranks[..] { key_of(rank) } else { None };
+        let place = key.map_or(joined.len(), |key| *places.entry(key).or_insert(joined.len()));
+        match joined.get_mut(place) {
+            Some(group) => group.extend(ranks),
+            None => joined.push(ranks),
+        }
+    }
+    joined
 }
 
-fn is_event_filter(program: &Program, rule: &program::Rule) -> bool {
-    is_plain_filter(rule) && program.types[rule.branches[0].patterns[0].type_id].def.is_event()
+/// The type and stream of a plain filter of events.
+fn filtered_source<'p>(program: &Program, rule: &'p program::Rule) -> Option<(TypeId, &'p str)> {
+    let pattern = is_plain_filter(rule).then(|| &rule.branches[0].patterns[0])?;
+    program.types[pattern.type_id].def.is_event().then_some((pattern.type_id, &pattern.stream))
 }
 
 /// One pattern, with no window, timer, annotation, insert, modify or delete.

@@ -26,12 +26,14 @@ pub struct Lane {
     picks: Vec<Pick>,
     rows: Vec<u32>,
     hands: Vec<Vec<u32>>,
+    /// Routes, each with a row that has one of its needles.
+    proposals: Vec<(u32, u32)>,
 }
 
 impl Lane {
     pub fn new(arrives: Arrives) -> Lane {
-        let (batches, selector, picks, rows, hands) = Default::default();
-        Lane { arrives, batches, number: 1, done: 0, next: None, last: (0, 0), selector, picks, rows, hands }
+        let (batches, selector, picks, rows, hands, proposals) = Default::default();
+        Lane { arrives, batches, number: 1, done: 0, next: None, last: (0, 0), selector, picks, rows, hands, proposals }
     }
 
     pub fn push(&mut self, batch: Batch) {
@@ -59,7 +61,7 @@ impl Lane {
         let slice = Slice { batch: &batch, number: self.number, first: self.done, rows };
         let count = self.pick(routes, slice);
         let picks = &mut self.picks[..count];
-        self.last = (rows, picks.iter().map(|pick| pick.rows.len()).sum());
+        self.last = (rows, picks.iter().map(|pick| pick.rows.len()).sum::<usize>().max(self.proposals.len()));
         picks.sort_unstable_by_key(|pick| pick.route);
         let group = |pick: &Pick| routes.all[pick.route].group;
         picks.chunk_by_mut(|one, other| group(one) == group(other)).for_each(|picks| take(slice, picks));
@@ -74,7 +76,7 @@ impl Lane {
 
     /// Gives how many picks there are.
     fn pick(&mut self, routes: &Routes, slice: Slice<'_>) -> usize {
-        let Lane { selector, picks, rows, hands, .. } = self;
+        let Lane { selector, picks, rows, hands, proposals, .. } = self;
         let (all, mut count) = (slice.first as u32..(slice.first + slice.rows) as u32, 0);
         let mut offer = |selector: &mut Selector, route: usize, rows: &mut Vec<u32>| {
             selector.keep(slice.batch, &routes.all[route].filter, rows);
@@ -101,6 +103,19 @@ impl Lane {
                 }
                 hand.clear();
             }
+        }
+        proposals.clear();
+        for (id, index) in routes.needles.iter().enumerate() {
+            rows.extend(all.clone());
+            selector.find_needles(slice.batch, (index, id), rows, |row, needle| {
+                proposals.extend(index.askers[needle].iter().map(|&route| (route as u32, row)));
+            });
+        }
+        proposals.sort_unstable();
+        proposals.dedup();
+        for proposed in proposals.chunk_by(|one, other| one.0 == other.0) {
+            rows.extend(proposed.iter().map(|&(_, row)| row));
+            offer(selector, proposed[0].0 as usize, rows);
         }
         count
     }

@@ -5,14 +5,20 @@ use std::ops::RangeInclusive;
 use whilst_storage::model::{Batch, Doubles, Ints, select};
 
 use crate::column::{Memo, Strings, doubles, gather, ints, memo, nulls, run_of, strings};
-use crate::plan::{ColumnTest, ConstantIndex, TextTest};
+use crate::functions::Case;
+use crate::plan::{ColumnTest, ConstantIndex, NeedleIndex, TextTest};
 use crate::program::Part;
 
 #[derive(Debug, Default)]
 pub struct Selector {
-    /// By text test, and by constant index.
-    verdicts: Vec<Memo>,
+    /// By text test, and the tests that have any.
+    verdicts: Vec<Memo<u8>>,
+    judged: Vec<usize>,
+    /// By constant index.
     constants: Vec<Memo>,
+    /// By needle index: where in `found` a text's needles are listed, after their count.
+    needles: Vec<Memo>,
+    found: Vec<u32>,
     /// By text test, once the batch's dictionary has been searched for its text.
     codes: Vec<Option<Codes>>,
     values: Vec<u64>,
@@ -52,6 +58,12 @@ fn retain(rows: &mut Vec<u32>, values: &[u64], passes: impl Fn(u64) -> bool) {
     rows.truncate(kept);
 }
 
+/// Both rise.
+fn remove(rows: &mut Vec<u32>, some: &[u32]) {
+    let mut some = some.iter().peekable();
+    rows.retain(|row| some.next_if_eq(&row).is_none());
+}
+
 fn drop_nulls(batch: &Batch, part: Part, rows: &mut Vec<u32>) {
     if let Some(nulls) = nulls(batch, part) {
         rows.retain(|&row| nulls[row as usize] == 0);
@@ -60,7 +72,9 @@ fn drop_nulls(batch: &Batch, part: Part, rows: &mut Vec<u32>) {
 
 impl Selector {
     pub fn next_batch(&mut self) {
-        self.verdicts.iter_mut().chain(&mut self.constants).for_each(Memo::clear);
+        self.judged.drain(..).for_each(|id| self.verdicts[id].clear());
+        self.needles.iter_mut().chain(&mut self.constants).for_each(Memo::clear);
+        self.found.clear();
         self.codes.clear();
     }
 
@@ -70,11 +84,15 @@ impl Selector {
             match *test {
                 _ if rows.is_empty() => return,
                 ColumnTest::All(ref tests) => self.keep(batch, tests, rows),
-                ColumnTest::Not(ref test) => {
-                    let mut passed = rows.clone();
-                    self.keep(batch, std::slice::from_ref(test), &mut passed);
-                    let mut passed = passed.iter().peekable();
-                    rows.retain(|row| passed.next_if_eq(&row).is_none());
+                ColumnTest::Not(ref test) => self.keep_failing(batch, test, rows),
+                ColumnTest::Any(ref tests) => {
+                    let mut failed = rows.clone();
+                    tests.iter().for_each(|test| self.keep_failing(batch, test, &mut failed));
+                    remove(rows, &failed);
+                }
+                ColumnTest::Among { field, ref values } => {
+                    self.read(batch, Part::Field(field), rows);
+                    retain(rows, &self.values, |value| values.binary_search(&(value as i64)).is_ok());
                 }
                 ColumnTest::Null(field) => match nulls(batch, Part::Field(field)) {
                     Some(nulls) => rows.retain(|&row| nulls[row as usize] != 0),
@@ -86,9 +104,15 @@ impl Selector {
                     drop_nulls(batch, part, rows);
                 }
                 ColumnTest::Doubles { field, min, max } => self.keep_doubles(batch, field, min, max, rows),
-                ColumnTest::Text { field, ref test, id } => self.keep_texts(batch, field, (test, id), rows),
+                ColumnTest::Text { field, case, ref test, id } => self.keep_texts(batch, field, (case, test, id), rows),
             }
         }
+    }
+
+    fn keep_failing(&mut self, batch: &Batch, test: &ColumnTest, rows: &mut Vec<u32>) {
+        let mut passed = rows.clone();
+        self.keep(batch, std::slice::from_ref(test), &mut passed);
+        remove(rows, &passed);
     }
 
     fn keep_ints(&mut self, values: Option<&Ints>, wanted: RangeInclusive<i64>, rows: &mut Vec<u32>) {
@@ -125,10 +149,16 @@ impl Selector {
         drop_nulls(batch, part, rows);
     }
 
-    fn keep_texts(&mut self, batch: &Batch, field: usize, (test, id): (&TextTest, usize), rows: &mut Vec<u32>) {
+    fn keep_texts(
+        &mut self,
+        batch: &Batch,
+        field: usize,
+        (case, test, id): (Case, &TextTest, usize),
+        rows: &mut Vec<u32>,
+    ) {
         let (part, Some(strings)) = (Part::Field(field), strings(batch, field)) else { return rows.clear() };
         let codes = match test {
-            TextTest::Equals(text) if run_of(rows).is_some() => {
+            TextTest::Equals(text) if case == Case::AsIs && run_of(rows).is_some() => {
                 self.codes.resize(self.codes.len().max(id + 1), None);
                 *self.codes[id].get_or_insert_with(|| Codes::of(text, strings))
             }
@@ -142,7 +172,9 @@ impl Selector {
             }
             Codes::Unknown => {
                 self.read(batch, part, rows);
-                memo(&mut self.verdicts, id).apply(strings, &mut self.values, |text| 1 + u64::from(test.holds(text)));
+                let verdicts = memo(&mut self.verdicts, id);
+                self.judged.extend(verdicts.is_clear().then_some(id));
+                verdicts.apply(strings, &mut self.values, |text| 1 + u8::from(test.holds(&case.apply(text))));
                 retain(rows, &self.values, |verdict| verdict == 2);
             }
         }
@@ -154,6 +186,36 @@ impl Selector {
         if !gather(batch, part, rows, &mut self.values) {
             rows.clear();
         }
+    }
+
+    /// Calls `propose` with each row and each needle of an index that it has.
+    pub fn find_needles(
+        &mut self,
+        batch: &Batch,
+        (index, id): (&NeedleIndex, usize),
+        rows: &mut Vec<u32>,
+        mut propose: impl FnMut(u32, usize),
+    ) {
+        const NONE: u64 = u64::MAX;
+        if let Some(strings) = strings(batch, index.field) {
+            self.keep(batch, &index.screen, rows);
+            self.read(batch, Part::Field(index.field), rows);
+            let (found, mut own) = (&mut self.found, Vec::new());
+            memo(&mut self.needles, id).apply(strings, &mut self.values, |text| {
+                index.find(text, &mut own);
+                if own.is_empty() {
+                    return NONE;
+                }
+                found.push(own.len() as u32);
+                found.extend(&own);
+                (found.len() - own.len()) as u64
+            });
+            for (&row, &at) in rows.iter().zip(&self.values).filter(|(_, at)| **at != NONE) {
+                let needles = &found[at as usize..][..found[at as usize - 1] as usize];
+                needles.iter().for_each(|&needle| propose(row, needle as usize));
+            }
+        }
+        rows.clear();
     }
 
     /// Deals the rows out by the constant of an index that they equal.

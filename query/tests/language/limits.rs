@@ -110,7 +110,9 @@ fn text_and_regular_expressions_have_a_size() {
     let huge = rule("Order( customer matches \"((a{100}){100}){100}\" )");
     assert_eq!(outcome(huge), "this regular expression is wrong: it is too large");
     let many = numbered(70, |n| format!("customer matches \"{n}(a{{100}}){{40}}\", "));
-    assert!(outcome(rule(&format!("Order( {many} rush )"))).contains("64 of them large"));
+    assert!(outcome(rule(&format!("Order( {many} rush )"))).contains("at most 64 large regular expressions"));
+    let small = numbered(6000, |n| format!("customer matches \"(?i).*{n}[a-f]+\" || "));
+    assert_eq!(outcome(rule(&format!("Order( {small} rush )"))), "ok");
     let long = rule(&format!("Order( customer matches \"{}\" )", r"\pL".repeat(30_000)));
     assert_eq!(outcome(long), "this regular expression is wrong: it is longer than 64 KiB");
     let extracts =

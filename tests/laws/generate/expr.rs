@@ -135,6 +135,28 @@ impl Generator {
         }
     }
 
+    /// A test for a word, in one of its many spellings.
+    pub(super) fn word_test(&self) -> Expr {
+        let random = &self.random;
+        let word =
+            || Expr::text(random.pick(&["disk", "Disk", "FULL", "full", "fan", "k", "a", "SS", "ß", "é", "", "ab"]));
+        let mut text = Expr::Field(random.pick(&[Field::Note, Field::Note, Field::S]));
+        if random.percent(50) {
+            text = Expr::Method(random.pick(&["toLowerCase", "toUpperCase"]), vec![text]);
+        }
+        match random.below(12) {
+            0 => Expr::Not(Box::new(self.word_test())),
+            1 | 2 => Expr::binary(self.word_test(), random.pick(&["||", "||", "&&"]), self.word_test()),
+            3..=5 => Expr::binary(text, "matches", Expr::text(random.pick(&REGEXES).0)),
+            6 => Expr::In(Box::new(text), false, vec![word(), word()]),
+            7 => Expr::binary(text, "==", word()),
+            _ => Expr::Method(
+                random.pick(&["contains", "startsWith", "endsWith", "equalsIgnoreCase"]),
+                vec![text, word()],
+            ),
+        }
+    }
+
     /// An equality with something bound earlier.
     pub(super) fn key_test(&self, scope: &Scope) -> Option<Expr> {
         if let Some((fact, of)) = self.random.any(things(scope).filter(|thing| thing.1.key().len() == 1))

@@ -41,7 +41,8 @@ impl Generator {
         let field = self.random.pick(&[Field::V, Field::X]);
         let mut tests = vec![Expr::binary(Expr::Field(key), "==", self.literal(key))];
         tests.push(Expr::binary(Expr::Field(field), self.comparison(), self.literal(field)));
-        tests.retain(|_| self.random.percent(85));
+        tests.retain(|_| self.random.percent(if self.has(Words) { 15 } else { 85 }));
+        tests.extend((0..self.random.between(1, 2)).filter(|_| self.has(Words)).map(|_| self.word_test()));
         let of = if self.random.percent(80) { &self.types[0] } else { self.logged_type() };
         Condition::Pattern(self.exactly(of, tests, Vec::new(), scope))
     }

@@ -85,6 +85,10 @@ impl Generator {
             Field::Ok => Value::Bool(random.percent(60)),
             Field::Colour => Value::text(random.pick(&COLOURS)),
             Field::Tags => Value::List((0..random.below(4)).map(|_| self.usual(Field::S)).collect()),
+            // The Kelvin sign is a capital of `k`.
+            Field::Note if self.has(Words) && random.percent(30) => {
+                Value::text(random.pick(&["dis\u{212a}", "Maß", "É disk", "FAN"]))
+            }
             Field::Note => {
                 Value::text(random.pick(&["Disk full!", "full, disk", "disk is FULL", "disk", "disks", "fan", ""]))
             }

@@ -41,6 +41,8 @@ pub enum Feature {
     Episodes,
     /// The usual shapes of conditions, in place of free-form ones.
     Idioms,
+    /// With those and `Expressions`: many rules that look for words in text.
+    Words,
 }
 
 pub const EVERYTHING: &[Feature] =
@@ -106,7 +108,7 @@ pub fn case(seed: u64, recipe: Recipe) -> Case {
     let tick = random.pick(if calendar { &[1, 1, MS, SECOND, HOUR][..] } else { &[1, 1, 1, MS, MS, SECOND] });
     let (streams, names, batch) = (random.percent(25), Cell::new(0), Cell::new(None));
     let clean = random.percent(35);
-    let many_rules = features.contains(&Idioms) && random.percent(12);
+    let many_rules = features.contains(&Words) || (features.contains(&Idioms) && random.percent(12));
     let mut generator =
         Generator { random, features, recipe, tick, types: Vec::new(), streams, clean, many_rules, names, batch };
     generator.types = generator.declare();

@@ -147,11 +147,16 @@ pub fn binary(left: &Value, operator: &str, right: &Value) -> Value {
 type TextTest = (&'static str, fn(&str) -> bool);
 
 /// Regular expressions, with what each means.
-pub const REGEXES: [TextTest; 4] = [
+pub const REGEXES: [TextTest; 9] = [
     ("a", |text| text == "a"),
     ("a.*", |text| text.starts_with('a')),
     ("a|b", |text| text == "a" || text == "b"),
     (".?b", |text| text.ends_with('b') && text.chars().count() <= 2),
+    ("(?is).*DISK.*", |text| text.to_ascii_lowercase().contains("disk")),
+    ("(?s).*disk", |text| text.ends_with("disk")),
+    ("(?i)full.*", |text| text.to_ascii_lowercase().starts_with("full")),
+    ("(?iu).*disk", |text| text.to_lowercase().ends_with("disk")),
+    (".*(FULL|fan).*", |text| text.contains("FULL") || text.contains("fan")),
 ];
 
 /// Search terms, with what each means for lower-case words that have a space on either side.
@@ -215,6 +220,9 @@ fn call(name: &str, operands: &[Value]) -> Value {
         ("half", [Long(number)]) => Long(number / 2),
         ("length", [Text(text)]) => Long(text.chars().count() as i64),
         ("toUpperCase", [Text(text)]) => Value::text(&text.to_uppercase()),
+        ("toLowerCase", [Text(text)]) => Value::text(&text.to_lowercase()),
+        ("equalsIgnoreCase", [Text(text), Text(other)]) => Bool(text.to_lowercase() == other.to_lowercase()),
+        ("contains", [Text(text), Text(part)]) => Bool(text.contains(&**part)),
         ("startsWith", [Text(text), Text(part)]) => Bool(text.starts_with(&**part)),
         ("endsWith", [Text(text), Text(part)]) => Bool(text.ends_with(&**part)),
         (_, [Date(time)]) => Long(calendar::part(name, *time, "UTC")),

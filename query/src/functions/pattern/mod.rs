@@ -11,6 +11,7 @@ mod parse;
 mod replacement;
 mod size;
 mod tree;
+mod words;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -20,19 +21,29 @@ use std::sync::OnceLock;
 
 use regex_automata::{Input, meta};
 
+use super::needle::Needle;
 use crate::limits;
 pub(crate) use extract::compile_extract;
 use machine::{Machine, Slot};
 use replacement::Replacement;
 use size::{TOO_LARGE, check_length};
 pub use tree::Extent;
-use tree::{Anchor, Group};
+use tree::{Anchor, Group, Node};
+use words::Plain;
+
+/// A pattern with no more states is sure to be small, so it is compiled only once a text needs it.
+const FEW_STATES: usize = 1024;
+/// About what a compiled pattern takes, and each of its states.
+const BYTES: (usize, usize) = (4096, 64);
 
 pub struct Regex {
     written: String,
     extent: Extent,
     groups: Vec<Group>,
-    fast: meta::Regex,
+    plain: Option<Plain>,
+    needles: Vec<Needle>,
+    bytes: usize,
+    fast: OnceLock<Option<meta::Regex>>,
     /// Whether `fast` was too large with all of Unicode.
     knows_only_ascii: bool,
     /// Those that `fast` has only something like.
@@ -51,14 +62,22 @@ impl Regex {
     pub(crate) fn compile(written: &str, extent: Extent) -> Result<Regex, String> {
         check_length(written)?;
         let (tree, groups) = parse::parse(written, extent)?;
-        let build = |only_ascii| {
-            let config = meta::Config::new().nfa_size_limit(Some(limits::REGEX_BYTES));
-            Some((meta::Builder::new().configure(config).build_from_hir(&tree.lower(only_ascii)).ok()?, only_ascii))
+        let (plain, states) = (Plain::of(&tree).filter(|_| extent == Extent::Whole), tree.states());
+        let (fast, knows_only_ascii, bytes) = if states <= FEW_STATES {
+            (OnceLock::new(), false, if plain.is_some() { written.len() } else { BYTES.0 + BYTES.1 * states })
+        } else {
+            let build = |only_ascii| Some((build_fast(&tree, only_ascii)?, only_ascii));
+            let (fast, knows_only_ascii) = build(false).or_else(|| build(true)).ok_or(TOO_LARGE)?;
+            let bytes = fast.memory_usage();
+            (OnceLock::from(Some(fast)), knows_only_ascii, bytes)
         };
-        let (fast, knows_only_ascii) = build(false).or_else(|| build(true)).ok_or(TOO_LARGE)?;
+        let needles = match &plain {
+            Some(plain) => vec![plain.needle.clone()],
+            None => words::required(&tree).iter().map(|word| Needle::anywhere(word)).collect(),
+        };
         let anchors = Anchor::INEXACT.into_iter().filter(|anchor| tree.has(*anchor)).collect();
         let (written, machine) = (written.to_owned(), OnceLock::new());
-        Ok(Regex { written, extent, groups, fast, knows_only_ascii, anchors, machine })
+        Ok(Regex { written, extent, groups, plain, needles, bytes, fast, knows_only_ascii, anchors, machine })
     }
 
     pub(crate) fn written(&self) -> &str {
@@ -67,13 +86,26 @@ impl Regex {
 
     pub(crate) fn is_large(&self) -> bool {
         // It holds the pattern forwards and backwards.
-        self.knows_only_ascii || self.fast.memory_usage() > 2 * limits::SMALL_REGEX_BYTES
+        self.knows_only_ascii || self.bytes > 2 * limits::SMALL_REGEX_BYTES
+    }
+
+    /// About how much memory it takes once it is compiled.
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Each text that it matches has one of these, but for the case of ASCII letters. Empty if none are known.
+    pub(crate) fn needles(&self) -> &[Needle] {
+        &self.needles
     }
 
     pub fn is_match(&self, text: &str) -> bool {
-        match self.machine_for(text) {
-            Some(machine) => machine.search(text, 0, &mut []),
-            None => self.fast.is_match(text),
+        if let Some(plain) = &self.plain {
+            return plain.is_match(text);
+        }
+        match self.fast_for(text) {
+            Some(fast) => fast.is_match(text),
+            None => self.machine().is_some_and(|machine| machine.search(text, 0, &mut [])),
         }
     }
 
@@ -114,12 +146,12 @@ impl Regex {
 
     /// Unlike the `regex` crate, Java finds an empty match right after one that is not empty.
     fn each_match(&self, text: &str, last_group: usize, mut found: impl FnMut(Range<usize>, &[Slot])) {
-        let (machine, mut slots, mut from) = (self.machine_for(text), vec![None; 2 * last_group + 2], 0);
+        let (fast, mut slots, mut from) = (self.fast_for(text), vec![None; 2 * last_group + 2], 0);
         while from <= text.len() {
             slots.fill(None);
-            let is_found = match machine {
-                Some(machine) => machine.search(text, from, &mut slots),
-                None => self.fast.search_slots(&Input::new(text).range(from..), &mut slots).is_some(),
+            let is_found = match fast {
+                Some(fast) => fast.search_slots(&Input::new(text).range(from..), &mut slots).is_some(),
+                None => self.machine().is_some_and(|machine| machine.search(text, from, &mut slots)),
             };
             let Some(whole) = span(&slots, 0).filter(|_| is_found) else { break };
             let next = text[whole.end..].chars().next().map_or(1, char::len_utf8);
@@ -128,15 +160,26 @@ impl Regex {
         }
     }
 
-    /// There is none if `fast` is right on this text.
+    /// There is none if it would be wrong on this text.
     #[inline]
-    fn machine_for(&self, text: &str) -> Option<&Machine> {
-        if (!self.knows_only_ascii || text.is_ascii()) && self.anchors.iter().all(|anchor| anchor.is_exact_on(text)) {
-            return None;
-        }
-        let build = || parse::parse(&self.written, self.extent).ok().map(|(tree, _)| Machine::new(&tree, self.extent));
-        self.machine.get_or_init(build).as_ref()
+    fn fast_for(&self, text: &str) -> Option<&meta::Regex> {
+        let is_right =
+            (!self.knows_only_ascii || text.is_ascii()) && self.anchors.iter().all(|anchor| anchor.is_exact_on(text));
+        is_right.then(|| self.fast.get_or_init(|| build_fast(&self.tree()?, false)))?.as_ref()
     }
+
+    fn machine(&self) -> Option<&Machine> {
+        self.machine.get_or_init(|| Some(Machine::new(&self.tree()?, self.extent))).as_ref()
+    }
+
+    fn tree(&self) -> Option<Node> {
+        parse::parse(&self.written, self.extent).ok().map(|(tree, _)| tree)
+    }
+}
+
+fn build_fast(tree: &Node, only_ascii: bool) -> Option<meta::Regex> {
+    let config = meta::Config::new().nfa_size_limit(Some(limits::REGEX_BYTES));
+    meta::Builder::new().configure(config).build_from_hir(&tree.lower(only_ascii)).ok()
 }
 
 fn span(slots: &[Slot], group: usize) -> Option<Range<usize>> {

@@ -33,6 +33,10 @@ fn generated_patterns_mean_what_they_do_in_java_or_are_refused() {
                 }
             };
             whole.iter().for_each(|pattern| compare(pattern.is_match(text).to_string(), matches));
+            for needles in whole.iter().map(Regex::needles).filter(|it| !it.is_empty() && matches == "true") {
+                let small = |it: &Needle| Needle { text: it.text.to_ascii_lowercase().into(), ..it.clone() };
+                compare(needles.iter().any(|it| small(it).is_in(&text.to_ascii_lowercase())).to_string(), matches);
+            }
             if let Ok(pattern) = &parts {
                 compare(format!("[{}]", pattern.split(text).join(", ")), split);
                 match (pattern.check_replacement(replacement), pattern.replace_all(text, replacement)) {
@@ -81,6 +85,25 @@ fn long_counts_of_wide_classes_compile_and_count_characters() {
         for letter in ["e", "é", "𐐀"] {
             assert!(pattern.is_match(&letter.repeat(most)) && !pattern.is_match(&letter.repeat(most + 1)), "{class}");
         }
+    }
+}
+
+#[test]
+fn a_pattern_knows_the_words_that_it_needs() {
+    for (written, words, is_plain) in [
+        (r"(?is).*\\Cmd\.exe", r"\cmd.exe", true),
+        ("(?s)Get.*", "Get", true),
+        (".*disk.*", "disk", false),
+        ("(?s).*a(?i)b.*", "ab", false),
+        ("(?i).*-(enc|decode) [0-9]+ x.*", "enc decode", false),
+        ("(abc)+x?", "abc", false),
+        ("(abc)*", "", false),
+        ("abc|[0-9]", "", false),
+    ] {
+        let pattern = Regex::compile(written, Extent::Whole).unwrap();
+        assert_eq!(Vec::from_iter(pattern.needles().iter().map(|it| &*it.text)).join(" "), words, "{written}");
+        assert_eq!(pattern.plain.is_some(), is_plain, "{written}");
+        assert!(pattern.fast.get().is_none(), "{written} is compiled before it is needed");
     }
 }
 

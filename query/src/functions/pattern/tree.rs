@@ -112,6 +112,16 @@ impl Node {
         self.children().iter().map(Node::size).fold(1, usize::saturating_add).saturating_mul(copies as usize)
     }
 
+    /// About how many states the `regex` crate's engine has for it. A range beyond ASCII takes several.
+    pub fn states(&self) -> usize {
+        let own = match self {
+            Node::Class(class) => 1 + 12 * class.ranges().iter().filter(|range| !range.end().is_ascii()).count(),
+            _ => 1,
+        };
+        let copies = if let Node::Repeat { min, max, .. } = self { max.unwrap_or(*min).max(1) } else { 1 };
+        self.children().iter().map(Node::states).fold(own, usize::saturating_add).saturating_mul(copies as usize)
+    }
+
     /// For the `regex` crate's engine.
     pub fn lower(&self, only_ascii: bool) -> Hir {
         let lower = |node: &Node| node.lower(only_ascii);
