@@ -5,6 +5,7 @@ mod inputs;
 mod prometheus;
 mod retention;
 mod status;
+mod widen;
 
 use std::fmt;
 

@@ -51,6 +51,12 @@ impl Value {
         if let Value::String(text) = self { Some(text) } else { None }
     }
 
+    /// For the readers of files: as a field that has been [widened](crate::Store::widen) to `String` holds it.
+    #[doc(hidden)]
+    pub fn widened(&self) -> Value {
+        Value::from_model(&self.to_model().widened(&model::FieldType::String))
+    }
+
     pub(crate) fn from_model(value: &model::Value) -> Value {
         match value {
             model::Value::Null => Value::Null,

@@ -13,6 +13,11 @@ pub(super) struct Cell<'a> {
 impl Cell<'_> {
     #[inline]
     pub fn put(self, value: model::Value) -> Result<()> {
+        if *self.field.ty.item() == FieldType::Double
+            && let Some(number) = rounded(&value)
+        {
+            return Err(Error::event(format!("a double would round {number}; a long or a String holds it")));
+        }
         if self.column.push(&value).is_ok() {
             return Ok(());
         }
@@ -32,6 +37,15 @@ impl Cell<'_> {
             (FieldType::Date, Ok(time)) => self.put(model::Value::Date(time.0)),
             _ => self.put(model::Value::String(text.into())),
         }
+    }
+}
+
+/// The first whole number in it that no double equals.
+fn rounded(value: &model::Value) -> Option<i64> {
+    match value {
+        model::Value::Long(number) => Some(*number).filter(|&number| number as f64 as i128 != i128::from(number)),
+        model::Value::List(items) => items.iter().find_map(rounded),
+        _ => None,
     }
 }
 

@@ -34,6 +34,7 @@ pub struct Columns {
     given: Vec<Given>,
     rows: Option<usize>,
     has_stray_nulls: bool,
+    widens: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -120,6 +121,12 @@ impl Columns {
         Columns { rows: Some(count), ..self }
     }
 
+    /// For the readers of files: a field may have been [widened](crate::Store::widen) since its column was read.
+    #[doc(hidden)]
+    pub fn widening(self) -> Self {
+        Columns { widens: true, ..self }
+    }
+
     fn with(mut self, field: &str, data: Data) -> Self {
         self.given.push(Given { field: field.to_owned(), data, nulls: None });
         self
@@ -132,11 +139,12 @@ impl Columns {
         let mut rows = self.rows;
         // The last is `@deleted`.
         let (mut columns, deleted) = (vec![None; def.fields.len() + 1], deleted_field());
+        let indexes = def.field_indexes();
         for given in self.given {
-            let index = def.field_index(&given.field).or((given.field == DELETED).then_some(def.fields.len()));
+            let index = indexes.get(&*given.field).copied().or((given.field == DELETED).then_some(def.fields.len()));
             let index = index.ok_or_else(|| unknown_field(def, &given.field))?;
             let field = def.fields.get(index).unwrap_or(&deleted);
-            let column = given.into_column(field).map_err(|error| error.in_field(&field.name))?;
+            let column = given.into_column(field, self.widens).map_err(|error| error.in_field(&field.name))?;
             let expected = *rows.get_or_insert(column.len());
             if column.len() != expected {
                 return Err(wrong_length(column.len(), expected).in_field(&field.name));
@@ -161,7 +169,8 @@ impl Columns {
 }
 
 impl Given {
-    fn into_column(self, field: &Field) -> Result<Column> {
+    fn into_column(self, field: &Field, widens: bool) -> Result<Column> {
+        let widen = |value: model::Value| if widens { value.widened(&field.ty) } else { value };
         match self.data {
             Data::Typed(data) => {
                 let mut column = Column { data, nulls: None };
@@ -169,17 +178,17 @@ impl Given {
                 if column.holds(&field.ty) {
                     return Ok(column);
                 }
-                convert(field, (0..column.len()).map(|row| column.value(row)))
+                convert(field, (0..column.len()).map(|row| widen(column.value(row))))
             }
             Data::Coded { entries, codes } => {
                 let nulls = null_mask(self.nulls, codes.len())?;
                 let data = Data::Typed(look_up(entries, codes, nulls.as_deref())?);
-                Given { data, nulls, ..self }.into_column(field)
+                Given { data, nulls, ..self }.into_column(field, widens)
             }
             Data::Values(values) => {
                 let nulls = null_mask(self.nulls, values.len())?;
                 let is_null = |row: usize| nulls.as_ref().is_some_and(|nulls| nulls[row] != 0);
-                let masked = |(row, value)| if is_null(row) { model::Value::Null } else { value };
+                let masked = |(row, value)| if is_null(row) { model::Value::Null } else { widen(value) };
                 convert(field, values.into_iter().enumerate().map(masked))
             }
             Data::TooLarge => Err(Error::argument("there is too much text for one write")),

@@ -96,6 +96,18 @@ fn a_dictionary_gives_each_row_its_entry() {
 }
 
 #[test]
+fn an_integer_is_not_rounded_into_a_double() {
+    let store = store_for(&Rules::compile("declare N @role(event)  x : double  xs : List<Double>  end").unwrap());
+    let odd = (1_i64 << 53) + 1;
+    for row in [json!({"x": odd}), json!({"x": i64::MAX}), json!({"xs": [1, -odd]})] {
+        assert!(store.append("N", [row]).unwrap_err().to_string().contains("a double would round"));
+    }
+    assert_eq!(kind(store.write().columns("N", Columns::new().i64("x", &[odd]))), Some(ErrorKind::InvalidEvent));
+    store.append("N", [json!({"x": 1_i64 << 60})]).unwrap();
+    assert_eq!(records(&store)[0].get("x"), Some(Value::Double((1_i64 << 60) as f64)));
+}
+
+#[test]
 fn a_bad_row_is_named_and_nothing_is_stored() {
     let store = store_for(&Rules::compile(SALE).unwrap());
     for (bad, field) in [

@@ -23,7 +23,7 @@ pub struct Catalogue {
     pub rules: Option<Rules>,
     /// The names of the types that were inferred, and that grow with their inputs.
     pub inferred: Vec<String>,
-    /// How often the rules have been reloaded.
+    /// How often the rules have been reloaded, or a field has become text.
     pub edition: u64,
     /// The type that was the only one before a reload. Rows that name none go on having it.
     pub usual: Option<String>,
@@ -43,7 +43,14 @@ impl Latest {
     }
 
     pub fn set(&self, catalogue: Catalogue) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(catalogue);
+        self.update(|_| catalogue);
+    }
+
+    /// Puts the next edition in its place, and gives that.
+    pub fn update(&self, next: impl FnOnce(&Catalogue) -> Catalogue) -> Arc<Catalogue> {
+        let mut latest = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *latest = Arc::new(Catalogue { edition: latest.edition + 1, ..next(&latest) });
+        Arc::clone(&latest)
     }
 }
 

@@ -1,9 +1,10 @@
 //! Filling one field from the cells of a row.
 
+use foldhash::HashMap;
 use regex::bytes::{Regex, RegexBuilder};
 use whilst::{FieldInfo, ValueType};
 
-use super::cells::{Column, Numbers, Outgrown, Parser, Reason};
+use super::cells::{Column, Numbers, Parser, Reason};
 use super::guard::unguard;
 use crate::frame::{Cell, LINE, Row, Rows, Spelling, simplify};
 use crate::options::{DateOrder, InputFormat, Options};
@@ -20,6 +21,17 @@ pub struct Dialect {
     pub exported: bool,
 }
 
+impl Dialect {
+    /// The names of the columns that fill a field. A computed one has none.
+    pub fn sources_of(self, field: FieldInfo<'_>) -> Vec<&str> {
+        match (self.exported, field.compute()) {
+            (true, _) => vec![field.name()],
+            (false, Some(_)) => Vec::new(),
+            (false, None) => sources_of(field, self.format),
+        }
+    }
+}
+
 /// What is known of the numbers of an input before any is read.
 pub fn numbers_of(rows: &Rows, options: &Options) -> Numbers {
     Numbers { mark: options.decimal, doubts_point: rows.delimiter() == Some(b';'), ..Numbers::default() }
@@ -34,26 +46,41 @@ pub fn sources_of<'a>(field: FieldInfo<'a>, format: InputFormat) -> Vec<&'a str>
     }
 }
 
+/// The columns that have yet to be bound, by their simplified names.
+pub struct NewColumns(HashMap<String, Vec<usize>>);
+
+impl NewColumns {
+    pub fn from(rows: &Rows, first: usize) -> Self {
+        let mut by_name: HashMap<_, Vec<_>> = HashMap::default();
+        (first..rows.columns().len()).for_each(|at| by_name.entry(simplify(&rows.name_of(at))).or_default().push(at));
+        NewColumns(by_name)
+    }
+}
+
+/// Whether a name may take a column whose name is only like it.
+pub type IsFree<'a> = &'a dyn Fn(&str, &str) -> bool;
+
 /// A name, and the columns that come closest to it. If JSON has several, the first that a row has counts.
 #[derive(Debug)]
 pub struct Source {
     pub name: String,
+    simple: String,
     pub columns: Vec<usize>,
 }
 
 impl Source {
     pub fn new(name: &str) -> Self {
-        Source { name: name.to_owned(), columns: Vec::new() }
+        Source { name: name.to_owned(), simple: simplify(name), columns: Vec::new() }
     }
 
-    /// Looks at the columns from `first` on. It is an error if two columns of a header fit equally well.
+    /// It is an error if two columns of a header fit equally well.
     ///
     /// A name that is only like its own counts if it `is_free`, and only while the input shows no closer one. So a row
     /// without `id` never gives the value of `_id` for it.
-    pub fn bind(&mut self, rows: &Rows, first: usize, is_free: &dyn Fn(&str, &str) -> bool) -> Result<(), String> {
-        let wanted = simplify(&self.name);
-        let fits = |name: &str| name == self.name || (simplify(name) == wanted && is_free(&self.name, name));
-        self.columns.extend((first..rows.columns().len()).filter(|&column| fits(&rows.name_of(column))));
+    pub fn bind(&mut self, rows: &Rows, new: &NewColumns, is_free: IsFree<'_>) -> Result<(), String> {
+        let Some(alike) = new.0.get(&self.simple) else { return Ok(()) };
+        let fits = |name: &str| name == self.name || is_free(&self.name, name);
+        self.columns.extend(alike.iter().filter(|&&column| fits(&rows.name_of(column))));
         let rank = |&column: &usize| {
             let name = rows.name_of(column);
             ((name != self.name, name.starts_with('_') != self.name.starts_with('_')), rows.depth(column))
@@ -87,8 +114,6 @@ pub struct FieldReader {
     pub column: Column,
     /// Whether a row that was stored had a value for it.
     pub filled: bool,
-    /// Whether a `String` has the text of the same column, so that nothing is lost if this one is null.
-    pub has_twin: bool,
     /// The column whose cell is the value as it stands, which is the usual case.
     direct: Option<usize>,
     extract: Option<Regex>,
@@ -101,11 +126,7 @@ pub struct FieldReader {
 impl FieldReader {
     pub fn new(field: FieldInfo<'_>, dialect: Dialect, is_inferred: bool) -> Result<Self, String> {
         let as_declared = !dialect.exported;
-        let names = match (as_declared, field.compute()) {
-            (true, Some(_)) => Vec::new(),
-            (true, None) => sources_of(field, dialect.format),
-            (false, _) => vec![field.name()],
-        };
+        let names = dialect.sources_of(field);
         // Lines that continue an entry must not hide the end of its first.
         let compile = |pattern| RegexBuilder::new(pattern).multi_line(dialect.format == InputFormat::Text).build();
         let extract = field.extract().filter(|_| as_declared).map(compile).transpose();
@@ -122,7 +143,6 @@ impl FieldReader {
             parser,
             column: Column::new(&field.value_type()),
             filled: false,
-            has_twin: false,
             direct: None,
             extract: extract.map_err(|error| format!("@extract: {error}"))?,
             nulls: if as_declared { field.nulls().to_vec() } else { Vec::new() },
@@ -132,8 +152,8 @@ impl FieldReader {
         })
     }
 
-    pub fn bind(&mut self, rows: &Rows, first: usize, is_free: &dyn Fn(&str, &str) -> bool) -> Result<(), String> {
-        self.sources.iter_mut().try_for_each(|source| source.bind(rows, first, is_free))?;
+    pub fn bind(&mut self, rows: &Rows, new: &NewColumns, is_free: IsFree<'_>) -> Result<(), String> {
+        self.sources.iter_mut().try_for_each(|source| source.bind(rows, new, is_free))?;
         let is_plain = self.extract.is_none() && self.nulls.is_empty() && !self.guarded;
         self.direct = match &self.sources[..] {
             [Source { columns, .. }] if is_plain && columns.len() == 1 => Some(columns[0]),
@@ -142,10 +162,11 @@ impl FieldReader {
         Ok(())
     }
 
-    /// The column whose text it keeps as it stands.
-    pub fn copied_column(&self) -> Option<&[usize]> {
-        let is_copy = self.is_text && self.extract.is_none() && self.nulls.is_empty() && self.sources.len() == 1;
-        is_copy.then(|| &self.sources[0].columns[..])
+    /// Takes on the wider type that its field has gained.
+    pub fn widen(&mut self, to: &ValueType) {
+        self.column.widen(to);
+        self.is_text = *to == ValueType::String;
+        self.parser.is_exact &= !self.is_text;
     }
 
     /// A name that it reads, and that no column has.
@@ -166,11 +187,7 @@ impl FieldReader {
 
     #[inline(never)]
     fn read_exactly(&mut self, cell: Cell<'_>) -> Result<(), Reason> {
-        match self.parser.read_exactly(cell, &mut self.column) {
-            Err(reason) if self.has_twin && reason.outgrown() == Some(Outgrown::Text) => self.column.push_null(),
-            other => other?,
-        }
-        Ok(())
+        self.parser.read_exactly(cell, &mut self.column)
     }
 
     #[inline(never)]

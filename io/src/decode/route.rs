@@ -3,6 +3,8 @@
 #[cfg(feature = "arrow")]
 mod typed;
 
+use std::cell::LazyCell;
+
 use foldhash::HashSet;
 #[cfg(feature = "arrow")]
 pub use typed::Casts;
@@ -12,7 +14,7 @@ use super::catalogue::{DELETED_KEY, is_label};
 use super::cells::{Column, Dates, Numbers, Outgrown, Reason, in_range};
 use super::compute::{Computed, unit_of};
 use super::fault::Fault;
-use super::field::{Dialect, FieldReader, Source};
+use super::field::{Dialect, FieldReader, NewColumns, Source};
 use crate::error::{Error, Result};
 use crate::frame::{Row, Rows, Spelling};
 use crate::options::{DecimalMark, InputFormat, Options, SettingNames};
@@ -135,8 +137,7 @@ impl Route {
         })
     }
 
-    /// Looks at the columns from `first` on.
-    pub fn bind(&mut self, rows: &Rows, first: usize) -> Result<(), String> {
+    pub fn bind(&mut self, rows: &Rows, new: &NewColumns) -> Result<(), String> {
         if self.deleted.is_none()
             && self.info.fields().any(FieldInfo::is_key)
             && let Some(column) = rows.columns().iter().position(|name| name == DELETED_KEY)
@@ -145,17 +146,23 @@ impl Route {
             (0..self.read).for_each(|_| marks.push_null());
             self.deleted = Some((column, marks));
         }
-        self.bind_fields(rows, 0, first)
+        self.bind_fields(rows, 0, new)
     }
 
-    fn bind_fields(&mut self, rows: &Rows, first_field: usize, first_column: usize) -> Result<(), String> {
+    fn bind_fields(&mut self, rows: &Rows, first_field: usize, new: &NewColumns) -> Result<(), String> {
         // A column that has a field of its own is no other field's under a like name.
-        let names = self.fields.iter().flat_map(|field| field.sources.iter().map(move |it| (&field.name, &it.name)));
-        let owned: HashSet<String> =
-            names.filter(|(field, source)| self.is_inferred || field == source).map(|(_, it)| it.clone()).collect();
-        let is_hidden = |name: &str| self.is_inferred && name.starts_with('_');
+        let is_inferred = self.is_inferred;
+        let owned = LazyCell::new(|| {
+            let owned = self.info.fields().flat_map(|field| {
+                let sources = self.dialect.sources_of(field).into_iter();
+                sources.filter(move |source| is_inferred || *source == field.name())
+            });
+            owned.collect::<HashSet<&str>>()
+        });
+        let is_hidden = |name: &str| is_inferred && name.starts_with('_');
         let is_free = |source: &str, column: &str| !owned.contains(column) && is_hidden(source) == is_hidden(column);
-        self.fields[first_field..].iter_mut().try_for_each(|field| field.bind(rows, first_column, &is_free))?;
+        self.fields[first_field..].iter_mut().try_for_each(|field| field.bind(rows, new, &is_free))?;
+        drop(owned);
         if self.is_inferred {
             self.find_spare(rows);
         }
@@ -172,11 +179,6 @@ impl Route {
             columns.iter().for_each(|&column| is_spare[column] = false);
         }
         self.spare = (0..names.len()).filter(|&column| is_spare[column]).collect();
-        let copied: HashSet<Vec<usize>> =
-            self.fields.iter().filter_map(|it| Some(it.copied_column()?.to_vec())).collect();
-        for field in &mut self.fields {
-            field.has_twin = field.sources.first().is_some_and(|source| copied.contains(&source.columns));
-        }
     }
 
     /// The columns in which a row has a value that no field reads. An object is read by its members.
@@ -193,7 +195,7 @@ impl Route {
         let known = self.fields.len();
         for ((reader, old), new) in self.fields.iter_mut().zip(self.info.fields()).zip(info.fields()) {
             if old.value_type() != new.value_type() {
-                reader.column.widen();
+                reader.widen(&new.value_type());
             }
         }
         for field in info.fields().skip(known) {
@@ -203,7 +205,7 @@ impl Route {
             self.fields.push(reader);
         }
         (self.info, self.surveyed) = (info, known);
-        self.bind_fields(rows, known, 0)
+        self.bind_fields(rows, known, &NewColumns::from(rows, 0))
     }
 
     /// The fields without which no row can be stored.
@@ -241,7 +243,7 @@ impl Route {
             // A point is only assumed for rows that are stored.
             field.read(row).ok();
             field.parser.numbers.assumed_point = false;
-            field.column.split_off(self.read, 0);
+            field.column.truncate(self.read);
         }
     }
 
@@ -382,7 +384,7 @@ impl Route {
 
     fn truncate(&mut self) {
         for field in &mut self.fields {
-            field.column.split_off(self.read, 0);
+            field.column.truncate(self.read);
         }
     }
 }

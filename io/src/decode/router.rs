@@ -7,7 +7,7 @@ use whilst::TypeInfo;
 
 use super::catalogue::{Catalogue, SEQ_KEY, STREAM_KEY};
 use super::fault::Fault;
-use super::field::{Dialect, FieldReader, Source, numbers_of};
+use super::field::{Dialect, FieldReader, NewColumns, Source, numbers_of};
 use super::route::Route;
 use crate::error::{Error, Result, shorten};
 use crate::frame::{Rows, nearest};
@@ -109,11 +109,11 @@ impl Router {
     }
 
     fn bind(&mut self, rows: &Rows) -> Result<(), String> {
-        let first = std::mem::replace(&mut self.bound, rows.columns().len());
+        let new = NewColumns::from(rows, std::mem::replace(&mut self.bound, rows.columns().len()));
         self.only_route = None;
-        self.type_label.bind(rows, first, &|_, _| true)?;
-        self.stream_label.bind(rows, first, &|_, _| true)?;
-        self.routes.iter_mut().try_for_each(|route| route.bind(rows, first))
+        self.type_label.bind(rows, &new, &|_, _| true)?;
+        self.stream_label.bind(rows, &new, &|_, _| true)?;
+        self.routes.iter_mut().try_for_each(|route| route.bind(rows, &new))
     }
 
     #[cold]
@@ -142,7 +142,7 @@ impl Router {
     fn new_route(&self, rows: &Rows, info: TypeInfo, stream: &str) -> Result<Route> {
         let is_inferred = self.catalogue.is_inferred(&info);
         let mut route = Route::new(info, stream, self.dialect, is_inferred, &self.options)?;
-        route.bind(rows, 0).map_err(|reason| self.refuse(&reason))?;
+        route.bind(rows, &NewColumns::from(rows, 0)).map_err(|reason| self.refuse(&reason))?;
         self.check_header(rows, &route).map(|()| route)
     }
 

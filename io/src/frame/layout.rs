@@ -1,9 +1,11 @@
 //! Telling from its first lines what kind of file an input is, and where its rows begin.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use encoding_rs::Encoding;
 
+use super::colour::uncoloured;
 use super::header::Header;
 use super::json::Framing;
 use super::names::{Wanted, simplify};
@@ -111,7 +113,11 @@ fn first_rows(head: Head<'_>, delimiter: u8) -> Vec<Header> {
         before = Extent { bytes: before.bytes + extent.bytes, lines: before.lines + extent.lines };
         if let Split::Row(_) = split {
             cells.decode(bytes, head.encoding);
-            let names: Vec<_> = Row { bytes, cells: &cells }.iter().map(|cell| name(cell.bytes)).collect();
+            let names: Vec<_> = match uncoloured(&bytes[..extent.bytes]) {
+                // The `;` within a colour code parts nothing.
+                Cow::Owned(text) if !text.contains(&delimiter) => vec![name(&text)],
+                _ => Row { bytes, cells: &cells }.iter().map(|cell| name(cell.bytes)).collect(),
+            };
             let spaced = memchr::memmem::find_iter(&bytes[..extent.bytes], &[delimiter, b' ']).count();
             let is_prose = spaced > 0 && names.iter().any(|name| name.split(' ').count() > 2);
             rows.push(Header { delimiter, names, extent: before, titles: rows.len(), is_prose });

@@ -4,6 +4,7 @@
 //! `layout` tell what it holds, and `rows` cuts it with `csv`, `json`, `log` or `zeek`. A columnar file is known by its
 //! `signature`, and read as a `table`.
 
+mod colour;
 mod compression;
 mod csv;
 mod digest;
@@ -24,6 +25,7 @@ mod window;
 mod wrapper;
 mod zeek;
 
+pub use colour::is_coloured;
 pub use digest::{Digest, TAIL};
 pub use names::{LINE, Wanted, nearest, simplify};
 #[cfg(feature = "arrow")]

@@ -80,6 +80,17 @@ impl Cells {
         Span { copied: true, ..Span::in_row(start, self.scratch.len(), spelling) }
     }
 
+    /// Copies the cells that lie in `text`, which is not the row as it was written.
+    pub fn detach(&mut self, text: &[u8]) {
+        for column in 0..self.spans.len() {
+            let span = self.spans[column];
+            if !(span.copied || span.is_absent()) {
+                let cell = &text[span.start as usize..span.end as usize];
+                self.spans[column] = self.copy(span.spelling, |scratch| scratch.extend(cell));
+            }
+        }
+    }
+
     /// Turns the cells into UTF-8. One that is not valid stays as it is, and is bad only if a field reads it.
     pub fn decode(&mut self, row: &[u8], encoding: &'static Encoding) {
         for column in 0..self.spans.len() {

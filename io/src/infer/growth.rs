@@ -4,32 +4,39 @@
 //! |---|---|
 //! | A column that no field reads | Gains a field, inferred from the rows at hand |
 //! | A fraction in a `long` | Makes it a `double`, unless that would round a value or a monitor is in the store |
-//! | Any other value that its field would change, such as `02134` | Gains a `String` for the same column |
+//! | Any other value that its field would change, such as `02134` | Makes it a `String`, unless rules in force name it |
 //!
-//! None of these changes what a stored value means. Each is declared at once, by the thread that reads, and the row is
+//! None of these changes what the rules in force mean. Each is declared at once, by the thread that reads, and the row is
 //! then read again. Rows that are on their way to a commit fit the grown type too.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use whilst::{ErrorKind, FieldInfo, Rules, Store, TypeInfo, ValueType};
 
 use super::draft::{Draft, MAX_FIELDS, field_text};
 use crate::decode::cells::Outgrown;
-use crate::decode::{Need, Route, Router, SURVEYED_ROWS};
+use crate::decode::{Catalogue, Latest, Need, Route, Router, SURVEYED_ROWS};
 use crate::error::{Error, Result, shorten};
 use crate::frame::{Next, Rows};
 use crate::notice::Notices;
 use crate::options::Options;
 
+/// For how long it is believed that rules need a field as it is. Asking compiles them, and every row may ask.
+const REFUSAL_HOLDS: Duration = Duration::from_secs(1);
+
 /// What the readers of one feed share, so that they grow a type in one way.
 pub struct Growth {
     store: Store,
+    catalogue: Latest,
     options: Options,
     notices: Notices,
     /// The types and fields that must stay a `long`. The store cannot tell while their large values are on their way.
     pinned: Mutex<HashSet<(String, String)>>,
+    /// The types and fields that could not become text, and when.
+    refused: Mutex<HashMap<(String, String), Instant>>,
     has_monitor: AtomicBool,
 }
 
@@ -56,20 +63,33 @@ pub fn growing_types(store: &Store, types: &[TypeInfo], inferred: &str, rules: O
 }
 
 impl Growth {
-    pub fn new(store: Store, options: Options, notices: Notices) -> Self {
-        Growth { store, options, notices, pinned: Mutex::default(), has_monitor: AtomicBool::new(false) }
+    pub fn new(store: Store, catalogue: Latest, options: Options, notices: Notices) -> Self {
+        let (pinned, refused, has_monitor) = Default::default();
+        Growth { store, catalogue, options, notices, pinned, refused, has_monitor }
     }
 
     /// Makes room for the present row, which has just been refused. If it could, it goes back to before that row.
-    #[cold]
-    pub fn make_room(&self, file: &str, rows: &mut Rows, router: &mut Router, index: usize) -> Result<bool> {
+    ///
+    /// When a field becomes text there is a new `catalogue`, so that the other inputs keep its spelling too.
+    pub fn make_room(
+        &self,
+        file: &str,
+        rows: &mut Rows,
+        router: &mut Router,
+        index: usize,
+        catalogue: &mut Arc<Catalogue>,
+    ) -> Result<bool> {
         let Some(need) = router.routes.get_mut(index).and_then(|route| route.need.take()) else { return Ok(false) };
         let (start, before) = (rows.start(), router.routes[index].info.clone());
         // Another reader may have done it already.
         if self.stored(&before)? == before {
             let is_met = match need {
                 Need::Columns => self.add_columns(file, rows, router, index)?,
-                Need::Field(field, how) => self.mend_field(file, rows, &mut router.routes[index], field, how)?,
+                Need::Field(field, how @ (Outgrown::Text | Outgrown::Texts)) => {
+                    let place = format!("{file}, line {}", rows.start().lines + 1);
+                    self.make_text(&place, &before, &router.routes[index].fields[field].name, how, catalogue)?
+                }
+                Need::Field(field, how) => self.mend_number(file, rows, &mut router.routes[index], field, how)?,
             };
             if !is_met {
                 return Ok(false);
@@ -112,28 +132,39 @@ impl Growth {
         Ok(self.stored(&info)? != info)
     }
 
-    fn mend_field(&self, file: &str, rows: &Rows, route: &mut Route, index: usize, how: Outgrown) -> Result<bool> {
+    fn make_text(
+        &self,
+        place: &str,
+        info: &TypeInfo,
+        field: &str,
+        how: Outgrown,
+        catalogue: &mut Arc<Catalogue>,
+    ) -> Result<bool> {
+        let mut refused = self.refused.lock().unwrap_or_else(PoisonError::into_inner);
+        let (name, key) = (info.name(), (info.name().to_owned(), field.to_owned()));
+        if refused.get(&key).is_some_and(|when| when.elapsed() < REFUSAL_HOLDS) {
+            return Ok(false);
+        }
+        let to = if how == Outgrown::Texts { ValueType::List(Box::new(ValueType::String)) } else { ValueType::String };
+        let was = info.field(field).map(FieldInfo::value_type).filter(|was| *was != to);
+        let Some(was) = was else { return Ok(false) };
+        if !self.store.widen(name, field, &to, catalogue.rules.as_ref())? {
+            refused.insert(key, Instant::now());
+            return Ok(false);
+        }
+        let types = self.store.types()?;
+        *catalogue = self.catalogue.update(|latest| Catalogue { types, ..latest.clone() });
+        self.notices.warn(format!(
+            "{place}: `{field}` of {name} was inferred as {was}, which would change this value. It becomes a {to}, in \
+             the rows so far too"
+        ));
+        Ok(true)
+    }
+
+    fn mend_number(&self, file: &str, rows: &Rows, route: &mut Route, index: usize, how: Outgrown) -> Result<bool> {
         let (info, reader) = (&route.info, &mut route.fields[index]);
         let Some(field) = info.field(&reader.name) else { return Ok(false) };
         let (place, source) = (format!("{file}, line {}", rows.start().lines + 1), source_of(field));
-        if how == Outgrown::Text {
-            let is_twin = |other: FieldInfo<'_>| other.value_type() == ValueType::String && source_of(other) == source;
-            let names =
-                (1..).map(|n| format!("{}Text{}", field.name(), if n == 1 { String::new() } else { n.to_string() }));
-            let name = names.take(MAX_FIELDS + 1).find(|name| info.field(name).is_none()).unwrap_or_default();
-            if !info.fields().any(is_twin) && self.declare(info, &field_text(&name, "String", Some(source)))? {
-                let column = reader.sources.iter().flat_map(|it| it.columns.first()).next();
-                self.notices.warn(format!(
-                    "{place}: `{}` was inferred as {}, which cannot hold this value as it is written, and so is null in \
-                     such rows. From here on, the new field `{name}` of {} has the text of the column `{}`",
-                    field.name(),
-                    field.value_type(),
-                    info.name(),
-                    column.map(|&column| rows.name_of(column)).unwrap_or_default(),
-                ));
-            }
-            return Ok(self.stored(info)? != *info);
-        }
         let mut pinned = self.pinned.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (info.name().to_owned(), field.name().to_owned());
         let wider = if field.value_type() == ValueType::Long { "double" } else { "List<Double>" };

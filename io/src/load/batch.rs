@@ -77,7 +77,7 @@ impl Load {
 
 impl Part {
     pub(super) fn take_columns(&mut self) -> Columns {
-        let empty = Columns::new().row_count(self.rows);
+        let empty = Columns::new().row_count(self.rows).widening();
         self.columns.drain(..).fold(empty, |columns, (field, column)| column.add_to(columns, &field))
     }
 }

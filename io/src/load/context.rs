@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::position::Positions;
 use super::rejects::Rejects;
-use crate::decode::{Catalogue, Fault};
+use crate::decode::{Catalogue, Fault, Router};
 use crate::error::{Error, Result};
 use crate::frame::{Mark, Next, Rows};
 use crate::infer::Growth;
@@ -31,6 +31,12 @@ pub struct Context {
 impl Context {
     pub fn reject(&mut self, input: &Input, rows: &Rows, fault: Fault) -> Result<()> {
         self.rejects.add(input, rows, fault, &self.options, &self.notices)
+    }
+
+    /// See [`Growth::make_room`].
+    #[cold]
+    pub fn make_room(&mut self, input: &Input, rows: &mut Rows, router: &mut Router, route: usize) -> Result<bool> {
+        self.growth.make_room(&input.label(), rows, router, route, &mut self.catalogue)
     }
 
     /// After a failure, sets aside the rows that have been taken out of a pipe. Gives how many.

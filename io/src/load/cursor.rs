@@ -146,9 +146,9 @@ impl Cursor {
 
     /// Whether the type of the row that was refused has grown, so that the row comes again.
     #[cold]
-    fn makes_room(&mut self, context: &Context) -> Result<bool> {
+    fn makes_room(&mut self, context: &mut Context) -> Result<bool> {
         let Ok(route) = self.router.route(&self.rows)? else { return Ok(false) };
-        context.growth.make_room(&self.input.label(), &mut self.rows, &mut self.router, route)
+        context.make_room(&self.input, &mut self.rows, &mut self.router, route)
     }
 
     fn is_cut_off(&self, next: &Next) -> bool {

@@ -172,7 +172,7 @@ impl Inputs {
         }
         let latest = Latest::new(Catalogue { types, rules: rules.cloned(), inferred, edition: 0, usual: None });
         let (catalogue, current) = (latest.get(), latest.clone());
-        let growth = Arc::new(Growth::new(store.clone(), options.clone(), notices.clone()));
+        let growth = Arc::new(Growth::new(store.clone(), latest.clone(), options.clone(), notices.clone()));
         let mut named =
             opened.iter().map(|(input, _)| input).chain(&folders).filter_map(|input| input.type_name.as_ref());
         if let Some(name) = named.find(|name| catalogue.find(name).is_none()) {

@@ -62,6 +62,14 @@ fn is_rotated(name: &str, log: &str) -> bool {
     ROTATED.iter().zip(rests).zip(["", ".x"]).any(|((pattern, rest), end)| added(pattern, rest, end))
 }
 
+/// The 2 of `app.log.2` or `app.2.log.gz`. A date is none.
+pub fn count_of(old: &Path, log: &Path) -> Option<u32> {
+    let (name, log) = (plain_name(old), log.file_name()?.to_str()?);
+    let (stem, end) = log.rfind('.').map_or((log, ""), |dot| log.split_at(dot));
+    let added = name.strip_prefix(log).or_else(|| name.strip_prefix(stem)?.strip_suffix(end))?;
+    added.strip_prefix('.').filter(|digits| digits.len() < 4)?.parse().ok()
+}
+
 /// A name with its numbers left out.
 fn shape(path: &Path) -> Vec<&str> {
     plain_name(path).split(|c: char| c.is_ascii_digit()).filter(|part| !part.is_empty()).collect()

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::decode::Fault;
 use crate::error::{BadRow, Error, ErrorKind, Result};
-use crate::frame::{Next, Rows, decode};
+use crate::frame::{Next, Rows, decode, is_coloured};
 use crate::notice::Notices;
 use crate::options::{InputFormat, Options, Setting};
 use crate::source::{Input, nanos};
@@ -75,7 +75,11 @@ impl Rejects {
         options: &Options,
         notices: &Notices,
     ) -> Result<()> {
-        let (can_skip, bad) = (fault.can_skip, bad_row(input, rows, fault));
+        let (can_skip, mut bad) = (fault.can_skip, bad_row(input, rows, fault));
+        let text = bad.value.as_ref().or(bad.field.is_none().then_some(&bad.row));
+        if rows.format() != InputFormat::Text && text.is_some_and(|text| is_coloured(text.as_bytes())) {
+            bad.reason += "; it has a terminal's colour codes, so write the file without them";
+        }
         if !can_skip {
             return Err(Error::of_row(bad, ""));
         }

@@ -44,6 +44,8 @@ pub struct Rotation {
     /// What the path named when the input was opened. It may have been rotated before the first plan.
     opened: Option<FileId>,
     copying_since: Option<Instant>,
+    /// Since when a number has been missing among the old files.
+    missing_since: Option<Instant>,
     /// The live file, if it was read with a last line that has no end.
     finished: Option<Stamp>,
 }
@@ -62,6 +64,7 @@ impl Rotation {
             is_new: false,
             opened,
             copying_since: None,
+            missing_since: None,
             finished: None,
         }
     }
@@ -126,6 +129,7 @@ impl Rotation {
         if !self.find_current(live.opened(), trail, context)? || self.has_moved() {
             return Ok(None);
         }
+        trail.counts_late = self.counts().min().map_or(trail.counts_late, |least| least > 1);
         for old in self.watch.unread(trail) {
             if self.round.insert(old.stamp.id) {
                 let cursor = self.read_old(&old, live.opened(), trail, context)?;

@@ -69,6 +69,10 @@ impl Snapshot {
             (self.info, self.saves) = (info.clone(), Saves::new(self.path.clone()));
         }
         match self.saves.next() {
+            Ok(Some(Save::Cut)) => context.notices.warn(format!(
+                "{} ends within a line that it had before, so the table stays as it was. If it is whole, end its last line",
+                self.input.label()
+            )),
             Ok(Some(save)) => self.load(save, context)?,
             Ok(None) => {}
             Err(error) if follows && error.kind() == io::ErrorKind::NotFound => {}

@@ -26,6 +26,8 @@ pub struct Trail {
     pub since: u64,
     /// An old file that had an unusual folder or name. Others like it are old files too.
     pub example: Option<PathBuf>,
+    /// Whether the numbers of its old files were last seen to begin above 1, so that none is missing before them.
+    pub counts_late: bool,
     /// Whether the log was last rotated by copying and truncating it.
     pub truncates: bool,
     /// The start of a line that a truncation cut off, until its rest has come.

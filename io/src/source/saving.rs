@@ -21,12 +21,16 @@ const LONGEST_WAIT: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_millis(500);
 /// A file that has been left alone for so long is not worth a search for its writer.
 const FORGOTTEN: Duration = Duration::from_secs(600);
+/// The most bytes of a file that are kept, to tell whether its next version is cut off.
+const KEPT_BYTES: u64 = 64 << 20;
 
 /// Whether a file is all there.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Save {
     Over,
     GoesOn,
+    /// Nothing writes it, but it ends within a line that it had before.
+    Cut,
 }
 
 /// Differs after any change to a file.
@@ -62,6 +66,8 @@ pub struct Saves {
     /// The last version that was handed out, and the last whole one with whether it ended a line.
     given: Option<(Version, Save)>,
     whole: Option<(Version, bool)>,
+    /// The bytes of that one, unless they are too many.
+    content: Vec<u8>,
     /// While a save goes on, when it is looked at next.
     next_look: Option<Instant>,
     is_first_look: bool,
@@ -69,14 +75,15 @@ pub struct Saves {
 
 impl Saves {
     pub fn new(path: PathBuf) -> Saves {
-        Saves { path, seen: None, given: None, whole: None, next_look: None, is_first_look: true }
+        Saves { path, seen: None, given: None, whole: None, content: Vec::new(), next_look: None, is_first_look: true }
     }
 
     /// Some if there is something new to read. It waits a little for a save to end.
     pub fn next(&mut self) -> io::Result<Option<Save>> {
         let is_first = std::mem::take(&mut self.is_first_look);
         let (mut version, mut since) = self.look()?;
-        if self.given == Some((version, Save::Over)) || self.next_look.is_some_and(|next| Instant::now() < next) {
+        let is_settled = self.given.is_some_and(|(given, save)| given == version && save != Save::GoesOn);
+        if is_settled || self.next_look.is_some_and(|next| Instant::now() < next) {
             return Ok(None);
         }
         let age = version.modified.elapsed().unwrap_or_default();
@@ -90,11 +97,18 @@ impl Saves {
         let is_quiet = is_first || since.elapsed() >= self.quiet_for(version);
         let is_over = is_quiet && !((age < FORGOTTEN || !is_first) && has_writer(&self.path));
         self.next_look = (!is_over).then(|| Instant::now() + PAUSE);
-        if is_over {
-            self.whole = Some((version, ends_a_line(&self.path)));
-        }
-        let save = if is_over { Save::Over } else { Save::GoesOn };
+        let save = if is_over { self.settle(version) } else { Save::GoesOn };
         Ok((self.given.replace((version, save)) != self.given).then_some(save))
+    }
+
+    /// For a version that has been left alone.
+    fn settle(&mut self, version: Version) -> Save {
+        let content = (version.size <= KEPT_BYTES).then(|| fs::read(&self.path).ok()).flatten().unwrap_or_default();
+        if is_cut(&content, &self.content) {
+            return Save::Cut;
+        }
+        (self.whole, self.content) = (Some((version, ends_a_line(&self.path))), content);
+        Save::Over
     }
 
     /// Whether the file is still as [`next`](Saves::next) found it.
@@ -116,6 +130,16 @@ impl Saves {
     }
 }
 
+/// Whether a file has lost lines, and its last is only the start of one that it had. Dropping a line end is not that.
+fn is_cut(now: &[u8], before: &[u8]) -> bool {
+    let lines = |bytes| <[u8]>::split(bytes, |&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    let Some(last) = lines(now).next_back().filter(|last| !last.is_empty()) else { return false };
+    let filled = |bytes| lines(bytes).filter(|line| !line.is_empty()).count();
+    filled(now) < filled(before)
+        && lines(before).all(|line| line != last)
+        && lines(before).any(|line| line.starts_with(last))
+}
+
 fn ends_a_line(path: &Path) -> bool {
     let mut last = [0];
     let read =
@@ -131,4 +155,18 @@ fn has_writer(path: &Path) -> bool {
         fs::read_link(&link).is_ok_and(|target| target == path)
             && fs::symlink_metadata(&link).is_ok_and(|found| !found.permissions().readonly())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_cut;
+
+    #[test]
+    fn a_file_is_cut_only_within_a_line_that_it_had() {
+        let before = b"ip\r\n10.0.0.12\r\n10.0.0.13\r\n";
+        assert!(is_cut(b"ip\r\n10.0.0.1", before) && is_cut(b"i", before));
+        for edited in ["ip\r\n10.0.0.12", "ip\r\n10.0.0.1\r\n", "ip\r\n10.0.0.9", "ip\r\n10.0.0.12\r\n10.0.0.1", ""] {
+            assert!(!is_cut(edited.as_bytes(), before), "{edited}");
+        }
+    }
 }

@@ -433,3 +433,15 @@ fn long_files_with_dictionaries_of_text_merge_whole() {
     let stored: Vec<_> = bench.events().iter().map(|it| json!([it["ts"], it["file"], it["word"]])).collect();
     assert!(json!(stored) == json!(expected));
 }
+
+#[test]
+fn the_status_has_its_rejected_rows_and_unread_bytes() {
+    let bench = Bench::new("x : long");
+    let bytes = encode(Parquet, &table(vec![("x", texts(&["1", "two", "3", "4"]))]), 2);
+    let status = || json!(bench.store.status().unwrap())["inputs"][0].clone();
+    assert_eq!(bench.feed("t", &bytes).unwrap_err().kind(), ErrorKind::BadRow);
+    assert_eq!(status()["unread_bytes"], bytes.len() - bytes.len() / 4);
+    let inputs = bench.open("t", &bytes).unwrap().skip_bad_rows(bench.folder.path().join("bad"));
+    inputs.feed(&bench.store, None).unwrap().finish().unwrap();
+    assert_eq!(json!([status()["rejected"], status()["unread_bytes"]]), json!([1, 0]));
+}

@@ -67,6 +67,20 @@ fn a_gap_is_an_error_once() {
 }
 
 #[test]
+fn a_number_that_is_missing_among_the_old_files_is_a_gap() {
+    for (last, later, missing) in
+        [("app.log.3", "app.log.1", 2), ("app.3.log", "app.2.log", 1), ("app.log.7", "app.log.9", 8)]
+    {
+        let here = Scene::new(HIT);
+        here.write(LOG, json([1])).visit(LOG, 1).unwrap();
+        here.rename(LOG, last).write(later, json([2])).write(LOG, json([3]));
+        let error = here.visit(LOG, 3).unwrap_err();
+        assert!(error.kind() == ErrorKind::Gap && error.to_string().contains(&format!("number {missing} ")), "{error}");
+        assert_eq!(here.visit(LOG, 3).unwrap(), upto(3));
+    }
+}
+
+#[test]
 fn an_edit_while_it_was_down_stays_an_error() {
     let here = Scene::new(HIT);
     here.write(LOG, json(1..=9)).visit(LOG, 9).unwrap();

@@ -202,17 +202,15 @@ fn an_inferred_type_grows_and_a_declared_one_does_not() {
     let later = r#"{"n":1.5,"zip":"02134","id":0.5,"alert":{"name":"odd"}}
         {"n":2,"zip":10001,"id":7,"alert":{"level":3}}"#;
     let said = loader.try_load(&[later], Options::new()).unwrap();
-    assert!(said.contains("`n` of T becomes a double") && said.contains("`zipText`"), "{said}");
+    assert!(said.contains("`n` of T becomes a double") && said.contains("`zip` of T was inferred as long"), "{said}");
     let expected = json!([
         [1.0, 1.5, 2.0],
-        [90210, null, 10001],
-        [null, "02134", "10001"],
-        [9007199254740993_i64, null, 7],
-        [null, "0.5", "7"],
+        ["90210", "02134", "10001"],
+        ["9007199254740993", "0.5", "7"],
         [null, "odd", null],
         [null, null, 3]
     ]);
-    let fields = ["n", "zip", "zipText", "id", "idText", "alertName", "alertLevel"];
+    let fields = ["n", "zip", "id", "alertName", "alertLevel"];
     assert_eq!(json!(fields.map(|field| loader.column(field))), expected);
     assert!(loader.refusal("n\nlots\n").contains("not a number"));
 
@@ -240,8 +238,8 @@ fn files_of_one_feed_grow_a_type_in_one_way() {
     loader.load("ts,id\n2026-03-01,1\n");
     let files = ["ts,id,k\n2026-03-02,9007199254740993,1\n2026-03-05,2,2\n", "ts,id,k\n2026-03-03,0.5,01\n"];
     loader.try_load(&files, Options::new()).unwrap();
-    assert_eq!(loader.column("id"), json!([1, 9007199254740993_i64, null, 2]));
-    assert_eq!([&loader.column("idText")[2], &loader.column("kText")[2]], ["0.5", "01"]);
+    assert_eq!(loader.column("id"), json!(["1", "9007199254740993", "0.5", "2"]));
+    assert_eq!(loader.column("k"), json!([null, "1", "01", "2"]));
 }
 
 #[test]
@@ -249,11 +247,72 @@ fn what_comes_past_the_sample_is_kept() {
     let padding = "x".repeat(1 << 16);
     let mut text: String = (0..270).map(|n| format!("{{\"n\":{n},\"pad\":\"{padding}\"}}\n")).collect();
     text += "{\"n\":18446744073709551615,\"late\":true}\n";
-    let last = Loader::new().load(&text).rows().pop().unwrap();
-    assert_eq!(
-        [&last["n"], &last["nText"], &last["late"]],
-        [&json!(null), &json!("18446744073709551615"), &json!(true)]
-    );
+    let rows = Loader::new().load(&text).rows();
+    assert_eq!(json!([rows[7]["n"], rows[270]["n"], rows[270]["late"]]), json!(["7", "18446744073709551615", true]));
+}
+
+#[test]
+fn a_field_of_any_type_becomes_text_and_later_files_keep_their_spelling() {
+    let loader = Loader::new();
+    loader.load(r#"{"ts":"2026-03-01","a":true,"b":2.5,"c":[1,2],"d":["x\"y"],"e":"2026-01-31"}"#);
+    let odd = r#"{"ts":"2026-03-02","b":4}
+        {"ts":"2026-03-02","a":"maybe","b":"01","c":["01"],"d":"z","e":"never"}"#;
+    loader.try_load(&[odd, "ts,b\n2026-03-03,7\n2026-03-03,1.50\n"], Options::new()).unwrap();
+    let first = loader.rows().swap_remove(0);
+    let texts = json!(["true", ["1", "2"], "[\"x\\\"y\"]", "2026-01-31T00:00:00Z"]);
+    assert_eq!(json!(["a", "c", "d", "e"].map(|field| &first[field])), texts);
+    assert_eq!(loader.column("b"), json!(["2.5", "4", "01", "7", "1.50"]));
+    assert_eq!(json!([loader.column("c")[2], loader.column("d")[2]]), json!([["01"], "z"]));
+}
+
+#[test]
+fn a_field_stays_a_number_while_a_monitor_names_it_and_no_row_is_lost() {
+    let loader = Loader::new();
+    loader.load("ts,zip,code\n2026-03-02,90210,1\n");
+    let compile = |text| Rules::builder().types(loader.store.types().unwrap()).compile(text).unwrap();
+    let mut monitor =
+        loader.store.monitor("m", &compile("rule R when $t : T( zip + 1 != 0 ) then end")).open().unwrap();
+    let mut matches = Vec::new();
+    let mut catch_up = || {
+        while let Some(found) = monitor.catch_up().unwrap() {
+            matches.extend(found.iter().map(|it| json!(it)["bindings"]["t"]["code"].clone()));
+        }
+    };
+    catch_up();
+    loader.load("ts,zip,code\n2026-03-03,10001,007\n2026-03-04,10002,8\n");
+    catch_up();
+    assert_eq!(matches[1], "007");
+    let padded = "ts,zip,code\n2026-03-05,02134,9\n";
+    assert!(loader.refusal(padded).contains("the rules need that type"));
+    drop(monitor);
+    loader.load(padded);
+    let found = loader.store.query(&compile(r#"query Q T( zip in ( "02134", "90210" ) ) end"#), "Q").run().unwrap();
+    assert_eq!(found.count(), 2);
+}
+
+#[test]
+fn a_later_declaration_keeps_the_zone_and_the_format() {
+    let loader = Loader::declared(r#"at : Date @format("%d/%m/%Y %H:%M") @zone("Europe/Oslo")  n : long"#);
+    let declare = |field| loader.store.declare(&Rules::compile(&format!("declare T {field} end")).unwrap()).unwrap();
+    declare("at : Date");
+    loader.load("at,n\n02/03/2026 09:00,1\n");
+    declare(r#"at : Date @zone("UTC")"#);
+    loader.load("at,n\n2026-03-02T09:00,2\n");
+    assert_eq!(loader.column("at"), json!(["2026-03-02T08:00:00Z", "2026-03-02T09:00:00Z"]));
+}
+
+#[test]
+fn colour_codes_hide_no_part_of_a_log() {
+    let log = "\x1b[1;32m2026-03-02 09:00:00\x1b[0m \x1b[31mERROR\x1b[0m disk\n  \x1b[2mat main\x1b[0m\n\
+               \x1b[32m2026-03-02 09:00:01\x1b[0m INFO up\n";
+    for loader in [Loader::new(), Loader::declared("ts : Date  level : String  message : String  line : String")] {
+        let columns = ["ts", "level", "message"].map(|field| loader.load(log).column(field));
+        let times = ["2026-03-02T09:00:00Z", "2026-03-02T09:00:01Z"];
+        assert_eq!(json!(columns), json!([times, ["ERROR", "INFO"], ["disk\n  at main", "up"]]));
+        assert_eq!(loader.column("line")[1], log.lines().last().unwrap());
+    }
+    assert_eq!(Loader::new().load("\x1b[1;32mWelcome\x1b[0m\nthe server is up\n").rows().len(), 2);
+    assert!(Loader::new().refusal("\x1b[0m{\"a\":1}\n{\"a\":2}\n").contains("colour codes"));
 }
 
 /// A cell as it is written, and whether JSON would put it in quotes.
@@ -359,16 +418,18 @@ proptest! {
         prop_assert_eq!(stored.len(), first_row);
         for (row, cells) in stored.iter().zip(files.iter().flatten()) {
             for (column, cell) in cells.iter().enumerate() {
-                let values = [&row[format!("c{column}")], &row[format!("c{column}Text")]];
-                let is_written = |value: &&Json| match (value, cell) {
-                    (Json::Null, _) => true,
-                    (_, None) => false,
-                    (Json::String(value), Some((text, _))) => value == text,
+                let value = &row[format!("c{column}")];
+                let is_written = match (value, cell) {
+                    (Json::Null, _) | (_, None) => value.is_null() && cell.is_none(),
+                    // A number that was stored before its field became text is spelled anew.
+                    (Json::String(value), Some((text, is_text))) => {
+                        let is_same = |number| is_same_number(&number, text) || exact_number(value) == exact_number(text);
+                        value == text || (!is_text && value.parse().is_ok_and(is_same))
+                    }
                     (Json::Number(number), Some((text, is_text))) => !is_text && is_same_number(number, text),
                     (other, Some((text, _))) => other.to_string() == *text,
                 };
-                let is_kept = cell.is_none() || values.iter().any(|value| !value.is_null());
-                prop_assert!(is_kept && values.iter().all(is_written), "{:?} came back as {:?}", cell, values);
+                prop_assert!(is_written, "{:?} came back as {:?}", cell, value);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::{Batch, ColumnBuilder, Ints, TypeDef, Value, WrongType};
+use crate::model::{Batch, ColumnBuilder, FieldType, Ints, TypeDef, Value, WrongType};
 use crate::{Error, ErrorKind, Result};
 
 /// A batch, and the machine time at which each of its rows was committed.
@@ -56,14 +56,18 @@ pub(crate) fn sorting(keys: &Ints) -> Option<Vec<u32>> {
     Some(rows.into_iter().map(|(_, row)| row).collect())
 }
 
-/// Turns the longs of a field that has become `double` into doubles, and back for a snapshot from before that.
+/// Turns the values of a field that has become text into text, and the longs of one that has become `double` into
+/// doubles, and those back for a snapshot from before that.
 pub(crate) fn conform(def: &TypeDef, mut batch: Batch) -> Result<Batch> {
     for (column, field) in batch.columns.iter_mut().zip(&def.fields) {
         if let Some(column) = column.as_mut().filter(|column| !column.holds(&field.ty)) {
             let mut conformed = ColumnBuilder::new(&field.ty);
-            let narrow = |row| as_long(column.value(row)).ok_or(WrongType);
+            let value = |row| match field.ty.item() {
+                FieldType::String => Ok(column.value(row).widened(&field.ty)),
+                _ => as_long(column.value(row)).ok_or(WrongType),
+            };
             let done = conformed.extend(column);
-            done.or_else(|_| (0..column.len()).try_for_each(|row| conformed.push(&narrow(row)?))).map_err(|_| {
+            done.or_else(|_| (0..column.len()).try_for_each(|row| conformed.push(&value(row)?))).map_err(|_| {
                 Error::new(ErrorKind::Conflict, format!("field {} of {} has changed its type", field.name, def.name))
             })?;
             *column = conformed.finish();

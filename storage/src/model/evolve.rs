@@ -1,6 +1,8 @@
-//! How a stored type may change: by a new field, a new enum value, or `long` becoming `double`.
+//! How a stored type may change: by a new field, a new enum value, `long` becoming `double`, or a field becoming text.
 
-use super::{EnumDef, Extent, Field, FieldType, TimeUnit, TypeDef};
+use foldhash::HashMap;
+
+use super::{EnumDef, Extent, Field, FieldType, Reading, TimeUnit, TypeDef};
 
 impl TypeDef {
     /// This stored type with what `declared` adds to it. Fields are matched by name and keep their indexes.
@@ -20,8 +22,9 @@ impl TypeDef {
             return Err(conflict("@longest", format!("{ours}ns"), format!("{theirs}ns")));
         }
         let mut merged = TypeDef { longest: self.longest.or(declared.longest), ..self.clone() };
+        let indexes = self.field_indexes();
         for field in &declared.fields {
-            let Some(index) = merged.field_index(&field.name) else {
+            let Some(&index) = indexes.get(&*field.name) else {
                 merged.fields.push(field.clone());
                 continue;
             };
@@ -30,7 +33,7 @@ impl TypeDef {
             stored.ty =
                 widest(&stored.ty, &field.ty).ok_or_else(|| conflict(&what, name(&stored.ty), name(&field.ty)))?;
             stored.text |= field.text;
-            stored.reading = field.reading.clone();
+            stored.reading = stored.reading.evolve(&field.reading);
             // A Date's unit only says how it is read. A number's says what the stored numbers mean.
             if let Some((ours, theirs)) = stored.unit.zip(field.unit)
                 && ours != theirs
@@ -45,6 +48,29 @@ impl TypeDef {
             stored.unit = field.unit.or(stored.unit);
         }
         Ok(merged)
+    }
+
+    /// With one field as `String` or `List<String>`. None if more than its type would change with it.
+    pub fn widened(&self, index: usize, ty: &FieldType) -> Option<TypeDef> {
+        let field = self.fields.get(index)?;
+        let is_time = self.timestamp == Some(index)
+            || matches!(self.extent, Extent::Duration(last) | Extent::End(last) if last == index);
+        let is_computed_from =
+            |other: &Field| other.reading.compute.as_ref().is_some_and(|it| it.contains(&*field.name));
+        let keeps_shape = *ty == FieldType::String || matches!(field.ty, FieldType::List(_));
+        let is_tied =
+            is_time || field.key || field.reading.compute.is_some() || self.fields.iter().any(is_computed_from);
+        if is_tied || !keeps_shape || *ty.item() != FieldType::String {
+            return None;
+        }
+        let (mut widened, reading) = (self.clone(), Reading { format: None, zone: None, ..field.reading.clone() });
+        widened.fields[index] = Field { ty: ty.clone(), unit: None, reading, ..field.clone() };
+        Some(widened)
+    }
+
+    /// For whoever looks up every field, of which there can be thousands.
+    pub fn field_indexes(&self) -> HashMap<&str, usize> {
+        self.fields.iter().enumerate().map(|(index, field)| (&*field.name, index)).collect()
     }
 
     /// What can never change, in words.
@@ -68,6 +94,18 @@ impl TypeDef {
             ("@arrives", format!("{:?}", self.arrives).to_lowercase()),
             ("@key", if keys.is_empty() { "none".into() } else { keys.join(", ") }),
         ]
+    }
+}
+
+impl Reading {
+    /// A declaration that merely names a field must not move its times to another zone, or swap days and months.
+    fn evolve(&self, declared: &Reading) -> Reading {
+        let is_bare = *declared == Reading::default();
+        Reading {
+            zone: declared.zone.clone().or_else(|| self.zone.clone().filter(|_| declared.compute.is_none())),
+            format: if is_bare { self.format.clone() } else { declared.format.clone() },
+            ..declared.clone()
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Timestamp, TypeDef};
+use super::{FieldType, Timestamp, TypeDef};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Value {
@@ -15,6 +15,38 @@ pub enum Value {
     String(Arc<str>),
     List(Vec<Value>),
     Record(Box<Record>),
+}
+
+impl Value {
+    /// As a field holds it that has since become text, or a list of text. For any other type it stays as it is.
+    pub fn widened(self, ty: &FieldType) -> Value {
+        match (self, ty) {
+            (Value::List(items), FieldType::List(item)) => {
+                Value::List(items.into_iter().map(|value| value.widened(item)).collect())
+            }
+            (same @ (Value::Null | Value::String(_)), _) => same,
+            (value, FieldType::String) => Value::String(value.text().into()),
+            (same, _) => same,
+        }
+    }
+
+    /// A whole double has no `.0`, so that a long reads the same whether or not it was a double in between.
+    fn text(&self) -> String {
+        let item = |item: &Value| match item {
+            Value::String(_) | Value::Date(_) => serde_json::Value::from(item.text()).to_string(),
+            other => other.text(),
+        };
+        match self {
+            Value::Boolean(truth) => truth.to_string(),
+            Value::Long(number) => number.to_string(),
+            Value::Double(number) if *number == 0.0 || (1e-7..1e21).contains(&number.abs()) => number.to_string(),
+            Value::Double(number) => format!("{number:e}").replace("inf", "Infinity"),
+            Value::Date(time) => time.to_string(),
+            Value::String(text) => text.to_string(),
+            Value::List(items) => format!("[{}]", items.iter().map(item).collect::<Vec<_>>().join(",")),
+            Value::Null | Value::Record(_) => "null".to_owned(),
+        }
+    }
 }
 
 /// A whole event or fact.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Txn;
 use crate::block::{Span, concat, conform, sorting};
 use crate::catalog::{Owner, Series};
-use crate::model::{Batch, Extent, Field, Packed, Timestamp, TypeDef};
+use crate::model::{Batch, Extent, Field, FieldType, Packed, Timestamp, TypeDef};
 use crate::{Error, ErrorKind, Result};
 
 /// A row that enters more than this after the machine clock counts for the horizon only once the machine gets there.
@@ -52,12 +52,14 @@ impl Txn<'_> {
         Ok(first)
     }
 
-    /// Unlike `declare`, this leaves alone how fields are read, which another writer may have declared since.
+    /// Unlike `declare`, this leaves alone how fields are read and which are text, which another writer may have changed.
     fn admit(&mut self, def: &Arc<TypeDef>) -> Result<()> {
         let Some(stored) = self.type_def(&def.name) else { return self.declare(def).map(drop) };
         if stored != *def {
-            let keep_reading = |field: &Field| match stored.field_index(&field.name) {
-                Some(index) => Field { reading: stored.fields[index].reading.clone(), ..field.clone() },
+            let indexes = stored.field_indexes();
+            let keep_reading = |field: &Field| match indexes.get(&*field.name).map(|&index| &stored.fields[index]) {
+                Some(now) if now.ty != field.ty && *now.ty.item() == FieldType::String => now.clone(),
+                Some(now) => Field { reading: now.reading.clone(), ..field.clone() },
                 None => field.clone(),
             };
             self.declare(&TypeDef { fields: def.fields.iter().map(keep_reading).collect(), ..TypeDef::clone(def) })?;
@@ -94,7 +96,12 @@ fn as_stored(part: &Append, stored: &TypeDef) -> Result<Batch> {
     if batch.deleted.as_ref().is_some_and(|marks| marks.as_slice().len() != batch.len() || !stored.is_keyed()) {
         return Err(invalid(def, "only a fact with a @key can be deleted"));
     }
-    let columns = stored.fields.iter().map(|field| batch.column(def.field_index(&field.name)?).cloned()).collect();
+    let columns = if std::ptr::eq(&**def, stored) {
+        (0..def.fields.len()).map(|index| batch.column(index).cloned()).collect()
+    } else {
+        let indexes = def.field_indexes();
+        stored.fields.iter().map(|field| batch.column(*indexes.get(&*field.name)?).cloned()).collect()
+    };
     conform(stored, Batch { columns, ..batch.clone() }).map_err(|_| invalid(def, "a column has the wrong type"))
 }
 

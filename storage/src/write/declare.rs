@@ -29,6 +29,17 @@ impl Txn<'_> {
         Ok(Arc::clone(&self.catalog.types[&*def.name].def))
     }
 
+    /// Makes a field of `def` text ([`TypeDef::widened`]). False if it cannot be, or the stored type is another by now.
+    pub fn widen(&mut self, def: &TypeDef, field: usize, ty: &FieldType) -> Result<bool> {
+        let stored = self.catalog.types.get(&*def.name).filter(|stored| *stored.def == *def).cloned();
+        let (Some(stored), Some(widened)) = (stored, def.widened(field, ty)) else { return Ok(false) };
+        // Older snapshots still read it as it was, so its rows must never share a block with text.
+        let streams: Vec<_> = self.catalog.streams_of(&def.name).map(|(owner, _)| owner.clone()).collect();
+        streams.iter().try_for_each(|owner| self.seal_tail(owner))?;
+        self.catalog.types.insert(def.name.as_str().into(), StoredType { def: Arc::new(widened), ..stored });
+        Ok(true)
+    }
+
     /// Each field holds a copy of its enum, and all the copies of one name are kept alike.
     fn share_enum(&mut self, declared: &EnumDef) -> Result<()> {
         let is_copy = |field: &Field| field.ty.enum_def().is_some_and(|it| it.name == declared.name);

@@ -123,17 +123,35 @@ impl Column {
 
     /// Takes back the last value, which is not null.
     pub(super) fn pop(&mut self) {
-        self.split_off(self.len() - 1, 0);
+        self.truncate(self.len() - 1);
     }
 
-    /// Turns its longs into doubles.
-    pub fn widen(&mut self) {
-        match &mut self.values {
-            Values::Long(values) => self.values = Values::Double(values.iter().map(|&it| it as f64).collect()),
+    /// Turns its values into those of a wider type: longs into doubles, or any into text.
+    pub fn widen(&mut self, to: &ValueType) {
+        match (&mut self.values, to) {
             // The store converts the items.
-            Values::List { item, .. } => *item = ValueType::Double,
-            _ => {}
+            (Values::List { item, .. }, ValueType::List(wider)) => item.clone_from(wider),
+            (Values::Long(values), ValueType::Double) => {
+                self.values = Values::Double(values.iter().map(|&it| it as f64).collect());
+            }
+            _ => {
+                let mut texts = Column::new(to);
+                (0..self.len()).for_each(|row| texts.push(&self.value(row).widened()));
+                *self = texts;
+            }
         }
+    }
+
+    /// Takes back the rows from `len` on.
+    pub fn truncate(&mut self, len: usize) {
+        match &mut self.values {
+            Values::Boolean(values) => values.truncate(len),
+            Values::Long(values) | Values::Date(values) => values.truncate(len),
+            Values::Double(values) => values.truncate(len),
+            Values::Text(texts) => texts.truncate(len),
+            Values::List { lists, .. } => lists.truncate(len),
+        }
+        while self.nulls.pop_if(|row| *row >= len).is_some() {}
     }
 
     /// Takes the rows from `at` on out of the column, into one with room for `capacity` rows.

@@ -22,6 +22,8 @@ enum Kind {
 pub enum Outgrown {
     /// Only text can hold it.
     Text,
+    /// Only a list of text can.
+    Texts,
     /// A `long` must become a `double` for it.
     Fraction,
     /// A `long` that takes it must never become a `double`.
@@ -66,6 +68,9 @@ impl Reason {
 
     /// The same, said of a list that has this item.
     pub(super) fn in_list(mut self, item: &str) -> Self {
+        if self.outgrown() == Some(Outgrown::Text) {
+            self.0.kind = Kind::Outgrown(Outgrown::Texts);
+        }
         self.0.text = format!("its item {item}: {}", self.0.text).into();
         self
     }
@@ -100,7 +105,11 @@ impl From<Outgrown> for Reason {
     fn from(how: Outgrown) -> Self {
         let text = match how {
             Outgrown::Fraction => "not a whole number; declare the field as a double",
-            _ => "the type that was inferred for it cannot hold it as it is written",
+            _ => {
+                "the type that was inferred for the field would change this value, and the rules need that type. For a \
+                 new store, declare the field as a String. In this one it becomes one if the row is loaded without \
+                 such rules, while no monitor runs them"
+            }
         };
         Reason::new(Kind::Outgrown(how), text.into())
     }

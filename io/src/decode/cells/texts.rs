@@ -57,10 +57,14 @@ impl Texts {
             rest.codes.reserve(capacity)
         }
         (at..self.len()).for_each(|row| rest.push(self.get(row)));
-        self.codes.truncate(at);
-        self.ends.truncate(self.coded + at - self.codes.len());
-        self.bytes.truncate(self.start_of(self.ends.len()));
+        self.truncate(at);
         rest
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        self.codes.truncate(len);
+        self.ends.truncate(self.coded + len - self.codes.len());
+        self.bytes.truncate(self.start_of(self.ends.len()));
     }
 
     pub fn add_to(mut self, columns: Columns, field: &str) -> Columns {

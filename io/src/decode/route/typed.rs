@@ -154,7 +154,7 @@ impl Route {
     pub fn recall_typed(&mut self, casts: &mut Casts, table: &Table, row: u64, cells: &mut Cells) {
         for (reader, field) in self.fields.iter_mut().zip(&mut casts.fields).filter(|(_, field)| field.has_memory) {
             field.read_one(reader, table, row, cells).ok();
-            reader.column.split_off(self.read, 0);
+            reader.column.truncate(self.read);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Logs of text: an entry on each line, which the lines after it may continue.
 //!
-//! Every entry has the column `line`, so that `@extract` works alike in all of them. A known kind has its parts too.
+//! Every entry has the column `line`, so that `@extract` works alike in all of them. A known kind has its parts too,
+//! which are without colour codes.
 
 mod access;
 mod dated;
@@ -9,10 +10,13 @@ mod parts;
 mod scan;
 mod syslog;
 
+use std::borrow::Cow;
+
 use regex::bytes::Regex;
 
+use super::colour::uncoloured;
 use super::names::{LINE, Wanted};
-use super::row::{Cells, Extent, Spelling, Split, line};
+use super::row::{Cells, Extent, Span, Spelling, Split, line};
 use crate::options::InputFormat;
 use parts::{Columns, Message, Parts, Stated};
 
@@ -69,8 +73,9 @@ impl Log {
             Some(InputFormat::AccessLog) => Kind::Access,
             Some(InputFormat::Logfmt) => Kind::Logfmt,
             None if !wanted.reads_only_lines => {
-                let lines: Vec<&[u8]> =
-                    lines(head, at_end).filter(|line| !line.is_empty()).take(TELLING_LINES).collect();
+                let lines = lines(head, at_end).filter(|line| !line.is_empty()).take(TELLING_LINES);
+                let lines: Vec<_> = lines.map(uncoloured).collect();
+                let lines: Vec<&[u8]> = lines.iter().map(|line| line.trim_ascii_end()).collect();
                 let kinds = [Kind::Syslog, Kind::Access, Kind::Logfmt, Kind::Dated];
                 kinds.into_iter().find(|&kind| Log::new(kind, wanted).fits(&lines, wanted))?
             }
@@ -130,7 +135,9 @@ impl Log {
     /// With `waits`, an entry is not whole until a line shows that nothing continues it.
     pub fn split(&mut self, bytes: &[u8], at_end: bool, waits: bool, cells: &mut Cells) -> Split {
         let Some((length, extent)) = line(bytes, 0, at_end) else { return Split::Incomplete };
-        let first = bytes[..length].trim_ascii_end();
+        let written = bytes[..length].trim_ascii_end();
+        let plain = self.plain_text(written);
+        let first = plain.trim_ascii_end();
         if first.is_empty() {
             return Split::Blank(extent);
         }
@@ -138,13 +145,18 @@ impl Log {
             Ok(message) => message,
             Err(reason) => return Split::Malformed(extent, reason),
         };
+        if let Cow::Owned(_) = plain {
+            cells.detach(first);
+            cells.spans[0] = Span::in_row(0, written.len(), Spelling::Text);
+        }
         let Some(whole) = self.entry(bytes, first, extent, at_end, waits) else { return Split::Incomplete };
         if whole != extent {
-            let message = message.map(|message| (message.column, message.text));
-            for (column, text) in std::iter::once((0, 0..first.len())).chain(message) {
+            let message = message.map(|message| (message.column, &first[message.text]));
+            for (column, text) in std::iter::once((0, written)).chain(message) {
                 cells.spans[column] = cells.copy(Spelling::Text, |joined| {
                     let rest = lines(&bytes[extent.bytes..whole.bytes], true);
-                    for line in std::iter::once(&first[text]).chain(rest).filter(|line| !line.is_empty()) {
+                    for line in std::iter::once(text).chain(rest).filter(|line| !line.is_empty()) {
+                        let line = if column == 0 { line.into() } else { uncoloured(line) };
                         joined.extend(line.iter().chain(b"\n"));
                     }
                     joined.pop();
@@ -152,6 +164,12 @@ impl Log {
             }
         }
         Split::Row(whole)
+    }
+
+    /// What its parts are read from. A pattern of the user's sees a line as it was written.
+    #[inline]
+    fn plain_text<'a>(&self, line: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.kind == Kind::Plain { line.into() } else { uncoloured(line) }
     }
 
     fn parse(&mut self, line: &[u8], cells: &mut Cells) -> Result<Option<Message>, String> {
@@ -183,7 +201,7 @@ impl Log {
                 return is_settled.then_some(whole);
             };
             seen = Extent { bytes: seen.bytes + next.bytes, lines: seen.lines + next.lines };
-            match rest[..length].trim_ascii_end() {
+            match self.plain_text(&rest[..length]).trim_ascii_end() {
                 [] => {}
                 next if self.continues(first, next) => whole = seen,
                 _ => return Some(whole),

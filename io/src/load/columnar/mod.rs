@@ -14,6 +14,7 @@ use scan::Scan;
 use super::context::Context;
 use super::cursor::Turn;
 use super::position::{Claim, Positions};
+use super::trail::Trail;
 use crate::decode::Route;
 use crate::error::{Error, ErrorKind, Result};
 use crate::frame::{Rows, Window, simplify};
@@ -51,6 +52,8 @@ pub struct Columnar {
     bookmark: Option<(String, String, u64)>,
     /// How many of its bytes have been counted as read, and where.
     progress: (u64, Arc<AtomicU64>),
+    /// Known once reading has begun.
+    trail: Option<Trail>,
     notices: Notices,
 }
 
@@ -84,6 +87,7 @@ impl Columnar {
             stamp: None,
             bookmark: None,
             progress: (counted, Arc::clone(&context.progress)),
+            trail: None,
             notices: context.notices.clone(),
         }
     }
@@ -120,19 +124,33 @@ impl Columnar {
 
     /// Notes how far its rows have been taken, for the load that holds them.
     pub fn record_position(&mut self, positions: &mut Positions) {
-        let Stage::Reading(scan) = &self.stage else { return };
-        let (Some(table), rows, head) = (scan.rows.table(), scan.taken, scan.head) else { return };
-        if let Some((_, slot, _)) = self.bookmark.as_ref().filter(|(.., stored)| rows > *stored) {
-            positions.set(slot, &Position { rows, digest: table.digest(rows), head, path: self.path() });
+        let path = self.path();
+        let Some(trail) = &mut self.trail else { return };
+        let mut part = 0.0;
+        if let Stage::Reading(scan) = &mut self.stage
+            && let (Some(table), rows) = (scan.rows.table(), scan.taken)
+        {
+            if let Some((_, slot, _)) = self.bookmark.as_ref().filter(|(.., stored)| rows > *stored) {
+                positions.set(slot, &Position { rows, digest: table.digest(rows), head: scan.head, path });
+            }
+            // Its rows are not at any one place in it, so its bytes count as read in proportion.
+            part = if scan.has_ended { 1.0 } else { table.length().map_or(0.0, |length| rows as f64 / length as f64) };
+            trail.rejected += std::mem::take(&mut scan.rejected);
+            trail.file = self.stamp.map(|stamp| stamp.id);
+            trail.read = (self.stamp.unwrap_or_default().size as f64 * part) as u64;
         }
-        self.count_progress(table.length().map_or(0.0, |length| rows as f64 / length as f64));
+        if self.is_file || trail.rejected > 0 {
+            trail.save(positions);
+        }
+        self.count_progress(part);
     }
 
     /// After a failure, keeps the rows that have been taken out of a pipe.
     pub fn salvage(&mut self, failure: &Error, context: &mut Context) -> Result<()> {
         let (Stage::Reading(scan), false) = (&mut self.stage, self.is_file) else { return Ok(()) };
         scan.rows.spell_row(scan.taken);
-        context.salvage(&self.input, &mut scan.rows, failure).map(drop)
+        scan.rejected += context.salvage(&self.input, &mut scan.rows, failure)?;
+        Ok(())
     }
 
     pub fn report(&self, caught_up: bool) {
@@ -188,6 +206,14 @@ impl Columnar {
 
     #[cold]
     fn begin(&mut self, context: &mut Context) -> Result<Turn> {
+        if self.trail.is_none() {
+            let mut trail = match self.input.path.as_deref().filter(|_| self.is_file) {
+                Some(path) => Trail::of(&self.input, path, &mut context.positions)?,
+                None => Trail::of_pipe(&self.input, &context.rejects.reading),
+            };
+            trail.followed |= self.follows;
+            self.trail = Some(trail);
+        }
         let rows = match std::mem::replace(&mut self.stage, Stage::Ended) {
             Stage::Closed(was)
                 if self.follows && self.look().is_none_or(|now| Some(now) == was || now.size < LEAST_BYTES) =>
@@ -213,6 +239,9 @@ impl Columnar {
             Stage::Reading(_) | Stage::Ended => return Ok(Turn::Ended),
         };
         let Some(first) = rows.table().filter(|table| !table.at_hand().is_empty()).map(|table| table.digest(1)) else {
+            if let Some((trail, stamp)) = self.trail.as_mut().zip(self.stamp) {
+                (trail.file, trail.read) = (Some(stamp.id), stamp.size);
+            }
             if self.is_file && !self.follows {
                 self.notices.warn(format!("{} has no rows", self.input.label()));
             }

@@ -31,6 +31,9 @@ pub struct Scan {
     last_bad: Option<u64>,
     /// The hash of the first rows, once they have been seen.
     pub head: Option<u64>,
+    /// How many rows were rejected since this was last asked.
+    pub rejected: u64,
+    pub has_ended: bool,
 }
 
 impl Scan {
@@ -47,9 +50,20 @@ impl Scan {
         router.routes.iter_mut().for_each(Route::end_survey);
         let keys = [context.options.type_field.as_str(), STREAM_KEY].map(simplify);
         let labels = (0..rows.columns().len()).filter(|&at| keys.contains(&simplify(&rows.columns()[at]))).collect();
-        let (casts, last_bad, head) = Default::default();
-        let mut scan =
-            Scan { rows, router, route: 0, casts, labels, taken: 0, is_waiting: false, run_end: 0, last_bad, head };
+        let mut scan = Scan {
+            rows,
+            router,
+            route: 0,
+            casts: Vec::new(),
+            labels,
+            taken: 0,
+            is_waiting: false,
+            run_end: 0,
+            last_bad: None,
+            head: None,
+            rejected: 0,
+            has_ended: false,
+        };
         scan.note_head();
         Ok(scan)
     }
@@ -107,7 +121,7 @@ impl Scan {
                     self.rows.spell_row(self.taken);
                     let fault = route.refuse_typed(casts, refusal, self.rows.row());
                     self.last_bad = Some(self.taken);
-                    if !context.growth.make_room(&input.label(), &mut self.rows, &mut self.router, self.route)? {
+                    if !context.make_room(input, &mut self.rows, &mut self.router, self.route)? {
                         self.rows.spell_row(self.taken);
                         self.reject(*fault, input, context)?;
                     }
@@ -137,7 +151,7 @@ impl Scan {
 
     fn reject(&mut self, fault: Fault, input: &Input, context: &mut Context) -> Result<()> {
         context.reject(input, &self.rows, fault)?;
-        self.taken += 1;
+        (self.taken, self.rejected) = (self.taken + 1, self.rejected + 1);
         Ok(())
     }
 
@@ -177,6 +191,7 @@ impl Scan {
     #[inline(never)]
     fn next_batch(&mut self, input: &Input) -> Result<Supply> {
         let supply = self.rows.next_batch().map_err(|error| input.unreadable(error))?;
+        self.has_ended = supply == Supply::End;
         self.note_head();
         Ok(supply)
     }

@@ -1,6 +1,6 @@
 //! Finding the file of a log that was read last, or telling that it is lost.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::Rotation;
 use crate::error::{Error, ErrorKind, Result};
@@ -47,7 +47,12 @@ impl Rotation {
         context: &mut Context,
     ) -> Result<bool> {
         let Some(slot) = trail.current.as_ref().map(|name| context.positions.slot(name)).transpose()?.flatten() else {
-            return self.find_empty(trail).map(|()| true);
+            self.find_empty(trail)?;
+            let empty = self.watch.listed().iter().find(|old| trail.is_bare && Some(old.stamp.id) == trail.file);
+            let Some(empty) = empty.cloned() else { return Ok(true) };
+            let Some(series) = self.check_series(&empty, trail) else { return Ok(false) };
+            trail.is_bare &= series.is_ok();
+            return series.map(|()| true);
         };
         if context.positions.claim_on(&slot.name).is_some() {
             return Ok(true);
@@ -60,13 +65,15 @@ impl Rotation {
                 context.positions.set(&slot.name, &Position { file, ..slot.position.clone() });
             }
             Whereabouts::Old(old, position) => {
+                self.adopt(&old, trail);
+                let Some(series) = self.check_series(&old, trail) else { return Ok(false) };
                 trail.truncates = Stamp::of(&self.family.log).is_some_and(|live| live.id == slot.position.file);
                 context.positions.set(&slot.name, &Position { file: old.stamp.id, ..*position });
                 (trail.current, trail.file, trail.since) =
                     (None, Some(old.stamp.id), trail.since.min(old.stamp.modified));
-                self.adopt(&old, trail);
                 self.watch.reopen(&old.stamp);
                 self.round.remove(&old.stamp.id);
+                series?;
             }
             // Files that move during the search may slip through it.
             Whereabouts::Lost if !self.watch.is_as_listed(trail, Old::clone) || self.watch.has_live_moved() => {
@@ -76,6 +83,40 @@ impl Rotation {
             Whereabouts::Lost => return self.give_up(&slot, live, trail, context),
         }
         Ok(true)
+    }
+
+    /// The numbers of the old files, oldest first.
+    pub(super) fn counts(&self) -> impl Iterator<Item = u32> {
+        self.watch.listed().iter().filter_map(|old| old_files::count_of(&old.path, &self.family.log))
+    }
+
+    /// An error if a numbered file is missing between the one that was read last and the log. None if it is too early
+    /// to tell, since a rotation leaves such a hole for a moment.
+    fn check_series(&mut self, last: &Old, trail: &mut Trail) -> Option<Result<()>> {
+        let Some(count) = self.missing_count(last, trail).filter(|_| !self.again && !self.watch.was_watched()) else {
+            self.missing_since = None;
+            return Some(Ok(()));
+        };
+        if self.missing_since.get_or_insert_with(Instant::now).elapsed() < SETTLED {
+            self.watch.retry_soon();
+            return None;
+        }
+        let log = self.family.input.label();
+        let message = format!(
+            "rows of {log} may be lost: its old file number {count} is gone, and was never read.\n\
+             If it lies elsewhere, put it back. Then follow {log} again, to go on with what is there."
+        );
+        Some(Err(Error::new(ErrorKind::Gap, message)))
+    }
+
+    /// Most programs count back from the log, and some count up towards it.
+    fn missing_count(&self, last: &Old, trail: &Trail) -> Option<u32> {
+        let own = old_files::count_of(&last.path, &self.family.log)?;
+        let later: Vec<u32> = self.counts().skip_while(|&count| count != own).collect();
+        let counts_up = later.last() > Some(&own) || self.counts().take_while(|&it| it != own).any(|it| it < own);
+        let (least, greatest) = (*later.iter().min()?, *later.iter().max()?);
+        let first = if counts_up || trail.counts_late { least } else { least.min(1) };
+        (first..greatest).find(|&count| !self.counts().any(|there| there == count))
     }
 
     fn give_up(
