@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use whilst_query::{Need, Plan, Source};
-use whilst_storage::model::{Batch, Timestamp, TypeDef};
+use whilst_storage::model::{Batch, Ints, Timestamp, TypeDef};
 use whilst_storage::{Removed, Scan, ScanSpec, Snapshot, StreamInfo};
 
 use crate::{Error, Result};
@@ -16,6 +16,36 @@ pub(crate) struct Feed {
     def: Arc<TypeDef>,
     /// No row that ends before this is wanted.
     wanted_from: Timestamp,
+    dates: Option<Dates>,
+}
+
+/// When a type's undated facts take effect: each time, after the first sequence number that has it. Both rise. The facts
+/// before the first hold from the beginning.
+#[derive(Debug, Clone)]
+pub(crate) struct Dates(Arc<[(u64, i64)]>);
+
+impl Dates {
+    pub fn new(mut dates: Vec<(u64, i64)>) -> Dates {
+        dates.sort_by_key(|&(seq, _)| seq);
+        dates.iter_mut().fold(i64::MIN, |latest, (_, time)| {
+            *time = latest.max(*time);
+            *time
+        });
+        Dates(dates.into())
+    }
+
+    /// The first fact that takes effect at or after a time, and not from the beginning.
+    pub fn first_seq(&self, time: i64) -> u64 {
+        self.0.get(self.0.partition_point(|&(_, date)| date < time)).map_or(u64::MAX, |&(seq, _)| seq)
+    }
+
+    /// The facts, each with its date as its time.
+    pub fn give(&self, facts: Batch) -> Batch {
+        let date = |seq: i64| self.0[..self.0.partition_point(|&(first, _)| first <= seq as u64)].last();
+        let times =
+            Ints::from(Vec::from_iter(facts.seq.to_vec().into_iter().map(|it| date(it).map_or(i64::MIN, |it| it.1))));
+        Batch { start: times.clone(), end: times, ..facts }
+    }
 }
 
 impl Feed {
@@ -29,7 +59,32 @@ impl Feed {
             within: source.within.clone(),
             ..ScanSpec::new(stored_source(snapshot, source))
         };
-        Ok(Feed { scan: snapshot.scan(&spec)?, def: Arc::clone(&source.def), wanted_from: wanted_from(need) })
+        let (scan, def) = (snapshot.scan(&spec)?, Arc::clone(&source.def));
+        Ok(Feed { scan, def, wanted_from: wanted_from(need), dates: None })
+    }
+
+    /// The rows that enter at or after a time, of those with these sequence numbers.
+    pub fn since(snapshot: &Snapshot, source: &Source, from: i64, seq: RangeInclusive<u64>) -> Result<Feed> {
+        let from = Timestamp::from_nanos(from).max(Timestamp::MIN);
+        Feed::open(snapshot, source, &Need { entry: from..=Timestamp::MAX, end_from: from }, seq)
+    }
+
+    /// Of some undated facts, those that hold from the beginning.
+    pub fn first_facts(snapshot: &Snapshot, source: &Source, dates: &Dates, seq: RangeInclusive<u64>) -> Result<Feed> {
+        let last = dates.first_seq(i64::MIN).saturating_sub(1).min(*seq.end());
+        Feed::since(snapshot, source, i64::MIN, *seq.start()..=last)
+    }
+
+    /// Of the others, those that take effect at or after a time. They come with their dates.
+    pub fn changed_facts(
+        snapshot: &Snapshot,
+        source: &Source,
+        dates: &Dates,
+        from: i64,
+        seq: RangeInclusive<u64>,
+    ) -> Result<Feed> {
+        let feed = Feed::since(snapshot, source, i64::MIN, dates.first_seq(from).max(*seq.start())..=*seq.end())?;
+        Ok(Feed { dates: Some(dates.clone()), ..feed })
     }
 
     pub fn scan(&self) -> &Scan {
@@ -53,7 +108,7 @@ impl Iterator for Feed {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Result<Batch>> {
-        Some(self.scan.next()?.map_err(Error::from))
+        Some(self.scan.next()?.map_err(Error::from).map(|rows| self.dates.iter().fold(rows, |rows, it| it.give(rows))))
     }
 }
 

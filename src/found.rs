@@ -18,22 +18,33 @@ use crate::{Record, Result, Timestamp, Value};
 /// {"id":17,"rule":"Order timeout","at":"2026-01-01T00:00:30Z","bindings":{"id":7}}
 /// ```
 ///
-/// `id`, `late`, `metadata`, `outputs` and `inserted` are there only when they have something to say.
+/// `id`, `metadata`, `outputs` and `inserted` are there only when they have something to say. A match that a monitor finds
+/// only after a late event also has `"change":"gained"`, `"late":true` and perhaps [`replaces`](Match::replaces).
 #[derive(Clone)]
 pub struct Match {
     /// The monitor that numbered it.
     pub(crate) monitor: Option<Arc<str>>,
     pub(crate) id: Option<u64>,
-    pub(crate) late: bool,
+    pub(crate) timing: Timing,
     pub(crate) firing: Firing,
+}
+
+/// When a monitor told a match.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Timing {
+    InTime,
+    /// For a late event, in format 1.
+    Late,
+    /// By a correction, perhaps in place of another match.
+    Gained(Option<u64>),
 }
 
 impl Match {
     pub(crate) fn new(firing: Firing) -> Self {
-        Match { monitor: None, id: None, late: false, firing }
+        Match { monitor: None, id: None, timing: Timing::InTime, firing }
     }
 
-    /// A monitor numbers its matches 1, 2, 3… without gaps, for ever. Other matches have no id.
+    /// A monitor numbers its matches and retractions 1, 2, 3… without gaps, for ever. Other matches have no id.
     pub fn id(&self) -> Option<u64> {
         self.id
     }
@@ -48,9 +59,14 @@ impl Match {
         Timestamp(self.firing.at)
     }
 
-    /// Whether a monitor's plain filter fired for an event that came too late for the other rules.
+    /// Whether a monitor found it only when a late event came, after its clock had passed [`at`](Match::at).
     pub fn is_late(&self) -> bool {
-        self.late
+        self.timing != Timing::InTime
+    }
+
+    /// The id of the [retracted](crate::Retraction) match that had the same rule, instant, and events or group.
+    pub fn replaces(&self) -> Option<u64> {
+        if let Timing::Gained(replaced) = self.timing { replaced } else { None }
     }
 
     /// The annotations of its rule that mean nothing to whilst, such as `severity` and `high` for `@severity( "high" )`.
@@ -109,7 +125,7 @@ impl Match {
 
 impl PartialEq for Match {
     fn eq(&self, other: &Self) -> bool {
-        (self.id, self.late, self.rule(), self.at()) == (other.id, other.late, other.rule(), other.at())
+        (self.id, self.timing, self.rule(), self.at()) == (other.id, other.timing, other.rule(), other.at())
             && self.firing.metadata == other.firing.metadata
             && self.bindings().eq(other.bindings())
             && self.outputs().eq(other.outputs())
@@ -117,23 +133,23 @@ impl PartialEq for Match {
     }
 }
 
-impl Serialize for Match {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Firing { rule, names, values, outputs, inserted, .. } = &self.firing;
-        let metadata = self.firing.metadata.entries();
-        let optional = [self.id.is_some(), self.late, !metadata.is_empty(), !outputs.is_empty(), !inserted.is_empty()];
-        let mut map = serializer.serialize_map(Some(3 + optional.into_iter().filter(|&there| there).count()))?;
-        if let Some(id) = self.id {
-            map.serialize_entry("id", &id)?;
-        }
-        map.serialize_entry("rule", &**rule)?;
+impl Match {
+    /// Writes the keys that say which rule fired, and when.
+    pub(crate) fn write_heading<M: SerializeMap>(&self, is_late: bool, map: &mut M) -> Result<(), M::Error> {
+        map.serialize_entry("rule", self.rule())?;
         map.serialize_entry("at", &self.at())?;
-        if self.late {
+        if is_late {
             map.serialize_entry("late", &true)?;
         }
-        if !metadata.is_empty() {
-            map.serialize_entry("metadata", &MapOf(|| metadata.iter().map(|(name, value)| (name, value))))?;
+        match self.firing.metadata.entries() {
+            [] => Ok(()),
+            all => map.serialize_entry("metadata", &MapOf(|| all.iter().map(|(name, value)| (name, value)))),
         }
+    }
+
+    /// Writes the keys that say what it found and did.
+    pub(crate) fn write_content<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        let Firing { names, values, outputs, inserted, .. } = &self.firing;
         map.serialize_entry("bindings", &MapOf(|| names.iter().zip(values.iter().map(Shown))))?;
         if !outputs.is_empty() {
             map.serialize_entry("outputs", &ListOf(|| self.outputs()))?;
@@ -141,6 +157,33 @@ impl Serialize for Match {
         if !inserted.is_empty() {
             map.serialize_entry("inserted", &ListOf(|| inserted.iter().map(ShownRecord)))?;
         }
+        Ok(())
+    }
+
+    /// How many keys [`write_content`](Self::write_content) writes.
+    pub(crate) fn content_keys(&self) -> usize {
+        1 + usize::from(!self.firing.outputs.is_empty()) + usize::from(!self.firing.inserted.is_empty())
+    }
+}
+
+impl Serialize for Match {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let is_gained = matches!(self.timing, Timing::Gained(_));
+        let optional =
+            [self.id.is_some(), is_gained, self.replaces().is_some(), self.is_late(), self.metadata().len() > 0];
+        let keys = 2 + optional.into_iter().filter(|&there| there).count() + self.content_keys();
+        let mut map = serializer.serialize_map(Some(keys))?;
+        if let Some(id) = self.id {
+            map.serialize_entry("id", &id)?;
+        }
+        if is_gained {
+            map.serialize_entry("change", "gained")?;
+        }
+        if let Some(replaced) = self.replaces() {
+            map.serialize_entry("replaces", &replaced)?;
+        }
+        self.write_heading(self.is_late(), &mut map)?;
+        self.write_content(&mut map)?;
         map.end()
     }
 }

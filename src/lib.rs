@@ -68,7 +68,10 @@ pub use diagnostic::Diagnostic;
 pub use error::{Error, ErrorKind, Result};
 pub use events::{Events, EventsBuilder};
 pub use found::{Match, Output};
-pub use monitor::{Clock, EditOutcome, Journal, LateEvent, Monitor, MonitorBuilder, RuleEdit, RuleStatus, Start};
+pub use monitor::{
+    Change, Clock, EditOutcome, Journal, LateEvent, Monitor, MonitorBuilder, Retraction, RuleEdit, RuleStatus, Start,
+    Watermark,
+};
 pub use rules::{Aggregate, BindingType, Explanation, Formula, RuleInfo, Rules, RulesBuilder, rule_files};
 pub use run::{Matches, Run, Slice};
 pub use schema::{FieldInfo, TypeInfo, ValueType};

@@ -175,7 +175,8 @@ impl Session {
         } else if self.driver.evaluator().is_none() {
             self.driver.add_first_facts(source, batch);
         } else {
-            self.driver.add_rows(source, Batch { start: Ints::constant(self.clock(), batch.len()), ..batch });
+            let now = Ints::constant(self.clock(), batch.len());
+            self.driver.add_rows(source, Batch { start: now.clone(), end: now, ..batch });
         }
         Ok(())
     }

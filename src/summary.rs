@@ -17,8 +17,14 @@ pub struct Summary {
     pub matched: u64,
     /// The matches that wait for a deadline which the clock has not passed.
     pub pending: u64,
-    /// The events that came too late for a monitor.
+    /// The events that came after a monitor's clock had passed them.
     pub late: u64,
+    /// Those of them for which it could not correct everything, since the time was final or had been removed.
+    pub uncorrected: u64,
+    /// The matches that it took back.
+    pub retracted: u64,
+    /// The rows that it read again for its corrections.
+    pub reread: u64,
     /// The most memory that the rules' state was found to take. With several threads, this is of one of them.
     pub peak_state_bytes: usize,
     /// Reasons to doubt the result, such as an absence decided after the last event of the absent type.

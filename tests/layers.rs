@@ -21,8 +21,8 @@ const ORDERS: [(&str, &str); 6] = [
     ),
     (
         "src",
-        "diagnostic error time table value schema params rules found store write feed gaps live summary events session \
-         monitor run why upkeep",
+        "diagnostic error time table value schema params rules found store feed gaps live summary monitor write events \
+         session run why upkeep",
     ),
     ("io/src", "error notice options source datum frame decode export arrow infer overwrite load"),
     ("python/src", "failure handle signals source value found table reading run monitor store"),

@@ -37,7 +37,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let rules = Rules::compile(RULES)?;
     let store = Store::create(folder.path().join("db"))?;
     store.declare(&rules)?;
-    let mut monitor = store.monitor("logins", &rules).idle(Some(Duration::from_secs(10))).open()?;
+    let mut monitor = store.monitor("logins", &rules).open()?;
     let inputs = Inputs::open([Input::file(&path).type_name("Login")], Options::new().follow(true))?;
     let mut feed = inputs.skip_bad_rows(folder.path().join("rejects.jsonl")).feed(&store, Some(&rules))?;
 

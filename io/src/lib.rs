@@ -46,7 +46,7 @@ pub use error::{BadRow, Error, ErrorKind, Result};
 pub use export::TableWriter;
 pub use export::{Layout, TableFormat};
 pub use frame::decode_file;
-pub use load::{Feed, Flow, Inputs, Stored, Summary};
+pub use load::{Feed, Flow, Inputs, Stored, Summary, store_mended};
 pub use notice::{Level, Notice};
 pub use options::{DateOrder, DecimalMark, Encoding, InputFormat, Options, Setting};
 pub use overwrite::check_output;

@@ -1,7 +1,8 @@
-//! One match of a monitor, which `whilst._match` wraps.
+//! One match or retraction of a monitor, which `whilst._match` wraps.
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use whilst::Change;
 
 use crate::value::{dict, record_to_python, to_python};
 
@@ -27,6 +28,10 @@ impl Match {
         self.0.is_late()
     }
 
+    fn replaces(&self) -> Option<u64> {
+        self.0.replaces()
+    }
+
     fn metadata<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         dict(py, self.0.metadata())
     }
@@ -45,5 +50,43 @@ impl Match {
 
     fn json(&self) -> String {
         self.0.to_string()
+    }
+}
+
+#[pyclass(frozen, eq, module = "whilst._native")]
+#[derive(Debug, PartialEq)]
+pub struct Retraction(pub whilst::Retraction);
+
+#[pymethods]
+impl Retraction {
+    fn id(&self) -> u64 {
+        self.0.id()
+    }
+
+    fn retracts(&self) -> u64 {
+        self.0.retracts()
+    }
+
+    fn was(&self) -> Match {
+        Match(self.0.was().clone())
+    }
+
+    fn json(&self) -> String {
+        self.0.to_string()
+    }
+}
+
+#[derive(Debug, IntoPyObject)]
+pub enum Line {
+    Match(Match),
+    Retraction(Retraction),
+}
+
+impl From<Change> for Line {
+    fn from(change: Change) -> Line {
+        match change {
+            Change::Gained(found) => Line::Match(Match(found)),
+            Change::Lost(retraction) => Line::Retraction(Retraction(retraction)),
+        }
     }
 }

@@ -17,7 +17,7 @@ mod value;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::found::Match;
+    use crate::found::{Match, Retraction};
     #[pymodule_export]
     use crate::monitor::Monitor;
     #[pymodule_export]

@@ -1,14 +1,15 @@
 //! A running monitor.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
-use whilst::{MonitorBuilder, Rules, Start, Store, Timestamp};
-use whilst_io::Feed;
+use whilst::{Change, MonitorBuilder, Rules, Start, Store, Timestamp};
+use whilst_io::{Feed, Options};
 
 use crate::failure::{Finding, Result, findings};
-use crate::found::Match;
+use crate::found::{Line, Match, Retraction};
 use crate::handle::Handle;
 use crate::reading::{self, Counts, ReadRequest};
 use crate::signals::{self, LOOK_EVERY};
@@ -27,6 +28,8 @@ pub struct MonitorRequest {
     clock: Option<String>,
     idle: Option<u64>,
     never_idle: bool,
+    final_after: Option<u64>,
+    never_final: bool,
     max_ahead: Option<u64>,
     params: BTreeMap<String, Plain>,
     max_memory: Option<usize>,
@@ -39,12 +42,15 @@ impl MonitorRequest {
         let plan = self.reading.as_ref().map(|reading| reading.plan(Some(store), Some(&self.source))).transpose()?;
         let rules = plan.as_ref().map(|plan| plan.declare(store, Some(&self.source))).transpose()?.flatten();
         let rules = rules.map_or_else(|| self.source.against(store), Ok)?;
-        // Opened before any input is appended: what is in the log at a monitor's creation is history, and never late.
+        // Opened before any input is appended, so that a start of "now" leaves none of them out.
         let monitor = self.configure(store, &rules)?.open()?;
-        let mut live = Live { store: store.clone(), monitor, feed: None, inferred: String::new(), failure: None };
+        let rejects = self.reading.as_ref().map(ReadRequest::rejects).transpose()?.flatten();
+        let mut live =
+            Live { store: store.clone(), monitor, feed: None, rejects, inferred: String::new(), failure: None };
         if let Some(plan) = plan {
             // This takes on the annotations that say how the inputs are read.
             store.declare(&rules)?;
+            live.store_mended(&rules)?;
             (live.feed, live.inferred) = (Some(plan.inputs.feed(store, Some(&rules))?), plan.inferred);
         }
         Ok((Monitor(Handle::new("monitor", live)), findings(rules.warnings())))
@@ -65,6 +71,9 @@ impl MonitorRequest {
         if idle.is_some() || self.never_idle {
             builder = builder.idle(idle);
         }
+        if self.final_after.is_some() || self.never_final {
+            builder = builder.final_after(self.final_after.map(Duration::from_nanos));
+        }
         Ok(builder)
     }
 }
@@ -78,31 +87,40 @@ struct Live {
     store: Store,
     monitor: whilst::Monitor,
     feed: Option<Feed>,
+    /// Where its inputs' bad rows go, and how they are read.
+    rejects: Option<(PathBuf, Options)>,
     inferred: String,
     /// Of the inputs. It is held back until the rows before it have given their matches.
     failure: Option<whilst_io::Error>,
 }
 
 impl Live {
-    fn poll(&mut self, patience: Duration) -> Result<Vec<whilst::Match>> {
+    fn store_mended(&self, rules: &Rules) -> Result<()> {
+        let Some((path, options)) = &self.rejects else { return Ok(()) };
+        Ok(whilst_io::store_mended(&self.store, Some(rules), path, options.clone()).map(drop)?)
+    }
+
+    fn poll(&mut self, patience: Duration) -> Result<Vec<Change>> {
         let fed = match &mut self.feed {
             _ if self.failure.is_some() => self.catch_up()?,
-            Some(feed) => feed.poll(&mut self.monitor, patience)?,
+            Some(feed) => feed.poll_changes(&mut self.monitor, patience)?,
             None => None,
         };
-        Ok(fed.map_or_else(|| self.monitor.poll(patience), Ok)?)
+        Ok(fed.map_or_else(|| self.monitor.poll_changes(patience), Ok)?)
     }
 
     /// One step. None once the log is read, and no row is on its way.
-    fn catch_up(&mut self) -> Result<Option<Vec<whilst::Match>>> {
-        if let Some(found) = self.monitor.catch_up()? {
-            return Ok(Some(found));
+    fn catch_up(&mut self) -> Result<Option<Vec<Change>>> {
+        self.feed.iter().for_each(|feed| feed.guide(&mut self.monitor));
+        if let Some(changes) = self.monitor.catch_up_changes()? {
+            return Ok(Some(changes));
         }
         self.failure.take().map_or(Ok(()), Err)?;
         let Some(feed) = &mut self.feed else { return Ok(None) };
         self.failure = feed.step(if feed.has_backlog() { LOOK_EVERY } else { Duration::ZERO }).err();
+        feed.guide(&mut self.monitor);
         let goes_on = feed.has_backlog() || self.failure.is_some();
-        Ok(self.monitor.catch_up()?.or(goes_on.then(Vec::new)))
+        Ok(self.monitor.catch_up_changes()?.or(goes_on.then(Vec::new)))
     }
 
     fn close(mut self) -> Result<()> {
@@ -118,25 +136,25 @@ pub struct Monitor(Handle<Live>);
 
 #[pymethods]
 impl Monitor {
-    fn poll(&self, py: Python<'_>, timeout: Option<u64>) -> Result<Vec<Match>> {
+    fn poll(&self, py: Python<'_>, timeout: Option<u64>, with_retractions: bool) -> Result<Vec<Line>> {
         let (timeout, began) = (timeout.map_or(Duration::MAX, Duration::from_nanos), Instant::now());
         loop {
             let left = timeout.saturating_sub(began.elapsed());
-            let found = py.detach(|| self.0.with(|live| live.poll(left.min(LOOK_EVERY))))?;
+            let found = lines(py.detach(|| self.0.with(|live| live.poll(left.min(LOOK_EVERY))))?, with_retractions);
             if !found.is_empty() || began.elapsed() >= timeout {
-                return Ok(wrapped(found));
+                return Ok(found);
             }
             py.check_signals()?;
         }
     }
 
     /// It stops at the first step that has matches, so that an interruption loses none.
-    fn catch_up(&self, py: Python<'_>) -> Result<Vec<Match>> {
+    fn catch_up(&self, py: Python<'_>, with_retractions: bool) -> Result<Vec<Line>> {
         py.detach(|| {
             loop {
-                match self.0.with(Live::catch_up)? {
+                match self.0.with(Live::catch_up)?.map(|changes| lines(changes, with_retractions)) {
                     Some(found) if found.is_empty() => signals::check()?,
-                    found => return Ok(wrapped(found.unwrap_or_default())),
+                    found => return Ok(found.unwrap_or_default()),
                 }
             }
         })
@@ -144,6 +162,10 @@ impl Monitor {
 
     fn ack(&self, py: Python<'_>, found: &Match) -> Result<()> {
         self.work(py, |monitor| Ok(monitor.ack(&found.0)?))
+    }
+
+    fn ack_retraction(&self, py: Python<'_>, retraction: &Retraction) -> Result<()> {
+        self.work(py, |monitor| Ok(monitor.ack_change(&Change::Lost(retraction.0.clone()))?))
     }
 
     /// What became of each rule, and the warnings about them.
@@ -161,6 +183,7 @@ impl Monitor {
             }
             let edits = live.monitor.reload_with(&rules, |it| with_params(it, &params).accept_gap(accept_gap))?;
             live.feed.iter_mut().try_for_each(|feed| feed.reload(&rules))?;
+            live.store_mended(&rules)?;
             Ok((serde_json::to_string(&edits)?, findings(rules.warnings())))
         };
         py.detach(|| self.0.with(reload))
@@ -171,7 +194,7 @@ impl Monitor {
     }
 
     fn pending(&self, py: Python<'_>) -> Result<Vec<Match>> {
-        self.work(py, |monitor| Ok(wrapped(monitor.pending())))
+        self.work(py, |monitor| Ok(monitor.pending().into_iter().map(Match).collect()))
     }
 
     fn notices(&self, py: Python<'_>) -> Result<Vec<String>> {
@@ -202,6 +225,6 @@ impl Monitor {
     }
 }
 
-fn wrapped(matches: Vec<whilst::Match>) -> Vec<Match> {
-    matches.into_iter().map(Match).collect()
+fn lines(changes: Vec<Change>, with_retractions: bool) -> Vec<Line> {
+    changes.into_iter().filter(|it| with_retractions || matches!(it, Change::Gained(_))).map(Line::from).collect()
 }

@@ -66,6 +66,11 @@ impl ReadRequest {
         Ok((counts(feed.summary()), plan.inferred, told(feed.notices()), warnings))
     }
 
+    /// Where bad rows go, if they are skipped, and how they are read again.
+    pub fn rejects(&self) -> Result<Option<(PathBuf, Options)>> {
+        self.rejects.clone().map(|path| Ok((path, self.options()?))).transpose()
+    }
+
     fn options(&self) -> Result<Options> {
         let mark = |comma| if comma { DecimalMark::Comma } else { DecimalMark::Point };
         let order = |day_first| if day_first { DateOrder::DayFirst } else { DateOrder::MonthFirst };

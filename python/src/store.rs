@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use whilst::{Columns, FieldInfo, Session, Target, Timestamp, TypeInfo};
 
 use crate::failure::{Failure, Finding, Result, findings};
-use crate::found::Match;
+use crate::found::{Line, Match};
 use crate::handle::Handle;
 use crate::monitor::{Monitor, MonitorRequest, with_params};
 use crate::reading::{Counts, Notices, ReadRequest};
@@ -170,6 +170,13 @@ impl Store {
             interruptible(move |caller| {
                 matches.take_while(|_| !caller.has_left()).map(|found| Ok(Match(found?))).collect()
             })
+        })
+    }
+
+    fn changes(&self, py: Python<'_>, monitor: &str, after: u64) -> Result<Vec<Line>> {
+        self.work(py, |store| {
+            let changes = store.journal(monitor)?.changes(after);
+            interruptible(move |caller| changes.take_while(|_| !caller.has_left()).map(|it| Ok(it?.into())).collect())
         })
     }
 }

@@ -89,3 +89,23 @@ def test_an_edit_is_previewed_reloaded_and_counted(shop, unpaid):
         ("Unpaid", told, timedelta(seconds=30)),
         ("Big", 1, timedelta(0)),
     ]
+
+
+def test_a_late_event_is_corrected_for(shop, unpaid):
+    with shop.monitor("m", unpaid, final_after="10m") as monitor:
+        told = everything(monitor)
+        paid = [{"ts": match.at, "id": match.bindings["id"]} for match in (told[0], told[-1])]
+        shop.append("Paid", paid)
+        (retraction,) = monitor.poll_changes(timeout=0)
+        assert isinstance(retraction, whilst.Retraction)
+        assert (retraction.id, retraction.was) == (len(told) + 1, told[-1])
+        assert json.loads(str(retraction))["retracts"] == retraction.retracts == told[-1].id
+        assert (monitor.summary.retracted, monitor.summary.uncorrected) == (1, 1)
+        monitor.ack(retraction)
+        shop.append("Order", [{"ts": told[-2].at, "id": -1}])
+        (missed,) = monitor.catch_up()
+        assert (missed.late, missed.replaces, missed.bindings["id"]) == (True, None, -1)
+    assert shop.matches("m") == [*told[:-1], missed]
+    assert shop.changes("m", after=len(told)) == [retraction, missed]
+    with shop.monitor("m", unpaid) as monitor:
+        assert monitor.catch_up_changes() == [missed]

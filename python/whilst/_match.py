@@ -1,4 +1,4 @@
-"""One match of a monitor."""
+"""One match of a monitor, and its retraction."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -21,7 +21,7 @@ class Match(metaclass=Sealed):
 
     @property
     def id(self) -> int | None:
-        """A monitor numbers its matches from 1, without gaps. A pending match has none."""
+        """A monitor numbers its matches and retractions from 1. A pending match has none."""
         return self._native.id()
 
     @property
@@ -36,8 +36,13 @@ class Match(metaclass=Sealed):
 
     @property
     def late(self) -> bool:
-        """Whether a plain filter fired for an event that came too late for the other rules."""
+        """Whether it was found only when a late event came, after the clock had passed it."""
         return self._native.late()
+
+    @property
+    def replaces(self) -> int | None:
+        """The id of the retracted match that had the same rule, instant, and events or group."""
+        return self._native.replaces()
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -71,5 +76,46 @@ class Match(metaclass=Sealed):
         return f"<whilst.Match {self}>"
 
 
-def wrapped(matches: Iterable[_native.Match]) -> list[Match]:
-    return [make(Match, native) for native in matches]
+@final
+class Retraction(metaclass=Sealed):
+    """Takes back a match that a late event has undone. See `Monitor.poll_changes`."""
+
+    def __init__(self, native: _native.Retraction) -> None:
+        self._native = native
+
+    @property
+    def id(self) -> int:
+        """Its own id, in one run with those of the matches."""
+        return self._native.id()
+
+    @property
+    def retracts(self) -> int:
+        """The id of the match that it takes back. No match is retracted twice."""
+        return self._native.retracts()
+
+    @property
+    def was(self) -> Match:
+        """That match."""
+        return make(Match, self._native.was())
+
+    def __eq__(self, other: object) -> bool:
+        """Retractions are equal if all their attributes are. They cannot be hashed."""
+        return self._native == other._native if isinstance(other, Retraction) else NotImplemented
+
+    def __str__(self) -> str:
+        """The line of JSON that the command line prints."""
+        return self._native.json()
+
+    def __repr__(self) -> str:
+        return f"<whilst.Retraction {self}>"
+
+
+def wrapped(lines: Iterable[_native.Match | _native.Retraction]) -> list[Match]:
+    return [make(Match, native) for native in lines if isinstance(native, _native.Match)]
+
+
+def changes(lines: Iterable[_native.Match | _native.Retraction]) -> list[Match | Retraction]:
+    return [
+        make(Match, native) if isinstance(native, _native.Match) else make(Retraction, native)
+        for native in lines
+    ]

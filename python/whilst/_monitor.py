@@ -8,7 +8,7 @@ from whilst import _arguments, _native
 from whilst._arguments import Rules, Timeout
 from whilst._edits import RuleEdit, read_edits
 from whilst._errors import diagnostics
-from whilst._match import Match, wrapped
+from whilst._match import Match, Retraction, changes, wrapped
 from whilst._reading import Loaded, loaded
 from whilst._result import Summary, read_summary, warn
 from whilst._sealed import Sealed
@@ -22,6 +22,8 @@ class Monitor(metaclass=Sealed):
     It works, and stores the rows of its inputs, only inside `poll` and `catch_up`. Each match is
     stored once, and is given again after a restart until it has been acknowledged. Any thread may
     call it, also during a `poll`.
+
+    A late event can undo a match. `poll_changes` gives those retractions too.
     """
 
     def __init__(self, name: str, native: _native.Monitor) -> None:
@@ -33,7 +35,11 @@ class Monitor(metaclass=Sealed):
         A number is seconds, and None is for ever. With a long backlog the time can run out
         although matches lie ahead: to read all that is stored, use `catch_up`.
         """
-        return wrapped(self._native.poll(_arguments.timeout("timeout", timeout)))
+        return wrapped(self._native.poll(_arguments.timeout("timeout", timeout), False))
+
+    def poll_changes(self, *, timeout: Timeout | None = None) -> list[Match | Retraction]:
+        """As `poll`, with the retractions among the matches."""
+        return changes(self._native.poll(_arguments.timeout("timeout", timeout), True))
 
     def catch_up(self) -> list[Match]:
         """The next matches in what is stored, or an empty list once it is all read.
@@ -41,17 +47,24 @@ class Monitor(metaclass=Sealed):
         It first stores what its inputs have, but waits for nothing more. The machine clock does
         not move the monitor's meanwhile.
         """
-        return wrapped(self._native.catch_up())
+        return wrapped(self._native.catch_up(False))
 
-    def ack(self, match: Match) -> None:
-        """Says that this match **and all before it** have been delivered.
+    def catch_up_changes(self) -> list[Match | Retraction]:
+        """As `catch_up`, with the retractions among the matches."""
+        return changes(self._native.catch_up(True))
+
+    def ack(self, match: Match | Retraction) -> None:
+        """Says that this match or retraction **and all before it** have been delivered.
 
         If matches are delivered out of order, acknowledge one only when all with a lower id are
         done. That is stored by the next `poll` or `catch_up`, or by `close`.
         """
-        if not isinstance(match, Match):
-            raise _arguments.wrong("match", "a Match", match)
-        self._native.ack(match._native)
+        if isinstance(match, Retraction):
+            self._native.ack_retraction(match._native)
+        elif isinstance(match, Match):
+            self._native.ack(match._native)
+        else:
+            raise _arguments.wrong("match", "a Match or a Retraction", match)
 
     def reload(
         self, rules: Rules, *, params: Mapping[str, object] | None = None, accept_gap: bool = False
@@ -89,7 +102,7 @@ class Monitor(metaclass=Sealed):
         return wrapped(self._native.pending())
 
     def notices(self) -> list[str]:
-        """What an operator should hear of, such as late events or skipped rows. Each comes once."""
+        """What an operator should hear of, such as stray dates or skipped rows. Each comes once."""
         return self._native.notices()
 
     def close(self) -> None:

@@ -52,6 +52,8 @@ class MonitorRequest:
     clock: str | None
     idle: int | None
     never_idle: bool
+    final_after: int | None
+    never_final: bool
     max_ahead: int | None
     params: dict[str, Plain]
     max_memory: int | None

@@ -21,7 +21,10 @@ class Summary(metaclass=Sealed):
         read: The events and facts that were read for the rules. Slices read their overlaps twice.
         matched: The matches that were found.
         pending: The matches that wait for a deadline.
-        late: The events that came too late for a monitor.
+        late: The events that came after a monitor's clock had passed them.
+        uncorrected: Those of them for which it could not correct everything.
+        retracted: The matches that it took back.
+        reread: The rows that it read again for its corrections.
         peak_state_bytes: The most memory that the rules' state was found to take on one thread.
         warnings: Reasons to doubt the result.
     """
@@ -30,6 +33,9 @@ class Summary(metaclass=Sealed):
     matched: int
     pending: int
     late: int
+    uncorrected: int
+    retracted: int
+    reread: int
     peak_state_bytes: int
     warnings: list[str]
 

@@ -9,7 +9,7 @@ from whilst._arguments import Duration, Rules, StrPath, Time, Timeout
 from whilst._edits import RuleEdit, RuleStatus, read_edits, read_statuses
 from whilst._errors import Diagnostic, InvalidArgumentError, diagnostics
 from whilst._frames import Rows
-from whilst._match import Match, wrapped
+from whilst._match import Match, Retraction, changes, wrapped
 from whilst._monitor import Monitor
 from whilst._reading import Inputs, Loaded, ReadOptions
 from whilst._requests import MonitorRequest, RunRequest
@@ -19,7 +19,6 @@ from whilst._sealed import make
 from whilst._slices import Executor, Slice
 
 MODES = ("create", "write", "read")
-FOLLOWING_IDLE = "10s"
 
 
 @final
@@ -268,6 +267,7 @@ class Store:
         lateness: Duration | None = None,
         clock: str | None = None,
         idle: Duration | None = None,
+        final_after: Duration | None = None,
         max_ahead: Duration | None = None,
         params: Mapping[str, object] | None = None,
         max_memory: int | None = None,
@@ -284,12 +284,14 @@ class Store:
         Args:
             start: Where a new monitor begins to report: a time, or "now". The default is the
                 first event.
-            lateness: How far out of order events may arrive. Every match is delayed by as much.
-                The default is not at all.
+            lateness: How long the clock waits for events that are out of order. Every match is
+                delayed by as much, and fewer are retracted. The default is not at all.
             clock: What moves its clock: "event", "system", "manual" or "heartbeat:Type". The
                 default is "event", or "system" if no type has a `@timestamp`.
-            idle: After this much silence a stream stops holding the clock back. The default is
-                "never", or ten seconds with `follow`.
+            idle: After this much silence a stream or an input stops holding the clock back. The
+                default is "never", or ten seconds with `follow`.
+            final_after: No match that is further behind the clock is corrected. The default is
+                "never".
             max_ahead: An event dated further ahead of the machine clock moves no clock. The
                 default is an hour.
             params: The values of globals.
@@ -314,10 +316,9 @@ class Store:
             reading = _reading.request(inputs, options, self._home, follow=bool(follow))
         elif follow or any(value is not None for value in options.values()):
             raise InvalidArgumentError("`follow` and the options for reading files need `inputs`")
-        if idle is None and follow:
-            idle = FOLLOWING_IDLE
         starts_now = isinstance(start, str) and start == "now"
         never_idle = isinstance(idle, str) and idle == "never"
+        never_final = isinstance(final_after, str) and final_after == "never"
         request = MonitorRequest(
             source=_arguments.source(rules),
             reading=reading,
@@ -328,6 +329,8 @@ class Store:
             clock=None if clock is None else _arguments.text("clock", clock),
             idle=None if never_idle else _arguments.duration("idle", idle),
             never_idle=never_idle,
+            final_after=None if never_final else _arguments.duration("final_after", final_after),
+            never_final=never_final,
             max_ahead=_arguments.duration("max_ahead", max_ahead),
             params=_arguments.parameters(params),
             max_memory=_arguments.count("max_memory", max_memory),
@@ -359,12 +362,17 @@ class Store:
         return read_statuses(self._native.rule_status(_arguments.text("monitor", monitor)))
 
     def matches(self, monitor: str, *, after: int = 0) -> list[Match]:
-        """The stored matches of the monitor of this name, with an id above `after`.
+        """The matches of the monitor of this name that stand, with an id above `after`.
 
         The monitor may be running, here or in another process.
         """
         name, last = _arguments.text("monitor", monitor), _arguments.count("after", after)
         return wrapped(self._native.matches(name, last or 0))
+
+    def changes(self, monitor: str, *, after: int = 0) -> list[Match | Retraction]:
+        """Every match and retraction that the monitor has told, with an id above `after`."""
+        name, last = _arguments.text("monitor", monitor), _arguments.count("after", after)
+        return changes(self._native.changes(name, last or 0))
 
     def backup(self, path: StrPath) -> None:
         """Copies the store, as it is at one instant, into a directory that is missing or empty."""

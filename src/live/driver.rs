@@ -23,17 +23,11 @@ pub(crate) struct Driver {
     resumed: Option<Evaluator>,
     max_memory: Option<usize>,
     done: Position,
-    /// The step that has stopped short of its end. The evaluator has been given its rows.
-    paused: Option<Leg>,
+    /// The end of a step that has stopped short of it. The evaluator has been given its rows.
+    paused: Option<Position>,
     /// What fires up to here is not reported.
     quiet: Position,
     rows_entered: u64,
-}
-
-/// The position at which a step ends, and the undated fact that is met there.
-struct Leg {
-    to: Position,
-    met: Option<(usize, Batch)>,
 }
 
 impl Driver {
@@ -73,8 +67,8 @@ impl Driver {
         }
     }
 
-    pub fn set_backlog(&mut self, source: usize, backlog: Backlog) {
-        self.queues[source].set_backlog(backlog);
+    pub fn add_backlog(&mut self, source: usize, backlog: Backlog) {
+        self.queues[source].add_backlog(backlog);
     }
 
     /// Adds rows, in order of their sequence numbers. All lie after the position that has been reached.
@@ -93,6 +87,13 @@ impl Driver {
 
     pub fn evaluator(&mut self) -> Option<&mut Evaluator> {
         self.evaluator.as_mut()
+    }
+
+    /// Takes the rule groups that another driver runs, in place of its own. Both have got to the same position.
+    pub fn graft(&mut self, other: Driver) {
+        if let Some((own, other)) = self.evaluator.as_mut().zip(other.evaluator) {
+            own.graft(other);
+        }
     }
 
     pub fn done(&self) -> Position {
@@ -165,16 +166,17 @@ impl Driver {
         until_done(evaluator, firings, |evaluator| evaluator.finish(Timestamp::from_nanos(horizon), drain))
     }
 
-    fn next_leg(&mut self, mut to: Position) -> Result<Leg> {
+    /// Gives the position up to which it has handed the rows over.
+    fn next_leg(&mut self, mut to: Position) -> Result<Position> {
         for queue in &mut self.queues {
             to = queue.reach(self.done)?.map_or(to, |reach| reach.min(to));
         }
-        Ok(Leg { to, met: self.hand_over(to)? })
+        self.hand_over(to).map(|()| to)
     }
 
     /// Gives the position that it gets to.
-    fn go(&mut self, leg: Leg, firings: &mut Vec<Firing>) -> Result<Position> {
-        let (to, now) = (leg.to, Timestamp::from_nanos(leg.to.time));
+    fn go(&mut self, to: Position, firings: &mut Vec<Firing>) -> Result<Position> {
+        let now = Timestamp::from_nanos(to.time);
         let Some(evaluator) = &mut self.evaluator else { return Ok(to) };
         // No position lies between the first facts and the row at the origin, so what they fired must not cause a pause.
         firings.append(&mut evaluator.take_firings());
@@ -185,19 +187,12 @@ impl Driver {
             (Progress::Paused, (at, None)) if at < now => Some(Position::after_rows_of(at.as_nanos())),
             _ => None,
         };
-        if let Some(position) = short {
-            self.paused = Some(leg);
-            return Ok(position);
-        }
-        if let Some(fact) = leg.met {
-            evaluator.enter_undated(&[fact])?;
-            until_done(evaluator, firings, |evaluator| evaluator.advance(now))?;
-        }
-        Ok(to)
+        self.paused = short.map(|_| to);
+        Ok(short.unwrap_or(to))
     }
 
-    /// Pushes the dated rows up to a position, once that is past the origin. Gives the undated fact that is met there.
-    fn hand_over(&mut self, to: Position) -> Result<Option<(usize, Batch)>> {
+    /// Pushes the rows up to a position, once that is past the origin.
+    fn hand_over(&mut self, to: Position) -> Result<()> {
         if let Some(origin) = self.origin.filter(|&origin| self.evaluator.is_none() && origin <= to) {
             let origin = Timestamp::from_nanos(origin.time);
             let evaluator = self.resumed.take().unwrap_or_else(|| Evaluator::new(Arc::clone(&self.plan), origin));
@@ -208,18 +203,13 @@ impl Driver {
             evaluator.enter_undated(&facts)?;
             self.evaluator = Some(evaluator);
         }
-        let Some(evaluator) = &mut self.evaluator else { return Ok(None) };
-        let mut met = None;
+        let Some(evaluator) = &mut self.evaluator else { return Ok(()) };
         for (source, queue) in self.queues.iter_mut().enumerate() {
             let Some(rows) = queue.take(to)? else { continue };
             self.rows_entered += rows.len() as u64;
-            if self.plan.sources()[source].def.is_undated() {
-                met = Some((source, Batch { start: rows.end.clone(), ..rows }));
-            } else {
-                evaluator.push(source, rows);
-            }
+            evaluator.push(source, rows);
         }
-        Ok(met)
+        Ok(())
     }
 
     fn prepared(&self, mut evaluator: Evaluator) -> Evaluator {

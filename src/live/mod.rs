@@ -5,7 +5,7 @@
 //! on the rows between them, not on the steps taken, so a run can stop at any position and another take over there.
 //! The driver stops short at such a position when much has fired, so a step's matches are bounded however many its rows make.
 //!
-//! An undated fact that comes after the origin waits like an event, with the instant at which it was met as its start.
+//! An undated fact that comes after the origin waits like an event, with the instant at which it takes effect as its time.
 
 mod driver;
 mod queue;
@@ -24,4 +24,10 @@ pub(crate) fn look_back(time: i64, lookback: i64, mut silences: impl Iterator<It
     let since = time.saturating_sub(lookback);
     let crossed = silences.find(|silence| (silence.start..=silence.end).contains(&since));
     crossed.map_or(since, |silence| silence.start.saturating_sub(lookback).saturating_sub(1))
+}
+
+/// The last instant on which what enters at a time can bear. It is the reverse of [`look_back`].
+pub(crate) fn look_ahead(time: i64, lookback: i64, silences: impl Iterator<Item = std::ops::Range<i64>>) -> i64 {
+    let crossed = silences.filter(|it| (it.start.saturating_sub(lookback).saturating_sub(1)..=it.end).contains(&time));
+    crossed.map(|silence| silence.end).fold(time, i64::max).saturating_add(lookback)
 }

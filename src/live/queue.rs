@@ -24,18 +24,17 @@ pub(super) struct Queue {
     bytes: usize,
     /// The short runs that were added since the last were packed.
     short: Vec<Position>,
-    backlog: Option<Backlog>,
-    /// The last row taken from the backlog.
-    loaded: Position,
+    /// Each with the last row that was taken from it.
+    backlogs: Vec<(Backlog, Position)>,
 }
 
 impl Queue {
     pub fn new(def: Arc<TypeDef>) -> Self {
-        Queue { def, runs: BTreeMap::new(), bytes: 0, short: Vec::new(), backlog: None, loaded: Position::START }
+        Queue { def, runs: BTreeMap::new(), bytes: 0, short: Vec::new(), backlogs: Vec::new() }
     }
 
-    pub fn set_backlog(&mut self, backlog: Backlog) {
-        self.backlog = Some(backlog);
+    pub fn add_backlog(&mut self, backlog: Backlog) {
+        self.backlogs.push((backlog, Position::START));
     }
 
     pub fn bytes(&self) -> usize {
@@ -70,24 +69,20 @@ impl Queue {
         self.runs.remove(&first).inspect(|run| self.bytes -= bytes_of(run))
     }
 
-    /// How far one step from `done` should go: to the end of the first run, and not past what the backlog has given.
-    /// Undated facts go one at a time.
+    /// How far one step from `done` should go: to the end of the first run, and not past what a backlog has given.
     pub fn reach(&mut self, done: Position) -> Result<Option<Position>> {
-        while self.loaded <= done
-            && let Some(backlog) = &mut self.backlog
-        {
-            match backlog.next().transpose()? {
+        while let Some(behind) = self.backlogs.iter().position(|(_, loaded)| *loaded <= done) {
+            match self.backlogs[behind].0.next().transpose()? {
                 Some(run) if run.is_empty() => {}
                 Some(run) => {
-                    self.loaded = self.last(&run);
+                    self.backlogs[behind].1 = self.last(&run);
                     self.insert(run);
                 }
-                None => self.backlog = None,
+                None => drop(self.backlogs.swap_remove(behind)),
             }
         }
-        let first_run =
-            self.runs.iter().next().map(|(&first, run)| if self.def.is_undated() { first } else { self.last(run) });
-        Ok(first_run.into_iter().chain(self.backlog.as_ref().map(|_| self.loaded)).min())
+        let first_run = self.runs.values().next().map(|run| self.last(run));
+        Ok(first_run.into_iter().chain(self.backlogs.iter().map(|(_, loaded)| *loaded)).min())
     }
 
     /// Takes the rows up to a position that is within [`Queue::reach`], in order.

@@ -30,11 +30,13 @@ pub struct MonitorBuilder {
     pub(super) lateness: Option<Duration>,
     pub(super) clock: Option<Clock>,
     pub(super) idle: Option<Option<Duration>>,
+    pub(super) final_after: Option<Option<Duration>>,
     pub(super) max_ahead: Option<Duration>,
     pub(super) params: Params,
     pub(super) max_memory: Option<usize>,
     pub(super) accept_gap: bool,
     pub(super) label: Option<String>,
+    pub(super) small_steps: Option<u64>,
 }
 
 impl Store {
@@ -48,11 +50,13 @@ impl Store {
             lateness: None,
             clock: None,
             idle: None,
+            final_after: None,
             max_ahead: None,
             params: Params::default(),
             max_memory: None,
             accept_gap: false,
             label: None,
+            small_steps: None,
         }
     }
 }
@@ -63,7 +67,8 @@ impl MonitorBuilder {
         MonitorBuilder { start, ..self }
     }
 
-    /// How far out of order events may arrive. Every match is delayed by as much. The default is not at all.
+    /// How long the clock waits for events that are out of order. Every match is delayed by as much, and fewer are
+    /// retracted. The default is not at all.
     pub fn lateness(self, lateness: Duration) -> Self {
         MonitorBuilder { lateness: Some(lateness), ..self }
     }
@@ -75,9 +80,17 @@ impl MonitorBuilder {
     }
 
     /// Under [`Clock::Event`], a stream that is silent for this long stops holding the clock back, and once all are
-    /// silent the clock counts on at the machine's pace. The default, `None`, is never.
+    /// silent the clock counts on at the machine's pace. `None` is never. That is the default too, unless the monitor
+    /// [follows](crate::Monitor::follow) live sources: then it is ten seconds.
     pub fn idle(self, idle: Option<Duration>) -> Self {
         MonitorBuilder { idle: Some(idle), ..self }
+    }
+
+    /// No correction changes a match that is further behind the clock than this. `None` is never, as is the default.
+    ///
+    /// [`Retention::Needed`](crate::Retention::Needed) keeps what corrections of so long read, and by default of an hour.
+    pub fn final_after(self, age: Option<Duration>) -> Self {
+        MonitorBuilder { final_after: Some(age), ..self }
     }
 
     /// An event that is dated further ahead of the machine clock than this moves no watermark. The default is an hour.
@@ -105,5 +118,11 @@ impl MonitorBuilder {
     /// Any text to keep with the monitor, such as the path of its rule file. See [`Journal::label`](crate::Journal::label).
     pub fn label(self, label: &str) -> Self {
         MonitorBuilder { label: Some(label.to_owned()), ..self }
+    }
+
+    /// For the project's tests: commits, takes a checkpoint and so on after this many rows or matches.
+    #[doc(hidden)]
+    pub fn small_steps(self, size: Option<u64>) -> Self {
+        MonitorBuilder { small_steps: size, ..self }
     }
 }

@@ -1,7 +1,7 @@
 //! What moves a monitor's clock.
 //!
-//! The log moves it row by row, in order of arrival, so what is late does not depend on batches, polls or restarts.
-//! The machine moves it only when the monitor has read all that was in the log at that moment.
+//! The clock decides only how soon a match is told. It moves once all that the log holds has been read, so that nothing is
+//! told which is known to be false.
 
 use std::fmt;
 use std::str::FromStr;
@@ -12,8 +12,12 @@ use whilst_storage::Snapshot;
 use whilst_storage::model::{self, Arrives, TypeDef};
 
 use super::settings::Settings;
+use super::stream::Stream;
 use crate::time::FAR_AHEAD;
 use crate::{Error, Result, Rules, Timestamp};
+
+/// How long a live source may be silent before the clock goes on without it, unless the operator has said.
+const IDLE: i64 = 10_000_000_000;
 
 /// What moves a monitor's clock. [`Write::advance`](crate::Write::advance) moves any of them.
 ///
@@ -79,6 +83,9 @@ pub(super) struct Timing {
     /// The end of the log, if it keeps a time of its own ahead of the machine.
     own_horizon: i64,
     idle: Option<i64>,
+    /// Whether the monitor's sources are live, and the time from which one of its inputs may still bring rows.
+    pub follows: bool,
+    pub hold: i64,
     /// The streams that can hold the event clock back.
     holders: Vec<String>,
     /// Whether the rules read some type that the machine stamps, and whether they read no other dated type.
@@ -104,7 +111,9 @@ impl Timing {
             lateness: settings.lateness,
             max_ahead: settings.max_ahead,
             own_horizon: i64::MIN,
-            idle: settings.idle.filter(|_| clock == Clock::Event),
+            idle: settings.idle,
+            follows: false,
+            hold: i64::MAX,
             reads_stamps: dated().any(|source| source.def.timestamp.is_none()),
             reads_only_stamps,
             clock,
@@ -112,11 +121,21 @@ impl Timing {
     }
 
     pub fn is_moved_by_machine(&self) -> bool {
-        self.clock == Clock::System || self.idle.is_some()
+        self.clock == Clock::System || self.idle().is_some()
+    }
+
+    /// After how much silence the machine moves the event clock.
+    fn idle(&self) -> Option<i64> {
+        self.idle.or(self.follows.then_some(IDLE)).filter(|&idle| idle < i64::MAX && self.clock == Clock::Event)
+    }
+
+    /// For how long a silent input holds the clock.
+    pub fn patience(&self) -> i64 {
+        self.idle.unwrap_or(IDLE)
     }
 
     /// Follows a log that is mostly dated in the future, as a replay does, unless the monitor goes by the machine or has
-    /// a limit of its own. A clock cannot go back, so a log's only event is not enough.
+    /// a limit of its own. A log's only event is not enough to tell.
     pub fn look_at(&mut self, snapshot: &Snapshot) -> Result<()> {
         if self.max_ahead == FAR_AHEAD && !self.is_moved_by_machine() {
             self.own_horizon = snapshot.own_horizon(2)?.map_or(i64::MIN, model::Timestamp::as_nanos);
@@ -146,22 +165,12 @@ pub(crate) struct Marks {
     /// The [`Clock`] in force, as text.
     pub kind: String,
     pub now: i64,
-    /// The earliest dated row that was not late.
+    /// The earliest dated row.
     pub origin: Option<Position>,
-    /// The first and the last time of each stretch between the log's silences, without what was late or far ahead.
+    /// The first and the last time of each stretch between the log's silences, without what was far ahead.
     #[serde(default)]
     pub stretches: Vec<(i64, i64)>,
     streams: Vec<Stream>,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Stream {
-    name: String,
-    holds_clock: bool,
-    /// The latest entry time, and the machine time at which that row was appended.
-    latest: (i64, i64),
-    /// The machine time at which its last row was appended.
-    heard: i64,
 }
 
 /// How the rows of one type on one stream bear on the clock.
@@ -191,14 +200,13 @@ impl Marks {
         self.streams.iter().map(|stream| stream.latest.0).fold(self.now, i64::max)
     }
 
-    /// Takes on new rules or settings. The clock may jump, but never back.
+    /// Takes on new rules or settings.
     pub(super) fn adopt(&mut self, timing: &Timing) {
         self.kind = timing.clock.to_string();
         for name in &timing.holders {
             self.stream(name);
         }
         self.streams.iter_mut().for_each(|stream| stream.holds_clock = timing.holders.contains(&stream.name));
-        self.follow_slowest(timing);
     }
 
     pub(super) fn bearing(&mut self, timing: &Timing, def: &TypeDef, stream: &str) -> Bearing {
@@ -207,13 +215,7 @@ impl Marks {
 
     fn stream(&mut self, name: &str) -> usize {
         self.streams.iter().position(|stream| stream.name == name).unwrap_or_else(|| {
-            let never = i64::MIN;
-            self.streams.push(Stream {
-                name: name.to_owned(),
-                holds_clock: false,
-                latest: (never, never),
-                heard: never,
-            });
+            self.streams.push(Stream::new(name));
             self.streams.len() - 1
         })
     }
@@ -225,16 +227,21 @@ impl Marks {
         }
     }
 
+    /// Moves an origin that the clock has reached back to that of the log, which has these silences.
+    pub(super) fn begin_at(&mut self, time: i64, silences: &[std::ops::Range<i64>]) {
+        let Some(origin) = self.origin.filter(|origin| time < origin.time && origin.time <= self.now) else { return };
+        let silences = silences.iter().filter(|silence| silence.end <= self.now.max(origin.time));
+        let firsts = [time].into_iter().chain(silences.clone().map(|silence| silence.end));
+        self.stretches = firsts.zip(silences.map(|silence| silence.start - 1).chain([self.latest()])).collect();
+        self.origin = Some(Position { time, seq: 0 });
+    }
+
     /// Takes note of a row that is not dated far ahead.
     #[inline]
     pub(super) fn observe(&mut self, timing: &Timing, bearing: Bearing, entry: i64, appended: i64) {
-        let stream = &mut self.streams[bearing.stream];
-        stream.heard = stream.heard.max(appended);
-        stream.latest = stream.latest.max((entry, appended));
-        if stream.holds_clock {
-            self.follow_slowest(timing);
-        } else if bearing.leads {
-            self.advance(entry.saturating_sub(timing.lateness));
+        let time = self.streams[bearing.stream].observe(entry, appended);
+        if bearing.leads {
+            self.advance(time.saturating_sub(timing.lateness));
         }
     }
 
@@ -244,24 +251,34 @@ impl Marks {
 
     /// Moves the clock where no row has led it, which ends a silence as a row would.
     pub(super) fn advance_on_trust(&mut self, to: i64) {
-        if to > self.now {
-            model::cover(&mut self.stretches, to - 1);
-            self.now = to;
-        }
+        model::cover(&mut self.stretches, to - 1);
+        self.advance(to);
     }
 
-    #[inline]
-    fn follow_slowest(&mut self, timing: &Timing) {
+    /// The time up to which the streams that hold the clock are whole.
+    pub(super) fn watermark(&self, timing: &Timing) -> i64 {
         let slowest = self.streams.iter().filter(|stream| stream.holds_clock).map(|stream| stream.latest.0).min();
-        self.advance(slowest.map_or(i64::MIN, |latest| latest.saturating_sub(timing.lateness)));
+        slowest.map_or(i64::MIN, |latest| latest.min(timing.hold).saturating_sub(timing.lateness))
+    }
+
+    pub(super) fn follow_streams(&mut self, timing: &Timing) {
+        self.advance(self.watermark(timing));
+    }
+
+    /// Whether a stream that holds the clock has turned out, since this was last asked, to have followed stray dates.
+    pub(super) fn take_doubt(&mut self) -> bool {
+        self.streams.iter_mut().fold(false, |any, stream| (stream.take_doubt() && stream.holds_clock) || any)
     }
 
     /// Lets the machine move the clock. No stream counts as silent until the monitor has itself watched it be so.
     pub(super) fn follow_machine(&mut self, timing: &Timing, machine: i64, opened: i64) {
         if timing.clock == Clock::System {
-            return self.advance_on_trust(machine.saturating_sub(timing.lateness));
+            let to = machine.saturating_sub(timing.lateness);
+            return if to > self.now {
+                self.advance_on_trust(to)
+            };
         }
-        let Some(idle) = timing.idle else { return };
+        let Some(idle) = timing.idle() else { return };
         let watched = || self.streams.iter().filter(|stream| stream.holds_clock || timing.holders.is_empty());
         let live = watched().filter(|stream| machine.saturating_sub(stream.heard.max(opened)) < idle);
         let to = match (live.map(|stream| stream.latest.0).min(), watched().map(|stream| stream.latest).max()) {
@@ -272,6 +289,6 @@ impl Marks {
             }
             (None, _) => return,
         };
-        self.advance(to.min(model::Timestamp::MAX.as_nanos()));
+        self.advance(to.min(timing.hold.saturating_sub(timing.lateness)).min(model::Timestamp::MAX.as_nanos()));
     }
 }

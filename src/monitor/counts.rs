@@ -8,7 +8,7 @@ use whilst_storage::{List, Snapshot};
 
 use super::edition::Edition;
 use super::journal::Journal;
-use super::matches::maker_of;
+use super::matches::Heading;
 use super::state::Counts;
 use crate::{Error, ErrorKind, Explanation, Result, Rules};
 
@@ -38,7 +38,7 @@ fn recount(snapshot: &Snapshot, monitor: &str) -> Result<BTreeMap<String, u64>> 
     for entry in snapshot.entries(monitor, List::Matches, 0)? {
         match entry.map_err(Error::from) {
             Ok(entry) => {
-                if let Some((edition, rule)) = maker_of(&entry) {
+                if let Some((Heading { edition, rule, .. }, _)) = Heading::of(&entry) {
                     *by_maker.entry(edition).or_default().entry(rule).or_default() += 1;
                 }
             }
@@ -64,7 +64,7 @@ fn recount(snapshot: &Snapshot, monitor: &str) -> Result<BTreeMap<String, u64>> 
 pub struct RuleStatus {
     /// The rule's name.
     pub name: String,
-    /// The stored matches under this name, whatever the rule's text was then.
+    /// The stored matches under this name, whatever the rule's text was then, and whether or not they still stand.
     pub matches: u64,
     /// The memory that its state took when last measured. A monitor of format 1 has not measured it until it runs again.
     pub state_bytes: Option<u64>,

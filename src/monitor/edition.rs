@@ -1,4 +1,4 @@
-//! A monitor's journal: each edition of its rules, and where it met undated facts.
+//! A monitor's journal: each edition of its rules, and where it met the undated facts of format 1.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use crate::{Result, Rules, ValueType};
 enum Note {
     /// An [`Edition`], as JSON.
     Edition(String),
-    /// The undated facts from this sequence number up to the next such note were met at the marked time.
+    /// The undated facts from this sequence number on were met at the marked time. Format 1 gave them no dates.
     Meeting(u64),
 }
 
@@ -33,15 +33,15 @@ pub(super) fn meeting_entry(at: Position) -> (i64, Vec<u8>) {
     Note::Meeting(at.seq).entry(at.time)
 }
 
-/// The first fact of each run of undated facts that were met at one time, from this time on.
-pub(super) fn meetings(snapshot: &Snapshot, monitor: &str, since: i64) -> Result<Vec<Position>> {
+/// Each sequence number from which undated facts were met, with the time.
+pub(super) fn meetings(snapshot: &Snapshot, monitor: &str) -> Result<Vec<(u64, i64)>> {
     let mut meetings = Vec::new();
-    for entry in snapshot.entries_marked(monitor, List::Journal, since..=i64::MAX)? {
+    for entry in snapshot.entries(monitor, List::Journal, 0)? {
         let entry = entry?;
         if let Note::Meeting(seq) =
             postcard::from_bytes(&entry.bytes).map_err(|_| unreadable("the journal", monitor))?
         {
-            meetings.push(Position { time: entry.mark, seq });
+            meetings.push((seq, entry.mark));
         }
     }
     Ok(meetings)
@@ -66,6 +66,9 @@ pub(super) struct Edition {
     /// Nor [these](Planned::lookbacks).
     #[serde(default)]
     pub lookbacks: Option<BTreeMap<String, Option<i64>>>,
+    /// The id of the edition before it, and the position at which it took over from that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub follows: Option<(u64, Position)>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -92,7 +95,6 @@ pub(super) struct Planned {
     pub edition: Edition,
     pub rules: Rules,
     pub plan: Arc<Plan>,
-    pub filters: Arc<Plan>,
     pub warnings: Vec<String>,
     /// The store's, when it was planned.
     types: Vec<Arc<TypeDef>>,
@@ -121,6 +123,7 @@ impl Edition {
             metadata: metadata(&rules),
             meanings: None,
             lookbacks: None,
+            follows: None,
             rules: rules.iter().map(|rule| (rule.name().to_owned(), rule.bindings().to_vec())).collect(),
         })
     }
@@ -132,6 +135,12 @@ impl Edition {
             _ => None,
         });
         edition.ok_or_else(|| unreadable("the rule text", monitor))
+    }
+
+    /// Without its queries, if it can tell them apart.
+    pub fn rule_names(&self) -> Vec<&str> {
+        let is_rule = |name: &&str| self.lookbacks.as_ref().is_none_or(|rules| rules.contains_key(*name));
+        self.rules.iter().map(|(name, _)| name.as_str()).filter(is_rule).collect()
     }
 
     pub fn entry(&self, clock: i64) -> (i64, Vec<u8>) {
@@ -165,8 +174,7 @@ impl Edition {
         let (program, params) = (renumbered.as_ref().unwrap_or(rules.program()), Params::from_stored(&self.params));
         let options = PlanOptions { parameters: params.resolve(program, None)?, ..PlanOptions::default() };
         let plan = Arc::new(Plan::stream(program, &options).map_err(|found| rules.refuse(&found))?);
-        let filters = Arc::new(Plan::plain_filters(program, &options).map_err(|found| rules.refuse(&found))?);
-        Ok(Planned { warnings: params.warnings(program), edition: self, rules, plan, filters, types: stored })
+        Ok(Planned { warnings: params.warnings(program), edition: self, rules, plan, types: stored })
     }
 }
 

@@ -7,7 +7,7 @@ use whilst_storage::List;
 
 use super::edition::Edition;
 use super::journal::Journal;
-use super::matches::StoredMatches;
+use super::matches::StoredChanges;
 use super::recall::{Recalled, recall};
 use super::state::State;
 use crate::params::Params;
@@ -15,7 +15,7 @@ use crate::time::Period;
 use crate::{Result, Rules, Timestamp};
 
 impl Journal {
-    /// Any rules over the log as the monitor saw it, and the position to which they may go.
+    /// Any rules over the rows that the monitor has read, and the position to which they may go.
     pub(crate) fn replay(
         &self,
         rules: &Rules,
@@ -50,10 +50,27 @@ impl Journal {
         self
     }
 
+    /// As if it had read no row after this one.
+    pub(crate) fn read_through(mut self, seq: Option<u64>) -> Journal {
+        self.state.seq = seq.map_or(self.state.seq, |seq| seq.min(self.state.seq));
+        self
+    }
+
+    /// The last row that it has read, and the one at its origin.
+    pub(crate) fn last_and_first_row(&self) -> (u64, Option<u64>) {
+        (self.state.seq, self.state.marks.origin.map(|origin| origin.seq))
+    }
+
+    /// How many matches it has retracted, and for how many late events it could not correct everything.
+    pub(crate) fn retracted_and_uncorrected(&self) -> (u64, u64) {
+        let late = self.snapshot.list(&self.monitor, List::Late).last;
+        (self.state.corrections.retracted, late.saturating_sub(self.state.corrections.corrected))
+    }
+
     /// The edition of the rules that gave a stored match, or without an id the present one.
     pub(crate) fn edition_of(&self, id: Option<u64>) -> Result<u64> {
         let Some(id) = id else { return Ok(self.state.edition) };
-        let mut stored = StoredMatches::after(self.snapshot.clone(), &self.monitor, id.saturating_sub(1))?;
+        let mut stored = StoredChanges::after(self.snapshot.clone(), &self.monitor, id.saturating_sub(1))?;
         Ok(stored.next().transpose()?.map_or(self.state.edition, |_| stored.edition))
     }
 

@@ -1,243 +1,139 @@
-//! Reading the log in order of arrival, and judging each row against the clock.
-
-use std::ops::Range;
-use std::sync::Arc;
+//! Reading what has been appended since a monitor last looked: the times of all rows, and the rows that its rules read.
 
 use whilst_query::{Plan, Position};
-use whilst_storage::model::{Batch, TypeDef, cover};
-use whilst_storage::{Changes, Chunk, LogPosition, Part, Snapshot, StreamInfo};
+use whilst_storage::model::{Batch, cover};
+use whilst_storage::{LogPosition, Part, Snapshot, StreamInfo};
 
 use super::clock::{Bearing, Marks, Timing};
-use super::edition::Planned;
 use super::notices::Notices;
-use super::{LateEvent, State};
+use super::recall::{dates, queue_stored};
+use super::recovery::Recovery;
+use super::state::State;
 use crate::Result;
-use crate::feed::{bare_source, is_source};
+use crate::feed::{Dates, bare_source, is_source};
+use crate::live::Driver;
 
-/// What some rows in a row came to. Batches are given with their source in the plan that takes them.
-#[derive(Default)]
-pub(super) struct Stretch {
-    /// For the plain filters. They arrived before any of `rows`.
-    pub late_runs: Vec<(usize, Batch)>,
-    pub first_facts: Vec<(usize, Batch)>,
-    pub rows: Vec<(usize, Batch)>,
-    pub late: Vec<LateEvent>,
-    /// Whether one of those was stamped by the machine.
-    pub late_stamp: bool,
-    /// The first undated fact met at each time.
-    pub meetings: Vec<Position>,
-}
+/// More new rows than this are not held while the rest are read, but are read again in order of time.
+const MOST_HELD: u64 = 1 << 19;
+
+/// A type and stream with rows that the clock had passed, and the earliest time among those.
+pub(super) type LateLane = (StreamInfo, i64);
 
 /// One type on one stream. The clock depends on every lane, and the rules read some.
 struct Lane {
-    def: Arc<TypeDef>,
-    type_name: Arc<str>,
-    stream: Arc<str>,
+    info: StreamInfo,
     bearing: Bearing,
+    /// Its index in the plan, if its rows are to be queued.
     source: Option<usize>,
-    filter: Option<usize>,
+    dates: Option<Dates>,
+    earliest: i64,
 }
 
-/// What is still to be read of one snapshot.
-pub(super) struct Inbox {
-    lanes: Vec<Lane>,
-    changes: Changes,
-    chunk: Option<OpenChunk>,
-}
-
-struct OpenChunk {
-    chunk: Chunk,
-    times: Vec<Times>,
-    order: Vec<(u32, u32)>,
-    next: usize,
-}
-
-/// The columns of a part that the clock depends on, unpacked.
-struct Times {
-    seqs: Vec<i64>,
-    entries: Vec<i64>,
-    appended: Vec<i64>,
-}
-
-impl Times {
-    fn of(part: &Part, def: &TypeDef) -> Times {
-        let Part { batch, appended, .. } = part;
-        Times { seqs: batch.seq.to_vec(), entries: batch.entry(def.arrives).to_vec(), appended: appended.to_vec() }
+/// Reads all that follows the state's position. The rows that the driver has not passed are queued in it.
+pub(super) fn take_in(
+    snapshot: &Snapshot,
+    monitor: &str,
+    timing: &Timing,
+    state: &mut State,
+    driver: &mut Driver,
+    notices: &mut Notices,
+) -> Result<Vec<LateLane>> {
+    let (plan, seqs) = (driver.plan().clone(), state.seq + 1..=snapshot.end().seq);
+    let (is_held, first_open) =
+        (snapshot.end().seq - state.seq <= state.settings.portion(MOST_HELD), state.done.first_open());
+    let has_begun = state.has_reached_origin();
+    let queue = |source: usize, rows: Batch, is_first: bool| match is_first {
+        true if has_begun => {}
+        true => driver.add_first_facts(source, rows),
+        false => driver.add_rows(source, rows),
+    };
+    let lanes = read(snapshot, monitor, Some(&*plan).filter(|_| is_held), timing, state, notices, queue)?;
+    for source in (0..plan.sources().len()).filter(|_| !is_held) {
+        let recovery = Recovery { snapshot, monitor, state, plan: &plan };
+        queue_stored(recovery, source, first_open, !has_begun, seqs.clone(), driver)?;
     }
-
-    #[inline]
-    fn place(&self, row: usize) -> Position {
-        Position { time: self.entries[row], seq: self.seqs[row] as u64 }
-    }
+    driver.set_origin(state.marks.origin);
+    // Facts that hold from the beginning are in time until the origin is reached.
+    let is_late = |lane: &Lane| lane.earliest < first_open && (has_begun || state.has_reached_origin());
+    Ok(lanes.into_iter().filter(is_late).map(|lane| (lane.info, lane.earliest)).collect())
 }
 
-/// The rows of one part that a stretch hands to the rules.
-#[derive(Default, Clone)]
-struct Picked {
-    first_facts: Vec<u32>,
-    rows: Vec<u32>,
-    /// For undated facts, when each of `rows` was met.
-    met: Vec<i64>,
+/// Takes all that the log holds as a new monitor's history.
+pub(super) fn survey(snapshot: &Snapshot, timing: &Timing, state: &mut State, notices: &mut Notices) -> Result<()> {
+    read(snapshot, "", None, timing, state, notices, |_, _, _| {}).map(drop)
 }
 
-impl Inbox {
-    /// With no `planned`, it reads only times.
-    pub fn open(snapshot: &Snapshot, planned: Option<&Planned>, timing: &Timing, state: &mut State) -> Result<Inbox> {
-        let (mut lanes, mut sources) = (Vec::new(), Vec::new());
-        for info in snapshot.streams().into_iter().filter(|info| info.last_seq > state.seq) {
-            let mut stored = bare_source(&info);
-            let mut find = |plan: &Plan| {
-                let index = plan.sources().iter().position(|source| is_source(&info, source))?;
-                stored.fields.extend(&plan.sources()[index].fields);
-                Some(index)
-            };
-            let (source, filter) = planned.map_or((None, None), |it| (find(&it.plan), find(&it.filters)));
-            stored.fields.sort_unstable();
-            stored.fields.dedup();
-            sources.push(stored);
-            let StreamInfo { def, stream, .. } = info;
-            let bearing = state.marks.bearing(timing, &def, &stream);
-            lanes.push(Lane { type_name: def.name.as_str().into(), def, stream, bearing, source, filter });
-        }
-        Ok(Inbox { lanes, changes: snapshot.changes(state.position(), &sources)?, chunk: None })
+/// `queue` gets the rows of the plan's sources that are not late, and whether they hold from the beginning.
+fn read(
+    snapshot: &Snapshot,
+    monitor: &str,
+    plan: Option<&Plan>,
+    timing: &Timing,
+    state: &mut State,
+    notices: &mut Notices,
+    mut queue: impl FnMut(usize, Batch, bool),
+) -> Result<Vec<Lane>> {
+    let (mut lanes, mut sources, first_open) = (Vec::new(), Vec::new(), state.done.first_open());
+    for info in snapshot.streams().into_iter().filter(|info| info.last_seq > state.seq).collect::<Vec<_>>() {
+        let read = plan.and_then(|plan| plan.sources().iter().enumerate().find(|(_, it)| is_source(&info, it)));
+        let fields = read.map(|(_, source)| source.fields.clone()).unwrap_or_default();
+        sources.push(whilst_storage::Source { fields, ..bare_source(&info) });
+        lanes.push(Lane {
+            bearing: state.marks.bearing(timing, &info.def, &info.stream),
+            source: read.map(|(index, _)| index),
+            dates: info.def.is_undated().then(|| dates(snapshot, monitor, state, &info.def.name)).transpose()?,
+            earliest: i64::MAX,
+            info,
+        });
     }
-
-    /// Takes all of it as history, in which nothing is late.
-    pub fn survey(self, timing: &Timing, state: &mut State, notices: &mut Notices) -> Result<()> {
-        for chunk in self.changes {
-            let chunk = chunk?;
-            for part in &chunk.parts {
-                let lane = &self.lanes[part.source];
-                let times = Times::of(part, &lane.def);
-                for row in (0..part.batch.len()).filter(|_| !lane.def.is_undated()) {
-                    lane.admit(times.place(row), times.appended[row], timing, &mut state.marks, notices);
-                }
+    for chunk in snapshot.changes(state.position(), &sources)? {
+        let chunk = chunk?;
+        for part in &chunk.parts {
+            let lane = &mut lanes[part.source];
+            let rows = lane.dates.iter().fold(part.batch.clone(), |rows, dates| dates.give(rows));
+            let times = rows.entry(lane.info.def.arrives).to_vec();
+            let earliest = times.iter().copied().min().unwrap_or(i64::MAX);
+            lane.earliest = lane.earliest.min(earliest);
+            if lane.dates.is_none() {
+                lane.admit(part, &times, earliest, timing, &mut state.marks, notices);
             }
-            pass(&chunk, state);
-        }
-        Ok(())
-    }
-
-    /// Judges the next rows, unless there are none. At most `most_late` of them are for the plain filters.
-    pub fn read(
-        &mut self,
-        timing: &Timing,
-        state: &mut State,
-        most_late: usize,
-        notices: &mut Notices,
-    ) -> Result<Option<Stretch>> {
-        let mut open = match self.chunk.take() {
-            Some(open) => open,
-            None => {
-                let Some(chunk) = self.changes.next().transpose()? else { return Ok(None) };
-                let times = chunk.parts.iter().map(|part| Times::of(part, &self.lanes[part.source].def)).collect();
-                OpenChunk { times, order: chunk.order(), next: 0, chunk }
+            let Some(source) = lane.source else { continue };
+            let first = if earliest == i64::MIN { times.partition_point(|&time| time == i64::MIN) } else { 0 };
+            if first > 0 {
+                queue(source, part.batch.slice(0..first), true);
             }
-        };
-        let stretch = open.judge(&self.lanes, timing, state, most_late, notices);
-        if open.next == open.order.len() {
-            pass(&open.chunk, state);
-        } else {
-            self.chunk = Some(open);
+            if earliest >= first_open && first == 0 {
+                queue(source, rows, false);
+            } else {
+                let in_time = (first as u32..times.len() as u32).filter(|&row| times[row as usize] >= first_open);
+                queue(source, rows.take(&Vec::from_iter(in_time)), false);
+            }
         }
-        Ok(Some(stretch))
+        LogPosition { seq: state.seq, advances: state.advances } = chunk.end;
+        chunk.advance.into_iter().for_each(|to| state.marks.advance_on_trust(to.as_nanos()));
     }
-}
-
-fn pass(chunk: &Chunk, state: &mut State) {
-    LogPosition { seq: state.seq, advances: state.advances } = chunk.end;
-    chunk.advance.into_iter().for_each(|to| state.marks.advance_on_trust(to.as_nanos()));
+    Ok(lanes)
 }
 
 impl Lane {
-    #[inline]
-    fn admit(&self, place: Position, appended: i64, timing: &Timing, marks: &mut Marks, notices: &mut Notices) {
-        marks.admit(place);
-        if timing.is_far_ahead(place.time, appended) {
-            notices.far_ahead(1, &self.type_name, place);
-        } else {
-            cover(&mut marks.stretches, place.time);
-            marks.observe(timing, self.bearing, place.time, appended);
-        }
-    }
-
-    fn late(&self, place: Position, clock: i64, allowed: i64) -> LateEvent {
-        LateEvent { place, type_name: Arc::clone(&self.type_name), stream: Arc::clone(&self.stream), clock, allowed }
-    }
-}
-
-impl OpenChunk {
-    /// Stops before a late row that a plain filter reads, unless it leads: what fires before it must be numbered first.
-    fn judge(
-        &mut self,
-        lanes: &[Lane],
+    fn admit(
+        &self,
+        part: &Part,
+        times: &[i64],
+        earliest: i64,
         timing: &Timing,
-        state: &mut State,
-        mut most_late: usize,
+        marks: &mut Marks,
         notices: &mut Notices,
-    ) -> Stretch {
-        let (parts, marks) = (&self.chunk.parts, &mut state.marks);
-        let (mut stretch, mut picked) = (Stretch::default(), vec![Picked::default(); parts.len()]);
-        let (mut late_runs, mut leading) = (Vec::<(usize, Range<usize>)>::new(), true);
-        for &(part, row) in &self.order[self.next..] {
-            let (part, index) = (part as usize, row as usize);
-            let (lane, times) = (&lanes[parts[part].source], &self.times[part]);
-            let place = times.place(index);
-            if lane.def.is_undated() {
-                leading = false;
-                meet(Position { time: marks.now, ..place }, row, marks, &mut picked[part], &mut stretch.meetings);
-            } else if place.time >= marks.now {
-                leading = false;
-                picked[part].rows.push(row);
-                lane.admit(place, times.appended[index], timing, marks, notices);
+    ) {
+        let place = |row: usize| Position { time: times[row], seq: part.batch.seq.get(row) as u64 };
+        times.iter().position(|&time| time == earliest).into_iter().for_each(|row| marks.admit(place(row)));
+        for (row, (&time, appended)) in times.iter().zip(part.appended.to_vec()).enumerate() {
+            if timing.is_far_ahead(time, appended) {
+                notices.far_ahead(1, &self.info.def.name, place(row));
             } else {
-                if lane.filter.is_some() && place.time >= state.start.first_instant() {
-                    if !leading || most_late == 0 {
-                        break;
-                    }
-                    most_late -= 1;
-                    let follows = |(of, run): &&mut (usize, Range<usize>)| {
-                        (*of, run.end) == (part, index) && times.entries[index - 1] <= place.time && lane.def.is_event()
-                    };
-                    match late_runs.last_mut().filter(follows) {
-                        Some((_, run)) => run.end += 1,
-                        None => late_runs.push((part, index..index + 1)),
-                    }
-                }
-                stretch.late.extend(lane.source.map(|_| lane.late(place, marks.now, timing.lateness)));
-                stretch.late_stamp |= lane.source.is_some() && lane.def.timestamp.is_none();
-                marks.observe(timing, lane.bearing, place.time, times.appended[index]);
+                cover(&mut marks.stretches, time);
+                marks.observe(timing, self.bearing, time, appended);
             }
-            state.seq = place.seq;
-            self.next += 1;
         }
-        let for_filters =
-            |(part, run): (usize, _)| Some((lanes[parts[part].source].filter?, parts[part].batch.slice(run)));
-        stretch.late_runs = late_runs.into_iter().filter_map(for_filters).collect();
-        for (Part { source, batch, .. }, Picked { first_facts, rows, met }) in parts.iter().zip(picked) {
-            let Some(source) = lanes[*source].source else { continue };
-            let dated = |rows: Batch| if met.is_empty() { rows } else { Batch { start: met.into(), ..rows } };
-            stretch.first_facts.extend(select(batch, &first_facts).map(|facts| (source, facts)));
-            stretch.rows.extend(select(batch, &rows).map(|rows| (source, dated(rows))));
-        }
-        stretch
     }
-}
-
-/// An undated fact takes effect where it is met, or at the origin if the clock has not got there.
-fn meet(at: Position, row: u32, marks: &Marks, picked: &mut Picked, meetings: &mut Vec<Position>) {
-    if marks.origin.is_none_or(|origin| origin > at) {
-        return picked.first_facts.push(row);
-    }
-    picked.rows.push(row);
-    picked.met.push(at.time);
-    if meetings.last().is_none_or(|last| last.time != at.time) {
-        meetings.push(at);
-    }
-}
-
-/// Some rows, given in order. They are copied only if they have gaps.
-pub(super) fn select(batch: &Batch, rows: &[u32]) -> Option<Batch> {
-    let span = *rows.first()? as usize..*rows.last()? as usize + 1;
-    Some(if span.len() == rows.len() { batch.slice(span) } else { batch.take(rows) })
 }

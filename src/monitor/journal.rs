@@ -6,15 +6,15 @@ use whilst_query::Plan;
 use whilst_storage::{List, Snapshot};
 
 use super::edition::Edition;
-use super::matches::StoredMatches;
+use super::matches::{StoredChanges, retracted};
 use super::recall::catch_up;
 use super::recovery::{Recovery, Saved};
-use super::{LateEvent, State};
+use super::{Change, LateEvent, State};
 use crate::{Match, Result, Store, Timestamp};
 
 /// What a monitor has stored. See [`Store::journal`].
 ///
-/// [`matches`](Journal::matches) reads the store as it is at each call. The rest is as of when the journal was opened.
+/// [`matches`](Journal::matches) and [`changes`](Journal::changes) read the store as it is at each call. The rest is as of when the journal was opened.
 ///
 /// ```
 /// # use serde_json::json;
@@ -25,11 +25,15 @@ use crate::{Match, Result, Store, Timestamp};
 /// )?;
 /// # let store = Store::temporary()?;
 /// let mut monitor = store.monitor("pulse", &rules).open()?;
-/// store.append("Beat", [0, 9000, 1000].map(|ts| json!({"ts": ts})))?;
+/// store.append("Beat", [0, 9000].map(|ts| json!({"ts": ts})))?;
+/// while monitor.catch_up()?.is_some() {}
+/// store.append("Beat", [json!({"ts": 1000})])?;
 /// while monitor.catch_up()?.is_some() {}
 ///
+/// // The silence until 5 s was retracted, and one until 6 s stands.
 /// let journal = store.journal("pulse")?;
-/// assert_eq!(journal.matches(0).next().unwrap()?.at().as_millis(), 5000);
+/// assert_eq!(journal.changes(0).count(), 3);
+/// assert_eq!(journal.matches(0).next().unwrap()?.at().as_millis(), 6000);
 /// assert_eq!(journal.pending()?[0].at().as_millis(), 14000);
 /// assert_eq!(journal.late().next().unwrap()?.at().as_millis(), 1000);
 /// # Ok::<(), whilst::Error>(())
@@ -74,16 +78,29 @@ impl Journal {
         self.state.marks.clock()
     }
 
-    /// The stored matches with an id above `after`, in order. Call it again with the last id to follow the monitor.
+    /// The matches with an id above `after` that have not been retracted, in order of their ids.
     pub fn matches(&self, after: u64) -> impl Iterator<Item = Result<Match>> + use<> {
+        let standing = self.store.log.snapshot().map_err(Into::into).and_then(|snapshot| {
+            let has_retracted = State::of(&snapshot, &self.monitor)?.corrections.retracted > 0;
+            let gone =
+                has_retracted.then(|| retracted(&snapshot, &self.monitor, after)).transpose()?.unwrap_or_default();
+            let stands = move |change: Change| gone.binary_search(&change.id()).err().and(change.into_match());
+            Ok(StoredChanges::after(snapshot, &self.monitor, after)?.filter_map(move |it| it.map(&stands).transpose()))
+        });
+        self.holding(standing)
+    }
+
+    /// Every match and retraction with an id above `after`, in order. Call it again with the last id to follow the monitor.
+    pub fn changes(&self, after: u64) -> impl Iterator<Item = Result<Change>> + use<> {
         let stored = self.store.log.snapshot().map_err(Into::into).and_then(|snapshot| {
             State::of(&snapshot, &self.monitor)?;
-            StoredMatches::after(snapshot, &self.monitor, after)
+            StoredChanges::after(snapshot, &self.monitor, after)
         });
         self.holding(stored)
     }
 
-    /// The events that came too late, in order of arrival. Only types and streams that the rules read are listed.
+    /// The events that came after the clock had passed them, in order of arrival. Only types and streams that the rules read
+    /// are listed.
     pub fn late(&self) -> impl Iterator<Item = Result<LateEvent>> + use<> {
         let monitor = self.monitor.clone();
         let entries = self.snapshot.entries(&monitor, List::Late, 0).map_err(Into::into);

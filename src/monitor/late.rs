@@ -5,16 +5,15 @@ use std::time::Duration;
 
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
-use whilst_query::{Firing, Plan, Position};
-use whilst_storage::Entry;
-use whilst_storage::model::Batch;
+use whilst_query::Position;
+use whilst_storage::{Changes, Entry, LogPosition, Part, Snapshot, StreamInfo};
 
 use super::state::unreadable;
-use crate::live::Driver;
+use crate::feed::bare_source;
 use crate::{Result, Timestamp};
 use whilst_query::check::show_duration;
 
-/// An event that came too late for a monitor. It is in the log, and replays and queries see it.
+/// An event that came after a monitor's clock had passed it, so that what the monitor had told needed correcting.
 ///
 /// It serializes as `{"seq":3,"type":"Paid","stream":"DEFAULT","at":…,"clock":…,"lateness_needed":"20s"}`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -104,27 +103,49 @@ impl Serialize for LateEvent {
     }
 }
 
-/// The plain filters at work on late rows of one source, whose entry times do not go back.
-pub(super) struct Filter {
-    driver: Driver,
-    last: Position,
+/// Finds the late events among some rows of the log, in order of arrival.
+pub(super) struct Listing {
+    changes: Changes,
+    lanes: Vec<StreamInfo>,
+    /// The monitor's clock as they came, and the lateness in force.
+    clock: Position,
+    allowed: i64,
 }
 
-impl Filter {
-    pub fn new(filters: &Arc<Plan>, source: usize, rows: Batch, max_memory: Option<usize>) -> Filter {
-        let arrives = filters.sources()[source].def.arrives;
-        let (first, last) = (Position::of_row(&rows, arrives, 0), Position::of_row(&rows, arrives, rows.len() - 1));
-        let mut driver = Driver::new(Arc::clone(filters), Position::START, max_memory);
-        driver.set_origin(Some(first));
-        driver.add_rows(source, rows);
-        Filter { driver, last }
+impl Listing {
+    pub fn open(
+        snapshot: &Snapshot,
+        after: u64,
+        lanes: Vec<StreamInfo>,
+        clock: Position,
+        allowed: i64,
+    ) -> Result<Listing> {
+        let sources: Vec<_> = lanes.iter().map(bare_source).collect();
+        let changes = snapshot.changes(LogPosition { seq: after, ..snapshot.end() }, &sources)?;
+        Ok(Listing { changes, lanes, clock, allowed })
     }
 
-    pub fn next_firings(&mut self) -> Result<Option<Vec<Firing>>> {
-        if self.driver.has_reached(self.last) {
-            return Ok(None);
+    /// Those of the next few thousand rows.
+    pub fn next_events(&mut self) -> Result<Option<Vec<LateEvent>>> {
+        let Some(chunk) = self.changes.next().transpose()? else { return Ok(None) };
+        let (mut events, clock, allowed) = (Vec::new(), self.clock.time, self.allowed);
+        for Part { source, batch, .. } in &chunk.parts {
+            let StreamInfo { def, stream, .. } = &self.lanes[*source];
+            let type_name = Arc::<str>::from(def.name.as_str());
+            batch.entry(def.arrives).for_each(0..batch.len(), |row, time| {
+                if time < self.clock.first_open() {
+                    let place = Position { time, seq: batch.seq.get(row) as u64 };
+                    events.push(LateEvent {
+                        place,
+                        type_name: type_name.clone(),
+                        stream: stream.clone(),
+                        clock,
+                        allowed,
+                    });
+                }
+            });
         }
-        let mut firings = Vec::new();
-        self.driver.step(self.last, &mut firings).map(|()| Some(firings))
+        events.sort_by_key(LateEvent::seq);
+        Ok(Some(events))
     }
 }

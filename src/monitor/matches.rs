@@ -10,25 +10,49 @@ use whilst_query::{Firing, Output};
 use whilst_storage::model::{Arrives, Extent, Field, FieldType, Record, Role, Timestamp, TypeDef, Value};
 use whilst_storage::{Entries, List, Snapshot};
 
+use super::change::{Change, Retraction};
 use super::edition::Edition;
 use super::state::unreadable;
-use crate::{Match, Result};
+use crate::found::Timing;
+use crate::{Error, Match, Result};
 
-/// Its mark is its `at`.
+/// How an entry in the list of matches begins. Its mark is the match's `at`, and a [`Content`] follows.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Heading {
+    pub edition: u64,
+    /// Its place in the edition.
+    pub rule: usize,
+    pub kind: Kind,
+}
+
+/// Format 1 has the first two, as a flag.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(super) enum Kind {
+    InTime,
+    Late,
+    Gained {
+        replaces: Option<u64>,
+    },
+    /// It repeats the content of the match that it takes back.
+    Lost {
+        retracts: u64,
+        read: (u64, u64),
+    },
+}
+
+impl Heading {
+    /// With the bytes of the content.
+    pub fn of(entry: &whilst_storage::Entry) -> Option<(Heading, &[u8])> {
+        postcard::take_from_bytes(&entry.bytes).ok()
+    }
+}
+
 #[derive(Serialize, Deserialize)]
-struct StoredMatch<'a> {
-    edition: u64,
-    rule: usize,
-    late: bool,
+struct Content<'a> {
     #[serde(borrow)]
     values: Vec<StoredValue<'a>>,
     outputs: Vec<(Option<&'a str>, StoredValue<'a>)>,
     inserted: Vec<StoredRecord<'a>>,
-}
-
-/// The edition of a stored match, and its rule's place in that.
-pub(super) fn maker_of(entry: &whilst_storage::Entry) -> Option<(u64, usize)> {
-    postcard::take_from_bytes(&entry.bytes).ok().map(|(maker, _)| maker)
 }
 
 /// A time is held as its distance from the match's, which is short.
@@ -56,7 +80,7 @@ struct StoredRecord<'a> {
 /// The names in an edition's matches.
 pub(super) struct Names {
     pub monitor: Arc<str>,
-    edition: u64,
+    pub edition: u64,
     rules: Vec<(Arc<str>, Arc<[String]>, Metadata)>,
     places: HashMap<String, usize>,
     /// Only the names in these mean anything.
@@ -92,36 +116,76 @@ impl Names {
     }
 
     /// An entry for the list of matches. `rule` is the [place](Self::place) of its rule.
-    pub fn encode(&self, found: &Match, rule: usize) -> (i64, Vec<u8>) {
-        let Firing { at, values, outputs, inserted, .. } = &found.firing;
+    pub fn encode(&self, change: &Change, rule: usize) -> (i64, Vec<u8>) {
+        let kind = match (change, change.found().timing) {
+            (Change::Lost(lost), _) => Kind::Lost { retracts: lost.retracts(), read: lost.read },
+            (_, Timing::InTime) => Kind::InTime,
+            (_, Timing::Late) => Kind::Late,
+            (_, Timing::Gained(replaces)) => Kind::Gained { replaces },
+        };
+        let (heading, firing) = (Heading { edition: self.edition, rule, kind }, &change.found().firing);
+        let bytes = postcard::to_extend(&heading, Vec::with_capacity(96)).unwrap_or_default();
+        (firing.at.as_nanos(), self.add_content(firing, bytes))
+    }
+
+    /// Adds what follows the heading. Two firings of one rule and instant are alike if they add the same bytes.
+    pub fn add_content(&self, Firing { at, values, outputs, inserted, .. }: &Firing, bytes: Vec<u8>) -> Vec<u8> {
         let coder = Coder { names: self, at: at.as_nanos() };
-        let stored = StoredMatch {
-            edition: self.edition,
-            rule,
-            late: found.late,
+        let content = Content {
             values: coder.pack_all(values),
             outputs: outputs.iter().map(|output| (output.target.as_deref(), coder.pack(&output.value))).collect(),
             inserted: inserted.iter().map(|record| coder.pack_record(record)).collect(),
         };
-        (coder.at, postcard::to_extend(&stored, Vec::with_capacity(96)).unwrap_or_default())
+        postcard::to_extend(&content, bytes).unwrap_or_default()
     }
 
-    fn decode(&self, id: u64, at: i64, stored: &StoredMatch<'_>) -> Option<Match> {
-        let (coder, (rule, names, metadata)) = (Coder { names: self, at }, self.rules.get(stored.rule)?.clone());
+    /// Bytes that are equal for equal values.
+    pub fn key<'v>(&self, values: impl Iterator<Item = &'v Value>) -> Vec<u8> {
+        let coder = Coder { names: self, at: 0 };
+        postcard::to_allocvec(&Vec::from_iter(values.map(|value| coder.pack(value)))).unwrap_or_default()
+    }
+
+    pub fn decode(&self, entry: &whilst_storage::Entry) -> Result<Change> {
+        self.try_decode(entry).ok_or_else(|| damaged(entry, &self.monitor))
+    }
+
+    fn try_decode(&self, entry: &whilst_storage::Entry) -> Option<Change> {
+        let (heading, content) = Heading::of(entry)?;
+        let stored: Content<'_> = postcard::from_bytes(content).ok()?;
+        let (coder, (rule, names, metadata)) =
+            (Coder { names: self, at: entry.mark }, self.rules.get(heading.rule)?.clone());
         let output = |(target, value): &(Option<&str>, _)| {
             Some(Output { target: target.map(Arc::from), value: coder.unpack(value)? })
         };
         let firing = Firing {
             rule,
-            at: Timestamp::from_nanos(at),
+            at: Timestamp::from_nanos(entry.mark),
             metadata,
             names,
             values: coder.unpack_all(&stored.values)?,
             outputs: stored.outputs.iter().map(output).collect::<Option<_>>()?,
             inserted: stored.inserted.iter().map(|record| coder.unpack_record(record)).collect::<Option<_>>()?,
         };
-        Some(Match { monitor: Some(Arc::clone(&self.monitor)), id: Some(id), late: stored.late, firing })
+        Some(match heading.kind {
+            Kind::InTime => self.gained(entry.id, Timing::InTime, firing),
+            Kind::Late => self.gained(entry.id, Timing::Late, firing),
+            Kind::Gained { replaces } => self.gained(entry.id, Timing::Gained(replaces), firing),
+            Kind::Lost { retracts, read } => self.lost(entry.id, retracts, read, firing),
+        })
     }
+
+    pub fn gained(&self, id: u64, timing: Timing, firing: Firing) -> Change {
+        Change::Gained(Match { monitor: Some(Arc::clone(&self.monitor)), id: Some(id), timing, firing })
+    }
+
+    pub fn lost(&self, id: u64, retracts: u64, read: (u64, u64), firing: Firing) -> Change {
+        let was = Match { monitor: Some(Arc::clone(&self.monitor)), id: Some(retracts), ..Match::new(firing) };
+        Change::Lost(Retraction { id, was, read })
+    }
+}
+
+pub(super) fn damaged(entry: &whilst_storage::Entry, monitor: &str) -> Error {
+    unreadable(&format!("match {}", entry.id), monitor)
 }
 
 struct Coder<'a> {
@@ -191,41 +255,51 @@ impl Coder<'_> {
     }
 }
 
-/// A monitor's stored matches, in order of their ids.
-pub(super) struct StoredMatches {
+/// A monitor's stored matches and retractions, in order of their ids.
+pub(super) struct StoredChanges {
     snapshot: Snapshot,
     monitor: String,
     entries: Entries,
     editions: BTreeMap<u64, Names>,
-    /// That of the match which was read last.
+    /// That of the one which was read last.
     pub edition: u64,
 }
 
-impl StoredMatches {
-    pub fn after(snapshot: Snapshot, monitor: &str, id: u64) -> Result<StoredMatches> {
+impl StoredChanges {
+    pub fn after(snapshot: Snapshot, monitor: &str, id: u64) -> Result<StoredChanges> {
         let entries = snapshot.entries(monitor, List::Matches, id)?;
-        Ok(StoredMatches { snapshot, monitor: monitor.to_owned(), entries, editions: BTreeMap::new(), edition: 0 })
+        Ok(StoredChanges { snapshot, monitor: monitor.to_owned(), entries, editions: BTreeMap::new(), edition: 0 })
     }
 
-    fn decode(&mut self, entry: &whilst_storage::Entry) -> Result<Match> {
-        let damaged = || unreadable(&format!("match {}", entry.id), &self.monitor);
-        let stored: StoredMatch<'_> = postcard::from_bytes(&entry.bytes).map_err(|_| damaged())?;
-        self.edition = stored.edition;
-        let names = match self.editions.entry(stored.edition) {
+    fn decode(&mut self, entry: &whilst_storage::Entry) -> Result<Change> {
+        self.edition = Heading::of(entry).ok_or_else(|| damaged(entry, &self.monitor))?.0.edition;
+        let names = match self.editions.entry(self.edition) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => {
-                let edition = Edition::read(&self.snapshot, &self.monitor, stored.edition)?;
-                unknown.insert(Names::new(&self.monitor, stored.edition, &edition))
+                let edition = Edition::read(&self.snapshot, &self.monitor, self.edition)?;
+                unknown.insert(Names::new(&self.monitor, self.edition, &edition))
             }
         };
-        names.decode(entry.id, entry.mark, &stored).ok_or_else(damaged)
+        names.decode(entry)
     }
 }
 
-impl Iterator for StoredMatches {
-    type Item = Result<Match>;
+impl Iterator for StoredChanges {
+    type Item = Result<Change>;
 
-    fn next(&mut self) -> Option<Result<Match>> {
+    fn next(&mut self) -> Option<Result<Change>> {
         Some(self.entries.next()?.map_err(Into::into).and_then(|entry| self.decode(&entry)))
     }
+}
+
+/// The ids that the retractions after an id take back, in order.
+pub(super) fn retracted(snapshot: &Snapshot, monitor: &str, after: u64) -> Result<Vec<u64>> {
+    let mut ids = Vec::new();
+    for entry in snapshot.entries(monitor, List::Matches, after)? {
+        if let Some((Heading { kind: Kind::Lost { retracts, .. }, .. }, _)) = Heading::of(&entry?) {
+            ids.push(retracts);
+        }
+    }
+    ids.sort_unstable();
+    Ok(ids)
 }

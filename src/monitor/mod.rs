@@ -1,14 +1,18 @@
 //! Monitors: rules that run on events as they are appended, and survive a crash.
 //!
-//! A monitor reads the log in order of arrival ([`inbox`]), which moves its [`clock`] and tells which events are
-//! [`late`]. The others wait until the clock reaches them. A step ([`worker`]) commits its matches together with a
-//! small record of how far it has got ([`state`]), so each match is stored once.
+//! A monitor reads what is new in the log ([`inbox`]). Rows wait until its [`clock`] reaches them. For those that the clock has
+//! passed, it runs a [`correction`] first. A step ([`worker`]) commits what it has to tell together with a small record of how
+//! far it has got ([`state`]), so each match is stored once.
 //!
 //! The rules' state is not in that record. After a restart, a change of rules or any failure, [`recovery`] says where each
 //! rule group gets it from, a checkpoint or the log, and [`recall`] feeds it the rows that it lacks. [`resume`] does both.
 
 mod builder;
+mod change;
+mod checkpoints;
 mod clock;
+mod comparison;
+mod correction;
 mod counts;
 mod edit;
 mod edition;
@@ -17,29 +21,39 @@ mod inbox;
 mod journal;
 mod late;
 mod matches;
+mod mending;
 mod notices;
+mod pace;
+mod reach;
 mod recall;
 mod recovery;
 mod resume;
 mod settings;
 mod state;
+mod step;
+mod stream;
 #[cfg(test)]
 mod tests;
+mod watermark;
 mod worker;
 
 use std::fmt;
 use std::time::{Duration, Instant};
 
 pub use builder::{MonitorBuilder, Start};
+pub use change::{Change, Retraction};
 pub use clock::Clock;
 pub use counts::RuleStatus;
 pub use edit::{EditOutcome, RuleEdit};
 pub use journal::Journal;
 pub use late::LateEvent;
 use notices::Notices;
+use pace::Pace;
 pub(crate) use state::State;
+use step::Step;
+pub use watermark::Watermark;
 use whilst_storage::Claim;
-use worker::{Step, Worker};
+use worker::{Outlook, Worker};
 
 use crate::live::Driver;
 use crate::params::Params;
@@ -53,6 +67,8 @@ const LOOK_EVERY: Duration = Duration::from_millis(10);
 /// It works only inside [`poll`](Monitor::poll) and [`catch_up`](Monitor::catch_up), on the caller's thread. Each match
 /// is stored exactly once, and is given again after a restart until it has been [acknowledged](Monitor::ack). After an
 /// error the next call starts again from what is stored.
+///
+/// A late event can undo a match. [`poll_changes`](Monitor::poll_changes) gives those retractions too.
 ///
 /// ```
 /// use std::time::Duration;
@@ -84,6 +100,10 @@ pub struct Monitor {
     given: u64,
     acknowledged: u64,
     clock: Option<Timestamp>,
+    /// Its open inputs, and when it was last told of them.
+    inputs: (Vec<Watermark>, Instant),
+    follows: bool,
+    pace: Pace,
     notices: Notices,
     summary: Summary,
     _claim: Claim,
@@ -135,6 +155,9 @@ impl Monitor {
             given: worker.state.delivered,
             acknowledged: worker.state.delivered,
             clock: worker.state.marks.clock(),
+            inputs: (Vec::new(), Instant::now()),
+            follows: false,
+            pace: Pace::default(),
             summary: Summary::default(),
             worker: Some(worker),
             request,
@@ -155,11 +178,43 @@ impl Monitor {
     pub fn poll(&mut self, timeout: Duration) -> Result<Vec<Match>> {
         let began = Instant::now();
         loop {
+            let matches = only_matches(self.poll_changes(timeout.saturating_sub(began.elapsed()))?);
+            if !matches.is_empty() || began.elapsed() >= timeout {
+                return Ok(matches);
+            }
+        }
+    }
+
+    /// As [`poll`](Monitor::poll), with the retractions among the matches.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use serde_json::json;
+    /// use whilst::{Change, Rules, Store};
+    ///
+    /// let rules = Rules::compile(
+    ///     "declare Beat @role(event) @timestamp(ts)  ts : long  end
+    ///      rule Silence when $last : Beat() not Beat( this after[1ms,5s] $last ) then end",
+    /// )?;
+    /// # let store = Store::temporary()?;
+    /// let mut monitor = store.monitor("pulse", &rules).open()?;
+    /// store.append("Beat", [0, 8000].map(|ts| json!({"ts": ts})))?;
+    /// assert!(matches!(&monitor.poll_changes(Duration::ZERO)?[..], [Change::Gained(_)]));
+    ///
+    /// store.append("Beat", [json!({"ts": 4000})])?;
+    /// let changes = monitor.poll_changes(Duration::ZERO)?;
+    /// assert!(matches!(&changes[..], [Change::Lost(retraction)] if retraction.retracts() == 1));
+    /// monitor.ack_change(&changes[0])?;
+    /// # Ok::<(), whilst::Error>(())
+    /// ```
+    pub fn poll_changes(&mut self, timeout: Duration) -> Result<Vec<Change>> {
+        let began = Instant::now();
+        loop {
             let seen = self.request.store.commits.count();
-            let step = self.step(true)?;
+            let step = self.step(true, timeout.saturating_sub(began.elapsed()))?;
             let left = timeout.saturating_sub(began.elapsed());
-            if !step.matches.is_empty() || left.is_zero() {
-                return Ok(step.matches);
+            if !step.changes.is_empty() || left.is_zero() {
+                return Ok(step.changes);
             }
             if step.caught_up {
                 self.request.store.commits.wait_beyond(seen, left.min(LOOK_EVERY));
@@ -170,18 +225,47 @@ impl Monitor {
     /// One step of [`poll`](Monitor::poll) that never waits, and in which the machine does not move the clock. Use it
     /// while your own input has a backlog. It gives `None` when there is nothing to do.
     pub fn catch_up(&mut self) -> Result<Option<Vec<Match>>> {
-        let step = self.step(false)?;
-        Ok(step.worked.then_some(step.matches))
+        Ok(self.catch_up_changes()?.map(only_matches))
+    }
+
+    /// As [`catch_up`](Monitor::catch_up), with the retractions among the matches.
+    pub fn catch_up_changes(&mut self) -> Result<Option<Vec<Change>>> {
+        let step = self.step(false, Duration::ZERO)?;
+        Ok(step.worked.then_some(step.changes))
     }
 
     /// Says that this match and all before it have been delivered, so that they are not given again after a restart.
     /// That is stored by the next step, or when the monitor is closed or dropped.
     pub fn ack(&mut self, found: &Match) -> Result<()> {
-        let id = found.id().filter(|&id| id <= self.given && found.monitor.as_deref() == Some(&self.request.name));
+        self.acknowledge(found, found.id())
+    }
+
+    /// As [`ack`](Monitor::ack), for a match or a retraction.
+    pub fn ack_change(&mut self, change: &Change) -> Result<()> {
+        self.acknowledge(change.found(), Some(change.id()))
+    }
+
+    fn acknowledge(&mut self, found: &Match, id: Option<u64>) -> Result<()> {
+        let id = id.filter(|&id| id <= self.given && found.monitor.as_deref() == Some(&self.request.name));
         let id =
             id.ok_or_else(|| Error::argument(format!("the monitor `{}` gave no such match", self.request.name)))?;
         self.acknowledged = self.acknowledged.max(id);
         Ok(())
+    }
+
+    /// Says that its sources are live, so that [`idle`](MonitorBuilder::idle) is ten seconds unless it has been set. This is
+    /// not stored.
+    pub fn follow(&mut self) {
+        self.follows = true;
+    }
+
+    /// Says how far each of its open inputs has got, once their rows are appended. The event clock waits for the slowest,
+    /// unless that has been silent for [`idle`](MonitorBuilder::idle), or ten seconds.
+    ///
+    /// While any is open, the monitor may also put its next step off, so that corrections take only a part of its time. So
+    /// call it with none once they have ended.
+    pub fn hold_for(&mut self, inputs: Vec<Watermark>) {
+        self.inputs = (inputs, Instant::now());
     }
 
     /// Changes the rules as opening the monitor anew would, but without letting go of it. Gives what became of each rule.
@@ -230,7 +314,7 @@ impl Monitor {
         self.worker.iter_mut().flat_map(|worker| worker.ask_pending(Driver::pending)).map(Match::new).collect()
     }
 
-    /// Takes what an operator should hear of: late events, events dated far ahead, a change of rules and the
+    /// Takes what an operator should hear of: events too late to correct or dated far ahead, a change of rules and the
     /// pending matches that it dropped, and gaps in the log.
     pub fn notices(&mut self) -> Vec<String> {
         self.notices.take()
@@ -260,26 +344,36 @@ impl Monitor {
         }
     }
 
-    fn step(&mut self, by_machine: bool) -> Result<Step> {
+    /// The caller can wait for so long.
+    fn step(&mut self, by_machine: bool, patience: Duration) -> Result<Step> {
         loop {
             let mut worker = self.worker.take().map_or_else(|| self.request.load(&mut self.notices), Ok)?;
             worker.state.delivered = worker.state.delivered.max(self.acknowledged);
+            let (inputs, rest) = (&self.inputs.0, self.pace.rest());
             let step = if self.given < worker.last_match {
                 Some(worker.stored_after(self.given)?)
+            } else if !rest.is_zero() && !worker.is_busy() && (!inputs.is_empty() || rest < patience) {
+                Some(Step::resting())
             } else {
-                worker.step(by_machine.then_some(self.opened))?
+                let age = if by_machine { self.inputs.1.elapsed() } else { Duration::ZERO };
+                let watching_since = by_machine.then_some(self.opened);
+                worker.step(&Outlook { inputs, age, follows: self.follows, watching_since })?
             };
             let Some(mut step) = step else { continue };
-            self.given = step.matches.last().and_then(Match::id).unwrap_or(self.given);
+            self.given = step.changes.last().map_or(self.given, Change::id);
             self.clock = worker.state.marks.clock();
-            self.summary.read += step.read;
-            self.summary.matched += step.found;
-            self.summary.late += step.notices.late_events();
+            self.pace.note(&step, worker.is_busy());
+            step.count_into(&mut self.summary);
             self.notices.absorb(std::mem::take(&mut step.notices));
-            self.worker = Some(worker);
+            // If that fails, the next step tries again and says why.
+            self.worker = if step.is_last { self.request.load(&mut self.notices).ok() } else { Some(worker) };
             return Ok(step);
         }
     }
+}
+
+fn only_matches(changes: Vec<Change>) -> Vec<Match> {
+    changes.into_iter().filter_map(Change::into_match).collect()
 }
 
 impl Drop for Monitor {

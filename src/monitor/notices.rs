@@ -9,8 +9,8 @@ use whilst_query::check::show_duration;
 #[derive(Debug, Default)]
 pub(super) struct Notices {
     texts: Vec<String>,
-    /// How many there were, and the one that needed most lateness.
-    late: Option<(u64, LateEvent)>,
+    /// How many late events could not be corrected, and the one that needed most lateness.
+    uncorrected: Option<(u64, LateEvent)>,
     /// How many there were, and the type and place of the first.
     ahead: Option<(u64, String, Position)>,
 }
@@ -22,8 +22,8 @@ impl Notices {
         }
     }
 
-    pub fn late(&mut self, count: u64, event: &LateEvent) {
-        let (so_far, worst) = self.late.get_or_insert_with(|| (0, event.clone()));
+    pub fn uncorrected(&mut self, count: u64, event: &LateEvent) {
+        let (so_far, worst) = self.uncorrected.get_or_insert_with(|| (0, event.clone()));
         *so_far += count;
         if event.needed() > worst.needed() {
             worst.clone_from(event);
@@ -34,26 +34,28 @@ impl Notices {
         self.ahead.get_or_insert_with(|| (0, type_name.to_owned(), place)).0 += count;
     }
 
-    pub fn late_events(&self) -> u64 {
-        self.late.as_ref().map_or(0, |(count, _)| *count)
+    pub fn uncorrected_events(&self) -> u64 {
+        self.uncorrected.as_ref().map_or(0, |(count, _)| *count)
     }
 
     pub fn absorb(&mut self, other: Notices) {
         other.texts.into_iter().for_each(|text| self.say(text));
-        other.late.iter().for_each(|(count, event)| self.late(*count, event));
+        other.uncorrected.iter().for_each(|(count, event)| self.uncorrected(*count, event));
         other.ahead.iter().for_each(|(count, type_name, place)| self.far_ahead(*count, type_name, *place));
     }
 
     pub fn take(&mut self) -> Vec<String> {
-        let Notices { mut texts, late, ahead } = std::mem::take(self);
+        let Notices { mut texts, uncorrected, ahead } = std::mem::take(self);
         let name = |type_name: &str, place: Position, count: u64| {
             let event = format!("the {type_name} of {} (@seq {})", Timestamp::from_nanos(place.time), place.seq);
             if count == 1 { event } else { format!("{count} events, such as {event},") }
         };
-        texts.extend(late.map(|(count, event)| {
-            let (events, needed) = (name(event.type_name(), event.place, count), show_duration(event.needed()));
+        texts.extend(uncorrected.map(|(count, event)| {
+            let (events, needed) =
+                (name(event.type_name(), event.place, count), show_duration(event.needed() - event.allowed));
             format!(
-                "{events} came late, with the clock at {}; a lateness of {needed} would have been enough",
+                "{events} came too late to be corrected, {needed} behind the clock at {}: that time is final, or \
+                 retention has removed rows of it",
                 event.clock()
             )
         }));

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use whilst_query::program::Meaning;
 use whilst_query::{Beginning, Checkpoint, Evaluator, GroupPlan, Plan, Position, Source};
 use whilst_storage::model::Timestamp;
-use whilst_storage::{List, Snapshot, StreamInfo};
+use whilst_storage::{Snapshot, StreamInfo};
 
+use super::checkpoints;
 use super::edition::Planned;
 use super::state::State;
+use crate::Result;
 use crate::feed::is_source;
-use crate::{Error, ErrorKind, Result};
 
 /// The newest of a monitor's checkpoints that can be read.
 #[derive(Default)]
@@ -20,7 +21,6 @@ pub(super) struct Saved {
     at: Option<Position>,
     /// How many of the monitor's checkpoints are no newer.
     pub readable: usize,
-    pub is_version_1: bool,
 }
 
 impl Saved {
@@ -32,17 +32,11 @@ impl Saved {
         stored: impl Fn() -> Option<&'p Planned>,
     ) -> Result<Saved> {
         for (index, listed) in state.checkpoints.iter().enumerate().rev() {
-            let entries = snapshot.entries(monitor, List::Checkpoints, listed.id.saturating_sub(1));
-            let bytes = match entries.and_then(|mut entries| entries.next().transpose()).map_err(Error::from) {
-                Ok(Some(entry)) if entry.id == listed.id => entry.bytes,
-                Err(error) if error.kind() != ErrorKind::Corrupt => return Err(error),
-                _ => continue,
-            };
+            let Some(bytes) = checkpoints::read(snapshot, monitor, listed.id)? else { continue };
             let current = Checkpoint::from_bytes(&bytes);
-            let is_version_1 = current.is_none();
             let migrated = || Checkpoint::from_version_1(&bytes, &stored().filter(|it| !it.is_retyped(snapshot))?.plan);
             if let Some(checkpoint) = current.or_else(migrated) {
-                return Ok(Saved { checkpoint, at: Some(listed.at), readable: index + 1, is_version_1 });
+                return Ok(Saved { checkpoint, at: Some(listed.at), readable: index + 1 });
             }
         }
         Ok(Saved::default())

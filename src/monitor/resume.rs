@@ -5,21 +5,20 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use whilst_query::program::{Meaning, Program};
-use whilst_query::{Beginning, Checkpoint, Firing, GroupPlan, Plan, PlanOptions, Position};
-use whilst_storage::{List, Snapshot, StreamInfo, model};
+use whilst_query::{Beginning, Checkpoint, Firing, GroupPlan, PlanOptions, Position};
+use whilst_storage::{List, Snapshot, model};
 
 use super::builder::{MonitorBuilder, Start};
 use super::clock::{Clock, Timing};
 use super::edit::{self, EditOutcome, RuleEdit};
 use super::edition::{Edition, Planned};
-use super::inbox::Inbox;
+use super::inbox;
 use super::notices::Notices;
 use super::recall::{catch_up, recall};
 use super::recovery::{Gap, Recovery, Saved, meanings};
 use super::settings::Settings;
 use super::state::{Counts, State};
-use super::worker::Worker;
-use crate::feed::is_source;
+use super::worker::{Opening, Worker};
 use crate::gaps::{Gaps, Known, gap_text};
 use crate::live::Driver;
 use crate::time::{Period, nanos};
@@ -44,11 +43,6 @@ impl Before<'_> {
             || self.planned().as_ref().ok().filter(|it| !it.is_retyped(self.snapshot)).map(|it| meanings(&it.plan));
         self.edition.meanings.clone().or_else(planned).unwrap_or_default()
     }
-
-    fn names(&self) -> Vec<&str> {
-        let is_rule = |name: &&str| self.edition.lookbacks.as_ref().is_none_or(|rules| rules.contains_key(*name));
-        self.edition.rules.iter().map(|(name, _)| name.as_str()).filter(is_rule).collect()
-    }
 }
 
 impl MonitorBuilder {
@@ -69,7 +63,7 @@ impl MonitorBuilder {
         let plan = &Edition::new(rules, &params, &types, Some(&before.edition))?.plan(types, Some(rules))?.plan;
         let (recovery, kept) = (Recovery { snapshot, monitor: &self.name, state: &state, plan }, before.meanings());
         let queries: BTreeSet<_> = rules.iter().filter(|it| it.is_query()).map(|it| it.name()).collect();
-        let names: Vec<_> = before.names().into_iter().filter(|name| !queries.contains(name)).collect();
+        let names: Vec<_> = before.edition.rule_names().into_iter().filter(|name| !queries.contains(name)).collect();
         Ok(edit::edits(recovery, |group| kept.contains(&group.meaning()), &names))
     }
 
@@ -100,8 +94,12 @@ impl MonitorBuilder {
         let snapshot = log.snapshot()?;
         let old = snapshot.monitor(name).map(|stored| State::decode(name, stored)).transpose()?;
         let before = old.as_ref().map(|old| self.before(&snapshot, old)).transpose()?;
-        let (planned, new_edition) = self.plan(&snapshot, before.as_ref())?;
+        let (mut planned, new_edition) = self.plan(&snapshot, before.as_ref())?;
         let (mut state, timing) = self.settle(&snapshot, old, &planned, notices)?;
+        if new_edition && before.is_some() {
+            planned.edition.follows = Some((state.edition, state.done));
+        }
+        let is_format_1 = state.corrections.from.is_none();
         let stored = || if new_edition { before.as_ref()?.planned().as_ref().ok() } else { Some(&planned) };
         let saved = Saved::read(&snapshot, name, &state, stored)?;
         if saved.readable < state.checkpoints.len() {
@@ -133,14 +131,12 @@ impl MonitorBuilder {
         let later = log.snapshot()?;
         let gaps = gaps_of(Recovery { snapshot: &later, ..recovery }, &exposed, is_strict)?;
         let known = self.judge_gaps(&planned, &state, &gaps, before.is_some(), notices)?;
-        let unseen = if new_edition { self.unseen_facts(&snapshot, &plan, &state) } else { Vec::new() };
         driver.run_to(state.done, &mut Vec::new())?;
         let is_edited = then.as_ref().is_some_and(|then| *then != now);
-        let untold = match before.as_ref().filter(|_| is_edited) {
+        let (untold, replaced) = match before.as_ref().filter(|_| is_edited) {
             Some(before) => take_over(before, recovery, &saved, &mut driver, notices),
-            None => Vec::new(),
+            None => Default::default(),
         };
-        unseen.into_iter().for_each(|text| notices.say(text));
 
         let restored = |(group, beginning): (&Arc<GroupPlan>, &Beginning<'_>)| match beginning {
             Beginning::Saved(_, at) => group.lookback().map(|_| at.time),
@@ -151,8 +147,11 @@ impl MonitorBuilder {
         let kept = plan.groups().iter().zip(&exposed).filter(|(_, exposed)| exposed.is_none());
         let kept: BTreeSet<&str> = kept.flat_map(|(group, _)| group.rule_names()).map(|name| &**name).collect();
         state.known.revise(|rule| kept.contains(rule), known);
-        let is_outdated = is_edited || (new_edition && saved.is_version_1) || exposed.iter().any(Option::is_some);
-        state.checkpoints.truncate(if is_outdated { 0 } else { saved.readable });
+        let is_takeover =
+            plan.groups().iter().zip(&exposed).any(|(it, from)| it.lookback().is_none() && from.is_some());
+        let takeover = Some(replaced).filter(|_| is_takeover && before.is_some());
+        state.checkpoints.truncate(saved.readable);
+        let meeting = if is_format_1 { migrate(&snapshot, &mut state) } else { None };
         if new_edition {
             state.edition = snapshot.list(name, List::Journal).last + 1;
         }
@@ -160,7 +159,7 @@ impl MonitorBuilder {
         state.rules = Some(Counts::new(&planned.edition, matches.transpose()?.unwrap_or_default()));
         let mut worker = Worker::new(log, name, planned, timing, driver, state, restored_at)?;
         // Retention may have run during the warm-up.
-        worker.begin(new_edition, untold, || {
+        worker.begin(Opening { is_new_edition: new_edition, untold, takeover, meeting }, || {
             let recovery = Recovery { snapshot: &log.snapshot()?, monitor: name, state: &checked, plan: &plan };
             gaps_of(recovery, &exposed, is_strict).map(drop)
         })?;
@@ -208,6 +207,9 @@ impl MonitorBuilder {
         state.marks.adopt(&timing);
         if is_new {
             self.take_history(snapshot, &timing, &mut state, notices)?;
+        } else if let (None, Some(time)) = (state.corrections.from, snapshot.origin()) {
+            // Format 1 left out what came late, and so may have a later origin than its log.
+            state.marks.begin_at(time.as_nanos(), &snapshot.silences(snapshot.horizon()?.unwrap_or(time))?);
         }
         Ok((state, timing))
     }
@@ -242,13 +244,16 @@ impl MonitorBuilder {
     }
 
     fn over(&self, stored: Settings) -> Settings {
+        let or_never = |length: Option<std::time::Duration>| length.map_or(i64::MAX, nanos);
         Settings {
             label: self.label.clone().or(stored.label),
             clock: self.clock.as_ref().map(Clock::to_string).or(stored.clock),
             lateness: self.lateness.map_or(stored.lateness, nanos),
-            idle: self.idle.map_or(stored.idle, |idle| idle.map(nanos)),
+            idle: self.idle.map(or_never).or(stored.idle),
+            final_after: self.final_after.map(or_never).or(stored.final_after),
             max_ahead: self.max_ahead.map_or(stored.max_ahead, nanos),
             max_memory: self.max_memory.or(stored.max_memory),
+            small_steps: self.small_steps,
         }
     }
 
@@ -259,7 +264,7 @@ impl MonitorBuilder {
         state: &mut State,
         notices: &mut Notices,
     ) -> Result<()> {
-        Inbox::open(snapshot, None, timing, state)?.survey(timing, state, notices)?;
+        inbox::survey(snapshot, timing, state, notices)?;
         // The first events may have been removed since.
         if let Some(time) = snapshot.origin().map(model::Timestamp::as_nanos) {
             state.marks.admit(Position { time, seq: 0 });
@@ -273,28 +278,19 @@ impl MonitorBuilder {
             Start::Now => Position { time: state.marks.latest(), seq: state.seq },
             Start::At(time) => Position::before(time.as_nanos()),
         };
+        // Beyond its start the clock waits for the first step, which knows what the inputs have yet to bring.
+        state.marks.now = state.marks.now.max(state.marks.watermark(timing).min(state.start.time));
         state.done = state.start.min(state.target());
         Ok(())
     }
+}
 
-    /// Says which types that the rules now read have facts from before the monitor's origin. Those came late, but nobody
-    /// was told, since the rules of that day did not read them.
-    fn unseen_facts(&self, snapshot: &Snapshot, plan: &Plan, state: &State) -> Vec<String> {
-        let Some((stored, origin)) = snapshot.monitor(&self.name).zip(state.marks.origin) else { return Vec::new() };
-        let warn = |info: &StreamInfo| {
-            let (name, (first, _)) = (&info.def.name, info.entries?);
-            let is_new = plan.sources().iter().any(|source| is_source(info, source))
-                && stored.needs.iter().all(|(read, _)| read != name);
-            (is_new && !info.def.is_event() && !info.def.is_undated() && first.as_nanos() < origin.time).then(|| {
-                format!(
-                    "the {name} facts dated before {} came late for this monitor, so its rules do not see them; \
-                     append them again with a later date, or make a new monitor",
-                    Timestamp::from_nanos(origin.time)
-                )
-            })
-        };
-        snapshot.streams().iter().filter_map(warn).collect()
-    }
+/// Makes a monitor of format 1 one that corrects, from its clock on. Gives where it meets the undated facts that it has not read.
+fn migrate(snapshot: &Snapshot, state: &mut State) -> Option<Position> {
+    let has_begun = state.has_reached_origin();
+    state.corrections.from = Some(if has_begun { state.done.time.saturating_add(1) } else { i64::MIN });
+    state.checkpoints.clear();
+    (has_begun && snapshot.end().seq > state.seq).then_some(Position { time: state.marks.now, seq: state.seq + 1 })
 }
 
 /// Of the rule groups that read the log from these times on. If it is strict, any is an error.
@@ -304,14 +300,15 @@ fn gaps_of<'a>(recovery: Recovery<'a>, exposed: &[Option<i64>], is_strict: bool)
     gaps.first().filter(|_| is_strict).map(|gap| gap.refusal(recovery.monitor)).map_or(Ok(gaps), Err)
 }
 
-/// Hands what the replaced rules had told on to the new ones, and says what they had pending. Gives what the new ones must tell.
+/// Hands what the replaced rules had told on to the new ones, and says what they had pending. Gives what the new ones must
+/// tell, and the state that they took over.
 fn take_over(
     before: &Before<'_>,
     recovery: Recovery<'_>,
     saved: &Saved,
     driver: &mut Driver,
     notices: &mut Notices,
-) -> Vec<Firing> {
+) -> (Vec<Firing>, Checkpoint) {
     notices.say("the rules, their parameters or their types have changed, and take over from here".to_owned());
     let (kept, state) = (meanings(recovery.plan), recovery.state);
     let replaced = before.planned().as_ref().map_err(ToString::to_string).and_then(|old| {
@@ -334,6 +331,6 @@ fn take_over(
             Checkpoint::default()
         }
     };
-    let untold = driver.evaluator().map(|evaluator| evaluator.take_over(&told, &before.names()));
-    untold.filter(|_| state.done >= state.start).unwrap_or_default()
+    let untold = driver.evaluator().map(|evaluator| evaluator.take_over(&told, &before.edition.rule_names()));
+    (untold.filter(|_| state.done >= state.start).unwrap_or_default(), told)
 }

@@ -11,13 +11,35 @@ pub(crate) struct Settings {
     /// If none is given, the first rules choose it.
     pub clock: Option<String>,
     pub lateness: i64,
+    /// Never is `i64::MAX`, here and for `final_after`.
     pub idle: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub final_after: Option<i64>,
     pub max_ahead: i64,
     pub max_memory: Option<usize>,
+    /// Tests set it, so that short logs reach what only long ones would.
+    #[serde(skip)]
+    pub small_steps: Option<u64>,
+}
+
+impl Settings {
+    /// Some number of rows or matches that changes only how the work is divided.
+    pub fn portion(&self, usual: u64) -> u64 {
+        self.small_steps.unwrap_or(usual)
+    }
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Settings { label: None, clock: None, lateness: 0, idle: None, max_ahead: FAR_AHEAD, max_memory: None }
+        Settings {
+            label: None,
+            clock: None,
+            lateness: 0,
+            idle: None,
+            final_after: None,
+            max_ahead: FAR_AHEAD,
+            max_memory: None,
+            small_steps: None,
+        }
     }
 }

@@ -11,7 +11,7 @@ use super::clock::Marks;
 use super::settings::Settings;
 use crate::error::choices;
 use crate::gaps::Known;
-use crate::live::{look_back, settled};
+use crate::live::{look_ahead, look_back, settled};
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -20,6 +20,23 @@ pub(crate) struct Checkpoint {
     pub id: u64,
     pub at: Position,
     pub bytes: u64,
+    /// That of the rules which were in force.
+    #[serde(default)]
+    pub edition: u64,
+    /// Whether some rules begin here with a state that the log alone does not give, as after an edit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_takeover: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Corrections {
+    /// The first instant that may be corrected. Format 1 has none, and what it told stands as it is.
+    pub from: Option<i64>,
+    /// The sequence number of the last event that was listed as late.
+    pub listed: u64,
+    /// The late events of which all that follows has been told.
+    pub corrected: u64,
+    pub retracted: u64,
 }
 
 /// By rule. The lists are in the order of the rules of the edition in force, so that a commit writes no names.
@@ -50,8 +67,10 @@ pub(crate) struct State {
     pub done: Position,
     /// The last match that was acknowledged.
     pub delivered: u64,
-    /// At most two, the older first. Both are of rules that mean what those in force do.
+    /// The oldest first.
     pub checkpoints: Vec<Checkpoint>,
+    #[serde(default)]
+    pub corrections: Corrections,
     /// As last counted, for `status`.
     pub pending: u64,
     pub state_bytes: u64,
@@ -73,6 +92,7 @@ impl State {
             done: Position::START,
             delivered: 0,
             checkpoints: Vec::new(),
+            corrections: Corrections { from: Some(i64::MIN), ..Corrections::default() },
             pending: 0,
             state_bytes: 0,
             rules: None,
@@ -109,7 +129,7 @@ impl State {
         LogPosition { seq: self.seq, advances: self.advances }
     }
 
-    /// How far the rules can go with what has been judged. Any later row that is not late lies beyond it.
+    /// How far the rules can go with what has been judged.
     pub fn target(&self) -> Position {
         Position { time: settled(&self.marks.stretches, self.marks.now), seq: self.seq }
     }
@@ -124,15 +144,44 @@ impl State {
         lookback.map_or(i64::MIN, |lookback| look_back(instant, lookback, silences(&self.marks.stretches)))
     }
 
+    /// The last instant on which what enters at a time can bear, for rules with this lookback.
+    pub fn look_ahead(&self, time: i64, lookback: i64) -> i64 {
+        look_ahead(time, lookback, silences(&self.marks.stretches))
+    }
+
+    pub fn has_reached_origin(&self) -> bool {
+        self.marks.origin.is_some_and(|origin| origin <= self.done)
+    }
+
+    /// No match before this instant is corrected.
+    pub fn final_before(&self) -> i64 {
+        let by_age =
+            self.settings.final_after.filter(|&age| age < i64::MAX).map(|age| self.done.time.saturating_sub(age));
+        by_age.max(self.corrections.from).unwrap_or(i64::MIN)
+    }
+
+    /// The first instant for whose corrections `needed` retention keeps the rows.
+    pub fn correctable_from(&self) -> i64 {
+        const HOUR: i64 = 3_600_000_000_000;
+        self.final_before().max(self.settings.final_after.map_or(self.done.time.saturating_sub(HOUR), |_| i64::MIN))
+    }
+
     /// The earliest entry time that a rule group may need, to recover or to be changed.
     pub fn needs_from(&self, group: &GroupPlan, is_saved: bool) -> i64 {
         let recovery = match &self.checkpoints[..] {
             _ if !is_saved => i64::MAX,
-            [older, _] => older.at.time,
+            [.., older, newest] if !newest.is_takeover => older.at.time,
             _ => i64::MIN,
         };
         let history = group.lookback().or(group.warm_up().map(|it| it.needed));
         history.map_or(recovery, |_| recovery.min(self.look_back(self.done.time, history)))
+    }
+
+    /// The earliest entry time that it may read for a correction.
+    pub fn wants_from(&self, group: &GroupPlan) -> i64 {
+        let from = self.correctable_from();
+        let basis = || self.checkpoints.iter().rfind(|it| it.at.time < from).map_or(i64::MIN, |it| it.at.time);
+        group.lookback().map_or_else(basis, |lookback| self.look_back(from, Some(lookback)))
     }
 }
 

@@ -65,7 +65,7 @@ fn a_monitor_of_format_1_is_read_and_resumed() -> Result<()> {
     assert_eq!(monitor.catch_up()?.unwrap()[0].to_string(), expected);
     let snapshot = store.log.snapshot()?;
     assert_eq!(snapshot.list("m", List::Journal).last, 2, "its rules were taken for new ones");
-    assert_eq!(super::edition::meetings(&snapshot, "m", 0)?, [whilst_query::Position { time: 5, seq: 9 }]);
+    assert_eq!(super::edition::meetings(&snapshot, "m")?, [(9, 5)]);
     let late = store.journal("m")?.late().next().unwrap()?;
     assert_eq!((late.seq(), late.clock(), late.lateness_needed().as_nanos()), (3, Timestamp::from_nanos(5), 4));
     Ok(())

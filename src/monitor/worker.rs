@@ -1,26 +1,32 @@
-//! A monitor at work: one step reads some of the log, runs the rules, and commits.
+//! A monitor at work: one step reads what is new in the log, mends what that has changed, runs the rules, and commits.
 
-use whilst_query::{Firing, Source};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use whilst_query::{Checkpoint, Firing, Position, Source};
 use whilst_storage::model::Timestamp;
-use whilst_storage::{List, Log, Retention, Txn};
+use whilst_storage::{List, Log, LogPosition, Retention, Txn};
 
+use super::change::Change;
+use super::checkpoints::{self, removed_until};
 use super::clock::{Clock, Timing};
+use super::comparison::Mends;
 use super::edition::{Planned, meeting_entry};
-use super::inbox::{Inbox, Stretch};
-use super::late;
-use super::matches::{Names, StoredMatches};
-use super::notices::Notices;
+use super::inbox;
+use super::matches::{Names, StoredChanges};
+use super::mending::{Mending, Reading};
 use super::recall::catch_up;
 use super::recovery::{Recovery, Saved};
-use super::state::{Checkpoint, State};
+use super::state::State;
+use super::step::Step;
+use super::watermark::{Watermark, hold};
 use crate::feed::empty_stream_warnings;
 use crate::live::Driver;
-use crate::{Error, ErrorKind, Match, Result};
+use crate::{Error, ErrorKind, Result, found};
 
-/// A step ends at the first chance after it has dealt with this many rows, or found this many matches or bytes of them.
+/// A step ends at the first chance after so many rows have entered, or so many late events have been listed.
 const STEP_ROWS: u64 = 1 << 19;
-const STEP_MATCHES: usize = 1 << 14;
-const STEP_BYTES: usize = 16 << 20;
+const STEP_LATE: u64 = 1 << 17;
 const SECOND: i64 = 1_000_000_000;
 /// How stale the stored clock and counts may get while nothing happens that must be stored.
 const REFRESH: i64 = 10 * SECOND;
@@ -31,34 +37,26 @@ const CHECKPOINT_WORK: u64 = 1 << 17;
 const CHECKPOINT_PERIOD: i64 = 3600 * SECOND;
 const RETENTION_WORK: u64 = 1 << 18;
 
-#[derive(Default)]
-pub(super) struct Step {
-    pub matches: Vec<Match>,
-    pub worked: bool,
-    pub caught_up: bool,
-    /// The rows that entered, and the matches that are new.
-    pub read: u64,
-    pub found: u64,
-    pub notices: Notices,
-    /// The bytes of its matches, and how many make it full.
-    bytes: usize,
-    budget: usize,
+/// What a step is told of the world outside the log.
+pub(super) struct Outlook<'a> {
+    pub inputs: &'a [Watermark],
+    /// How much longer they have been silent than they say.
+    pub age: Duration,
+    pub follows: bool,
+    /// The machine may move the clock if the time is given since which it has been watching.
+    pub watching_since: Option<i64>,
 }
 
-impl Step {
-    fn is_full(&self) -> bool {
-        self.bytes >= self.budget || self.matches.len() >= STEP_MATCHES
-    }
-
-    /// What fires up to the next chance to stop usually fits too, which saves reading it back.
-    fn overflows(&self) -> bool {
-        self.bytes >= 2 * self.budget || self.matches.len() >= 2 * STEP_MATCHES
-    }
-
-    fn hold(&mut self, found: Match) {
-        self.bytes += found.firing.bytes();
-        self.matches.push(found);
-    }
+/// How a worker's rules differ from what is stored.
+#[derive(Default)]
+pub(super) struct Opening {
+    pub is_new_edition: bool,
+    /// What changed rules have to tell.
+    pub untold: Vec<Firing>,
+    /// If some rules begin with a state that the log alone does not give: that of the rules which they replace.
+    pub takeover: Option<Checkpoint>,
+    /// For a monitor of format 1, where it meets the undated facts that it has yet to read.
+    pub meeting: Option<Position>,
 }
 
 /// The work done since a chore was last done, and the machine time of then.
@@ -81,11 +79,11 @@ impl Chore {
 
 /// What the next commit adds to the monitor's lists.
 #[derive(Default)]
-pub(super) struct Unsaved {
+struct Unsaved {
     matches: Vec<(i64, Vec<u8>)>,
     late: Vec<(i64, Vec<u8>)>,
     journal: Vec<(i64, Vec<u8>)>,
-    checkpoint: Option<Vec<u8>>,
+    checkpoints: checkpoints::Unsaved,
     /// The machine time that last moved the clock. Until that is stored, an event could still be stamped before it.
     machine: Option<i64>,
 }
@@ -93,8 +91,8 @@ pub(super) struct Unsaved {
 pub(super) struct Worker {
     log: Log,
     name: String,
-    planned: Planned,
-    names: Names,
+    planned: Arc<Planned>,
+    names: Arc<Names>,
     timing: Timing,
     pub driver: Driver,
     pub state: State,
@@ -102,8 +100,8 @@ pub(super) struct Worker {
     saved: Option<(State, i64)>,
     unsaved: Unsaved,
     pub last_match: u64,
-    inbox: Option<Inbox>,
-    /// A machine time at which the log held no more than the inbox does.
+    mending: Option<Mending>,
+    /// A machine time at which the log held no more than has been read.
     looked_at: Option<i64>,
     census: Chore,
     checkpoint: Chore,
@@ -129,32 +127,34 @@ impl Worker {
         Ok(Worker {
             log: log.clone(),
             name: name.to_owned(),
-            names: Names::new(name, state.edition, &planned.edition),
+            names: Arc::new(Names::new(name, state.edition, &planned.edition)),
             last_match: log.snapshot()?.list(name, List::Matches).last,
             saved: None,
             unsaved: Unsaved::default(),
-            inbox: None,
+            mending: None,
             looked_at: None,
             census: chore,
             checkpoint: Chore { work: driver.rows_entered(), ..chore },
             owes_checkpoint: false,
             restored_at,
             retention: chore,
-            planned,
+            planned: Arc::new(planned),
             timing,
             driver,
             state,
         })
     }
 
-    /// Stores how it starts, with what changed rules have to tell, if `check` passes while no other writer can interfere.
-    pub fn begin(&mut self, new_edition: bool, untold: Vec<Firing>, check: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.number(untold, false, &mut self.new_step());
-        if new_edition {
+    /// Stores how it starts, if `check` passes while no other writer can interfere.
+    pub fn begin(&mut self, opening: Opening, check: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.number(opening.untold, &mut self.new_step());
+        if opening.is_new_edition {
             self.unsaved.journal.push(self.planned.edition.entry(self.state.marks.now));
         }
-        if self.state.checkpoints.is_empty() {
-            self.take_checkpoint()?;
+        self.unsaved.journal.extend(opening.meeting.map(meeting_entry));
+        self.unsaved.checkpoints.has_dropped = true;
+        if self.state.checkpoints.is_empty() || opening.takeover.is_some() {
+            self.take_checkpoint(opening.takeover)?;
         }
         self.count();
         self.log.clone().write(|txn| check().and_then(|()| self.write(txn)))?;
@@ -171,7 +171,7 @@ impl Worker {
     pub fn ask_pending<T>(&mut self, ask: impl FnOnce(&mut Driver) -> T) -> T {
         let as_stored = || -> Result<Driver> {
             let (snapshot, monitor, state) = (&self.log.snapshot()?, &*self.name, &self.state);
-            let saved = Saved::read(snapshot, monitor, state, || Some(&self.planned))?;
+            let saved = Saved::read(snapshot, monitor, state, || Some(&*self.planned))?;
             catch_up(Recovery { snapshot, monitor, state, plan: &self.planned.plan }, &saved, |_| true)
         };
         match self.driver.is_paused().then(as_stored) {
@@ -180,10 +180,11 @@ impl Worker {
         }
     }
 
-    /// A step that gives matches which are stored already.
+    /// A step that gives what is stored already.
     pub fn stored_after(&mut self, id: u64) -> Result<Step> {
-        let mut stored = StoredMatches::after(self.log.snapshot()?, &self.name, id)?;
-        let mut step = Step { worked: true, ..self.new_step() };
+        let mut stored = StoredChanges::after(self.log.snapshot()?, &self.name, id)?;
+        let mut step = self.new_step();
+        step.worked = true;
         while !step.is_full()
             && let Some(found) = stored.next()
         {
@@ -192,65 +193,68 @@ impl Worker {
         Ok(step)
     }
 
-    /// Its matches take only a part of the memory limit.
     fn new_step(&self) -> Step {
-        let budget = self.state.settings.max_memory.map_or(STEP_BYTES, |limit| STEP_BYTES.min(1 + limit / 8));
-        Step { budget, ..Step::default() }
+        Step::new(&self.state.settings)
     }
 
-    /// The machine may move the clock if the time is given since which it has been watching. `None` means that the
-    /// worker is out of date and has stored nothing: a new one must take over.
-    pub fn step(&mut self, watching_since: Option<i64>) -> Result<Option<Step>> {
+    /// Whether it has work in hand that began in an earlier step.
+    pub fn is_busy(&self) -> bool {
+        self.mending.is_some() || !self.driver.has_reached(self.state.target())
+    }
+
+    /// `None` means that the worker is out of date and has stored nothing: a new one must take over.
+    pub fn step(&mut self, outlook: &Outlook<'_>) -> Result<Option<Step>> {
         let now = self.log.now().as_nanos();
-        if self.retention.take_if_due(RETENTION_WORK, REFRESH, now) {
+        if self.mending.is_none() && self.retention.take_if_due(RETENTION_WORK, REFRESH, now) {
             self.apply_retention()?;
         }
-        if self.inbox.is_none() && !self.look(watching_since.map(|_| now))? {
+        let (mut step, position, entered) = (self.new_step(), self.state.position(), self.driver.rows_entered());
+        // The rules of a driver that has paused are ahead of what is stored.
+        let was_paused = self.driver.is_paused();
+        if self.mending.is_none() && !was_paused && !self.look(outlook, now, &mut step)? {
             return Ok(None);
         }
-        let (mut step, position, entered) = (self.new_step(), self.state.position(), self.driver.rows_entered());
+        let is_mending = self.mending.is_some();
+        self.mend(&mut step)?;
+        if self.mending.is_none() {
+            self.state.marks.follow_streams(&self.timing);
+            self.driver.set_stretches(&self.state.marks.stretches);
+        }
         let mut firings = Vec::new();
-        while !step.is_full() && step.read + (self.state.seq - position.seq) < STEP_ROWS {
+        while self.mending.is_none()
+            && !step.is_last
+            && !step.is_full()
+            && step.read < self.state.settings.portion(STEP_ROWS)
+        {
             if !self.driver.has_reached(self.state.target()) {
                 self.driver.step(self.state.target(), &mut firings)?;
-                self.number(firings.drain(..), false, &mut step);
+                self.number(firings.drain(..), &mut step);
                 (self.state.done, step.read) = (self.driver.done(), self.driver.rows_entered() - entered);
+                step.worked = true;
                 if self.driver.has_reached(self.state.target()) {
                     self.check_memory()?;
                 }
-                if self.owes_checkpoint && !self.driver.is_paused() {
-                    step.worked = true;
+                if (self.owes_checkpoint || was_paused) && !self.driver.is_paused() {
                     break;
                 }
-            } else if let Some(inbox) = &mut self.inbox {
-                // Each rule may fire for each late row.
-                let most_late = (STEP_MATCHES / self.planned.edition.rules.len().max(1)).max(1);
-                match inbox.read(&self.timing, &mut self.state, most_late, &mut step.notices)? {
-                    // The machine clock has been set back, and the stored clock is still safe.
-                    Some(stretch) if stretch.late_stamp && self.unsaved.machine.is_some() => return Ok(None),
-                    Some(stretch) => self.take_in(stretch, &mut step)?,
-                    None => self.inbox = None,
-                }
-            } else if let Some((machine, since)) = self.looked_at.take().zip(watching_since) {
+            } else if let Some((machine, since)) = self.looked_at.take().zip(outlook.watching_since) {
                 self.follow_machine(machine, since);
-                continue;
             } else {
                 step.caught_up = true;
                 break;
             }
-            step.worked = true;
         }
-        let work = self.state.seq - position.seq + step.read + step.found;
-        let urgent = work > 0 || self.state.position() != position;
-        self.note_work(work + u64::from(step.worked), now)?;
+        let work = self.state.seq - position.seq + step.read + step.found + step.retracted;
+        let urgent = work > 0 || self.state.position() != position || is_mending;
+        self.note_work(work + u64::from(step.worked), now, step.is_last)?;
         Ok((!self.must_save(urgent, now) || self.save()?).then_some(step))
     }
 
     pub fn stop(mut self, acknowledged: u64, checkpoint: bool) -> Result<()> {
         self.state.delivered = self.state.delivered.max(acknowledged);
         // Writing a large state takes longer than feeding it a few rows again.
-        if checkpoint && self.checkpoint.work > self.checkpoint_bytes() / 1024 {
-            self.take_checkpoint()?;
+        if checkpoint && self.mending.is_none() && self.checkpoint.work > self.checkpoint_bytes() / 1024 {
+            self.take_checkpoint(None)?;
         }
         if self.census.work > 0 {
             self.count();
@@ -261,22 +265,77 @@ impl Worker {
         Ok(())
     }
 
-    /// Opens the inbox if the log has grown. False if the store's types have outgrown the plan.
-    fn look(&mut self, machine: Option<i64>) -> Result<bool> {
-        self.looked_at = machine.filter(|_| self.timing.is_moved_by_machine());
+    /// Reads what the log has gained. False if the worker is out of date.
+    fn look(&mut self, outlook: &Outlook<'_>, machine: i64, step: &mut Step) -> Result<bool> {
+        self.timing.follows = outlook.follows;
+        self.looked_at = outlook.watching_since.map(|_| machine).filter(|_| self.timing.is_moved_by_machine());
         if self.looked_at.is_some() && self.timing.reads_stamps {
             // Waits out a writer that has taken an earlier stamp, but has not yet committed.
             self.log.write(|_| Ok::<_, whilst_storage::Error>(()))?;
         }
-        let snapshot = self.log.snapshot()?;
-        if snapshot.end() != self.state.position() {
-            if self.planned.is_stale(&snapshot) {
-                return Ok(false);
-            }
-            self.timing.look_at(&snapshot)?;
-            self.inbox = Some(Inbox::open(&snapshot, Some(&self.planned), &self.timing, &mut self.state)?);
+        let snapshot = &self.log.snapshot()?;
+        self.timing.hold = hold(outlook.inputs, outlook.age, &self.planned.plan, &self.timing, snapshot);
+        if snapshot.end() == self.state.position() {
+            return Ok(true);
         }
+        if self.planned.is_stale(snapshot) {
+            return Ok(false);
+        }
+        self.timing.look_at(snapshot)?;
+        let Worker { name: monitor, timing, state, driver, restored_at, .. } = self;
+        let before = (state.marks.clone(), state.position());
+        let late = inbox::take_in(snapshot, monitor, timing, state, driver, &mut step.notices)?;
+        // The machine clock has been set back, and the stored clock is still safe.
+        let is_stamped = |def: &whilst_storage::model::TypeDef| def.is_event() && def.timestamp.is_none();
+        if self.unsaved.machine.is_some() && late.iter().any(|(info, _)| is_stamped(&info.def)) {
+            return Ok(false);
+        }
+        let reading = Reading { snapshot, monitor, rules: (&self.planned, &self.names), timing, restored_at, machine };
+        self.mending = Mending::open(&reading, state, before, late)?;
+        step.worked = true;
         Ok(true)
+    }
+
+    /// Goes on with the correction that is under way, as far as the step has room.
+    fn mend(&mut self, step: &mut Step) -> Result<()> {
+        let Some(mut mending) = self.mending.take() else { return Ok(()) };
+        let (began, mut mends, mut is_over) = (Instant::now(), Mends::default(), false);
+        let most_late = self.state.settings.portion(STEP_LATE);
+        while !is_over
+            && (mending.falls_back || !(step.is_full_with(mends.len(), mends.bytes) || step.late >= most_late))
+        {
+            if mending.correction.step(&self.log, &self.name, &self.state, &mut self.driver, &mut mends)? {
+                continue;
+            }
+            let events = mending.listing.next_events()?;
+            is_over = events.is_none();
+            for event in events.into_iter().flatten() {
+                self.unsaved.late.push(event.encode());
+                (self.state.corrections.listed, step.late) = (event.seq(), step.late + 1);
+                match mending.has_corrected(&event) {
+                    true => self.state.corrections.corrected += 1,
+                    false => step.notices.uncorrected(1, &event),
+                }
+            }
+        }
+        let read = (mending.before.1.seq, self.state.seq);
+        for (names, id, firing) in mends.lost {
+            self.tell(&names, names.lost(self.last_match + 1, id, read, firing), step);
+        }
+        for (names, replaced, firing) in mends.gained {
+            self.tell(&names, names.gained(self.last_match + 1, found::Timing::Gained(replaced), firing), step);
+        }
+        (step.worked, step.reread) = (true, std::mem::take(&mut mending.correction.reread));
+        step.correcting = began.elapsed();
+        if !is_over {
+            self.mending = Some(mending);
+            return Ok(());
+        }
+        self.unsaved.checkpoints.corrected = mending.correction.checkpoints;
+        self.unsaved.checkpoints.has_dropped |= mending.falls_back;
+        // Rules that had not begun, or have run ahead of the clock, cannot take the corrected ones in.
+        step.is_last = mending.falls_back || self.driver.evaluator().is_none();
+        Ok(())
     }
 
     fn follow_machine(&mut self, machine: i64, watching_since: i64) {
@@ -286,25 +345,6 @@ impl Worker {
         if self.state.marks.now > before && self.timing.reads_stamps {
             self.unsaved.machine = self.unsaved.machine.max(Some(machine));
         }
-    }
-
-    fn take_in(&mut self, stretch: Stretch, step: &mut Step) -> Result<()> {
-        for (source, rows) in stretch.late_runs {
-            let mut filter = late::Filter::new(&self.planned.filters, source, rows, self.state.settings.max_memory);
-            while let Some(firings) = filter.next_firings()? {
-                self.number(firings, true, step);
-            }
-        }
-        for event in &stretch.late {
-            self.unsaved.late.push(event.encode());
-            step.notices.late(1, event);
-        }
-        self.unsaved.journal.extend(stretch.meetings.into_iter().map(meeting_entry));
-        self.driver.set_origin(self.state.marks.origin);
-        self.driver.set_stretches(&self.state.marks.stretches);
-        stretch.first_facts.into_iter().for_each(|(source, facts)| self.driver.add_first_facts(source, facts));
-        stretch.rows.into_iter().for_each(|(source, rows)| self.driver.add_rows(source, rows));
-        Ok(())
     }
 
     /// The evaluator holds its state to the limit. This adds the rows that the clock has not reached.
@@ -326,33 +366,46 @@ impl Worker {
         Err(Error::new(ErrorKind::InvalidRule, message))
     }
 
-    /// One event or instant can make more matches than a step holds. The rest are read back by the steps that follow.
-    fn number(&mut self, firings: impl IntoIterator<Item = Firing>, late: bool, step: &mut Step) {
-        for firing in firings.into_iter().filter(|firing| self.state.known.has(firing)) {
-            self.last_match += 1;
-            let found = Match { monitor: Some(self.names.monitor.clone()), id: Some(self.last_match), late, firing };
-            let rule = self.names.place(found.rule());
-            self.unsaved.matches.push(self.names.encode(&found, rule));
-            if let Some(count) = self.state.rules.as_mut().and_then(|counts| counts.matches.get_mut(rule)) {
-                *count += 1;
-            }
-            step.found += 1;
-            if !step.overflows() {
-                step.hold(found);
+    fn number(&mut self, firings: impl IntoIterator<Item = Firing>, step: &mut Step) {
+        let names = Arc::clone(&self.names);
+        for firing in firings {
+            if self.state.known.has(&firing) {
+                self.tell(&names, names.gained(self.last_match + 1, found::Timing::InTime, firing), step);
             }
         }
     }
 
+    /// Adds the line with the next id, which is of the edition with these names.
+    fn tell(&mut self, names: &Names, change: Change, step: &mut Step) {
+        let name = change.found().rule();
+        let rule = names.place(name);
+        self.last_match += 1;
+        self.unsaved.matches.push(names.encode(&change, rule));
+        if let Change::Lost(_) = change {
+            (self.state.corrections.retracted, step.retracted) =
+                (self.state.corrections.retracted + 1, step.retracted + 1);
+        } else {
+            let counts = self.state.rules.get_or_insert_default();
+            let place = if names.edition == self.state.edition { rule } else { self.names.place(name) };
+            *counts.matches.get_mut(place).unwrap_or_else(|| counts.removed.entry(name.to_owned()).or_default()) += 1;
+            step.found += 1;
+        }
+        step.hold(change);
+    }
+
     /// Does the chores whose cost is small beside the work since they were last done.
-    fn note_work(&mut self, work: u64, now: i64) -> Result<()> {
+    fn note_work(&mut self, work: u64, now: i64, is_last: bool) -> Result<()> {
         [&mut self.census, &mut self.checkpoint, &mut self.retention].into_iter().for_each(|chore| chore.work += work);
+        if is_last || self.mending.is_some() {
+            return Ok(());
+        }
         let cost_of_census = (self.state.pending * 256 + self.state.state_bytes / 8).saturating_sub(CHEAP_CENSUS);
         if self.census.take_if_due(cost_of_census, REFRESH, now) {
             self.count();
         }
-        let cost_of_checkpoint = CHECKPOINT_WORK.max(self.checkpoint_bytes() / 8);
+        let cost_of_checkpoint = self.state.settings.portion(CHECKPOINT_WORK.max(self.checkpoint_bytes() / 8));
         if self.checkpoint.take_if_due(cost_of_checkpoint, CHECKPOINT_PERIOD, now) || self.owes_checkpoint {
-            self.take_checkpoint()?;
+            self.take_checkpoint(None)?;
         }
         Ok(())
     }
@@ -371,20 +424,27 @@ impl Worker {
         self.state.checkpoints.last().map_or(0, |last| last.bytes)
     }
 
-    fn take_checkpoint(&mut self) -> Result<()> {
-        let (groups, state) = (self.planned.plan.groups(), &self.state);
-        let is_wanted = |group: usize| match (groups[group].lookback(), self.restored_at[group]) {
+    /// At a takeover it also has the state of the rules that were replaced.
+    fn take_checkpoint(&mut self, takeover: Option<Checkpoint>) -> Result<()> {
+        let (plan, state) = (&self.planned.plan, &self.state);
+        let is_wanted = |group: usize| match (plan.groups()[group].lookback(), self.restored_at[group]) {
             (None, _) => true,
             (lookback, restored_at) => restored_at.is_some_and(|at| state.look_back(state.done.time, lookback) <= at),
         };
-        let is_needed = (0..groups.len()).any(is_wanted);
+        let wanted = || (0..plan.groups().len()).filter(|&group| is_wanted(group));
+        let is_needed = wanted().next().is_some();
         self.owes_checkpoint = is_needed && self.driver.is_paused();
         if let Some(evaluator) = self.driver.evaluator().filter(|_| is_needed && !self.owes_checkpoint) {
-            self.unsaved.checkpoint = Some(evaluator.checkpoint(is_wanted)?.to_bytes());
+            let (streams, is_takeover) = (self.log.snapshot()?.streams(), takeover.is_some());
+            let removed = wanted().map(|group| removed_until(&streams, plan, &plan.groups()[group])).min().flatten();
+            let mut checkpoint = takeover.unwrap_or_default();
+            checkpoint.update(evaluator.checkpoint(is_wanted)?);
+            self.unsaved.checkpoints.new = Some((checkpoint.to_bytes(), is_takeover, removed.unwrap_or(i64::MIN)));
             self.checkpoint.work = 0;
         }
-        if !is_needed {
+        if !is_needed && self.restored_at.iter().any(Option::is_some) {
             self.state.checkpoints.clear();
+            self.unsaved.checkpoints.has_dropped = true;
             self.restored_at.fill(None);
         }
         Ok(())
@@ -402,7 +462,8 @@ impl Worker {
     fn must_save(&self, urgent: bool, now: i64) -> bool {
         let Some((saved, saved_at)) = &self.saved else { return true };
         let due = urgent || now.abs_diff(*saved_at) >= REFRESH.unsigned_abs();
-        self.unsaved.checkpoint.is_some() || saved.delivered != self.state.delivered || (due && *saved != self.state)
+        let has_lines = !(self.unsaved.matches.is_empty() && self.unsaved.checkpoints.is_empty());
+        has_lines || saved.delivered != self.state.delivered || (due && *saved != self.state)
     }
 
     /// False if the machine clock has been set back behind the monitor's, which then must not be stored.
@@ -420,40 +481,46 @@ impl Worker {
     }
 
     fn write(&mut self, txn: &mut Txn<'_>) -> Result<()> {
-        let Unsaved { matches, late, journal, checkpoint, .. } = std::mem::take(&mut self.unsaved);
+        let Unsaved { matches, late, journal, checkpoints, .. } = std::mem::take(&mut self.unsaved);
         for (list, entries) in [(List::Matches, matches), (List::Late, late), (List::Journal, journal)] {
             txn.push_entries(&self.name, list, &entries)?;
         }
-        let checkpoints = &mut self.state.checkpoints;
-        if checkpoint.is_some() {
-            checkpoints.drain(..checkpoints.len().saturating_sub(1));
+        checkpoints.write(txn, &self.name, &mut self.state)?;
+        let unmended =
+            self.mending.as_ref().map(|Mending { before: (marks, LogPosition { seq, advances }), .. }| State {
+                marks: marks.clone(),
+                seq: *seq,
+                advances: *advances,
+                ..self.state.clone()
+            });
+        let state = unmended.as_ref().unwrap_or(&self.state);
+        let groups = self.planned.plan.groups();
+        let is_saved = |group: usize| groups[group].lookback().is_none() || self.restored_at[group].is_some();
+        let mut needs = self.by_type(|group| state.needs_from(&groups[group], is_saved(group)));
+        // Of a heartbeat type, it needs only what it has not read.
+        if let Clock::Heartbeat(type_name) = &self.timing.clock
+            && needs.iter().all(|(name, _)| name != type_name)
+        {
+            needs.push((type_name.clone(), Timestamp::MAX));
         }
-        txn.trim_entries(&self.name, List::Checkpoints, checkpoints.first().map_or(u64::MAX, |older| older.id))?;
-        if let Some(bytes) = checkpoint {
-            let id = txn.push_entries(&self.name, List::Checkpoints, &[(0, &bytes)])?;
-            checkpoints.push(Checkpoint { id, at: self.state.done, bytes: bytes.len() as u64 });
-        }
-        let record =
-            whilst_storage::Monitor { state: self.state.encode(), keeps_after: self.state.seq, needs: self.needs() };
+        let wants = self.by_type(|group| state.wants_from(&groups[group]));
+        let record = whilst_storage::Monitor { state: state.encode(), keeps_after: state.seq, needs, wants };
         Ok(txn.put_monitor(&self.name, record)?)
     }
 
-    /// What retention must keep. Of a heartbeat type, that is only what has not been read.
-    fn needs(&self) -> Vec<(String, Timestamp)> {
+    /// Each type that the rules read, with the earliest of its rule groups' times.
+    fn by_type(&self, time_of: impl Fn(usize) -> i64) -> Vec<(String, Timestamp)> {
         let plan = &self.planned.plan;
         let mut from = vec![i64::MAX; plan.sources().len()];
-        for (group, restored_at) in plan.groups().iter().zip(&self.restored_at) {
-            let own = self.state.needs_from(group, group.lookback().is_none() || restored_at.is_some());
+        for (index, group) in plan.groups().iter().enumerate() {
+            let own = time_of(index);
             group.sources().for_each(|source| from[source] = own.min(from[source]));
         }
-        let need =
+        let named =
             |(source, from): (&Source, i64)| (source.def.name.clone(), Timestamp::from_nanos(from).max(Timestamp::MIN));
-        let mut needs: Vec<_> = plan.sources().iter().zip(from).map(need).collect();
-        if let Clock::Heartbeat(type_name) = &self.timing.clock {
-            needs.push((type_name.clone(), Timestamp::MAX));
-        }
-        needs.sort();
-        needs.dedup_by(|later, earlier| later.0 == earlier.0);
-        needs
+        let mut times: Vec<_> = plan.sources().iter().zip(from).map(named).collect();
+        times.sort();
+        times.dedup_by(|later, earlier| later.0 == earlier.0);
+        times
     }
 }

@@ -10,7 +10,7 @@ use whilst_storage::Snapshot;
 use whilst_storage::model::{Batch, Timestamp};
 
 use super::producer::{Outcome, Piece, Producer};
-use crate::feed::Feed;
+use crate::feed::{Dates, Feed};
 use crate::live::look_back;
 use crate::{Error, ErrorKind, Result, Rules};
 
@@ -57,6 +57,9 @@ impl Job {
         };
         let bounds = Bounds { from: self.bounds.from.filter(|from| !is_near(from)), ..self.bounds };
         let open = |(index, source): (usize, &whilst_query::Source)| {
+            if let Some(dates) = self.dates(source)? {
+                return Feed::first_facts(&self.snapshot, source, &dates, 0..=u64::MAX);
+            }
             let Need { entry, end_from } = self.plan.need(index, &bounds);
             let (mut first, mut last) = entry.into_inner();
             first =
@@ -65,6 +68,13 @@ impl Job {
             Feed::open(&self.snapshot, source, &Need { entry: first..=last, end_from }, 0..=u64::MAX)
         };
         self.plan.sources().iter().enumerate().map(open).collect()
+    }
+
+    /// Of a source whose undated facts change as time passes. A query has hindsight, and sees their latest versions.
+    fn dates(&self, source: &whilst_query::Source) -> Result<Option<Dates>> {
+        let name = &source.def.name;
+        let changes = self.query.is_none() && self.snapshot.has_dates(name);
+        Ok(changes.then(|| self.snapshot.dates(name)).transpose()?.map(Dates::new))
     }
 
     /// As [`Job::feeds`], some time after the snapshot was taken. Retention may have run since.
@@ -98,17 +108,25 @@ impl Job {
             }
         }
         let read = Arc::new(AtomicU64::new(0));
-        let counted = |(feed, source): (Feed, &whilst_query::Source)| -> Rows {
-            let (def, read) = (Arc::clone(&source.def), Arc::clone(&read));
+        let counted = |feed: Feed, source: &whilst_query::Source, is_dated: bool| -> Rows {
+            let (arrives, read) = (source.def.arrives, Arc::clone(&read));
             Box::new(feed.inspect(move |batch| {
                 let Ok(batch) = batch else { return };
-                let is_earlier = |entry| part.from.is_some_and(|from| def.is_undated() || entry < from);
-                let own = batch.len() - batch.entry(def.arrives).partition_point(is_earlier);
+                let is_earlier = |entry| part.from.is_some_and(|from| !is_dated || entry < from);
+                let own = batch.len() - batch.entry(arrives).partition_point(is_earlier);
                 read.fetch_add(own as u64, Ordering::Relaxed);
             }))
         };
-        let feeds = feeds.into_iter().zip(self.plan.sources()).map(counted).collect();
-        let mut run = whilst_query::Run::new(planned, bounds, feeds);
+        let sources = self.plan.sources();
+        let feeds = feeds.into_iter().zip(sources).map(|(feed, it)| counted(feed, it, !it.def.is_undated()));
+        let mut run = whilst_query::Run::new(planned, bounds, feeds.collect());
+        for (index, source) in sources.iter().enumerate() {
+            if let Some(dates) = self.dates(source)? {
+                let seqs = 0..=part.to.map_or(u64::MAX, |to| dates.first_seq(to) - 1);
+                let changes = Feed::changed_facts(&self.snapshot, source, &dates, i64::MIN, seqs)?;
+                run.add_changes(index, counted(changes, source, true));
+            }
+        }
         run.evaluator().set_silences(&self.silences);
         part.from.into_iter().for_each(|from| run.evaluator().report_from(Timestamp::from_nanos(from)));
         self.max_memory.into_iter().for_each(|bytes| run.evaluator().set_memory_limit(bytes));

@@ -85,10 +85,10 @@ impl Matches {
             read: self.read,
             matched: self.matched,
             pending: pending.len() as u64,
-            late: 0,
             peak_state_bytes,
             warnings: joining.warnings(),
             joining,
+            ..Summary::default()
         }
     }
 

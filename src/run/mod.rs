@@ -84,6 +84,7 @@ pub struct Run {
     slice: Option<Slice>,
     snapshot: Option<Snapshot>,
     with_warm_up: bool,
+    read_through: Option<u64>,
 }
 
 impl Run {
@@ -105,6 +106,7 @@ impl Run {
             slice: None,
             snapshot: None,
             with_warm_up: false,
+            read_through: None,
         }
     }
 
@@ -116,6 +118,11 @@ impl Run {
     /// Also gives what fired before the start of the monitor that it follows.
     pub(crate) fn with_warm_up(self) -> Self {
         Run { with_warm_up: true, ..self }
+    }
+
+    /// Leaves out the rows after this one, of those that the monitor which it follows has read.
+    pub(crate) fn read_through(self, seq: Option<u64>) -> Self {
+        Run { read_through: seq, ..self }
     }
 
     /// A replay gives exactly those firings of a full replay whose `at` is in the range, and reads no more history than
@@ -198,8 +205,7 @@ impl Run {
         Run { stop: Some(Box::new(stop)), ..self }
     }
 
-    /// Replays the log as a monitor saw it: from its start to its clock, without the events that came too late for it,
-    /// and with each undated fact where it met it. The rules need not be the monitor's own.
+    /// Replays the rows that a monitor has read, from its start to its clock. The rules need not be the monitor's own.
     pub fn as_seen_by(self, monitor: &str) -> Self {
         Run { seen_by: Some(monitor.to_owned()), ..self }
     }
@@ -221,7 +227,7 @@ impl Run {
         let mut prepared = match &self.seen_by {
             Some(monitor) if self.slice.is_none() => {
                 let rules = self.rules.against(&snapshot.types())?;
-                let journal = Journal::open(&self.store, snapshot.clone(), monitor)?;
+                let journal = Journal::open(&self.store, snapshot.clone(), monitor)?.read_through(self.read_through);
                 self.over_journal(&if self.with_warm_up { journal.without_start() } else { journal }, &rules)?
             }
             _ => self.over_log(&snapshot, detail)?,

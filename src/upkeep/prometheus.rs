@@ -22,15 +22,17 @@ const OF_STREAM: [Metric<StreamStatus>; 3] = [
     ("type_last_timestamp_seconds", "Latest entry time of those rows.", |it| seconds(it.last)),
 ];
 
-const OF_MONITOR: [Metric<MonitorStatus>; 10] = [
+const OF_MONITOR: [Metric<MonitorStatus>; 12] = [
     ("monitor_running", "1 while a process has the monitor open.", |it| Some(u8::from(it.running).into())),
     ("monitor_clock_timestamp_seconds", "The monitor's clock.", |it| seconds(it.clock)),
     ("monitor_lag_seconds", "How far its matches trail the latest event time.", |it| it.lag_seconds),
     ("monitor_unread_rows", "Rows that it has not read.", |it| Some(it.unread as f64)),
     ("monitor_matches_total", "Matches stored.", |it| Some(it.matches as f64)),
+    ("monitor_retractions_total", "Those of them that were taken back.", |it| Some(it.retractions as f64)),
     ("monitor_undelivered_matches", "Matches not acknowledged.", |it| Some(it.undelivered as f64)),
     ("monitor_pending_matches", "Matches that wait for a deadline.", |it| Some(it.pending as f64)),
-    ("monitor_late_events_total", "Events that came too late.", |it| Some(it.late as f64)),
+    ("monitor_late_events_total", "Events that came behind its clock.", |it| Some(it.late as f64)),
+    ("monitor_uncorrected_events_total", "Those too late to correct.", |it| Some(it.uncorrected as f64)),
     ("monitor_state_bytes", "Memory that its rules' state takes.", |it| Some(it.state_bytes as f64)),
     ("monitor_disk_bytes", "Size of its matches, journal and checkpoints.", |it| Some(it.disk_bytes as f64)),
 ];

@@ -62,9 +62,11 @@ pub(super) struct MonitorStatus {
     /// How far its matches trail the horizon.
     pub lag_seconds: Option<f64>,
     pub matches: u64,
+    pub retractions: u64,
     pub undelivered: u64,
     pub pending: u64,
     pub late: u64,
+    pub uncorrected: u64,
     pub state_bytes: u64,
     pub disk_bytes: u64,
     pub rules: Vec<RuleStatus>,
@@ -141,7 +143,9 @@ impl MonitorStatus {
             (Clock::Manual, _) => "the last advance".to_owned(),
             (Clock::Heartbeat(type_name), _) => format!("the last {type_name}"),
         };
-        let rules = match Journal::open(store, snapshot.clone(), name)?.rules() {
+        let journal = Journal::open(store, snapshot.clone(), name)?;
+        let (retractions, uncorrected) = journal.retracted_and_uncorrected();
+        let rules = match journal.rules() {
             // The rest of the report is most wanted when something is damaged.
             Err(error) if error.kind() == ErrorKind::Corrupt => Vec::new(),
             rules => rules?,
@@ -154,7 +158,9 @@ impl MonitorStatus {
             lateness: show_duration(state.settings.lateness),
             unread: snapshot.end().seq.saturating_sub(state.seq),
             lag_seconds: lag.map(|nanos| nanos as f64 / 1e9),
-            matches: lists[0].last,
+            matches: lists[0].last.saturating_sub(retractions),
+            retractions,
+            uncorrected,
             undelivered: lists[0].last.saturating_sub(state.delivered),
             pending: state.pending,
             late: lists[1].last,
@@ -170,12 +176,16 @@ impl MonitorStatus {
         let lag = self
             .lag_seconds
             .map(|seconds| format!(", {} behind the log", show_duration((seconds * 1e3) as i64 * 1_000_000)));
+        let MonitorStatus { matches, retractions, undelivered, pending, late, uncorrected, .. } = self;
         let rows = [
             ("clock", format!("{} ({}, lateness {})", or_dash(self.clock), self.clock_kind, self.lateness)),
             ("held by", self.clock_held_by.clone()),
             ("lag", format!("{} rows unread{}", self.unread, lag.unwrap_or_default())),
-            ("matches", format!("{} stored, {} undelivered, {} pending", self.matches, self.undelivered, self.pending)),
-            ("late", self.late.to_string()),
+            (
+                "matches",
+                format!("{matches} stored, {retractions} retracted, {undelivered} undelivered, {pending} pending"),
+            ),
+            ("late", format!("{late} events, {uncorrected} too late to correct")),
             ("size", format!("{} in memory, {} on disk", size_text(self.state_bytes), size_text(self.disk_bytes))),
         ];
         rows.into_iter().map(|(name, value)| vec![name.to_owned(), value]).collect()

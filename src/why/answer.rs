@@ -148,7 +148,11 @@ impl Story {
         lines.push(match found.id() {
             _ if self.pending => format!("Still pending until {}", found.at()),
             Some(id) => {
-                format!("Match {id}, at {}{}", found.at(), if found.is_late() { ", for a late event" } else { "" })
+                format!(
+                    "Match {id}, at {}{}",
+                    found.at(),
+                    if found.is_late() { ", found after a late event" } else { "" }
+                )
             }
             None => format!("Match at {}", found.at()),
         });

@@ -1,11 +1,10 @@
 //! The answer for one rule: its verdict, with the stories, counts and notes around that.
 
-use whilst_query::program::{Rule, Touch};
+use whilst_query::program::Touch;
 
 use super::answer::{Answer, Finding};
 use super::focus::{Asked, Focus, name_of};
 use super::funnel::Funnel;
-use super::late::Late;
 use super::story;
 use super::text::counted;
 use super::trial::Trial;
@@ -13,13 +12,11 @@ use super::verdict::{Verdict, judge};
 use crate::{Journal, Match, Result};
 
 pub(super) fn answer(trial: &Trial<'_>, focus: &Focus<'_>, journal: Option<&Journal>) -> Result<Answer> {
-    let mut verdict = judge(trial, focus, Rule { branches: focus.marked(), ..trial.rule().clone() }, |_| true)?;
-    let late = Late::of(trial, journal)?;
-    let mut notes = late.weigh(trial, focus, &mut verdict)?;
+    let (verdict, mut notes) = (judge(trial, focus)?, Vec::new());
     let mut answer = headline(trial, &verdict, &focus.text);
     let waiting = verdict.pending.iter().take(trial.question.limit).cloned().collect();
-    answer.matches = story::of_fired(trial, focus, verdict.first.clone(), &late, &mut notes)?;
-    answer.matches.extend(story::of_pending(trial, focus, waiting, &late)?);
+    answer.matches = story::of_fired(trial, focus, verdict.first.clone(), None, &mut notes)?;
+    answer.matches.extend(story::of_pending(trial, focus, waiting)?);
     let is_narrowed = !focus.text.is_empty() || focus.asked.at.is_some();
     if verdict.matched == 0 || !is_narrowed {
         for (branch, ways) in &focus.branches {
@@ -51,9 +48,9 @@ pub(super) fn answer(trial: &Trial<'_>, focus: &Focus<'_>, journal: Option<&Jour
 
 /// For matches that are known.
 pub(super) fn of_matches(trial: &Trial<'_>, matches: Vec<Match>, journal: Option<&Journal>) -> Result<Answer> {
-    let (focus, late, mut notes) = (Focus::new(trial, Asked::default())?, Late::of(trial, journal)?, Vec::new());
+    let (focus, mut notes) = (Focus::new(trial, Asked::default())?, Vec::new());
     let (rule, matched) = (trial.rule().name.to_string(), matches.len() as u64);
-    let matches = story::of_fired(trial, &focus, matches, &late, &mut notes)?;
+    let matches = story::of_fired(trial, &focus, matches, journal, &mut notes)?;
     let summary = format!("{rule:?} fired.");
     Ok(Answer { rule, verdict: "fired", matched, summary, matches, notes, ..Answer::default() })
 }
@@ -131,6 +128,14 @@ fn coverage(journal: &Journal) -> Result<String> {
         None => "The monitor's clock has not started, so it has decided nothing.".to_owned(),
     };
     text.extend(journal.start().map(|start| format!(" It reports from {start}.")));
+    let (retracted, uncorrected) = journal.retracted_and_uncorrected();
+    if retracted > 0 {
+        text += &format!(" It has retracted {}: ask about one by its id.", counted(retracted, "match", "matches"));
+    }
+    if uncorrected > 0 {
+        let events = counted(uncorrected, "event", "events");
+        text += &format!(" {events} came too late to be corrected, so its stored matches may differ.");
+    }
     if journal.edition_of(None)? > 1 {
         text += " Its rules have been changed, so its stored matches may differ: ask about one of those by its id.";
     }

@@ -15,7 +15,6 @@ mod answer;
 mod focus;
 mod funnel;
 mod inquiry;
-mod late;
 mod members;
 mod miss;
 mod question;
@@ -24,6 +23,7 @@ mod stop;
 mod story;
 mod text;
 mod trial;
+mod undoing;
 mod verdict;
 mod words;
 

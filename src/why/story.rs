@@ -6,16 +6,15 @@ use whilst_storage::model::Value;
 
 use super::answer::{Finding, Part, Seen, Story};
 use super::focus::{Focus, add_call, inner_slots};
-use super::late::{self, Late};
 use super::members;
 use super::spans::{self, Bound, Moment};
 use super::text::{counted, shown};
 use super::trial::{MOST_CANDIDATES, Trial};
+use super::undoing::{self, all_same, look_alike};
 use super::verdict::asked_branch;
 use super::words::{Scene, local, node, row, seq_of, span_of, test};
 use crate::time::Period;
-use crate::value::json::Shown;
-use crate::{Match, Result};
+use crate::{Journal, Match, Result};
 
 /// How far back a monitor's journal is searched for matches that look the same.
 const TWINS_SOUGHT: u64 = 1000;
@@ -36,7 +35,7 @@ struct Telling {
 struct Teller<'t> {
     trial: &'t Trial<'t>,
     focus: &'t Focus<'t>,
-    late: &'t Late<'t>,
+    journal: Option<&'t Journal>,
     rule: Rule,
     /// By branch.
     tellings: Vec<Vec<Telling>>,
@@ -45,54 +44,37 @@ struct Teller<'t> {
 pub(super) fn of_fired(
     trial: &Trial<'_>,
     focus: &Focus<'_>,
-    matches: Vec<Match>,
-    late: &Late<'_>,
+    mut matches: Vec<Match>,
+    journal: Option<&Journal>,
     notes: &mut Vec<Finding>,
 ) -> Result<Vec<Story>> {
-    let (tardy, timely): (Vec<_>, Vec<_>) = matches.into_iter().partition(Match::is_late);
-    let whole_log = trial.over_whole_log();
-    let mut stories = Teller::new(trial, focus, late).tell(timely, false, notes)?;
-    stories.extend(Teller::new(&whole_log, focus, late).tell(tardy, false, notes)?);
+    let mut stories = Vec::new();
+    // A match that was retracted is told as it held.
+    let retractions = journal.map(|it| undoing::retractions(it, &matches)).transpose()?.unwrap_or_default();
+    for (journal, retraction) in retractions.into_iter().filter_map(|it| Some((journal?, it))) {
+        let (then, was) = (
+            trial.read_through(retraction.read.0),
+            matches.extract_if(.., |it| it.id() == Some(retraction.retracts())),
+        );
+        stories.extend(Teller::new(&then, focus, None).tell(was.collect(), false, &mut Vec::new())?);
+        notes.push(undoing::explain(trial, journal, &retraction)?);
+    }
+    stories.extend(Teller::new(trial, focus, journal).tell(matches, false, notes)?);
     Ok(stories)
 }
 
-pub(super) fn of_pending(
-    trial: &Trial<'_>,
-    focus: &Focus<'_>,
-    matches: Vec<Match>,
-    late: &Late<'_>,
-) -> Result<Vec<Story>> {
-    Teller::new(trial, focus, late).tell(matches, true, &mut Vec::new())
-}
-
-/// A stored match has the fields of its own day, and NaN is not equal to itself.
-fn same(one: &Value, other: &Value) -> bool {
-    match (one, other) {
-        (Value::Record(one), Value::Record(other)) => {
-            one.seq == other.seq && one.fields.iter().zip(&other.fields).all(|(one, other)| same(one, other))
-        }
-        (Value::List(one), Value::List(other)) => one.len() == other.len() && all_same(one, other),
-        (Value::Long(long), Value::Double(double)) => *long as f64 == *double,
-        _ => one == other || serde_json::to_value(Shown(one)).ok() == serde_json::to_value(Shown(other)).ok(),
-    }
-}
-
-fn all_same(some: &[Value], others: &[Value]) -> bool {
-    some.iter().zip(others).all(|(one, other)| same(one, other))
-}
-
-fn look_alike(one: &Firing, other: &Firing) -> bool {
-    one.at == other.at && one.rule == other.rule && all_same(&one.values, &other.values)
+pub(super) fn of_pending(trial: &Trial<'_>, focus: &Focus<'_>, matches: Vec<Match>) -> Result<Vec<Story>> {
+    Teller::new(trial, focus, None).tell(matches, true, &mut Vec::new())
 }
 
 impl<'t> Teller<'t> {
-    fn new(trial: &'t Trial<'t>, focus: &'t Focus<'t>, late: &'t Late<'t>) -> Self {
+    fn new(trial: &'t Trial<'t>, focus: &'t Focus<'t>, journal: Option<&'t Journal>) -> Self {
         let mut rule = Rule { branches: focus.marked(), ..trial.rule().clone() };
         let plan = |(branch, plain): (&mut Branch, &Branch)| {
             (0..plain.conditions.len()).filter_map(|place| telling(trial, plain, branch, place)).collect()
         };
         let tellings = rule.branches.iter_mut().zip(&trial.rule().branches).map(plan).collect();
-        Teller { trial, focus, late, rule, tellings }
+        Teller { trial, focus, journal, rule, tellings }
     }
 
     fn tell(&self, matches: Vec<Match>, pending: bool, notes: &mut Vec<Finding>) -> Result<Vec<Story>> {
@@ -106,6 +88,8 @@ impl<'t> Teller<'t> {
             if firing.is_none() {
                 let text = format!("The log no longer gives this match, so it cannot be looked into: {found}");
                 notes.push(text.into());
+                notes
+                    .extend(self.journal.map(|it| undoing::uncorrected(self.trial, it, &found)).transpose()?.flatten());
             }
             let parts = firing.iter().flat_map(|(branch, firing)| {
                 self.tellings[*branch].iter().map(move |telling| self.part(*branch, telling, firing, pending))
@@ -132,19 +116,13 @@ impl<'t> Teller<'t> {
         let mut missing = matches.len();
         let mut offer = |found: Match| {
             let Some(branch) = asked_branch(self.trial, self.focus, &found.firing) else { return false };
-            // A late match is sought in the whole log, where an event that was in time can look the same.
-            let rows = self.tellings[branch].iter().filter_map(|telling| found.firing.values.get(telling.row?));
-            let has_late = rows.into_iter().any(|row| matches!(row, Value::Record(row) if self.late.has(row.seq)));
             if let Some(twin) = twins.iter().position(|twin| look_alike(twin, &found.firing)) {
                 twins.swap_remove(twin);
                 return false;
             }
             let then = order[order.partition_point(|&index| matches[index].at() < found.at())..].iter();
             let mut then = then.copied().take_while(|&index| matches[index].at() == found.at());
-            let fits = |&index: &usize| {
-                let known = &matches[index];
-                firings[index].is_none() && (has_late || !known.late) && look_alike(&known.firing, &found.firing)
-            };
+            let fits = |&index: &usize| firings[index].is_none() && look_alike(&matches[index].firing, &found.firing);
             if let Some(index) = then.find(fits) {
                 (firings[index], missing) = (Some((branch, found.firing)), missing - 1);
             }
@@ -165,15 +143,15 @@ impl<'t> Teller<'t> {
 
     /// A monitor's other matches that come before one of these and look the same, so that only their order tells.
     fn earlier_twins(&self, matches: &[Match]) -> Result<Vec<Firing>> {
-        let first = matches.iter().filter(|found| !found.late).filter_map(Match::id).min();
-        let Some((journal, first)) = self.late.journal.zip(first) else { return Ok(Vec::new()) };
+        let first = matches.iter().filter_map(Match::id).min();
+        let Some((journal, first)) = self.journal.zip(first) else { return Ok(Vec::new()) };
         let mut twins = Vec::new();
         for earlier in journal.matches(first.saturating_sub(TWINS_SOUGHT)) {
             let earlier = earlier?;
             if earlier.id >= Some(first) {
                 break;
             }
-            if !earlier.late && matches.iter().any(|found| look_alike(&found.firing, &earlier.firing)) {
+            if matches.iter().any(|found| look_alike(&found.firing, &earlier.firing)) {
                 twins.push(earlier.firing);
             }
         }
@@ -210,7 +188,6 @@ impl<'t> Teller<'t> {
                 // Which of a pending match's conditions have been judged is not known here.
                 part.says.push(format!("{}{colon}{}", if pending { "looks at" } else { what }, spans.join("; ")));
                 part.says.retain(|text| text != "looks at");
-                self.add_late(&mut part);
                 "absent"
             }
             Condition::Exists(_) => "present",
@@ -237,16 +214,6 @@ impl<'t> Teller<'t> {
             _ => "item",
         };
         part
-    }
-
-    fn add_late(&self, part: &mut Part) {
-        let unseen = self.late.events.iter().filter(|event| {
-            let at = Some(event.at());
-            let mut spans = part.spans.iter().filter(|span| span.r#type == event.type_name());
-            spans.any(|span| span.from <= at && (span.to.is_none() || at <= span.to))
-        });
-        let unseen: Vec<_> = unseen.take(3).map(|event| format!("not seen: {}", late::describe(event))).collect();
-        part.says.extend(unseen);
     }
 
     /// An `exists` binds nothing, so its inside is run as if it stood in the rule itself.

@@ -50,6 +50,7 @@ pub(super) struct Trial<'q> {
     index: usize,
     pub is_query: bool,
     pub monitor: Option<&'q str>,
+    read_through: Option<u64>,
     /// The range of the firings that are asked about.
     pub period: Period,
     /// What the file's actions do to the types that the rule reads, by the index of their rule.
@@ -82,6 +83,7 @@ impl<'q> Trial<'q> {
             index,
             is_query,
             monitor: question.monitor.as_deref(),
+            read_through: None,
             period: question.at.filter(|_| !is_query).map_or(question.period, |at| Period::of(at..=at)),
             touches: touches.filter(|&(_, _, id)| is_read(id)).collect(),
             lookback: None,
@@ -95,9 +97,9 @@ impl<'q> Trial<'q> {
         trial
     }
 
-    /// The same without a monitor's clock, and so with its late events.
-    pub fn over_whole_log(&self) -> Self {
-        Trial { monitor: None, ..self.clone() }
+    /// The same, before its monitor had read any row after this one.
+    pub fn read_through(&self, seq: u64) -> Self {
+        Trial { read_through: Some(seq), ..self.clone() }
     }
 
     pub fn rule(&self) -> &'q Rule {
@@ -117,13 +119,7 @@ impl<'q> Trial<'q> {
         let def = self.def(pattern);
         let changes = |how| how == Touch::Changes || (how == Touch::Inserts && !def.is_event());
         self.touches.iter().any(|&(_, how, id)| id == pattern.type_id && changes(how))
-            || (!def.is_event() && (!def.is_undated() || self.monitor.is_some()))
-    }
-
-    /// Whether a monitor fires it for a late event too.
-    pub fn is_plain_filter(&self) -> bool {
-        let program = Program { rules: vec![self.rule().clone()], ..self.program(self.rule().clone(), false) };
-        Plan::plain_filters(&program, &PlanOptions::default()).is_ok_and(|plan| !plan.sources().is_empty())
+            || (!def.is_event() && (!def.is_undated() || self.monitor.is_some() || self.snapshot.has_dates(&def.name)))
     }
 
     /// A part of a match can hold before the range in which the whole fires, by up to the lookback.
@@ -245,7 +241,7 @@ impl<'q> Trial<'q> {
         let query = rules.iter().next().filter(|_| self.is_query).map(|rule| rule.name());
         let run = Run::new(&self.question.store, &rules, query).over(self.snapshot, period, self.params);
         let run = run.drain(self.question.drain).accept_gap(self.question.accept_gap);
-        let run = self.monitor.into_iter().fold(run, Run::as_seen_by);
+        let run = self.monitor.into_iter().fold(run, Run::as_seen_by).read_through(self.read_through);
         max_memory.into_iter().fold(run, Run::max_memory)
     }
 }

@@ -26,17 +26,12 @@ pub(super) fn asked_branch(trial: &Trial<'_>, focus: &Focus<'_>, firing: &Firing
     }
 }
 
-/// Counts the firings of a marked rule that are asked about and that `keeps` passes.
-pub(super) fn judge(
-    trial: &Trial<'_>,
-    focus: &Focus<'_>,
-    rule: Rule,
-    keeps: impl Fn(&Firing) -> bool,
-) -> Result<Verdict> {
-    let mut matches = trial.run(rule, trial.period).run()?;
+/// Counts the firings that are asked about.
+pub(super) fn judge(trial: &Trial<'_>, focus: &Focus<'_>) -> Result<Verdict> {
+    let mut matches = trial.run(Rule { branches: focus.marked(), ..trial.rule().clone() }, trial.period).run()?;
     let mut verdict = Verdict::default();
     let asked = |mut found: Match| {
-        asked_branch(trial, focus, &found.firing).filter(|_| keeps(&found.firing))?;
+        asked_branch(trial, focus, &found.firing)?;
         found.firing.values.truncate(found.firing.names.len());
         Some(found)
     };

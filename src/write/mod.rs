@@ -3,6 +3,7 @@
 mod cell;
 mod checks;
 mod columns;
+mod dating;
 mod ledger;
 mod rows;
 mod table;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 pub(crate) use checks::bad_row;
 pub use columns::Columns;
+use dating::Dating;
 pub(crate) use rows::{Intent, to_batch};
 use serde::Serialize;
 pub use table::{LookupTable, TableChange};
@@ -216,9 +218,15 @@ impl Write {
                 txn.set_position(name.as_bytes(), expected.as_deref(), Some(next))?;
             }
             let first = txn.end().seq + 1;
+            let has_facts = !self.tables.is_empty() || self.parts.iter().any(|part| part.def.is_undated());
+            let dating = has_facts.then(|| Dating::open(log)).transpose()?;
             let tables = ledger::apply(log, txn, &self.tables)?;
+            if let Some(dating) = dating.as_ref().filter(|_| txn.end().seq >= first) {
+                self.tables.iter().try_for_each(|table| dating.date(txn, &table.target.type_name, first))?;
+            }
             if !self.parts.is_empty() {
-                txn.append(&self.parts)?;
+                let first = txn.append(&self.parts)?;
+                dating.map(|dating| dating.date_among(txn, &self.parts, first)).transpose()?;
             }
             if let Some(to) = self.advances.iter().map(|advance| advance.to).max() {
                 txn.advance(to.0)?;

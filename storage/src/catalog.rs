@@ -1,7 +1,7 @@
 //! The small records that describe a store, held in memory as of one commit.
 //!
-//! Everything that grows is a *series* of blocks: a type's rows on one stream, the advances, and each list of each
-//! monitor. They are all written, read, sealed, verified and removed by the same code.
+//! Everything that grows is a *series* of blocks: a type's rows on one stream, the advances, the dates of undated facts,
+//! and each list of each monitor. They are all written, read, sealed, verified and removed by the same code.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -52,6 +52,9 @@ pub struct Monitor {
     pub keeps_after: u64,
     /// Each type that the monitor reads. Retention keeps its rows that end at or after the time.
     pub needs: Vec<(String, Timestamp)>,
+    /// The same for what corrections read, which only [`Retention::Needed`] keeps. Format 1 ends before it.
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "crate::codec::or_empty")]
+    pub wants: Vec<(String, Timestamp)>,
 }
 
 /// The lists of entries that a monitor has.
@@ -98,6 +101,8 @@ pub(crate) enum Owner {
     Stream(Arc<str>, Arc<str>),
     /// A row's time is the entry's mark, and its field is the entry's bytes.
     List(Arc<str>, List),
+    /// Of a type of undated facts. Its rows take effect at a row's time, from the sequence number in that row's field on.
+    Dates(Arc<str>),
 }
 
 impl fmt::Display for Owner {
@@ -106,6 +111,7 @@ impl fmt::Display for Owner {
             Owner::Advances => f.write_str("the list of advances"),
             Owner::Stream(name, stream) => write!(f, "{name} on stream {stream}"),
             Owner::List(monitor, list) => write!(f, "the list {list:?} of monitor {monitor}"),
+            Owner::Dates(name) => write!(f, "the dates of {name}"),
         }
     }
 }
@@ -195,7 +201,7 @@ impl Catalog {
         static ADVANCE: LazyLock<Arc<TypeDef>> = LazyLock::new(|| built_in("advance", FieldType::Long));
         static ENTRY: LazyLock<Arc<TypeDef>> = LazyLock::new(|| built_in("entry", FieldType::String));
         match owner {
-            Owner::Advances => Ok(Arc::clone(&ADVANCE)),
+            Owner::Advances | Owner::Dates(_) => Ok(Arc::clone(&ADVANCE)),
             Owner::List(..) => Ok(Arc::clone(&ENTRY)),
             Owner::Stream(name, _) => self.type_def(name).ok_or_else(|| missing("type", name)),
         }

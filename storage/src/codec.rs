@@ -2,8 +2,8 @@
 //!
 //! No record names its fields or its cases, so their order in each type that derives `Serialize` is the format.
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
 
 pub(crate) trait Codec: Serialize + DeserializeOwned {
     #[expect(clippy::expect_used, reason = "only a list of unknown length can fail, and no record has one")]
@@ -22,6 +22,11 @@ pub(crate) trait Codec: Serialize + DeserializeOwned {
 }
 
 impl<T: Serialize + DeserializeOwned> Codec for T {}
+
+/// For a list that is last in its record, and is left out when it is empty.
+pub(crate) fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Vec<T>, D::Error> {
+    Ok(Vec::deserialize(from).unwrap_or_default())
+}
 
 /// For a field of bytes, which are then copied at once and not one by one. The encoding is the same.
 pub(crate) mod bytes {

@@ -7,7 +7,7 @@ use crate::support::*;
 const TOTAL: &str = "rule Total when accumulate( Order( $n : id ); $id : sum( $n ); $id > 0 ) then end\n";
 
 fn open(store: &Store, rules: &str) -> Monitor {
-    store.monitor("m", &shop(rules)).open().unwrap()
+    frugal(store, &shop(rules)).open().unwrap()
 }
 
 /// Opens the monitor, appends these orders, and gives what the rule with this name then tells.

@@ -3,6 +3,7 @@
 
 mod bursts;
 mod clocks;
+mod corrections;
 mod edits;
 mod evaluator;
 mod facts;

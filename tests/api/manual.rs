@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::json;
-use whilst::{Columns, Match, Result, Rules, Session, Store, Target};
+use whilst::{Change, Columns, Match, Result, Rules, Session, Store, Target};
 
 use crate::support::at;
 
@@ -75,12 +75,15 @@ fn the_page_does_what_it_says() -> Result<()> {
     };
     let is_running = || sent.get().is_none() && began.elapsed() < Duration::from_secs(60);
 
-    let (lateness, idle) = (Duration::from_secs(5), Duration::from_secs(10));
-    let mut monitor = store.monitor("timeouts", &rules).lateness(lateness).idle(Some(idle)).open()?;
+    let mut monitor = store.monitor("timeouts", &rules).open()?;
+    monitor.follow();
     while is_running() {
-        for found in monitor.poll(Duration::from_secs(1))? {
-            send(&found)?;
-            monitor.ack(&found)?;
+        for change in monitor.poll_changes(Duration::from_secs(1))? {
+            match &change {
+                Change::Gained(found) => send(found)?,
+                Change::Lost(retraction) => eprintln!("match {} was false", retraction.retracts()),
+            }
+            monitor.ack_change(&change)?;
         }
         monitor.notices().iter().for_each(|notice| eprintln!("{notice}"));
     }

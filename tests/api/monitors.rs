@@ -69,23 +69,6 @@ fn one_holder_at_a_time() {
 }
 
 #[test]
-fn a_late_event_is_listed_and_only_plain_filters_see_it() {
-    let (rules, store) = (shop(&format!("{UNPAID}{EVERY_ORDER}")), Store::temporary().unwrap());
-    let mut monitor = store.monitor("m", &rules).lateness(seconds(5)).open().unwrap();
-    put(&store, "Order", &[(0, 1), (40, 2), (20, 3), (10, 4), (37, 5), (100, 6)]);
-    let found = settle(&mut monitor);
-    assert_eq!(brief(&found), [(0, 1), (30, 1), (20, 3), (10, 4), (37, 5), (40, 2), (67, 5), (70, 2)]);
-    assert_eq!(brief(&found.iter().filter(|it| it.is_late()).cloned().collect::<Vec<_>>()), [(20, 3), (10, 4)]);
-    let late: Vec<_> = store.journal("m").unwrap().late().map(Result::unwrap).collect();
-    let late: Vec<_> = late.iter().map(|it| (it.seq(), it.clock(), it.lateness_needed())).collect();
-    assert_eq!(late, [(3, at(35), seconds(20)), (4, at(35), seconds(30))]);
-    assert!(monitor.notices()[0].contains("a lateness of 30s"));
-    assert_eq!(monitor.summary().late, 2);
-    let seen = brief(&all(store.replay(&rules).as_seen_by("m").range(at(30)..at(70))));
-    assert_eq!(seen, [(30, 1), (37, 5), (40, 2), (67, 5)]);
-}
-
-#[test]
 fn what_lies_before_the_start_only_warms_up() {
     let rules = shop(&format!("{UNPAID}{EVERY_ORDER}"));
     let store = store_for(&rules);

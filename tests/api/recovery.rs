@@ -6,7 +6,7 @@ use whilst::{Clock, ErrorKind, Retention, Rules, Store};
 use crate::support::*;
 
 #[test]
-fn a_restart_remembers_late_events_and_where_facts_were_met() {
+fn a_restart_remembers_when_facts_took_effect() {
     let limits = "declare Limit  name : String @key  most : long  end
                   rule Over when Order( $id : id ) over window:time(10s)  Limit( most < $id ) then end\n";
     for (extra, closes) in [("", false), (ONCE_A_DAY, false), (ONCE_A_DAY, true)] {
@@ -27,7 +27,8 @@ fn a_restart_remembers_late_events_and_where_facts_were_met() {
             closes.then(|| monitor.close().unwrap());
         }
         let over: Vec<_> = stored(&store, "m").into_iter().filter(|found| found.rule() == "Over").collect();
-        assert_eq!(brief(&over), [(0, 60), (25, 40), (32, 35), (32, 20), (32, 35)]);
+        assert_eq!(brief(&over), [(0, 60), (25, 40), (25, 45), (32, 35), (32, 20), (32, 35)]);
+        assert_eq!(brief(&all(store.replay(&shop(limits)))), brief(&over));
     }
 }
 
@@ -101,7 +102,7 @@ fn a_new_enum_value_counts_at_once_and_costs_no_state() {
     let rules = Rules::compile(&(types("LOW, HIGH") + rule)).unwrap();
     for restarts in [false, true] {
         let store = Store::temporary().unwrap();
-        let mut monitor = store.monitor("m", &rules).open().unwrap();
+        let mut monitor = frugal(&store, &rules).open().unwrap();
         store.set_retention("Log", Retention::Needed).unwrap();
         for second in 0..4 {
             store.append("Log", [json!({"ts": at(second), "level": "HIGH"})]).unwrap();
@@ -179,14 +180,16 @@ fn a_rule_and_a_query_cannot_share_the_name_that_stored_matches_go_by() {
 }
 
 #[test]
-fn an_edit_says_that_facts_from_before_the_monitor_are_not_seen() {
+fn new_rules_see_facts_that_came_late_for_the_old_ones() {
     let price = "declare Price @timestamp(ts)  ts : Date  id : long  end\n";
     let store = Store::temporary().unwrap();
     let mut monitor = store.monitor("m", &shop(&format!("{price}{EVERY_ORDER}"))).open().unwrap();
     put(&store, "Order", &[(20, 1)]);
+    settle(&mut monitor);
     put(&store, "Price", &[(10, 1)]);
     settle(&mut monitor);
     drop(monitor);
     let edited = shop(&format!("{price} rule Priced when Order( $id : id ) Price( id == $id ) then end"));
-    assert!(store.monitor("m", &edited).open().unwrap().notices()[1].contains("Price facts dated before"));
+    put(&store, "Order", &[(30, 1)]);
+    assert_eq!(brief(&settle(&mut store.monitor("m", &edited).open().unwrap())), [(30, 1)]);
 }

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use serde_json::json;
-use whilst::{Columns, ErrorKind, Match, Monitor, Result, Rules, Run, Store, Target, TimeSource, Timestamp};
+use whilst::{
+    Columns, ErrorKind, Match, Monitor, MonitorBuilder, Result, Rules, Run, Store, Target, TimeSource, Timestamp,
+};
 
 const TYPES: &str = "
     declare Order @role(event) @timestamp(ts)  ts : Date  id : long  end
@@ -74,6 +76,11 @@ pub fn settle(monitor: &mut Monitor) -> Vec<Match> {
     matches.extend(monitor.poll(Duration::ZERO).unwrap());
     matches.last().into_iter().for_each(|last| monitor.ack(last).unwrap());
     matches
+}
+
+/// A monitor for which `needed` retention keeps nothing but what it needs to recover.
+pub fn frugal(store: &Store, rules: &Rules) -> MonitorBuilder {
+    store.monitor("m", rules).final_after(Some(Duration::ZERO))
 }
 
 pub fn stored(store: &Store, monitor: &str) -> Vec<Match> {

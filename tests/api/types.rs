@@ -103,7 +103,7 @@ fn an_edit_that_is_refused_for_a_gap_can_be_taken_back() {
     let text = "declare Order @role(event) @timestamp(ts) ts : Date  id : long end ".to_owned()
         + "rule Total when accumulate( Order( $id : id ); $sum : sum( $id ) ) then end";
     let store = Store::temporary().unwrap();
-    let open = |text: &str| store.monitor("m", &Rules::compile(text).unwrap()).open();
+    let open = |text: &str| frugal(&store, &Rules::compile(text).unwrap()).open();
     for second in 0..4 {
         let mut monitor = open(&text).unwrap();
         put(&store, "Order", &[(second, second)]);

@@ -68,7 +68,7 @@ fn needed_keeps_what_is_unread_and_the_lookback() {
     let rules = shop(UNPAID);
     let store = store_for(&rules);
     ["Order", "Tick"].into_iter().for_each(|name| store.set_retention(name, Retention::Needed).unwrap());
-    let mut monitor = store.monitor("m", &rules).open().unwrap();
+    let mut monitor = frugal(&store, &rules).open().unwrap();
     put(&store, "Tick", &[(0, 0)]);
     put_many(&store, "Order", 0..1000, Some);
     assert_eq!(store.compact().unwrap().removed_rows, 0);
@@ -87,7 +87,7 @@ fn checkpoints_stand_in_for_removed_events_until_the_rules_change() {
     let store = store_for(&rules);
     store.set_retention("Order", Retention::Needed).unwrap();
     for round in 0..4 {
-        let mut monitor = store.monitor("m", &rules).open().unwrap();
+        let mut monitor = frugal(&store, &rules).open().unwrap();
         put_many(&store, "Order", round * 100..round * 100 + 100, |second| Some(second % 3));
         settle(&mut monitor);
         monitor.close().unwrap();
@@ -108,17 +108,19 @@ fn status_says_how_a_monitor_is_doing() {
     let mut monitor = store.monitor("a \"b\"", &rules).lateness(seconds(1)).open().unwrap();
     put(&store, "Order", &[(0, 1), (40, 2), (5, 3), (41, 4)]);
     monitor.catch_up().unwrap();
+    put(&store, "Paid", &[(6, 3)]);
+    monitor.catch_up().unwrap();
     put(&store, "Paid", &[(50, 2)]);
     let status = store.status().unwrap();
     let report = serde_json::to_value(&status).unwrap();
     let expected = json!({"running": true, "clock": at(40), "clock_held_by": "stream DEFAULT", "unread": 1,
-        "lag_seconds": 10.0, "matches": 1, "undelivered": 1, "pending": 1, "late": 1});
+        "lag_seconds": 10.0, "matches": 2, "retractions": 1, "undelivered": 3, "pending": 1, "late": 1, "uncorrected": 0});
     for (field, value) in expected.as_object().unwrap() {
         assert_eq!(&report["monitors"][0][field], value, "{field}");
     }
-    assert_eq!((&report["rows"], &report["types"][0]["held_by"]), (&json!(5), &json!("a \"b\"")));
+    assert_eq!((&report["rows"], &report["types"][0]["held_by"]), (&json!(6), &json!("a \"b\"")));
     assert!(status.to_prometheus().contains("\nwhilst_monitor_late_events_total{monitor=\"a \\\"b\\\"\"} 1\n"));
-    assert!(status.to_string().contains("1 stored, 1 undelivered, 1 pending"));
+    assert!(status.to_string().contains("2 stored, 1 retracted, 3 undelivered, 1 pending"));
 }
 
 #[test]
@@ -185,7 +187,7 @@ fn a_damaged_checkpoint_is_found_and_rebuilt_from_the_log() {
 }
 
 #[test]
-fn the_version_of_a_fact_that_a_monitor_uses_outlives_a_late_one() {
+fn a_late_version_of_a_fact_counts_and_outlives_retention() {
     let rules = shop(
         "declare Price @timestamp(ts)  ts : Date  item : String @key  id : long  end
          rule Priced when Order() over window:time(1s)  Price( $id : id ) then end",
@@ -193,24 +195,25 @@ fn the_version_of_a_fact_that_a_monitor_uses_outlives_a_late_one() {
     let store = store_for(&rules);
     let price =
         |second, id: i64| _ = store.append("Price", [json!({"ts": at(second), "item": "tea", "id": id})]).unwrap();
-    let monitor = || settle(&mut store.monitor("m", &rules).open().unwrap());
+    let monitor = || settle(&mut frugal(&store, &rules).final_after(Some(seconds(200))).open().unwrap());
     monitor();
     [(0, 1), (30, 2), (60, 3)].into_iter().for_each(|(second, id)| price(second, id));
     put(&store, "Order", &[(300, 0)]);
+    assert_eq!(brief(&monitor()), [(300, 3)]);
     price(120, 4);
     put(&store, "Order", &[(600, 0)]);
-    assert_eq!(brief(&monitor()), [(300, 3), (600, 3)]);
+    assert_eq!(brief(&monitor()), [(300, 4), (600, 4)]);
     store.set_retention("Price", Retention::Needed).unwrap();
-    assert_eq!(store.compact().unwrap().removed_rows, 1);
+    assert_eq!(store.compact().unwrap().removed_rows, 2);
     put(&store, "Order", &[(660, 0)]);
-    assert_eq!(brief(&monitor()), [(660, 3)]);
+    assert_eq!(brief(&monitor()), [(660, 4)]);
 }
 
 #[test]
 fn a_stopped_monitor_holds_back_the_unread_rows_of_every_type() {
     let (rules, store) = (shop(UNPAID), Store::temporary().unwrap());
     store.monitor("m", &rules).open().unwrap();
-    for (name, second) in [("Order", 0), ("Tick", 60), ("Paid", 10), ("Tick", 7200), ("Tick", 7200)] {
+    for (name, second) in [("Order", 0), ("Tick", 60), ("Tick", 7200), ("Tick", 7200)] {
         put(&store, name, &[(second, 1)]);
     }
     store.set_retention("Tick", Retention::For(seconds(3600))).unwrap();

@@ -1,7 +1,7 @@
 //! One process appends disordered events while another runs two monitors over them, with retention.
 //!
-//! One monitor recovers from its lookback and the other from checkpoints. Every match that either gives or stores must
-//! be the one that has that id in an undisturbed run.
+//! One monitor recovers from its lookback and the other from checkpoints. The second takes several commits for a
+//! correction. Each line that either gives must stay stored under its id, and the matches that stand must be those of a replay.
 
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -11,10 +11,11 @@ use serde_json::json;
 use whilst_storage::{Options, Tuning, model};
 
 use super::sim::{Machine, Process, Random, STORE, Workload};
-use crate::{ErrorKind, Match, Monitor, Result, Retention, Rules, Store, StoreBuilder};
+use crate::{ErrorKind, Match, Monitor, Result, Retention, Rules, Store, StoreBuilder, Timestamp};
 
 const COMMITS: usize = 8;
 const SCRIPTS: usize = 8;
+const LATENESS: Duration = Duration::from_secs(2);
 const TYPES: [&str; 2] = ["Order", "Ack"];
 const MONITORS: [&str; 2] = ["bounded", "unbounded"];
 
@@ -44,43 +45,32 @@ fn script(seed: usize) -> Vec<Vec<Event>> {
     Vec::from_iter((0..COMMITS).map(|_| commit()))
 }
 
-/// A monitor's matches, and the sequence numbers of its late events.
-#[derive(Debug, Default, PartialEq)]
-struct Outcome {
-    matches: Vec<String>,
-    late: Vec<u64>,
+/// Without their ids, in any order.
+fn shown(matches: impl Iterator<Item = Result<Match>>) -> Result<Vec<String>> {
+    let mut shown = matches.map(|found| Ok(Match::new(found?.firing).to_string())).collect::<Result<Vec<_>>>()?;
+    shown.sort();
+    Ok(shown)
 }
 
-fn show(found: &Match) -> String {
-    serde_json::to_string(found).unwrap()
-}
-
-fn outcome(store: &Store, monitor: &str) -> Result<Outcome> {
-    let journal = store.journal(monitor)?;
-    let matches = journal.matches(0).map(|found| Ok(show(&found?))).collect::<Result<_>>()?;
-    Ok(Outcome { matches, late: journal.late().map(|late| Ok(late?.seq())).collect::<Result<_>>()? })
+fn lines(store: &Store, monitor: &str) -> Result<Vec<String>> {
+    store.journal(monitor)?.changes(0).map(|change| Ok(change?.to_string())).collect()
 }
 
 pub struct Monitored {
     script: Vec<Vec<Event>>,
-    /// There is none for the undisturbed run itself.
-    expected: Option<&'static [Outcome; 2]>,
+    /// What a replay gives.
+    expected: &'static [Vec<String>; 2],
     clock: Arc<AtomicI64>,
     appender: Option<(Process, Store)>,
     watcher: Option<(Process, Vec<Monitor>)>,
     /// How many commits were acknowledged or seen, and how many were begun.
     sure: usize,
     begun: usize,
-    /// The last id that each monitor has given.
-    given: [usize; 2],
+    /// The lines that each monitor has given.
+    given: [Vec<String>; 2],
 }
 
 impl Monitored {
-    fn following(seed: usize, expected: Option<&'static [Outcome; 2]>) -> Self {
-        let (clock, appender, watcher, given) = Default::default();
-        Monitored { script: script(seed), expected, clock, appender, watcher, sure: 0, begun: 0, given }
-    }
-
     fn builder(&self, process: &Process) -> StoreBuilder {
         let hours = Arc::clone(&self.clock);
         let options = Options {
@@ -105,17 +95,20 @@ impl Monitored {
         if self.watcher.as_ref().is_none_or(|(process, _)| !process.is_alive()) {
             let process = machine.start();
             let store = self.builder(&process).open(STORE)?;
-            let open = |(name, rules)| store.monitor(name, rules).lateness(Duration::from_secs(2)).open();
+            let open = |(name, rules)| {
+                let monitor = store.monitor(name, rules).lateness(LATENESS).final_after(Some(Duration::from_secs(9)));
+                monitor.small_steps((name == MONITORS[1]).then_some(8)).open()
+            };
             self.watcher = Some((process, MONITORS.into_iter().zip(&*RULES).map(open).collect::<Result<_>>()?));
         }
         for (index, monitor) in self.watcher.as_mut().unwrap().1.iter_mut().enumerate() {
-            while let Some(matches) = monitor.catch_up()? {
-                for found in matches {
-                    let id = found.id().unwrap() as usize;
-                    assert!(id <= self.given[index] + 1, "match {id} follows match {}", self.given[index]);
-                    self.expected.inspect(|expected| assert_eq!(show(&found), expected[index].matches[id - 1]));
-                    self.given[index] = self.given[index].max(id);
-                    monitor.ack(&found)?;
+            while let Some(changes) = monitor.catch_up_changes()? {
+                for change in changes {
+                    let (id, given) = (change.id() as usize, &mut self.given[index]);
+                    assert!(id <= given.len() + 1, "line {id} follows line {}", given.len());
+                    given.extend((id > given.len()).then(|| change.to_string()));
+                    assert_eq!(change.to_string(), given[id - 1]);
+                    monitor.ack_change(&change)?;
                 }
             }
         }
@@ -137,10 +130,10 @@ impl Monitored {
             }
         }
         assert_eq!(stored.next(), None);
-        for (index, expected) in self.expected.into_iter().flatten().enumerate().filter(|_| done > 0) {
-            let Outcome { matches, late } = outcome(store, MONITORS[index])?;
-            assert!(matches.len() >= self.given[index], "match {} was given, and is lost", self.given[index]);
-            assert!(expected.matches.starts_with(&matches) && expected.late.starts_with(&late));
+        for (monitor, given) in MONITORS.iter().zip(&self.given).filter(|_| done > 0) {
+            assert!(lines(store, monitor)?.starts_with(given), "a line that was given is lost");
+            let late = store.journal(monitor)?.late().map(|late| Ok(late?.seq())).collect::<Result<Vec<_>>>()?;
+            assert!(late.is_sorted_by(|one, next| one < next), "a late event is listed twice");
         }
         Ok(())
     }
@@ -163,9 +156,7 @@ impl Monitored {
         // This takes the write lock, which brings to light a commit that failed and yet landed.
         store.set_retention("Order", Retention::Needed)?;
         self.check(&store)?;
-        if self.sure == 0 {
-            self.watch(machine)?;
-        }
+        self.watch(machine)?;
         for commit in self.sure..COMMITS {
             // Checkpoints and retention fall due by the machine clock.
             self.clock.fetch_add(1, Ordering::Relaxed);
@@ -182,18 +173,22 @@ impl Monitored {
 
 impl Workload for Monitored {
     fn new(seed: u64) -> Self {
-        static EXPECTED: [OnceLock<[Outcome; 2]>; SCRIPTS] = [const { OnceLock::new() }; SCRIPTS];
-        let seed = seed as usize % SCRIPTS;
-        let expected = EXPECTED[seed].get_or_init(|| {
-            let (machine, mut undisturbed) = (Machine::new(0), Monitored::following(seed, None));
-            undisturbed.work(&machine).unwrap();
-            let store = undisturbed.appender(&machine).unwrap();
-            let appended = undisturbed.script.iter().flatten().count() as u64;
-            assert!(store.events().count().unwrap() < appended, "retention removed nothing");
-            MONITORS.map(|monitor| outcome(&store, monitor).unwrap())
+        static EXPECTED: [OnceLock<[Vec<String>; 2]>; SCRIPTS] = [const { OnceLock::new() }; SCRIPTS];
+        let script = script(seed as usize % SCRIPTS);
+        let expected = EXPECTED[seed as usize % SCRIPTS].get_or_init(|| {
+            let (store, events) = (Store::temporary().unwrap(), || script.iter().flatten());
+            store.declare(&RULES[0]).unwrap();
+            let mut write = store.write();
+            events().for_each(|&(type_name, ts, id)| write.rows(type_name, [json!({"ts": ts, "id": id})]).unwrap());
+            write.commit().unwrap();
+            let clock = events().map(|event| event.1).max().unwrap() - LATENESS.as_millis() as i64;
+            [0, 1].map(|it| {
+                shown(store.replay(&RULES[it]).range(..Timestamp::from_millis(clock)).run().unwrap()).unwrap()
+            })
         });
-        assert!(expected.iter().all(|outcome| outcome.matches.len() > 10 && !outcome.late.is_empty()));
-        Monitored::following(seed, Some(expected))
+        assert!(expected.iter().all(|matches| matches.len() > 10));
+        let (clock, appender, watcher, given) = Default::default();
+        Monitored { script, expected, clock, appender, watcher, sure: 0, begun: 0, given }
     }
 
     fn resume(&mut self, machine: &Machine) -> Result<(), String> {
@@ -206,9 +201,15 @@ impl Workload for Monitored {
     fn check_finished(&mut self, machine: &Machine) {
         let store = self.builder(&machine.start()).open_read_only(STORE).unwrap();
         self.check(&store).unwrap();
-        let outcomes = MONITORS.map(|monitor| outcome(&store, monitor).unwrap());
-        assert_eq!((self.sure, Some(&outcomes)), (COMMITS, self.expected));
-        assert_eq!(self.given, outcomes.map(|outcome| outcome.matches.len()));
+        assert_eq!(self.sure, COMMITS);
+        for (index, journal) in MONITORS.map(|monitor| store.journal(monitor).unwrap()).into_iter().enumerate() {
+            let standing = journal.matches(0).filter(|found| Some(found.as_ref().unwrap().at()) < journal.clock());
+            assert_eq!(shown(standing).unwrap(), self.expected[index]);
+            assert_eq!(lines(&store, MONITORS[index]).unwrap(), self.given[index]);
+        }
+        assert!(self.given[1].iter().any(|line| line.contains("retracts")), "nothing was corrected");
+        let appended = self.script.iter().flatten().count() as u64;
+        assert!(store.events().count().unwrap() < appended, "retention removed nothing");
         assert!(store.verify().unwrap().is_sound());
     }
 }

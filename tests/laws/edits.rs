@@ -1,9 +1,11 @@
 //! Rule groups stand alone: no restart, no comment and no edit of another group changes a match.
 
+use std::time::Duration;
+
 use serde_json::Value as Json;
 use whilst::{Clock, EditOutcome, Monitor, MonitorBuilder, Retention, Store};
 
-use crate::compare::{Stop, equal, in_order};
+use crate::compare::{Stop, equal, in_any_order, in_order};
 use crate::generate::Random;
 use crate::model::{Case, Entry};
 use crate::product::{self, Loaded, parameter};
@@ -49,6 +51,8 @@ impl<'a> Watch<'a> {
 
     fn builder(&self, text: &str) -> Result<MonitorBuilder, Stop> {
         let builder = self.store.monitor(NAME, &product::builder(self.case).compile(text)?).clock(Clock::Manual);
+        // No row is later than that, so `needed` lets the rest go.
+        let builder = builder.final_after(Some(Duration::from_nanos(4 * self.case.tick as u64)));
         let globals = self.case.file.globals.iter().map(parameter);
         Ok(globals.fold(builder, |builder, (name, value)| builder.param(&name, value)))
     }
@@ -74,11 +78,14 @@ impl<'a> Watch<'a> {
         Ok(self.monitor.insert(builder.open()?).notices())
     }
 
-    /// Those that it has stored, and then those that are pending.
+    /// Those that stand, and then those that are pending.
     fn matches(mut self) -> Result<Vec<Json>, Stop> {
         let pending = self.monitor.as_mut().unwrap().pending();
         let stored = product::all(self.store.journal(NAME)?.matches(0))?;
-        Ok(stored.into_iter().chain(pending.iter().map(product::json)).collect())
+        // Which lines it took to get there depends on the steps.
+        let plain =
+            |found: Json| ["id", "change", "late", "replaces"].into_iter().fold(found, |it, key| without(key, &it));
+        Ok(stored.into_iter().map(plain).chain(pending.iter().map(product::json)).collect())
     }
 }
 
@@ -103,7 +110,7 @@ fn restarts(case: &Case, random: &Random, runs: &[&[Vec<Entry>]], text: impl Fn(
         notices.retain(|notice| notice.contains("checkpoint") || notice.contains("change"));
         equal("notices", Vec::new(), notices)?;
     }
-    in_order("restarted", &expected, &watch.matches()?)?;
+    in_any_order("restarted", &expected, &watch.matches()?)?;
     Ok(expected.len())
 }
 
@@ -156,10 +163,8 @@ fn edit(case: &Case, random: &Random) -> Result<[Case; 2], Stop> {
     Ok(if random.percent(50) { [case.clone(), other] } else { [other, case.clone()] })
 }
 
-/// Without their ids, which count the matches of all rules.
 fn of_rules(names: &[&str], matches: &[Json]) -> Vec<Json> {
-    let own = matches.iter().filter(|found| names.iter().any(|name| found["rule"] == *name));
-    own.map(|found| without("id", found)).collect()
+    matches.iter().filter(|found| names.iter().any(|name| found["rule"] == *name)).cloned().collect()
 }
 
 fn story(before: &Case, after: &Case) -> String {
@@ -193,7 +198,7 @@ pub fn other_groups_do_not_count_in_a_monitor(case: &Case, random: &Random) -> R
             watch.reopen(&next.file.to_string(), &untouched, retention == Retention::Needed)?;
         }
         watch.take(&commits[second..])?;
-        in_order("edited", &expected, &of_rules(&untouched, &watch.matches()?))
+        in_any_order("edited", &expected, &of_rules(&untouched, &watch.matches()?))
     };
     let when = format!("{retention:?}, with edits after {first} and {second} of {} commits", commits.len());
     edited().map_err(|stop| stop.after(&(story(before, after) + &when)))?;

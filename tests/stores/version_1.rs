@@ -9,7 +9,9 @@ use std::time::Duration;
 
 use serde_json::json;
 use tempfile::TempDir;
-use whilst::{Aggregate, Clock, ErrorKind, Match, Monitor, Result, Retention, Rules, Start, Store, StoreBuilder};
+use whilst::{
+    Aggregate, Change, Clock, ErrorKind, Match, Monitor, Result, Retention, Rules, Start, Store, StoreBuilder,
+};
 use whilst::{Target, Timestamp, Value, ValueType};
 
 /// Orders are numbered. The store has the first of these ranges, and the test appends the second.
@@ -239,16 +241,44 @@ fn it_gives_the_answers_that_it_gave_when_it_was_written() -> Result<()> {
 }
 
 #[test]
-fn its_monitors_go_on_as_if_they_had_never_stopped() -> Result<()> {
-    let twin = builder().temporary()?;
-    go_on(&twin, &mut write_past(&twin, false)?)?;
+fn what_its_monitors_told_stands_and_what_they_tell_next_is_corrected() -> Result<()> {
     let (_dir, store) = kept_store()?;
+    let told = MONITORS.iter().map(|name| stored(&store, name)).collect::<Result<Vec<_>>>()?;
+    let mut monitors = open_monitors(&store)?;
+    go_on(&store, &mut monitors)?;
+    let ack = |id: i64| json!({"ts": at(id * 7 + 2).as_millis() / 1000, "id": id});
+    store.append(Target::new("Ack").stream("desk"), [ack(49), ack(70)])?;
+    monitors.iter_mut().try_for_each(|monitor| catch_up(monitor).map(drop))?;
+    for (name, told) in MONITORS.iter().zip(told) {
+        assert!(stored(&store, name)?.starts_with(&told), "{name}");
+    }
+    let retracted = store.journal("timeouts")?.changes(0).filter_map(|change| match change {
+        Ok(Change::Lost(retraction)) => retraction.was().get("id"),
+        _ => None,
+    });
+    assert_eq!((Vec::from_iter(retracted), monitors[0].summary().uncorrected), (vec![70.into()], 1));
+    Ok(())
+}
+
+#[test]
+fn a_fact_that_its_monitors_had_yet_to_read_takes_effect() -> Result<()> {
+    let (_dir, store) = kept_store()?;
+    store.append("Customer", CUSTOMERS.map(|name| json!({"name": name, "tier": "BASIC", "credit": 0})))?;
+    let (_twin_dir, twin) = kept_store()?;
+    let [changed, unchanged] = [&store, &twin].map(|store| go_on(store, &mut open_monitors(store)?));
+    let [changed, unchanged] = [changed?, unchanged?].map(|given| json_of(&given));
+    assert_ne!(changed, unchanged);
+    Ok(())
+}
+
+#[test]
+fn each_of_its_rules_goes_on_from_its_state() -> Result<()> {
+    let (_dir, store) = kept_store()?;
+    let twin = builder().temporary()?;
+    write_past(&twin, false)?;
     assert!(twin.types()?.iter().eq(&store.types()?));
     let before = stored(&store, "state")?.len();
     go_on(&store, &mut open_monitors(&store)?)?;
-    for name in MONITORS {
-        assert_eq!(stored(&store, name)?, stored(&twin, name)?, "{name}");
-    }
     let since = stored(&store, "state")?.split_off(before);
     for rule in rules(&text("state.drl")).iter() {
         assert!(since.iter().any(|found| found.rule() == rule.name()), "{rule:?} shows nothing of its state");

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use clap::Args;
-use whilst::{Journal, Match};
+use whilst::{Change, Journal};
 
 use crate::failure::{Failure, Result};
 use crate::interrupt::Interrupt;
@@ -17,26 +17,33 @@ use crate::output::{Delivery, Exporting, Layout, Output, Printer, blank_row, pri
 const REST: Duration = Duration::from_millis(50);
 
 /// Print a monitor's stored matches, what it waits for, or its late events
+///
+/// It prints the matches that stand. With --changes, --after or --follow it prints every line that the monitor has told,
+/// retractions included.
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Examples:
   whilst matches db timeout --after 1200 --follow
+  whilst matches db timeout --changes
   whilst matches db timeout --pending")]
 pub struct Matches {
     /// The store's folder
     store: PathBuf,
     /// The monitor's name
     monitor: String,
-    /// Only matches with a greater id
-    #[arg(long, value_name = "ID", default_value_t = 0, hide_default_value = true)]
-    after: u64,
+    /// Print every match and retraction, in the order in which they were told
+    #[arg(long, conflicts_with_all = ["pending", "late"])]
+    changes: bool,
+    /// Only the matches and retractions with a greater id
+    #[arg(long, value_name = "ID")]
+    after: Option<u64>,
     /// Wait for more
     #[arg(long, conflicts_with = "count")]
     follow: bool,
     /// Print the matches that wait for a deadline, which is their `at`
     #[arg(long, conflicts_with_all = ["after", "follow", "late"])]
     pending: bool,
-    /// Print the events that came too late, and the lateness that each needed
+    /// Print the events that came behind the clock, and the lateness that each needed
     #[arg(long, conflicts_with_all = ["after", "follow"])]
     late: bool,
     /// Print only their number
@@ -50,13 +57,13 @@ impl Matches {
     pub fn run(self) -> Result<()> {
         let store = stores().open_read_only(&self.store)?;
         let journal = store.journal(&self.monitor)?;
-        if self.after > 0 && journal.matches(self.after - 1).next().is_none() {
-            let after = self.after;
+        let after = self.after.unwrap_or(0);
+        if after > 0 && journal.changes(after - 1).next().is_none() {
             messages::warn(format_args!(
                 "there is no match {after} yet; a monitor that was restored or made anew gives its ids to other matches"
             ));
         }
-        if !(self.late || self.follow || self.count)
+        if !(self.late || self.follow || self.count || self.changes)
             && let Output::Typed(export) = self.exporting.output()?
         {
             if self.pending {
@@ -65,18 +72,29 @@ impl Matches {
                 return export.matches(layout, pending.into_iter().map(Ok));
             }
             // The monitor may be running, and its next match may need other columns.
-            let mut count = 0;
-            let layout = Layout::of_matches(journal.matches(self.after).inspect(|_| count += 1), &store.types()?)?;
-            return export.matches(layout, journal.matches(self.after).take(count));
+            let mut last = None;
+            let seen = journal.matches(after).inspect(|found| last = found.as_ref().ok().and_then(|found| found.id()));
+            let layout = Layout::of_matches(seen, &store.types()?)?;
+            let takes_back = |change| matches!(change, Ok(Change::Lost(lost)) if lost.retracts() <= after);
+            if after > 0 && journal.changes(after).any(takes_back) {
+                messages::warn(
+                    "some earlier matches have been retracted since, which only --format jsonl or csv can show",
+                );
+            }
+            let is_seen =
+                move |found: &whilst::Result<whilst::Match>| found.as_ref().map_or(true, |it| it.id() <= last);
+            return export.matches(layout, journal.matches(after).take_while(is_seen));
         }
         if self.pending {
             self.print(journal.pending()?.into_iter().map(Ok), &["rule", "at"])
         } else if self.late {
             self.print(journal.late(), &["seq", "type", "stream", "at", "clock", "lateness_needed"])
         } else if self.follow {
-            self.follow(&journal)
+            self.follow(&journal, after)
+        } else if self.changes || self.after.is_some() {
+            self.print(journal.changes(after), &["id", "rule", "at"])
         } else {
-            self.print(journal.matches(self.after), &["id", "rule", "at"])
+            self.print(journal.matches(0), &["id", "rule", "at"])
         }
     }
 
@@ -88,25 +106,25 @@ impl Matches {
         if self.count {
             return print_text(rows.try_fold(0_u64, |count, row| row.map(|_| count + 1)).map_err(Failure::from)?);
         }
-        Printer::new(&self.exporting.text_only("--late")?).print_all(rows, blank_row(columns.iter().copied()))
+        Printer::new(&self.exporting.text_only(if self.late { "--late" } else { "--changes" })?)
+            .print_all(rows, blank_row(columns.iter().copied()))
     }
 
-    fn follow(&self, journal: &Journal) -> Result<()> {
+    fn follow(&self, journal: &Journal, after: u64) -> Result<()> {
         let printing = self.exporting.text_only("--follow")?;
         let (interrupt, mut delivery) = (Interrupt::catch()?, Delivery::new(&printing));
-        let mut sent = self.after;
+        let mut sent = after;
         let mut follow = || {
             while !interrupt.came() {
                 delivery.check_reader()?;
-                let stored = journal.matches(sent).take_while(|_| !interrupt.came());
-                delivery
-                    .send(stored.inspect(|found| sent = found.as_ref().ok().and_then(Match::id).unwrap_or(sent)))?;
+                let stored = journal.changes(sent).take_while(|_| !interrupt.came());
+                delivery.send(stored.inspect(|found| sent = found.as_ref().map_or(sent, Change::id)))?;
                 thread::sleep(REST);
             }
             Ok(())
         };
         follow().inspect_err(|_| {
-            let taken = delivery.last_taken().and_then(Match::id).unwrap_or(self.after);
+            let taken = delivery.last_taken().map_or(after, Change::id);
             messages::note(format_args!("to go on from the last match that was read, give --after {taken}"));
         })
     }

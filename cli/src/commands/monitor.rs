@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use clap::{ArgAction, Args};
 use reload::Reloader;
-use whilst::{Clock, ErrorKind, Match, MonitorBuilder, Start, Store};
+use whilst::{Change, Clock, ErrorKind, MonitorBuilder, Start, Store, Summary};
 
 use crate::failure::{Failure, Result};
-use crate::input::{Feed, Flow, Inputs, Loading, Spec, parse_time};
+use crate::input::{Feed, Flow, Inputs, Loading, Spec, parse_time, store_mended};
 use crate::interrupt::{Hangup, Interrupt};
 use crate::messages;
 use crate::options::{Evaluation, INPUT_HELP, duration};
@@ -19,9 +19,10 @@ use crate::rules::{Destination, RuleText, describe, is_rules, warn_if_only_queri
 
 /// How long one turn waits for the inputs or for the log.
 const TURN: Duration = Duration::from_millis(50);
-const FOLLOWING_IDLE: Duration = Duration::from_secs(10);
 
 /// Run rules live: append the inputs as they come, and print each match once it is durable
+///
+/// If a late event undoes a match, it prints a retraction: a line with "retracts" and no "bindings".
 ///
 /// It ends when the inputs and the log are used up, unless it follows them. Running the same command again is the whole
 /// recovery procedure. Options that are left out keep their stored values. SIGHUP reloads the rules; if they are
@@ -29,7 +30,7 @@ const FOLLOWING_IDLE: Duration = Duration::from_secs(10);
 #[derive(Debug, Args)]
 #[command(after_help = "\
 Examples:
-  whilst monitor db timeout.drl app.jsonl --follow --lateness 5s
+  whilst monitor db timeout.drl app.jsonl --follow
   producer | whilst monitor db timeout.drl -
   whilst monitor db fraud.drl --from now --follow")]
 pub struct Monitor {
@@ -62,15 +63,18 @@ struct Timing {
     /// Where a new monitor begins to report: start, now or a time [default: start]
     #[arg(long, value_name = "START", value_parser = start)]
     from: Option<Start>,
-    /// How far out of order events may arrive [default: 0s]
+    /// How long the clock waits for events that are out of order [default: 0s]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     lateness: Option<Duration>,
     /// What moves the clock: event, system, manual or heartbeat:Type [default: event; with no @timestamp, system]
     #[arg(long)]
     clock: Option<Clock>,
-    /// After this much silence a stream stops holding the clock back; or `never` [default: never; with --follow, 10s]
-    #[arg(long, value_name = "DURATION", value_parser = idle)]
-    idle: Option<Idle>,
+    /// After this much silence a stream or an input stops holding the clock back; or `never` [default: never; with --follow, 10s]
+    #[arg(long, value_name = "DURATION", value_parser = or_never)]
+    idle: Option<OrNever>,
+    /// Correct no match that is further behind the clock; or `never` [default: never]
+    #[arg(long, value_name = "DURATION", value_parser = or_never)]
+    final_after: Option<OrNever>,
     /// An event dated further ahead of the machine clock moves no clock [default: 1h]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     max_ahead: Option<Duration>,
@@ -80,10 +84,10 @@ struct Timing {
 }
 
 #[derive(Debug, Clone, Copy)]
-struct Idle(Option<Duration>);
+struct OrNever(Option<Duration>);
 
-fn idle(text: &str) -> Result<Idle, String> {
-    if text == "never" { Ok(Idle(None)) } else { duration(text).map(|idle| Idle(Some(idle))) }
+fn or_never(text: &str) -> Result<OrNever, String> {
+    if text == "never" { Ok(OrNever(None)) } else { duration(text).map(|length| OrNever(Some(length))) }
 }
 
 fn start(text: &str) -> Result<Start, String> {
@@ -112,15 +116,17 @@ impl Monitor {
         }
         let interrupt = Interrupt::catch()?;
         let store = destination.open(None)?;
-        // Opened before any input is appended: what is in the log at a monitor's creation is history, and never late.
+        // Opened before any input is appended, so that `--from now` leaves none of them out.
         let monitor = self.configure(store.monitor(&name, &rules)).label(&label).open()?;
         if has_inputs {
             // This takes on the annotations that say how they are read.
             store.declare(&rules)?;
+            store_mended(&store, &rules, &self.loading);
         }
         let mut feed = inputs.feed(&store, Some(&self.store), Some(&rules), &self.loading)?;
         let (skip_actions, options) = (self.evaluation.skip_actions, &|monitor| self.configure(monitor));
-        let reloader = Reloader { paths: &self.rules, skip_actions, options, store: &store, hangup, has_inputs };
+        let loading = has_inputs.then_some(&self.loading);
+        let reloader = Reloader { paths: &self.rules, skip_actions, options, store: &store, hangup, loading };
         let mut watch =
             Watch { monitor, delivery: Delivery::new(&self.printing), follow: self.follow, interrupt, reloader };
         let outcome = watch.run(&mut feed);
@@ -150,13 +156,13 @@ impl Monitor {
     }
 
     fn configure(&self, monitor: MonitorBuilder) -> MonitorBuilder {
-        let Timing { from, lateness, clock, idle, max_ahead, accept_gap } = &self.timing;
-        let idle = idle.map(|idle| idle.0).or(self.follow.then_some(Some(FOLLOWING_IDLE)));
+        let Timing { from, lateness, clock, idle, final_after, max_ahead, accept_gap } = &self.timing;
         let mut monitor = monitor.accept_gap(*accept_gap);
         monitor = from.iter().copied().fold(monitor, MonitorBuilder::start);
         monitor = lateness.iter().copied().fold(monitor, MonitorBuilder::lateness);
         monitor = clock.iter().cloned().fold(monitor, MonitorBuilder::clock);
-        monitor = idle.into_iter().fold(monitor, MonitorBuilder::idle);
+        monitor = idle.iter().map(|idle| idle.0).fold(monitor, MonitorBuilder::idle);
+        monitor = final_after.iter().map(|age| age.0).fold(monitor, MonitorBuilder::final_after);
         monitor = max_ahead.iter().copied().fold(monitor, MonitorBuilder::max_ahead);
         monitor = self.evaluation.max_memory.into_iter().fold(monitor, MonitorBuilder::max_memory);
         self.evaluation.params.iter().fold(monitor, |monitor, (name, value)| monitor.param(name, value.as_str()))
@@ -224,8 +230,8 @@ impl Watch<'_> {
         // The machine may move the clock only when no row is on its way.
         if !(feed.has_backlog() || self.interrupt.came()) {
             let waits = flow == Flow::Done && self.follow;
-            let matches = self.monitor.poll(if waits { TURN } else { Duration::ZERO })?;
-            self.deliver(matches)?;
+            let changes = self.monitor.poll_changes(if waits { TURN } else { Duration::ZERO })?;
+            self.deliver(changes)?;
         }
         if self.follow && !self.interrupt.came() { self.delivery.check_reader() } else { Ok(()) }
     }
@@ -233,21 +239,22 @@ impl Watch<'_> {
     fn catch_up(&mut self, feed: &mut Feed) -> Result<()> {
         while !self.interrupt.came() {
             self.reloader.reload_if_asked(&mut self.monitor, feed);
-            let Some(matches) = self.monitor.catch_up()? else { break };
-            self.deliver(matches)?;
+            feed.guide(&mut self.monitor);
+            let Some(changes) = self.monitor.catch_up_changes()? else { break };
+            self.deliver(changes)?;
         }
         Ok(())
     }
 
-    fn deliver(&mut self, matches: Vec<Match>) -> Result<()> {
+    fn deliver(&mut self, changes: Vec<Change>) -> Result<()> {
         self.monitor.notices().iter().for_each(messages::warn);
-        self.delivery.send(matches.into_iter().map(Ok))?;
+        self.delivery.send(changes.into_iter().map(Ok))?;
         self.acknowledge()
     }
 
     /// A match counts as delivered only once its reader has taken it.
     fn acknowledge(&mut self) -> Result<()> {
-        Ok(self.delivery.last_taken().map_or(Ok(()), |last| self.monitor.ack(last))?)
+        Ok(self.delivery.last_taken().map_or(Ok(()), |last| self.monitor.ack_change(last))?)
     }
 
     fn close(mut self) -> Result<()> {
@@ -262,7 +269,13 @@ impl Watch<'_> {
         summary.warnings.iter().for_each(messages::warn);
         let clock = self.monitor.clock().map(|clock| format!(", clock at {clock}")).unwrap_or_default();
         self.monitor.close()?;
-        messages::say(format_args!("{}, late {}{clock}", describe(&summary), summary.late));
+        let Summary { late, retracted, reread, .. } = summary;
+        let corrected = if reread > 0 || retracted > 0 {
+            format!(", retracted {retracted}, reread {reread}")
+        } else {
+            String::new()
+        };
+        messages::say(format_args!("{}, late {late}{corrected}{clock}", describe(&summary)));
         Ok(())
     }
 }

@@ -29,7 +29,7 @@ pub struct Replay {
     /// Print only the matches that are gained or lost since this older rule file or folder; repeat it for several
     #[arg(long, value_name = "OLD_RULES", conflicts_with_all = ["speed", "limit", "stats"])]
     diff: Vec<PathBuf>,
-    /// Use a monitor's clock, and leave out the events that came too late for it
+    /// Replay the rows that a monitor has read, from its start to its clock
     #[arg(long, value_name = "MONITOR")]
     as_seen_by: Option<String>,
     #[command(flatten)]

@@ -1,7 +1,7 @@
 //! `why`.
 
 use clap::Args;
-use whilst::{Question, RuleInfo, Timestamp};
+use whilst::{Change, Question, RuleInfo, Timestamp};
 
 use crate::failure::Result;
 use crate::options::{assignment, time};
@@ -46,7 +46,7 @@ pub struct Why {
     /// Ask about the matches at this instant
     #[arg(long, value_name = "TIME", value_parser = time, conflicts_with_all = ["from", "to"])]
     at: Option<Timestamp>,
-    /// Ask about the monitor's match with this id
+    /// Ask about the monitor's match or retraction with this id
     #[arg(long, value_name = "ID", requires = "monitor")]
     #[arg(conflicts_with_all = ["rule", "keys", "seq", "at", "from", "to", "params"])]
     id: Option<u64>,
@@ -75,9 +75,12 @@ impl Why {
         question = self.seq.into_iter().fold(question, Question::event);
         question = self.at.into_iter().fold(question, Question::at);
         if let Some((monitor, id)) = self.subject.monitor.as_ref().zip(self.id) {
-            let found = opened.store.journal(monitor)?.matches(id.saturating_sub(1)).next().transpose()?;
-            question = question
-                .matches([found.filter(|found| found.id() == Some(id)).ok_or_else(|| no_match(monitor, id))?]);
+            let change = opened.store.journal(monitor)?.changes(id.saturating_sub(1)).next().transpose()?;
+            question =
+                question.matches([match change.filter(|it| it.id() == id).ok_or_else(|| no_match(monitor, id))? {
+                    Change::Gained(found) => found,
+                    Change::Lost(retraction) => retraction.was().clone(),
+                }]);
         }
         self.format.print(&question.run()?)
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use whilst::{Rules, Store};
+use whilst::{Monitor, Rules, Store};
 use whilst_io::{Flow, Level, Notice, Stored};
 
 use super::options::{Loading, REJECTS, Reading};
@@ -83,6 +83,11 @@ impl Feed {
         Ok(reloaded?)
     }
 
+    /// Tells a monitor how far each input has got.
+    pub fn guide(&self, monitor: &mut Monitor) {
+        self.feed.guide(monitor);
+    }
+
     /// Whether rows may be waiting to be committed.
     pub fn has_backlog(&self) -> bool {
         self.feed.has_backlog()
@@ -120,6 +125,20 @@ impl Feed {
         let (stored, rejected) = (counted(summary.rows(), "row", "rows"), summary.rejected);
         let place = self.rejects.filter(|_| rejected > 0).map(|path| format!(" (see {})", path.display()));
         messages::say(format_args!("stored {stored}, rejected {rejected}{}", place.unwrap_or_default()));
+    }
+}
+
+/// Stores the rows that were set aside, if their types have since been mended. A monitor that lacked them would be wrong.
+pub fn store_mended(store: &Store, rules: &Rules, loading: &Loading) {
+    let path = loading.rejects(Some(store.path()), true).unwrap_or_else(|| store.path().join(REJECTS));
+    match whilst_io::store_mended(store, Some(rules), &path, loading.reading.options()) {
+        Ok(0) => {}
+        Ok(rows) => messages::note(format_args!(
+            "stored {} from {}",
+            counted(rows, "mended row", "mended rows"),
+            path.display()
+        )),
+        Err(error) => messages::warn(format_args!("the rows that were set aside could not be tried again: {error}")),
     }
 }
 

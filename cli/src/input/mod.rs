@@ -4,7 +4,7 @@ mod feed;
 mod options;
 mod spec;
 
-pub use feed::{Feed, Inputs};
+pub use feed::{Feed, Inputs, store_mended};
 pub use options::{Loading, REJECTS, Reading};
 pub use spec::{Spec, is_rule_file};
 use whilst::{Timestamp, TypeInfo};

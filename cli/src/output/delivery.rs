@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use whilst::Match;
+use whilst::Change;
 
 use super::printer::Sink;
 use super::{Printer, Printing};
@@ -26,8 +26,8 @@ pub struct Delivery {
     printer: Printer,
     /// The matches that are not known to be taken, each with the byte of the output at which it ends. Of those that
     /// end together, only the last is here.
-    untaken: VecDeque<(u64, Match)>,
-    last_taken: Option<Match>,
+    untaken: VecDeque<(u64, Change)>,
+    last_taken: Option<Change>,
 }
 
 impl Delivery {
@@ -38,7 +38,7 @@ impl Delivery {
     }
 
     /// After an interrupt it gives up on a reader that is slow. Then nothing more may be sent.
-    pub fn send(&mut self, matches: impl IntoIterator<Item = whilst::Result<Match>>) -> Result<()> {
+    pub fn send(&mut self, matches: impl IntoIterator<Item = whilst::Result<Change>>) -> Result<()> {
         let printed = matches.into_iter().zip(1..).try_for_each(|(found, count): (_, usize)| {
             if count % LOOK_AFTER == 0 {
                 self.last_taken();
@@ -53,7 +53,7 @@ impl Delivery {
         }
     }
 
-    fn print(&mut self, found: Match) -> Result<()> {
+    fn print(&mut self, found: Change) -> Result<()> {
         let printed = self.printer.print(&found);
         let is_out = printed.is_ok() && matches!(self.printer.sink, Sink::Lines);
         if self.untaken.back().is_some_and(|(end, _)| *end == HELD_BACK) {
@@ -72,7 +72,7 @@ impl Delivery {
         Ok(())
     }
 
-    pub fn last_taken(&mut self) -> Option<&Match> {
+    pub fn last_taken(&mut self) -> Option<&Change> {
         if !self.untaken.is_empty() {
             let taken = self.printer.out.taken();
             let count = self.untaken.partition_point(|(end, _)| *end <= taken);

@@ -22,6 +22,7 @@ use crate::text::harmless_json;
 
 /// The columns of a match that a variable's name must not hide. To add one would rename a column that scripts read.
 const RESERVED: [&str; 6] = ["change", "rule", "at", "late", "outputs", "inserted"];
+const OF_MONITORS: [&str; 3] = ["id", "retracts", "replaces"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -124,15 +125,30 @@ impl Printer {
         let Value::Object(row) = row else { return vec![row] };
         let (is_match, has_id) = (!row.contains_key("@type"), row.contains_key("id"));
         let has_metadata = row.contains_key("metadata");
+        // In a table a retraction lines up with its match. In CSV, which programs read, it must not pass for one.
+        let (is_table, mut row) = (matches!(self.sink, Sink::Table(_)), row);
+        if let Some(Value::Object(was)) = is_match.then(|| row.shift_remove("was")).flatten() {
+            row.extend(was);
+        }
+        // Nor may the keys of a correction move the columns that a script reads.
+        for key in ["change", "retracts", "replaces"].into_iter().filter(|_| is_match && has_id && !is_table) {
+            let moved = row.shift_remove_entry(key);
+            row.extend(moved);
+        }
+        let prefix = if row.contains_key("retracts") && is_match && !is_table { "was." } else { "" };
         let mut cells = Vec::with_capacity(self.columns.len());
         for (key, value) in row {
             match value {
                 Value::Object(bindings) if is_match && key != "metadata" => {
                     for (name, value) in bindings {
-                        let hides = RESERVED.contains(&name.as_str()) || (has_id && name == "id");
+                        let hides =
+                            RESERVED.contains(&name.as_str()) || (has_id && OF_MONITORS.contains(&name.as_str()));
                         let hides = if value.is_object() { has_metadata && name == "metadata" } else { hides };
-                        self.place(if hides { format!("${name}") } else { name }, value, &mut cells);
+                        self.place(format!("{prefix}{}{name}", if hides { "$" } else { "" }), value, &mut cells);
                     }
+                }
+                value if key == "outputs" || key == "inserted" => {
+                    self.place(format!("{prefix}{key}"), value, &mut cells)
                 }
                 value => self.place(key, value, &mut cells),
             }

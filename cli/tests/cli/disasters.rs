@@ -16,7 +16,7 @@ rule "Every fiftieth" when
     groupby( Order( $c : customer ); $who : $c; $n : count(); $n % 50 == 0 )
 then end
 "#;
-const MONITOR: &str = "whilst monitor db timeout.drl --lateness 20s";
+const MONITOR: &str = "whilst monitor db timeout.drl --lateness 10s";
 
 fn setting(name: &str, usual: u64) -> u64 {
     std::env::var(name).map_or(usual, |text| text.parse().unwrap())
@@ -66,9 +66,15 @@ fn sandbox() -> Sandbox {
     here
 }
 
-fn contents(here: &Sandbox, monitor: &str) -> [String; 3] {
-    let matches = format!("matches db {monitor}");
-    ["events db", &matches, &format!("{matches} --late")].map(|command| here.ok(&format!("whilst {command}")).out)
+/// Its events, and the matches that stand. Which lines it took to get there depends on where the kills fell.
+fn contents(here: &Sandbox, monitor: &str) -> [String; 2] {
+    let plain = |line: &str| {
+        let found: serde_json::Value = serde_json::from_str(line).unwrap();
+        format!("{} {} {}", found["at"], found["rule"], found["bindings"])
+    };
+    let mut standing = Vec::from_iter(here.ok(&format!("whilst matches db {monitor}")).out.lines().map(plain));
+    standing.sort();
+    [here.ok("whilst events db").out, standing.join("\n")]
 }
 
 /// Finishes the work, and compares the store with one that read the same log in one go.
@@ -106,7 +112,7 @@ fn kills_lose_and_double_nothing() {
         printed.extend(here.read("victim.out").split_inclusive('\n').filter(|line| line.ends_with('\n')));
     }
     printed += &assert_undisturbed(&here, "timeout");
-    let stored = here.ok("whilst matches db timeout").out;
+    let stored = here.ok("whilst matches db timeout --changes").out;
     assert!(
         printed.lines().collect::<BTreeSet<_>>() == stored.lines().collect(),
         "what was printed is not what is stored"

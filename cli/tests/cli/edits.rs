@@ -29,7 +29,7 @@ fn hits(rows: &[(i64, i64)]) -> String {
 fn run(here: &Sandbox, rules: &str, options: &str, rows: &[(i64, i64)]) {
     save(here, rules);
     here.append("hits.jsonl", hits(rows));
-    here.ok(&format!("whilst monitor db r.drl Hit=hits.jsonl {options}"));
+    here.ok(&format!("whilst monitor db r.drl Hit=hits.jsonl --final-after 0s {options}"));
 }
 
 /// The `$id`s of a rule's stored matches.

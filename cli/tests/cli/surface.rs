@@ -23,6 +23,7 @@ rule "Silence"
 when $e : Ping( $n : n ) from entry-point "side" not Ping( this after[1s,1m] $e ) from entry-point "side"
 then System.out.println( $n ); insert( new Seen( $n ) ); end"#;
 const PINGS: &str = "ts,n\n2026-01-01 00:00,1\n2026-01-01 00:10,2\n2026-01-01 00:05,3\n2026-01-01 00:10,x\n";
+const LATE: &str = "ts,n\n2026-01-01 00:05:30,4\n";
 
 /// The keys of an output that are promised, by their last part.
 enum Promised {
@@ -31,11 +32,12 @@ enum Promised {
 }
 use Promised::{AllBut, Only};
 
-const JSON_OUTPUTS: [(&str, Promised); 14] = [
+const JSON_OUTPUTS: [(&str, Promised); 15] = [
     ("whilst replay db pings.drl", AllBut(&[])),
     ("whilst replay db pings.drl --diff old.drl", AllBut(&[])),
     ("whilst replay db pings.drl --stats 2>&1 > /dev/null", AllBut(&[])),
     ("whilst matches db pings", AllBut(&[])),
+    ("whilst matches db pings --changes", AllBut(&[])),
     ("whilst matches db pings --pending", AllBut(&[])),
     ("whilst matches db pings --late", AllBut(&[])),
     ("whilst events db", AllBut(&[])),
@@ -143,6 +145,7 @@ fn the_binary_has_the_listed_surface() {
     let here = Sandbox::new();
     here.write("pings.drl", RULES).write("old.drl", RULES.replace("n > 1", "n > 2")).write("pings.csv", PINGS);
     here.ok("whilst monitor db pings.drl pings.csv --on-error skip");
+    here.write("late.csv", LATE).ok("whilst monitor db pings.drl Ping=late.csv");
     let mut actual = format!("{HEADING}{}{}", commands(&here), shell_commands(&here));
     actual += "\n# The keys and columns of each output. `e` and `n` are the sample's variables, and `ts` and `n` its fields.\n";
     actual.extend(JSON_OUTPUTS.iter().map(|output| json_keys(&here, output)));

@@ -125,9 +125,12 @@ fn a_monitor_tells_of_its_stored_matches_and_its_late_events() {
     sandbox.write("late.csv", "ts,id\n2026-03-02T09:01:40Z,5\n").write("older.csv", "ts,id\n2026-03-02T09:01:00Z,8\n");
     sandbox.ok("whilst monitor db timeout.drl Ack=late.csv Order=older.csv");
     let why = |question: &str| sandbox.ok(&format!("whilst why db --monitor timeout {question}"));
-    why("--id 2").prints(&["Match 2, at 2026-03-02T09:02:00Z", "not seen: Ack @seq 13 came late"]);
-    why("--key id=8").prints(&["did not fire", "Order @seq 12 came late", "A replay of the whole log has 1 match"]);
-    assert!(!why("--seq 12").prints(&["it needed a lateness of 1m13s"]).out.contains("have been changed"));
+    for id in [2, 3] {
+        why(&format!("--id {id}")).prints(&["Match 2, at 2026-03-02T09:02:00Z", "came late:\n  Ack @seq 13"]);
+    }
+    why("--key id=5").prints(&["did not fire", "Ack @seq 13", "It has retracted 1 match"]);
+    why("--id 4").prints(&["found after a late event", "Order @seq 12"]);
+    assert!(!why("--seq 12").prints(&["fired once"]).out.contains("have been changed"));
     // A match is told by the rules of its day.
     sandbox.ok("sed -i.old s/30s/5s/ timeout.drl && whilst monitor db timeout.drl");
     why("--id 1").prints(&["after[0s,30s]", "up to 2026-03-02T09:00:42Z"]);

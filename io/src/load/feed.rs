@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TrySendError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use whilst::{Match, Monitor, Rules, Store};
+use whilst::{Change, Match, Monitor, Rules, Store, Timestamp, Watermark};
 
 use super::batch::Load;
 use super::merge::{Merge, Sequel};
@@ -36,8 +36,8 @@ pub enum Flow {
 /// Reads the inputs anew, from their stored positions.
 pub type Reopen = Box<dyn Fn() -> Merge + Send>;
 
-/// A load, what follows it, when it was read, and under which edition of the catalogue.
-type Loads = Receiver<(Load, Sequel, Instant, u64)>;
+/// A load, what follows it, when it was read, under which edition of the catalogue, and how far the inputs had got.
+type Loads = Receiver<(Load, Sequel, Instant, u64, Vec<Watermark>)>;
 
 /// Inputs on their way into a store. A thread reads ahead, and rows are committed only by the calls here.
 ///
@@ -53,11 +53,14 @@ pub struct Feed {
     reopen: Option<Reopen>,
     stop: Arc<AtomicBool>,
     flow: Flow,
+    follows: bool,
     /// Of all inputs, if they have one.
     size: Option<u64>,
     bytes_read: Arc<AtomicU64>,
     /// When the last load was read.
     as_of: Instant,
+    /// Of the inputs that were open then.
+    watermarks: Vec<Watermark>,
     summary: Summary,
     notices: Notices,
     /// Held back by `poll` until the rows before it have given their matches.
@@ -74,7 +77,7 @@ impl Feed {
         size: Option<u64>,
         notices: Notices,
     ) -> Self {
-        let stop = Arc::default();
+        let (stop, follows) = (Arc::default(), merge.follows());
         let loads = read_ahead(merge, catalogue.clone(), Arc::clone(&stop));
         let (flow, as_of, summary) = (Flow::Backlog, Instant::now(), Summary::default());
         Feed {
@@ -85,9 +88,11 @@ impl Feed {
             reopen,
             stop,
             flow,
+            follows,
             size,
             bytes_read,
             as_of,
+            watermarks: vec![Watermark::new(Vec::new(), Some(Timestamp::MIN), Duration::ZERO)],
             summary,
             notices,
             failure: None,
@@ -100,7 +105,7 @@ impl Feed {
         if self.flow == Flow::Done {
             return self.failure.take().map_or(Ok(Flow::Done), Err);
         }
-        let (mut load, sequel, as_of, edition) = match self.loads.recv_timeout(patience) {
+        let (mut load, sequel, as_of, edition, watermarks) = match self.loads.recv_timeout(patience) {
             Ok(next) => next,
             Err(RecvTimeoutError::Timeout) => return Ok(self.flow),
             Err(RecvTimeoutError::Disconnected) => {
@@ -112,6 +117,7 @@ impl Feed {
         if !load.commit(&self.store)? {
             return self.take_up_again();
         }
+        self.watermarks = watermarks;
         self.summary.count(load);
         self.flow = match sequel {
             Sequel::More => Flow::Backlog,
@@ -133,18 +139,36 @@ impl Feed {
     /// The machine moves the monitor's clock only while no row is on its way. None once the inputs have ended and all
     /// their matches were given. An error of the inputs also comes after the matches of the rows before it.
     pub fn poll(&mut self, monitor: &mut Monitor, patience: Duration) -> Result<Option<Vec<Match>>> {
-        if let Some(matches) = monitor.catch_up()? {
-            return Ok(Some(matches));
+        let changes = self.poll_changes(monitor, patience)?;
+        Ok(changes.map(|changes| changes.into_iter().filter_map(Change::into_match).collect()))
+    }
+
+    /// As [`poll`](Feed::poll), with the retractions among the matches.
+    pub fn poll_changes(&mut self, monitor: &mut Monitor, patience: Duration) -> Result<Option<Vec<Change>>> {
+        self.guide(monitor);
+        if let Some(changes) = monitor.catch_up_changes()? {
+            return Ok(Some(changes));
         }
         if self.flow == Flow::Done {
             return self.failure.take().map_or(Ok(None), Err);
         }
         self.failure = self.step(patience).err();
-        Ok(Some(match monitor.catch_up()? {
-            Some(matches) => matches,
+        self.guide(monitor);
+        Ok(Some(match monitor.catch_up_changes()? {
+            Some(changes) => changes,
             None if self.has_backlog() || self.failure.is_some() => Vec::new(),
-            None => monitor.poll(Duration::ZERO)?,
+            None => monitor.poll_changes(Duration::ZERO)?,
         }))
+    }
+
+    /// Tells a monitor how far each input has got, so that its clock waits for the slowest. [`poll`](Feed::poll) does so by
+    /// itself. Call it after each [`step`](Feed::step) of your own.
+    pub fn guide(&self, monitor: &mut Monitor) {
+        if self.follows {
+            monitor.follow();
+        }
+        let is_open = self.follows || self.flow != Flow::Done;
+        monitor.hold_for(if is_open { self.watermarks.clone() } else { Vec::new() });
     }
 
     /// Declares the types of edited rules, and reads by them from here on. Call it after [`Monitor::reload`].
@@ -219,7 +243,7 @@ fn read_ahead(mut merge: Merge, latest: Latest, stop: Arc<AtomicBool>) -> Loads 
             };
             let is_last = matches!(sequel, Sequel::Done | Sequel::Failed(_));
             let is_idle = matches!(sequel, Sequel::CaughtUp) && load.is_empty();
-            let is_sent = match sender.try_send((load, sequel, Instant::now(), edition)) {
+            let is_sent = match sender.try_send((load, sequel, Instant::now(), edition, merge.watermarks())) {
                 Err(TrySendError::Full(mut next)) => {
                     next.0.prepare();
                     sender.send(next).is_ok()

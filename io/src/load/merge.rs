@@ -6,12 +6,15 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use whilst::Watermark;
+
 use super::batch::Load;
 use super::context::Context;
 use super::cursor::Turn;
 use super::reader::Reader;
 use super::roster::{CROWD, Roster};
 use super::run::{Ready, Run, take_rows};
+use super::watermarks::Watermarks;
 use crate::decode::{Catalogue, Part};
 use crate::error::{Error, Result};
 
@@ -31,8 +34,9 @@ pub enum Sequel {
 pub struct Merge {
     context: Context,
     readers: Vec<Reader>,
-    /// By input.
+    /// By input, as is the next.
     runs: Vec<Run>,
+    last_entries: Vec<i64>,
     roster: Roster,
     ready: Ready,
     /// Inputs to ask again at the start of the next load.
@@ -42,27 +46,38 @@ pub struct Merge {
     /// The input and the route of each part of this load.
     parts: Vec<(usize, usize)>,
     order: Vec<u32>,
+    watermarks: Watermarks,
 }
 
 impl Merge {
     pub fn new(context: Context, readers: Vec<Reader>) -> Self {
         let stalled = (0..readers.len()).collect();
-        let roster = Roster::default();
+        let (roster, mut watermarks) = (Roster::default(), Watermarks::default());
+        for (index, reader) in readers.iter().enumerate() {
+            let info = if let Reader::New(new) = reader { context.catalogue.type_of(&new.0) } else { None };
+            info.into_iter().for_each(|info| watermarks.expect(index, info.name()));
+        }
         Merge {
             context,
             readers,
             runs: vec![],
+            last_entries: vec![],
             roster,
             ready: Ready::new(),
             stalled,
             ended: vec![],
             parts: vec![],
             order: vec![],
+            watermarks,
         }
     }
 
     pub fn with_roster(self, roster: Roster) -> Self {
         Merge { roster, ..self }
+    }
+
+    pub fn follows(&self) -> bool {
+        self.context.options.follow
     }
 
     /// Each reader follows it from its next row on.
@@ -92,9 +107,10 @@ impl Merge {
         let cut = |(input, route): (usize, usize)| {
             let route = self.readers[input].route(route)?;
             route.part = None;
-            Some(route.cut())
+            Some((input, route.cut()))
         };
-        let parts: Vec<Part> = self.parts.drain(..).filter_map(cut).collect();
+        let (inputs, parts): (Vec<usize>, Vec<Part>) = self.parts.drain(..).filter_map(cut).unzip();
+        self.watermarks.observe(inputs.into_iter().zip(&parts), &self.last_entries);
         for (input, reader) in self.readers.iter_mut().enumerate().filter(|(input, _)| !self.roster.is_closed(*input)) {
             reader.record_position(&mut self.context.positions);
             if !parts.is_empty() {
@@ -118,6 +134,11 @@ impl Merge {
         (Load { tables, parts, columns: Vec::new(), order, moves, unended, rejected }, sequel)
     }
 
+    /// Of the inputs that are open, as of the last load.
+    pub fn watermarks(&mut self) -> Vec<Watermark> {
+        self.watermarks.of(self.ready.iter().map(|waiting| waiting.0), &self.stalled)
+    }
+
     fn fill(&mut self) -> Result<Sequel> {
         self.context.bytes = 0;
         let mut held_up = false;
@@ -134,6 +155,7 @@ impl Merge {
             held_up |= self.note(input, turn);
         }
         self.runs.resize_with(self.readers.len(), Run::default);
+        self.last_entries.resize(self.readers.len(), i64::MIN);
         while !held_up && let Some(&Reverse((entry, input))) = self.ready.peek() {
             if self.order.len() == LOAD_ROWS || self.context.bytes > LOAD_BYTES {
                 return Ok(Sequel::More);
@@ -148,6 +170,7 @@ impl Merge {
             }
             if let Some((index, route)) = reader.waiting_route() {
                 route.take(entry);
+                self.last_entries[input] = entry;
                 self.order.push(*route.part.get_or_insert_with(|| {
                     self.parts.push((input, index));
                     self.parts.len() as u32 - 1

@@ -20,6 +20,7 @@ mod finished;
 mod identity;
 mod inputs;
 mod log;
+mod mended;
 pub mod merge;
 mod old_files;
 pub mod position;
@@ -37,7 +38,9 @@ mod survey;
 mod table;
 mod trail;
 mod watch;
+mod watermarks;
 
 pub use feed::{Feed, Flow};
 pub use inputs::Inputs;
+pub use mended::store_mended;
 pub use summary::{Stored, Summary};

@@ -39,7 +39,7 @@ fn the_page_does_what_it_says() -> Result<(), Box<dyn Error>> {
     let send = |found: &Match| sent.try_borrow_mut().map(|mut sent| sent.push(found.get("id")));
     let is_running = || sent.borrow().is_empty();
 
-    let mut monitor = store.monitor("large", &rules).idle(Some(Duration::from_secs(10))).open()?;
+    let mut monitor = store.monitor("large", &rules).open()?;
     let inputs = Inputs::open([Input::file(&path).type_name("Order")], Options::new().follow(true))?;
     let mut feed = inputs.skip_bad_rows(&rejects).feed(&store, Some(&rules))?;
     while let Some(matches) = feed.poll(&mut monitor, Duration::from_millis(100))? {

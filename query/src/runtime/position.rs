@@ -28,6 +28,11 @@ impl Position {
         self.time.saturating_add((self.seq == u64::MAX).into())
     }
 
+    /// The earliest time at which a row that is appended later comes after it.
+    pub fn first_open(self) -> i64 {
+        self.time.saturating_add((self.seq >= u64::MAX - 1).into())
+    }
+
     pub fn of_row(batch: &Batch, arrives: Arrives, row: usize) -> Position {
         Position { time: batch.entry(arrives).get(row), seq: batch.seq.get(row) as u64 }
     }

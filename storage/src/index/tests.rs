@@ -97,6 +97,7 @@ fn series() {
     is(Owner::Advances, &[0]);
     is(Owner::Stream("T".into(), "s".into()), b"\x01\x01T\x01s");
     is(Owner::List("m".into(), List::Checkpoints), b"\x02\x01m\x03");
+    is(Owner::Dates("T".into()), b"\x03\x01T");
     are_tags([List::Matches, List::Journal, List::Late, List::Checkpoints]);
     let series = Series {
         id: 1,
@@ -130,5 +131,7 @@ fn blocks() {
 fn the_head_and_monitors() {
     is(Head { commit: 1, seq: 2, stamp: Timestamp::from_nanos(3), next_series: 4, next_segment: 5 }, &[1, 2, 6, 4, 5]);
     let needs = vec![("T".into(), Timestamp::from_nanos(-1))];
-    is(Monitor { state: vec![200], keeps_after: 7, needs }, &[1, 200, 7, 1, 1, b'T', 1]);
+    let monitor = Monitor { state: vec![200], keeps_after: 7, needs: needs.clone(), wants: Vec::new() };
+    is(monitor.clone(), &[1, 200, 7, 1, 1, b'T', 1]);
+    is(Monitor { wants: needs, ..monitor }, &[1, 200, 7, 1, 1, b'T', 1, 1, 1, b'T', 1]);
 }

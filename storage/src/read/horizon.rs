@@ -36,7 +36,8 @@ impl Snapshot {
             return Ok(Vec::new());
         }
         let mut stretches = vec![(first, first)];
-        for (owner, series) in self.catalog.series.iter().filter(|(owner, _)| !matches!(owner, Owner::List(..))) {
+        let is_timed = |owner: &Owner| matches!(owner, Owner::Advances | Owner::Stream(..));
+        for (owner, series) in self.catalog.series.iter().filter(|(owner, _)| is_timed(owner)) {
             // An advance closes the instant before its own.
             let (def, shift) = (self.catalog.def(owner)?, i64::from(*owner == Owner::Advances));
             if def.is_undated() {

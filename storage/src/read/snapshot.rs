@@ -6,7 +6,7 @@ use crate::Result;
 use crate::block::Span;
 use crate::catalog::{Catalog, LogPosition, Monitor, Owner, Removed, Retention, Series};
 use crate::log::Log;
-use crate::model::{Timestamp, TypeDef};
+use crate::model::{ColumnData, Timestamp, TypeDef};
 
 /// It holds no transaction and no lock, so it can be kept for any time. What it reads never has later rows.
 #[derive(Debug, Clone)]
@@ -76,6 +76,23 @@ impl Snapshot {
 
     pub fn advanced_to(&self) -> Option<Timestamp> {
         self.catalog.advanced_to().map(Timestamp::from_nanos)
+    }
+
+    /// Whether some of a type's undated facts took effect later than the beginning.
+    pub fn has_dates(&self, type_name: &str) -> bool {
+        self.catalog.series.contains_key(&Owner::Dates(type_name.into()))
+    }
+
+    /// When those did: each time, after the first sequence number that has it. Both rise.
+    pub fn dates(&self, type_name: &str) -> Result<Vec<(u64, i64)>> {
+        let mut dates = Vec::new();
+        for batch in self.in_order(&Owner::Dates(type_name.into()), &[0], 0)? {
+            let batch = batch?;
+            if let Some(ColumnData::Long(seqs)) = batch.column(0).map(|column| &column.data) {
+                seqs.for_each(0..batch.len(), |row, seq| dates.push((seq as u64, batch.start.get(row))));
+            }
+        }
+        Ok(dates)
     }
 
     /// The longest duration ever stored, in nanoseconds, or 0 without rows.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::block::{Block, Span, Summary, Unsealed, encode};
-use crate::catalog::{Catalog, List, Owner, Removed, Retention, Series, missing};
+use crate::catalog::{Catalog, Owner, Removed, Retention, Series, missing};
 use crate::index::Table;
 use crate::index::blocks::{Sealed, Search, key};
 use crate::log::Log;
@@ -50,12 +50,14 @@ struct Cutoff {
 
 impl Cutoff {
     fn of(catalog: &Catalog, type_name: &str, horizon: i64) -> Option<Cutoff> {
+        let retention = catalog.types.get(type_name)?.retention;
         let holds = catalog.monitors.values().flat_map(|monitor| {
-            let needs = monitor.needs.iter().filter(|(name, _)| name == type_name);
+            let wants = monitor.wants.iter().filter(move |_| retention == Retention::Needed);
+            let needs = monitor.needs.iter().chain(wants).filter(|(name, _)| name == type_name);
             needs.map(|(_, from)| Cutoff { end: from.as_nanos(), seq: monitor.keeps_after })
         });
         let held = holds.reduce(Cutoff::least);
-        let end = match catalog.types.get(type_name)?.retention {
+        let end = match retention {
             Retention::Forever => return None,
             Retention::For(nanos) => horizon.saturating_sub(nanos.max(0)),
             Retention::Needed => held.and(Some(horizon))?,
@@ -157,7 +159,6 @@ fn each_pass(
 /// Of the versions before the cutoff, each fact's last, which is in force there, and its first, which gives it its age.
 /// After a deletion, only the versions since count. The deletion stays, since what it deleted may outlast this pass.
 ///
-/// A monitor passes over a version that came late, so one that may have done counts as neither, and is kept beside them.
 /// Also gives the time by which all the others had been replaced.
 fn versions_to_keep(
     snapshot: &Snapshot,
@@ -168,60 +169,41 @@ fn versions_to_keep(
     let Owner::Stream(_, stream) = owner else { return Ok(Default::default()) };
     let mut spec = ScanSpec::new(Source { type_name: def.name.clone(), stream: stream.clone(), fields: def.key() });
     (spec.entry, spec.seq) = (Timestamp::MIN..=Timestamp::from_nanos(cutoff.end - 1), 0..=cutoff.seq);
-    let late = late_times(snapshot, &def.name, cutoff)?;
     let (mut facts, mut key, mut replaced) = (HashMap::<Vec<u8>, Versions>::new(), Vec::new(), None);
     for batch in snapshot.scan(&spec)? {
         let batch = batch?;
         for row in 0..batch.len() {
             batch.write_key(def, &spec.source.fields, row, &mut key);
             let (versions, time) = (facts.entry(key.clone()).or_default(), batch.start.get(row));
-            if versions.add(batch.seq.get(row) as u64, batch.is_deletion(row), late.contains(&time)) {
+            if versions.add(batch.seq.get(row) as u64, batch.is_deletion(row)) {
                 replaced = Some(time);
             }
         }
     }
-    Ok((facts.into_values().flat_map(|versions| [versions.first, versions.last]).flatten().collect(), replaced))
+    Ok((
+        facts.into_values().flat_map(|versions| [versions.deletion, versions.first, versions.last]).flatten().collect(),
+        replaced,
+    ))
 }
 
 /// What is kept of one fact.
 #[derive(Default)]
 struct Versions {
-    /// Those that give it its age: a deletion, and what follows it up to a version that every monitor took.
-    first: Vec<u64>,
-    has_age: bool,
-    /// Of the others, those from the last that every monitor took.
-    last: Vec<u64>,
+    deletion: Option<u64>,
+    /// The first version since then, and the last of the others.
+    first: Option<u64>,
+    last: Option<u64>,
 }
 
 impl Versions {
     /// Whether that makes an earlier one needless.
-    fn add(&mut self, seq: u64, is_deletion: bool, is_late: bool) -> bool {
-        let kept = self.first.len() + self.last.len();
-        if !is_late {
-            self.last.clear();
-            self.first.retain(|_| !is_deletion);
+    fn add(&mut self, seq: u64, is_deletion: bool) -> bool {
+        if is_deletion {
+            let before = std::mem::replace(self, Versions { deletion: Some(seq), first: None, last: None });
+            return before.deletion.or(before.first).is_some();
         }
-        if is_deletion || !self.has_age {
-            self.first.push(seq);
-            self.has_age = !is_deletion && !is_late;
-        } else {
-            self.last.push(seq);
-        }
-        self.first.len() + self.last.len() <= kept
+        if self.first.is_none() { &mut self.first } else { &mut self.last }.replace(seq).is_some()
     }
-}
-
-/// The entry times, before the cutoff, of all that came late for the monitors that read a type.
-fn late_times(snapshot: &Snapshot, type_name: &str, cutoff: Cutoff) -> Result<BTreeSet<i64>> {
-    let mut times = BTreeSet::new();
-    for (name, monitor) in snapshot.monitors() {
-        if monitor.needs.iter().any(|(read, _)| read == type_name) {
-            for entry in snapshot.entries_marked(name, List::Late, i64::MIN..=cutoff.end)? {
-                times.insert(entry?.mark);
-            }
-        }
-    }
-    Ok(times)
 }
 
 struct Pass<'a> {

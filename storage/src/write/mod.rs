@@ -101,13 +101,25 @@ impl<'a> Txn<'a> {
         if self.catalog.advanced_to().is_some_and(|before| before >= to.as_nanos()) {
             return Ok(());
         }
-        let (end, time) = (self.end(), Ints::constant(to.as_nanos(), 1));
-        let after = Column { data: ColumnData::Long(Ints::constant(end.seq as i64, 1)), nulls: None };
-        let seq = Ints::constant(end.advances as i64 + 1, 1);
-        self.push_rows(
-            &Owner::Advances,
-            Batch { seq, start: time.clone(), end: time, columns: vec![Some(after)], deleted: None },
-        )
+        self.push_time(&Owner::Advances, to, self.end().seq)
+    }
+
+    /// Records that a type's undated facts take effect at this time, or at their last date if that is later, from a
+    /// sequence number on. Those before its first date hold from the beginning.
+    pub fn date_facts(&mut self, type_name: &str, from_seq: u64, date: Timestamp) -> Result<()> {
+        let owner = Owner::Dates(type_name.into());
+        let last = self.catalog.series.get(&owner).and_then(|series| series.entries);
+        if last.is_some_and(|dates| dates.last >= date.as_nanos()) {
+            return Ok(());
+        }
+        self.push_time(&owner, date, from_seq)
+    }
+
+    fn push_time(&mut self, owner: &Owner, time: Timestamp, row: u64) -> Result<()> {
+        let number = self.catalog.series.get(owner).map_or(0, |series| series.last_seq) + 1;
+        let (seq, time) = (Ints::constant(number as i64, 1), Ints::constant(time.as_nanos(), 1));
+        let row = Column { data: ColumnData::Long(Ints::constant(row as i64, 1)), nulls: None };
+        self.push_rows(owner, Batch { seq, start: time.clone(), end: time, columns: vec![Some(row)], deleted: None })
     }
 
     /// Compare and set: a `Conflict` unless the stored value is `expected`. A `next` of `None` removes it.

@@ -47,6 +47,18 @@ impl Txn<'_> {
         })
     }
 
+    /// Lets go of all entries but these. Any that shares a block with one of them may still be read.
+    pub fn keep_entries(&mut self, monitor: &str, list: List, ids: &[u64]) -> Result<()> {
+        self.trim_entries(monitor, list, ids.iter().copied().min().unwrap_or(u64::MAX))?;
+        let owner = Owner::List(monitor.into(), list);
+        if ids.is_empty() || !self.catalog.series.contains_key(&owner) {
+            return Ok(());
+        }
+        self.with_series(&owner, |txn, series| {
+            txn.remove_blocks(series, |block| !ids.iter().any(|id| (block.seq.first..=block.seq.last).contains(id)))
+        })
+    }
+
     /// Removes a monitor with its lists.
     pub fn drop_monitor(&mut self, name: &str) -> Result<()> {
         self.catalog.monitors.remove(name).ok_or_else(|| missing("monitor", name))?;

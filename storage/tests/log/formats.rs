@@ -36,7 +36,7 @@ fn order(n: i64) -> Vec<Value> {
 }
 
 fn monitor() -> Monitor {
-    Monitor { state: b"state".to_vec(), keeps_after: 4, needs: vec![("Order".into(), at(-1))] }
+    Monitor { state: b"state".to_vec(), keeps_after: 4, needs: vec![("Order".into(), at(-1))], wants: Vec::new() }
 }
 
 fn fill(log: &Log) {

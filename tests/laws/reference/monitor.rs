@@ -1,12 +1,13 @@
-//! Time in a monitor: which events are late, and how far the clock has got. Its matches are then those of a replay.
+//! What a monitor must have told and not retracted: a replay of all its rows, up to its clock.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde_json::Value as Json;
 
 use super::stream::Run;
 use super::{FAR_FUTURE, in_order};
-use crate::model::{Condition, Entry, File, Record, Rule, Statement, Time, patterns, statements};
+use crate::model::{Entry, File, Record, Rule, Statement, Time, patterns, statements};
 
 /// Which events move the clock.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,56 +18,42 @@ pub enum Pace {
     Advances,
 }
 
-enum Step {
-    /// An event or a dated fact whose time has come, or an undated fact.
-    Enter(Record),
-    Late(Record),
-    Advance(Time),
-}
+/// Just after the row with this time and sequence number.
+type Place = (Time, i64);
 
 pub struct Monitor {
     pace: Pace,
     lateness: Time,
-    /// Each rule file, with the number of steps that came before it took over.
-    files: Vec<(usize, File)>,
+    /// Each rule file, with the clock and the number of rows at which it took over.
+    files: Vec<(Place, File)>,
     latest: BTreeMap<Option<&'static str>, Time>,
-    waiting: Vec<Record>,
-    steps: Vec<Step>,
-    rows: i64,
+    pub rows: Vec<Record>,
     pub clock: Option<Time>,
-    /// The sequence number of each late row that the rules read, and the clock as it came.
-    pub late: Vec<(i64, Time)>,
 }
 
 impl Monitor {
     pub fn new(file: &File, pace: Pace, lateness: Time) -> Monitor {
-        let (files, latest) = (vec![(0, file.clone())], BTreeMap::new());
-        let (waiting, steps, late) = (Vec::new(), Vec::new(), Vec::new());
-        Monitor { pace, lateness, files, latest, waiting, steps, rows: 0, clock: None, late }
+        let (files, latest) = (vec![((Time::MIN, 0), file.clone())], BTreeMap::new());
+        Monitor { pace, lateness, files, latest, rows: Vec::new(), clock: None }
     }
 
-    /// Takes entries that are there together: what the log held at the start, or else just one.
     pub fn take(&mut self, entries: &[Entry]) {
-        let mut advance = None;
         for entry in entries {
             match entry {
-                Entry::Advance(time) => advance = advance.max(Some(*time)),
-                Entry::Row(row) => {
-                    self.rows += 1;
-                    self.arrive(Record { seq: Some(self.rows), ..row.clone() });
-                }
+                Entry::Advance(time) => self.clock = self.clock.max(Some(*time)),
+                Entry::Row(row) => self.arrive(Record { seq: Some(self.rows.len() as i64 + 1), ..row.clone() }),
             }
         }
-        self.clock = self.clock.max(advance).max(self.watermark());
-        let Some(clock) = self.clock else { return };
-        self.waiting.sort_by_key(Record::entry);
-        let due = self.waiting.partition_point(|row| row.entry() <= Some(clock));
-        self.steps.extend(self.waiting.drain(..due).map(Step::Enter).chain([Step::Advance(clock)]));
+        self.clock = self.clock.max(self.watermark());
     }
 
     pub fn change_rules(&mut self, file: &File) {
-        self.files.push((self.steps.len(), file.clone()));
+        self.files.push((self.place(), file.clone()));
         self.take(&[]);
+    }
+
+    fn place(&self) -> Place {
+        (self.clock.unwrap_or(Time::MIN), self.rows.len() as i64)
     }
 
     fn rules(&self) -> &[Rule] {
@@ -74,24 +61,16 @@ impl Monitor {
     }
 
     fn arrive(&mut self, row: Record) {
-        let Some(entry) = row.entry() else { return self.steps.push(Step::Enter(row)) };
-        if let Some(clock) = self.clock.filter(|clock| entry < *clock) {
-            let mut read = self.rules().iter().flat_map(|rule| patterns(&rule.when));
-            if read.any(|pattern| pattern.of.name == row.of.name && pattern.stream == row.stream) {
-                self.late.push((self.rows, clock));
-            }
-            return self.steps.push(Step::Late(row));
-        }
         let counts = match self.pace {
             Pace::Events => true,
             Pace::Heartbeat(name) => row.of.name == name,
             Pace::Advances => false,
         };
-        if counts && entry < FAR_FUTURE {
+        if let Some(entry) = row.entry().filter(|&entry| counts && entry < FAR_FUTURE) {
             let latest = self.latest.entry(row.stream).or_insert(entry);
             *latest = entry.max(*latest);
         }
-        self.waiting.push(row);
+        self.rows.push(row);
     }
 
     fn watermark(&self) -> Option<Time> {
@@ -106,51 +85,39 @@ impl Monitor {
         Some(slowest.unwrap_or(self.latest.values().max())? - self.lateness)
     }
 
-    /// None if the case is given up.
-    pub fn matches(&self) -> Option<Vec<Json>> {
-        let ends = self.files.iter().skip(1).map(|next| next.0).chain([self.steps.len()]);
-        let reigns = self.files.iter().zip(ends).map(|((first, file), end)| replay(file, &self.steps[..end], *first));
+    /// `date` gives the time at which an undated fact took effect, if that was not the beginning. None if the case is given up.
+    pub fn matches(&self, date: impl Fn(&Record) -> Option<Time>, silences: &[Range<Time>]) -> Option<Vec<Json>> {
+        let placed = |row: &Record| Some(((row.entry().or_else(|| date(row))?, row.seq?), row.clone()));
+        let mut rows: Vec<_> = self.rows.iter().filter_map(placed).collect();
+        rows.sort_by_key(|(place, _)| *place);
+        let facts = in_order(self.rows.iter().filter(|row| placed(row).is_none()).cloned().collect()).0;
+        let ends = self.files.iter().skip(1).map(|next| next.0).chain([self.place()]);
+        let reigns =
+            self.files.iter().zip(ends).map(|((since, file), end)| replay(file, &facts, &rows, *since..end, silences));
         Some(reigns.collect::<Option<Vec<_>>>()?.concat())
     }
 }
 
-/// What fires in all but the first so many steps.
-fn replay(file: &File, steps: &[Step], silent: usize) -> Option<Vec<Json>> {
-    let (mut run, mut facts, mut found) = (None, Vec::new(), Vec::new());
-    let filters = File { rules: file.rules.iter().filter(|rule| is_plain(rule)).cloned().collect(), ..file.clone() };
-    for (number, step) in steps.iter().enumerate() {
-        if let (None, Step::Enter(row)) = (&run, step)
-            && let Some(origin) = row.entry()
-        {
-            run.insert(Run::new(file, origin, Time::MAX)).enter(in_order(std::mem::take(&mut facts)).0);
+/// What fires between two places.
+fn replay(
+    file: &File,
+    facts: &[Record],
+    rows: &[(Place, Record)],
+    between: Range<Place>,
+    silences: &[Range<Time>],
+) -> Option<Vec<Json>> {
+    let Some(&(origin, _)) = rows.first().filter(|(origin, _)| *origin <= between.end) else { return Some(Vec::new()) };
+    let mut run = Run::new(file, origin.0, Time::MAX);
+    run.silences = silences.to_vec();
+    run.enter(facts.to_vec());
+    let mut rows = rows.iter().peekable();
+    for end in [between.start, between.end].into_iter().filter(|end| origin <= *end) {
+        run.firings.retain(|_| origin > between.start);
+        while let Some(((time, _), row)) = rows.next_if(|(place, _)| *place <= end) {
+            run.advance(*time);
+            run.enter([row.clone()]);
         }
-        match (step, &mut run) {
-            (Step::Enter(fact), None) => facts.push(fact.clone()),
-            (Step::Enter(row), Some(run)) => {
-                run.advance(row.entry().unwrap_or(Time::MIN));
-                run.enter([row.clone()]);
-            }
-            (Step::Advance(time), run) => run.iter_mut().for_each(|run| run.advance(*time)),
-            (Step::Late(row), _) => {
-                let mut alone = Run::new(&filters, row.entry()?, Time::MAX);
-                alone.enter([row.clone()]);
-                alone.firings.iter_mut().for_each(|firing| firing["late"] = true.into());
-                found.append(&mut alone.firings);
-            }
-        }
-        run.iter_mut().for_each(|run| found.append(&mut run.firings));
-        if number < silent {
-            found.clear();
-        }
+        run.advance(end.0);
     }
-    run.is_none_or(|run| !run.budget.is_spent()).then_some(found)
-}
-
-fn is_plain(rule: &Rule) -> bool {
-    use Statement::{Build, Delete, Insert, Modify};
-    let is_local = |condition: &&Condition| matches!(condition, Condition::Eval(_) | Condition::From(..));
-    let others: Vec<_> = rule.when.iter().filter(|condition| !is_local(condition)).collect();
-    matches!(others[..], [Condition::Pattern(pattern)] if pattern.windows.is_empty())
-        && (rule.timer.is_none() && rule.once.is_none() && rule.cooldown.is_none())
-        && !statements(&rule.then).iter().any(|one| matches!(one, Insert(..) | Build(..) | Delete(_) | Modify(..)))
+    (!run.budget.is_spent()).then_some(run.firings)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use whilst::{EditOutcome, Monitor, MonitorBuilder, RuleEdit, Rules, Store};
 
 use crate::failure::{Failure, Result};
-use crate::input::Feed;
+use crate::input::{Feed, Loading, store_mended};
 use crate::interrupt::Hangup;
 use crate::messages;
 use crate::rules::{RuleText, listed};
@@ -18,7 +18,8 @@ pub struct Reloader<'a> {
     pub options: &'a dyn Fn(MonitorBuilder) -> MonitorBuilder,
     pub store: &'a Store,
     pub hangup: Hangup,
-    pub has_inputs: bool,
+    /// How its inputs are stored, if it has any.
+    pub loading: Option<&'a Loading>,
 }
 
 impl Reloader<'_> {
@@ -35,10 +36,11 @@ impl Reloader<'_> {
                 return messages::warn(format_args!("{source} was not reloaded, so the old rules go on running"));
             }
         };
-        if let Some(Err(failure)) = self.has_inputs.then(|| feed.reload(&rules)) {
+        if let Some(Err(failure)) = self.loading.map(|_| feed.reload(&rules)) {
             messages::failure(&failure);
             messages::warn("the inputs go on being read as before");
         }
+        self.loading.into_iter().for_each(|loading| store_mended(self.store, &rules, loading));
         monitor.notices().iter().for_each(messages::warn);
         let (kept, changed): (Vec<_>, Vec<_>) = edits.iter().partition(|edit| *edit.outcome() == EditOutcome::Keeps);
         changed.into_iter().for_each(messages::note);

@@ -1,0 +1,94 @@
+//! When undated facts take effect.
+//!
+//! They hold from the beginning, until a monitor that reads their type has begun. From then on each gets a date as it is
+//! stored: the time that the log has reached. So a new price rewrites nothing that was told, and a replay agrees.
+
+use whilst_storage::model::Timestamp;
+use whilst_storage::{Append, Log, Snapshot, Txn};
+
+use crate::monitor::State;
+use crate::{Clock, Result};
+
+/// How far time has got, as a write's rows are added to the log.
+pub(super) struct Dating {
+    snapshot: Snapshot,
+    origin: Option<i64>,
+    latest: Option<i64>,
+    /// A later row is taken for a stray, which must not put a change off.
+    limit: i64,
+    /// That of the last dated row.
+    last_seq: u64,
+}
+
+impl Dating {
+    /// The transaction has appended nothing yet.
+    pub fn open(log: &Log) -> Result<Dating> {
+        let snapshot = log.snapshot()?;
+        let dated = snapshot.streams().into_iter().filter(|info| !info.def.is_undated());
+        Ok(Dating {
+            origin: snapshot.origin().map(Timestamp::as_nanos),
+            latest: snapshot.horizon()?.map(Timestamp::as_nanos),
+            limit: snapshot.own_horizon(2)?.into_iter().fold(log.now(), Timestamp::max).as_nanos(),
+            last_seq: dated.map(|info| info.last_seq).max().unwrap_or(0),
+            snapshot,
+        })
+    }
+
+    /// Dates a type's facts from a sequence number on, if they no longer hold from the beginning.
+    pub fn date(&self, txn: &mut Txn<'_>, type_name: &str, from_seq: u64) -> Result<()> {
+        self.date_for(&self.readers(type_name), txn, type_name, from_seq)
+    }
+
+    /// Dates the facts among rows that were appended from a sequence number on, each by the rows before it.
+    pub fn date_among(mut self, txn: &mut Txn<'_>, parts: &[Append], first_seq: u64) -> Result<()> {
+        let readers = |part: &Append| part.def.is_undated().then(|| self.readers(&part.def.name));
+        let readers: Vec<_> = parts.iter().map(readers).collect();
+        let is_dated = |(part, readers): (&Append, &Option<Vec<State>>)| {
+            readers.as_ref().is_some_and(|readers| !readers.is_empty() || self.snapshot.has_dates(&part.def.name))
+        };
+        if !parts.iter().zip(&readers).any(is_dated) {
+            return Ok(());
+        }
+        let mut rows = Vec::new();
+        for (index, Append { batch, .. }) in parts.iter().enumerate() {
+            batch.seq.for_each(0..batch.len(), |row, place| rows.push((first_seq + place as u64, index, row)));
+        }
+        rows.sort_unstable();
+        for run in rows.chunk_by(|one, other| one.1 == other.1) {
+            let ((seq, index, _), Append { def, batch, .. }) = (run[0], &parts[run[0].1]);
+            if let Some(readers) = &readers[index] {
+                self.date_for(readers, txn, &def.name, seq)?;
+                continue;
+            }
+            for &(seq, _, row) in run {
+                let time =
+                    if def.timestamp.is_some() { batch.entry(def.arrives).get(row) } else { txn.stamp().as_nanos() };
+                self.origin = Some(self.origin.map_or(time, |origin| origin.min(time)));
+                (self.latest, self.last_seq) = (self.latest.max(Some(time)), seq);
+            }
+        }
+        Ok(())
+    }
+
+    /// A monitor whose record is damaged must not stop a write.
+    fn readers(&self, type_name: &str) -> Vec<State> {
+        let readers = self.snapshot.monitors().into_iter();
+        let readers = readers.filter(|(_, stored)| stored.needs.iter().any(|(name, _)| name == type_name));
+        readers.filter_map(|(name, stored)| State::decode(name, stored).ok()).collect()
+    }
+
+    fn date_for(&self, readers: &[State], txn: &mut Txn<'_>, type_name: &str, from_seq: u64) -> Result<()> {
+        let Some(origin) = self.origin else { return Ok(()) };
+        // One that follows the events has begun as soon as there is one to read, however long it takes to read it.
+        let has_begun = |state: &State| {
+            state.marks.now >= origin
+                || (self.last_seq > state.seq && state.marks.kind.parse().ok() == Some(Clock::Event))
+        };
+        if readers.iter().any(has_begun) || self.snapshot.has_dates(type_name) {
+            let reached = self.latest.map_or(origin, |latest| latest.min(self.limit).max(origin));
+            let date = readers.iter().map(|state| state.marks.now).fold(reached, i64::max);
+            txn.date_facts(type_name, from_seq, Timestamp::from_nanos(date))?;
+        }
+        Ok(())
+    }
+}
