@@ -20,6 +20,7 @@ import datasets
 import evaluation
 import growth
 import hard
+import logs
 import releases
 import writing
 from harness import TARGET, BenchmarkError, Settings
@@ -31,6 +32,7 @@ USUAL_EVENTS = 10 * MILLION
 OTHER_MEASURES: dict[str, tuple[Callable[[Settings], None], int, int]] = {
     "ingest": (writing.ingest, USUAL_EVENTS, USUAL_EVENTS),
     "readers": (writing.readers, USUAL_EVENTS, USUAL_EVENTS),
+    "size": (logs.size, MILLION, MILLION),
     "latency": (writing.latency, 2_000, 500),
     "scaling": (growth.scaling, USUAL_EVENTS, USUAL_EVENTS),
     "minute": (growth.one_minute, 100 * MILLION, 100 * MILLION),

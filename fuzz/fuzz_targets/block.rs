@@ -146,35 +146,39 @@ fn write_again(def: &Arc<TypeDef>, rows: Rows) {
     }
 }
 
-/// Each field alone and all together, with and without nulls, in every width of packing.
+/// Each field alone and all together, with and without nulls, in every width of packing. The longer ones have
+/// compressed text, nulls as bits or few values, and one has a compressed header.
 fn write_seeds() {
     let Some(folder) = std::env::var_os("WHILST_CORPUS") else { return };
     let def = &TYPES[0];
-    for (only, power) in (0..=def.fields.len()).flat_map(|only| [1, 2, 5, 10, 19].map(|power| (only, power))) {
+    let kinds = [(6, 1), (6, 2), (6, 5), (6, 10), (6, 19), (70, 1), (70, 3), (70, 4)];
+    for (only, (rows, power)) in (0..=def.fields.len()).flat_map(|only| kinds.map(|kind| (only, kind))) {
         let number = |row: i64| row.pow(power);
         let column = |(index, field): (usize, &Field)| {
             let mut column = ColumnBuilder::new(&field.ty);
-            (0..6).for_each(|row| column.push(&sample(&field.ty, row, power)).unwrap());
+            (0..rows).for_each(|row| column.push(&sample(&field.ty, row, power)).unwrap());
             (only == index || only == def.fields.len()).then(|| column.finish())
         };
-        let times = Ints::from(Vec::from_iter((0..6).map(number)));
-        let columns = def.fields.iter().enumerate().map(column).collect();
-        let batch = Batch { seq: Ints::counting(1, 6), start: times.clone(), end: times, columns, deleted: None };
-        let written = encode(&Rows { batch, appended: Ints::constant(7, 6) }, Arrives::Start).unwrap();
+        let times = Ints::from(Vec::from_iter((0..rows).map(number)));
+        let mut columns: Vec<_> = def.fields.iter().enumerate().map(column).collect();
+        columns.resize(if (only, power) == (0, 4) { 50 } else { columns.len() }, None);
+        let batch = Batch { seq: Ints::counting(1, rows as usize), start: times.clone(), end: times, columns, deleted: None };
+        let written = encode(&Rows { batch, appended: Ints::constant(7, rows as usize) }, Arrives::Start).unwrap();
         let [low, high, ..] = written.summary.header_offset.to_le_bytes();
-        let seed = [&[6, power as u8 % 5, low, high, 0, 0, 0, 0], &written.bytes[..]].concat();
-        std::fs::write(Path::new(&folder).join(format!("seed-{only}-{power}")), seed).unwrap();
+        let seed = [&[rows as u8, power as u8 % 5, low, high, 0, 0, 0, 0], &written.bytes[..]].concat();
+        std::fs::write(Path::new(&folder).join(format!("seed-{only}-{rows}-{power}")), seed).unwrap();
     }
 }
 
 fn sample(ty: &FieldType, row: i64, power: u32) -> Value {
     match ty {
-        _ if power > 2 && row % 4 == 3 => Value::Null,
+        _ if (power > 2 && row % 4 == 3) || (power == 4 && row % 3 > 0) => Value::Null,
         FieldType::Long => Value::Long(row.pow(power)),
         FieldType::Double => Value::Double(row as f64 / 4.0),
         FieldType::Boolean => Value::Boolean(row % 3 == 0),
         FieldType::Date => Value::Date(model::Timestamp::from_nanos(row.pow(power))),
+        FieldType::String if row >= 6 => Value::String(format!("{row} {}", "aé".repeat(20)).into()),
         FieldType::String | FieldType::Enum(_) => Value::String("aé".repeat(row as usize % 3).into()),
-        FieldType::List(item) => Value::List((0..row).map(|row| sample(item, row, power)).collect()),
+        FieldType::List(item) => Value::List((row - row % 6..row).map(|row| sample(item, row, power)).collect()),
     }
 }

@@ -10,7 +10,7 @@ use crate::model::Timestamp;
 #[derive(Clone)]
 pub struct Options {
     pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
-    /// False, for a temporary store, skips every fsync and leaves text unindexed.
+    /// False, for a temporary store, skips every fsync and leaves text uncompressed and unindexed.
     pub durable: bool,
     /// Called once a second, with the time so far, while another writer keeps a write waiting.
     pub on_wait: Option<Arc<dyn Fn(Duration) + Send + Sync>>,

@@ -1,5 +1,6 @@
 //! Viewing a block's columns in place. Whatever is handed out has passed its checksum, and is safe to index.
 
+use std::cell::RefCell;
 use std::fmt;
 use std::ops::{Range, RangeInclusive};
 use std::path::Path;
@@ -7,8 +8,9 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::header::{Header, StoredColumn, StoredInts, StoredValues};
-use super::{Array, Rows, Summary, conform};
+use super::header::{Header, StoredColumn, StoredInts, StoredNulls, StoredValues};
+use super::text::Texts;
+use super::{Array, Rows, Summary, conform, nulls};
 use crate::model::{
     Arrives, Batch, Buffer, Column, ColumnData, Dictionary, Doubles, FieldType, Ints, Packed, Places, SharedBytes,
     TypeDef,
@@ -52,14 +54,14 @@ impl Block {
             let bytes = (*self.file).as_ref().get(place.clone())?;
             let (arrays, header) = bytes.split_at_checked(self.summary.header_offset.try_into().ok()?)?;
             let header = Some(header).filter(|header| crc32fast::hash(header) == self.summary.header_sum)?;
-            let mut header = rkyv::from_bytes::<Header, rkyv::rancor::Failure>(header).ok()?;
+            let mut header = Header::from_bytes(header)?;
             let deletions = match header.columns.last() {
                 Some(&Some(StoredColumn { values: StoredValues::Deletions(marks), .. })) => Some(marks),
                 _ => None,
             };
             header.columns.pop_if(|_| deletions.is_some());
             let pages = Pages::new(Arc::clone(&self.file), place.start..place.start + arrays.len(), &header.sums)?;
-            Some(OpenBlock { block: self, bytes, header, deletions, pages })
+            Some(OpenBlock { block: self, bytes, header, deletions, pages, texts: RefCell::default() })
         };
         open().ok_or_else(|| self.damaged("its header"))
     }
@@ -82,6 +84,7 @@ pub(crate) struct OpenBlock<'a> {
     header: Header,
     deletions: Option<Array>,
     pages: Pages,
+    texts: RefCell<Texts>,
 }
 
 impl OpenBlock<'_> {
@@ -144,12 +147,30 @@ impl OpenBlock<'_> {
         Some(Ints { base, scale, packed })
     }
 
-    fn with_nulls(&self, data: ColumnData, nulls: Option<Array>, rows: Range<usize>) -> Option<Column> {
+    /// `read` gives the values of some rows, without regard to nulls.
+    fn with_nulls(
+        &self,
+        nulls: StoredNulls,
+        rows: Range<usize>,
+        read: impl Fn(Range<usize>) -> Option<ColumnData>,
+    ) -> Option<Column> {
         let nulls = match nulls {
-            Some(array) => Some(self.view(array, rows)?),
-            None => None,
+            StoredNulls::None => None,
+            StoredNulls::Bytes(array) => Some(self.view(array, rows.clone())?),
+            StoredNulls::Bits(array) => {
+                let (bits, first) = (self.view(array, rows.start / 8..rows.end.div_ceil(8))?, rows.start % 8);
+                Some(Buffer::from(nulls::from_bits(bits.as_slice())).slice(first..first + rows.len()))
+            }
+            StoredNulls::AllBut(array) => {
+                let present = self.view::<u16>(array, 0..array.range()?.len() / 2).filter(|_| rows.end <= 1 << 16)?;
+                let [first, end] =
+                    [rows.start, rows.end].map(|row| present.as_slice().partition_point(|&it| usize::from(it) < row));
+                let present = present.as_slice().get(first..end)?;
+                let values = Column { data: read(if present.is_empty() { 0..1 } else { first..end })?, nulls: None };
+                return nulls::spread(values, present, rows);
+            }
         };
-        Some(Column { data, nulls })
+        Some(Column { data: read(rows)?, nulls })
     }
 
     /// The offsets that bound these entries, which are in order, and the stretch that they cover.
@@ -162,15 +183,17 @@ impl OpenBlock<'_> {
     }
 
     fn column(&self, stored: &StoredColumn, rows: Range<usize>) -> Option<Column> {
-        let Some(list) = &stored.list else { return self.values(stored, rows) };
-        let (offsets, items) = self.offsets(list.offsets, rows.clone())?;
-        let items = Box::new(self.values(stored, 0..items.end)?);
-        self.with_nulls(ColumnData::List { offsets, items }, list.nulls, rows)
+        let values = |rows| self.with_nulls(stored.nulls, rows, |rows| self.values(&stored.values, rows));
+        let Some(list) = &stored.list else { return values(rows) };
+        self.with_nulls(list.nulls, rows, |rows| {
+            let (offsets, items) = self.offsets(list.offsets, rows)?;
+            Some(ColumnData::List { offsets, items: Box::new(values(0..items.end)?) })
+        })
     }
 
-    fn values(&self, stored: &StoredColumn, rows: Range<usize>) -> Option<Column> {
+    fn values(&self, stored: &StoredValues, rows: Range<usize>) -> Option<ColumnData> {
         let ints = |stored| self.ints(stored, rows.clone());
-        let data = match &stored.values {
+        Some(match stored {
             StoredValues::Boolean(stored) => {
                 ColumnData::Boolean(ints(stored).filter(|bits| bounds(bits).is_some_and(|bits| bits.end <= 2))?)
             }
@@ -190,8 +213,13 @@ impl OpenBlock<'_> {
                 let codes = codes.affine(1, -(entries.start as i64));
                 ColumnData::String { codes, dictionary: Dictionary { offsets, bytes } }
             }
-        };
-        self.with_nulls(data, stored.nulls, rows)
+            StoredValues::Compressed { codes, table, pieces } => {
+                let codes = ints(codes)?;
+                let (dictionary, first) =
+                    self.texts.borrow_mut().read(&self.pages, *table, *pieces, bounds(&codes)?)?;
+                ColumnData::String { codes: codes.affine(1, -(first as i64)), dictionary }
+            }
+        })
     }
 }
 

@@ -2,31 +2,43 @@
 
 use std::borrow::Cow;
 
-use super::header::{Header, StoredColumn, StoredInts, StoredList, StoredValues};
+use foldhash::HashMap;
+
+use super::header::{Header, StoredColumn, StoredInts, StoredList, StoredNulls, StoredValues};
 use super::pack::{Packing, pack};
-use super::{Array, Rows, Span, Summary, Unsealed, sorting};
+use super::squeeze::Squeezer;
+use super::{Array, Rows, Span, Summary, Unsealed, nulls, sorting, text};
 use crate::model::{Arrives, Column, ColumnData, Dictionary, Doubles, Ints, Places};
 use crate::{Error, ErrorKind, Result, pages};
 
 /// Rows that enter at the same time must be in order of their sequence numbers.
 pub(crate) fn encode(rows: &Rows, arrives: Arrives) -> Result<Unsealed> {
+    encode_block(rows, arrives, true)
+}
+
+/// For a block that will not be kept for long.
+pub(crate) fn encode_uncompressed(rows: &Rows, arrives: Arrives) -> Result<Unsealed> {
+    encode_block(rows, arrives, false)
+}
+
+fn encode_block(rows: &Rows, arrives: Arrives, compresses: bool) -> Result<Unsealed> {
     let sorted = sorting(rows.batch.entry(arrives)).map(|order| rows.take(&order));
     let Rows { batch, appended } = sorted.as_ref().unwrap_or(rows);
-    let mut out = Encoder::default();
-    out.bytes.reserve(batch.len() * 4 * (batch.columns.iter().flatten().count() + 3));
+    let mut out = Encoder { compresses, ..Encoder::default() };
+    out.bytes.reserve(batch.len() * 4 * (batch.columns.len().min(16) + 3));
     let (seq, seq_span) = out.ints(&batch.seq, None);
     let (start, start_span) = out.ints(&batch.start, None);
     let (end, end_span) = out.ints(&batch.end, None);
     let appended = out.ints(appended, None).0;
-    let present = |column: &&Column| (0..column.len()).any(|row| !column.is_null(row));
+    let present = |column: &&Column| column.nulls.as_ref().is_none_or(|nulls| nulls.as_slice().contains(&0));
     let columns = batch.columns.iter().map(|column| column.as_ref().filter(present).map(|column| out.column(column)));
     let mut columns: Vec<_> = columns.map(Option::transpose).collect::<Result<_>>()?;
     if let Some(marks) = batch.deleted.as_ref().filter(|marks| marks.as_slice().iter().any(|&mark| mark != 0)) {
         let values = StoredValues::Deletions(out.array(marks.as_slice()));
-        columns.push(Some(StoredColumn { list: None, nulls: None, values, least: 0.0, greatest: 0.0 }));
+        columns.push(Some(StoredColumn { list: None, nulls: StoredNulls::None, values, least: 0.0, greatest: 0.0 }));
     }
     let header = Header { seq, start, end, appended, columns, sums: pages::sums(&out.bytes) };
-    let header = rkyv::to_bytes::<rkyv::rancor::Failure>(&header).map_err(|_| unfit("too many fields"))?;
+    let header = header.to_bytes(&mut out.squeezer).ok_or_else(|| unfit("too many fields"))?;
 
     let mut bytes = out.bytes;
     let header_offset = bytes.len() as u64;
@@ -57,7 +69,10 @@ fn fill_nulls<T: Copy + Default>(values: &mut [T], nulls: Option<&[u8]>) {
 #[derive(Default)]
 struct Encoder<'a> {
     bytes: Vec<u8>,
-    arrays: Vec<Array>,
+    /// By their length and their first bytes.
+    arrays: HashMap<(usize, Option<[u8; 16]>), Vec<Array>>,
+    compresses: bool,
+    squeezer: Squeezer,
     /// What was packed where it lay. A time field, the starts and the ends of points are views of the same numbers.
     views: Vec<(&'a [i64], StoredInts, Span<i64>)>,
     /// Scratch space.
@@ -70,12 +85,13 @@ impl<'a> Encoder<'a> {
         let (before, new) = self.bytes.split_at(start);
         let array = Array { offset: start as u64, len: new.len() as u64 };
         let same = |old: &&Array| before[old.offset as usize..][..old.len as usize] == *new;
-        if let Some(&old) = self.arrays.iter().find(same) {
+        let alike = self.arrays.entry((new.len(), new.first_chunk().copied())).or_default();
+        if let Some(&old) = alike.iter().find(same) {
             self.bytes.truncate(start);
             return old;
         }
         self.bytes.resize(self.bytes.len().next_multiple_of(8), 0);
-        self.arrays.push(array);
+        alike.push(array);
         array
     }
 
@@ -132,6 +148,12 @@ impl<'a> Encoder<'a> {
 
     fn column(&mut self, column: &'a Column) -> Result<StoredColumn> {
         let nulls = column.nulls.as_ref().map(|nulls| nulls.as_slice()).filter(|nulls| nulls.iter().any(|&n| n != 0));
+        if let Some(present) = nulls.and_then(nulls::few_present) {
+            let mut stored = self.passing(&Column { nulls: None, ..column.take(&present) })?;
+            let all_but = StoredNulls::AllBut(self.array(&Vec::from_iter(present.into_iter().map(|row| row as u16))));
+            *stored.list.as_mut().map_or(&mut stored.nulls, |list| &mut list.nulls) = all_but;
+            return Ok(stored);
+        }
         let (mut least, mut greatest) = (f64::NEG_INFINITY, f64::INFINITY);
         let mut numbers = |out: &mut Self, values| {
             let (stored, span) = out.ints(values, nulls);
@@ -151,24 +173,34 @@ impl<'a> Encoder<'a> {
             ColumnData::List { offsets, items } => {
                 let offsets = offsets.as_slice();
                 let (first, last) = (offsets[0], offsets[offsets.len() - 1]);
-                let items = self.items(&items.slice(first as usize..last as usize))?;
+                let items = self.passing(&items.slice(first as usize..last as usize))?;
                 if items.list.is_some() {
                     return Err(unfit("a list of lists"));
                 }
                 let offsets = self.array(&offsets.iter().map(|offset| offset - first).collect::<Vec<u32>>());
-                let list = Some(StoredList { nulls: nulls.map(|nulls| self.array(nulls)), offsets });
+                let list = Some(StoredList { nulls: self.nulls(nulls), offsets });
                 return Ok(StoredColumn { list, least, greatest, ..items });
             }
         };
-        Ok(StoredColumn { list: None, nulls: nulls.map(|nulls| self.array(nulls)), values, least, greatest })
+        Ok(StoredColumn { list: None, nulls: self.nulls(nulls), values, least, greatest })
     }
 
-    fn items(&mut self, items: &Column) -> Result<StoredColumn> {
-        let (bytes, arrays) = (std::mem::take(&mut self.bytes), std::mem::take(&mut self.arrays));
-        let mut inner = Encoder { bytes, arrays, ..Encoder::default() };
-        let stored = inner.column(items);
-        (self.bytes, self.arrays) = (inner.bytes, inner.arrays);
+    /// For a column that does not outlast the call.
+    fn passing(&mut self, column: &Column) -> Result<StoredColumn> {
+        let views = std::mem::take(&mut self.views);
+        let mut inner = std::mem::take(self);
+        let stored = inner.column(column);
+        let Encoder { bytes, arrays, compresses, squeezer, values, .. } = inner;
+        *self = Encoder { bytes, arrays, compresses, squeezer, views, values };
         stored
+    }
+
+    fn nulls(&mut self, nulls: Option<&[u8]>) -> StoredNulls {
+        match nulls {
+            None => StoredNulls::None,
+            Some(nulls) if nulls.len() < nulls::LEAST_ROWS => StoredNulls::Bytes(self.array(nulls)),
+            Some(nulls) => StoredNulls::Bits(self.array(&nulls::to_bits(nulls))),
+        }
     }
 
     /// Also gives the least and the greatest.
@@ -227,6 +259,12 @@ impl<'a> Encoder<'a> {
             }
         }
         offsets.resize(offsets.len().max(2), 0);
+        let compressed = self.compresses.then(|| text::compress(&offsets, &self.bytes[start..], &mut self.squeezer));
+        if let Some((table, pieces)) = compressed.flatten() {
+            self.bytes.truncate(start);
+            let (table, pieces) = (self.array(&table), self.array(&pieces));
+            return StoredValues::Compressed { codes: self.pack_loaded().0, table, pieces };
+        }
         let bytes = self.close(start);
         StoredValues::String { offsets: self.array(&offsets), codes: self.pack_loaded().0, bytes }
     }

@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
+use rkyv::rancor::Failure;
+use rkyv::util::AlignedVec;
 use rkyv::{Archive, Archived, Deserialize, Serialize};
+
+use super::squeeze::{Expander, Squeezer};
 
 // Cargo merges features, so another crate could give rkyv a layout under which old bytes pass validation and are
 // misread. The manifest names ours, which makes rkyv itself refuse to build. This does not depend on that.
@@ -23,6 +27,35 @@ pub(super) struct Header {
     pub columns: Vec<Option<StoredColumn>>,
     /// Of each page before the header.
     pub sums: Vec<u32>,
+}
+
+/// Each field takes room in a header, whether or not it has a value. One of this size is compressed.
+const LARGE: usize = 8 << 10;
+/// A compressed header ends so. Any other ends with its number of pages.
+const COMPRESSED: [u8; 4] = [0xff; 4];
+
+impl Header {
+    /// A multiple of 8 bytes.
+    pub fn to_bytes(&self, squeezer: &mut Squeezer) -> Option<Vec<u8>> {
+        let archive = rkyv::to_bytes::<Failure>(self).ok()?;
+        if archive.len() < LARGE {
+            return Some(archive.to_vec());
+        }
+        let mut bytes = Vec::new();
+        squeezer.squeeze(&archive, &mut bytes)?;
+        bytes.resize((bytes.len() + COMPRESSED.len()).next_multiple_of(8) - COMPRESSED.len(), 0);
+        bytes.extend(COMPRESSED);
+        Some(bytes)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Header> {
+        let Some(squeezed) = bytes.strip_suffix(&COMPRESSED) else {
+            return rkyv::from_bytes::<_, Failure>(bytes).ok();
+        };
+        let mut archive = AlignedVec::<16>::new();
+        archive.extend_from_slice(&Expander::default().expand(squeezed)?);
+        rkyv::from_bytes::<_, Failure>(&archive).ok()
+    }
 }
 
 /// Where some bytes are.
@@ -54,7 +87,7 @@ pub(super) struct StoredInts {
 pub(super) struct StoredColumn {
     /// If the rows are lists, the rest describes their items.
     pub list: Option<StoredList>,
-    pub nulls: Option<Array>,
+    pub nulls: StoredNulls,
     pub values: StoredValues,
     /// Of the numbers, leaving out NaN.
     pub least: f64,
@@ -63,8 +96,19 @@ pub(super) struct StoredColumn {
 
 #[derive(Debug, Archive, Serialize, Deserialize)]
 pub(super) struct StoredList {
-    pub nulls: Option<Array>,
+    pub nulls: StoredNulls,
     pub offsets: Array,
+}
+
+#[derive(Debug, Clone, Copy, Archive, Serialize, Deserialize)]
+pub(super) enum StoredNulls {
+    None,
+    /// Not zero for each row that is null.
+    Bytes(Array),
+    /// The same in bits, the lowest first.
+    Bits(Array),
+    /// The rows that are not null, as `u16`. The column has values for these alone.
+    AllBut(Array),
 }
 
 #[derive(Debug, Archive, Serialize, Deserialize)]
@@ -84,4 +128,10 @@ pub(super) enum StoredValues {
     },
     /// A byte a row. It is no field's: it follows the last field, in a block that has a deletion.
     Deletions(Array),
+    /// See `text`.
+    Compressed {
+        codes: StoredInts,
+        table: Array,
+        pieces: Array,
+    },
 }

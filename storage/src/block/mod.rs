@@ -4,18 +4,21 @@
 //!
 //! The header is an rkyv archive that says where each array is, and has a checksum for each page of them. The index
 //! holds a [`Summary`] with the header's own checksum. So a reader verifies just the rows and columns that it uses, and
-//! views them in place.
+//! views them in place. Only longer text, and columns that are mostly null, have to be unpacked.
 
 mod decode;
 mod encode;
 mod header;
+mod nulls;
 pub(crate) mod pack;
 mod rows;
+mod squeeze;
 #[cfg(test)]
 mod tests;
+mod text;
 
 pub(crate) use decode::Block;
-pub(crate) use encode::encode;
+pub(crate) use encode::{encode, encode_uncompressed};
 pub(crate) use header::Array;
 pub(crate) use rows::{Rows, concat, conform, sorting};
 use serde::{Deserialize, Serialize};

@@ -5,7 +5,7 @@
 
 use super::Txn;
 use crate::Result;
-use crate::block::{Rows, Summary, Unsealed, encode};
+use crate::block::{Rows, Summary, Unsealed, encode, encode_uncompressed};
 use crate::catalog::{Owner, Series, TailSize};
 use crate::index::Table;
 use crate::index::blocks::{Search, key};
@@ -21,13 +21,14 @@ impl Txn<'_> {
             let rows = self.after_tail(series, def, Some(rows))?;
             return self.seal_rows(series, def, &rows);
         }
-        let mut block = encode(&rows, def.arrives)?;
+        let (mut block, mut rows) = (encode_uncompressed(&rows, def.arrives)?, rows);
         let full = series.tail.bytes + block.summary.len >= TAIL_BYTES + TAIL_BYTES / 3;
         if series.tail.blocks > 0 && (full || series.tail.blocks + 1 >= tuning.tail_blocks) {
-            block = encode(&self.after_tail(series, def, Some(rows))?, def.arrives)?;
+            rows = self.after_tail(series, def, Some(rows))?;
+            block = encode_uncompressed(&rows, def.arrives)?;
         }
         if series.tail.blocks == 0 && block.summary.len >= TAIL_BYTES {
-            self.add_sealed(series, def, &block)
+            self.seal_rows(series, def, &rows)
         } else {
             self.add_unsealed(series, def, &block)
         }
@@ -56,6 +57,8 @@ impl Txn<'_> {
     fn seal_rows(&mut self, series: &mut Series, def: &TypeDef, rows: &Rows) -> Result<()> {
         let count = rows.batch.len();
         let blocks = count.div_ceil(self.log.0.options.tuning.block_rows);
+        // A temporary store is read once and thrown away.
+        let encode = if self.log.0.options.durable { encode } else { encode_uncompressed };
         for index in 0..blocks {
             let block = encode(&rows.slice(index * count / blocks..(index + 1) * count / blocks), def.arrives)?;
             self.add_sealed(series, def, &block)?;
