@@ -17,6 +17,7 @@ pub struct ReadRequest {
     inputs: Vec<(PathBuf, Option<String>, Option<String>)>,
     follow: bool,
     again: bool,
+    rejected: bool,
     rejects: Option<PathBuf>,
     type_field: Option<String>,
     format: Option<String>,
@@ -46,7 +47,7 @@ impl ReadRequest {
         let inputs = self.inputs.iter().cloned().map(|(path, type_name, stream)| {
             stream.into_iter().fold(type_name.into_iter().fold(Input::file(path), Input::type_name), Input::stream)
         });
-        let inputs = Inputs::open(inputs, self.options()?)?.again(self.again);
+        let inputs = Inputs::open(inputs, self.options()?)?.again(self.again).rejected(self.rejected);
         let mut inputs = self.rejects.iter().fold(inputs, Inputs::skip_bad_rows);
         files.iter().for_each(|(name, _)| inputs.protect(name));
         // A file that is followed may be long in getting its first line.
@@ -124,6 +125,7 @@ fn keyword(setting: &Setting) -> String {
         Setting::DecimalComma => "decimal=\"comma\"",
         Setting::Dates => "dates=\"day-first\" or dates=\"month-first\"",
         Setting::Again => "again=True",
+        Setting::Rejected => "Store.ingest(…, rejected=True)",
         Setting::SkipBadRows => "on_error=\"skip\"",
         other => return other.name(),
     };

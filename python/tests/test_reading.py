@@ -75,6 +75,18 @@ def test_a_bad_row_stops_the_load_or_is_set_aside(kept, tmp_path):
     assert json.loads((kept.path / "rejects.jsonl").read_text())["value"] == "lots"
 
 
+def test_rejected_rows_load_once_their_type_is_mended(store, tmp_path):
+    path, rejects = tmp_path / "n.csv", tmp_path / "rejects.jsonl"
+    path.write_text("n,m\n1,1\n2.5,2\n")
+    with pytest.warns(whilst.InputWarning, match="skipped"):
+        assert (
+            store.ingest(path, rules="declare N n : long m : long end", rejects=rejects).rows == 1
+        )
+    assert store.ingest(rejects, rules="declare N n : double end", rejected=True).rows == 1
+    assert store.ingest(rejects, rejected=True).rows == 0
+    assert store.query("N( $n : n )").table["n"].to_pylist() == [1.0, 2.5]
+
+
 def test_a_wrong_call_changes_nothing(store, tmp_path):
     path = write(tmp_path / "t.csv", "ts,n\n2026-03-02,1\n")
     with pytest.raises(whilst.IoError, match="none.csv"):

@@ -101,7 +101,12 @@ def infer_files(inputs: Inputs, **options: Unpack[ReadOptions]) -> str:
 
 
 def request(
-    inputs: Inputs, options: ReadOptions, home: Path | None, *, follow: bool = False
+    inputs: Inputs,
+    options: ReadOptions,
+    home: Path | None,
+    *,
+    follow: bool = False,
+    rejected: bool = False,
 ) -> ReadRequest:
     """`home` is the store's folder, unless it is temporary."""
     _arguments.keywords(options, ReadOptions.__annotations__)
@@ -115,6 +120,7 @@ def request(
         inputs=[_input(given) for given in each],
         follow=follow,
         again=bool(options.get("again")),
+        rejected=rejected,
         rejects=_arguments.path(rejects or usual) if skips else None,
         type_field=_text("type_field", options.get("type_field")),
         format=_text("format", options.get("format")),

@@ -33,6 +33,7 @@ class ReadRequest:
     inputs: list[tuple[Path, str | None, str | None]]
     follow: bool
     again: bool
+    rejected: bool
     rejects: Path | None
     type_field: str | None
     format: str | None

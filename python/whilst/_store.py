@@ -123,7 +123,12 @@ class Store:
         return _append.append(self._native, *target, rows, timestamp)
 
     def ingest(
-        self, inputs: Inputs, *, rules: Rules | None = None, **options: Unpack[ReadOptions]
+        self,
+        inputs: Inputs,
+        *,
+        rules: Rules | None = None,
+        rejected: bool = False,
+        **options: Unpack[ReadOptions],
     ) -> Loaded:
         """Stores the rows of files, as `whilst ingest` does.
 
@@ -135,6 +140,8 @@ class Store:
             inputs: A path, an `Input`, or a list of them. Their rows are merged by time.
             rules: Text that declares the types, with the annotations that say how they are read.
                 A type that neither it nor the store has is inferred; see `infer_files`.
+            rejected: The inputs are files of rejected rows. Those that are good by now are stored,
+                each only once.
             options: How the files are written, and what a bad row does. See `ReadOptions`.
 
         >>> import pathlib, tempfile
@@ -144,7 +151,7 @@ class Store:
         ...     store.ingest(path).rows, store.ingest(path).rows
         (1, 0)
         """
-        request = _reading.request(inputs, options, self._home)
+        request = _reading.request(inputs, options, self._home, rejected=bool(rejected))
         source = None if rules is None else _arguments.source(rules)
         counts, inferred, notices, findings = self._native.ingest(request, source)
         warn(diagnostics(findings))
