@@ -20,7 +20,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 /// Each commit frees megabytes that the next one needs again. By default glibc hands them back to the system in between,
-/// and the page faults then take a tenth of an ingest.
+/// and the page faults then take a twentieth of an ingest.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[allow(unsafe_code)]
 fn keep_freed_memory() {

@@ -85,8 +85,8 @@ impl Store {
     ///
     /// A stored type may gain a field, or an enum value after the others. A `long` may become a `double` if that rounds
     /// no stored value, and a number may gain a unit until the type has rows. A field that is named takes the annotations
-    /// for reading files that it is given here. It keeps its `@zone` unless it is given one, and its `@format` if it is
-    /// given none at all. Any other difference is an [`ErrorKind::InvalidRule`], and then nothing is stored.
+    /// for reading files that it is given here. Any other difference is an [`ErrorKind::InvalidRule`], and then nothing
+    /// is stored.
     pub fn declare(&self, rules: &Rules) -> Result<()> {
         self.declare_with(rules, |_, _| {})
     }

@@ -52,12 +52,11 @@ fn a_number_keeps_its_unit_and_gaining_one_is_a_change_of_rules() {
 #[test]
 fn a_declaration_changes_how_files_are_read_and_a_monitor_does_not() {
     let (store, plain) = (Store::temporary().unwrap(), "declare Visit seen : Date end");
-    let zone = || store.types().unwrap()[0].field("seen").unwrap().zone().unwrap().to_owned();
-    let utc = r#"declare Visit seen : Date @zone("UTC") end"#;
+    let has_zone = || store.types().unwrap()[0].field("seen").unwrap().zone().is_some();
     assert_eq!(declare(&store, r#"declare Visit seen : Date @zone("Asia/Tokyo") end"#), None);
-    store.monitor("m", &Rules::compile(utc).unwrap()).open().unwrap();
-    assert_eq!((declare(&store, plain), &*zone()), (None, "Asia/Tokyo"));
-    assert_eq!((declare(&store, utc), &*zone()), (None, "UTC"));
+    store.monitor("m", &Rules::compile(plain).unwrap()).open().unwrap();
+    assert!(has_zone());
+    assert_eq!((declare(&store, plain), has_zone()), (None, false));
 }
 
 #[test]

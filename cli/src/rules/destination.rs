@@ -68,13 +68,34 @@ impl<'a> Destination<'a> {
                 store
             }
         };
-        self.inferred.iter().chain(rules).try_for_each(|rules| store.declare(rules))?;
+        self.inferred.iter().chain(rules).try_for_each(|rules| declare(&store, rules))?;
         Ok(store)
     }
 
     pub fn existing(&self) -> Option<&Store> {
         self.existing.as_ref()
     }
+}
+
+/// Warns if the rules clear how the times of a field are written, which merely naming it does.
+pub fn declare(store: &Store, rules: &Rules) -> Result<()> {
+    let before = store.types()?;
+    store.declare(rules)?;
+    let now = store.types()?;
+    for (then, now) in before.iter().filter_map(|then| Some((then, now.iter().find(|it| it.name() == then.name())?))) {
+        for (old, new) in then.fields().zip(now.fields()) {
+            for (annotation, was, is) in [("@zone", old.zone(), new.zone()), ("@format", old.format(), new.format())] {
+                if let (Some(was), None) = (was, is) {
+                    messages::warn(format_args!(
+                        "`{}` of {} had {annotation}({was:?}), and is read without it from now on, as these rules declare it",
+                        old.name(),
+                        then.name()
+                    ));
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 /// When the store is left out, the next argument lands in its place.

@@ -173,7 +173,8 @@ fn a_monitor_reads_its_inputs_as_its_file_says_and_without_any_changes_nothing()
     let visit = |hour| format!(r#"echo '{{"ts":"2026-03-02 {hour}:00"}}' |"#);
     here.ok(&format!("{} whilst ingest db --rules tokyo.drl -", visit(10)));
     here.ok(&format!("whilst monitor db plain.drl; {} whilst ingest db -", visit(11)));
-    here.ok(&format!("{} whilst monitor db plain.drl -", visit(12)));
+    let said = here.ok(&format!("{} whilst monitor db plain.drl -", visit(12))).err;
+    assert!(said.contains(r#"`ts` of V had @zone("Asia/Tokyo")"#), "{said}");
     assert_eq!(
         here.ok("whilst events db").column("/ts"),
         "2026-03-02T01:00:00Z 2026-03-02T02:00:00Z 2026-03-02T12:00:00Z"

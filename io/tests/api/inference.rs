@@ -291,17 +291,6 @@ fn a_field_stays_a_number_while_a_monitor_names_it_and_no_row_is_lost() {
 }
 
 #[test]
-fn a_later_declaration_keeps_the_zone_and_the_format() {
-    let loader = Loader::declared(r#"at : Date @format("%d/%m/%Y %H:%M") @zone("Europe/Oslo")  n : long"#);
-    let declare = |field| loader.store.declare(&Rules::compile(&format!("declare T {field} end")).unwrap()).unwrap();
-    declare("at : Date");
-    loader.load("at,n\n02/03/2026 09:00,1\n");
-    declare(r#"at : Date @zone("UTC")"#);
-    loader.load("at,n\n2026-03-02T09:00,2\n");
-    assert_eq!(loader.column("at"), json!(["2026-03-02T08:00:00Z", "2026-03-02T09:00:00Z"]));
-}
-
-#[test]
 fn colour_codes_hide_no_part_of_a_log() {
     let log = "\x1b[1;32m2026-03-02 09:00:00\x1b[0m \x1b[31mERROR\x1b[0m disk\n  \x1b[2mat main\x1b[0m\n\
                \x1b[32m2026-03-02 09:00:01\x1b[0m INFO up\n";
@@ -427,7 +416,7 @@ proptest! {
                         value == text || (!is_text && value.parse().is_ok_and(is_same))
                     }
                     (Json::Number(number), Some((text, is_text))) => !is_text && is_same_number(number, text),
-                    (other, Some((text, _))) => other.to_string() == *text,
+                    (other, Some((text, _))) => text.parse().ok().as_ref() == Some(other),
                 };
                 prop_assert!(is_written, "{:?} came back as {:?}", cell, value);
             }

@@ -33,7 +33,7 @@ impl TypeDef {
             stored.ty =
                 widest(&stored.ty, &field.ty).ok_or_else(|| conflict(&what, name(&stored.ty), name(&field.ty)))?;
             stored.text |= field.text;
-            stored.reading = stored.reading.evolve(&field.reading);
+            stored.reading = field.reading.clone();
             // A Date's unit only says how it is read. A number's says what the stored numbers mean.
             if let Some((ours, theirs)) = stored.unit.zip(field.unit)
                 && ours != theirs
@@ -94,18 +94,6 @@ impl TypeDef {
             ("@arrives", format!("{:?}", self.arrives).to_lowercase()),
             ("@key", if keys.is_empty() { "none".into() } else { keys.join(", ") }),
         ]
-    }
-}
-
-impl Reading {
-    /// A declaration that merely names a field must not move its times to another zone, or swap days and months.
-    fn evolve(&self, declared: &Reading) -> Reading {
-        let is_bare = *declared == Reading::default();
-        Reading {
-            zone: declared.zone.clone().or_else(|| self.zone.clone().filter(|_| declared.compute.is_none())),
-            format: if is_bare { self.format.clone() } else { declared.format.clone() },
-            ..declared.clone()
-        }
     }
 }
 
