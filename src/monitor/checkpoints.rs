@@ -4,8 +4,8 @@
 
 use std::collections::BTreeMap;
 
-use whilst_query::GroupPlan;
-use whilst_storage::{List, Snapshot, Txn};
+use whilst_query::{GroupPlan, Plan};
+use whilst_storage::{List, Snapshot, StreamInfo, Txn};
 
 use super::state::{Checkpoint, State};
 use crate::feed::is_source;
@@ -21,11 +21,7 @@ pub(super) fn read(snapshot: &Snapshot, monitor: &str, id: u64) -> Result<Option
 }
 
 /// The latest end of the rows that retention has removed, of all that a rule group reads.
-pub(super) fn removed_until(
-    streams: &[whilst_storage::StreamInfo],
-    plan: &whilst_query::Plan,
-    group: &GroupPlan,
-) -> Option<i64> {
+pub(super) fn removed_until(streams: &[StreamInfo], plan: &Plan, group: &GroupPlan) -> Option<i64> {
     let removed = streams.iter().filter_map(|info| Some((info, info.removed?.end.as_nanos())));
     removed.filter(|(info, _)| group.sources().any(|it| is_source(info, &plan.sources()[it]))).map(|(_, end)| end).max()
 }
@@ -36,7 +32,7 @@ pub(super) struct Unsaved {
     /// Its bytes, whether it is a takeover, and the time up to which retention has made older ones useless.
     pub new: Option<(Vec<u8>, bool, i64)>,
     /// By id, those that a correction has changed.
-    pub corrected: BTreeMap<u64, whilst_query::Checkpoint>,
+    pub corrected: BTreeMap<u64, Vec<u8>>,
     /// Whether some have left the state.
     pub has_dropped: bool,
 }
@@ -46,7 +42,7 @@ impl Unsaved {
         self.new.is_none() && self.corrected.is_empty() && !self.has_dropped
     }
 
-    pub fn write(self, txn: &mut Txn<'_>, monitor: &str, state: &mut State) -> Result<()> {
+    pub fn write(mut self, txn: &mut Txn<'_>, monitor: &str, state: &mut State) -> Result<()> {
         if self.is_empty() {
             return Ok(());
         }
@@ -54,8 +50,8 @@ impl Unsaved {
             txn.push_entries(monitor, List::Checkpoints, &[(0, &bytes)]).map(|id| (id, bytes.len() as u64))
         };
         for listed in &mut state.checkpoints {
-            if let Some(corrected) = self.corrected.get(&listed.id) {
-                (listed.id, listed.bytes) = push(corrected.to_bytes())?;
+            if let Some(corrected) = self.corrected.remove(&listed.id) {
+                (listed.id, listed.bytes) = push(corrected)?;
             }
         }
         if let Some((bytes, is_takeover, removed_until)) = self.new {

@@ -267,7 +267,8 @@ impl Marks {
 
     /// Whether a stream that holds the clock has turned out, since this was last asked, to have followed stray dates.
     pub(super) fn take_doubt(&mut self) -> bool {
-        self.streams.iter_mut().fold(false, |any, stream| (stream.take_doubt() && stream.holds_clock) || any)
+        self.streams.iter_mut().filter_map(|stream| stream.take_doubt().then_some(stream.holds_clock)).max()
+            == Some(true)
     }
 
     /// Lets the machine move the clock. No stream counts as silent until the monitor has itself watched it be so.

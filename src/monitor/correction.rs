@@ -24,7 +24,7 @@ pub(super) struct Correction {
     reruns: VecDeque<Rerun>,
     running: Option<Running>,
     /// By id, the checkpoints that it has changed.
-    pub checkpoints: BTreeMap<u64, Checkpoint>,
+    pub checkpoints: BTreeMap<u64, Vec<u8>>,
     /// The rows that have entered its reruns since this was last taken.
     pub reread: u64,
     /// Whether a rerun had to be given up, since a checkpoint is damaged or retention has run meanwhile.
@@ -83,7 +83,7 @@ impl Correction {
             let sections = driver.evaluator().map(|it| it.checkpoint(|_| true)).transpose()?.unwrap_or_default();
             let mut checkpoint = self.checkpoint(monitor, id)?;
             checkpoint.update(sections);
-            self.checkpoints.insert(id, checkpoint);
+            self.checkpoints.insert(id, checkpoint.to_bytes());
         } else {
             let mut firings = Vec::new();
             driver.step(stops.front().map_or(*end, |(at, _)| *at), &mut firings)?;
@@ -94,12 +94,9 @@ impl Correction {
 
     /// As it has been corrected so far. One that is damaged has no sections.
     fn checkpoint(&self, monitor: &str, id: u64) -> Result<Checkpoint> {
-        if let Some(corrected) = self.checkpoints.get(&id) {
-            return Ok(corrected.clone());
-        }
-        Ok(checkpoints::read(&self.snapshot, monitor, id)?
-            .and_then(|it| Checkpoint::from_bytes(&it))
-            .unwrap_or_default())
+        let stored = || checkpoints::read(&self.snapshot, monitor, id);
+        let bytes = self.checkpoints.get(&id).map_or_else(stored, |corrected| Ok(Some(corrected.clone())))?;
+        Ok(bytes.and_then(|bytes| Checkpoint::from_bytes(&bytes)).unwrap_or_default())
     }
 
     fn begin(

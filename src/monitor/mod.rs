@@ -10,6 +10,7 @@
 mod builder;
 mod change;
 mod checkpoints;
+mod chore;
 mod clock;
 mod comparison;
 mod correction;

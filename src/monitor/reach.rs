@@ -261,13 +261,8 @@ impl Planner<'_> {
     ) -> (i64, Option<(Basis, Part)>) {
         let (list, edition, floor) = (&self.state.checkpoints, reign.names.edition, self.state.final_before());
         let is_usable = |it: &Checkpoint| it.edition <= edition && removed.is_none_or(|end| end < it.at.time);
-        // Those of earlier editions have been corrected by the time that this rerun begins.
-        let opens = |it: &Checkpoint| match takeover {
-            _ if it.edition < edition => i64::MIN,
-            // What was told at the takeover may have the same instant.
-            Some(_) => it.at.first_open().max(reign.since.time.saturating_add(1)),
-            None => it.at.first_open(),
-        };
+        // A rerun must give all that was told at its first instant. Those of earlier editions are corrected before it begins.
+        let opens = |it: &Checkpoint| if it.edition < edition { i64::MIN } else { it.at.time.saturating_add(1) };
         let usable = list.iter().enumerate().skip(takeover.unwrap_or(0)).filter(|(_, it)| is_usable(it));
         let beginning = match takeover {
             Some(place) => {

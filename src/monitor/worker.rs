@@ -1,15 +1,19 @@
 //! A monitor at work: one step reads what is new in the log, mends what that has changed, runs the rules, and commits.
 
+mod commit;
+mod upkeep;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use whilst_query::{Checkpoint, Firing, Position, Source};
-use whilst_storage::model::Timestamp;
-use whilst_storage::{List, Log, LogPosition, Retention, Txn};
+use whilst_query::{Checkpoint, Firing, Position};
+use whilst_storage::model::TypeDef;
+use whilst_storage::{List, Log};
 
 use super::change::Change;
-use super::checkpoints::{self, removed_until};
-use super::clock::{Clock, Timing};
+use super::checkpoints;
+use super::chore::Chore;
+use super::clock::Timing;
 use super::comparison::Mends;
 use super::edition::{Planned, meeting_entry};
 use super::inbox;
@@ -27,15 +31,6 @@ use crate::{Error, ErrorKind, Result, found};
 /// A step ends at the first chance after so many rows have entered, or so many late events have been listed.
 const STEP_ROWS: u64 = 1 << 19;
 const STEP_LATE: u64 = 1 << 17;
-const SECOND: i64 = 1_000_000_000;
-/// How stale the stored clock and counts may get while nothing happens that must be stored.
-const REFRESH: i64 = 10 * SECOND;
-/// Counting pending matches and state takes as long as they are large. Up to this cost it is done at every step.
-const CHEAP_CENSUS: u64 = 1 << 14;
-/// Rows and matches between checkpoints of a small state. This bounds the time that recovery takes.
-const CHECKPOINT_WORK: u64 = 1 << 17;
-const CHECKPOINT_PERIOD: i64 = 3600 * SECOND;
-const RETENTION_WORK: u64 = 1 << 18;
 
 /// What a step is told of the world outside the log.
 pub(super) struct Outlook<'a> {
@@ -57,24 +52,6 @@ pub(super) struct Opening {
     pub takeover: Option<Checkpoint>,
     /// For a monitor of format 1, where it meets the undated facts that it has yet to read.
     pub meeting: Option<Position>,
-}
-
-/// The work done since a chore was last done, and the machine time of then.
-#[derive(Debug, Clone, Copy)]
-struct Chore {
-    work: u64,
-    done_at: i64,
-}
-
-impl Chore {
-    /// Whether it is due. If so, it counts as done.
-    fn take_if_due(&mut self, work: u64, period: i64, now: i64) -> bool {
-        let due = self.work > 0 && (self.work >= work || now.abs_diff(self.done_at) >= period.unsigned_abs());
-        if due {
-            *self = Chore { work: 0, done_at: now };
-        }
-        due
-    }
 }
 
 /// What the next commit adds to the monitor's lists.
@@ -123,7 +100,7 @@ impl Worker {
         state: State,
         restored_at: Vec<Option<i64>>,
     ) -> Result<Worker> {
-        let chore = Chore { work: 0, done_at: log.now().as_nanos() };
+        let chore = Chore::new(log.now().as_nanos());
         Ok(Worker {
             log: log.clone(),
             name: name.to_owned(),
@@ -205,27 +182,23 @@ impl Worker {
     /// `None` means that the worker is out of date and has stored nothing: a new one must take over.
     pub fn step(&mut self, outlook: &Outlook<'_>) -> Result<Option<Step>> {
         let now = self.log.now().as_nanos();
-        if self.mending.is_none() && self.retention.take_if_due(RETENTION_WORK, REFRESH, now) {
-            self.apply_retention()?;
-        }
+        self.apply_retention(now)?;
         let (mut step, position, entered) = (self.new_step(), self.state.position(), self.driver.rows_entered());
         // The rules of a driver that has paused are ahead of what is stored.
-        let was_paused = self.driver.is_paused();
-        if self.mending.is_none() && !was_paused && !self.look(outlook, now, &mut step)? {
+        let (was_paused, was_mending) = (self.driver.is_paused(), self.mending.is_some());
+        if !was_mending && !was_paused && !self.look(outlook, now, &mut step)? {
             return Ok(None);
         }
         let is_mending = self.mending.is_some();
         self.mend(&mut step)?;
-        if self.mending.is_none() {
+        // After a correction of several steps, the log may have more that must be read before the clock moves.
+        let goes_on = !was_mending && self.mending.is_none() && !step.is_last;
+        if goes_on {
             self.state.marks.follow_streams(&self.timing);
             self.driver.set_stretches(&self.state.marks.stretches);
         }
         let mut firings = Vec::new();
-        while self.mending.is_none()
-            && !step.is_last
-            && !step.is_full()
-            && step.read < self.state.settings.portion(STEP_ROWS)
-        {
+        while goes_on && !step.is_full() && step.read < self.state.settings.portion(STEP_ROWS) {
             if !self.driver.has_reached(self.state.target()) {
                 self.driver.step(self.state.target(), &mut firings)?;
                 self.number(firings.drain(..), &mut step);
@@ -286,7 +259,7 @@ impl Worker {
         let before = (state.marks.clone(), state.position());
         let late = inbox::take_in(snapshot, monitor, timing, state, driver, &mut step.notices)?;
         // The machine clock has been set back, and the stored clock is still safe.
-        let is_stamped = |def: &whilst_storage::model::TypeDef| def.is_event() && def.timestamp.is_none();
+        let is_stamped = |def: &TypeDef| def.is_event() && def.timestamp.is_none();
         if self.unsaved.machine.is_some() && late.iter().any(|(info, _)| is_stamped(&info.def)) {
             return Ok(false);
         }
@@ -391,136 +364,5 @@ impl Worker {
             step.found += 1;
         }
         step.hold(change);
-    }
-
-    /// Does the chores whose cost is small beside the work since they were last done.
-    fn note_work(&mut self, work: u64, now: i64, is_last: bool) -> Result<()> {
-        [&mut self.census, &mut self.checkpoint, &mut self.retention].into_iter().for_each(|chore| chore.work += work);
-        if is_last || self.mending.is_some() {
-            return Ok(());
-        }
-        let cost_of_census = (self.state.pending * 256 + self.state.state_bytes / 8).saturating_sub(CHEAP_CENSUS);
-        if self.census.take_if_due(cost_of_census, REFRESH, now) {
-            self.count();
-        }
-        let cost_of_checkpoint = self.state.settings.portion(CHECKPOINT_WORK.max(self.checkpoint_bytes() / 8));
-        if self.checkpoint.take_if_due(cost_of_checkpoint, CHECKPOINT_PERIOD, now) || self.owes_checkpoint {
-            self.take_checkpoint(None)?;
-        }
-        Ok(())
-    }
-
-    fn count(&mut self) {
-        self.state.pending = self.driver.count_pending();
-        let mut bytes = vec![0; self.planned.edition.rules.len()];
-        for (rule, own) in self.driver.evaluator().map(|it| it.bytes_by_rule()).unwrap_or_default() {
-            bytes.get_mut(self.names.place(&rule)).into_iter().for_each(|bytes| *bytes = own as u64);
-        }
-        self.state.state_bytes = bytes.iter().sum();
-        self.state.rules.get_or_insert_default().state_bytes = bytes;
-    }
-
-    fn checkpoint_bytes(&self) -> u64 {
-        self.state.checkpoints.last().map_or(0, |last| last.bytes)
-    }
-
-    /// At a takeover it also has the state of the rules that were replaced.
-    fn take_checkpoint(&mut self, takeover: Option<Checkpoint>) -> Result<()> {
-        let (plan, state) = (&self.planned.plan, &self.state);
-        let is_wanted = |group: usize| match (plan.groups()[group].lookback(), self.restored_at[group]) {
-            (None, _) => true,
-            (lookback, restored_at) => restored_at.is_some_and(|at| state.look_back(state.done.time, lookback) <= at),
-        };
-        let wanted = || (0..plan.groups().len()).filter(|&group| is_wanted(group));
-        let is_needed = wanted().next().is_some();
-        self.owes_checkpoint = is_needed && self.driver.is_paused();
-        if let Some(evaluator) = self.driver.evaluator().filter(|_| is_needed && !self.owes_checkpoint) {
-            let (streams, is_takeover) = (self.log.snapshot()?.streams(), takeover.is_some());
-            let removed = wanted().map(|group| removed_until(&streams, plan, &plan.groups()[group])).min().flatten();
-            let mut checkpoint = takeover.unwrap_or_default();
-            checkpoint.update(evaluator.checkpoint(is_wanted)?);
-            self.unsaved.checkpoints.new = Some((checkpoint.to_bytes(), is_takeover, removed.unwrap_or(i64::MIN)));
-            self.checkpoint.work = 0;
-        }
-        if !is_needed && self.restored_at.iter().any(Option::is_some) {
-            self.state.checkpoints.clear();
-            self.unsaved.checkpoints.has_dropped = true;
-            self.restored_at.fill(None);
-        }
-        Ok(())
-    }
-
-    fn apply_retention(&self) -> Result<()> {
-        let snapshot = self.log.snapshot()?;
-        if snapshot.types().iter().any(|def| snapshot.retention(&def.name) != Retention::Forever) {
-            self.log.apply_retention()?;
-        }
-        Ok(())
-    }
-
-    /// A clock that moves while nothing happens is stored only now and then, so that an idle monitor spares the disk.
-    fn must_save(&self, urgent: bool, now: i64) -> bool {
-        let Some((saved, saved_at)) = &self.saved else { return true };
-        let due = urgent || now.abs_diff(*saved_at) >= REFRESH.unsigned_abs();
-        let has_lines = !(self.unsaved.matches.is_empty() && self.unsaved.checkpoints.is_empty());
-        has_lines || saved.delivered != self.state.delivered || (due && *saved != self.state)
-    }
-
-    /// False if the machine clock has been set back behind the monitor's, which then must not be stored.
-    fn save(&mut self) -> Result<bool> {
-        let saved = self.log.clone().write(|txn| match self.unsaved.machine {
-            Some(machine) if txn.stamp().as_nanos() < machine => Ok(false),
-            _ => self.write(txn).map(|()| true),
-        })?;
-        self.note_saved();
-        Ok(saved)
-    }
-
-    fn note_saved(&mut self) {
-        self.saved = Some((self.state.clone(), self.log.now().as_nanos()));
-    }
-
-    fn write(&mut self, txn: &mut Txn<'_>) -> Result<()> {
-        let Unsaved { matches, late, journal, checkpoints, .. } = std::mem::take(&mut self.unsaved);
-        for (list, entries) in [(List::Matches, matches), (List::Late, late), (List::Journal, journal)] {
-            txn.push_entries(&self.name, list, &entries)?;
-        }
-        checkpoints.write(txn, &self.name, &mut self.state)?;
-        let unmended =
-            self.mending.as_ref().map(|Mending { before: (marks, LogPosition { seq, advances }), .. }| State {
-                marks: marks.clone(),
-                seq: *seq,
-                advances: *advances,
-                ..self.state.clone()
-            });
-        let state = unmended.as_ref().unwrap_or(&self.state);
-        let groups = self.planned.plan.groups();
-        let is_saved = |group: usize| groups[group].lookback().is_none() || self.restored_at[group].is_some();
-        let mut needs = self.by_type(|group| state.needs_from(&groups[group], is_saved(group)));
-        // Of a heartbeat type, it needs only what it has not read.
-        if let Clock::Heartbeat(type_name) = &self.timing.clock
-            && needs.iter().all(|(name, _)| name != type_name)
-        {
-            needs.push((type_name.clone(), Timestamp::MAX));
-        }
-        let wants = self.by_type(|group| state.wants_from(&groups[group]));
-        let record = whilst_storage::Monitor { state: state.encode(), keeps_after: state.seq, needs, wants };
-        Ok(txn.put_monitor(&self.name, record)?)
-    }
-
-    /// Each type that the rules read, with the earliest of its rule groups' times.
-    fn by_type(&self, time_of: impl Fn(usize) -> i64) -> Vec<(String, Timestamp)> {
-        let plan = &self.planned.plan;
-        let mut from = vec![i64::MAX; plan.sources().len()];
-        for (index, group) in plan.groups().iter().enumerate() {
-            let own = time_of(index);
-            group.sources().for_each(|source| from[source] = own.min(from[source]));
-        }
-        let named =
-            |(source, from): (&Source, i64)| (source.def.name.clone(), Timestamp::from_nanos(from).max(Timestamp::MIN));
-        let mut times: Vec<_> = plan.sources().iter().zip(from).map(named).collect();
-        times.sort();
-        times.dedup_by(|later, earlier| later.0 == earlier.0);
-        times
     }
 }

@@ -8,8 +8,9 @@ use whilst::{Clock, EditOutcome, Monitor, MonitorBuilder, Retention, Store};
 use crate::compare::{Stop, equal, in_any_order, in_order};
 use crate::generate::Random;
 use crate::model::{Case, Entry};
+use crate::monitors::within_a_monitors_budget;
 use crate::product::{self, Loaded, parameter};
-use crate::properties::{WHOLE, full_replay, within_budget, without, without_silence};
+use crate::properties::{WHOLE, full_replay, without, without_silence};
 use crate::reference::{self, FAR_FUTURE};
 use crate::shrink;
 
@@ -57,9 +58,12 @@ impl<'a> Watch<'a> {
         Ok(globals.fold(builder, |builder, (name, value)| builder.param(&name, value)))
     }
 
+    /// One at a time, since an undated fact gets its date by how far the monitor has got.
     fn take(&mut self, commits: &[Vec<Entry>]) -> Result<(), Stop> {
-        commits.iter().try_for_each(|commit| product::append(&self.store, commit))?;
-        while self.monitor.as_mut().unwrap().catch_up()?.is_some() {}
+        for commit in commits {
+            product::append(&self.store, commit)?;
+            while self.monitor.as_mut().unwrap().catch_up()?.is_some() {}
+        }
         Ok(())
     }
 
@@ -116,7 +120,7 @@ fn restarts(case: &Case, random: &Random, runs: &[&[Vec<Entry>]], text: impl Fn(
 
 /// A monitor can stop after any commit, and go on from its checkpoint and from what retention has left.
 pub fn restarts_do_not_count(case: &Case, random: &Random) -> Result<usize, Stop> {
-    within_budget(case)?;
+    within_a_monitors_budget(case)?;
     let commits = commits(case, random)?;
     restarts(case, random, &Vec::from_iter(commits.chunks(1)), || case.file.to_string())
 }
@@ -133,6 +137,7 @@ pub fn layout_does_not_count(case: &Case, random: &Random) -> Result<usize, Stop
     let ((loaded, expected), text) = (full_replay(case, random)?, case.file.to_string());
     let loaded = loaded.with_rules(product::builder(case).compile(&laid_out(&text, random))?);
     in_order("replay", &expected, &loaded.answer(None, WHOLE)?.matches)?;
+    within_a_monitors_budget(case)?;
     let commits = commits(case, random)?;
     restarts(case, random, &Vec::from_iter(commits.chunks(1 + commits.len() / 3)), || laid_out(&text, random))
 }
@@ -156,11 +161,12 @@ fn edit(case: &Case, random: &Random) -> Result<[Case; 2], Stop> {
         }
         _ => other,
     };
-    if reference::untouched(&case.file, &other.file).is_empty() {
-        return Err(Stop::Skipped);
-    }
-    within_budget(case).and_then(|()| within_budget(&other))?;
+    within_a_monitors_budget(case).and_then(|()| within_a_monitors_budget(&other))?;
     Ok(if random.percent(50) { [case.clone(), other] } else { [other, case.clone()] })
+}
+
+fn untouched<'a>(before: &Case, after: &'a Case) -> Result<Vec<&'a str>, Stop> {
+    Some(reference::untouched(&before.file, &after.file)).filter(|names| !names.is_empty()).ok_or(Stop::Skipped)
 }
 
 fn of_rules(names: &[&str], matches: &[Json]) -> Vec<Json> {
@@ -174,7 +180,7 @@ fn story(before: &Case, after: &Case) -> String {
 
 pub fn other_groups_do_not_count_in_a_replay(case: &Case, random: &Random) -> Result<usize, Stop> {
     let [before, after] = &edit(case, random)?;
-    let untouched = reference::untouched(&before.file, &after.file);
+    let untouched = untouched(before, after)?;
     let replay = |case| -> Result<_, Stop> {
         Ok(of_rules(&untouched, &Loaded::new(case, random)?.answer(None, WHOLE)?.matches))
     };
@@ -186,7 +192,7 @@ pub fn other_groups_do_not_count_in_a_replay(case: &Case, random: &Random) -> Re
 /// The edit is made at any position, and taken back at a later one.
 pub fn other_groups_do_not_count_in_a_monitor(case: &Case, random: &Random) -> Result<usize, Stop> {
     let ([before, after], commits) = (&edit(case, random)?, commits(case, random)?);
-    let untouched = reference::untouched(&before.file, &after.file);
+    let untouched = untouched(before, after)?;
     let expected = of_rules(&untouched, &undisturbed(before, &commits)?);
     let (retention, first) = (retention(random), random.below(commits.len()));
     let second = first + random.below(commits.len() - first + 1);
@@ -203,4 +209,50 @@ pub fn other_groups_do_not_count_in_a_monitor(case: &Case, random: &Random) -> R
     let when = format!("{retention:?}, with edits after {first} and {second} of {} commits", commits.len());
     edited().map_err(|stop| stop.after(&(story(before, after) + &when)))?;
     Ok(expected.len())
+}
+
+/// Law 3 for any edit. What a changed `@once` or `@cooldown` passes depends on what was told, so the judge is a monitor that had
+/// every row in time.
+pub fn late_rows_do_not_count_in_an_edit(case: &Case, random: &Random) -> Result<usize, Stop> {
+    let (cases, (origin, horizon)) = (edit(case, random)?, reference::ends(case).ok_or(Stop::Skipped)?);
+    without_silence(case)?;
+    if case.tick < 10 {
+        return Err(Stop::Skipped);
+    }
+    let is_ordinary = |entry: &&Entry| entry.row().is_some() && entry.time() < Some(FAR_FUTURE);
+    // Both begin with the same origin and tables.
+    let (first, rest): (Vec<_>, Vec<_>) =
+        case.log.iter().filter(is_ordinary).cloned().partition(|it| it.time() <= Some(origin));
+    // No row is at such an instant, where it would matter which side of the edit it is on.
+    let mut clocks = [(); 3].map(|()| origin + random.between(0, (horizon - origin) / case.tick + 2) * case.tick + 7);
+    clocks.sort_unstable();
+    let mut cuts = [(); 3].map(|()| random.below(rest.len() + 1));
+    cuts.sort_unstable();
+    let (steps, cleanly) = (random.pick(&[None, Some(1), Some(4)]), random.percent(50));
+    let run = |cuts: [usize; 3]| {
+        let mut watch = Watch::new(&cases[0], Retention::Forever)?;
+        watch.take(std::slice::from_ref(&first))?;
+        let mut taken = 0;
+        for (round, (clock, cut)) in clocks.into_iter().zip(cuts).enumerate() {
+            watch.take(&[[&rest[std::mem::replace(&mut taken, cut)..cut], &[Entry::Advance(clock)]].concat()])?;
+            watch.stop(cleanly)?;
+            let builder = watch.builder(&cases[(round + 1) % 2].file.to_string())?;
+            watch.monitor = Some(builder.final_after(None).small_steps(steps).open()?);
+        }
+        for rows in rest[taken..].chunks(1 + rest.len() / 3) {
+            watch.take(&[rows.to_vec()])?;
+        }
+        watch.take(&[vec![Entry::Advance(horizon + 12 * case.tick)]])?;
+        watch.matches()
+    };
+    let when = format!("Edits at {:?}, after {cuts:?} of the later rows", clocks.map(crate::model::date));
+    let expected = run([rest.len(); 3])?;
+    in_any_order("late", &expected, &run(cuts)?).map_err(|stop| stop.after(&(story(&cases[0], &cases[1]) + &when)))?;
+    Ok(expected.len())
+}
+
+#[test]
+fn law_3_edits() {
+    use crate::generate::{EVERYTHING, Feature};
+    crate::harness::check(late_rows_do_not_count_in_an_edit, crate::with(&[Feature::Episodes], EVERYTHING), 12);
 }

@@ -13,19 +13,26 @@ use crate::compare::{Stop, equal, in_any_order, in_order};
 use crate::generate::Random;
 use crate::model::{Case, Entry, File, Record, Time, date};
 use crate::product::{self, append, parameter};
-use crate::properties::{at, without};
+use crate::properties::{at, within_budget, without};
 use crate::reference::{self, FAR_FUTURE, Pace};
 
 const NAME: &str = "watch";
 
 pub fn a_monitor_is_a_replay(case: &Case, random: &Random) -> Result<usize, Stop> {
-    reference::replay(case).ok_or(Stop::Skipped)?;
+    within_a_monitors_budget(case)?;
     let mut trial = Trial::new(case, random)?;
     let outcome = trial.live().and_then(|monitor| trial.judge(monitor));
     if outcome.is_err() {
         trial.expected()?;
     }
     outcome.map_err(|stop| stop.after(&format!("{:?}\n{}", trial.options, trial.story.join("; "))))
+}
+
+/// A monitor's clock goes on past the log, where timers that insert can multiply.
+pub fn within_a_monitors_budget(case: &Case) -> Result<(), Stop> {
+    let (mut longer, (_, horizon)) = (case.clone(), reference::ends(case).ok_or(Stop::Skipped)?);
+    longer.log.push(Entry::Advance(horizon + 13 * case.tick));
+    within_budget(&longer)
 }
 
 #[derive(Debug)]
