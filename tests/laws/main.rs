@@ -85,6 +85,8 @@ laws! {
     law_1_idioms: forgetting_is_invisible, idioms(0, &[]), 40;
     law_1_mixed_idioms: forgetting_is_invisible, idioms(0, EVERYTHING), 20;
     law_1_words: forgetting_is_invisible, with(&[Idioms, Expressions, Words], &[]), 20;
+    law_1_lookups: forgetting_is_invisible, with(&[Idioms, Lookups], &[Facts]), 40;
+    law_1_mixed_lookups: forgetting_is_invisible, with(&[Idioms, Lookups], EVERYTHING), 20;
     law_1_long_idioms: forgetting_is_invisible, idioms(200, &[]), 4;
     law_1_long_conditions: forgetting_is_invisible, long(CONDITIONS), 8;
     law_1_long_everything: forgetting_is_invisible, long(EVERYTHING), 6;
@@ -115,6 +117,7 @@ laws! {
     checkpoints_of_actions: checkpoints_do_not_count, with(&[Inserts, Changes], EVERYTHING), 20;
     checkpoints_of_everything: checkpoints_do_not_count, with(&[], EVERYTHING), 40;
     checkpoints_of_idioms: checkpoints_do_not_count, idioms(0, &[Expires, Episodes]), 10;
+    checkpoints_of_lookups: checkpoints_do_not_count, with(&[Idioms, Lookups], &[Facts, Episodes]), 10;
     edits_of_nothing: restarts_do_not_count, with(&[], EVERYTHING), 6;
     edits_of_layout: layout_does_not_count, with(&[], EVERYTHING), 8;
     edits_in_a_replay: other_groups_do_not_count_in_a_replay, with(&[], EVERYTHING), 16;
@@ -131,5 +134,6 @@ laws! {
     queries_of_conditions: queries_find_every_match, queries(CONDITIONS), 20;
     queries_of_everything: queries_find_every_match, queries(QUERIES), 30;
     queries_of_idioms: queries_find_every_match, idioms(0, &[]), 10;
+    queries_of_lookups: queries_find_every_match, with(&[Idioms, Lookups], &[Facts]), 10;
     queries_of_rules: queries_find_every_match, with(&[], EVERYTHING), 10;
 }

@@ -5,9 +5,12 @@
 //!
 //! A level's matrix takes in the levels around it and never those inside, since what is negated need not exist.
 
-use whilst_storage::model::{Extent, TimeUnit};
+use std::borrow::Cow;
+
+use whilst_storage::model::{Extent, TimeUnit, Value};
 
 use super::bound::{Bound, Point};
+use super::comparison::edges;
 use super::outline::{LevelId, Outline};
 use crate::program::{Expr, ExprKind, Limit, Part, as_read};
 
@@ -46,6 +49,20 @@ impl Distances {
             }
         }
         distances.close(&points);
+        distances
+    }
+
+    /// With what the comparisons of times in the same levels add.
+    pub fn with_comparisons(&self, outline: &Outline<'_>, levels: &[LevelId], parameters: &[Value]) -> Cow<'_, Self> {
+        let levels = || levels.iter().map(|&level| &outline.levels[level]);
+        let slots = || levels().flat_map(|level| level.plain.iter());
+        let mut distances = Cow::Borrowed(self);
+        for (from, to, bound) in levels().flat_map(|level| &level.tests).flat_map(|it| edges(outline, it, parameters)) {
+            distances.to_mut().tighten(from, to, bound);
+        }
+        if let Cow::Owned(tighter) = &mut distances {
+            tighter.close(&Vec::from_iter(slots().flat_map(|slot| [Point::start(slot).0, Point::end(slot).0])));
+        }
         distances
     }
 

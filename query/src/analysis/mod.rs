@@ -7,6 +7,7 @@
 //! Invariant: a bound may be too long, which costs memory or reading, but never too short, which loses matches.
 
 mod bound;
+mod comparison;
 mod deadline;
 mod distance;
 mod effects;

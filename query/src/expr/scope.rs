@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use whilst_storage::model::{TypeDef, Value};
 
 use crate::cell::{Cell, Heap, canonical};
-use crate::functions::display;
+use crate::functions::{Case, display};
 use crate::plan::{Call, Code, Deadline, GroupPlan, Instruction, Limit, Order, Table, TableId, Typed, Word};
 use crate::program::{Arithmetic, Comparison, LocalId, Type};
 use crate::state::{Ring, RowNumber, Words, key_of};
@@ -22,6 +22,8 @@ pub struct Scope {
     full: Vec<bool>,
     heap: Heap,
     types: Arc<[Arc<TypeDef>]>,
+    /// How many rows and members have been looked at, by which tests tell how the work grows.
+    visits: u64,
 }
 
 /// A deadline that has been worked out. Of two at one time, the strict one is the earlier.
@@ -46,7 +48,16 @@ impl Scope {
     }
 
     pub fn of_locals(count: usize, heap: Heap, types: Arc<[Arc<TypeDef>]>) -> Scope {
-        Scope { rings: Vec::new(), locals: vec![None; count], full: Vec::new(), heap, types }
+        Scope { rings: Vec::new(), locals: vec![None; count], full: Vec::new(), heap, types, visits: 0 }
+    }
+
+    pub fn visits(&self) -> u64 {
+        self.visits
+    }
+
+    #[inline(always)]
+    pub fn visit(&mut self, count: usize) {
+        self.visits += count as u64;
     }
 
     #[inline(always)]
@@ -160,6 +171,11 @@ impl Scope {
             }
             Code::ToDate(number, _, unit) => unit.of_long(self.cell(number)? as i64).map(|nanos| nanos as u64),
             Code::Canonical { number, nan } => canonical(self.cell(number)?).or(*nan),
+            Code::Folded(text) => {
+                let text = self.cell(text)?;
+                let folded = Case::Folded.apply(self.heap.text(text)).into_owned();
+                Some(self.heap.add_text(&folded))
+            }
             Code::Choose(parts) => {
                 let chosen = if self.holds(&parts[0]) { &parts[1] } else { &parts[2] };
                 self.cell(chosen)
@@ -271,8 +287,12 @@ impl Scope {
         self.cell(&limit.anchor).map_or(Due::AT_ONCE, due)
     }
 
-    /// Works out when the row that is bound can be forgotten, if none of its own times says so.
-    pub fn set_last_use(&mut self, table: &Table, id: TableId, number: RowNumber) {
+    /// Works out the computed words of the row that is bound, and when it can be forgotten if none of its own times says so.
+    pub fn complete(&mut self, table: &Table, id: TableId, number: RowNumber) {
+        for (word, code) in &table.computed {
+            let cell = self.cell(code);
+            word.write(self.rings[id].row_mut(number), cell);
+        }
         if let Some((at, _)) = table.forget.until.filter(|_| !table.forget.computed.is_empty()) {
             let due = self.due(&table.forget.computed);
             self.rings[id].set(number, at, due.time as u64);

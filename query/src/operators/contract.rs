@@ -118,6 +118,8 @@ pub struct Pending {
 pub struct Stats<'a> {
     /// How many firings it has reported.
     pub fired: u64,
+    /// How many rows and members it has looked at.
+    pub visits: u64,
     /// Its state, when that was last measured.
     pub bytes: usize,
     /// By input: the latest deadline at which its absence made a rule fire.

@@ -1,5 +1,7 @@
 //! Planning one branch of a rule.
 
+use std::collections::BTreeSet;
+
 use whilst_storage::model::Value;
 
 use super::code::Code;
@@ -26,6 +28,9 @@ pub fn add_branch(plan: &mut GroupPlan, timing: &Timing<'_>, place: Place, param
         ids: vec![NestedIds::default(); outline.nested.len()],
         locals: 2 * outline.branch.locals.len(),
         copies: Vec::new(),
+        answers: Vec::new(),
+        read: BTreeSet::new(),
+        computed: Vec::new(),
         plan,
     };
     planner.finish();
@@ -52,6 +57,10 @@ impl Planner<'_> {
         (0..outline.places.len()).for_each(|slot| self.ease_entry(slot));
         let branch = self.branch();
         self.plan.branches.push(branch);
+        for aggregate in self.ids.iter().filter_map(|ids| ids.aggregate) {
+            let functions = self.plan.aggregates[aggregate].functions.iter_mut();
+            functions.for_each(|function| function.is_read = self.read.contains(&function.result));
+        }
         self.plan.locals = self.plan.locals.max(self.locals);
     }
 

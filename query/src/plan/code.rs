@@ -78,6 +78,8 @@ pub enum Code {
         number: Box<Code>,
         nan: Cell,
     },
+    /// A text as `equalsIgnoreCase` compares it.
+    Folded(Box<Code>),
     MemberOf(Order, Box<[Code; 2]>),
     Text(Box<Code>, TextTest),
     Choose(Box<[Code; 3]>),

@@ -54,6 +54,7 @@ impl GroupPlan {
     fn words(&self, steps: &[Step]) -> Vec<String> {
         let word = |step: &Step| match step {
             Step::Probe(probe) => Some(self.probe_words(probe)),
+            Step::Either(probes) => Some(Vec::from_iter(probes.iter().map(|it| self.probe_words(it))).join(" or ")),
             Step::Test(_) => Some("test".into()),
             Step::Each { .. } => Some("each item".into()),
             Step::Condition(condition) => Some(self.condition_words(condition)),
@@ -68,12 +69,20 @@ impl GroupPlan {
         let table = &self.tables[probe.row];
         let field = |word| match table.layout.columns.iter().find(|(_, known)| *known == word) {
             Some((Part::Field(field), _)) => self.inputs[table.input].def.fields[*field].name.as_str(),
+            _ if table.computed.iter().any(|(known, _)| *known == word) => "a computed key",
             _ => "equality",
         };
         let mut ways: Vec<&str> = probe.keys.iter().map(|key| field(key.word)).collect();
         ways.extend((probe.earliest.len() + probe.earliest_end.len() + probe.latest.len() > 0).then_some("time"));
-        let name = self.name(probe.row);
-        if ways.is_empty() { format!("scan {name}") } else { format!("probe {name} by {}", ways.join(" and ")) }
+        let (name, narrowing) = (self.name(probe.row), probe.narrowing.as_deref());
+        ways.extend(narrowing.and_then(|it| it.span.as_ref()).map(|_| "range"));
+        let mut words =
+            if ways.is_empty() { format!("scan {name}") } else { format!("probe {name} by {}", ways.join(" and ")) };
+        words.extend(narrowing.and_then(|it| it.settled).map(|_| " unless settled"));
+        words.extend(
+            narrowing.and_then(|it| it.fence.as_ref()).map(|it| format!(" back to the last {}", self.name(it.blocker))),
+        );
+        words
     }
 
     fn condition_words(&self, condition: &Condition) -> String {
@@ -89,6 +98,10 @@ impl GroupPlan {
                 ways.iter().map(|(steps, _)| self.words(steps).join(", ")).collect::<Vec<_>>().join(" or ")
             }
         };
-        format!("{}{verdict} ({members})", if condition.wait.is_some() { "wait, " } else { "" })
+        let wait = if condition.wait.is_some() { "wait, " } else { "" };
+        format!(
+            "{wait}{verdict} ({members}){}",
+            if condition.screen.tests.is_empty() { "" } else { ", test without lists" }
+        )
     }
 }

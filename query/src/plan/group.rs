@@ -72,7 +72,8 @@ pub struct GroupPlan {
     pub(crate) rules: Vec<Rule>,
     pub(crate) constants: Heap,
     pub(crate) locals: usize,
-    pub(super) slides: usize,
+    /// How many slides and spans it has.
+    pub(super) caches: usize,
     /// Whether any action inserts, changes or deletes.
     pub(crate) has_effects: bool,
     /// Whether a match that is made simply fires: no action, timer, tumbling window or episode can come between.

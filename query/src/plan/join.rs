@@ -3,15 +3,13 @@
 //! Tests come as early as they can. The next pattern is one that can be found by key, if there is one, through any
 //! chain of equalities. Conditions that wait come after every pattern, so that a deadline names whole sets of rows.
 
-use super::code::{Code, Order, Word};
-use super::layout::SERIAL;
-use super::planner::Planner;
-use super::steps::{Key, Offset, Probe, Step};
-use crate::analysis::{Bound, Distances, LevelId, NestedId, NestedKind, Point};
-use crate::program::{Comparison, Expr, ExprKind, LocalId, Part, Reads, Slot, Slots, Type, Window, as_read};
+use std::borrow::Cow;
 
-/// A window this short is quicker to scan than to index.
-const SHORT_WINDOW: usize = 4;
+use super::code::{Code, Order};
+use super::planner::Planner;
+use super::steps::Step;
+use crate::analysis::{Distances, LevelId, NestedId, NestedKind};
+use crate::program::{Comparison, Expr, ExprKind, LocalId, Part, Reads, Slot, Slots, as_read};
 
 /// What a join starts from.
 #[derive(Debug, Clone, Default)]
@@ -26,30 +24,40 @@ pub struct Seed<'p> {
     pub tested: bool,
     /// Whether to plan for listing what is pending.
     pub pending: bool,
+    pub settles: Option<Settles>,
+}
+
+/// A condition that is settled for a row of one pattern by its first member, and the word of that row which says so.
+#[derive(Debug, Clone, Copy)]
+pub struct Settles {
+    pub nested: NestedId,
+    pub slot: Slot,
+    pub at: usize,
 }
 
 /// A value that a part of a row must equal.
 #[derive(Debug, Clone, Copy)]
-enum Equal<'p> {
+pub(super) enum Equal<'p> {
     Expr(&'p Expr),
     Local(LocalId),
 }
 
-type Term = (Slot, Part);
+pub(super) type Term = (Slot, Part);
 
-struct Join<'a, 'p> {
-    planner: &'a mut Planner<'p>,
-    seed: Seed<'p>,
-    distances: &'p Distances,
-    level: LevelId,
+pub(super) struct Join<'a, 'p> {
+    pub planner: &'a mut Planner<'p>,
+    pub seed: Seed<'p>,
+    pub distances: Cow<'p, Distances>,
+    pub level: LevelId,
     /// Every equality that holds of a match, with a read on its left.
-    equalities: Vec<(&'p Expr, Equal<'p>)>,
+    pub equalities: Vec<(&'p Expr, Equal<'p>)>,
     /// Pairs of reads that the steps so far have made equal.
-    enforced: Vec<(Term, Term)>,
-    tests: Vec<&'p Expr>,
-    slots: Slots,
+    pub enforced: Vec<(Term, Term)>,
+    /// What is still to be placed, as are the next three.
+    pub tests: Vec<&'p Expr>,
+    pub slots: Slots,
     lists: Vec<(LocalId, &'p Expr)>,
-    nested: Vec<NestedId>,
+    pub nested: Vec<NestedId>,
     /// Locals that hang on an undecided aggregate, with the bits of those waits.
     doubtful: Vec<(LocalId, u64)>,
     steps: Vec<Step>,
@@ -72,7 +80,11 @@ impl<'p> Planner<'p> {
             tests.extend(outline.levels[inner].tests.iter().filter(|test| Reads::of(test).is_within(&reachable)));
         }
         let join = Join {
-            distances: &self.timing.distances[deepest],
+            distances: self.timing.distances[deepest].with_comparisons(
+                outline,
+                &outline.path(deepest),
+                self.parameters,
+            ),
             level,
             equalities,
             enforced: Vec::new(),
@@ -103,8 +115,9 @@ impl<'p> Join<'_, 'p> {
     fn finish(mut self) -> Vec<Step> {
         loop {
             self.place_tests();
-            let advanced = self.place_nested(|join, nested| !join.waits(nested) && !join.multiplies(nested))
-                || self.place_probe(true)
+            let advanced = self.place_nested(|join, nested| {
+                !join.waits(nested) && !join.multiplies(nested) && !join.lacks_sought_item(nested)
+            }) || self.place_probe(true)
                 || self.place_feeder()
                 || self.place_probe(false)
                 || self.place_nested(|join, nested| !join.waits(nested))
@@ -119,12 +132,12 @@ impl<'p> Join<'_, 'p> {
         }
     }
 
-    fn is_ready(&self, expr: &Expr) -> bool {
+    pub(super) fn is_ready(&self, expr: &Expr) -> bool {
         Reads::of(expr).is_within(&self.seed.bound)
     }
 
     /// Adds a step, which reads and binds these.
-    fn push(&mut self, step: Step, reads: &Reads, binds: &Reads, own_bit: u64) {
+    pub(super) fn push(&mut self, step: Step, reads: &Reads, binds: &Reads, own_bit: u64) {
         let doubts =
             self.doubtful.iter().filter(|(local, _)| reads.locals.contains(local)).fold(0, |all, (_, bit)| all | bit);
         if self.seed.pending && doubts != 0 {
@@ -208,7 +221,9 @@ impl<'p> Join<'_, 'p> {
             Equal::Expr(expr) => self.planner.key(expr),
             Equal::Local(local) => Code::Local(local),
         });
-        let condition = self.planner.condition(id, self.seed.bound.without(&nested.inside), group);
+        let mut condition = self.planner.condition(id, self.seed.bound.without(&nested.inside), group);
+        condition.screen = self.screen(id);
+        condition.settles = self.seed.settles.filter(|it| it.nested == id).map(|it| (self.planner.row(it.slot), it.at));
         let bit = condition.wait.as_ref().map_or(0, |wait| wait.bit);
         self.push(Step::Condition(Box::new(condition)), &nested.needs, &nested.results(), bit);
         true
@@ -236,134 +251,6 @@ impl<'p> Join<'_, 'p> {
             || self.place_nested(|join, id| {
                 !join.waits(id) && group_key(join.planner.outline.nested[id].kind).is_some_and(|key| feeds(join, key))
             })
-    }
-
-    /// A value that is known now, and that a read must equal. The nearest through the equalities comes first.
-    fn value_for(&self, term: Term) -> Option<Equal<'p>> {
-        let mut reached = vec![term];
-        let mut next = 0;
-        while let Some(&from) = reached.get(next) {
-            for (_, value) in self.equalities.iter().filter(|(read, _)| as_read(read) == Some(from)) {
-                match *value {
-                    Equal::Expr(expr) if !self.is_ready(expr) => {
-                        reached.extend(as_read(expr).filter(|term| !reached.contains(term)))
-                    }
-                    known => return Some(known),
-                }
-            }
-            next += 1;
-        }
-        None
-    }
-
-    fn keys_of(&self, slot: Slot) -> Vec<(Part, bool, Equal<'p>)> {
-        let reads = self.equalities.iter().filter_map(|(read, _)| Some((as_read(read)?, read.ty != Type::Double)));
-        let mut parts: Vec<(Part, bool)> =
-            reads.filter(|((own, _), _)| *own == slot).map(|((_, part), exact)| (part, exact)).collect();
-        parts.sort_unstable();
-        parts.dedup();
-        parts.into_iter().filter_map(|(part, exact)| Some((part, exact, self.value_for((slot, part))?))).collect()
-    }
-
-    /// The points of the bound events that the distances know of.
-    fn anchors(&self) -> impl Iterator<Item = Point> {
-        let outline = self.planner.outline;
-        let path = outline.path(self.seed.inner.unwrap_or(self.level));
-        let known = move |&slot: &Slot| outline.is_event(slot) && path.contains(&outline.places[slot].level);
-        self.seed.bound.slots.iter().filter(known).flat_map(move |slot| {
-            let is_point = outline.longest(slot) == Bound::ZERO;
-            std::iter::once(Point::start(slot)).chain((!is_point).then_some(Point::end(slot)))
-        })
-    }
-
-    fn place_probe(&mut self, only_keyed: bool) -> bool {
-        // The narrower the time that it spans around what is bound, the fewer rows it is likely to give.
-        let span = |slot: Slot| {
-            let point = Point::start(slot);
-            self.anchors()
-                .map(|anchor| self.distances.at_most(anchor, point) + self.distances.at_most(point, anchor))
-                .min()
-        };
-        let candidates = self.slots.iter().filter(|&slot| !only_keyed || !self.keys_of(slot).is_empty());
-        let Some(slot) = candidates.min_by_key(|&slot| span(slot)) else { return false };
-        let probe = self.probe(slot);
-        self.slots = self.slots.without(Slots::of(slot));
-        self.push(Step::Probe(Box::new(probe)), &Reads::default(), &Reads::from_slots(Slots::of(slot)), 0);
-        true
-    }
-
-    fn probe(&mut self, slot: Slot) -> Probe {
-        let outline = self.planner.outline;
-        let mut keys = Vec::new();
-        for (part, exact, value) in self.keys_of(slot) {
-            let value = match value {
-                Equal::Local(local) => Code::Local(local),
-                Equal::Expr(expr) => {
-                    self.enforced.extend(as_read(expr).filter(|_| exact).map(|other| ((slot, part), other)));
-                    self.planner.lower(expr)
-                }
-            };
-            keys.push(Key { word: self.planner.word(slot, part), value, exact });
-        }
-        let is_short =
-            |window: &Window| matches!(window, Window::Length { count, by } if *count <= SHORT_WINDOW && by.is_empty());
-        let remembers = outline.is_event(slot) && outline.waiting_around(self.level).is_some();
-        // A row gets its serial only as it enters, too late for an index. It needs none, since the serials are in order.
-        let serial = keys.iter().position(|key| key.word == Word::never_null(SERIAL));
-        serial.into_iter().for_each(|serial| keys.swap(0, serial));
-        let by_serial = serial.is_some();
-        let indexed = !keys.is_empty() && !by_serial && (remembers || !outline.windows(slot).any(is_short));
-        let index = indexed.then(|| {
-            let layout = &mut self.planner.table(slot).layout;
-            let index = layout.index(keys.iter().map(|key| key.word).collect());
-            (index, layout.indexes[index].link)
-        });
-        let (row, tracked) = (self.planner.row(slot), self.planner.table(slot).layout.tracked);
-        let mut probe = Probe {
-            row,
-            keys,
-            index,
-            earliest: Vec::new(),
-            earliest_end: Vec::new(),
-            latest: Vec::new(),
-            remembers,
-            tracked,
-            by_serial,
-        };
-        if outline.is_event(slot) {
-            self.limit_in_time(slot, &mut probe);
-        }
-        probe
-    }
-
-    fn limit_in_time(&mut self, slot: Slot, probe: &mut Probe) {
-        let outline = self.planner.outline;
-        let entry = outline.entry(slot);
-        // Rows are in the order in which they really entered, which is never before their entry time.
-        let punctual = outline.is_punctual(slot);
-        let by_longest =
-            outline.def(slot).longest.is_none() && entry == Point::start(slot) && outline.longest(slot) != Bound::ZERO;
-        for anchor in self.anchors().collect::<Vec<_>>() {
-            let mut offset = |nanos: i64| Offset {
-                row: self.planner.row(anchor.slot()),
-                at: self.planner.word(anchor.slot(), anchor.part()).at,
-                nanos,
-            };
-            let behind = self.distances.at_most(entry, anchor).nanos();
-            probe.earliest.extend(behind.map(|nanos| offset(-nanos)));
-            probe.latest.extend(self.distances.at_most(anchor, entry).nanos().filter(|_| punctual).map(&mut offset));
-            // The longest row that is held may be far shorter than the longest that is stored.
-            let end_behind = self
-                .distances
-                .at_most(Point::end(slot), anchor)
-                .nanos()
-                .filter(|&nanos| by_longest && behind != Some(nanos));
-            probe.earliest_end.extend(end_behind.map(|nanos| offset(-nanos)));
-        }
-        if !probe.earliest_end.is_empty() {
-            let interval = (self.planner.word(slot, Part::Start).at, self.planner.word(slot, Part::End).at);
-            self.planner.table(slot).layout.interval = Some(interval);
-        }
     }
 }
 

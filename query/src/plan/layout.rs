@@ -38,6 +38,9 @@ pub struct Layout {
     pub by_identity: Option<usize>,
     /// The words of its start and end, if a probe needs its longest row.
     pub interval: Option<(usize, usize)>,
+    /// Each with the word that holds its greatest value up to this row, which is `i64::MAX` after a null.
+    pub peaks: Vec<(Word, usize)>,
+    null_words: Vec<usize>,
     /// The parts that always equal `TIME`.
     aliases: Vec<Part>,
     /// The word and bit that the next nullable column takes.
@@ -50,6 +53,8 @@ pub struct Index {
     pub keys: Vec<Word>,
     /// The word that holds the position of the previous row in the chain.
     pub link: usize,
+    /// Whether one probe has it to itself, and may take out the rows that it is done with.
+    is_private: bool,
 }
 
 impl Layout {
@@ -99,29 +104,49 @@ impl Layout {
         if let Some((_, word)) = self.columns.iter().find(|(known, _)| *known == part) {
             return *word;
         }
-        let mut word = Word::never_null(self.add_word());
-        if self.versioned || !matches!(part, Part::Start | Part::End) {
-            if self.next_null.1 == 0 {
-                self.next_null = (self.add_word(), LINK_BITS + 1);
-            }
-            (word.nulls, word.mask) = self.next_null;
-            self.next_null.1 <<= 1;
-        }
+        let is_never_null = !self.versioned && matches!(part, Part::Start | Part::End);
+        let word = if is_never_null { Word::never_null(self.add_word()) } else { self.add_nullable() };
         self.columns.push((part, word));
         word
     }
 
+    pub fn add_nullable(&mut self) -> Word {
+        let at = self.add_word();
+        if self.next_null.1 == 0 {
+            self.next_null = (self.add_word(), LINK_BITS + 1);
+            self.null_words.push(self.next_null.0);
+        }
+        let (nulls, mask) = self.next_null;
+        self.next_null.1 <<= 1;
+        Word { at, nulls, mask }
+    }
+
     pub fn null_words(&self) -> impl Iterator<Item = usize> {
-        self.columns.iter().filter(|(_, word)| word.mask == LINK_BITS + 1).map(|(_, word)| word.nulls)
+        self.null_words.iter().copied()
+    }
+
+    /// The word that no older row's value of this one exceeds.
+    pub fn peak(&mut self, word: Word) -> usize {
+        if word.at == TIME || word.at == SERIAL {
+            return word.at;
+        }
+        self.peaks.iter().find(|(known, _)| *known == word).map(|(_, at)| *at).unwrap_or_else(|| {
+            let at = self.add_word();
+            self.peaks.push((word, at));
+            at
+        })
     }
 
     pub fn index(&mut self, keys: Vec<Word>) -> usize {
-        self.indexes.iter().position(|index| index.keys == keys).unwrap_or_else(|| {
-            let is_free = |at: &usize| self.indexes.iter().all(|index| index.link != *at);
-            let shared = self.null_words().find(is_free);
-            let link = shared.unwrap_or_else(|| self.add_word());
-            self.indexes.push(Index { keys, link });
-            self.indexes.len() - 1
-        })
+        let known = self.indexes.iter().position(|index| index.keys == keys && !index.is_private);
+        known.unwrap_or_else(|| self.add_index(keys, false))
+    }
+
+    pub fn add_index(&mut self, keys: Vec<Word>, is_private: bool) -> usize {
+        let is_free = |at: &usize| self.indexes.iter().all(|index| index.link != *at);
+        let shared = self.null_words().find(is_free);
+        let link = shared.unwrap_or_else(|| self.add_word());
+        self.indexes.push(Index { keys, link, is_private });
+        self.indexes.len() - 1
     }
 }

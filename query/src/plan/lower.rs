@@ -6,7 +6,9 @@ use super::code::{Call, Code, Instruction, Order, TableId, TextTest, Typed, Word
 use super::planner::Planner;
 use crate::analysis::TOP;
 use crate::cell::{Cell, Heap, NAN_KEY, record_item, record_parts};
-use crate::program::{Comparison, Expr, ExprKind, Limit, LocalId, Part, Slot, Statement, Target, Type, all_statements};
+use crate::program::{
+    Comparison, Expr, ExprKind, Gap, Limit, LocalId, Part, Slot, Statement, Target, Type, all_statements,
+};
 
 impl Planner<'_> {
     pub(super) fn row(&self, slot: Slot) -> TableId {
@@ -37,7 +39,14 @@ impl Planner<'_> {
     }
 
     fn lower_node(&mut self, expr: &Expr) -> Code {
+        if let Some(&(_, answer)) = self.answers.iter().find(|(asked, _)| std::ptr::eq(*asked, expr)) {
+            return Code::Local(answer);
+        }
         match &expr.kind {
+            ExprKind::Local(local) => {
+                self.read.insert(*local);
+                Code::Local(*local)
+            }
             ExprKind::Literal(value) => self.constant(value, &expr.ty),
             ExprKind::Parameter(index) => self.constant(self.parameters.get(*index).unwrap_or(&Value::Null), &expr.ty),
             ExprKind::Read(slot, part) => match self.copy_of(*slot) {
@@ -198,9 +207,7 @@ fn operation(expr: &Expr, lower: &mut dyn FnMut(&Expr) -> Code) -> Code {
             Code::Compare(*comparison, order(*comparison, &left.ty, &right.ty), Box::new([lower(left), lower(right)]))
         }
         ExprKind::Within(gap) => {
-            let inclusive = |limit: Limit, tick: i128| i128::from(limit.nanos) + if limit.strict { tick } else { 0 };
-            let min = gap.min.map_or(i128::MIN, |min| inclusive(min, 1));
-            let max = gap.max.map_or(i128::MAX, |max| inclusive(max, -1));
+            let (min, max) = gap_limits(gap);
             Code::Within { times: Box::new([lower(&gap.later), lower(&gap.earlier)]), min, max }
         }
         ExprKind::Arithmetic(operator, left, right) if expr.ty == Type::Double => {
@@ -220,6 +227,12 @@ fn operation(expr: &Expr, lower: &mut dyn FnMut(&Expr) -> Code) -> Code {
             result: expr.ty.clone(),
         })),
     }
+}
+
+/// The least and the most nanoseconds that pass.
+pub fn gap_limits(gap: &Gap) -> (i128, i128) {
+    let inclusive = |limit: Limit, tick: i128| i128::from(limit.nanos) + if limit.strict { tick } else { 0 };
+    (gap.min.map_or(i128::MIN, |min| inclusive(min, 1)), gap.max.map_or(i128::MAX, |max| inclusive(max, -1)))
 }
 
 fn equality(ty: &Type) -> Order {

@@ -8,18 +8,22 @@ mod branch;
 mod code;
 mod describe;
 mod ease;
+mod fence;
 mod filter;
 mod group;
 mod join;
+mod keys;
 pub(crate) mod layout;
 mod lower;
 mod needles;
 mod nested;
 mod parts;
 mod planner;
+mod probe;
 mod range;
 mod reliance;
 mod routes;
+mod screen;
 mod slide;
 mod source;
 mod steps;
@@ -39,8 +43,8 @@ pub use reliance::{Reliance, reliances};
 pub(crate) use routes::{ConstantIndex, Routes};
 pub use source::Source;
 pub(crate) use steps::{
-    Aggregate, AggregateId, BlockId, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Limit,
-    Members, Offset, Probe, RunningId, Slide, Step, Verdict, Wait,
+    About, Aggregate, AggregateId, BlockId, Condition, Contribution, Deadline, End, Fence, Fold, Function,
+    FunctionKind, Keeps, Limit, Members, Narrowing, Offset, Probe, RunningId, Screen, Slide, Span, Step, Verdict, Wait,
 };
 pub(crate) use whole::in_firing_order;
 pub use whole::{Plan, PlanOptions};

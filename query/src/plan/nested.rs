@@ -5,7 +5,8 @@ use super::join::Seed;
 use super::layout::SERIAL;
 use super::planner::Planner;
 use super::steps::{
-    Aggregate, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Limit, Members, Verdict, Wait,
+    Aggregate, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Limit, Members, Screen, Verdict,
+    Wait,
 };
 use crate::analysis::{self, LevelId, Mode, Nested, NestedId, NestedKind, TOP, TimeLimit};
 use crate::program::{self, AggregateCall, AggregateFunction, Part, Reads, Slots, Type};
@@ -41,7 +42,17 @@ impl<'p> Planner<'p> {
         let is_at_hand = matches!(members, Members::Running(..)) && wait.is_none() && first_window.is_none();
         let totals =
             self.ids[id].aggregate.filter(|&aggregate| is_at_hand && self.plan.aggregates[aggregate].key.is_none());
-        Condition { verdict, members, wait, first_window, group, slide, totals }
+        Condition {
+            verdict,
+            members,
+            wait,
+            first_window,
+            group,
+            slide,
+            totals,
+            screen: Screen::default(),
+            settles: None,
+        }
     }
 
     fn wait(&mut self, nested: &Nested<'p>, deadline: &analysis::Deadline<'p>) -> Wait {
@@ -213,11 +224,15 @@ impl<'p> Planner<'p> {
         };
         let input = call.input.and_then(|input| aggregate.alternatives.first()?.inputs.get(input));
         let input_type = input.map_or(Type::Long, |input| input.ty.clone());
-        Function { kind, input: call.input.unwrap_or(usize::MAX), input_type, result: call.result }
+        Function { kind, input: call.input.unwrap_or(usize::MAX), input_type, result: call.result, is_read: true }
     }
 }
 
 impl Function {
+    pub fn is_list(&self) -> bool {
+        matches!(self.kind, FunctionKind::CollectList | FunctionKind::CollectSet)
+    }
+
     /// Whether it needs the members themselves, in order, and not only a running value.
     pub fn reads_members(&self) -> bool {
         use FunctionKind::{CollectList, CollectSet, First, Fold, Last, Max, Min, Plugin};

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 
 use super::code::{Code, Instruction, TableId, Typed, Word};
 use super::filter::ColumnTest;
-use super::layout::Layout;
+use super::layout::{Layout, TIME};
 use super::steps::{Aggregate, AggregateId, BlockId, Contribution, Deadline, RunningId, Step};
 use crate::calendar::Multiples;
 use crate::program::{LocalId, Metadata, Timer, Type};
@@ -32,6 +32,8 @@ pub struct Table {
     pub residual: Option<Code>,
     /// All of them, for a row that does not come in a batch.
     pub row_filter: Option<Code>,
+    /// The words that are worked out from the others as a row is written. No checkpoint holds them.
+    pub computed: Vec<(Word, Code)>,
     pub forget: Forget,
     pub time_window: Option<i64>,
     pub length_windows: Vec<LengthWindow>,
@@ -86,6 +88,15 @@ pub struct Forget {
     pub remembered_for: Option<Vec<TableId>>,
     /// Whether a row that has left is needed until the instant is over: a tumbling rule's firings may still bind it.
     pub lingers: bool,
+}
+
+impl Forget {
+    /// The word that holds a time, and the earliest such time of a row that is needed now.
+    #[inline]
+    pub fn needed_from(&self, origin: i64, now: i64) -> (usize, i64) {
+        let may_forget = self.after_origin.is_none_or(|length| now > origin.saturating_add(length));
+        self.until.filter(|_| may_forget).map_or((TIME, i64::MIN), |(at, nanos)| (at, now.saturating_sub(nanos)))
+    }
 }
 
 /// What to do when a row enters or leaves a table.

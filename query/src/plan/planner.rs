@@ -1,12 +1,16 @@
 //! What is known while one branch is planned. The modules that plan its parts each add their methods.
 
+use std::collections::BTreeSet;
+
 use whilst_storage::model::Value;
 
+use super::code::Word;
 use super::group::GroupPlan;
+use super::keys::Form;
 use super::parts::Place;
 use super::steps::{AggregateId, BlockId, RunningId};
 use crate::analysis::{Outline, Timing};
-use crate::program::{LocalId, Slot};
+use crate::program::{Expr, LocalId, Slot};
 
 /// Where the state of a nested condition is in the plan.
 #[derive(Debug, Clone, Copy, Default)]
@@ -34,6 +38,12 @@ pub struct Planner<'p> {
     pub locals: usize,
     /// While an action is lowered, the locals that hold its copies of rows.
     pub copies: Vec<(Slot, LocalId)>,
+    /// While a screen is lowered, the expressions that its questions answer.
+    pub answers: Vec<(&'p Expr, LocalId)>,
+    /// The locals that any code reads.
+    pub read: BTreeSet<LocalId>,
+    /// The expressions that tables hold as keys.
+    pub computed: Vec<(&'p Expr, Form, Word)>,
 }
 
 impl Planner<'_> {

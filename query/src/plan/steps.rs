@@ -16,6 +16,8 @@ pub type AggregateId = usize;
 #[derive(Debug, Clone)]
 pub enum Step {
     Probe(Box<Probe>),
+    /// Of one table, each by another key. No two bind the same row.
+    Either(Vec<Probe>),
     Test(Code),
     Each {
         item: LocalId,
@@ -45,6 +47,47 @@ pub struct Probe {
     pub tracked: bool,
     /// Whether its first key is the serial that names one row.
     pub by_serial: bool,
+    pub narrowing: Option<Box<Narrowing>>,
+}
+
+/// Ways to pass over rows that keys and times let through, and that cannot lead to a match.
+#[derive(Debug, Clone, Default)]
+pub struct Narrowing {
+    /// Whether its rows are intervals, of which those that are over can lie behind one that is not.
+    pub sheds: bool,
+    /// The word that is set in a row for which the condition that has changed was [settled](Condition::settles) before.
+    pub settled: Option<usize>,
+    /// Holds of a row that an earlier probe of its `Either` has bound.
+    pub repeats: Option<Code>,
+    pub span: Option<Span>,
+    pub fence: Option<Fence>,
+}
+
+/// One word of a row is at most a value, and one is at least a value.
+#[derive(Debug, Clone)]
+pub struct Span {
+    pub id: usize,
+    pub low: End,
+    pub high: End,
+}
+
+#[derive(Debug, Clone)]
+pub struct End {
+    pub word: Word,
+    pub value: Code,
+    pub is_double: bool,
+}
+
+/// The newest blocker of a `not` that comes later in the steps. It blocks every row that is old enough.
+#[derive(Debug, Clone)]
+pub struct Fence {
+    /// They bind the blockers that pass each test but those against the row.
+    pub steps: Vec<Step>,
+    pub blocker: TableId,
+    /// The tests that remain: a word of the blocker is at least so much more than the row's, of which this is the peak.
+    pub gaps: Vec<(Word, usize, i128)>,
+    /// And it is at most so much more than the row's entry time.
+    pub reaches: Vec<(Word, i128)>,
 }
 
 impl Probe {
@@ -97,15 +140,42 @@ pub struct Condition {
     /// Set if it is this aggregate, without groups, and is read from a running aggregate with nothing to wait for. The other
     /// fields say so too, but this is asked for each event of a window.
     pub totals: Option<AggregateId>,
+    pub screen: Screen,
+    /// A table and a word. Once it has a member for that table's row it always has, and the word is set.
+    pub settles: Option<(TableId, usize)>,
 }
 
-/// The members of an aggregate that are just the rows with some keys in a range of entry times.
+/// The tests on an aggregate that come before its lists are built, which takes as long as they are.
+#[derive(Debug, Clone, Default)]
+pub struct Screen {
+    pub questions: Vec<Question>,
+    pub tests: Vec<Code>,
+}
+
+/// What a test wants to know of the list of a function.
+#[derive(Debug, Clone)]
+pub struct Question {
+    pub function: usize,
+    pub about: About,
+    pub answer: LocalId,
+}
+
+#[derive(Debug, Clone)]
+pub enum About {
+    Size,
+    IsEmpty,
+    Has(Code),
+}
+
+/// The members of an aggregate that are just the rows with some keys in a range of entry times, or in a window.
 #[derive(Debug, Clone)]
 pub struct Slide {
     pub id: usize,
     pub probe: Probe,
     /// Beside the probe's own: the entry time less each of these is from the one number to the other.
     pub limits: Vec<(Code, i128, i128)>,
+    /// The serials of rows that are no members, as in `this != $a`.
+    pub excluded: Vec<Code>,
     pub contribution: Contribution,
 }
 
@@ -185,6 +255,8 @@ pub struct Function {
     pub input: usize,
     pub input_type: Type,
     pub result: LocalId,
+    /// A list that nothing reads is not built.
+    pub is_read: bool,
 }
 
 #[derive(Debug, Clone)]

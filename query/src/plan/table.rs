@@ -7,13 +7,13 @@ use whilst_storage::model::{Extent, FieldType};
 use super::code::{Code, Word};
 use super::filter::Vectoriser;
 use super::group::Input;
-use super::join::Seed;
+use super::join::{Seed, Settles};
 use super::layout::{Layout, TIME};
 use super::lower::key_types;
 use super::parts::{Departure, Forget, LengthWindow, Table, Trigger};
 use super::planner::Planner;
 use super::steps::Limit;
-use crate::analysis::{Bound, Keep, Point, TOP};
+use crate::analysis::{Bound, Keep, LevelId, NestedKind, Point, TOP};
 use crate::cell::record_parts;
 use crate::program::{Expr, ExprKind, Part, Reads, Slot, Slots, Window};
 use crate::types::type_of;
@@ -36,6 +36,7 @@ impl<'p> Planner<'p> {
             filter: Vec::new(),
             residual: None,
             row_filter: None,
+            computed: Vec::new(),
             forget: Forget::default(),
             time_window: outline.time_window(slot),
             length_windows: Vec::new(),
@@ -151,12 +152,34 @@ impl<'p> Planner<'p> {
         let plain = level == block;
         let on_enter = self.timing.reacts_to_entry(slot) && !(plain && self.is_never_last(slot));
         let on_leave = outline.leaves(slot) && !(outline.is_event(slot) && outline.waiting_around(level).is_some());
-        let seed =
-            Seed { bound: Reads::from_slots(Slots::of(slot)), inner: (!plain).then_some(level), ..Seed::default() };
+        let (bound, inner) = (Reads::from_slots(Slots::of(slot)), (!plain).then_some(level));
+        let seed = Seed {
+            bound,
+            inner,
+            settles: inner.filter(|_| on_enter).and_then(|it| self.settles(it)),
+            ..Seed::default()
+        };
         let steps = (on_enter || on_leave).then(|| self.join(block, seed))?;
         let only_with = self.never_earlier(slot).filter(|_| plain).map(|other| self.row(other));
         let counts = plain && block != TOP && steps.is_empty();
         Some(Trigger { block: self.blocks[block], steps, plain, counts, on_enter, on_leave, only_with })
+    }
+
+    /// Of a level whose rows only ever add witnesses to an `exists`, or blockers to a `not`, for the row of one pattern.
+    fn settles(&mut self, level: LevelId) -> Option<Settles> {
+        let outline = self.outline;
+        let id = outline.levels[level].parent?;
+        let nested = &outline.nested[id];
+        let is_for_good = !matches!(nested.kind, NestedKind::Aggregate(_))
+            && nested.deadline.is_none()
+            && nested.level == outline.block_of(level)
+            && nested.alternatives.iter().all(|&level| outline.levels[level].nested.is_empty())
+            && nested.inside.slots.iter().all(|slot| !outline.leaves(slot));
+        let slot = outline.levels[nested.level].plain.iter().find(|&slot| is_for_good && nested.needs.is_only(slot))?;
+        let table = self.table(slot);
+        let at = table.layout.add_word();
+        table.computed.push((Word::never_null(at), Code::Constant(Some(0))));
+        Some(Settles { nested: id, slot, at })
     }
 
     /// Another pattern of the level whose event enters no earlier than this one's. Of two that enter together, only the

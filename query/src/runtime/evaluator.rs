@@ -299,6 +299,11 @@ impl Evaluator {
         self.fired
     }
 
+    /// How many rows and members the rules have looked at. Unlike time, that is the same in every run.
+    pub fn visits(&self) -> u64 {
+        self.groups.iter().flatten().map(|group| group.operator.stats().visits).sum()
+    }
+
     fn operators(&mut self) -> impl Iterator<Item = &mut Box<dyn Operator>> {
         self.groups.iter_mut().flatten().map(|group| &mut group.operator)
     }

@@ -293,6 +293,13 @@ impl Ring {
                 _ => self.link_by(id, index.link, numbers.clone(), |row| hash_of(index, row)),
             }
         }
+        for &(word, at) in &layout.peaks {
+            let mut peak = if numbers.start > self.tail { self.word(numbers.start - 1, at) as i64 } else { i64::MIN };
+            for number in numbers.clone() {
+                peak = word.read(self.row(number)).map_or(i64::MAX, |value| peak.max(value as i64));
+                self.set(number, at, peak as u64);
+            }
+        }
         if let Some((start, end)) = layout.interval {
             for span in self.spans(numbers) {
                 let lengths = self.words[span].chunks_exact(self.width).map(|row| row[end].wrapping_sub(row[start]));

@@ -5,6 +5,7 @@ mod checkpoint;
 mod evaluate;
 mod functions;
 mod golden;
+mod growth;
 mod limits;
 mod mutation;
 

@@ -6,6 +6,7 @@ impl Generator {
     pub(super) fn idiom(&self, scope: &mut Scope) -> Vec<Condition> {
         let key = self.random.pick(&[Field::K, Field::K, Field::S]);
         let mut conditions = match self.random.below(10) {
+            _ if self.has(Lookups) => self.lookup(key, scope),
             2.. if self.many_rules => vec![self.filter(key, scope)],
             0 if !self.many_rules => vec![self.filter(key, scope)],
             0..=4 => self.chain(key, scope),
@@ -17,7 +18,13 @@ impl Generator {
     }
 
     /// A pattern with just these windows, and mostly just these constraints.
-    fn exactly(&self, of: &Rc<Type>, mut tests: Vec<Expr>, windows: Vec<Window>, scope: &mut Scope) -> Pattern {
+    pub(super) fn exactly(
+        &self,
+        of: &Rc<Type>,
+        mut tests: Vec<Expr>,
+        windows: Vec<Window>,
+        scope: &mut Scope,
+    ) -> Pattern {
         tests.extend(self.random.percent(12).then(|| self.own_test(of)));
         let mut pattern = self.pattern_of(of, 0, scope);
         if pattern.shape.bind.is_none() {
@@ -28,11 +35,11 @@ impl Generator {
         Pattern { windows, named: None, ..pattern }
     }
 
-    fn logged_type(&self) -> &Rc<Type> {
+    pub(super) fn logged_type(&self) -> &Rc<Type> {
         &self.types[self.random.below(3)]
     }
 
-    fn same(&self, key: Field, scope: &Scope) -> Vec<Expr> {
+    pub(super) fn same(&self, key: Field, scope: &Scope) -> Vec<Expr> {
         let other = self.earlier(key, scope).filter(|_| self.random.percent(90));
         Vec::from_iter(other.map(|other| Expr::binary(Expr::Field(key), "==", other)))
     }
@@ -48,7 +55,7 @@ impl Generator {
     }
 
     /// A temporal constraint against the last event, mostly with this operator and a short range.
-    fn near_the_last(&self, name: &'static str, scope: &Scope) -> Expr {
+    pub(super) fn near_the_last(&self, name: &'static str, scope: &Scope) -> Expr {
         let last = Expr::Var(super::expr::events(scope).next_back().unwrap());
         if self.random.percent(35) {
             return self.relate(Expr::This, last, true);

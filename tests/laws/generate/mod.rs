@@ -8,6 +8,7 @@ mod condition;
 mod expr;
 mod idiom;
 mod log;
+mod lookup;
 mod random;
 
 use std::cell::Cell;
@@ -43,6 +44,8 @@ pub enum Feature {
     Idioms,
     /// With those and `Expressions`: many rules that look for words in text.
     Words,
+    /// With `Idioms`: the shapes that an engine must look up in special ways, or be quadratic.
+    Lookups,
 }
 
 pub const EVERYTHING: &[Feature] =

@@ -186,6 +186,7 @@ impl Limits {
         match expr {
             Expr::Var(var) => self.own.iter().find(|own| own.0 == *var).map(|own| own.1),
             Expr::Property(_) => self.this,
+            Expr::Method("size", list) => self.growing(&list[0]),
             Expr::Binary(total, "+" | "-", other) if !self.has_peer(other) => self.growing(total),
             Expr::Binary(total, "*" | "/", factor) if is_positive(factor) => self.growing(total),
             _ => None,

@@ -5,7 +5,7 @@
 //!
 //! No partial match is stored. Each step calls the next once for each way in which it holds, so this file is one recursion.
 
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use super::agenda::Agenda;
 use super::aggregate::{Group, Groups, Member};
@@ -15,14 +15,15 @@ use super::deadlines::Deadlines;
 use super::guard::Guard;
 use super::running::RunningAggregates;
 use super::slides::Slides;
+use super::spans::Spans;
 use super::view::View;
 use super::walk::Walk;
 use crate::expr::{Due, Scope};
 use crate::operators::firing::RunError;
 use crate::plan::layout::{LEFT, PRESENT, SERIAL, TIME, WAITING};
 use crate::plan::{
-    Aggregate, AggregateId, BlockId, Branch, Code, Condition, Contribution, GroupPlan, Members, Outlet, Probe,
-    RunningId, Step, Verdict, Wait,
+    Aggregate, AggregateId, BlockId, Branch, Code, Condition, Contribution, Fence, GroupPlan, Members, Narrowing,
+    Outlet, Probe, RunningId, Screen, Step, Verdict, Wait,
 };
 use crate::program::LocalId;
 
@@ -36,6 +37,9 @@ pub struct Matcher {
     deadlines: Vec<Deadlines>,
     running: RunningAggregates,
     slides: Slides,
+    spans: Spans,
+    /// Of the blocker that was found last: for each gap of its fence, the greatest peak that it blocks.
+    blocked: SmallVec<[i128; 2]>,
     pass: Pass,
     cause: Cause,
     /// Room for a member of the aggregate that is being searched.
@@ -81,6 +85,8 @@ enum Goal<'p> {
     Match,
     Witness,
     Member(&'p Aggregate, &'p Contribution),
+    /// With the earliest entry time of the rows that it is to block.
+    Blocker(&'p Fence, i64),
 }
 
 impl Matcher {
@@ -93,6 +99,8 @@ impl Matcher {
             deadlines: (0..plan.blocks.len()).map(|block| Deadlines::new(plan, block)).collect(),
             running: RunningAggregates::new(plan),
             slides: Slides::default(),
+            spans: Spans::default(),
+            blocked: SmallVec::new(),
             pass: Pass::default(),
             cause: Cause::default(),
             member: Member::default(),
@@ -136,8 +144,9 @@ impl Matcher {
         &self.running
     }
 
-    pub fn drop_slides(&mut self) {
+    pub fn drop_short_cuts(&mut self) {
         self.slides.clear();
+        self.spans.clear();
     }
 
     /// The changes that follow are made by this rule's action, or by none.
@@ -184,6 +193,7 @@ impl Matcher {
             steps = match steps {
                 [Step::Test(test), rest @ ..] if self.scope.holds(test) => rest,
                 [Step::Test(_), ..] => return false,
+                [Step::Either(probes), rest @ ..] => return probes.iter().any(|it| self.probe(plan, it, rest, goal)),
                 [Step::Each { item, position, list }, rest @ ..] => {
                     return self.each(plan, (*item, *position), list, rest, goal);
                 }
@@ -234,6 +244,14 @@ impl Matcher {
     #[inline(never)]
     fn probe(&mut self, plan: &GroupPlan, probe: &Probe, rest: &[Step], goal: Goal<'_>) -> bool {
         let Some(mut walk) = Walk::begin(plan, probe, None, &mut self.scope) else { return false };
+        if probe.earliest.is_empty() {
+            // Rows are only forgotten once for each slice, and no limit ends this walk before them.
+            let (at, from) = plan.tables[probe.row].forget.needed_from(self.clock.origin(), self.clock.forgets_at());
+            walk.end_at(if at == TIME { from } else { i64::MIN });
+        }
+        if let Some(narrowing) = &probe.narrowing {
+            return self.probe_narrowly(plan, (probe, narrowing), walk, rest, goal);
+        }
         let (seed, mut newer, mut stop) = (self.scope.ring(probe.row).bound(), None, false);
         while !stop && let Some(number) = walk.next(self.scope.ring(probe.row)) {
             let ring = self.scope.ring_mut(probe.row);
@@ -255,6 +273,70 @@ impl Matcher {
         stop
     }
 
+    #[inline(never)]
+    fn probe_narrowly(
+        &mut self,
+        plan: &GroupPlan,
+        (probe, narrowing): (&Probe, &Narrowing),
+        mut walk: Walk,
+        rest: &[Step],
+        goal: Goal<'_>,
+    ) -> bool {
+        let mut spanned = narrowing.span.as_ref().and_then(|span| self.spans.find(probe, span, &mut self.scope));
+        let (chain, seed) = (walk.chain().filter(|_| spanned.is_none()), self.scope.ring(probe.row).bound());
+        let (end, needed_from) =
+            plan.tables[probe.row].forget.needed_from(self.clock.origin(), self.clock.forgets_at());
+        let (mut newer, mut stop, mut seen, mut blocked) = (None, false, 0, SmallVec::new());
+        while !stop
+            && let Some(number) = spanned.as_mut().map_or_else(|| walk.next(self.scope.ring(probe.row)), Vec::pop)
+        {
+            seen += 1;
+            // One row is as quick to judge as a blocker is to find.
+            if let Some(fence) = narrowing.fence.as_ref().filter(|_| seen > 1 && spanned.is_none()) {
+                if seen == 2 && self.search(plan, &fence.steps, Goal::Blocker(fence, walk.earliest())) {
+                    blocked = std::mem::take(&mut self.blocked);
+                }
+                let peaks = fence.gaps.iter().map(|(_, at, _)| self.scope.ring(probe.row).word(number, *at) as i64);
+                if !blocked.is_empty()
+                    && peaks.zip(&blocked).all(|(peak, most)| peak < i64::MAX && i128::from(peak) <= *most)
+                {
+                    break;
+                }
+            }
+            let ring = self.scope.ring_mut(probe.row);
+            let (row, view) = (ring.row(number), if probe.remembers { &self.pass.view } else { &View::Now });
+            let is_gone = (probe.tracked && !probe.remembers && !matches!(row[LEFT], PRESENT | WAITING))
+                || (narrowing.sheds && (row[end] as i64) < needed_from)
+                || narrowing.settled.is_some_and(|at| row[at] != 0);
+            if is_gone {
+                if let (Some(chain), Some(newer)) = (chain, newer) {
+                    ring.unlink(chain, newer, number);
+                    continue;
+                }
+                self.scope.visit(1);
+            } else if (!probe.tracked || view.shows(row))
+                && walk.bind_if_keyed(probe, number, &mut self.scope)
+                && !narrowing.repeats.as_ref().is_some_and(|repeats| self.scope.holds(repeats))
+            {
+                stop = self.search(plan, rest, goal);
+            }
+            newer = Some(number);
+        }
+        narrowing.span.iter().filter(|_| seen >= plan.tuning.fewest_sliding).for_each(|span| self.spans.keep(span));
+        self.scope.ring_mut(probe.row).bind_again(seed);
+        stop
+    }
+
+    /// Notes what the blocker that is bound blocks, which is nothing unless it reaches back to every row. That ends the search.
+    fn note_blocker(&mut self, fence: &Fence, earliest: i64) -> bool {
+        let value = |word| self.scope.read(fence.blocker, word).map(|value| i128::from(value as i64));
+        let reaches =
+            fence.reaches.iter().all(|&(word, most)| value(word).is_some_and(|it| it - i128::from(earliest) <= most));
+        let blocked = fence.gaps.iter().map(|&(word, _, least)| Some(value(word)?.saturating_sub(least)));
+        self.blocked = blocked.collect::<Option<_>>().filter(|_| reaches).unwrap_or_default();
+        true
+    }
+
     /// Of a `not`, an `exists` or an aggregate.
     #[inline(never)]
     fn judge(&mut self, plan: &GroupPlan, condition: &Condition, rest: &[Step], goal: Goal<'_>) -> bool {
@@ -273,6 +355,12 @@ impl Matcher {
             if !decided {
                 return self.pass_undecided(plan, condition, view, rest, goal);
             }
+        }
+        if let Some((table, at)) = condition.settles.filter(|_| self.pass.sign < 0) {
+            // It holds after the change as it did before, so neither pass need report it.
+            let is_settled = self.has_members(plan, condition, view);
+            self.scope.ring_mut(table).current_mut()[at] = is_settled.into();
+            return !is_settled && condition.verdict == Verdict::Absent && self.search(plan, rest, goal);
         }
         match condition.verdict {
             Verdict::Absent => !self.has_members(plan, condition, view) && self.search(plan, rest, goal),
@@ -316,7 +404,7 @@ impl Matcher {
         goal: Goal<'_>,
     ) -> bool {
         let Members::Running(id, keys) = &condition.members else { return false };
-        let defined = self.bind_running(&plan.aggregates[aggregate], *id, keys);
+        let defined = self.bind_running(&plan.aggregates[aggregate], &condition.screen, *id, keys);
         while let (true, [Step::Test(test), later @ ..]) = (defined, rest) {
             if !self.scope.holds(test) {
                 return false;
@@ -327,10 +415,10 @@ impl Matcher {
     }
 
     #[inline(always)]
-    fn bind_running(&mut self, aggregate: &Aggregate, id: RunningId, keys: &[Code]) -> bool {
+    fn bind_running(&mut self, aggregate: &Aggregate, screen: &Screen, id: RunningId, keys: &[Code]) -> bool {
         match self.scope.tie(keys).and_then(|key| self.running.groups(id, key)) {
-            Some(Groups::One(group)) => group.bind(aggregate, &mut self.scope),
-            _ => bind_empty(aggregate, &mut self.scope),
+            Some(Groups::One(group)) => group.bind(aggregate, screen, &mut self.scope),
+            _ => bind_empty(aggregate, screen, &mut self.scope),
         }
     }
 
@@ -353,7 +441,7 @@ impl Matcher {
                 .chain(aggregate.oldest.clone())
                 .for_each(|local| self.scope.set_local(local, None));
             match self.searched_groups(plan, aggregate, condition, view) {
-                Groups::One(mut group) => drop(group.bind(aggregate, &mut self.scope)),
+                Groups::One(mut group) => drop(group.bind(aggregate, &condition.screen, &mut self.scope)),
                 Groups::ByKey(_) => aggregate.functions.iter().for_each(|it| self.scope.set_local(it.result, None)),
             }
         } else if wait.final_members && self.has_members(plan, condition, view) {
@@ -403,9 +491,9 @@ impl Matcher {
     #[inline(never)]
     fn aggregate(&mut self, plan: &GroupPlan, aggregate: &Aggregate, condition: &Condition, view: View) -> bool {
         if let Members::Running(id, keys) = &condition.members {
-            return self.bind_running(aggregate, *id, keys);
+            return self.bind_running(aggregate, &condition.screen, *id, keys);
         }
-        let slide = condition.slide.as_ref();
+        let slide = condition.slide.as_ref().map(|slide| (slide, &condition.screen));
         if let Some(defined) = slide.and_then(|it| self.slides.slide(plan, aggregate, it, false, &mut self.scope)) {
             return defined;
         }
@@ -415,7 +503,7 @@ impl Matcher {
         {
             self.slides.slide(plan, aggregate, slide, true, &mut self.scope);
         }
-        searched.bind(aggregate, None, &mut self.scope)
+        searched.bind(aggregate, &condition.screen, None, &mut self.scope)
     }
 
     #[inline(never)]
@@ -441,13 +529,15 @@ impl Matcher {
         };
         keys.into_iter().any(|key| {
             let groups = kept.and_then(|(id, tie)| self.running.groups(id, tie)).or(searched.as_mut());
-            groups.is_some_and(|groups| groups.bind(aggregate, key, &mut self.scope)) && self.search(plan, rest, goal)
+            groups.is_some_and(|groups| groups.bind(aggregate, &condition.screen, key, &mut self.scope))
+                && self.search(plan, rest, goal)
         })
     }
 
     #[inline(never)]
     fn arrive(&mut self, plan: &GroupPlan, goal: Goal<'_>) -> bool {
         match (goal, &plan.blocks[self.pass.block].outlet) {
+            (Goal::Blocker(fence, earliest), _) => return self.note_blocker(fence, earliest),
             (Goal::Member(aggregate, contribution), _) => {
                 let group = contribution.group.as_ref().and_then(|key| self.scope.cell(key));
                 self.member.read(contribution, &mut self.scope);
@@ -508,6 +598,6 @@ impl Matcher {
 }
 
 #[inline(never)]
-fn bind_empty(aggregate: &Aggregate, scope: &mut Scope) -> bool {
-    Group::new(aggregate, false).bind(aggregate, scope)
+fn bind_empty(aggregate: &Aggregate, screen: &Screen, scope: &mut Scope) -> bool {
+    Group::new(aggregate, false).bind(aggregate, screen, scope)
 }

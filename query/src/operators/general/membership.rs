@@ -2,7 +2,7 @@
 
 use super::matcher::{Matcher, Parts};
 use super::updating;
-use crate::plan::layout::{LEFT, LEFT_TIME, NEVER, PRESENT, TIME, WAITING};
+use crate::plan::layout::{LEFT, LEFT_TIME, NEVER, PRESENT, WAITING};
 use crate::plan::{GroupPlan, Table, TableId, Trigger};
 use crate::state::{Needed, RowNumber};
 
@@ -24,10 +24,7 @@ impl Origin {
 #[inline]
 pub fn needed(table: &Table, matcher: &Matcher) -> Needed {
     let (clock, forget) = (matcher.clock(), &table.forget);
-    let now = clock.forgets_at();
-    let may_forget = forget.after_origin.is_none_or(|length| now > clock.origin().saturating_add(length));
-    let from =
-        forget.until.filter(|_| may_forget).map_or((TIME, i64::MIN), |(at, nanos)| (at, now.saturating_sub(nanos)));
+    let from = forget.needed_from(clock.origin(), clock.forgets_at());
     let oldest = |&other: &TableId| matcher.scope().ring(other).oldest_serial().unwrap_or(PRESENT - 1);
     let left_after = match &forget.remembered_for {
         _ if !table.layout.tracked => 0,

@@ -36,6 +36,7 @@ mod running;
 mod scheduled;
 mod section;
 mod slides;
+mod spans;
 mod tables;
 mod timers;
 mod updating;

@@ -182,7 +182,8 @@ impl Operator for General {
 
     fn stats(&self) -> Stats<'_> {
         let report = self.engine.report();
-        Stats { fired: report.fired(), bytes: self.upkeep.bytes(), absences: report.absences() }
+        let visits = self.engine.matcher().scope().visits();
+        Stats { fired: report.fired(), visits, bytes: self.upkeep.bytes(), absences: report.absences() }
     }
 
     fn measure(&self) -> Vec<usize> {

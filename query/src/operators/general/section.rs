@@ -149,7 +149,10 @@ fn restore_rows(plan: &GroupPlan, id: TableId, saved: &saved::Rows, scope: &mut 
     *scope.ring_mut(id) = Ring::of_rows(layout, saved.rows.len(), words.chunks_exact(layout.width));
     for number in scope.ring(id).held() {
         scope.ring_mut(id).bind(number);
-        scope.set_last_use(table, id, number);
+        scope.complete(table, id, number);
     }
+    // Only now are all the keys there to be indexed.
+    let ring = scope.ring(id);
+    *scope.ring_mut(id) = Ring::of_rows(layout, saved.rows.len(), ring.held().map(|number| ring.row(number)));
     Some(())
 }

@@ -6,12 +6,13 @@
 use std::collections::VecDeque;
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use super::aggregate::{Group, Member};
 use super::walk::{Walk, limits};
 use crate::expr::Scope;
-use crate::plan::layout::{SERIAL, TIME};
-use crate::plan::{Aggregate, GroupPlan, Slide};
+use crate::plan::layout::{LEFT, PRESENT, SERIAL, TIME};
+use crate::plan::{Aggregate, GroupPlan, Screen, Slide};
 use crate::state::Words;
 
 #[derive(Debug, Default)]
@@ -23,8 +24,8 @@ pub struct Slides {
 #[derive(Debug)]
 struct Range {
     group: Group,
-    /// With their entry times, oldest first.
-    members: VecDeque<(i64, Member)>,
+    /// With their entry times and serials, oldest first.
+    members: VecDeque<(i64, u64, Member)>,
     times: (i64, i64),
     /// Of the newest member.
     serial: u64,
@@ -41,7 +42,7 @@ impl Slides {
         &mut self,
         plan: &GroupPlan,
         aggregate: &Aggregate,
-        slide: &Slide,
+        (slide, screen): (&Slide, &Screen),
         keep: bool,
         scope: &mut Scope,
     ) -> Option<bool> {
@@ -59,14 +60,20 @@ impl Slides {
             None => return None,
         };
         range.times = (earliest, latest);
-        while let Some((_, member)) = range.members.front().filter(|(time, _)| *time < earliest) {
+        let ring = scope.ring(slide.probe.row);
+        let has_left = |serial| ring.find(serial, ring.tail()).is_none_or(|number| ring.word(number, LEFT) != PRESENT);
+        while let Some((.., member)) = range
+            .members
+            .front()
+            .filter(|(time, serial, _)| *time < earliest || (slide.probe.tracked && has_left(*serial)))
+        {
             range.group.add(aggregate, member, -1, scope);
             range.members.pop_front();
         }
         let known = range.members.len();
         range.add_newer(plan, slide, scope);
-        range.members.range(known..).for_each(|(_, member)| range.group.add(aggregate, member, 1, scope));
-        let defined = range.group.bind(aggregate, scope);
+        range.members.range(known..).for_each(|(.., member)| range.group.add(aggregate, member, 1, scope));
+        let defined = range.bind(aggregate, (slide, screen), scope);
         if range.group.members() >= plan.tuning.fewest_sliding / 2 {
             self.ranges.insert(key, range);
         }
@@ -85,6 +92,19 @@ fn times_of(slide: &Slide, scope: &mut Scope) -> Option<(i64, i64)> {
 }
 
 impl Range {
+    /// The members that are excluded step out for as long as that takes.
+    fn bind(&mut self, aggregate: &Aggregate, (slide, screen): (&Slide, &Screen), scope: &mut Scope) -> bool {
+        let serials = slide.excluded.iter().filter_map(|serial| scope.cell(serial));
+        let mut places: SmallVec<[usize; 2]> =
+            serials.filter_map(|serial| self.members.binary_search_by_key(&serial, |member| member.1).ok()).collect();
+        places.sort_unstable();
+        places.dedup();
+        places.iter().for_each(|&place| self.group.add(aggregate, &self.members[place].2, -1, scope));
+        let defined = self.group.bind(aggregate, screen, scope);
+        places.iter().for_each(|&place| self.group.add(aggregate, &self.members[place].2, 1, scope));
+        defined
+    }
+
     /// Lists the rows in the range that came after its newest member.
     fn add_newer(&mut self, plan: &GroupPlan, slide: &Slide, scope: &mut Scope) {
         let (probe, known, since) = (&slide.probe, self.members.len(), self.serial);
@@ -92,13 +112,13 @@ impl Range {
         let seed = scope.ring(probe.row).bound();
         while let Some(number) = walk.next(scope.ring(probe.row)) {
             let [time, serial] = [TIME, SERIAL].map(|at| scope.ring(probe.row).word(number, at));
-            if serial <= since {
+            if serial <= since || (probe.tracked && scope.ring(probe.row).word(number, LEFT) != PRESENT) {
                 break;
             }
             if walk.bind_if_keyed(probe, number, scope) {
                 let mut member = Member::default();
                 member.read(&slide.contribution, scope);
-                self.members.push_back((time as i64, member));
+                self.members.push_back((time as i64, serial, member));
                 self.serial = self.serial.max(serial);
             }
         }

@@ -189,7 +189,7 @@ fn link_draft(plan: &GroupPlan, id: TableId, matcher: &mut Matcher) {
     let (table, scope) = (&plan.tables[id], matcher.parts().scope);
     let head = scope.ring(id).head();
     scope.ring_mut(id).bind_head();
-    scope.set_last_use(table, id, head);
+    scope.complete(table, id, head);
     scope.ring_mut(id).link(&table.layout, head + 1);
 }
 

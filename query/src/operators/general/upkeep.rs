@@ -46,7 +46,7 @@ impl Upkeep {
             let Parts { agenda, clock, .. } = matcher.parts();
             agenda.prune(clock.now());
         }
-        matcher.drop_slides();
+        matcher.drop_short_cuts();
         collect_garbage(plan, engine);
         self.bytes = measure(plan, engine).into_iter().sum();
         let (all, operators) = (self.bytes + self.others, self.operators.max(1));

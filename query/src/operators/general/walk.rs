@@ -57,6 +57,16 @@ impl Walk {
         Some(Walk { chain: Some(chain), stride: 0, key, next, earliest })
     }
 
+    /// No row that it gives entered earlier.
+    pub fn earliest(&self) -> i64 {
+        self.earliest
+    }
+
+    /// Gives no row that entered before this time.
+    pub fn end_at(&mut self, time: i64) {
+        self.earliest = self.earliest.max(time);
+    }
+
     #[inline(always)]
     pub fn chain(&self) -> Option<Chain> {
         self.chain
@@ -75,6 +85,7 @@ impl Walk {
 
     #[inline(always)]
     pub fn bind_if_keyed(&self, probe: &Probe, number: RowNumber, scope: &mut Scope) -> bool {
+        scope.visit(1);
         scope.ring_mut(probe.row).bind(number);
         let Some((first, others)) = probe.keys.split_first() else { return true };
         (!first.exact || scope.read(probe.row, first.word) == Some(self.key))

@@ -9,7 +9,7 @@ use crate::cell::{Cell, Heap};
 use crate::checkpoint::{Values, saved};
 use crate::expr::Scope;
 use crate::plan::layout::SERIAL;
-use crate::plan::{Aggregate, DirectInput, FunctionKind, Keeps};
+use crate::plan::{Aggregate, DirectInput, FunctionKind, Keeps, Screen};
 use crate::state::held;
 
 #[derive(Debug)]
@@ -79,13 +79,14 @@ impl Group {
         self.fingerprint = self.fingerprint.wrapping_add(fingerprint.wrapping_mul(sign as u64));
     }
 
-    /// Sets the aggregate's locals. False if a function is undefined, which leaves its local null.
+    /// Sets the aggregate's locals. False if a function is undefined, which leaves its local null, or if the screen fails.
     #[inline(always)]
-    pub fn bind(&mut self, aggregate: &Aggregate, scope: &mut Scope) -> bool {
+    pub fn bind(&mut self, aggregate: &Aggregate, screen: &Screen, scope: &mut Scope) -> bool {
         let mut defined = true;
         for (index, (accumulator, function)) in self.accumulators.iter().zip(&aggregate.functions).enumerate() {
             let result = match &mut self.roll {
                 _ if matches!(function.kind, FunctionKind::CountMembers) => Some(Some(self.members as u64)),
+                Some(_) if function.is_list() => Some(None),
                 Some(roll) if function.reads_members() => roll.result(index, function, scope),
                 _ => accumulator.result(function),
             };
@@ -93,10 +94,11 @@ impl Group {
             defined &= result.is_some();
         }
         scope.set_local(aggregate.fingerprint, Some(self.fingerprint));
-        if let Some(oldest) = self.roll.as_ref().and_then(|roll| roll.oldest()) {
+        let Some(roll) = &mut self.roll else { return defined };
+        if let Some(oldest) = roll.oldest() {
             aggregate.oldest.clone().zip(oldest.iter()).for_each(|(local, &word)| scope.set_local(local, Some(word)));
         }
-        defined
+        roll.bind_lists(aggregate, screen, scope) && defined
     }
 
     pub fn save(&self, aggregate: &Aggregate, key: saved::Key, group: Cell, values: Values<'_>) -> saved::Totals {

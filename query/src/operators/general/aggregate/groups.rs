@@ -7,7 +7,7 @@ use super::group::Group;
 use super::member::Member;
 use crate::cell::Cell;
 use crate::expr::Scope;
-use crate::plan::Aggregate;
+use crate::plan::{Aggregate, Screen};
 use crate::state::{Held, Inspector};
 
 #[derive(Debug)]
@@ -49,13 +49,13 @@ impl Groups {
 
     /// Sets the aggregate's locals to one group's values. False if there is no such match.
     #[inline(always)]
-    pub fn bind(&mut self, aggregate: &Aggregate, key: Cell, scope: &mut Scope) -> bool {
+    pub fn bind(&mut self, aggregate: &Aggregate, screen: &Screen, key: Cell, scope: &mut Scope) -> bool {
         let group = match self {
             Groups::One(group) => Some(group),
             Groups::ByKey(groups) => groups.get_mut(&key),
         };
         aggregate.key.into_iter().for_each(|local| scope.set_local(local, key));
-        group.is_some_and(|group| group.bind(aggregate, scope))
+        group.is_some_and(|group| group.bind(aggregate, screen, scope))
     }
 
     /// In no order: matches are sorted before they fire.

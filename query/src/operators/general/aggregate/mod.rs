@@ -7,6 +7,7 @@ mod member;
 mod ranks;
 mod roll;
 mod sum;
+mod tally;
 
 pub use group::Group;
 pub use groups::Groups;

@@ -7,13 +7,13 @@ use foldhash::HashSet;
 use smallvec::SmallVec;
 
 use super::member::Member;
-use crate::cell::{Cell, Heap, as_key};
+use super::tally::{self, Tally};
+use crate::cell::{Cell, Heap};
 use crate::checkpoint::Values;
 use crate::checkpoint::saved::{self, Datum};
 use crate::expr::Scope;
 use crate::functions::AggregateState;
-use crate::plan::{Aggregate, Fold, Function, FunctionKind, Keeps};
-use crate::program::Type;
+use crate::plan::{About, Aggregate, Fold, Function, FunctionKind, Keeps, Screen};
 use crate::state::Words;
 use crate::state::held;
 
@@ -25,9 +25,11 @@ pub struct Roll {
     members: BTreeMap<(Words, u64), Inputs>,
     /// By function: the state of a plugin, for as long as it can follow the members.
     plugins: BTreeMap<usize, Box<dyn AggregateState>>,
+    /// By function, from when one is first asked for.
+    tallies: BTreeMap<usize, Tally>,
 }
 
-held!(Roll { members });
+held!(Roll { members, tallies });
 
 impl Roll {
     #[inline(never)]
@@ -45,46 +47,92 @@ impl Roll {
         });
         if sign < 0 {
             // A checkpoint of version 1 can have given the member another fingerprint.
-            if self.members.remove(&key).is_none() {
-                let alike = self.members.range((key.0.clone(), 0)..=(key.0, u64::MAX)).next();
-                alike.map(|(alike, _)| alike.clone()).and_then(|alike| self.members.remove(&alike));
-            }
+            let gone = self.members.remove(&key).or_else(|| {
+                let alike = self.members.range((key.0.clone(), 0)..=(key.0, u64::MAX)).next()?.0.clone();
+                self.members.remove(&alike)
+            });
+            self.count(aggregate, &gone.unwrap_or_default(), -1, scope);
         } else if aggregate.keeps == Keeps::All {
-            self.members.insert(key, Inputs::from_slice(member.inputs()));
+            let replaced = self.members.insert(key, Inputs::from_slice(member.inputs()));
+            self.count(aggregate, &replaced.unwrap_or_default(), -1, scope);
+            self.count(aggregate, member.inputs(), 1, scope);
         } else if self.members.first_key_value().is_none_or(|(oldest, _)| key < *oldest) {
             self.members = BTreeMap::from([(key, Inputs::new())]);
         }
+    }
+
+    fn count(&mut self, aggregate: &Aggregate, inputs: &[Cell], sign: i64, scope: &Scope) {
+        for (&index, tally) in &mut self.tallies {
+            let function = &aggregate.functions[index];
+            inputs.get(function.input).into_iter().flatten().for_each(|&word| tally.add(function, word, sign, scope));
+        }
+    }
+
+    fn values(&self, function: &Function) -> impl DoubleEndedIterator<Item = u64> {
+        self.members.values().filter_map(|inputs| *inputs.get(function.input)?)
+    }
+
+    fn tally(&mut self, index: usize, function: &Function, scope: &mut Scope) -> &Tally {
+        if !self.tallies.contains_key(&index) {
+            let mut tally = Tally::default();
+            self.values(function).for_each(|word| tally.add(function, word, 1, scope));
+            scope.visit(self.members.len());
+            self.tallies.insert(index, tally);
+        }
+        self.tallies.entry(index).or_default()
+    }
+
+    /// Builds the lists that are read, once the other locals are set. False, with none built, if the screen fails.
+    #[inline(never)]
+    pub fn bind_lists(&mut self, aggregate: &Aggregate, screen: &Screen, scope: &mut Scope) -> bool {
+        for question in &screen.questions {
+            let function = &aggregate.functions[question.function];
+            let tally = self.tally(question.function, function, scope);
+            let answer = match &question.about {
+                About::Size => tally.size(function) as u64,
+                About::IsEmpty => u64::from(tally.size(function) == 0),
+                About::Has(item) => u64::from(scope.cell(item).is_some_and(|word| tally.has(function, word))),
+            };
+            scope.set_local(question.answer, Some(answer));
+        }
+        if !screen.tests.iter().all(|test| scope.holds(test)) {
+            return false;
+        }
+        for (index, function) in aggregate.functions.iter().enumerate().filter(|(_, it)| it.is_list() && it.is_read) {
+            let is_set = matches!(function.kind, FunctionKind::CollectSet);
+            let size = if is_set { self.tally(index, function, scope).size(function) } else { usize::MAX };
+            let (values, mut seen) = (self.values(function).inspect(|_| scope.visit(1)), HashSet::default());
+            let values = values.filter(|&word| !is_set || seen.insert(tally::key(function, word)));
+            let items: Vec<Cell> = values.take(size).map(Some).collect();
+            let list = scope.heap_mut().add_items(&items);
+            scope.set_local(function.result, Some(list));
+        }
+        true
     }
 
     pub fn oldest(&self) -> Option<&Words> {
         self.members.first_key_value().map(|((order, _), _)| order)
     }
 
-    /// `None` if it is undefined.
+    /// Of a function that gives no list. `None` if it is undefined.
     #[inline(never)]
     pub fn result(&mut self, index: usize, function: &Function, scope: &mut Scope) -> Option<Cell> {
-        let mut values = self.members.values().filter_map(|inputs| *inputs.get(function.input)?);
-        let list = |items: Vec<Cell>, scope: &mut Scope| Some(Some(scope.heap_mut().add_items(&items)));
         match &function.kind {
-            FunctionKind::First => values.next().map(Some),
-            FunctionKind::Last => values.next_back().map(Some),
-            FunctionKind::Min => values.min_by_key(|&text| scope.heap().text(text)).map(Some),
-            FunctionKind::Max => values.max_by_key(|&text| scope.heap().text(text)).map(Some),
-            FunctionKind::CollectSet => {
-                let mut seen = HashSet::default();
-                let key = |word| as_key(Some(word), function.input_type == Type::Double);
-                list(values.filter(|&word| seen.insert(key(word))).map(Some).collect(), scope)
-            }
+            FunctionKind::First => self.values(function).next().map(Some),
+            FunctionKind::Last => self.values(function).next_back().map(Some),
+            FunctionKind::Min => self.tally(index, function, scope).texts().next().map(Some),
+            FunctionKind::Max => self.tally(index, function, scope).texts().next_back().map(Some),
             FunctionKind::Fold(fold) => Some(self.fold(fold, scope)),
             FunctionKind::Plugin(plugin) => {
                 let state = self.plugins.entry(index).or_insert_with(|| {
                     let mut state = (plugin.start)();
+                    let values = self.members.values().filter_map(|inputs| *inputs.get(function.input)?);
                     values.for_each(|word| state.add(&scope.value_of(Some(word), &function.input_type)));
                     state
                 });
                 scope.heap_mut().cell(&state.result(), &plugin.result).map(Some)
             }
-            _ => list(values.map(Some).collect(), scope),
+            _ => None,
         }
     }
 

@@ -60,7 +60,7 @@ impl Copier {
         for &column in &layout.columns {
             self.column(def, batch, column, rows, ring, heap);
         }
-        if table.residual.is_some() || !table.forget.computed.is_empty() {
+        if table.residual.is_some() || !table.computed.is_empty() || !table.forget.computed.is_empty() {
             finish_each(table, id, rows, scope);
             self.read_times(def, batch, rows);
         }
@@ -107,7 +107,7 @@ fn finish_each(table: &Table, id: TableId, rows: &mut Vec<u32>, scope: &mut Scop
         scope.ring_mut(id).bind(next);
         let passes = table.residual.as_ref().is_none_or(|residual| scope.holds(residual));
         if passes {
-            scope.set_last_use(table, id, next);
+            scope.complete(table, id, next);
             scope.ring_mut(id).copy_row(next, kept);
             kept += 1;
         }
