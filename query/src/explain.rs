@@ -27,7 +27,7 @@ pub struct RuleReport {
     pub lookback: Option<i64>,
     /// Why the lookback is unbounded.
     pub unbounded_because: Option<String>,
-    /// The steps of each trigger, as lines of text.
+    /// The steps of each trigger, and the operator that runs a rule, as lines of text.
     pub plan: Vec<String>,
 }
 
@@ -65,7 +65,11 @@ pub fn explain(program: &Program) -> Vec<RuleReport> {
     let mut lookbacks = lookbacks(&of_rules, Gates::Remembered).into_iter();
     let described =
         plan.groups().iter().flat_map(|group| group.rules.iter().map(|rule| rule.rank).zip(group.describe()));
-    for (branches, steps) in by_rule(&of_rules).zip(BTreeMap::from_iter(described).into_values()) {
+    let mut described = BTreeMap::from_iter(described);
+    for group in Plan::of(&streams, &of_rules, None, &PlanOptions { joins_filters: true, ..options.clone() }).groups() {
+        group.rules.iter().for_each(|rule| described.entry(rule.rank).or_default().push(group.describe_choice()));
+    }
+    for (branches, steps) in by_rule(&of_rules).zip(described.into_values()) {
         let own: Vec<_> = lookbacks.by_ref().take(branches.len()).collect();
         let lookback = own.into_iter().try_fold(0, |most, found| found.map(|found| found.max(most)));
         reports.push((branches[0].outline.rule.span, report(branches, lookback, steps)));

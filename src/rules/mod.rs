@@ -292,7 +292,14 @@ impl RulesBuilder {
     /// For this project's tests: choices that change no match, with which small logs reach what only large ones would.
     #[doc(hidden)]
     pub fn tuned(mut self, slice_rows: Option<usize>, forgets_at_once: bool, fewest_sliding: i64) -> Self {
-        self.environment.tuning = Tuning { slice_rows, forgets_at_once, fewest_sliding };
+        self.environment.tuning = Tuning { slice_rows, forgets_at_once, fewest_sliding, ..self.environment.tuning };
+        self
+    }
+
+    /// For this project's tests: has the general operator run every rule, which changes no match.
+    #[doc(hidden)]
+    pub fn only_general(mut self, only_general: bool) -> Self {
+        self.environment.tuning.only_general = only_general;
         self
     }
 

@@ -87,6 +87,8 @@ laws! {
     law_1_words: forgetting_is_invisible, with(&[Idioms, Expressions, Words], &[]), 20;
     law_1_lookups: forgetting_is_invisible, with(&[Idioms, Lookups], &[Facts]), 40;
     law_1_mixed_lookups: forgetting_is_invisible, with(&[Idioms, Lookups], EVERYTHING), 20;
+    law_1_like_joins: forgetting_is_invisible, with(&[Idioms, LikeJoins], &[Episodes]), 12;
+    law_1_totals: forgetting_is_invisible, with(&[Idioms, Totals], &[Episodes, Expressions]), 40;
     law_1_long_idioms: forgetting_is_invisible, idioms(200, &[]), 4;
     law_1_long_conditions: forgetting_is_invisible, long(CONDITIONS), 8;
     law_1_long_everything: forgetting_is_invisible, long(EVERYTHING), 6;

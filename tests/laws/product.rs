@@ -16,7 +16,9 @@ pub fn compile(case: &Case) -> Result<Rules> {
 
 /// With the case's tuning.
 pub fn builder(case: &Case) -> whilst::RulesBuilder {
-    with_plugins().tuned(case.tuning.slice_rows, case.tuning.forgets_at_once, case.tuning.fewest_sliding)
+    with_plugins()
+        .tuned(case.tuning.slice_rows, case.tuning.forgets_at_once, case.tuning.fewest_sliding)
+        .only_general(case.tuning.only_general)
 }
 
 pub fn with_plugins() -> whilst::RulesBuilder {

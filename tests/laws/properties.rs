@@ -16,12 +16,17 @@ pub const WHOLE: Range = (None, None);
 /// More rows than this are too many for the reference.
 pub const LARGE: usize = 400;
 
-/// Law 1: the engine fires exactly as an evaluator that forgets nothing.
+/// Law 1: the engine fires exactly as an evaluator that forgets nothing, whichever operators run the rules.
 pub fn forgetting_is_invisible(case: &Case, random: &Random) -> Result<usize, Stop> {
     let expected = reference::replay(case).ok_or(Stop::Skipped)?;
     let loaded = Loaded::new(case, random)?;
     let actual = loaded.answer(None, WHOLE)?;
     in_order("replay", &expected.matches, &actual.matches)?;
+    same_numbers(&expected, &actual, loaded.run(None, WHOLE))?;
+    let others = product::builder(case).only_general(!case.tuning.only_general).compile(&case.file.to_string())?;
+    let loaded = loaded.with_rules(others);
+    let actual = loaded.answer(None, WHOLE)?;
+    in_order("replay by the other operators", &expected.matches, &actual.matches)?;
     same_numbers(&expected, &actual, loaded.run(None, WHOLE))
 }
 

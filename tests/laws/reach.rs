@@ -47,6 +47,34 @@ fn every_construct_is_part_of_some_rule_that_fires() {
     panic!("no rule that fired had any of {unreached:?}");
 }
 
+#[test]
+fn every_operator_and_way_to_probe_is_part_of_some_rule_that_fires() {
+    for (features, plans) in [
+        (&[Idioms][..], &["replay: join", "replay: absence", "replay: aggregate"][..]),
+        (&[Idioms, LikeJoins], &["like rules"]),
+        (
+            &[Idioms, Lookups, Facts],
+            &["computed key", " or probe", "by range", "settled", "back to the last", "without lists"],
+        ),
+    ] {
+        let mut unreached = plans.to_vec();
+        // About as many cases as the laws draw of each.
+        for mut case in (0..60).map(|seed| generate::case(seed, with(features, &[]))) {
+            case.tuning.only_general = false;
+            let fired = reference::replay(&case).map(|answer| answer.matches).unwrap_or_default();
+            let explained = serde_json::to_value(product::compile(&case).unwrap().explain()).unwrap();
+            for rule in explained["rules"].as_array().unwrap() {
+                let has_fired = fired.iter().any(|found| found["rule"] == rule["name"]);
+                unreached.retain(|words| !has_fired || !rule["plan"].to_string().contains(words));
+            }
+            if unreached.is_empty() {
+                break;
+            }
+        }
+        assert!(unreached.is_empty(), "no rule that fired had any of {unreached:?}");
+    }
+}
+
 /// The engine is given rules with a bound that is a nanosecond too short, and the comparison has to notice.
 #[test]
 fn a_bound_that_is_one_tick_short_is_noticed() {

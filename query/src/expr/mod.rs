@@ -4,4 +4,4 @@ mod formula;
 mod scope;
 
 pub use formula::Formula;
-pub use scope::{Due, Scope};
+pub use scope::{Due, Scope, orders};

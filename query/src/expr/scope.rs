@@ -125,8 +125,16 @@ impl Scope {
             Code::Read(table, word) => self.read(*table, *word),
             Code::Local(local) => self.locals[*local],
             Code::Constant(cell) => *cell,
+            Code::Double(operator, pair) => self.double(*operator, pair),
             _ => self.compute(code),
         }
+    }
+
+    /// Apart from `compute`, which costs more to enter than this does to run.
+    #[inline(never)]
+    fn double(&mut self, operator: Arithmetic, pair: &[Code; 2]) -> Cell {
+        let (left, right) = self.pair(pair)?;
+        double(operator, left, right)
     }
 
     #[inline(always)]
@@ -156,7 +164,7 @@ impl Scope {
     fn compute(&mut self, code: &Code) -> Cell {
         let truth = |holds: bool| Some(u64::from(holds));
         match code {
-            Code::Read(..) | Code::Local(_) | Code::Constant(_) => self.cell(code),
+            Code::Read(..) | Code::Local(_) | Code::Constant(_) | Code::Double(..) => self.cell(code),
             Code::Compare(..) | Code::Within { .. } => truth(self.holds(code)),
             Code::Not(inner) => truth(!self.holds(inner)),
             Code::And(parts) => truth(parts.iter().all(|part| self.holds(part))),
@@ -164,7 +172,6 @@ impl Scope {
             Code::IsNull(inner) => truth(self.cell(inner).is_none()),
             Code::IsFull(first_window) => truth(self.full[*first_window]),
             Code::Long(operator, pair) => self.pair(pair).and_then(|(left, right)| long(*operator, left, right)),
-            Code::Double(operator, pair) => self.pair(pair).and_then(|(left, right)| double(*operator, left, right)),
             Code::ToDouble(inner) => self.cell(inner).map(|word| (word as i64 as f64).to_bits()),
             Code::ToDate(number, Order::Double, unit) => {
                 unit.of_double(f64::from_bits(self.cell(number)?)).map(|nanos| nanos as u64)
@@ -216,13 +223,7 @@ impl Scope {
             Order::Double => f64::from_bits(left).partial_cmp(&f64::from_bits(right)),
             _ => self.order_unlike(order, left, right),
         };
-        ordering.is_some_and(|ordering| match comparison {
-            Comparison::Equal => ordering.is_eq(),
-            Comparison::Less => ordering.is_lt(),
-            Comparison::LessOrEqual => ordering.is_le(),
-            Comparison::Greater => ordering.is_gt(),
-            Comparison::GreaterOrEqual => ordering.is_ge(),
-        })
+        orders(comparison, ordering)
     }
 
     #[inline(never)]
@@ -318,6 +319,18 @@ impl Scope {
             }
         }
     }
+}
+
+/// Whether a comparison holds of two values in this order. A NaN has none.
+#[inline(always)]
+pub fn orders(comparison: Comparison, ordering: Option<Ordering>) -> bool {
+    ordering.is_some_and(|ordering| match comparison {
+        Comparison::Equal => ordering.is_eq(),
+        Comparison::Less => ordering.is_lt(),
+        Comparison::LessOrEqual => ordering.is_le(),
+        Comparison::Greater => ordering.is_gt(),
+        Comparison::GreaterOrEqual => ordering.is_ge(),
+    })
 }
 
 fn long(operator: Arithmetic, left: u64, right: u64) -> Cell {

@@ -59,6 +59,8 @@ pub struct Slice<'a> {
 pub struct Pick {
     pub route: usize,
     pub table: TableId,
+    /// Which rule of a family asks for them.
+    pub member: usize,
     pub rows: Vec<u32>,
 }
 

@@ -15,29 +15,42 @@ use super::steps::{Key, Step};
 use crate::analysis::{LevelId, Mode, NestedId, NestedKind, TOP, Timing};
 use crate::program::{LocalId, Reads, Slot};
 
-pub fn add_branch(plan: &mut GroupPlan, timing: &Timing<'_>, place: Place, parameters: &[Value]) {
-    let outline = &timing.outline;
-    let planner = Planner {
-        timing,
-        outline,
-        parameters,
-        at_end: plan.is_answered_at_end(),
-        place,
-        first_table: plan.tables.len(),
-        blocks: vec![0; outline.levels.len()],
-        ids: vec![NestedIds::default(); outline.nested.len()],
-        locals: 2 * outline.branch.locals.len(),
-        copies: Vec::new(),
-        answers: Vec::new(),
-        read: BTreeSet::new(),
-        computed: Vec::new(),
-        plan,
-    };
-    planner.finish();
-}
+impl<'p> Planner<'p> {
+    /// The tables of the branch begin at `first_table`.
+    pub(super) fn new(
+        plan: &'p mut GroupPlan,
+        timing: &'p Timing<'p>,
+        (place, first_table): (Place, usize),
+        parameters: &'p [Value],
+    ) -> Planner<'p> {
+        let outline = &timing.outline;
+        Planner {
+            timing,
+            outline,
+            parameters,
+            at_end: plan.is_answered_at_end(),
+            place,
+            first_table,
+            blocks: vec![0; outline.levels.len()],
+            ids: vec![NestedIds::default(); outline.nested.len()],
+            locals: 2 * outline.branch.locals.len(),
+            copies: Vec::new(),
+            answers: Vec::new(),
+            read: BTreeSet::new(),
+            computed: Vec::new(),
+            plan,
+        }
+    }
 
-impl Planner<'_> {
-    fn finish(mut self) {
+    /// All that is left to add of a branch that has nothing nested, and whose tables are planned.
+    pub(super) fn add_top(&mut self) {
+        self.blocks[TOP] = self.plan.blocks.len();
+        let block = self.block(TOP);
+        self.plan.blocks.push(block);
+        self.add_outlet();
+    }
+
+    pub(super) fn add_branch(mut self) {
         let outline = self.outline;
         let slots = 0..outline.places.len();
         slots.clone().for_each(|slot| self.add_table(slot));
@@ -55,7 +68,12 @@ impl Planner<'_> {
             self.plan.blocks.push(block);
         }
         (0..outline.places.len()).for_each(|slot| self.ease_entry(slot));
+        self.add_outlet();
+    }
+
+    fn add_outlet(&mut self) {
         let branch = self.branch();
+        self.plan.cools_down |= branch.cooldown.is_some();
         self.plan.branches.push(branch);
         for aggregate in self.ids.iter().filter_map(|ids| ids.aggregate) {
             let functions = self.plan.aggregates[aggregate].functions.iter_mut();

@@ -1,5 +1,6 @@
 //! A plan in words, for `explain`.
 
+use super::choice::Choice;
 use super::code::TableId;
 use super::group::GroupPlan;
 use super::parts::Outlet;
@@ -31,6 +32,18 @@ impl GroupPlan {
             lines[block.place.rule].push(self.line("a deadline closes", &block.resume, id));
         }
         lines
+    }
+
+    /// Which operator runs it, in a plan for a replay.
+    pub(crate) fn describe_choice(&self) -> String {
+        let operator = match (&self.choice, &self.family) {
+            (Choice::General(why), _) => format!("general, since {why}"),
+            (_, Some(family)) => format!("join, with one probe for {} like rules", family.members.len()),
+            (Choice::Join, _) => "join".into(),
+            (Choice::Absence(_), _) => "absence".into(),
+            (Choice::Aggregate(_), _) => "aggregate".into(),
+        };
+        format!("operator in a replay: {operator}")
     }
 
     fn name(&self, table: TableId) -> String {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use whilst_storage::model::{DEFAULT_STREAM, TypeDef};
 
+use super::choice::{Choice, Family};
 use super::code::TableId;
 use super::parts::{Block, Branch, FirstWindow, Rule, RunningAggregate, Table, Tumbling};
 use super::steps::{Aggregate, BlockId};
@@ -78,6 +79,10 @@ pub struct GroupPlan {
     pub(crate) has_effects: bool,
     /// Whether a match that is made simply fires: no action, timer, tumbling window or episode can come between.
     pub(crate) fires_plainly: bool,
+    /// Whether any rule has a `@cooldown`.
+    pub(crate) cools_down: bool,
+    pub(crate) choice: Choice,
+    pub(crate) family: Option<Family>,
     pub(crate) detail: Detail,
     pub(crate) query: Option<Query>,
     pub(crate) tuning: Tuning,

@@ -5,9 +5,11 @@
 //! from that change to the matches on which it bears.
 
 mod branch;
+mod choice;
 mod code;
 mod describe;
 mod ease;
+mod family;
 mod fence;
 mod filter;
 mod group;
@@ -22,6 +24,7 @@ mod planner;
 mod probe;
 mod range;
 mod reliance;
+mod rewrite;
 mod routes;
 mod screen;
 mod slide;
@@ -30,6 +33,7 @@ mod steps;
 mod table;
 mod whole;
 
+pub(crate) use choice::{AbsencePlan, AggregatePlan, Choice, Family, Latest};
 pub(crate) use code::{Call, Code, Instruction, Order, TableId, TextTest, Typed, Word};
 pub(crate) use filter::ColumnTest;
 pub use group::{Detail, GroupPlan, WarmUp};
@@ -40,11 +44,12 @@ pub(crate) use parts::{
 };
 pub use range::{Bounds, Need};
 pub use reliance::{Reliance, reliances};
-pub(crate) use routes::{ConstantIndex, Routes};
+pub(crate) use routes::{ConstantIndex, Route, Routes};
 pub use source::Source;
 pub(crate) use steps::{
     About, Aggregate, AggregateId, BlockId, Condition, Contribution, Deadline, End, Fence, Fold, Function,
-    FunctionKind, Keeps, Limit, Members, Narrowing, Offset, Probe, RunningId, Screen, Slide, Span, Step, Verdict, Wait,
+    FunctionKind, Keeps, Key, Limit, Members, Narrowing, Offset, Probe, RunningId, Screen, Slide, Span, Step, Verdict,
+    Wait,
 };
 pub(crate) use whole::in_firing_order;
 pub use whole::{Plan, PlanOptions};

@@ -34,6 +34,8 @@ pub struct Route {
     pub group: usize,
     pub input: usize,
     pub table: TableId,
+    /// Which rule of a family it is for.
+    pub member: usize,
     pub filter: Vec<ColumnTest>,
 }
 

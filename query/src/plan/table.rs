@@ -5,7 +5,7 @@ use std::sync::Arc;
 use whilst_storage::model::{Extent, FieldType};
 
 use super::code::{Code, Word};
-use super::filter::Vectoriser;
+use super::filter::{ColumnTest, Vectoriser};
 use super::group::Input;
 use super::join::{Seed, Settles};
 use super::layout::{Layout, TIME};
@@ -107,16 +107,22 @@ impl<'p> Planner<'p> {
         if !outline.is_event(slot) {
             return;
         }
-        let vectoriser = Vectoriser { parameters: self.parameters };
-        let (mut filter, mut residual) = (Vec::new(), Vec::new());
-        for &test in tests {
+        let (filter, residual) = self.split_filter(slot);
+        self.table(slot).filter = filter;
+        self.table(slot).residual = self.all_of(residual);
+    }
+
+    /// The constraints on one row that can run over columns, and the others.
+    pub(super) fn split_filter(&self, slot: Slot) -> (Vec<ColumnTest>, Vec<&'p Expr>) {
+        let (vectoriser, mut filter, mut residual) =
+            (Vectoriser { parameters: self.parameters }, Vec::new(), Vec::new());
+        for &test in &self.outline.places[slot].filter {
             match vectoriser.test(test) {
                 Some(columns) => filter.push(columns),
                 None => residual.push(test),
             }
         }
-        self.table(slot).filter = filter;
-        self.table(slot).residual = self.all_of(residual);
+        (filter, residual)
     }
 
     /// What the rule's conditions test or bind from a pattern.

@@ -6,11 +6,14 @@ use std::sync::Arc;
 
 use whilst_storage::model::{Timestamp, Value};
 
-use super::branch::add_branch;
+use super::choice::Choice;
+use super::family::likeness;
 use super::filter::ColumnTest;
 use super::group::{Detail, GroupPlan, Query, WarmUp, rule_groups};
 use super::parts::{Place, Rule, Tumbling};
+use super::planner::Planner;
 use super::range::{self, Bounds, Need, Reach};
+use super::rewrite::choose;
 use super::routes::{Route, Routes};
 use super::source::{Source, turn};
 use crate::analysis::{Effect, Gates, Lookback, Mode, Setting, Timing, by_rule, lookbacks};
@@ -24,7 +27,8 @@ pub struct PlanOptions {
     /// By type: the longest duration stored, for a run over a fixed snapshot. Empty for a live run.
     pub longest_stored: Vec<Option<i64>>,
     pub detail: Detail,
-    /// Whether the plain filters of each source are one rule group, which is faster. A monitor keeps them apart, to edit them one by one.
+    /// Whether it is for a replay or a query, whose state is never saved. The plain filters of each source are then one rule
+    /// group, as are like joins, and faster operators run them. A monitor keeps its rules apart, to edit them one by one.
     pub joins_filters: bool,
 }
 
@@ -124,8 +128,14 @@ impl Plan {
         let mut plan = Plan { sources, reaches, routes, groups, detail, query };
         let mut groups = rule_groups(&rules, program.types.len());
         if options.joins_filters {
-            groups = join_filters(groups, |rank| filtered_source(program, rules[rank]));
+            groups = join_alike(groups, |rank| filtered_source(program, rules[rank]));
         }
+        let is_rewritten = options.joins_filters && query.is_none() && !program.tuning.only_general;
+        let like = |rank: usize, dealt| match &timings[branches[rank].clone()] {
+            [timing] if is_rewritten => likeness(timing, dealt, &options.parameters),
+            _ => None,
+        };
+        groups = (0..2).fold(groups, |groups, dealt| join_alike(groups, |rank| like(rank, dealt)));
         for ranks in groups {
             let own = || ranks.iter().flat_map(|&rank| branches[rank].clone());
             let longest =
@@ -138,9 +148,28 @@ impl Plan {
                     Meaning::of(&describe(program, ranks.iter().map(|&rank| rules[rank]), &options.parameters));
                 group.warm_up = longest(&ungated).map(|needed| warm_up(needed, own().map(|at| &timings[at])));
             }
-            ranks.iter().for_each(|&rank| add_rule(&mut group, rank, &timings[branches[rank].clone()], options));
+            let is_family = |dealt: &usize| {
+                let first = like(ranks[0], *dealt);
+                first.is_some() && ranks[1..].iter().all(|&rank| like(rank, *dealt) == first)
+            };
+            let (dealt, all) =
+                ((0..2).filter(|_| ranks.len() > 1).find(is_family), Vec::from_iter(own().map(|at| &timings[at])));
+            let mut dealt_filters = Vec::new();
+            for &rank in &ranks {
+                add_rule(&mut group, rank, &timings[branches[rank].clone()], |group, timing, place| {
+                    let first_table = if dealt.is_some() { 0 } else { group.tables.len() };
+                    let mut planner = Planner::new(group, timing, (place, first_table), &options.parameters);
+                    match dealt {
+                        Some(dealt) => dealt_filters.push(planner.add_member(dealt, &all)),
+                        None => planner.add_branch(),
+                    }
+                });
+            }
+            if is_rewritten {
+                group.choice = if dealt.is_some() { Choice::Join } else { choose(&group) };
+            }
             group.fires_plainly = !has_effects && group.branches.iter().all(|it| !group.blocks[it.block].exact);
-            plan.add_group(group, own().map(|at| &timings[at]), bounds);
+            plan.add_group(group, &all, dealt_filters, bounds);
         }
         for (source, routes) in plan.sources.iter_mut().zip(&mut plan.routes) {
             source.narrow(routes);
@@ -150,14 +179,17 @@ impl Plan {
     }
 
     /// Works out what each source must supply to a group, and how its rows reach the group's tables.
-    fn add_group<'t>(
+    fn add_group(
         &mut self,
         mut group: GroupPlan,
-        timings: impl Iterator<Item = &'t Timing<'t>>,
+        timings: &[&Timing<'_>],
+        mut dealt_filters: Vec<Vec<ColumnTest>>,
         bounds: Option<&Bounds>,
     ) {
-        let patterns: Vec<_> =
-            timings.flat_map(|timing| (0..timing.outline.places.len()).map(move |slot| (timing, slot))).collect();
+        let patterns: Vec<_> = timings
+            .iter()
+            .flat_map(|&timing| (0..timing.outline.places.len()).map(move |slot| (timing, slot)))
+            .collect();
         for (index, input) in group.inputs.iter_mut().enumerate() {
             let known = self.sources.iter().position(|it| it.type_id == input.type_id && it.stream == input.stream);
             input.source = known.unwrap_or_else(|| {
@@ -170,13 +202,19 @@ impl Plan {
             input.written_ahead = !input.inserted && input.tables.iter().all(|&id| !group.tables[id].layout.versioned);
             input.passive = input.written_ahead && input.tables.iter().all(|&id| group.tables[id].passive);
             let (source, routes) = (input.source, &mut self.routes[input.source].all);
-            let route = |table, filter| Route { group: self.groups.len(), input: index, table, filter };
+            let route = |table, filter| Route { group: self.groups.len(), input: index, table, member: 0, filter };
             for &id in &input.tables {
                 let (table, (timing, slot)) = (&mut group.tables[id], patterns[id]);
                 let reach = bounds.map_or(Reach::NOTHING, |bounds| range::keep_to(bounds, timing, slot, table));
                 self.reaches[source] = self.reaches[source].union(reach);
                 self.sources[source].supply(table);
-                routes.extend(input.def.is_event().then(|| route(id, std::mem::take(&mut table.filter))));
+                if group.family.as_ref().is_some_and(|family| family.dealt == id) {
+                    dealt_filters.iter().flatten().for_each(|test| test.add_fields(&mut self.sources[source].fields));
+                    routes
+                        .extend(dealt_filters.drain(..).zip(0..).map(|(it, member)| Route { member, ..route(id, it) }));
+                } else if input.def.is_event() {
+                    routes.push(route(id, std::mem::take(&mut table.filter)));
+                }
             }
             if !input.def.is_event() {
                 // A fact goes to every table, since it may replace one there.
@@ -188,10 +226,15 @@ impl Plan {
     }
 }
 
-fn add_rule(group: &mut GroupPlan, rank: usize, branches: &[Timing<'_>], options: &PlanOptions) {
+fn add_rule<'t>(
+    group: &mut GroupPlan,
+    rank: usize,
+    branches: &'t [Timing<'t>],
+    mut add_branch: impl FnMut(&mut GroupPlan, &'t Timing<'t>, Place),
+) {
     let (rule, first_table, first_branch) = (branches[0].outline.rule, group.tables.len(), group.branches.len());
     for (branch, timing) in branches.iter().enumerate() {
-        add_branch(group, timing, Place { rule: group.rules.len(), branch, number: 0 }, &options.parameters);
+        add_branch(group, timing, Place { rule: group.rules.len(), branch, number: 0 });
     }
     let streams = group.query.is_none();
     let tumbling = rule.tumbling_windows().next().filter(|_| streams).map(|((length, zone), _)| Tumbling {
@@ -226,7 +269,7 @@ pub(crate) fn in_firing_order(program: &Program) -> impl Iterator<Item = &progra
 }
 
 /// Of the rules that are alone in their groups, puts those with one key into one, in the place of the first.
-fn join_filters<K: Ord>(groups: Vec<Vec<usize>>, key_of: impl Fn(usize) -> Option<K>) -> Vec<Vec<usize>> {
+fn join_alike<K: Ord>(groups: Vec<Vec<usize>>, key_of: impl Fn(usize) -> Option<K>) -> Vec<Vec<usize>> {
     let (mut joined, mut places) = (Vec::<Vec<usize>>::new(), BTreeMap::new());
     for ranks in groups {
         let key = if let [rank] = ranks[..] { key_of(rank) } else { None };

@@ -35,11 +35,13 @@ pub struct Tuning {
     pub forgets_at_once: bool,
     /// An aggregate over a range of time with fewer members is as quick to search as to slide.
     pub fewest_sliding: i64,
+    /// Whether the general operator runs every rule.
+    pub only_general: bool,
 }
 
 impl Default for Tuning {
     fn default() -> Tuning {
-        Tuning { slice_rows: None, forgets_at_once: false, fewest_sliding: 24 }
+        Tuning { slice_rows: None, forgets_at_once: false, fewest_sliding: 24, only_general: false }
     }
 }
 

@@ -10,7 +10,9 @@ use super::merge::Merge;
 use super::position::Position;
 use crate::checkpoint::saved::State;
 use crate::checkpoint::{Checkpoint, Section};
-use crate::operators::{Content, Failure, Firing, General, Operator, Predecessor, Progress, RunError, Settings, Task};
+use crate::operators::{
+    Content, Failure, Firing, General, Operator, Predecessor, Progress, RunError, Settings, Task, start,
+};
 use crate::plan::{Detail, Plan};
 
 /// With this many bytes of firings waiting, the evaluator pauses for them to be taken.
@@ -74,19 +76,20 @@ impl Evaluator {
     /// With a beginning for each rule group. Also gives the groups whose sections cannot be read, which are off.
     pub fn resume(plan: Arc<Plan>, origin: Timestamp, beginnings: &[Beginning<'_>]) -> (Self, Vec<usize>) {
         let group = |(own, beginning): (&Arc<_>, &Beginning<'_>)| {
-            let fresh = || General::new(Arc::clone(own), origin.as_nanos());
             let (mut operator, after, events_from) = match *beginning {
                 Beginning::Fresh { events_from } | Beginning::WarmUp { events_from, .. } => {
-                    (fresh(), Position::START, events_from)
+                    (start(own, origin.as_nanos()), Position::START, events_from)
                 }
-                Beginning::Saved(section, at) => (General::restore(Arc::clone(own), section)?, at, i64::MIN),
+                Beginning::Saved(section, at) => {
+                    (Box::new(General::restore(Arc::clone(own), section)?) as _, at, i64::MIN)
+                }
                 Beginning::Off => return None,
             };
             if let Beginning::WarmUp { exact_from, .. } = *beginning {
                 operator.begin_warm_up(exact_from);
             }
             let is_warming_up = matches!(beginning, Beginning::WarmUp { .. });
-            Some(RuleGroup { operator: Box::new(operator), after, events_from, is_warming_up, is_paused: false })
+            Some(RuleGroup { operator, after, events_from, is_warming_up, is_paused: false })
         };
         let groups: Vec<_> = plan.groups.iter().zip(beginnings).map(group).collect();
         let is_unreadable = |&at: &usize| groups[at].is_none() && !matches!(beginnings[at], Beginning::Off);

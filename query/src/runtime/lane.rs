@@ -8,7 +8,7 @@ use whilst_storage::model::{Arrives, Batch};
 use super::position::Position;
 use super::select::Selector;
 use crate::operators::{Pick, Slice};
-use crate::plan::Routes;
+use crate::plan::{Route, Routes};
 
 #[derive(Debug)]
 pub struct Lane {
@@ -83,7 +83,8 @@ impl Lane {
             if !rows.is_empty() {
                 picks.resize_with(picks.len().max(count + 1), Pick::default);
                 let pick = &mut picks[count];
-                (pick.route, pick.table, count) = (route, routes.all[route].table, count + 1);
+                let Route { table, member, .. } = routes.all[route];
+                (pick.route, pick.table, pick.member, count) = (route, table, member, count + 1);
                 pick.rows.clone_from(rows);
                 rows.clear();
             }

@@ -34,6 +34,8 @@ pub struct Needed {
 }
 
 impl Needed {
+    pub const ALL: Needed = Needed { from: (TIME, i64::MIN), left_after: 0 };
+
     #[inline]
     fn includes(self, row: &[u64]) -> bool {
         row[self.from.0] as i64 >= self.from.1
@@ -141,6 +143,16 @@ impl Ring {
         self.bound
     }
 
+    /// The number of the bound row, which is held.
+    pub fn bound_number(&self) -> RowNumber {
+        self.tail + (((self.bound / self.width) as u64).wrapping_sub(self.tail) & self.mask)
+    }
+
+    /// Lets all the rows enter that are written.
+    pub fn advance_all(&mut self) {
+        self.head = self.written;
+    }
+
     /// The rows that have entered, and are not forgotten.
     #[inline(always)]
     pub fn held(&self) -> Range<RowNumber> {
@@ -213,6 +225,13 @@ impl Ring {
         }
     }
 
+    /// Sets one word to one value in so many of those rows.
+    pub fn fill_ahead(&mut self, at: usize, value: u64, rows: usize) {
+        for span in self.spans(self.written..self.written + rows as u64) {
+            self.words[span].chunks_exact_mut(self.width).for_each(|row| row[at] = value);
+        }
+    }
+
     pub fn copy_row(&mut self, from: RowNumber, to: RowNumber) {
         let (from, to) = (self.offset(from), self.offset(to));
         self.words.copy_within(from..from + self.width, to);
@@ -270,6 +289,11 @@ impl Ring {
     /// Forgets, and makes room for more rows. None may be written ahead, since numbers can change.
     #[inline]
     pub fn reserve(&mut self, layout: &Layout, needed: Needed, more: usize) {
+        if let Needed { from: (TIME, time), left_after: 0 } = needed
+            && more > 1
+        {
+            self.tail = self.partition_point(self.tail, self.head, |number| (self.word(number, TIME) as i64) < time);
+        }
         self.forget(needed);
         let (wanted, capacity) = ((self.head - self.tail) as usize + more, self.mask as usize + 1);
         if wanted > capacity || capacity > SMALL.max(8 * wanted) || self.head + more as u64 >= LINK_BITS {
@@ -339,6 +363,12 @@ impl Ring {
         self.word(number, chain.link) & LINK_BITS
     }
 
+    /// The same from the words of a row, and the one of them that holds its link.
+    #[inline(always)]
+    pub fn older_than(row: &[u64], link: usize) -> RowNumber {
+        row[link] & LINK_BITS
+    }
+
     /// Takes a row out of its chain, given the newer row that links to it.
     pub fn unlink(&mut self, chain: Chain, newer: RowNumber, number: RowNumber) {
         self.set(newer, chain.link, self.word(newer, chain.link) & !LINK_BITS | self.older(chain, number));
@@ -401,7 +431,7 @@ impl Ring {
         self.partition_point(self.tail, self.head, |number| self.word(number, TIME) as i64 <= time)
     }
 
-    fn partition_point(
+    pub fn partition_point(
         &self,
         mut low: RowNumber,
         mut high: RowNumber,

@@ -8,6 +8,7 @@ mod golden;
 mod growth;
 mod limits;
 mod mutation;
+mod operators;
 
 use whilst_query::check::{Environment, check_file};
 use whilst_query::diagnostic::Diagnostic;

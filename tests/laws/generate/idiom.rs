@@ -6,6 +6,8 @@ impl Generator {
     pub(super) fn idiom(&self, scope: &mut Scope) -> Vec<Condition> {
         let key = self.random.pick(&[Field::K, Field::K, Field::S]);
         let mut conditions = match self.random.below(10) {
+            _ if self.has(LikeJoins) => self.like_join(scope),
+            _ if self.has(Totals) => self.moving_aggregate(key, scope),
             _ if self.has(Lookups) => self.lookup(key, scope),
             2.. if self.many_rules => vec![self.filter(key, scope)],
             0 if !self.many_rules => vec![self.filter(key, scope)],
@@ -93,6 +95,25 @@ impl Generator {
         chain
     }
 
+    /// A join by `k`, of which either pattern may ask for a constant, and the other for a range.
+    fn like_join(&self, scope: &mut Scope) -> Vec<Condition> {
+        let random = &self.random;
+        let points = || self.types[..3].iter().filter(|of| of.extent() == Extent::Point);
+        let [one, other] = [points().next(), points().next_back()].map(|of| of.unwrap_or(&self.types[0]));
+        let field = random.pick(&[Field::V, Field::S]);
+        let mut tests = [
+            vec![Expr::binary(Expr::Field(field), "==", self.literal(field))],
+            vec![Expr::binary(Expr::Field(Field::V), self.comparison(), self.literal(Field::V))],
+        ];
+        tests.rotate_left(usize::from(random.percent(30)));
+        let [first, mut second] = tests;
+        let first = self.exactly(one, first, Vec::new(), scope);
+        second.extend(self.same(Field::K, scope));
+        second.push(self.near_the_last(random.pick(&["after", "after", "before"]), scope));
+        second.extend(random.percent(20).then(|| self.join_test(other, scope)).flatten());
+        [first, self.exactly(other, second, Vec::new(), scope)].map(Condition::Pattern).into()
+    }
+
     /// An aggregate over a window: for the key of the latest event, for each key, or of all.
     fn moving_aggregate(&self, key: Field, scope: &mut Scope) -> Vec<Condition> {
         let (random, of) = (&self.random, self.logged_type());
@@ -100,7 +121,11 @@ impl Generator {
         let windows = if random.percent(65) { vec![Window::Time(self.ticks(1, 7))] } else { self.windows() };
         let of = if random.percent(85) { of } else { self.logged_type() };
         let mut inner = scope.clone();
-        let member = self.exactly(of, self.same(key, scope), windows, &mut inner);
+        let mut ties = self.same(key, scope);
+        if self.maybe(Totals, 30) {
+            ties.extend(self.same(random.pick(&[Field::V, Field::X]), scope));
+        }
+        let member = self.exactly(of, ties, if self.maybe(Totals, 10) { Vec::new() } else { windows }, &mut inner);
         let (members, outer) = (inner[scope.len()..].to_vec(), scope.clone());
         let mut form = self.results(latest.is_none() && random.percent(70), &members, scope);
         if let (Form::Results { results, tests, .. }, true) = (&mut form, random.percent(50)) {

@@ -46,6 +46,10 @@ pub enum Feature {
     Words,
     /// With `Idioms`: the shapes that an engine must look up in special ways, or be quadratic.
     Lookups,
+    /// With `Idioms`: many joins that differ only in their constants and time limits.
+    LikeJoins,
+    /// With `Idioms`: only aggregates over windows.
+    Totals,
 }
 
 pub const EVERYTHING: &[Feature] =
@@ -111,7 +115,9 @@ pub fn case(seed: u64, recipe: Recipe) -> Case {
     let tick = random.pick(if calendar { &[1, 1, MS, SECOND, HOUR][..] } else { &[1, 1, 1, MS, MS, SECOND] });
     let (streams, names, batch) = (random.percent(25), Cell::new(0), Cell::new(None));
     let clean = random.percent(35);
-    let many_rules = features.contains(&Words) || (features.contains(&Idioms) && random.percent(12));
+    let many_rules = features.contains(&Words)
+        || features.contains(&LikeJoins)
+        || (features.contains(&Idioms) && random.percent(12));
     let mut generator =
         Generator { random, features, recipe, tick, types: Vec::new(), streams, clean, many_rules, names, batch };
     generator.types = generator.declare();
@@ -127,6 +133,7 @@ fn tuning(random: &Random) -> Tuning {
         slice_rows: random.pick(&[Some(1), Some(3), Some(16), usual.slice_rows]),
         forgets_at_once: random.percent(67),
         fewest_sliding: if random.percent(80) { 2 } else { usual.fewest_sliding },
+        only_general: random.percent(25),
     }
 }
 

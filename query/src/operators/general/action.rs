@@ -1,14 +1,11 @@
-//! What a match shows when it fires, and what its action would do.
-
-use std::sync::Arc;
-
-use whilst_storage::model::{Timestamp, Value};
+//! Binding a match again when it fires, and what its action would do.
 
 use super::change::Change;
 use super::membership::Origin;
 use crate::cell::Cell;
-use crate::expr::{Due, Scope};
-use crate::operators::firing::{Firing, Output};
+use crate::expr::Scope;
+use crate::operators::common::shown::{last_deadline, output};
+use crate::operators::firing::Firing;
 use crate::plan::{Branch, GroupPlan, Instruction, TableId};
 use crate::program::TypeId;
 
@@ -32,25 +29,6 @@ pub fn bind(plan: &GroupPlan, branch: &Branch, found: &Change, scope: &mut Scope
     true
 }
 
-/// Of the match that is bound, as are the rest.
-pub fn firing(plan: &GroupPlan, branch: &Branch, at: i64, scope: &mut Scope) -> Firing {
-    let rule = &plan.rules[branch.place.rule];
-    Firing {
-        rule: Arc::clone(&rule.name),
-        at: Timestamp::from_nanos(at),
-        metadata: rule.metadata.clone(),
-        names: Arc::clone(&rule.names),
-        values: branch.bindings.iter().map(|binding| scope.value(binding)).collect(),
-        outputs: Vec::new(),
-        inserted: Vec::new(),
-    }
-}
-
-pub fn last_deadline(branch: &Branch, scope: &mut Scope) -> Option<i64> {
-    let last = branch.deadlines.iter().map(|deadline| scope.due(deadline)).max();
-    last.filter(|&due| due != Due::AT_ONCE).map(|due| due.time)
-}
-
 /// The latest entry time or deadline in a query's row.
 pub fn latest_time(branch: &Branch, scope: &mut Scope) -> Option<i64> {
     let entries = branch.times.iter().filter_map(|time| scope.cell(time)).map(|time| time as i64).max();
@@ -62,9 +40,7 @@ pub fn run(plan: &GroupPlan, branch: &Branch, mut firing: Option<&mut Firing>, s
     let mut effects = Vec::new();
     scope.execute(&branch.action, &mut |scope, instruction| match (instruction, &mut firing) {
         (Instruction::Output(target, arguments), Some(firing)) => {
-            let values: Vec<Value> = arguments.iter().map(|argument| scope.value(argument)).collect();
-            let value = <[Value; 1]>::try_from(values).map_or_else(Value::List, |[value]| value);
-            firing.outputs.push(Output { target: target.clone(), value });
+            firing.outputs.push(output(target, arguments, scope));
         }
         _ => effects.extend(effect_of(plan, instruction, scope)),
     });

@@ -6,11 +6,11 @@ use super::action::{self, Effect};
 use super::change::Change;
 use super::clock::{Clock, Phase};
 use super::matcher::{Matcher, Parts};
-use super::report::Report;
 use super::scheduled::{Event, Scheduled, date};
 use super::tables::Tables;
 use super::waiting;
 use crate::cell::{Cell, record_item};
+use crate::operators::common::{Report, shown};
 use crate::operators::contract::Pending;
 use crate::operators::firing::{Content, Firing, Occasion, RunError, Ticket};
 use crate::plan::{Branch, Detail, GroupPlan};
@@ -138,12 +138,12 @@ impl Engine {
         let (reported, is_untold) = (self.report.covers(now), self.exact_from.is_some() && branch.once.is_some());
         let mut firing = ((reported && plan.detail == Detail::Bindings) || is_untold).then(|| {
             let at = plan.query.map_or(now, |query| action::latest_time(branch, scope).unwrap_or(query.end));
-            action::firing(plan, branch, at, scope)
+            shown::firing(plan, branch, at, scope)
         });
         self.report.reach(plan.rules[branch.place.rule].rank);
         if reported {
-            self.report.count();
-            let deadline = if branch.absences.is_empty() { None } else { action::last_deadline(branch, scope) };
+            self.report.count(1);
+            let deadline = if branch.absences.is_empty() { None } else { shown::last_deadline(branch, scope) };
             branch.absences.iter().for_each(|&input| self.report.note_absence(input, deadline));
         }
         if found.by_action {
@@ -171,7 +171,7 @@ impl Engine {
     fn rehearse(&mut self, plan: &GroupPlan, branch: &Branch, found: &Change) {
         let Parts { scope, clock, agenda, .. } = self.matcher.parts();
         let cooldown_key = branch.cooldown.as_ref().map(|(_, key)| scope.key(key)).unwrap_or_default();
-        let mut firing = action::firing(plan, branch, clock.now(), scope);
+        let mut firing = shown::firing(plan, branch, clock.now(), scope);
         for effect in action::run(plan, branch, Some(&mut firing), scope) {
             if let Effect::Insert(type_id, mut record) = effect
                 && give_times(plan, type_id, &mut record, clock.now()).is_ok()
@@ -196,8 +196,8 @@ impl Engine {
             match effect {
                 Effect::Insert(type_id, mut record) => {
                     self.insert(plan, rule, type_id, &mut record);
-                    let shown = || self.matcher.scope().heap().record(&record, &plan.types[type_id]);
-                    firing.iter_mut().for_each(|firing| firing.inserted.push(shown()));
+                    let made = || self.matcher.scope().heap().record(&record, &plan.types[type_id]);
+                    firing.iter_mut().for_each(|firing| firing.inserted.push(made()));
                 }
                 Effect::Delete { input, identity } => self.tables.delete(plan, input, identity, &mut self.matcher),
                 Effect::Update { input, origin, record } => {
@@ -253,11 +253,11 @@ impl Engine {
             for found in found.drain(..) {
                 let branch = &plan.branches[found.id.0];
                 let bound = action::bind(plan, branch, &found, scope);
-                let Some(at) = bound.then(|| action::last_deadline(branch, scope)).flatten() else { continue };
+                let Some(at) = bound.then(|| shown::last_deadline(branch, scope)).flatten() else { continue };
                 count += 1;
                 if let Some(list) = &mut list {
                     let order = (plan.rules[branch.place.rule].rank, found.id.0, found.order);
-                    list.push(Pending { order, firing: action::firing(plan, branch, at, scope) });
+                    list.push(Pending { order, firing: shown::firing(plan, branch, at, scope) });
                 }
             }
         });

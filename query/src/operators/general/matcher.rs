@@ -17,8 +17,8 @@ use super::running::RunningAggregates;
 use super::slides::Slides;
 use super::spans::Spans;
 use super::view::View;
-use super::walk::Walk;
 use crate::expr::{Due, Scope};
+use crate::operators::common::Walk;
 use crate::operators::firing::RunError;
 use crate::plan::layout::{LEFT, PRESENT, SERIAL, TIME, WAITING};
 use crate::plan::{

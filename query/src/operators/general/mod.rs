@@ -31,7 +31,6 @@ mod looks;
 mod matcher;
 mod membership;
 mod operator;
-mod report;
 mod running;
 mod scheduled;
 mod section;
@@ -43,7 +42,6 @@ mod updating;
 mod upkeep;
 mod view;
 mod waiting;
-mod walk;
 mod windows;
 
 pub use operator::General;

@@ -8,8 +8,9 @@ use whilst_storage::model::Batch;
 use super::answer::Answer;
 use super::clock::Clock;
 use super::engine::Engine;
-use super::intake::{Intake, logged};
+use super::intake::Intake;
 use super::matcher::Parts;
+use super::tables::Logged;
 use super::upkeep::{self, Upkeep};
 use super::{instants, section, updating};
 use crate::checkpoint::Section;
@@ -132,7 +133,7 @@ impl General {
         rows.sort_unstable_by_key(|&(_, batch, row)| batch.seq.get(row));
         updating::together(plan, matcher, |matcher| {
             for (input, batch, row) in rows {
-                let row = logged(&plan.inputs[input].def, batch, row, matcher.parts().scope.heap_mut());
+                let row = Logged::new(&plan.inputs[input].def, batch, row, matcher.parts().scope.heap_mut());
                 tables.enter_logged(plan, input, &row, matcher);
             }
             matcher.set_revising(true);

@@ -9,8 +9,8 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::aggregate::{Group, Member};
-use super::walk::{Walk, limits};
 use crate::expr::Scope;
+use crate::operators::common::{Walk, limits};
 use crate::plan::layout::{LEFT, PRESENT, SERIAL, TIME};
 use crate::plan::{Aggregate, GroupPlan, Screen, Slide};
 use crate::state::Words;

@@ -1,13 +1,15 @@
 //! The tables of a rule group, as events and facts enter them, change and are deleted one at a time.
 
 use foldhash::HashSet;
+use whilst_storage::model::{Batch, TypeDef};
 
 use super::clock::Phase;
 use super::facts::{Facts, key};
 use super::matcher::{Matcher, Parts};
 use super::membership::{self, Origin};
 use super::windows::Windows;
-use crate::cell::{Cell, as_key, record_item};
+use crate::cell::{Cell, Heap, as_key, record_item};
+use crate::operators::common::record;
 use crate::plan::layout::{FIRST_SERIAL, FIRST_TIME, LEFT, Layout, PRESENT, SERIAL, TIME};
 use crate::plan::{GroupPlan, TableId, Word};
 use crate::state::{Held, Inspector};
@@ -28,6 +30,12 @@ pub struct Tables {
 pub struct Logged {
     pub record: Vec<Cell>,
     pub is_deletion: bool,
+}
+
+impl Logged {
+    pub fn new(def: &TypeDef, batch: &Batch, row: usize, heap: &mut Heap) -> Logged {
+        Logged { record: record(def, batch, row, heap), is_deletion: batch.is_deletion(row) }
+    }
 }
 
 impl Tables {

@@ -2,38 +2,30 @@
 
 use super::engine::Engine;
 use super::matcher::{Matcher, Parts};
+use crate::operators::common::Budget;
 use crate::operators::contract::Settings;
 use crate::plan::GroupPlan;
 use crate::state::Bytes;
 
-/// The least work between two rounds. A round costs about as much as the state has words, so that much comes on top.
-const LEAST_WORK: u64 = 16_384;
-/// The garbage that all operators together may have before any is collected, and that one may have.
-const LEAST_GARBAGE: (usize, usize) = (1 << 20, 1 << 15);
-
 #[derive(Debug, Default)]
 pub struct Upkeep {
-    /// The serial and the size of the heap at which the next round is due.
+    /// The serial at which the next round is due.
     serial: u64,
-    heap_bytes: usize,
-    /// The state as of the last round, and that of all other operators.
-    bytes: usize,
-    others: usize,
-    operators: usize,
+    budget: Budget,
 }
 
 impl Upkeep {
     pub fn configure(&mut self, settings: &Settings) {
-        (self.others, self.operators) = (settings.measured_bytes.saturating_sub(self.bytes), settings.operators);
+        self.budget.configure(settings);
     }
 
     pub fn bytes(&self) -> usize {
-        self.bytes
+        self.budget.bytes()
     }
 
     #[inline(always)]
     pub fn is_due(&self, matcher: &Matcher) -> bool {
-        matcher.clock().serial() >= self.serial || matcher.scope().heap().bytes() > self.heap_bytes
+        matcher.clock().serial() >= self.serial || self.budget.is_exceeded_by(matcher.scope().heap().bytes())
     }
 
     /// Only between changes, when nothing but the state holds a handle. Any other handle is void afterwards.
@@ -48,17 +40,11 @@ impl Upkeep {
         }
         matcher.drop_short_cuts();
         collect_garbage(plan, engine);
-        self.bytes = measure(plan, engine).into_iter().sum();
-        let (all, operators) = (self.bytes + self.others, self.operators.max(1));
+        let bytes = measure(plan, engine).into_iter().sum();
         let Parts { scope, clock, guard, .. } = engine.matcher_mut().parts();
-        if all > guard.memory_limit() {
-            guard.outgrow(all);
-        }
-        // State that is near its limit is measured sooner.
-        let room = guard.memory_limit().saturating_sub(all).max(guard.memory_limit() / 8) / operators;
-        let garbage = (LEAST_GARBAGE.0 / operators).max(LEAST_GARBAGE.1);
-        self.serial = clock.serials_ahead((LEAST_WORK + self.bytes as u64 / 8).min(1 + room as u64 / 64));
-        self.heap_bytes = scope.heap().bytes() + (garbage + self.bytes).min(room);
+        let (work, outgrown) = self.budget.renew(bytes, scope.heap().bytes(), guard.memory_limit());
+        outgrown.into_iter().for_each(|all| guard.outgrow(all));
+        self.serial = clock.serials_ahead(work);
     }
 }
 

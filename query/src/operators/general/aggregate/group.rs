@@ -2,12 +2,12 @@
 
 use smallvec::SmallVec;
 
-use super::accumulator::Accumulator;
 use super::member::{Member, fingerprint};
 use super::roll::Roll;
 use crate::cell::{Cell, Heap};
 use crate::checkpoint::{Values, saved};
 use crate::expr::Scope;
+use crate::operators::common::Accumulator;
 use crate::plan::layout::SERIAL;
 use crate::plan::{Aggregate, DirectInput, FunctionKind, Keeps, Screen};
 use crate::state::held;

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use whilst_storage::model::Batch;
 
-use super::copy::logged;
 use super::stage::{Entry, Stage};
 use crate::operators::contract::{Pick, Slice};
 use crate::operators::firing::Occasion;
@@ -12,6 +11,7 @@ use crate::operators::general::clock::{Phase, SERIAL_STRIDE};
 use crate::operators::general::engine::Engine;
 use crate::operators::general::instants;
 use crate::operators::general::matcher::{Matcher, Parts};
+use crate::operators::general::tables::Logged;
 use crate::operators::general::upkeep::Upkeep;
 use crate::plan::GroupPlan;
 use crate::plan::layout::SERIAL;
@@ -62,7 +62,8 @@ impl Lane {
     #[inline(never)]
     fn enter_whole(&mut self, plan: &GroupPlan, input: usize, engine: &mut Engine) {
         let (Some(batch), entries, (tables, matcher)) = (&self.batch, self.ahead(), engine.tables()) else { return };
-        let row = logged(&plan.inputs[input].def, batch, entries[0].row as usize, matcher.parts().scope.heap_mut());
+        let row =
+            Logged::new(&plan.inputs[input].def, batch, entries[0].row as usize, matcher.parts().scope.heap_mut());
         self.entered += entries.iter().take_while(|entry| entry.row == entries[0].row).count();
         tables.enter_logged(plan, input, &row, matcher);
     }

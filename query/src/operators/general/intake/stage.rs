@@ -1,8 +1,9 @@
 //! Listing the rows of a slice in the order in which they enter their tables.
 
-use super::copy::Copier;
+use crate::operators::common::Copier;
 use crate::operators::contract::{Pick, Slice};
-use crate::operators::general::matcher::Matcher;
+use crate::operators::general::matcher::{Matcher, Parts};
+use crate::operators::general::membership;
 use crate::plan::GroupPlan;
 
 /// A row of the batch on its way to one table.
@@ -17,8 +18,6 @@ pub struct Entry {
 pub struct Stage {
     entries: Vec<Entry>,
     copier: Copier,
-    /// The batch whose strings the copier knows.
-    batch: u64,
     unsorted: Vec<Entry>,
     starts: Vec<u32>,
 }
@@ -41,14 +40,17 @@ impl Stage {
         picks: &mut [Pick],
         matcher: &mut Matcher,
     ) {
-        if std::mem::replace(&mut self.batch, slice.number) != slice.number {
-            self.forget_handles();
-        }
+        self.copier.begin(slice.number);
         self.entries.clear();
         for Pick { table, rows, .. } in &mut *picks {
             self.copier.read_times(&plan.inputs[input].def, slice.batch, rows);
             if plan.inputs[input].written_ahead {
-                self.copier.write_ahead(plan, *table, slice.batch, rows, matcher);
+                let needed = membership::needed(&plan.tables[*table], matcher);
+                let Parts { scope, clock, deadlines, .. } = matcher.parts();
+                self.copier.write_ahead(plan, (*table, needed), slice.batch, rows, scope);
+                if let (Some((block, lag)), Some(&first)) = (plan.tables[*table].lag, self.copier.times().first()) {
+                    deadlines[block].set_alarm((first as i64).saturating_add(lag), clock);
+                }
             }
             let entry = |(&row, &time): (&u32, &u64)| Entry { row, table: *table as u32, time: time as i64 };
             self.entries.extend(rows.iter().zip(self.copier.times()).map(entry));

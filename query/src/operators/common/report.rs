@@ -54,8 +54,8 @@ impl Report {
     }
 
     #[inline]
-    pub fn count(&mut self) {
-        self.fired += 1;
+    pub fn count(&mut self, firings: u64) {
+        self.fired += firings;
     }
 
     pub fn note_absence(&mut self, input: usize, deadline: Option<i64>) {

@@ -1,7 +1,7 @@
 //! Finding the rows of a table that have the right keys and can be in time.
 
 use crate::expr::Scope;
-use crate::plan::layout::TIME;
+use crate::plan::layout::{Layout, TIME};
 use crate::plan::{GroupPlan, Offset, Probe};
 use crate::state::{Chain, Ring, RowNumber, mix};
 
@@ -39,22 +39,20 @@ impl Walk {
             let next = if probe.by_serial { ring.find(key, newest).filter(|&found| found <= newest)? } else { newest };
             return Some(Walk { chain: None, stride: if probe.by_serial { next } else { 1 }, key, next, earliest });
         };
-        let mut next = ring.newest(chain);
+        let next = ring.newest(chain);
         if next < ring.tail() {
             return None;
         }
-        let ((earliest, latest), mut passed) = (if let Some(times) = times { times } else { limits(probe, scope) }, 0);
-        while next >= ring.head() || ring.word(next, TIME) as i64 > latest {
-            passed += 1;
-            next = match passed {
-                PATIENCE => ring.seek(&plan.tables[probe.row].layout, chain, next, (earliest, latest)),
-                _ => ring.older(chain, next),
-            };
-            if next < ring.tail() {
-                return None;
-            }
-        }
+        let (earliest, latest) = if let Some(times) = times { times } else { limits(probe, scope) };
+        let next = pass_newer(&plan.tables[probe.row].layout, ring, chain, next, (earliest, latest))?;
         Some(Walk { chain: Some(chain), stride: 0, key, next, earliest })
+    }
+
+    /// The same among the rows that entered by a time.
+    #[inline(always)]
+    pub fn begin_by(plan: &GroupPlan, probe: &Probe, time: i64, scope: &mut Scope) -> Option<Walk> {
+        let (earliest, latest) = limits(probe, scope);
+        Walk::begin(plan, probe, Some((earliest, latest.min(time))), scope)
     }
 
     /// No row that it gives entered earlier.
@@ -91,6 +89,20 @@ impl Walk {
         (!first.exact || scope.read(probe.row, first.word) == Some(self.key))
             && others.iter().all(|key| !key.exact || scope.cell(&key.value) == scope.read(probe.row, key.word))
     }
+}
+
+/// The first row of a chain, from `next` on, that has entered and is not too new.
+#[inline(always)]
+fn pass_newer(layout: &Layout, ring: &Ring, chain: Chain, mut next: RowNumber, times: (i64, i64)) -> Option<RowNumber> {
+    let mut passed = 0;
+    while next >= ring.head() || ring.word(next, TIME) as i64 > times.1 {
+        passed += 1;
+        next = if passed == PATIENCE { ring.seek(layout, chain, next, times) } else { ring.older(chain, next) };
+        if next < ring.tail() {
+            return None;
+        }
+    }
+    Some(next)
 }
 
 /// The entry times that the bound rows allow.

@@ -5,13 +5,10 @@ use whilst_storage::model::{Arrives, Batch, ColumnData, TypeDef};
 use crate::cell::{Cell, Heap, record_parts};
 use crate::column::{Memo, gather, ints, memo, nulls, strings};
 use crate::expr::Scope;
-use crate::operators::general::matcher::{Matcher, Parts};
-use crate::operators::general::membership;
-use crate::operators::general::tables::Logged;
-use crate::plan::layout::{LEFT, PRESENT, TIME};
+use crate::plan::layout::{LEFT, PRESENT, SERIAL, TIME};
 use crate::plan::{GroupPlan, Table, TableId, Word};
 use crate::program::Part;
-use crate::state::Ring;
+use crate::state::{Needed, Ring};
 use crate::types::type_of;
 
 #[derive(Debug, Default)]
@@ -21,9 +18,24 @@ pub struct Copier {
     values: Vec<u64>,
     /// The entry times of the rows that were copied last.
     times: Vec<u64>,
+    /// The batch whose strings it knows.
+    batch: u64,
+    /// Whether a row's serial is its sequence number. If not, it is given one as it enters.
+    numbers_by_seq: bool,
 }
 
 impl Copier {
+    pub fn numbering_by_seq() -> Copier {
+        Copier { numbers_by_seq: true, ..Copier::default() }
+    }
+
+    /// The rows to come are of the batch with this number.
+    pub fn begin(&mut self, batch: u64) {
+        if std::mem::replace(&mut self.batch, batch) != batch {
+            self.forget_handles();
+        }
+    }
+
     pub fn forget_handles(&mut self) {
         self.handles.iter_mut().for_each(Memo::clear);
     }
@@ -41,33 +53,35 @@ impl Copier {
     pub fn write_ahead(
         &mut self,
         plan: &GroupPlan,
-        id: TableId,
+        (id, needed): (TableId, Needed),
         batch: &Batch,
         rows: &mut Vec<u32>,
-        matcher: &mut Matcher,
+        scope: &mut Scope,
     ) {
         let table = &plan.tables[id];
-        let (def, layout, needed) = (&plan.inputs[table.input].def, &table.layout, membership::needed(table, matcher));
-        let Parts { scope, clock, deadlines, .. } = matcher.parts();
-        let (ring, heap) = scope.ring_and_heap(id);
-        ring.reserve(layout, needed, rows.len());
-        for (at, word) in layout.null_words().map(|at| (at, 0)).chain(layout.tracked.then_some((LEFT, PRESENT))) {
-            self.values.clear();
-            self.values.resize(rows.len(), word);
-            ring.write_ahead(at, &self.values);
-        }
-        ring.write_ahead(TIME, &self.times);
-        for &column in &layout.columns {
-            self.column(def, batch, column, rows, ring, heap);
-        }
+        scope.ring_mut(id).reserve(&table.layout, needed, rows.len());
+        self.copy(plan, id, batch, rows, scope);
         if table.residual.is_some() || !table.computed.is_empty() || !table.forget.computed.is_empty() {
             finish_each(table, id, rows, scope);
-            self.read_times(def, batch, rows);
+            self.read_times(&plan.inputs[table.input].def, batch, rows);
         }
         let ring = scope.ring_mut(id);
-        ring.link(layout, ring.written() + rows.len() as u64);
-        if let (Some((block, lag)), Some(&first)) = (table.lag, self.times.first()) {
-            deadlines[block].set_alarm((first as i64).saturating_add(lag), clock);
+        ring.link(&table.layout, ring.written() + rows.len() as u64);
+    }
+
+    /// Only the copying, into a table that has room.
+    pub fn copy(&mut self, plan: &GroupPlan, id: TableId, batch: &Batch, rows: &[u32], scope: &mut Scope) {
+        let (layout, def) = (&plan.tables[id].layout, &plan.inputs[plan.tables[id].input].def);
+        let (ring, heap) = scope.ring_and_heap(id);
+        for (at, word) in layout.null_words().map(|at| (at, 0)).chain(layout.tracked.then_some((LEFT, PRESENT))) {
+            ring.fill_ahead(at, word, rows.len());
+        }
+        ring.write_ahead(TIME, &self.times);
+        if self.numbers_by_seq && gather(batch, Part::Seq, rows, &mut self.values) {
+            ring.write_ahead(SERIAL, &self.values);
+        }
+        for &column in &layout.columns {
+            self.column(def, batch, column, rows, ring, heap);
         }
     }
 
@@ -116,9 +130,8 @@ fn finish_each(table: &Table, id: TableId, rows: &mut Vec<u32>, scope: &mut Scop
     });
 }
 
-pub fn logged(def: &TypeDef, batch: &Batch, row: usize, heap: &mut Heap) -> Logged {
-    let record = record_parts(def).map(|part| cell(def, batch, part, row, heap)).collect();
-    Logged { record, is_deletion: batch.is_deletion(row) }
+pub fn record(def: &TypeDef, batch: &Batch, row: usize, heap: &mut Heap) -> Vec<Cell> {
+    record_parts(def).map(|part| cell(def, batch, part, row, heap)).collect()
 }
 
 fn cell(def: &TypeDef, batch: &Batch, part: Part, row: usize, heap: &mut Heap) -> Cell {
