@@ -22,6 +22,7 @@ import growth
 import hard
 import logs
 import releases
+import variants
 import writing
 from harness import TARGET, BenchmarkError, Settings
 
@@ -37,6 +38,7 @@ OTHER_MEASURES: dict[str, tuple[Callable[[Settings], None], int, int]] = {
     "scaling": (growth.scaling, USUAL_EVENTS, USUAL_EVENTS),
     "minute": (growth.one_minute, 100 * MILLION, 100 * MILLION),
     "hard": (growth.hard_workloads, USUAL_EVENTS, 2 * MILLION),
+    "variants": (variants.measure, USUAL_EVENTS, 2 * MILLION),
     "baseline": (releases.against_baseline, USUAL_EVENTS, 2 * MILLION),
 }
 MEASURES = [*evaluation.MEASURES, *OTHER_MEASURES]
@@ -75,7 +77,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     peers = ",".join(PEERS)
     add("--peers", default=peers, type=names_from(PEERS), help=f"some of {peers} (default: all)")
-    workloads = names_from([*datasets.NAMES, *hard.NAMES])
+    workloads = names_from([*datasets.NAMES, *hard.NAMES, *variants.NAMES])
     add("--workloads", default="", type=workloads, help="comma-separated (default: all)")
     add("--events", type=size, help="such as 2M; the larger size where there are two")
     add("--slow-events", type=size, help="the most for Drools, Esper and SQLite (default: 2M)")
