@@ -23,7 +23,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 use std::{env, fs};
 
-use decode::{Catalogue, check_annotations};
+use decode::{Catalogue, Latest, check_annotations};
 use frame::Window;
 use io::*;
 use load::context::Context;
@@ -86,9 +86,10 @@ libfuzzer_sys::fuzz_target!(init: write_seeds(), |data: &[u8]| {
     let follow = manner >= 6;
     let pieces = content.chunks(if follow { 1 + content.len() / usize::from(manner) } else { usize::MAX });
     let mut file = empty_file();
+    let latest = Latest::new(Catalogue { types: rules.types(), rules: Some(rules), inferred: Vec::new(), edition: 0, usual: None });
     let context = Context {
-        catalogue: Arc::new(Catalogue { types: rules.types(), rules: Some(rules), inferred: Vec::new(), edition: 0, usual: None }),
-        growth: Arc::new(infer::Growth::new(STORE.clone(), reading.clone(), Notices::default())),
+        catalogue: latest.get(),
+        growth: Arc::new(infer::Growth::new(STORE.clone(), latest, reading.clone(), Notices::default())),
         options: reading.follow(follow),
         notices: Notices::default(),
         again: false,
