@@ -17,6 +17,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import datasets
+import disorder
 import evaluation
 import growth
 import hard
@@ -39,6 +40,7 @@ OTHER_MEASURES: dict[str, tuple[Callable[[Settings], None], int, int]] = {
     "minute": (growth.one_minute, 100 * MILLION, 100 * MILLION),
     "hard": (growth.hard_workloads, USUAL_EVENTS, 2 * MILLION),
     "variants": (variants.measure, USUAL_EVENTS, 2 * MILLION),
+    "disorder": (disorder.late_events, USUAL_EVENTS, 2 * MILLION),
     "baseline": (releases.against_baseline, USUAL_EVENTS, 2 * MILLION),
 }
 MEASURES = [*evaluation.MEASURES, *OTHER_MEASURES]
@@ -84,7 +86,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=size, help="timings behind each median (default: 5)")
     add("--quick", action="store_true", help="3 rounds, 1M for slow peers, 2M for hard workloads")
     add("--whilst", default=TARGET / "release" / "whilst", type=Path, help="the binary to measure")
-    add("--baseline", type=Path, help="another binary, for `baseline` and `readers`")
+    add("--baseline", type=Path, help="another binary, to compare with")
     add("--data", default=TARGET / "bench", type=Path, help="where generated inputs are kept")
     add("--chart", type=Path, help="draw the replay rates in this SVG file")
     arguments = parser.parse_args()

@@ -150,10 +150,9 @@ impl Timing {
     /// Whether rows of this type move the clock by themselves, whatever the other streams do.
     fn leads(&self, def: &TypeDef) -> bool {
         match &self.clock {
-            Clock::Event => self.holders.is_empty(),
             // Stamps never go back, so one is as good as a look at the machine clock.
             Clock::System => self.reads_only_stamps && def.timestamp.is_none() && def.arrives == Arrives::Start,
-            Clock::Manual => false,
+            Clock::Event | Clock::Manual => false,
             Clock::Heartbeat(type_name) => def.name == *type_name,
         }
     }
@@ -239,7 +238,7 @@ impl Marks {
     /// Takes note of a row that is not dated far ahead.
     #[inline]
     pub(super) fn observe(&mut self, timing: &Timing, bearing: Bearing, entry: i64, appended: i64) {
-        let time = self.streams[bearing.stream].observe(entry, appended);
+        let time = self.streams[bearing.stream].observe(entry, appended, timing.follows);
         if bearing.leads {
             self.advance(time.saturating_sub(timing.lateness));
         }
@@ -255,10 +254,12 @@ impl Marks {
         self.advance(to);
     }
 
-    /// The time up to which the streams that hold the clock are whole.
+    /// The time up to which the streams that hold the event clock are whole. If none does, any row moves it.
     pub(super) fn watermark(&self, timing: &Timing) -> i64 {
         let slowest = self.streams.iter().filter(|stream| stream.holds_clock).map(|stream| stream.latest.0).min();
-        slowest.map_or(i64::MIN, |latest| latest.min(timing.hold).saturating_sub(timing.lateness))
+        let newest =
+            || self.streams.iter().map(|stream| stream.latest.0).max().filter(|_| timing.clock == Clock::Event);
+        slowest.or_else(newest).map_or(i64::MIN, |latest| latest.min(timing.hold).saturating_sub(timing.lateness))
     }
 
     pub(super) fn follow_streams(&mut self, timing: &Timing) {

@@ -9,9 +9,9 @@ use super::notices::Notices;
 use super::recall::{dates, queue_stored};
 use super::recovery::Recovery;
 use super::state::State;
-use crate::Result;
 use crate::feed::{Dates, bare_source, is_source};
 use crate::live::Driver;
+use crate::{Result, Timestamp};
 
 /// More new rows than this are not held while the rest are read, but are read again in order of time.
 const MOST_HELD: u64 = 1 << 19;
@@ -27,6 +27,7 @@ struct Lane {
     source: Option<usize>,
     dates: Option<Dates>,
     earliest: i64,
+    rows: u64,
 }
 
 /// Reads all that follows the state's position. The rows that the driver has not passed are queued in it.
@@ -53,6 +54,15 @@ pub(super) fn take_in(
         queue_stored(recovery, source, first_open, !has_begun, seqs.clone(), driver)?;
     }
     driver.set_origin(state.marks.origin);
+    let is_first_of_table =
+        |lane: &&Lane| lane.dates.is_some() && lane.rows == lane.info.rows && lane.earliest > i64::MIN;
+    for Lane { info, earliest, .. } in lanes.iter().filter(is_first_of_table) {
+        let (name, since) = (&info.def.name, Timestamp::from_nanos(*earliest));
+        notices.say(format!(
+            "the first {name} facts came after a monitor had begun, so they hold only from {since}, in replays too; a query \
+             applies them to earlier events"
+        ));
+    }
     // Facts that hold from the beginning are in time until the origin is reached.
     let is_late = |lane: &Lane| lane.earliest < first_open && (has_begun || state.has_reached_origin());
     Ok(lanes.into_iter().filter(is_late).map(|lane| (lane.info, lane.earliest)).collect())
@@ -83,6 +93,7 @@ fn read(
             source: read.map(|(index, _)| index),
             dates: info.def.is_undated().then(|| dates(snapshot, monitor, state, &info.def.name)).transpose()?,
             earliest: i64::MAX,
+            rows: 0,
             info,
         });
     }
@@ -93,7 +104,7 @@ fn read(
             let rows = lane.dates.iter().fold(part.batch.clone(), |rows, dates| dates.give(rows));
             let times = rows.entry(lane.info.def.arrives).to_vec();
             let earliest = times.iter().copied().min().unwrap_or(i64::MAX);
-            lane.earliest = lane.earliest.min(earliest);
+            (lane.earliest, lane.rows) = (lane.earliest.min(earliest), lane.rows + times.len() as u64);
             if lane.dates.is_none() {
                 lane.admit(part, &times, earliest, timing, &mut state.marks, notices);
             }

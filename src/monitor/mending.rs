@@ -37,7 +37,6 @@ pub(super) struct Reading<'a> {
     pub timing: &'a Timing,
     /// By rule group, as the worker has it.
     pub restored_at: &'a [Option<i64>],
-    pub machine: i64,
 }
 
 impl Mending {
@@ -99,9 +98,9 @@ fn shift(before: &Marks, state: &State) -> Option<(i64, i64)> {
     behind.reduce(|one, other| (one.0.min(other.0), one.1.max(other.1)))
 }
 
-/// The state with the clock where it belongs, if stray dates have taken it past the machine's.
-fn fall_back(Reading { snapshot, rules, timing, machine, .. }: &Reading<'_>, state: &mut State) -> Option<State> {
-    if !state.marks.take_doubt() || state.marks.now <= *machine {
+/// The state with the clock where it belongs, if stray dates have taken it too far.
+fn fall_back(Reading { snapshot, rules, timing, .. }: &Reading<'_>, state: &mut State) -> Option<State> {
+    if !state.marks.take_doubt() {
         return None;
     }
     let (advanced, edited) =

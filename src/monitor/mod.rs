@@ -53,7 +53,7 @@ use pace::Pace;
 pub(crate) use state::State;
 use step::Step;
 pub use watermark::Watermark;
-use whilst_storage::Claim;
+use whilst_storage::{Claim, StreamInfo};
 use worker::{Outlook, Worker};
 
 use crate::live::Driver;
@@ -95,8 +95,9 @@ pub struct Monitor {
     request: MonitorBuilder,
     /// There is none after a failure, since it may have been ahead of the store.
     worker: Option<Worker>,
-    /// The machine time at which it was opened.
+    /// The machine time at which it was opened, and the log's streams of then.
     opened: i64,
+    log_at_opening: Vec<StreamInfo>,
     /// The last match given to the caller, and the last that the caller has acknowledged.
     given: u64,
     acknowledged: u64,
@@ -153,6 +154,7 @@ impl Monitor {
         let worker = request.load(&mut notices)?;
         Ok(Monitor {
             opened: request.store.log.now().as_nanos(),
+            log_at_opening: request.store.log.snapshot()?.streams(),
             given: worker.state.delivered,
             acknowledged: worker.state.delivered,
             clock: worker.state.marks.clock(),
@@ -254,8 +256,8 @@ impl Monitor {
         Ok(())
     }
 
-    /// Says that its sources are live, so that [`idle`](MonitorBuilder::idle) is ten seconds unless it has been set. This is
-    /// not stored.
+    /// Says that its sources are live, so that [`idle`](MonitorBuilder::idle) is ten seconds unless it has been set. It may
+    /// then put a step off, so that corrections take only a part of its time. This is not stored.
     pub fn follow(&mut self) {
         self.follows = true;
     }
@@ -263,8 +265,8 @@ impl Monitor {
     /// Says how far each of its open inputs has got, once their rows are appended. The event clock waits for the slowest,
     /// unless that has been silent for [`idle`](MonitorBuilder::idle), or ten seconds.
     ///
-    /// While any is open, the monitor may also put its next step off, so that corrections take only a part of its time. So
-    /// call it with none once they have ended.
+    /// While any is open, the monitor may put a step off, as when it [follows](Monitor::follow). So call it with none once
+    /// they have ended.
     pub fn hold_for(&mut self, inputs: Vec<Watermark>) {
         self.inputs = (inputs, Instant::now());
     }
@@ -353,12 +355,18 @@ impl Monitor {
             let (inputs, rest) = (&self.inputs.0, self.pace.rest());
             let step = if self.given < worker.last_match {
                 Some(worker.stored_after(self.given)?)
-            } else if !rest.is_zero() && !worker.is_busy() && (!inputs.is_empty() || rest < patience) {
+            } else if !rest.is_zero() && !worker.is_busy() && (self.follows || !inputs.is_empty() || rest < patience) {
                 Some(Step::resting())
             } else {
                 let age = if by_machine { self.inputs.1.elapsed() } else { Duration::ZERO };
                 let watching_since = by_machine.then_some(self.opened);
-                worker.step(&Outlook { inputs, age, follows: self.follows, watching_since })?
+                worker.step(&Outlook {
+                    inputs,
+                    age,
+                    follows: self.follows,
+                    log_at_opening: &self.log_at_opening,
+                    watching_since,
+                })?
             };
             let Some(mut step) = step else { continue };
             self.given = step.changes.last().map_or(self.given, Change::id);

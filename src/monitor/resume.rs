@@ -244,13 +244,12 @@ impl MonitorBuilder {
     }
 
     fn over(&self, stored: Settings) -> Settings {
-        let or_never = |length: Option<std::time::Duration>| length.map_or(i64::MAX, nanos);
         Settings {
             label: self.label.clone().or(stored.label),
             clock: self.clock.as_ref().map(Clock::to_string).or(stored.clock),
             lateness: self.lateness.map_or(stored.lateness, nanos),
-            idle: self.idle.map(or_never).or(stored.idle),
-            final_after: self.final_after.map(or_never).or(stored.final_after),
+            idle: self.idle.map(|idle| idle.map_or(i64::MAX, nanos)).or(stored.idle),
+            final_after: self.final_after.map_or(stored.final_after, |age| age.map(nanos)),
             max_ahead: self.max_ahead.map_or(stored.max_ahead, nanos),
             max_memory: self.max_memory.or(stored.max_memory),
             small_steps: self.small_steps,

@@ -11,7 +11,7 @@ pub(crate) struct Settings {
     /// If none is given, the first rules choose it.
     pub clock: Option<String>,
     pub lateness: i64,
-    /// Never is `i64::MAX`, here and for `final_after`.
+    /// Never is `i64::MAX`. If none is given, it depends on whether the monitor follows its sources.
     pub idle: Option<i64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub final_after: Option<i64>,

@@ -155,8 +155,7 @@ impl State {
 
     /// No match before this instant is corrected.
     pub fn final_before(&self) -> i64 {
-        let by_age =
-            self.settings.final_after.filter(|&age| age < i64::MAX).map(|age| self.done.time.saturating_sub(age));
+        let by_age = self.settings.final_after.map(|age| self.done.time.saturating_sub(age));
         by_age.max(self.corrections.from).unwrap_or(i64::MIN)
     }
 

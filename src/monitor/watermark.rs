@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use whilst_query::{Plan, Source};
-use whilst_storage::Snapshot;
+use whilst_storage::StreamInfo;
 
 use super::clock::Timing;
 use crate::Timestamp;
@@ -19,7 +19,8 @@ pub struct Watermark {
 
 impl Watermark {
     /// The input brings rows of these types, or of any if none is named. It has brought all that are dated before `time`,
-    /// and none for `silent_for`. Without a `time`, it is taken to be where the log's rows of those types end.
+    /// and none for `silent_for`. Without a `time`, it is taken to be where the log's rows of those types ended when the monitor
+    /// was opened.
     pub fn new(type_names: Vec<String>, time: Option<Timestamp>, silent_for: Duration) -> Watermark {
         Watermark { type_names, time, silent_for }
     }
@@ -30,7 +31,13 @@ impl Watermark {
 }
 
 /// The time from which the inputs may still bring events that the rules read, if they have been silent for so much `longer`.
-pub(super) fn hold(inputs: &[Watermark], longer: Duration, plan: &Plan, timing: &Timing, snapshot: &Snapshot) -> i64 {
+pub(super) fn hold(
+    inputs: &[Watermark],
+    longer: Duration,
+    plan: &Plan,
+    timing: &Timing,
+    log_at_opening: &[StreamInfo],
+) -> i64 {
     // No row can undo the match of a filter.
     if inputs.is_empty() || plan.groups().iter().all(|group| group.is_filter()) {
         return i64::MAX;
@@ -40,7 +47,7 @@ pub(super) fn hold(inputs: &[Watermark], longer: Duration, plan: &Plan, timing: 
         nanos(input.silent_for.saturating_add(longer)) < timing.patience() && plan.sources().iter().any(is_read)
     };
     let stored = |input: &Watermark| {
-        let own = snapshot.streams().into_iter().filter(|info| input.brings(&info.def.name));
+        let own = log_at_opening.iter().filter(|info| input.brings(&info.def.name));
         own.filter_map(|info| Some(info.entries?.1.as_nanos())).max().unwrap_or(i64::MIN)
     };
     let time = |input: &Watermark| input.time.map_or_else(|| stored(input), Timestamp::as_nanos);

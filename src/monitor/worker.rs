@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use whilst_query::{Checkpoint, Firing, Position};
 use whilst_storage::model::TypeDef;
-use whilst_storage::{List, Log};
+use whilst_storage::{List, Log, StreamInfo};
 
 use super::change::Change;
 use super::checkpoints;
@@ -38,6 +38,8 @@ pub(super) struct Outlook<'a> {
     /// How much longer they have been silent than they say.
     pub age: Duration,
     pub follows: bool,
+    /// The log's streams as they were when the monitor was opened.
+    pub log_at_opening: &'a [StreamInfo],
     /// The machine may move the clock if the time is given since which it has been watching.
     pub watching_since: Option<i64>,
 }
@@ -247,7 +249,7 @@ impl Worker {
             self.log.write(|_| Ok::<_, whilst_storage::Error>(()))?;
         }
         let snapshot = &self.log.snapshot()?;
-        self.timing.hold = hold(outlook.inputs, outlook.age, &self.planned.plan, &self.timing, snapshot);
+        self.timing.hold = hold(outlook.inputs, outlook.age, &self.planned.plan, &self.timing, outlook.log_at_opening);
         if snapshot.end() == self.state.position() {
             return Ok(true);
         }
@@ -263,7 +265,7 @@ impl Worker {
         if self.unsaved.machine.is_some() && late.iter().any(|(info, _)| is_stamped(&info.def)) {
             return Ok(false);
         }
-        let reading = Reading { snapshot, monitor, rules: (&self.planned, &self.names), timing, restored_at, machine };
+        let reading = Reading { snapshot, monitor, rules: (&self.planned, &self.names), timing, restored_at };
         self.mending = Mending::open(&reading, state, before, late)?;
         step.worked = true;
         Ok(true)
@@ -328,6 +330,9 @@ impl Worker {
             return Ok(());
         }
         let cause = match self.state.marks.slowest() {
+            _ if self.timing.hold.saturating_sub(self.timing.lateness) <= self.state.marks.now => {
+                "the clock waits for an input that is behind the others".to_owned()
+            }
             Some((stream, false)) => format!("the stream {stream} holds the clock, and has had no event"),
             Some((stream, true)) => format!("the clock follows the stream {stream}, less the lateness"),
             None => format!("the clock is `{}`", self.timing.clock),

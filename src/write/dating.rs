@@ -16,20 +16,19 @@ pub(super) struct Dating {
     latest: Option<i64>,
     /// A later row is taken for a stray, which must not put a change off.
     limit: i64,
-    /// That of the last dated row.
-    last_seq: u64,
+    /// Whether a dated row of this write has gone by.
+    has_events: bool,
 }
 
 impl Dating {
     /// The transaction has appended nothing yet.
     pub fn open(log: &Log) -> Result<Dating> {
         let snapshot = log.snapshot()?;
-        let dated = snapshot.streams().into_iter().filter(|info| !info.def.is_undated());
         Ok(Dating {
             origin: snapshot.origin().map(Timestamp::as_nanos),
             latest: snapshot.horizon()?.map(Timestamp::as_nanos),
             limit: snapshot.own_horizon(2)?.into_iter().fold(log.now(), Timestamp::max).as_nanos(),
-            last_seq: dated.map(|info| info.last_seq).max().unwrap_or(0),
+            has_events: false,
             snapshot,
         })
     }
@@ -60,11 +59,11 @@ impl Dating {
                 self.date_for(readers, txn, &def.name, seq)?;
                 continue;
             }
-            for &(seq, _, row) in run {
+            for &(_, _, row) in run {
                 let time =
                     if def.timestamp.is_some() { batch.entry(def.arrives).get(row) } else { txn.stamp().as_nanos() };
                 self.origin = Some(self.origin.map_or(time, |origin| origin.min(time)));
-                (self.latest, self.last_seq) = (self.latest.max(Some(time)), seq);
+                (self.latest, self.has_events) = (self.latest.max(Some(time)), true);
             }
         }
         Ok(())
@@ -79,10 +78,9 @@ impl Dating {
 
     fn date_for(&self, readers: &[State], txn: &mut Txn<'_>, type_name: &str, from_seq: u64) -> Result<()> {
         let Some(origin) = self.origin else { return Ok(()) };
-        // One that follows the events has begun as soon as there is one to read, however long it takes to read it.
+        // One that follows the events would have begun, had this write been several.
         let has_begun = |state: &State| {
-            state.marks.now >= origin
-                || (self.last_seq > state.seq && state.marks.kind.parse().ok() == Some(Clock::Event))
+            state.marks.now >= origin || (self.has_events && state.marks.kind.parse().ok() == Some(Clock::Event))
         };
         if readers.iter().any(has_begun) || self.snapshot.has_dates(type_name) {
             let reached = self.latest.map_or(origin, |latest| latest.min(self.limit).max(origin));

@@ -323,3 +323,46 @@ fn a_late_row_may_be_on_any_stream_and_of_any_type() {
     let why = store.why().monitor("m").matches(retracted).run().unwrap().to_string();
     assert!(why.contains("begin earlier, with this:\n  Tick @seq 2 "), "{why}");
 }
+
+#[test]
+fn a_live_clock_falls_back_from_a_jump_but_not_for_a_file_that_is_filled_in() {
+    for (pause, clock) in [(1, 28), (0, 90_000)] {
+        let (rules, machine) = (shop(UNPAID), Machine::default());
+        let store = machine.store();
+        let mut monitor = store.monitor("m", &rules).open().unwrap();
+        monitor.follow();
+        machine.set(1_000_000);
+        put(&store, "Order", &[(10, 1), (90_000, 2)]);
+        assert_eq!(tell(&mut monitor), [('+', 40, 1)]);
+        for second in 20..29 {
+            machine.set(1_000_000 + pause * second);
+            put(&store, "Paid", &[(second, 0)]);
+        }
+        tell(&mut monitor);
+        assert_eq!((monitor.clock(), stored(&store, "m").len()), (Some(at(clock)), usize::from(pause == 0)));
+    }
+}
+
+#[test]
+fn an_input_that_has_had_no_row_is_where_the_log_ended_at_the_start() {
+    let rules = shop(UNPAID);
+    let store = store_for(&rules);
+    put(&store, "Order", &[(10, 1)]);
+    let mut monitor = store.monitor("m", &rules).open().unwrap();
+    put(&store, "Order", &[(100, 2)]);
+    monitor.hold_for(vec![Watermark::new(Vec::new(), None, Duration::ZERO)]);
+    assert_eq!((tell(&mut monitor), monitor.clock()), (vec![], Some(at(10))));
+}
+
+#[test]
+fn a_table_that_comes_after_its_events_is_warned_of() {
+    let (store, mut monitor) =
+        watching("declare Vip id : long @key end rule R when Order( $id : id ) Vip( id == $id ) then end");
+    put(&store, "Order", &[(10, 1), (20, 2)]);
+    tell(&mut monitor);
+    for id in [1, 3] {
+        store.append("Vip", [json!({"id": id})]).unwrap();
+        assert_eq!(tell(&mut monitor), []);
+    }
+    assert!(matches!(&monitor.notices()[..], [notice] if notice.contains("hold only from 1970-01-01T00:00:20Z")));
+}

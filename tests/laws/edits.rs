@@ -250,9 +250,3 @@ pub fn late_rows_do_not_count_in_an_edit(case: &Case, random: &Random) -> Result
     in_any_order("late", &expected, &run(cuts)?).map_err(|stop| stop.after(&(story(&cases[0], &cases[1]) + &when)))?;
     Ok(expected.len())
 }
-
-#[test]
-fn law_3_edits() {
-    use crate::generate::{EVERYTHING, Feature};
-    crate::harness::check(late_rows_do_not_count_in_an_edit, crate::with(&[Feature::Episodes], EVERYTHING), 12);
-}

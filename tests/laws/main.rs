@@ -103,6 +103,7 @@ laws! {
     law_3_everything: a_monitor_is_a_replay, with(&[], EVERYTHING), 40;
     law_3_idioms: a_monitor_is_a_replay, idioms(0, &[Expires, Episodes]), 20;
     law_3_long: a_monitor_is_a_replay, long(EVERYTHING), 2;
+    law_3_edits: late_rows_do_not_count_in_an_edit, with(&[Episodes], EVERYTHING), 12;
 
     law_4_conditions: any_point_is_a_starting_point, with(&[], CONDITIONS), 20;
     law_4_everything: any_point_is_a_starting_point, with(&[], EVERYTHING), 30;

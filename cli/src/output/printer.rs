@@ -130,12 +130,22 @@ impl Printer {
         if let Some(Value::Object(was)) = is_match.then(|| row.shift_remove("was")).flatten() {
             row.extend(was);
         }
+        let is_retraction = row.contains_key("retracts") && is_match && !is_table;
+        if is_retraction {
+            // The match's own columns keep their places, and stay empty.
+            self.flatten(
+                row.iter()
+                    .filter(|(key, _)| !["change", "retracts"].contains(&key.as_str()))
+                    .map(|(key, value)| (key.clone(), value.clone()))
+                    .collect(),
+            );
+        }
         // Nor may the keys of a correction move the columns that a script reads.
         for key in ["change", "retracts", "replaces"].into_iter().filter(|_| is_match && has_id && !is_table) {
             let moved = row.shift_remove_entry(key);
             row.extend(moved);
         }
-        let prefix = if row.contains_key("retracts") && is_match && !is_table { "was." } else { "" };
+        let prefix = if is_retraction { "was." } else { "" };
         let mut cells = Vec::with_capacity(self.columns.len());
         for (key, value) in row {
             match value {

@@ -93,55 +93,6 @@ fn a_monitor_prints_each_match_once_and_keeps_it() {
 }
 
 #[test]
-fn a_late_event_retracts_a_match_in_every_format() {
-    let here = Sandbox::new();
-    here.ok(MONITOR);
-    here.append("acks.csv", "2026-03-02T09:01:40Z,5\n");
-    assert_eq!(here.ok(MONITOR).says(&["late 1, retracted 1"]).column("/was/bindings/o/id"), "5");
-    assert_eq!(here.ok("whilst matches db timeout --late").column("/seq"), "12");
-    for command in ["matches db timeout", "replay db timeout.drl", "replay db timeout.drl --as-seen-by timeout"] {
-        assert_eq!(here.count(&format!("whilst {command}")), 1);
-    }
-    for option in ["--changes", "--after 0"] {
-        assert_eq!(here.ok(&format!("whilst matches db timeout {option}")).column("/id"), "1 2 3");
-    }
-    let csv = here.ok("whilst matches db timeout --changes --format csv");
-    csv.prints(&[
-        ",was.o.amount,change,retracts\n",
-        "\n3,Order timeout,2026-03-02T09:02:00Z,,,,,,,Order,9,",
-        ",lost,2\n",
-    ]);
-    here.ok("whilst matches db timeout --changes --format table").prints(&["retracts", "1250.0  lost           2"]);
-    here.ok("whilst matches db timeout --after 2 --format parquet > new.parquet").says(&["retracted since"]);
-}
-
-#[test]
-fn a_row_that_was_set_aside_is_stored_once_its_type_is_mended() {
-    let here = Sandbox::new();
-    let rules = here.read("timeout.drl");
-    here.write("timeout.drl", rules.replace("double", "long"));
-    here.ok(&format!("{MONITOR} --on-error skip"));
-    let before = here.count("whilst events db --type Order");
-    assert!(before < 6 && !here.ok(MONITOR).err.contains("mended"));
-    here.write("timeout.drl", rules).ok(MONITOR).says(&["mended rows"]);
-    here.ok(MONITOR);
-    assert_eq!(here.count("whilst events db --type Order"), 6);
-}
-
-#[test]
-fn a_followed_file_that_is_behind_holds_the_clock() {
-    let here = Sandbox::new();
-    let _monitor = here.start("m", &format!("{MONITOR} --follow --idle 5m"));
-    here.await_count("whilst matches db timeout", 2);
-    here.append("orders.csv", "2026-03-02T09:02:20Z,7,Fen,1\n2026-03-02T09:03:00Z,8,Gus,1\n");
-    here.await_count("whilst events db", 13);
-    here.append("acks.csv", "2026-03-02T09:02:25Z,7\n2026-03-02T09:04:00Z,0\n");
-    here.append("orders.csv", "2026-03-02T09:04:00Z,9,Hal,1\n");
-    here.await_count("whilst matches db timeout", 3);
-    assert_eq!(here.ok("whilst matches db timeout --changes").column("/bindings/o/id"), "2 5 8");
-}
-
-#[test]
 fn a_match_that_could_not_be_printed_is_printed_next_time() {
     let here = Sandbox::new();
     if std::path::Path::new("/dev/full").exists() {

@@ -6,6 +6,7 @@ mod advice;
 #[cfg(feature = "arrow")]
 mod columnar;
 mod commands;
+mod corrections;
 mod delivery;
 mod disasters;
 mod edits;

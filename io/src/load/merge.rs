@@ -1,12 +1,13 @@
 //! Merging the rows of all inputs into loads, each of which is one commit.
 //!
 //! Every input keeps one row read ahead, and the row that enters earliest goes next; on a tie, that of the input named
-//! first. The order therefore depends only on the inputs, and not on where a load or a crash cut them.
+//! first. The order therefore depends only on the inputs, and not on where a load or a crash cut them. Only a row that jumps
+//! into the future goes at once, since it may be a stray.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use whilst::Watermark;
+use whilst::{Timestamp, Watermark};
 
 use super::batch::Load;
 use super::context::Context;
@@ -14,7 +15,7 @@ use super::cursor::Turn;
 use super::reader::Reader;
 use super::roster::{CROWD, Roster};
 use super::run::{Ready, Run, take_rows};
-use super::watermarks::Watermarks;
+use super::watermarks::{JUMP, Watermarks};
 use crate::decode::{Catalogue, Part};
 use crate::error::{Error, Result};
 
@@ -34,9 +35,8 @@ pub enum Sequel {
 pub struct Merge {
     context: Context,
     readers: Vec<Reader>,
-    /// By input, as is the next.
+    /// By input.
     runs: Vec<Run>,
-    last_entries: Vec<i64>,
     roster: Roster,
     ready: Ready,
     /// Inputs to ask again at the start of the next load.
@@ -47,28 +47,26 @@ pub struct Merge {
     parts: Vec<(usize, usize)>,
     order: Vec<u32>,
     watermarks: Watermarks,
+    /// An input whose waiting row has the turn of the row before it, and that row's own entry time.
+    stray: Option<(usize, i64)>,
 }
 
 impl Merge {
     pub fn new(context: Context, readers: Vec<Reader>) -> Self {
         let stalled = (0..readers.len()).collect();
-        let (roster, mut watermarks) = (Roster::default(), Watermarks::default());
-        for (index, reader) in readers.iter().enumerate() {
-            let info = if let Reader::New(new) = reader { context.catalogue.type_of(&new.0) } else { None };
-            info.into_iter().for_each(|info| watermarks.expect(index, info.name()));
-        }
+        let roster = Roster::default();
         Merge {
             context,
             readers,
             runs: vec![],
-            last_entries: vec![],
             roster,
             ready: Ready::new(),
             stalled,
             ended: vec![],
             parts: vec![],
             order: vec![],
-            watermarks,
+            watermarks: Watermarks::default(),
+            stray: None,
         }
     }
 
@@ -110,7 +108,7 @@ impl Merge {
             Some((input, route.cut()))
         };
         let (inputs, parts): (Vec<usize>, Vec<Part>) = self.parts.drain(..).filter_map(cut).unzip();
-        self.watermarks.observe(inputs.into_iter().zip(&parts), &self.last_entries);
+        self.watermarks.observe(inputs.into_iter().zip(&parts));
         for (input, reader) in self.readers.iter_mut().enumerate().filter(|(input, _)| !self.roster.is_closed(*input)) {
             reader.record_position(&mut self.context.positions);
             if !parts.is_empty() {
@@ -148,6 +146,10 @@ impl Merge {
                 None => self.stalled.push(input),
             }
         }
+        for reader in &self.readers[self.watermarks.len()..] {
+            let input = if let Reader::New(new) = reader { Some(&new.0) } else { None };
+            self.watermarks.add(input, input.and_then(|input| self.context.catalogue.type_of(input)));
+        }
         let mut stalled = std::mem::take(&mut self.stalled);
         stalled.sort_unstable();
         for input in stalled {
@@ -155,7 +157,7 @@ impl Merge {
             held_up |= self.note(input, turn);
         }
         self.runs.resize_with(self.readers.len(), Run::default);
-        self.last_entries.resize(self.readers.len(), i64::MIN);
+        let soon = Timestamp::now().as_nanos().saturating_add(JUMP);
         while !held_up && let Some(&Reverse((entry, input))) = self.ready.peek() {
             if self.order.len() == LOAD_ROWS || self.context.bytes > LOAD_BYTES {
                 return Ok(Sequel::More);
@@ -168,18 +170,24 @@ impl Merge {
                 }
                 run.end(reader, &mut self.context);
             }
+            let stray = self.stray.take_if(|(of, _)| *of == input);
+            let own = stray.map_or(entry, |(_, own)| own);
             if let Some((index, route)) = reader.waiting_route() {
-                route.take(entry);
-                self.last_entries[input] = entry;
+                route.take(own);
+                self.watermarks.take(input, own);
                 self.order.push(*route.part.get_or_insert_with(|| {
                     self.parts.push((input, index));
                     self.parts.len() as u32 - 1
                 }));
             }
             match reader.advance(&mut self.context)? {
-                Turn::Ready(entry) => {
-                    reader.look_ahead(entry, &mut run.entries).into_iter().for_each(|part| run.part = part);
-                    self.ready.peek_mut().into_iter().for_each(|mut next| *next = Reverse((entry, input)))
+                Turn::Ready(mut next) => {
+                    reader.look_ahead(next, &mut run.entries).into_iter().for_each(|part| run.part = part);
+                    // A row that jumps into the future must not keep the rest of its input waiting.
+                    if next > soon && own <= soon && self.stray.is_none() && run.entries.is_empty() {
+                        self.stray = Some((input, std::mem::replace(&mut next, entry)));
+                    }
+                    self.ready.peek_mut().into_iter().for_each(|mut first| *first = Reverse((next, input)))
                 }
                 turn => {
                     self.ready.pop();

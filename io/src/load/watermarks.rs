@@ -1,10 +1,12 @@
 //! How far each open input has got in event time, so that a monitor can wait for the slowest.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use whilst::{Timestamp, Watermark};
+use whilst::{Timestamp, TypeInfo, Watermark};
 
 use crate::decode::Part;
+use crate::source::Input;
 
 const SECOND: i64 = 1_000_000_000;
 /// The most that is waited for rows which are out of order. Those that come later still are left to corrections.
@@ -13,20 +15,27 @@ const MOST_DISORDER: i64 = SECOND;
 const MEMORY: Duration = Duration::from_secs(600);
 /// Once no input has had a row for so long, none is taken to be on its way.
 const PAUSE: Duration = Duration::from_secs(1);
-/// A row so far ahead of the one that follows it may be a stray.
-const JUMP: i64 = 60 * SECOND;
+/// A row is a stray if it is so far ahead of the machine, or of so many rows that follow it.
+pub const JUMP: i64 = 60 * SECOND;
+const RESUMED_ROWS: u32 = 3;
 
 struct Track {
     type_names: Vec<String>,
-    /// Where its last rows were, and the latest of all.
+    /// The latest entry time but for strays, and that of the last row.
+    latest: i64,
+    last: i64,
+    /// How many rows in a row have been far behind the latest.
+    behind: u32,
+    /// Where its rows were after the last load that had any.
     reached: Option<i64>,
-    latest: Option<i64>,
     /// How far back its rows have gone, and when.
     disorder: Option<(i64, Instant)>,
-    heard: Instant,
-    /// Whether it has ever run out of rows, and whether more have come since.
-    has_waited: bool,
-    has_grown: bool,
+    /// When it last had a row, and how long before that it was written.
+    heard: (Instant, Duration),
+    /// A file that was found in a folder, until it has been read to its end. It may be yesterday's.
+    found: Option<PathBuf>,
+    /// Whether it is a pipe of undated facts that has yet to give them all. They must be there before the first event enters.
+    is_awaited: bool,
 }
 
 /// By input.
@@ -34,51 +43,56 @@ struct Track {
 pub struct Watermarks(Vec<Track>);
 
 impl Watermarks {
-    fn track(&mut self, input: usize) -> &mut Track {
-        let new = || Track {
-            type_names: Vec::new(),
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The next input, and its type, as far as those are known.
+    pub fn add(&mut self, input: Option<&Input>, info: Option<TypeInfo>) {
+        let is_pipe = input.is_some_and(|it| it.size().is_none() && it.path.as_ref().is_none_or(|path| path.exists()));
+        self.0.push(Track {
+            is_awaited: is_pipe && info.as_ref().is_some_and(|info| !info.is_event() && info.timestamp().is_none()),
+            type_names: info.iter().map(|info| info.name().to_owned()).collect(),
+            latest: i64::MIN,
+            last: i64::MIN,
+            behind: 0,
             reached: None,
-            latest: None,
             disorder: None,
-            heard: Instant::now(),
-            has_waited: false,
-            has_grown: false,
-        };
-        self.0.resize_with(self.0.len().max(input + 1), new);
-        &mut self.0[input]
+            heard: (Instant::now(), Duration::ZERO),
+            found: input.filter(|input| input.is_listed).and_then(|input| input.path.clone()),
+        });
     }
 
-    pub fn expect(&mut self, input: usize, type_name: &str) {
-        let names = &mut self.track(input).type_names;
-        if names.iter().all(|name| name != type_name) {
-            names.push(type_name.to_owned());
-        }
+    #[inline]
+    pub fn take(&mut self, input: usize, entry: i64) {
+        let track = &mut self.0[input];
+        track.behind = if track.latest.saturating_sub(entry) > JUMP { track.behind + 1 } else { 0 };
+        track.latest = if track.behind < RESUMED_ROWS { track.latest.max(entry) } else { entry };
+        track.last = entry;
     }
 
-    /// Takes note of the rows of one load, each part with its input. `last_entries` has the time of each input's last row.
-    pub fn observe<'a>(&mut self, parts: impl Iterator<Item = (usize, &'a Part)>, last_entries: &[i64]) {
-        let mut spans = Vec::new();
-        for (input, part) in parts {
-            self.expect(input, &part.type_name);
-            if let Some((earliest, latest)) = part.times {
-                let (earliest, latest) = (earliest.as_nanos(), latest.as_nanos());
-                let last = last_entries[input];
-                let reached = if latest.saturating_sub(last) > JUMP { last } else { latest };
-                spans.push((input, earliest, reached, latest));
+    /// Takes note of the rows of one load, each part with its input.
+    pub fn observe<'a>(&mut self, parts: impl Iterator<Item = (usize, &'a Part)> + Clone) {
+        let now = Instant::now();
+        for (input, part) in parts.clone() {
+            let track = &mut self.0[input];
+            if !track.type_names.contains(&part.type_name) {
+                track.type_names.push(part.type_name.clone());
             }
-        }
-        spans.sort_unstable();
-        for own in spans.chunk_by(|one, other| one.0 == other.0) {
-            let (now, track) = (Instant::now(), self.track(own[0].0));
-            let behind = track.reached.map_or(0, |reached| reached.saturating_sub(own[0].1));
+            let behind = track
+                .reached
+                .zip(part.times)
+                .map_or(0, |(reached, (first, _))| reached.saturating_sub(first.as_nanos()));
             // The worst that has been seen is seldom the worst that there is.
             let disorder = behind.saturating_mul(2).min(MOST_DISORDER);
             if behind > 0 && disorder >= track.slack() / 2 {
                 track.disorder = Some((disorder.max(track.slack()), now));
             }
-            track.reached = own.iter().map(|span| span.2).max();
-            track.latest = own.iter().map(|span| span.3).max().max(track.latest);
-            (track.heard, track.has_grown) = (now, track.has_waited);
+        }
+        for (input, _) in parts {
+            let track = &mut self.0[input];
+            (track.reached, track.heard) =
+                (Some(if track.behind > 0 { track.last } else { track.latest }), (now, Duration::ZERO));
         }
     }
 
@@ -86,22 +100,24 @@ impl Watermarks {
     pub fn of(&mut self, waiting: impl Iterator<Item = (i64, usize)>, stalled: &[usize]) -> Vec<Watermark> {
         let mut all = Vec::new();
         for (entry, input) in waiting {
-            let track = self.track(input);
-            track.heard = Instant::now();
-            all.push(track.watermark(Some(entry.saturating_sub(track.slack())), Duration::ZERO));
+            let Some(track) = self.0.get_mut(input) else { continue };
+            track.heard = (Instant::now(), Duration::ZERO);
+            all.push(track.watermark(Some(entry.saturating_sub(track.slack()))));
         }
-        stalled.iter().for_each(|&input| self.track(input).has_waited = true);
-        let is_paused = all.is_empty() && stalled.iter().all(|&input| self.0[input].heard.elapsed() >= PAUSE);
-        let newest = self.0.iter().filter_map(|track| track.reached).max();
-        all.extend(stalled.iter().map(|&input| {
-            let (track, mut silent_for) = (&self.0[input], self.0[input].heard.elapsed());
-            // A file that was whole when it was found, such as yesterday's log, has been silent since its last row.
-            if let Some((newest, own)) = newest.zip(track.latest).filter(|_| !track.has_grown && silent_for >= PAUSE) {
-                silent_for = silent_for.max(Duration::from_nanos(newest.saturating_sub(own).max(0).unsigned_abs()));
+        let has_paused = |&input: &usize| self.0.get(input).is_none_or(|track| track.silent_for() >= PAUSE);
+        let (is_paused, soon) = (all.is_empty() && stalled.iter().all(has_paused), Timestamp::now().as_nanos() + JUMP);
+        for &input in stalled {
+            let Some(track) = self.0.get_mut(input) else { continue };
+            if let Some(age) = track.found.take().and_then(|path| path.metadata().ok()?.modified().ok()?.elapsed().ok())
+            {
+                track.heard = (Instant::now(), age);
             }
-            let time = if is_paused { track.latest } else { track.reached.map(|it| it.saturating_sub(track.slack())) };
-            track.watermark(time, silent_for)
-        }));
+            track.is_awaited &= track.reached.is_none() || track.silent_for() < PAUSE;
+            // The last rows were late ones, unless those before them are in the future.
+            let at_rest = |reached: i64| if track.latest > soon { reached } else { track.latest };
+            let time = track.reached.map(|it| if is_paused { at_rest(it) } else { it.saturating_sub(track.slack()) });
+            all.push(track.watermark(time));
+        }
         all
     }
 }
@@ -111,7 +127,14 @@ impl Track {
         self.disorder.filter(|(_, seen)| seen.elapsed() < MEMORY).map_or(0, |(disorder, _)| disorder)
     }
 
-    fn watermark(&self, time: Option<i64>, silent_for: Duration) -> Watermark {
-        Watermark::new(self.type_names.clone(), time.map(Timestamp::from_nanos), silent_for)
+    fn silent_for(&self) -> Duration {
+        self.heard.0.elapsed().saturating_add(self.heard.1)
+    }
+
+    fn watermark(&self, time: Option<i64>) -> Watermark {
+        if self.is_awaited {
+            return Watermark::new(Vec::new(), Some(Timestamp::MIN), self.silent_for());
+        }
+        Watermark::new(self.type_names.clone(), time.map(Timestamp::from_nanos), self.silent_for())
     }
 }
