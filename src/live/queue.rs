@@ -43,7 +43,7 @@ impl Queue {
 
     /// Adds rows that are in order of their sequence numbers.
     pub fn add(&mut self, batch: Batch) {
-        let run = in_entry_order(batch, self.def.arrives);
+        let run = batch.entry(self.def.arrives).sorting().map(|order| batch.take(&order)).unwrap_or(batch);
         if (1..SHORT_RUN).contains(&run.len()) {
             self.short.push(Position::of_row(&run, self.def.arrives, 0));
         }
@@ -137,6 +137,7 @@ fn rows_up_to(run: &Batch, arrives: Arrives, to: Position) -> usize {
     tied.start + run.seq.slice(tied).partition_point(|seq| seq as u64 <= to.seq)
 }
 
+/// For sorted runs that have been joined.
 fn in_entry_order(batch: Batch, arrives: Arrives) -> Batch {
     let (times, seqs) = (batch.entry(arrives).to_vec(), batch.seq.to_vec());
     if times.iter().zip(&seqs).is_sorted() {

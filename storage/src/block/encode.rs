@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::header::{Header, StoredColumn, StoredInts, StoredList, StoredNulls, StoredValues};
 use super::pack::{Packing, pack};
 use super::squeeze::Squeezer;
-use super::{Array, Rows, Span, Summary, Unsealed, nulls, sorting, text};
+use super::{Array, Rows, Span, Summary, Unsealed, nulls, text};
 use crate::model::{Arrives, Column, ColumnData, Dictionary, Doubles, Ints, Places};
 use crate::{Error, ErrorKind, Result, pages};
 
@@ -22,7 +22,7 @@ pub(crate) fn encode_uncompressed(rows: &Rows, arrives: Arrives) -> Result<Unsea
 }
 
 fn encode_block(rows: &Rows, arrives: Arrives, compresses: bool) -> Result<Unsealed> {
-    let sorted = sorting(rows.batch.entry(arrives)).map(|order| rows.take(&order));
+    let sorted = rows.batch.entry(arrives).sorting().map(|order| rows.take(&order));
     let Rows { batch, appended } = sorted.as_ref().unwrap_or(rows);
     let mut out = Encoder { compresses, ..Encoder::default() };
     out.bytes.reserve(batch.len() * 4 * (batch.columns.len().min(16) + 3));

@@ -20,7 +20,7 @@ mod text;
 pub(crate) use decode::Block;
 pub(crate) use encode::{encode, encode_uncompressed};
 pub(crate) use header::Array;
-pub(crate) use rows::{Rows, concat, conform, sorting};
+pub(crate) use rows::{Rows, concat, conform};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Arrives, extremes};

@@ -32,7 +32,7 @@ impl Rows {
     }
 
     pub fn sorted_by_seq(self) -> Rows {
-        match sorting(&self.batch.seq) {
+        match self.batch.seq.sorting() {
             Some(order) => self.take(&order),
             None => self,
         }
@@ -44,16 +44,6 @@ pub(crate) fn concat(def: &TypeDef, parts: &[Batch]) -> Result<Batch> {
     Batch::concat(def, parts).map_err(|WrongType| {
         Error::new(ErrorKind::InvalidEvent, format!("some rows of {} hold over 4 GiB in one field", def.name))
     })
-}
-
-/// The order of rows that sorts `keys` and leaves ties as they are, unless they are sorted already.
-pub(crate) fn sorting(keys: &Ints) -> Option<Vec<u32>> {
-    if keys.is_sorted() {
-        return None;
-    }
-    let mut rows: Vec<(i64, u32)> = keys.wide().iter().zip(0..).collect();
-    rows.sort_by_key(|&(key, _)| key);
-    Some(rows.into_iter().map(|(_, row)| row).collect())
 }
 
 /// Turns the values of a field that has become text into text, and the longs of one that has become `double` into

@@ -10,6 +10,7 @@ mod ints;
 mod rows;
 mod schema;
 mod select;
+mod sorting;
 mod strays;
 mod time;
 mod value;

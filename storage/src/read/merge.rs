@@ -12,7 +12,7 @@ use std::collections::BinaryHeap;
 
 use super::filter::Filter;
 use crate::Result;
-use crate::block::{Block, ROWS, Summary, concat, sorting};
+use crate::block::{Block, ROWS, Summary, concat};
 use crate::model::{Batch, Ints};
 
 /// The rows between fences.
@@ -147,7 +147,7 @@ impl Merge {
         }
         pieces.sort_unstable_by_key(|(first, _)| *first);
         let all = concat(&self.filter.def, &pieces.into_iter().map(|(_, piece)| piece).collect::<Vec<Batch>>())?;
-        Ok(match sorting(all.entry(self.filter.def.arrives)) {
+        Ok(match all.entry(self.filter.def.arrives).sorting() {
             Some(order) => all.take(&order),
             None => all,
         })

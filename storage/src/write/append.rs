@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Txn;
-use crate::block::{Span, concat, conform, sorting};
+use crate::block::{Span, concat, conform};
 use crate::catalog::{Owner, Series};
 use crate::model::{Batch, Extent, Field, FieldType, Packed, Timestamp, TypeDef};
 use crate::{Error, ErrorKind, Result};
@@ -40,7 +40,7 @@ impl Txn<'_> {
         for (owner, mut batches) in by_owner {
             let def = self.catalog.def(&owner)?;
             let mut batch = if batches.len() == 1 { batches.swap_remove(0) } else { concat(&def, &batches)? };
-            if let Some(order) = sorting(&batch.seq) {
+            if let Some(order) = batch.seq.sorting() {
                 batch = batch.take(&order);
             }
             if !def.is_undated() {
