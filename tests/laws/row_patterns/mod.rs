@@ -1,0 +1,11 @@
+//! SQL's row patterns, for the laws: a model of a query, its text, a generator, and a reference that backtracks.
+
+mod generate;
+mod model;
+mod print;
+mod reference;
+mod value;
+
+pub use generate::{log, query, row_type};
+pub use model::Query;
+pub use reference::{Cause, Found, Moment, matches};
