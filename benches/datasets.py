@@ -34,6 +34,7 @@ class Dataset:
     rules: Path
     inputs: dict[str, Path]
     """The file of each event type."""
+    millis_per_event: int = 1
 
     def arguments(self) -> list[str]:
         return [f"{kind}={path}" for kind, path in self.inputs.items()]

@@ -88,7 +88,9 @@ def esper_statements(dataset: Dataset) -> str:
 class JavaPeer:
     """A warmed-up engine that waits for its turns. It takes the first `events` events."""
 
-    def __init__(self, settings: Settings, engine: str, dataset: Dataset) -> None:
+    def __init__(
+        self, settings: Settings, engine: str, dataset: Dataset, most: int | None = None
+    ) -> None:
         self.label = f"{dataset.name}: {engine}"
         if engine == "drools":
             tuning = DROOLS_TUNING[dataset.name]
@@ -96,7 +98,8 @@ class JavaPeer:
             self.events = min(dataset.events, settings.slow_events // tuning.slowness)
         else:
             text, properties = esper_statements(dataset), []
-            self.events = min(dataset.events, settings.slow_events)
+            self.events = min(dataset.events, most or settings.slow_events)
+        properties.append(f"-DmillisPerEvent={dataset.millis_per_event}")
         rules = settings.scratch / f"{dataset.name}.{engine}"
         rules.write_text(text)
         self.process = subprocess.Popen(

@@ -4,6 +4,8 @@ import com.espertech.esper.common.client.EPCompiled;
 import com.espertech.esper.common.client.EventSender;
 import com.espertech.esper.common.client.configuration.Configuration;
 import com.espertech.esper.common.client.util.AccessorStyle;
+import com.espertech.esper.common.client.util.StatementProperty;
+import com.espertech.esper.common.client.util.StatementType;
 import com.espertech.esper.compiler.client.CompilerArguments;
 import com.espertech.esper.compiler.client.EPCompilerProvider;
 import com.espertech.esper.runtime.client.EPEventService;
@@ -22,15 +24,27 @@ public final class Esper extends Peer {
 
     public record Span(long ts, long cell, long length) {}
 
-    private static final Map<String, Class<?>> TYPES = Map.of(
-            "Tick", Tick.class,
-            "Order", Payment.class,
-            "Ack", Payment.class,
-            "A", Step.class,
-            "B", Step.class,
-            "C", Step.class,
-            "Call", Span.class,
-            "Outage", Span.class);
+    public record Quote(long ts, String symbol, double price) {}
+
+    public record Login(long ts, String who, boolean ok) {}
+
+    public record Visit(long ts, String who, String step) {}
+
+    public record Sample(long ts, long x) {}
+
+    private static final Map<String, Class<?>> TYPES = Map.ofEntries(
+            Map.entry("Tick", Tick.class),
+            Map.entry("Order", Payment.class),
+            Map.entry("Ack", Payment.class),
+            Map.entry("A", Step.class),
+            Map.entry("B", Step.class),
+            Map.entry("C", Step.class),
+            Map.entry("Call", Span.class),
+            Map.entry("Outage", Span.class),
+            Map.entry("Quote", Quote.class),
+            Map.entry("Login", Login.class),
+            Map.entry("Visit", Visit.class),
+            Map.entry("Sample", Sample.class));
 
     private final Configuration configuration = new Configuration();
     private final EPCompiled compiled;
@@ -64,7 +78,9 @@ public final class Esper extends Peer {
         service.advanceTime(events.start());
         var deployment = runtime.getDeploymentService().deploy(compiled);
         for (EPStatement statement : deployment.getStatements()) {
-            statement.setSubscriber(tally);
+            if (statement.getProperty(StatementProperty.STATEMENTTYPE) != StatementType.CREATE_CONTEXT) {
+                statement.setSubscriber(tally);
+            }
         }
         EventSender[] senders = events.typeNames().stream()
                 .map(service::getEventSender)

@@ -8,8 +8,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** A workload's events as the engine's own objects, in time order: one for each millisecond. */
+/** A workload's events as the engine's own objects, in time order: one for each millisecond, as a rule. */
 record Events(long start, Object[] objects, byte[] types, List<String> typeNames) {
+    private static final int MILLIS_PER_EVENT = Integer.getInteger("millisPerEvent", 1);
+
     /** Makes an engine's object from the cells of a row. */
     interface Factory {
         Object create(String type, String[] fields, Object[] values) throws Exception;
@@ -28,7 +30,7 @@ record Events(long start, Object[] objects, byte[] types, List<String> typeNames
                 String[] fields = lines.readLine().split(",");
                 for (String line; (line = lines.readLine()) != null; ) {
                     Object[] values = parse(fields, line.split(","), symbols);
-                    int offset = (int) ((Long) values[0] - start);
+                    int offset = (int) (((Long) values[0] - start) / MILLIS_PER_EVENT);
                     if (offset >= count) {
                         break;
                     }
@@ -45,8 +47,9 @@ record Events(long start, Object[] objects, byte[] types, List<String> typeNames
         Object[] values = new Object[cells.length];
         for (int i = 0; i < cells.length; i++) {
             values[i] = switch (fields[i]) {
-                case "symbol" -> symbols.computeIfAbsent(cells[i], String::intern);
+                case "symbol", "who", "step" -> symbols.computeIfAbsent(cells[i], String::intern);
                 case "price", "amount" -> Double.valueOf(cells[i]);
+                case "ok" -> Boolean.valueOf(cells[i]);
                 default -> Long.valueOf(cells[i]);
             };
         }
