@@ -4,6 +4,7 @@ mod generate;
 mod model;
 mod print;
 mod reference;
+mod shrink;
 mod value;
 
 pub use generate::{log, query, row_type};
