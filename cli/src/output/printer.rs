@@ -124,7 +124,8 @@ impl Printer {
     fn flatten(&mut self, row: Value) -> Vec<Value> {
         let Value::Object(row) = row else { return vec![row] };
         let (is_match, has_id) = (!row.contains_key("@type"), row.contains_key("id"));
-        let has_metadata = row.contains_key("metadata");
+        // These keep their names before their parts, so a variable that holds an event must not take one.
+        let groups = Vec::from_iter(["episode", "metadata"].into_iter().filter(|key| row.contains_key(*key)));
         // In a table a retraction lines up with its match. In CSV, which programs read, it must not pass for one.
         let (is_table, mut row) = (matches!(self.sink, Sink::Table(_)), row);
         if let Some(Value::Object(was)) = is_match.then(|| row.shift_remove("was")).flatten() {
@@ -149,11 +150,11 @@ impl Printer {
         let mut cells = Vec::with_capacity(self.columns.len());
         for (key, value) in row {
             match value {
-                Value::Object(bindings) if is_match && key != "metadata" => {
+                Value::Object(bindings) if is_match && !groups.contains(&key.as_str()) => {
                     for (name, value) in bindings {
                         let hides =
                             RESERVED.contains(&name.as_str()) || (has_id && OF_MONITORS.contains(&name.as_str()));
-                        let hides = if value.is_object() { has_metadata && name == "metadata" } else { hides };
+                        let hides = if value.is_object() { groups.contains(&name.as_str()) } else { hides };
                         self.place(format!("{prefix}{}{name}", if hides { "$" } else { "" }), value, &mut cells);
                     }
                 }
