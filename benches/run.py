@@ -23,6 +23,7 @@ import growth
 import hard
 import logs
 import releases
+import sigma
 import variants
 import writing
 from harness import TARGET, BenchmarkError, Settings
@@ -40,6 +41,7 @@ OTHER_MEASURES: dict[str, tuple[Callable[[Settings], None], int, int]] = {
     "minute": (growth.one_minute, 100 * MILLION, 100 * MILLION),
     "hard": (growth.hard_workloads, USUAL_EVENTS, 2 * MILLION),
     "variants": (variants.measure, USUAL_EVENTS, 2 * MILLION),
+    "sigma": (sigma.measure, MILLION // 2, MILLION // 5),
     "disorder": (disorder.late_events, USUAL_EVENTS, 2 * MILLION),
     "baseline": (releases.against_baseline, USUAL_EVENTS, 2 * MILLION),
 }

@@ -207,13 +207,19 @@ def write(family: Family, events: int, folder: Path) -> None:
             (folder / f"{number}.count").write_text(str(scalar(database, variant.count)))
 
 
+def files(settings: Settings, name: str, events: int) -> Path:
+    """The folder with a family's events, and each variant's rules and count by its number."""
+    family = FAMILIES[name]
+    version = hashlib.sha256(repr(family).encode()).hexdigest()[:6]
+    return cached(
+        settings.data / f"{name}-{events}-{version}", lambda into: write(family, events, into)
+    )
+
+
 def race(settings: Settings, name: str) -> list[list[str]]:
     family = FAMILIES[name]
     events = max(settings.events // family.fraction, 1)
-    version = hashlib.sha256(repr(family).encode()).hexdigest()[:6]
-    folder = cached(
-        settings.data / f"{name}-{events}-{version}", lambda into: write(family, events, into)
-    )
+    folder = files(settings, name, events)
     progress(f"{name}: {events:,} events")
     contenders = {}
     with ExitStack() as stack:
