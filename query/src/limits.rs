@@ -30,6 +30,8 @@ pub const EXTRACT_BYTES: usize = 8 << 20;
 /// 290 years.
 pub const DURATION_NANOS: i64 = 105_922 * 86_400_000_000_000;
 pub const WINDOW_LENGTH: usize = 1 << 30;
+/// Of `ewma`, which reads more values the less this is.
+pub const LEAST_WEIGHT: f64 = 0.001;
 pub const ERRORS: usize = 20;
 
 /// How many steps, such as visits to an expression node, checking and analysis may take for a text of this length.

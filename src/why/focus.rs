@@ -205,22 +205,24 @@ impl Narrower<'_> {
         Err(Error::argument(format!("{:?} binds no variable or field `{name}`; {}", trial.rule().name, choices(known))))
     }
 
-    /// If `bound` is the key of a `groupby`, what each member gives as that key.
+    /// If `bound` is a key of a `groupby`, what each member gives as that key.
     fn group_keys(&self, bound: &Expr) -> Vec<Expr> {
         let keys = self.branch.conditions.iter().filter_map(|condition| match (condition, &bound.kind) {
-            (Condition::Aggregate(it), ExprKind::Local(local)) if it.key == Some(*local) => Some(&it.alternatives),
+            (Condition::Aggregate(it), ExprKind::Local(local)) => {
+                Some((it, it.keys.iter().position(|key| key == local)?))
+            }
             _ => None,
         });
-        let keys = keys.flatten().filter_map(|members| members.key.clone());
+        let keys = keys.flat_map(|(it, place)| it.alternatives.iter().map(move |members| members.keys[place].clone()));
         keys.filter(|key| !key.can_follow(&self.branch.conditions)).collect()
     }
 
-    /// The key of the aggregate at `place`, if it groups by just this field.
+    /// The key of the aggregate at `place` that is just this field.
     fn grouped_by(&self, place: usize, slot: Slot, field: usize) -> Option<Expr> {
         let Condition::Aggregate(aggregate) = &self.branch.conditions[place] else { return None };
         let [members] = &aggregate.alternatives[..] else { return None };
-        let is_it = matches!(members.key.as_ref()?.kind, ExprKind::Read(s, Part::Field(f)) if (s, f) == (slot, field));
-        aggregate.key.filter(|_| is_it).map(|key| local(&self.branch, key))
+        let is_it = |key: &Expr| matches!(key.kind, ExprKind::Read(s, Part::Field(f)) if (s, f) == (slot, field));
+        members.keys.iter().position(is_it).map(|place| local(&self.branch, aggregate.keys[place]))
     }
 }
 

@@ -1,7 +1,7 @@
 //! What lies behind a match. The rule is run again around it, with more bindings.
 
 use whilst_query::Firing;
-use whilst_query::program::{AggregateFunction, Branch, Condition, ExprKind, Rule, Slot, Type};
+use whilst_query::program::{AggregateFunction, Branch, Condition, Expr, ExprKind, Rule, Slot, Type};
 use whilst_storage::model::Value;
 
 use super::answer::{Finding, Part, Seen, Story};
@@ -294,8 +294,17 @@ fn telling(trial: &Trial<'_>, plain: &Branch, branch: &mut Branch, place: usize)
             telling.scene = places.first().map_or(0..0, |&first| first..first + places.len());
         }
         Condition::Aggregate(aggregate) => {
-            telling.values.extend(aggregate.key.map(|key| (name(key, "the key"), bind(local(plain, key)))));
-            for call in &aggregate.calls {
+            telling.values.extend(aggregate.keys.iter().map(|&key| (name(key, "the key"), bind(local(plain, key)))));
+            // A rate is worked out from functions that the rule does not name.
+            let is_rate = |(_, expr): &(&String, &Expr)| {
+                let is_inside = aggregate.span.start < expr.span.start && expr.span.end < aggregate.span.end;
+                is_inside
+                    && matches!(expr.kind, ExprKind::Arithmetic(..))
+                    && expr.can_follow(&plain.conditions[..=place])
+            };
+            let rates: Vec<_> = trial.rule().bindings.iter().zip(&plain.bindings).filter(is_rate).collect();
+            telling.values.extend(rates.iter().map(|(name, expr)| (format!("${name}"), bind(Expr::clone(expr)))));
+            for call in aggregate.calls.iter().filter(|call| !rates.iter().any(|(_, it)| it.reads_local(call.result))) {
                 let of_rows =
                     matches!(&plain.locals[call.result], Type::List(item) if matches!(**item, Type::Record(_)));
                 let word = if matches!(call.function, AggregateFunction::Count) { "the count" } else { "the result" };

@@ -12,8 +12,9 @@ const CONSTRUCTS: &str = "@duration|@end|@arrives|@longest|@expires|@key|@unit|@
     starts|startedby|equals|-by|not after|,*]|[-*|this != $|this == $|k == $f|\
     not (|exists|forall| or |eval(|.tags )|from $|\
     window:time|window:length|) by |distinct(|distinct |window:batch|Europe/Berlin\" )|), distinct|from window|\
-    accumulate(|groupby(|Number(|from collect|init(|from min(|count()|count( |sum(|average(|min(|max(|variance(|\
+    accumulate(|groupby(|Number(|from collect|init(|from m|count()|count( |sum(|average(|min(|max(|variance(|\
     standardDeviation(|countDistinct(|first(|last(|median(|percentile(|collectList(|collectSet(|odd(|bits(|\
+    , $g|previous(|changes(|ewma(|rate()|rate( |\
     .get| in (|not in (|memberOf| contains |matches|search|null| / | % |Math.|.length(|.startsWith(|second(|half(|\
     start( |end( |seq( |Colour.|\
     insert( new|= new |setTs(|delete(|retract(|modify(|update(|if (|else|long local|println|channels[|log.warn(|\

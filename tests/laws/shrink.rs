@@ -132,8 +132,8 @@ impl Editor {
                 self.conditions(body);
                 match form {
                     Form::From { shape, .. } => self.shape(shape),
-                    Form::Results { key, results, tests } => {
-                        self.clear(key);
+                    Form::Results { keys, results, tests } => {
+                        self.remove(keys, 0);
                         self.remove(results, 1);
                         self.remove(tests, 0);
                     }

@@ -60,10 +60,7 @@ impl<'p> Outline<'p> {
     /// How long after the origin the windows of a condition may lack events. `None` if it has none that count time.
     fn unseen(&self, id: NestedId, markers: &[Slot]) -> Option<i64> {
         let of_pattern = |slot: Slot| {
-            let lengths = self.windows(slot).filter_map(|window| match window {
-                Window::Time(length) | Window::Tumbling { length, .. } => Some(*length),
-                Window::Length { .. } => None,
-            });
+            let lengths = self.windows(slot).filter_map(Window::duration);
             lengths.min().map(|length| if markers.contains(&slot) { 0 } else { length })
         };
         let levels = self.nested[id].alternatives.iter().map(|&level| &self.levels[level]);
@@ -83,7 +80,9 @@ impl<'p> Outline<'p> {
     fn totals(&self, id: NestedId) -> Vec<(LocalId, Total)> {
         let NestedKind::Aggregate(aggregate) = self.nested[id].kind else { return Vec::new() };
         let total = |function: &AggregateFunction| match function {
-            AggregateFunction::Count | AggregateFunction::CountDistinct => Some(Total::Count),
+            AggregateFunction::Count | AggregateFunction::CountDistinct | AggregateFunction::Changes => {
+                Some(Total::Count)
+            }
             AggregateFunction::Sum => Some(Total::Sum),
             AggregateFunction::CollectList | AggregateFunction::CollectSet => Some(Total::List),
             _ => None,

@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
-use whilst_storage::model::Value;
+use whilst_storage::model::{Arrives, Value};
 
 use super::action::Effects;
-use super::builtins::FUNCTIONS;
+use super::builtins::{FUNCTIONS, internal};
 use super::condition::{Way, tests, ways};
 use super::convert::{holds_records, to_double};
 use super::findings::Checked;
 use super::scope::{Checker, Origin, Stage, Variable};
 use super::term::{self, Term, node};
 use crate::diagnostic::{Diagnostic, Span};
+use crate::limits;
 use crate::program::{
-    Aggregate, AggregateCall, AggregateFunction as Function, Condition, ExprKind, Fold, Members, Statement, Type,
-    all_statements,
+    Aggregate, AggregateCall, AggregateFunction as Function, Arithmetic, Condition, Expr, ExprKind, Fold, Members,
+    Part, Slot, Statement, Type, Window, all_statements,
 };
 use crate::syntax::ast::{self, Name, Summary};
 use crate::syntax::unsupported;
@@ -24,6 +25,8 @@ struct Building {
     aggregate: Aggregate,
     /// For each alternative, the variables that it binds.
     scopes: Vec<Vec<Variable>>,
+    /// What must hold for its results to be defined, beyond what its functions ask.
+    tests: Vec<Expr>,
 }
 
 impl Checker<'_> {
@@ -48,8 +51,8 @@ impl Checker<'_> {
 
     fn aggregate(&mut self, written: &ast::Aggregate) -> Checked<(Vec<Condition>, Vec<Term>)> {
         let span = written.span;
-        let aggregate = Aggregate { alternatives: Vec::new(), key: None, calls: Vec::new(), span };
-        let mut building = Building { aggregate, scopes: Vec::new() };
+        let aggregate = Aggregate { alternatives: Vec::new(), keys: Vec::new(), calls: Vec::new(), span };
+        let mut building = Building { aggregate, scopes: Vec::new(), tests: Vec::new() };
         let mut rows = Vec::new();
         for way in ways(&written.members)? {
             let outer = self.variables.len();
@@ -58,9 +61,10 @@ impl Checker<'_> {
                 _ => self.conjunction(&way)?,
             };
             building.scopes.push(self.variables.split_off(outer));
-            building.aggregate.alternatives.push(Members { conditions, key: None, inputs: Vec::new() });
+            building.aggregate.alternatives.push(Members { conditions, keys: Vec::new(), inputs: Vec::new() });
         }
-        let key = written.key.as_ref().map(|(_, key)| self.group_key(&mut building, key)).transpose()?;
+        let keys = written.keys.iter().map(|(_, key)| self.group_key(&mut building, key));
+        let keys = keys.collect::<Checked<Vec<_>>>()?;
         let results = match &written.summary {
             Summary::Calls(calls) => {
                 calls.iter().map(|call| self.aggregate_call(&mut building, call)).collect::<Checked<_>>()?
@@ -73,8 +77,8 @@ impl Checker<'_> {
             Summary::Fold { init, step, result } => vec![self.fold(&mut building, init, step, result)?],
         };
 
-        let mut after = Vec::new();
-        if let (Some((Some(name), _)), Some(key)) = (&written.key, key) {
+        let mut after = building.tests;
+        for (name, key) in written.keys.iter().zip(keys).filter_map(|((name, _), key)| Some((name.as_ref()?, key))) {
             self.bind(name, key, Origin::Condition)?;
         }
         if let Summary::Calls(calls) = &written.summary {
@@ -118,8 +122,8 @@ impl Checker<'_> {
         }
         let (local, read) = self.local(keys[0].ty().clone(), written.span);
         let key = keys[0].like(read);
-        building.aggregate.key = Some(local);
-        building.aggregate.alternatives.iter_mut().zip(keys).for_each(|(members, key)| members.key = Some(key.expr));
+        building.aggregate.keys.push(local);
+        building.aggregate.alternatives.iter_mut().zip(keys).for_each(|(members, key)| members.keys.push(key.expr));
         Ok(key)
     }
 
@@ -160,6 +164,12 @@ impl Checker<'_> {
                 return Ok(self.add_call(building, Function::Count, None, of(Type::Long, span)));
             }
             ("percentile", [argument, rank]) if plugin.is_none() => (argument, self.fraction(rank)?),
+            ("rate", []) if plugin.is_none() => return self.frequency(building, span),
+            ("ewma", [argument, weight]) if plugin.is_none() => (argument, self.weight(weight)?),
+            ("ewma", _) if plugin.is_none() => {
+                return Err(Diagnostic::error(span, "`ewma` takes a value and the weight of the newest")
+                    .with_help("write `ewma( $x, 0.2 )`"));
+            }
             ("percentile", _) if plugin.is_none() => {
                 return Err(Diagnostic::error(span, "`percentile` takes a value and a rank")
                     .with_help("write `percentile( $x, 95 )`"));
@@ -187,15 +197,57 @@ impl Checker<'_> {
                 let help = "for those that are true write `sum( test ? 1 : 0 )`, or put the test in the pattern";
                 self.mistake(argument.span, "`count` counts false as well as true", help);
             }
-            Function::CountDistinct => {
+            Function::Increase => return self.rate(building, inputs, span),
+            Function::CountDistinct | Function::Changes => {
                 inputs = inputs.into_iter().map(|input| self.key(input).map(Term::from)).collect::<Checked<_>>()?;
             }
-            Function::Variance | Function::StandardDeviation | Function::Percentile(_) => {
+            Function::Variance | Function::StandardDeviation | Function::Percentile(_) | Function::Ewma(_) => {
                 inputs = inputs.into_iter().map(|input| to_double(input.expr).into()).collect();
             }
             _ => {}
         }
         Ok(self.add_call(building, function, Some(inputs), result))
+    }
+
+    /// `rate()`: the number of members, for each second of their window.
+    fn frequency(&mut self, building: &mut Building, span: Span) -> Checked<Term> {
+        let window = |slot: Slot| self.patterns[slot].windows.iter().filter_map(Window::duration).min();
+        let longest = |members: &Members| members.conditions.iter().filter_map(|it| window(it.slot()?)).max();
+        let lengths: Vec<_> = building.aggregate.alternatives.iter().map(longest).collect();
+        let Some(length) = lengths[0].filter(|_| lengths.iter().all(|other| *other == lengths[0])) else {
+            return Err(Diagnostic::error(span, "`rate()` needs a window of one length in time to divide by")
+                .with_help("add `over window:time( 1m )`; for how fast a counter grows, write `rate( $counter )`"));
+        };
+        let count = self.add_call(building, Function::Count, None, of(Type::Long, span));
+        Ok(quotient(to_double(count.expr), term::double(length as f64 / 1e9, span), span).into())
+    }
+
+    /// `rate( x )`: a counter's increase, for each second between its first and its last value.
+    fn rate(&mut self, building: &mut Building, counters: Vec<Term>, span: Span) -> Checked<Term> {
+        let time = |(members, counter): (&Members, &Term)| {
+            let def = |slot: Slot| self.catalog.def(self.patterns[slot].type_id);
+            let slot = members.conditions.iter().filter_map(Condition::slot).find(|&slot| def(slot).is_event())?;
+            let entry = if def(slot).arrives == Arrives::End { Part::End } else { Part::Start };
+            let choice = [
+                term::is_null(counter.expr.clone(), span),
+                of(Type::Date, span).expr,
+                node(ExprKind::Read(slot, entry), Type::Date, span),
+            ];
+            Some(Term::from(node(ExprKind::Choose(Box::new(choice)), Type::Date, span)))
+        };
+        let Some(times) = building.aggregate.alternatives.iter().zip(&counters).map(time).collect::<Option<Vec<_>>>()
+        else {
+            return Err(Diagnostic::error(span, "`rate` needs the times of events, and these members have none")
+                .with_help("give the aggregate a pattern for a type with `@role( event )`"));
+        };
+        let counters = counters.into_iter().map(|counter| to_double(counter.expr).into()).collect();
+        let increase = self.add_call(building, Function::Increase, Some(counters), of(Type::Double, span));
+        let ends = [Function::Last, Function::First]
+            .map(|end| self.add_call(building, end, Some(times.clone()), of(Type::Date, span)).expr);
+        let seconds = quotient(internal("#between", ends.into(), span), term::double(1e3, span), span);
+        let rate = quotient(increase.expr, seconds, span);
+        building.tests.push(term::not(term::is_null(rate.clone(), span)));
+        Ok(rate.into())
     }
 
     /// One of [`FUNCTIONS`], and what its result is like.
@@ -219,6 +271,8 @@ impl Checker<'_> {
             "countDistinct" => (Function::CountDistinct, of(Type::Long, span)),
             "first" => (Function::First, same),
             "last" => (Function::Last, same),
+            "previous" => (Function::Previous, same),
+            "changes" => (Function::Changes, of(Type::Long, span)),
             "collectList" => (Function::CollectList, list_of(input)?),
             "collectSet" => (Function::CollectSet, list_of(input)?),
             "min" | "max" if !is_ordered => return refused("numbers, dates or strings"),
@@ -227,6 +281,8 @@ impl Checker<'_> {
             _ if !input.is_number() => return refused("numbers"),
             "sum" => (Function::Sum, same),
             "average" => (Function::Average, input.like(of(Type::Double, span).expr)),
+            "ewma" => (Function::Ewma(fraction), input.like(of(Type::Double, span).expr)),
+            "rate" => (Function::Increase, of(Type::Double, span)),
             "variance" => (Function::Variance, of(Type::Double, span)),
             "standardDeviation" => (Function::StandardDeviation, of(Type::Double, span)),
             _ => (Function::Percentile(fraction), input.like(of(Type::Double, span).expr)),
@@ -234,11 +290,7 @@ impl Checker<'_> {
     }
 
     fn fraction(&mut self, written: &ast::Expr) -> Checked<f64> {
-        let rank = match self.expr(written)?.constant() {
-            Some(Value::Long(rank)) => *rank as f64,
-            Some(Value::Double(rank)) => *rank,
-            _ => f64::NAN,
-        };
+        let rank = self.expr(written)?.expr.number().unwrap_or(f64::NAN);
         if !(0.0..=100.0).contains(&rank) {
             return Err(Diagnostic::error(written.span, "the rank of a percentile is a number from 0 to 100"));
         }
@@ -249,6 +301,16 @@ impl Checker<'_> {
         Ok(rank / 100.0)
     }
 
+    fn weight(&mut self, written: &ast::Expr) -> Checked<f64> {
+        let weight = self.expr(written)?.expr.number().filter(|weight| (limits::LEAST_WEIGHT..=1.0).contains(weight));
+        weight.ok_or_else(|| {
+            let message = format!("the weight of `ewma` is a number from {} to 1", limits::LEAST_WEIGHT);
+            Diagnostic::error(written.span, message).with_help(
+                "it is the share of the newest value: for a span of n values, 2 / ( n + 1 ), such as `0.2` for 9",
+            )
+        })
+    }
+
     fn unknown_aggregate(&self, name: &Name) -> Diagnostic {
         let error = Diagnostic::error(name.span, format!("there is no aggregate function `{}`", name.text));
         let word = match name.text.to_ascii_lowercase().as_str() {
@@ -256,6 +318,15 @@ impl Checker<'_> {
             "stddev" | "stdev" | "std" => "standardDeviation",
             "var" => "variance",
             "quantile" => "percentile",
+            "lag" | "prev" | "prior" => "previous",
+            "ema" | "ewm" | "ewa" => "ewma",
+            "flaps" | "transitions" | "countchanges" => "changes",
+            "irate" | "persecond" => "rate",
+            "delta" | "diff" | "deriv" | "derivative" => {
+                return error.with_help(
+                    "subtract `first( $x )` or `previous( $x )` from `last( $x )`; for a counter, write `rate( $x )`",
+                );
+            }
             _ => &name.text,
         };
         let plugged_in = self.plugins.aggregates.iter().map(|plugin| plugin.name.as_str());
@@ -317,6 +388,10 @@ impl Checker<'_> {
 /// Stands for any value of a type.
 fn of(ty: Type, span: Span) -> Term {
     term::literal(Value::Null, ty, span).into()
+}
+
+fn quotient(dividend: Expr, divisor: Expr, span: Span) -> Expr {
+    node(ExprKind::Arithmetic(Arithmetic::Divide, Box::new(dividend), Box::new(divisor)), Type::Double, span)
 }
 
 fn list_of(item: &Term) -> Checked<Term> {

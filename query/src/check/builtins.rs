@@ -6,7 +6,7 @@ use crate::functions::Scalar;
 use crate::functions::builtin::{BUILTINS, Builtin, Kind};
 use crate::program::{Expr, ExprKind, Type};
 
-pub const FUNCTIONS: [&str; 14] = [
+pub const FUNCTIONS: [&str; 18] = [
     "count",
     "sum",
     "average",
@@ -19,6 +19,10 @@ pub const FUNCTIONS: [&str; 14] = [
     "countDistinct",
     "first",
     "last",
+    "previous",
+    "changes",
+    "rate",
+    "ewma",
     "collectList",
     "collectSet",
 ];

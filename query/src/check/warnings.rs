@@ -95,7 +95,7 @@ fn compared_with_itself(test: &Expr) -> Option<Diagnostic> {
 fn one_episode_for_all_groups(branch: &Branch) -> Option<Diagnostic> {
     branch.once.as_ref().filter(|key| key.is_empty())?;
     let span = branch.conditions.iter().find_map(|condition| match condition {
-        Condition::Aggregate(aggregate) => aggregate.key.map(|_| aggregate.span),
+        Condition::Aggregate(aggregate) => aggregate.keys.first().map(|_| aggregate.span),
         _ => None,
     })?;
     let message = "`@once` has no key, so while one of these groups matches, no other fires";

@@ -149,7 +149,7 @@ pub struct Deadlines {
 /// One group of an aggregate.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Totals {
-    /// The values that tie it to the rest of the match, and the key of a `groupby`.
+    /// The values that tie it to the rest of the match, and the key of a `groupby`. Several keys are one list.
     pub key: Key,
     pub group: Datum,
     pub members: i64,
@@ -188,6 +188,11 @@ pub enum Summary {
         values: Vec<f64>,
         squares: Vec<f64>,
         wild: i64,
+    },
+    /// Those values of a series that its function still needs, oldest first, and the total over all its neighbours.
+    Series {
+        values: Vec<Datum>,
+        total: Box<Summary>,
     },
 }
 

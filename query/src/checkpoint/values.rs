@@ -6,6 +6,7 @@ use whilst_storage::model::{TypeDef, Value};
 
 use super::saved::{Column, Datum, Key};
 use crate::cell::{Cell, Heap, record_parts};
+use crate::plan::Aggregate;
 use crate::program::Part;
 use crate::state::{Words, key_of};
 use crate::types::{Type, type_of};
@@ -60,6 +61,15 @@ impl Values<'_> {
     pub fn key(self, words: &[u64], types: &[Type]) -> Key {
         let (values, nulls) = words.split_at(types.len().min(words.len()));
         self.cells((0..).zip(values).map(|(place, &word)| Some(word).filter(|_| !nulls.contains(&place))), types)
+    }
+
+    /// Of the key of a group. One of several values is a list.
+    pub(crate) fn group(self, key: Cell, aggregate: &Aggregate) -> Datum {
+        match (key, &aggregate.key_types[..]) {
+            (_, [ty]) if aggregate.parts.is_empty() => self.datum(key, ty),
+            (Some(key), types) => Datum::List(self.cells(self.heap.items(key).iter().copied(), types).into()),
+            (None, _) => Datum::Null,
+        }
     }
 
     /// Of a key that is one word, however many values it has.

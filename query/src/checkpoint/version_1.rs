@@ -380,7 +380,7 @@ fn totals(
         Some(saved::Member { order, fingerprint, inputs: values.cells(words.cells()?, &aggregate.input_types) })
     };
     let kept = words.option(|words| words.list(member))?.unwrap_or_default();
-    Some(saved::Totals { key, group: values.datum(group, &aggregate.key_type), members, fingerprint, totals, kept })
+    Some(saved::Totals { key, group: values.group(group, aggregate), members, fingerprint, totals, kept })
 }
 
 fn summary(words: &mut Words<'_>, values: Values<'_>, function: &Function) -> Option<Summary> {

@@ -8,7 +8,7 @@ use whilst_storage::model::{TypeDef, Value};
 
 use crate::cell::{Cell, Heap, canonical};
 use crate::functions::{Case, display};
-use crate::plan::{Call, Code, Deadline, GroupPlan, Instruction, Limit, Order, Table, TableId, Typed, Word};
+use crate::plan::{Aggregate, Call, Code, Deadline, GroupPlan, Instruction, Limit, Order, Table, TableId, Typed, Word};
 use crate::program::{Arithmetic, Comparison, LocalId, Type};
 use crate::state::{Ring, RowNumber, Words, key_of};
 
@@ -113,6 +113,22 @@ impl Scope {
     /// Sets some locals to the values of a key that [`tie`](Scope::tie) gave.
     pub fn unpack(&mut self, key: u64, locals: &[LocalId]) {
         locals.iter().zip(self.heap.items(key)).for_each(|(&local, &cell)| self.locals[local] = cell);
+    }
+
+    /// Sets the locals that hold the key of a group, if the aggregate has groups.
+    #[inline(always)]
+    pub fn set_group(&mut self, aggregate: &Aggregate, key: Cell) {
+        let Some(local) = aggregate.key else { return };
+        self.locals[local] = key;
+        if !aggregate.parts.is_empty() {
+            self.set_parts(&aggregate.parts, key);
+        }
+    }
+
+    #[inline(never)]
+    fn set_parts(&mut self, parts: &[LocalId], key: Cell) {
+        parts.iter().for_each(|&part| self.locals[part] = None);
+        key.into_iter().for_each(|key| self.unpack(key, parts));
     }
 
     pub fn value_of(&self, cell: Cell, ty: &Type) -> Value {

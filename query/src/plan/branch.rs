@@ -88,7 +88,7 @@ impl<'p> Planner<'p> {
         let block = self.blocks[outline.block_of(nested.level)];
         let mut grouped = false;
         if let NestedKind::Aggregate(aggregate) = nested.kind {
-            grouped = aggregate.key.is_some();
+            grouped = aggregate.is_grouped();
             let aggregate = self.aggregate(nested, aggregate);
             self.ids[id].aggregate = Some(self.plan.aggregates.len());
             self.plan.aggregates.push(aggregate);
@@ -154,7 +154,7 @@ impl<'p> Planner<'p> {
         let reacts = |slot: Slot| self.plan.tables[self.first_table + slot].trigger.is_some();
         let monotone = own.lists.is_empty()
             && own.nested.iter().map(|&id| &outline.nested[id]).all(|nested| {
-                let grouped = matches!(nested.kind, NestedKind::Aggregate(aggregate) if aggregate.key.is_some());
+                let grouped = matches!(nested.kind, NestedKind::Aggregate(aggregate) if aggregate.is_grouped());
                 nested.deadline.is_some() && !grouped && !nested.inside.slots.iter().any(reacts)
             });
         let waits = searched().any(|nested| nested.deadline.is_some());

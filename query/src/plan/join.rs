@@ -194,20 +194,30 @@ impl<'p> Join<'_, 'p> {
 
     /// Whether it is a `groupby` that gives every group.
     fn multiplies(&self, id: NestedId) -> bool {
-        group_key(self.planner.outline.nested[id].kind).is_some() && self.only_group(id).is_none()
+        let is_grouped = matches!(self.planner.outline.nested[id].kind, NestedKind::Aggregate(it) if it.is_grouped());
+        is_grouped && self.changed_group(id).is_none() && self.tested_group(id).is_none()
     }
 
-    fn only_group(&self, id: NestedId) -> Option<Equal<'p>> {
-        let key = group_key(self.planner.outline.nested[id].kind)?;
-        let is_key = |expr: &Expr| matches!(expr.kind, ExprKind::Local(local) if local == key);
-        let tested = self.tests.iter().find_map(|test| match &test.kind {
-            ExprKind::Compare(Comparison::Equal, left, right) if left.ty == right.ty => [(left, right), (right, left)]
-                .into_iter()
-                .find(|(one, other)| is_key(one) && self.is_ready(other))
-                .map(|(_, other)| Equal::Expr(other)),
-            _ => None,
-        });
-        self.seed.group.filter(|(changed, _)| *changed == id).map(|(_, local)| Equal::Local(local)).or(tested)
+    fn changed_group(&self, id: NestedId) -> Option<LocalId> {
+        self.seed.group.filter(|(changed, _)| *changed == id).map(|(_, local)| local)
+    }
+
+    /// The values that the tests require of a group's keys, if they leave only one group.
+    fn tested_group(&self, id: NestedId) -> Option<Vec<&'p Expr>> {
+        let tested = |&key: &LocalId| {
+            let is_key = |expr: &Expr| matches!(expr.kind, ExprKind::Local(local) if local == key);
+            self.tests.iter().find_map(|test| match &test.kind {
+                ExprKind::Compare(Comparison::Equal, left, right) if left.ty == right.ty => {
+                    [(left, right), (right, left)]
+                        .into_iter()
+                        .find(|(one, other)| is_key(one) && self.is_ready(other))
+                        .map(|(_, other)| &**other)
+                }
+                _ => None,
+            })
+        };
+        let keys = group_keys(self.planner.outline.nested[id].kind);
+        keys.iter().map(tested).collect::<Option<_>>().filter(|_| !keys.is_empty())
     }
 
     fn place_nested(&mut self, wanted: impl Fn(&Self, NestedId) -> bool) -> bool {
@@ -217,9 +227,9 @@ impl<'p> Join<'_, 'p> {
         let Some(found) = self.nested.iter().position(ready) else { return false };
         let id = self.nested.remove(found);
         let nested = &outline.nested[id];
-        let group = self.only_group(id).map(|value| match value {
-            Equal::Expr(expr) => self.planner.key(expr),
-            Equal::Local(local) => Code::Local(local),
+        let group = self.changed_group(id).map(Code::Local).or_else(|| {
+            let (aggregate, values) = self.planner.ids[id].aggregate.zip(self.tested_group(id))?;
+            Some(self.planner.group_key(aggregate, values))
         });
         let mut condition = self.planner.condition(id, self.seed.bound.without(&nested.inside), group);
         condition.screen = self.screen(id);
@@ -249,14 +259,14 @@ impl<'p> Join<'_, 'p> {
         };
         self.place_list(feeds)
             || self.place_nested(|join, id| {
-                !join.waits(id) && group_key(join.planner.outline.nested[id].kind).is_some_and(|key| feeds(join, key))
+                !join.waits(id) && group_keys(join.planner.outline.nested[id].kind).iter().any(|&key| feeds(join, key))
             })
     }
 }
 
-fn group_key(kind: NestedKind<'_>) -> Option<LocalId> {
+fn group_keys(kind: NestedKind<'_>) -> &[LocalId] {
     match kind {
-        NestedKind::Aggregate(aggregate) => aggregate.key,
-        _ => None,
+        NestedKind::Aggregate(aggregate) => &aggregate.keys,
+        _ => &[],
     }
 }

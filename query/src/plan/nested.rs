@@ -5,11 +5,11 @@ use super::join::Seed;
 use super::layout::SERIAL;
 use super::planner::Planner;
 use super::steps::{
-    Aggregate, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Limit, Members, Screen, Verdict,
-    Wait,
+    Aggregate, AggregateId, Condition, Contribution, Deadline, Fold, Function, FunctionKind, Keeps, Limit, Members,
+    Screen, Verdict, Wait,
 };
 use crate::analysis::{self, LevelId, Mode, Nested, NestedId, NestedKind, TOP, TimeLimit};
-use crate::program::{self, AggregateCall, AggregateFunction, Part, Reads, Slots, Type};
+use crate::program::{self, AggregateCall, AggregateFunction, Expr, Part, Reads, Slots, Type};
 
 /// Whether a match is made anew when the members of its aggregates change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -104,7 +104,7 @@ impl<'p> Planner<'p> {
             contribution.identity.extend((nested.alternatives.len() > 1).then(|| alternative.clone()));
         }
         if let (Some(members), Some(aggregate)) = (own.members, self.ids[parent].aggregate) {
-            contribution.group = members.key.as_ref().map(|key| self.key(key));
+            contribution.group = self.plan.aggregates[aggregate].key.map(|_| self.group_key(aggregate, &members.keys));
             contribution.inputs = self.lower_all(&members.inputs);
             if self.plan.aggregates[aggregate].keeps != Keeps::Nothing {
                 contribution.order = self.order(level);
@@ -113,6 +113,12 @@ impl<'p> Planner<'p> {
             }
         }
         contribution
+    }
+
+    /// The key of the group that has these values.
+    pub(super) fn group_key<'e>(&mut self, aggregate: AggregateId, values: impl IntoIterator<Item = &'e Expr>) -> Code {
+        let mut values: Vec<Code> = values.into_iter().map(|value| self.key(value)).collect();
+        if self.plan.aggregates[aggregate].parts.is_empty() { values.swap_remove(0) } else { Code::Composite(values) }
     }
 
     pub(super) fn identity(&mut self, level: LevelId, known: Known) -> Vec<Code> {
@@ -124,7 +130,7 @@ impl<'p> Planner<'p> {
         {
             identity.extend((known == Known::ByMembers).then_some(Code::Local(aggregate.fingerprint)));
             identity.extend(
-                aggregate.key.into_iter().flat_map(|key| [Code::IsNull(Box::new(Code::Local(key))), Code::Local(key)]),
+                aggregate.keys().iter().flat_map(|&key| [Code::IsNull(Box::new(Code::Local(key))), Code::Local(key)]),
             );
         }
         identity.extend(level.lists.iter().map(|(item, _)| Code::Local(self.position_of(*item))));
@@ -170,20 +176,28 @@ impl<'p> Planner<'p> {
                 && outline.levels[level].plain.iter().all(|slot| !outline.leaves(slot))
         };
         let shrinks = nested.running_keys.is_some() && !nested.alternatives.iter().all(settled);
-        let functions: Vec<Function> = aggregate.calls.iter().map(|call| self.function(aggregate, call)).collect();
-        let keeps = match aggregate.key {
+        let mut functions: Vec<Function> = aggregate.calls.iter().map(|call| self.function(aggregate, call)).collect();
+        if !shrinks && self.is_series(nested, &functions) {
+            functions.iter_mut().for_each(|function| function.is_in_order = function.is_of_series());
+        }
+        let (key, parts) = match aggregate.keys[..] {
+            [] | [_] => (aggregate.keys.first().copied(), Vec::new()),
+            _ => (Some(self.new_local()), aggregate.keys.clone()),
+        };
+        let keeps = match key {
             _ if functions.iter().any(Function::reads_members) => Keeps::All,
             Some(_) if shrinks => Keeps::All,
             Some(_) => Keeps::Oldest,
             None => Keeps::Nothing,
         };
         let fingerprint = self.new_local();
-        let width = if aggregate.key.is_some() { self.member_order_width(nested) } else { 0 };
+        let width = if key.is_some() { self.member_order_width(nested) } else { 0 };
         self.locals += width;
         Aggregate {
             functions,
-            key: aggregate.key,
-            key_type: aggregate.key.map_or(Type::Long, |key| outline.branch.locals[key].clone()),
+            key,
+            key_types: aggregate.keys.iter().map(|&key| outline.branch.locals[key].clone()).collect(),
+            parts,
             input_types: aggregate
                 .alternatives
                 .iter()
@@ -196,6 +210,20 @@ impl<'p> Planner<'p> {
             keeps,
             shrinks,
         }
+    }
+
+    /// Whether each member is one event that is counted as it enters, so that the functions of a series need not keep them.
+    fn is_series(&self, nested: &Nested<'p>, functions: &[Function]) -> bool {
+        let is_one_event = |&level: &LevelId| {
+            let own = &self.outline.levels[level];
+            own.lists.is_empty() && own.plain.iter().count() == 1
+        };
+        // Checkpoints hold the members of an aggregate that has no other such function than these two.
+        let needs_more =
+            |it: &Function| it.is_of_series() && !matches!(it.kind, FunctionKind::First | FunctionKind::Last);
+        nested.running_keys.is_some()
+            && nested.alternatives.iter().all(is_one_event)
+            && functions.iter().any(needs_more)
     }
 
     fn function(&mut self, aggregate: &program::Aggregate, call: &AggregateCall) -> Function {
@@ -212,6 +240,10 @@ impl<'p> Planner<'p> {
             AggregateFunction::CountDistinct => FunctionKind::CountDistinct,
             AggregateFunction::First => FunctionKind::First,
             AggregateFunction::Last => FunctionKind::Last,
+            AggregateFunction::Previous => FunctionKind::Previous,
+            AggregateFunction::Changes => FunctionKind::Changes,
+            AggregateFunction::Increase => FunctionKind::Increase,
+            AggregateFunction::Ewma(weight) => FunctionKind::Ewma(*weight),
             AggregateFunction::CollectList => FunctionKind::CollectList,
             AggregateFunction::CollectSet => FunctionKind::CollectSet,
             AggregateFunction::Plugin(plugin) => FunctionKind::Plugin(plugin.clone()),
@@ -224,7 +256,8 @@ impl<'p> Planner<'p> {
         };
         let input = call.input.and_then(|input| aggregate.alternatives.first()?.inputs.get(input));
         let input_type = input.map_or(Type::Long, |input| input.ty.clone());
-        Function { kind, input: call.input.unwrap_or(usize::MAX), input_type, result: call.result, is_read: true }
+        let input = call.input.unwrap_or(usize::MAX);
+        Function { kind, input, input_type, result: call.result, is_read: true, is_in_order: false }
     }
 }
 
@@ -233,13 +266,19 @@ impl Function {
         matches!(self.kind, FunctionKind::CollectList | FunctionKind::CollectSet)
     }
 
+    /// Whether its value depends on the order of the members, and is quick to follow while they come and go at the ends.
+    pub fn is_of_series(&self) -> bool {
+        use FunctionKind::{Changes, Ewma, First, Increase, Last, Previous};
+        matches!(self.kind, First | Last | Previous | Changes | Increase | Ewma(_))
+    }
+
     /// Whether it needs the members themselves, in order, and not only a running value.
     pub fn reads_members(&self) -> bool {
-        use FunctionKind::{CollectList, CollectSet, First, Fold, Last, Max, Min, Plugin};
+        use FunctionKind::{CollectList, CollectSet, Fold, Max, Min, Plugin};
         match self.kind {
-            First | Last | CollectList | CollectSet | Fold(_) | Plugin(_) => true,
+            CollectList | CollectSet | Fold(_) | Plugin(_) => true,
             Min | Max => self.input_type == Type::String,
-            _ => false,
+            _ => self.is_of_series() && !self.is_in_order,
         }
     }
 }

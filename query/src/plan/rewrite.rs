@@ -5,6 +5,7 @@ use super::code::{Code, TableId};
 use super::group::GroupPlan;
 use super::parts::{Outlet, Table};
 use super::steps::{Condition, Function, Members, Narrowing, Probe, Step, Verdict};
+use crate::program::LocalId;
 
 type Covered<T> = Result<T, &'static str>;
 
@@ -101,7 +102,8 @@ fn as_aggregate(plan: &GroupPlan) -> Option<Covered<Choice>> {
         return None;
     };
     let covered = || {
-        let table = &plan.tables[members];
+        let (table, mut aggregate) = (&plan.tables[members], aggregate.clone());
+        aggregate.functions.iter_mut().for_each(|function| function.is_in_order = function.is_of_series());
         require(!aggregate.functions.iter().any(Function::reads_members), "a function needs the members themselves")?;
         require(table.trigger.as_ref().is_some_and(|trigger| trigger.counts), "it tests members after their window")?;
         require(table.length_windows.iter().all(|window| window.by.is_empty()), "it has a length window for each key")?;
@@ -109,9 +111,9 @@ fn as_aggregate(plan: &GroupPlan) -> Option<Covered<Choice>> {
             top.rows.first().map(|&latest| latest_of(plan, (latest, ties), (members, &given.keys))).transpose()?;
         require(latest.is_some() || ties.is_empty(), "its members are tied to a constant")?;
         require(latest.is_none() || aggregate.key.is_none(), "it joins a `groupby`")?;
-        let is_group = |key: &[Code]| match (key, aggregate.key) {
-            ([Code::Local(local)], Some(group)) => *local == group,
-            (_, group) => key.is_empty() && group.is_none() && latest.is_none(),
+        let is_group = |key: &[Code]| {
+            let has = |part: &LocalId| key.iter().any(|it| matches!(it, Code::Local(local) if local == part));
+            key.len() == aggregate.keys().len() && aggregate.keys().iter().all(has) && latest.is_none()
         };
         require(branch.once.as_deref().is_none_or(is_group), "the key of `@once` is not that of its groups")?;
         let keys = match &given.group {
@@ -120,7 +122,7 @@ fn as_aggregate(plan: &GroupPlan) -> Option<Covered<Choice>> {
             None => given.keys.clone(),
         };
         Ok(Choice::Aggregate(Box::new(AggregatePlan {
-            aggregate: aggregate.clone(),
+            aggregate,
             members,
             time_window: table.time_window,
             most_members: table.length_windows.iter().map(|window| window.count as u64).min().unwrap_or(u64::MAX),

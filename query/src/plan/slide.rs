@@ -12,7 +12,9 @@ impl Planner<'_> {
     /// entry time, and by being another event than one that is bound.
     pub(super) fn slide(&mut self, nested: &Nested<'_>, members: &Members) -> Option<Slide> {
         let (NestedKind::Aggregate(aggregate), Members::Searched(ways)) = (nested.kind, members) else { return None };
-        let ([(steps, contribution)], [given], None) = (&ways[..], &aggregate.alternatives[..], aggregate.key) else {
+        let ([(steps, contribution)], [given], false) =
+            (&ways[..], &aggregate.alternatives[..], aggregate.is_grouped())
+        else {
             return None;
         };
         let [Step::Probe(probe), tests @ ..] = &steps[..] else { return None };

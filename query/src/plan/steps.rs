@@ -228,8 +228,10 @@ pub struct Contribution {
 #[derive(Debug, Clone)]
 pub struct Aggregate {
     pub functions: Vec<Function>,
+    /// Takes the key of a group. A key of several values is a list, whose items go to `parts`.
     pub key: Option<LocalId>,
-    pub key_type: Type,
+    pub parts: Vec<LocalId>,
+    pub key_types: Vec<Type>,
     /// Of what each member gives.
     pub input_types: Vec<Type>,
     /// Takes a hash of the members, since a match is made anew when they change.
@@ -239,6 +241,13 @@ pub struct Aggregate {
     pub keeps: Keeps,
     /// Whether members can leave.
     pub shrinks: bool,
+}
+
+impl Aggregate {
+    /// The locals that hold the values of a group's key.
+    pub fn keys(&self) -> &[LocalId] {
+        if self.parts.is_empty() { self.key.as_slice() } else { &self.parts }
+    }
 }
 
 /// Which of its members a group holds on to.
@@ -257,6 +266,8 @@ pub struct Function {
     pub result: LocalId,
     /// A list that nothing reads is not built.
     pub is_read: bool,
+    /// Whether it is of a series whose members come in order, and leave in order if at all.
+    pub is_in_order: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -273,6 +284,10 @@ pub enum FunctionKind {
     CountDistinct,
     First,
     Last,
+    Previous,
+    Changes,
+    Increase,
+    Ewma(f64),
     CollectList,
     CollectSet,
     Fold(Box<Fold>),

@@ -63,8 +63,8 @@ pub enum Window {
 pub struct Aggregate {
     /// One for each way through the `or`s inside. No two share a slot.
     pub alternatives: Vec<Members>,
-    /// For `groupby`, where the group's key goes.
-    pub key: Option<LocalId>,
+    /// For `groupby`, where the group's keys go.
+    pub keys: Vec<LocalId>,
     pub calls: Vec<AggregateCall>,
     pub span: Span,
 }
@@ -72,7 +72,7 @@ pub struct Aggregate {
 #[derive(Debug, Clone)]
 pub struct Members {
     pub conditions: Vec<Condition>,
-    pub key: Option<Expr>,
+    pub keys: Vec<Expr>,
     /// What each member gives to the functions. The types are the same in every alternative.
     pub inputs: Vec<Expr>,
 }
@@ -104,6 +104,14 @@ pub enum AggregateFunction {
     CountDistinct,
     First,
     Last,
+    /// The value before the last.
+    Previous,
+    /// A `Long`: how many values differ from the one before.
+    Changes,
+    /// Of `Double`s, as is the next: how much a counter has grown. One that falls has begun again from zero.
+    Increase,
+    /// With the weight of the newest value.
+    Ewma(f64),
     CollectList,
     /// A list without repeats, in order of first appearance.
     CollectSet,
@@ -142,16 +150,31 @@ impl Pattern {
     }
 }
 
+impl Window {
+    /// How much time it spans, unless it counts events.
+    pub(crate) fn duration(&self) -> Option<i64> {
+        match self {
+            Window::Time(length) | Window::Tumbling { length, .. } => Some(*length),
+            Window::Length { .. } => None,
+        }
+    }
+}
+
 impl Aggregate {
+    /// Whether it has a match for each of its groups, and none without members.
+    pub(crate) fn is_grouped(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
     /// The locals that it gives to the conditions after it.
     pub(crate) fn results(&self) -> impl Iterator<Item = LocalId> {
-        self.calls.iter().map(|call| call.result).chain(self.key)
+        self.calls.iter().map(|call| call.result).chain(self.keys.iter().copied())
     }
 }
 
 impl Members {
     /// All that a member gives to its aggregate.
     pub(crate) fn given(&self) -> impl Iterator<Item = &Expr> {
-        self.inputs.iter().chain(&self.key)
+        self.inputs.iter().chain(&self.keys)
     }
 }

@@ -62,7 +62,7 @@ impl Renumbering {
                 Condition::Aggregate(aggregate) => {
                     for members in &mut aggregate.alternatives {
                         self.conditions(&mut members.conditions);
-                        self.exprs(members.key.iter_mut().chain(&mut members.inputs));
+                        self.exprs(members.keys.iter_mut().chain(&mut members.inputs));
                     }
                     for call in &mut aggregate.calls {
                         if let AggregateFunction::Fold(fold) = &mut call.function {

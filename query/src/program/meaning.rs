@@ -168,7 +168,7 @@ impl Writer<'_> {
     }
 
     fn aggregate(&mut self, aggregate: &Aggregate) {
-        self.option("key", aggregate.key);
+        aggregate.keys.iter().for_each(|key| self.words("key", [key]));
         for members in &aggregate.alternatives {
             self.conditions(&members.conditions);
             self.exprs("give", members.given());
@@ -177,6 +177,7 @@ impl Writer<'_> {
             self.words(&format!("result {}", call.result), call.input);
             match &call.function {
                 AggregateFunction::Percentile(rank) => self.list("percentile", |it| it.value(&Value::Double(*rank))),
+                AggregateFunction::Ewma(weight) => self.list("ewma", |it| it.value(&Value::Double(*weight))),
                 AggregateFunction::Plugin(plugin) => self.words("call", [quoted(&plugin.name)]),
                 AggregateFunction::Fold(fold) => {
                     self.words("fold", fold.inputs.iter().flat_map(|(local, input)| [local, input]));

@@ -106,6 +106,10 @@ impl Expr {
         parts
     }
 
+    pub fn reads_local(&self, local: LocalId) -> bool {
+        Reads::of(self).locals.contains(&local)
+    }
+
     /// Whether it reads nothing but what these conditions bind for the ones after them.
     pub fn can_follow(&self, conditions: &[Condition]) -> bool {
         let mut bound = Reads::from_slots(conditions.iter().filter_map(Condition::slot).collect());

@@ -1,7 +1,7 @@
 //! `accumulate`, `groupby`, `collect`, and their short and inline forms.
 
 use super::Parser;
-use super::ast::{Aggregate, AggregateCall, Statement, Summary};
+use super::ast::{Aggregate, AggregateCall, Expr, Name, Statement, Summary};
 use super::refusal::Parsed;
 
 impl Parser<'_> {
@@ -18,7 +18,7 @@ impl Parser<'_> {
             let _ = self.eat(",") || self.eat(";");
             Summary::Calls(vec![AggregateCall { binding: None, function, arguments: self.list(")", Self::expr)? }])
         };
-        Ok(Box::new(Aggregate { members, key: None, summary, constraints: Vec::new(), span: self.since(start) }))
+        Ok(Box::new(Aggregate { members, keys: Vec::new(), summary, constraints: Vec::new(), span: self.since(start) }))
     }
 
     /// `accumulate( … )` or `groupby( … )`.
@@ -29,18 +29,22 @@ impl Parser<'_> {
         if !self.eat(";") && !self.eat(",") {
             return Err(self.expected("`;` and a function, as in `; $n : count()`"));
         }
-        let mut key = None;
-        if word.text == "groupby" {
-            key = Some((self.binding().map(|binding| binding.name), self.expr()?));
-            if !self.eat(";") {
-                return Err(self
-                    .expected("`;`")
-                    .or_help("`groupby` has one key: join several, as in `$a + \"/\" + $b`"));
-            }
-        }
+        let keys = if word.text == "groupby" { self.group_keys()? } else { Vec::new() };
         let summary = if self.at("init") && self.peek(1) == "(" { self.fold()? } else { self.aggregate_calls()? };
         let constraints = if self.eat(";") { self.constraints()? } else { self.expect(")").map(|()| Vec::new())? };
-        Ok(Box::new(Aggregate { members, key, summary, constraints, span: self.since(word.span) }))
+        Ok(Box::new(Aggregate { members, keys, summary, constraints, span: self.since(word.span) }))
+    }
+
+    fn group_keys(&mut self) -> Parsed<Vec<(Option<Name>, Expr)>> {
+        let mut keys = Vec::new();
+        while keys.is_empty() || self.eat(",") {
+            keys.push((self.binding().map(|binding| binding.name), self.expr()?));
+        }
+        if !self.eat(";") {
+            let help = "write the keys, `;` and the functions: `groupby( …; $user : $u, $host : $h; $n : count() )`";
+            return Err(self.expected("`;`").or_help(help));
+        }
+        Ok(keys)
     }
 
     fn aggregate_calls(&mut self) -> Parsed<Summary> {

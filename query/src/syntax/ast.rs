@@ -166,7 +166,7 @@ pub enum Source {
 #[derive(Debug)]
 pub struct Aggregate {
     pub members: Vec<Condition>,
-    pub key: Option<(Option<Name>, Expr)>,
+    pub keys: Vec<(Option<Name>, Expr)>,
     pub summary: Summary,
     pub constraints: Vec<Expr>,
     pub span: Span,

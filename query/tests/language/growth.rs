@@ -139,6 +139,26 @@ fn a_count_of_the_others_slides() {
 }
 
 #[test]
+fn a_series_follows_its_window() {
+    let functions = "$p : previous( $x ), $c : changes( $x ), $r : rate( $x ), $m : ewma( $x, 0.5 ); $x0 >= 0";
+    let members = "$x : real ) over window:time( 5s )";
+    let latest = "$a : A( $x0 : real ) over window:length( 1 )";
+    is_linear(&format!("{latest} accumulate( A( {members}; {functions} )"), |n| n);
+    is_linear(&format!("{latest} accumulate( A( this != $a, {members}; {functions} )"), |n| n - 1);
+    is_linear(&format!("$a : A( $x0 : real ) accumulate( A( $x : real, this before[0s,5s] $a ); {functions} )"), |n| {
+        n - 1
+    });
+    let functions = functions.replace("$x0 >= 0", "$c < 0");
+    is_linear(&format!("groupby( A( $i : id, {members}; $one : $i % 100, $other : $i % 2; {functions} )"), |_| 0);
+}
+
+#[test]
+fn a_group_is_found_by_all_its_keys() {
+    let groups = "groupby( A( $i : id, $g : g ) over window:time( 1h ); $id : $i, $third : $g; $n : count(); $id == $b.id, $third == $b.g )";
+    is_linear(&format!("$b : B() over window:length( 1 ) {groups}"), |n| n);
+}
+
+#[test]
 fn one_long_interval_does_not_keep_the_short_ones_in_the_way() {
     is_linear("$c : Call() B( this during $c )", |n| 2 * n - 1);
     is_linear("$c : Call() B( g == $c.g, this during $c )", |n| n + n / 3 - 1);

@@ -102,4 +102,9 @@ fn aggregates_agree() {
     agree("aggregate", &rule(groups));
     agree("aggregate", &format!("rule r @once( $key ) @cooldown( 30ms, $key ) when {groups} then end"));
     agree("aggregate", &rule("groupby( A( $s : s, $v : v ) over window:length( 9 ); $key : $s; $most : max( $v ) )"));
+    let series = "$p : previous( $s ), $l : last( $s ), $c : changes( $s ), $r : rate( $v ), $m : ewma( $v, 0.5 )";
+    for window in ["", "over window:time( 200ms )"] {
+        let members = format!("A( $k : k, $v : v, $s : s ) {window}");
+        agree("aggregate", &rule(&format!("groupby( {members}; $key : $k, $low : $v < 4; {series} )")));
+    }
 }

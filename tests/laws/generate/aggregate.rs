@@ -2,6 +2,7 @@
 
 use super::condition::AGGREGATED;
 use super::*;
+use crate::reference::length;
 
 /// The prefix of variables whose last digits depend on how they are computed.
 const ROUNDED: &str = "$about";
@@ -25,20 +26,49 @@ impl Generator {
             }
             (body, 3..=6) => {
                 let (function, kind) = self.numeric(&members);
-                self.number_from(function, kind, matches!(body, [Condition::Pattern(_)]) && random.percent(40), scope)
+                self.number_from(function, kind, matches!(body, [Condition::Pattern(_)]) && random.percent(70), scope)
             }
             (_, choice) => self.results(choice < 12, &members, scope),
         };
-        Aggregate { body, form }
+        self.with_rate(Aggregate { body, form }, &members, scope)
+    }
+
+    /// Now and then, one more function: a rate, which needs the times of the members.
+    pub(super) fn with_rate(&self, mut aggregate: Aggregate, members: &Scope, scope: &mut Scope) -> Aggregate {
+        let Aggregate { body, form: Form::Results { results, tests, .. } } = &mut aggregate else { return aggregate };
+        let [Condition::Pattern(first), others @ ..] = &body[..] else { return aggregate };
+        if first.of.is_event() && self.random.percent(15) {
+            let length = first.windows.iter().filter_map(length).min().filter(|_| others.is_empty());
+            let (var, function) = match length.filter(|_| self.random.percent(40)) {
+                Some(length) => {
+                    let (var, two) = (self.var("$r"), 2.0 / (length as f64 / SECOND as f64));
+                    let test = Expr::binary(Expr::Var(var), self.comparison(), Expr::long(two.ceil() as i64));
+                    tests.extend(self.random.percent(50).then_some(test));
+                    (var, Function::Frequency(length))
+                }
+                None => {
+                    let counter = self.value(self.random.pick(&[Field::V, Field::X]), members);
+                    (self.var(ROUNDED), Function::Of("rate", counter))
+                }
+            };
+            results.push((var, function));
+            scope.push((var, Kind::Other));
+        }
+        aggregate
     }
 
     pub(super) fn results(&self, grouped: bool, members: &Scope, scope: &mut Scope) -> Form {
         let outer = scope.clone();
-        let field = self.random.pick(&[Field::K, Field::K, Field::S, Field::V, Field::X]);
-        let key = grouped.then(|| self.earlier(field, members)).flatten();
-        let key = key.map(|value| (self.var("$g"), self.disguise(value, field)));
-        scope.extend(key.iter().map(|key| (key.0, Kind::Like(field))));
-        let (mut results, mut tests) = (Vec::new(), Vec::new());
+        let (mut keys, mut results, mut tests) = (Vec::new(), Vec::new(), Vec::new());
+        for _ in 0..if grouped { self.random.pick(&[1, 1, 1, 2, 2, 3]) } else { 0 } {
+            let field = self.random.pick(&[Field::K, Field::K, Field::S, Field::V, Field::X]);
+            let Some(value) = self.earlier(field, members) else { continue };
+            let var = self.var("$g");
+            keys.push((var, self.disguise(value, field)));
+            scope.push((var, Kind::Like(field)));
+            let tie = self.earlier(field, &outer).filter(|_| self.random.percent(30));
+            tests.extend(tie.map(|other| Expr::binary(Expr::Var(var), "==", other)));
+        }
         for _ in 0..self.random.pick(&[1, 1, 2, 3]) {
             let (function, kind) = if self.random.percent(70) { self.numeric(members) } else { self.other(members) };
             let var = self.result_var(&function);
@@ -51,19 +81,30 @@ impl Generator {
             results.push((var, function));
             scope.push((var, kind));
         }
-        Form::Results { key, results, tests }
+        Form::Results { keys, results, tests }
     }
 
     fn result_var(&self, function: &Function) -> Var {
-        let rounded =
-            matches!(function, Function::Percentile(..) | Function::Of("median" | "variance" | "standardDeviation", _));
+        let rounded = matches!(
+            function,
+            Function::Percentile(..)
+                | Function::Ewma(..)
+                | Function::Of("median" | "variance" | "standardDeviation", _)
+        );
         self.var(if rounded { ROUNDED } else { "$r" })
     }
 
     fn numeric(&self, members: &Scope) -> (Function, Kind) {
         let field = self.random.pick(&[Field::V, Field::V, Field::X]);
         let (value, long) = (self.value(field, members), Kind::Like(Field::V));
-        match self.random.below(26) {
+        match self.random.below(32) {
+            26 | 27 => (Function::Of("changes", value), long),
+            28 | 29 => (Function::Of("previous", value), Kind::Like(field)),
+            // Huge values that cancel would leave nothing but the rounding.
+            30 | 31 => {
+                let small = Expr::binary(value, "%", Expr::long(10));
+                (Function::Ewma(small, self.random.pick(&[0.1, 0.5, 0.9, 1.0])), Kind::Other)
+            }
             24 | 25 => (Function::Of(self.random.pick(&["odd", "bits"]), self.value(Field::V, members)), long),
             0..=5 => (Function::Count, long),
             6 | 7 => (Function::Of(self.random.pick(&["count", "countDistinct"]), value), long),
@@ -85,11 +126,13 @@ impl Generator {
     fn other(&self, members: &Scope) -> (Function, Kind) {
         let field = self.random.pick(&[Field::V, Field::V, Field::S, Field::X, Field::Due]);
         let Some(value) = self.earlier(field, members) else { return self.numeric(members) };
-        match self.random.pick(&["collectList", "collectSet", "countDistinct", "first", "last", "min", "max"]) {
+        let names =
+            ["collectList", "collectSet", "countDistinct", "changes", "first", "last", "previous", "min", "max"];
+        match self.random.pick(&names) {
             name @ ("collectList" | "collectSet") => {
                 (Function::Of(name, value), if field == Field::V { Kind::Longs } else { Kind::Other })
             }
-            "countDistinct" => (Function::Of("countDistinct", value), Kind::Like(Field::V)),
+            name @ ("countDistinct" | "changes") => (Function::Of(name, value), Kind::Like(Field::V)),
             name => (Function::Of(name, value), Kind::Like(field)),
         }
     }

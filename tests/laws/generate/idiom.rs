@@ -74,8 +74,9 @@ impl Generator {
         let (mut tests, mut inner) = (self.same(key, scope), scope.clone());
         tests.push(self.near_the_last(self.random.pick(&["before", "before", "after"]), scope));
         let body = vec![Condition::Pattern(self.exactly(of, tests, Vec::new(), &mut inner))];
-        let form = self.results(false, &inner.split_off(scope.len()), scope);
-        vec![Condition::Pattern(first), Condition::Aggregate(Aggregate { body, form })]
+        let members = inner.split_off(scope.len());
+        let form = self.results(false, &members, scope);
+        vec![Condition::Pattern(first), Condition::Aggregate(self.with_rate(Aggregate { body, form }, &members, scope))]
     }
 
     /// Events with one key that follow each other. The last may be missing.
@@ -135,7 +136,8 @@ impl Generator {
             let scaled = Expr::binary(Expr::Var(mean), "*", Expr::Literal(Value::Double(random.pick(&[1.0, 1.1]))));
             *tests = vec![Expr::binary(self.value(field, &outer), self.comparison(), scaled)];
         }
-        let aggregate = Condition::Aggregate(Aggregate { body: vec![Condition::Pattern(member)], form });
+        let aggregate = Aggregate { body: vec![Condition::Pattern(member)], form };
+        let aggregate = Condition::Aggregate(self.with_rate(aggregate, &members, scope));
         latest.map(Condition::Pattern).into_iter().chain([aggregate]).collect()
     }
 }

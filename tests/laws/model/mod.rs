@@ -138,8 +138,8 @@ pub struct Aggregate {
 
 #[derive(Clone, Debug)]
 pub enum Form {
-    /// `accumulate( …; results; tests )`, or with a key `groupby`.
-    Results { key: Option<(Var, Expr)>, results: Vec<(Var, Function)>, tests: Vec<Expr> },
+    /// `accumulate( …; results; tests )`, or with keys `groupby`.
+    Results { keys: Vec<(Var, Expr)>, results: Vec<(Var, Function)>, tests: Vec<Expr> },
     /// `Shape from accumulate( …, f( x ) )`, or for short `Shape from f( …, x )`.
     From { shape: Shape, function: Function, short: bool },
 }
@@ -151,6 +151,9 @@ pub enum Function {
     /// The sum of doubles, which over nothing is 0.0 and not 0.
     SumOfDoubles(Expr),
     Percentile(Expr, i64),
+    Ewma(Expr, f64),
+    /// `rate()`, over a window of this length.
+    Frequency(Time),
     Collect,
     Inline {
         total: Var,
@@ -257,8 +260,8 @@ impl Form {
     pub fn vars(&self) -> Vec<Var> {
         match self {
             Form::From { shape, .. } => shape.vars(),
-            Form::Results { key, results, .. } => {
-                key.iter().map(|key| key.0).chain(results.iter().map(|result| result.0)).collect()
+            Form::Results { keys, results, .. } => {
+                keys.iter().map(|key| key.0).chain(results.iter().map(|result| result.0)).collect()
             }
         }
     }

@@ -241,12 +241,13 @@ impl Display for Aggregate {
             body => all(body),
         };
         match &self.form {
-            Form::Results { key, results, tests } => {
+            Form::Results { keys, results, tests } => {
                 let mut parts = vec![body];
-                parts.extend(key.iter().map(|(var, value)| format!("{var} : {value}")));
+                let named = keys.iter().map(|(var, value)| format!("{var} : {value}"));
+                parts.extend((!keys.is_empty()).then(|| join(named, ", ")));
                 parts.push(join(results.iter().map(|(var, function)| format!("{var} : {function}")), ", "));
                 parts.extend((!tests.is_empty()).then(|| join(tests, ", ")));
-                write!(f, "{}( {} )", if key.is_some() { "groupby" } else { "accumulate" }, parts.join("; "))
+                write!(f, "{}( {} )", if keys.is_empty() { "accumulate" } else { "groupby" }, parts.join("; "))
             }
             Form::From { shape, function: Function::Collect, .. } => write!(f, "{shape} from collect( {body} )"),
             Form::From { shape, function: Function::Of(name, value), short: true } => {
@@ -265,6 +266,8 @@ impl Display for Function {
             Function::Of(name, value) => write!(f, "{name}( {value} )"),
             Function::SumOfDoubles(value) => write!(f, "sum( {value} )"),
             Function::Percentile(value, rank) => write!(f, "percentile( {value}, {rank} )"),
+            Function::Ewma(value, weight) => write!(f, "ewma( {value}, {weight} )"),
+            Function::Frequency(_) => write!(f, "rate()"),
             Function::Inline { total, action } => {
                 let action = join(action, " ");
                 write!(f, "init( long {total} = 0; ), action( {action} ), reverse( {total} = -1; ), result( {total} )")

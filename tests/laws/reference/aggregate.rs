@@ -3,7 +3,7 @@
 use super::action::Action;
 use super::expr::{Scope, compare};
 use super::solve::Row;
-use crate::model::{Expr, Function, Value};
+use crate::model::{Expr, Function, SECOND, Time, Value};
 
 /// The function's value over members that are in order, oldest first. None if it is undefined.
 pub fn apply(function: &Function, members: &[Row]) -> Option<Value> {
@@ -12,6 +12,13 @@ pub fn apply(function: &Function, members: &[Row]) -> Option<Value> {
     };
     match function {
         Function::Count => Some(Value::Long(members.len() as i64)),
+        Function::Frequency(length) => Some(Value::Double(members.len() as f64 / seconds(*length))),
+        Function::Of("rate", expr) => rate(expr, members),
+        Function::Ewma(expr, weight) => {
+            let numbers = numbers(&values(expr));
+            let newest = numbers[numbers.len().saturating_sub((40.0 / weight).ceil() as usize)..].iter().copied();
+            newest.reduce(|level, number| level + weight * (number - level)).map(Value::Double)
+        }
         Function::Of(name, expr) => named(name, values(expr)),
         Function::SumOfDoubles(expr) => Some(Value::Double(exact_sum(&numbers(&values(expr))))),
         Function::Percentile(expr, rank) => percentile(numbers(&values(expr)), *rank),
@@ -28,6 +35,22 @@ fn numbers(values: &[Value]) -> Vec<f64> {
     values.iter().filter_map(Value::number).collect()
 }
 
+fn seconds(time: Time) -> f64 {
+    time as f64 / SECOND as f64
+}
+
+/// How much a counter has grown in each second. One that falls has begun again from zero.
+fn rate(counter: &Expr, members: &[Row]) -> Option<Value> {
+    let reading = |member: &Row| {
+        let (event, _) = member.seats().find(|(seat, _)| seat.record.of.is_event())?;
+        Some((event.record.entry()?, Scope::of(&member.vars).value(counter).number()?))
+    };
+    let readings: Vec<(Time, f64)> = members.iter().filter_map(reading).collect();
+    let lasted = Some(readings.last()?.0 - readings[0].0).filter(|lasted| *lasted != 0)?;
+    let steps = readings.windows(2).flat_map(|pair| [pair[1].1, if pair[1].1 < pair[0].1 { 0.0 } else { -pair[0].1 }]);
+    Some(Value::Double(exact_sum(&Vec::from_iter(steps)) / seconds(lasted)))
+}
+
 fn named(name: &str, values: Vec<Value>) -> Option<Value> {
     let whole = || values.iter().map(|value| if let Value::Long(value) = value { i128::from(*value) } else { 0 });
     let distinct = || {
@@ -42,6 +65,8 @@ fn named(name: &str, values: Vec<Value>) -> Option<Value> {
         "collectList" => Value::List(values.into()),
         "sum" => i64::try_from(whole().sum::<i128>()).map_or(Value::Null, Value::Long),
         "odd" => Value::Long(whole().filter(|number| number % 2 != 0).count() as i64),
+        "changes" => Value::Long(values.windows(2).filter(|pair| pair[0].key() != pair[1].key()).count() as i64),
+        "previous" => values.iter().nth_back(1)?.clone(),
         _ if values.is_empty() => return None,
         "bits" => Value::Long(whole().fold(0, |bits, number| bits | number as i64)),
         "first" => values.first()?.clone(),

@@ -22,6 +22,7 @@ use serde_json::{Map, Value as Json, json};
 
 use self::expr::Scope;
 pub use self::expr::{REGEXES, SEARCHES};
+pub use self::first_window::length;
 pub use self::groups::untouched;
 pub use self::monitor::{Monitor, Pace};
 use self::solve::{Mode, Row, Solver};
@@ -200,7 +201,7 @@ fn pending_is_defined(rule: &Rule) -> bool {
         let others = level.steps().into_iter().filter(|other| !std::ptr::eq(*other, step));
         let used = others.flat_map(Step::exprs).any(|expr| expr.uses(|var| results.contains(&var)));
         deadline::deadline(step, Scope::of(&[])) != deadline::Limit::Unlimited
-            && (used || matches!(form, Form::Results { key: Some(_), .. }))
+            && (used || matches!(form, Form::Results { keys, .. } if !keys.is_empty()))
     };
     let mut windows = level.patterns().flat_map(|pattern| &pattern.windows);
     !windows.any(|window| matches!(window, Window::Batch(..))) && !level.direct().any(is_open)

@@ -311,8 +311,8 @@ impl<'a> Solver<'a> {
 /// The rows that an aggregate gives: one, or one for each group, if the results are defined and pass its tests.
 fn summarise(form: &Form, row: &Row, mut members: Vec<Row>) -> Vec<Row> {
     members.sort_by_cached_key(|member| (member.rank(), member.branch));
-    let (key, results, tests) = match form {
-        Form::Results { key, results, tests } => (key, results, tests),
+    let (keys, results, tests) = match form {
+        Form::Results { keys, results, tests } => (keys, results, tests),
         Form::From { shape, function, .. } => {
             let value = aggregate::apply(function, &members).filter(|value| row.fits(shape, value));
             return Vec::from_iter(value.map(|value| row.with(Part::Members(members.into())).bind(shape, &value)));
@@ -325,13 +325,16 @@ fn summarise(form: &Form, row: &Row, mut members: Vec<Row>) -> Vec<Row> {
         row.parts.push(Part::Members(members.into()));
         Scope::of(&row.vars).passes(tests).then_some(row)
     };
-    let Some((var, expr)) = key else { return Vec::from_iter(finish((row.clone(), members))) };
+    if keys.is_empty() {
+        return Vec::from_iter(finish((row.clone(), members)));
+    }
     let mut groups = BTreeMap::new();
     for member in members {
-        let value = Scope::of(&member.vars).value(expr);
-        let group = groups.entry(value.key()).or_insert_with(|| {
-            let mut row = row.with(Part::Group(value.key()));
-            row.vars.push((*var, value));
+        let values = Vec::from_iter(keys.iter().map(|(var, expr)| (*var, Scope::of(&member.vars).value(expr))));
+        let key = Key::List(values.iter().map(|(_, value)| value.key()).collect());
+        let group = groups.entry(key.clone()).or_insert_with(|| {
+            let mut row = row.with(Part::Group(key));
+            row.vars.extend(values);
             (row, Vec::new())
         });
         group.1.push(member);

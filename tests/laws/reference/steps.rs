@@ -86,9 +86,9 @@ impl Step {
             Step::Aggregate(_, Form::From { shape, function, .. }) => {
                 of_shape(shape).chain(operand(function)).collect()
             }
-            Step::Aggregate(_, Form::Results { key, results, tests }) => {
+            Step::Aggregate(_, Form::Results { keys, results, tests }) => {
                 let operands = results.iter().filter_map(|result| operand(&result.1));
-                key.iter().map(|key| &key.1).chain(operands).chain(tests).collect()
+                keys.iter().map(|key| &key.1).chain(operands).chain(tests).collect()
             }
         }
     }
@@ -101,8 +101,9 @@ fn of_shape(shape: &Shape) -> impl Iterator<Item = &Expr> {
 /// Inline code is left out: the generator lets it read only variables that hold fields.
 fn operand(function: &Function) -> Option<&Expr> {
     match function {
-        Function::Of(_, expr) | Function::SumOfDoubles(expr) | Function::Percentile(expr, _) => Some(expr),
-        Function::Count | Function::Collect | Function::Inline { .. } => None,
+        Function::Of(_, expr) | Function::SumOfDoubles(expr) => Some(expr),
+        Function::Percentile(expr, _) | Function::Ewma(expr, _) => Some(expr),
+        Function::Count | Function::Frequency(_) | Function::Collect | Function::Inline { .. } => None,
     }
 }
 

@@ -36,7 +36,10 @@ fn this(name: &'static str, parameters: &[Time]) -> Vec<Expr> {
 
 fn sum(body: Condition) -> Condition {
     let results = vec![(RESULT, Function::SumOfDoubles(Expr::Var(VALUE)))];
-    Condition::Aggregate(Aggregate { body: vec![body], form: Form::Results { key: None, results, tests: Vec::new() } })
+    Condition::Aggregate(Aggregate {
+        body: vec![body],
+        form: Form::Results { keys: Vec::new(), results, tests: Vec::new() },
+    })
 }
 
 fn case(rule: Rule, rows: &[(&'static str, Time, f64)], drain: bool) -> Case {

@@ -155,8 +155,8 @@ impl Groups {
             }
         };
         is_defined
-            && aggregate.key.is_none_or(|key| {
-                scope.set_local(key, group.shown);
+            && aggregate.key.is_none_or(|_| {
+                scope.set_group(aggregate, group.shown);
                 group.members > 0
             })
     }

@@ -18,5 +18,5 @@ pub use report::Report;
 pub use search::{Sight, follow};
 pub use sieve::{BLOCK, Sieve};
 pub use sliced::{Sliced, Until, Work};
-pub use totals::Accumulator;
+pub use totals::{Accumulator, Series};
 pub use walk::{Walk, limits};

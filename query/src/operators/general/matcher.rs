@@ -217,7 +217,7 @@ impl Matcher {
                 let Verdict::Aggregate(aggregate) = condition.verdict else { return };
                 let aggregate = &plan.aggregates[aggregate];
                 aggregate.functions.iter().for_each(|function| clear(function.result));
-                aggregate.key.into_iter().chain(aggregate.oldest.clone()).for_each(clear);
+                aggregate.keys().iter().copied().chain(aggregate.oldest.clone()).for_each(clear);
             }
             _ => {}
         }
@@ -435,11 +435,8 @@ impl Matcher {
         let Some(wait) = &condition.wait else { return false };
         if let Verdict::Aggregate(aggregate) = condition.verdict {
             let aggregate = &plan.aggregates[aggregate];
-            aggregate
-                .key
-                .into_iter()
-                .chain(aggregate.oldest.clone())
-                .for_each(|local| self.scope.set_local(local, None));
+            self.scope.set_group(aggregate, None);
+            aggregate.oldest.clone().for_each(|local| self.scope.set_local(local, None));
             match self.searched_groups(plan, aggregate, condition, view) {
                 Groups::One(mut group) => drop(group.bind(aggregate, &condition.screen, &mut self.scope)),
                 Groups::ByKey(_) => aggregate.functions.iter().for_each(|it| self.scope.set_local(it.result, None)),

@@ -1,6 +1,7 @@
 //! What one aggregate function keeps of its members, so that it need not read them again.
 
 use super::ranks::{Multiset, Split};
+use super::series::Series;
 use super::sum::{ExactSum, Moments, nearest};
 use crate::cell::{Cell, Heap, canonical, flip};
 use crate::checkpoint::{Values, saved};
@@ -28,12 +29,14 @@ enum Summary {
     Values(Multiset),
     Split(Box<Split>),
     Moments(Box<Moments>),
+    Series(Box<Series>),
 }
 
 impl Accumulator {
     pub fn new(function: &Function, shrinks: bool) -> Accumulator {
         let summary = match function.kind {
             _ if function.reads_members() => Summary::Nothing,
+            _ if function.is_in_order => Summary::Series(Box::new(Series::new(shrinks))),
             FunctionKind::Sum | FunctionKind::Average if function.input_type == Type::Double => {
                 Summary::Doubles(ExactSum::default())
             }
@@ -76,6 +79,8 @@ impl Accumulator {
         match &mut self.summary {
             Summary::Nothing => return,
             Summary::Moments(moments) => return moments.add(f64::from_bits(word), sign),
+            Summary::Series(series) if sign > 0 => return series.push(function, word),
+            Summary::Series(series) => return series.pop_oldest(function),
             _ => {}
         }
         let rank = match (&function.input_type, canonical(word), &function.kind) {
@@ -115,6 +120,7 @@ impl Accumulator {
             (Summary::Values(values), FunctionKind::CountDistinct) => {
                 Some(Some(values.distinct() as u64 + u64::from(self.nans > 0)))
             }
+            (Summary::Series(series), _) => series.result(function),
             _ if self.count == 0 => None,
             _ if self.nans > 0 => double(f64::NAN),
             (Summary::Longs(sum), _) => double(nearest(*sum) / count),
@@ -141,6 +147,7 @@ impl Accumulator {
             Summary::Values(all) => saved::Summary::Values(all.counts().map(value).collect()),
             Summary::Split(split) => saved::Summary::Values(split.counts().map(value).collect()),
             Summary::Moments(moments) => moments.save(),
+            Summary::Series(series) => series.save(function, values),
         };
         saved::Total { count: self.count, nans: self.nans, summary }
     }
@@ -152,6 +159,7 @@ impl Accumulator {
             (Summary::Longs(sum), saved::Summary::Longs(saved)) => *sum = *saved,
             (Summary::Doubles(sum), saved) => *sum = ExactSum::restore(saved)?,
             (Summary::Moments(moments), saved) => **moments = Moments::restore(saved)?,
+            (Summary::Series(series), saved) => series.restore(saved, heap)?,
             (Summary::Best(_) | Summary::Values(_) | Summary::Split(_), saved::Summary::Values(all)) => {
                 for (value, count) in all {
                     own.add_to_collection(function, value.cell(heap)?, *count);
@@ -173,6 +181,7 @@ impl Held for Summary {
             Summary::Values(values) => values.show(to),
             Summary::Split(split) => split.show(to),
             Summary::Moments(moments) => moments.show(to),
+            Summary::Series(series) => series.show(to),
         }
     }
 }

@@ -2,6 +2,8 @@
 
 mod accumulator;
 mod ranks;
+mod series;
 mod sum;
 
 pub use accumulator::Accumulator;
+pub use series::Series;

@@ -105,7 +105,7 @@ impl Group {
         let totals = self.accumulators.iter().zip(&aggregate.functions);
         saved::Totals {
             key,
-            group: values.datum(group, &aggregate.key_type),
+            group: values.group(group, aggregate),
             members: self.members,
             fingerprint: self.fingerprint,
             totals: totals.map(|(accumulator, function)| accumulator.save(function, values)).collect(),

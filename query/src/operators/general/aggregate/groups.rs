@@ -54,7 +54,7 @@ impl Groups {
             Groups::One(group) => Some(group),
             Groups::ByKey(groups) => groups.get_mut(&key),
         };
-        aggregate.key.into_iter().for_each(|local| scope.set_local(local, key));
+        scope.set_group(aggregate, key);
         group.is_some_and(|group| group.bind(aggregate, screen, scope))
     }
 

@@ -13,6 +13,7 @@ use crate::checkpoint::Values;
 use crate::checkpoint::saved::{self, Datum};
 use crate::expr::Scope;
 use crate::functions::AggregateState;
+use crate::operators::common::Series;
 use crate::plan::{About, Aggregate, Fold, Function, FunctionKind, Keeps, Screen};
 use crate::state::Words;
 use crate::state::held;
@@ -25,11 +26,12 @@ pub struct Roll {
     members: BTreeMap<(Words, u64), Inputs>,
     /// By function: the state of a plugin, for as long as it can follow the members.
     plugins: BTreeMap<usize, Box<dyn AggregateState>>,
-    /// By function, from when one is first asked for.
+    /// By function, from when one is first asked for, as is the next.
     tallies: BTreeMap<usize, Tally>,
+    series: BTreeMap<usize, Series>,
 }
 
-held!(Roll { members, tallies });
+held!(Roll { members, tallies, series });
 
 impl Roll {
     #[inline(never)]
@@ -45,6 +47,9 @@ impl Roll {
             }
             if sign > 0 { is_newest } else { state.remove(&value) }
         });
+        if !self.series.is_empty() {
+            self.follow_series(aggregate, &key, member.inputs(), sign);
+        }
         if sign < 0 {
             // A checkpoint of version 1 can have given the member another fingerprint.
             let gone = self.members.remove(&key).or_else(|| {
@@ -59,6 +64,34 @@ impl Roll {
         } else if self.members.first_key_value().is_none_or(|(oldest, _)| key < *oldest) {
             self.members = BTreeMap::from([(key, Inputs::new())]);
         }
+    }
+
+    /// For a member that is about to come or go. It takes longer the further that is from the newest, but for the oldest.
+    fn follow_series(&mut self, aggregate: &Aggregate, key: &(Words, u64), inputs: &[Cell], sign: i64) {
+        if self.members.contains_key(key) != (sign < 0) {
+            return self.series.clear();
+        }
+        let is_oldest = self.members.first_key_value().is_some_and(|(oldest, _)| oldest == key);
+        for (&index, series) in &mut self.series {
+            let function = &aggregate.functions[index];
+            let Some(word) = inputs[function.input] else { continue };
+            if is_oldest {
+                series.pop_oldest(function);
+            } else {
+                let later = self.members.iter().rev().take_while(|(other, _)| *other > key);
+                series.splice(function, (word, later.filter(|(_, it)| it[function.input].is_some()).count()), sign);
+            }
+        }
+    }
+
+    fn series(&mut self, index: usize, function: &Function, scope: &mut Scope) -> &Series {
+        if !self.series.contains_key(&index) {
+            let mut series = Series::new(true);
+            self.values(function).for_each(|word| series.push(function, word));
+            scope.visit(self.members.len());
+            self.series.insert(index, series);
+        }
+        self.series.entry(index).or_default()
     }
 
     fn count(&mut self, aggregate: &Aggregate, inputs: &[Cell], sign: i64, scope: &Scope) {
@@ -117,9 +150,13 @@ impl Roll {
     /// Of a function that gives no list. `None` if it is undefined.
     #[inline(never)]
     pub fn result(&mut self, index: usize, function: &Function, scope: &mut Scope) -> Option<Cell> {
+        let [oldest, newest] =
+            [self.members.first_key_value(), self.members.last_key_value()].map(|end| *end?.1.get(function.input)?);
         match &function.kind {
-            FunctionKind::First => self.values(function).next().map(Some),
-            FunctionKind::Last => self.values(function).next_back().map(Some),
+            // Only nulls at that end call for a series.
+            FunctionKind::First if oldest.is_some() => Some(oldest),
+            FunctionKind::Last if newest.is_some() => Some(newest),
+            _ if function.is_of_series() => self.series(index, function, scope).result(function),
             FunctionKind::Min => self.tally(index, function, scope).texts().next().map(Some),
             FunctionKind::Max => self.tally(index, function, scope).texts().next_back().map(Some),
             FunctionKind::Fold(fold) => Some(self.fold(fold, scope)),
