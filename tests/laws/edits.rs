@@ -51,7 +51,8 @@ impl<'a> Watch<'a> {
     }
 
     fn builder(&self, text: &str) -> Result<MonitorBuilder, Stop> {
-        let builder = self.store.monitor(NAME, &product::builder(self.case).compile(text)?).clock(Clock::Manual);
+        let builder =
+            self.store.monitor(NAME, &product::compile_text(product::builder(self.case), text)?).clock(Clock::Manual);
         // No row is later than that, so `needed` lets the rest go.
         let builder = builder.final_after(Some(Duration::from_nanos(4 * self.case.tick as u64)));
         let globals = self.case.file.globals.iter().map(parameter);

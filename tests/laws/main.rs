@@ -21,6 +21,7 @@ mod product;
 mod properties;
 mod reach;
 mod reference;
+mod row_patterns;
 mod shrink;
 mod slices;
 mod why;

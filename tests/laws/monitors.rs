@@ -123,7 +123,8 @@ impl<'a> Trial<'a> {
 
     fn open(&self) -> Result<Monitor, Stop> {
         let Options { clock, lateness, idle, from, final_after, small_steps, .. } = &self.options;
-        let builder = self.store.monitor(NAME, &product::builder(self.case).compile(&self.file.to_string())?);
+        let builder =
+            self.store.monitor(NAME, &product::compile_text(product::builder(self.case), &self.file.to_string())?);
         let builder = builder.clock(clock.clone()).lateness(span(*lateness)).idle(idle.map(span));
         let builder = builder.final_after(final_after.map(span)).small_steps(*small_steps);
         let builder = builder.start(from.map_or(Start::Beginning, |time| Start::At(Timestamp::from_nanos(time))));

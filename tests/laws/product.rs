@@ -7,11 +7,26 @@ use tempfile::TempDir;
 use whilst::{Match, Question, Result, Rules, Run, Session, Store, Target, Timestamp, ValueType};
 
 use crate::generate::Random;
-use crate::model::{Case, Entry, Record, Rule, Value, Var};
+use crate::model::{Case, Entry, NEXT_FILE, Record, Rule, Value, Var};
 use crate::reference::{Answer, FAR_FUTURE, Range};
 
 pub fn compile(case: &Case) -> Result<Rules> {
-    builder(case).compile(&case.file.to_string())
+    compile_text(builder(case), &case.file.to_string())
+}
+
+/// The text of a [`File`](crate::model::File), which stands for several if it has row patterns.
+pub fn compile_text(builder: whilst::RulesBuilder, text: &str) -> Result<Rules> {
+    builder.compile_files(files(text))
+}
+
+/// Each one's name and text.
+pub fn files(text: &str) -> Vec<(&str, &str)> {
+    let mut files = text.split(NEXT_FILE);
+    let first = ("rules.drl", files.next().unwrap());
+    [first]
+        .into_iter()
+        .chain(files.map(|file| file.split_once('\n').unwrap()).filter(|it| !it.1.trim().is_empty()))
+        .collect()
 }
 
 /// With the case's tuning.

@@ -23,7 +23,8 @@ pub fn forgetting_is_invisible(case: &Case, random: &Random) -> Result<usize, St
     let actual = loaded.answer(None, WHOLE)?;
     in_order("replay", &expected.matches, &actual.matches)?;
     same_numbers(&expected, &actual, loaded.run(None, WHOLE))?;
-    let others = product::builder(case).only_general(!case.tuning.only_general).compile(&case.file.to_string())?;
+    let others = product::builder(case).only_general(!case.tuning.only_general);
+    let others = product::compile_text(others, &case.file.to_string())?;
     let loaded = loaded.with_rules(others);
     let actual = loaded.answer(None, WHOLE)?;
     in_order("replay by the other operators", &expected.matches, &actual.matches)?;

@@ -91,9 +91,14 @@ impl Editor {
     }
 
     fn rule(&mut self, rule: &mut Rule) {
+        if let Some(query) = &mut rule.sql {
+            query.variants().into_iter().find(|_| self.now()).into_iter().for_each(|smaller| *query = smaller);
+            return;
+        }
         self.remove(&mut rule.then, 0);
         self.clear(&mut rule.timer);
         self.clear(&mut rule.once);
+        rule.resolves = rule.resolves && !self.now();
         self.clear(&mut rule.cooldown);
         self.conditions(&mut rule.when);
     }
@@ -219,6 +224,7 @@ fn retype(case: &mut Case, at: usize, new: Rc<Type>) {
     };
     swap(&mut case.file.types[at]);
     for rule in &mut case.file.rules {
+        rule.sql.iter_mut().for_each(|query| swap(&mut query.of));
         in_conditions(&mut rule.when, &swap);
         in_action(&mut rule.then, &swap);
     }

@@ -28,7 +28,7 @@ fn sent<T: serde::Serialize + serde::de::DeserializeOwned>(value: &T) -> T {
 pub fn slices_make_the_whole(case: &Case, random: &Random) -> Result<usize, Stop> {
     let (loaded, full) = full_replay(case, random)?;
     // Rules that have met the stored types are not checked again for each slice.
-    let rules = product::builder(case).types(loaded.store.types()?).compile(&case.file.to_string())?;
+    let rules = product::compile_text(product::builder(case).types(loaded.store.types()?), &case.file.to_string())?;
     let loaded = loaded.with_rules(rules);
     let is_cheap = |rule: &&Rule| case.log.len() <= LARGE && reference::query(case, rule, WHOLE).is_some();
     let query = random.any(case.file.rules.iter().filter(|rule| !rule.when.is_empty())).filter(is_cheap);

@@ -23,7 +23,13 @@ pub fn apply_attributes(rule: &mut Rule, of_file: &[Attribute], own: &[Attribute
                 rule.timer = Some(Timer::Interval { delay: not_negative(delay)?, period });
             }
             Attribute::Cron { schedule, zone } => rule.timer = Some(cron(schedule, zone.as_ref())?),
-            Attribute::Once(_) | Attribute::Cooldown(..) => {}
+            Attribute::Resolve(span) if !own.iter().any(|it| matches!(it, Attribute::Once(_))) => {
+                let message = "`@resolve` tells the end of an episode, and only `@once` makes episodes";
+                return Err(
+                    Diagnostic::error(*span, message).with_help("add `@once( $key )`, or `@once` for one alert in all")
+                );
+            }
+            Attribute::Once(_) | Attribute::Resolve(_) | Attribute::Cooldown(..) => {}
         }
     }
     Ok(enabled)

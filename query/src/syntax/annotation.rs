@@ -10,7 +10,7 @@ use crate::diagnostic::{Diagnostic, near_miss};
 /// The annotations that a rule can have.
 pub const OF_RULES: [&str; 2] = ["once", "cooldown"];
 /// Metadata that is nearly one of these was probably meant to do something. `timer` is too near to `tier` and `time`.
-const NOT_METADATA: [&str; 6] = ["cooldown", "expires", "salience", "enabled", "duration", "noloop"];
+const NOT_METADATA: [&str; 7] = ["cooldown", "resolve", "expires", "salience", "enabled", "duration", "noloop"];
 
 impl Annotation {
     pub fn has_no_effect(&self) -> Diagnostic {
@@ -58,6 +58,7 @@ impl Parser<'_> {
         if let Some(ours) = near_miss(name, NOT_METADATA) {
             let help = match ours {
                 "cooldown" => "if you meant `@cooldown`, only a rule has it".to_owned(),
+                "resolve" => "if you meant `@resolve`, a rule has it beside `@once`, with no brackets".to_owned(),
                 "expires" => "if you meant `@expires`, only the `declare` of an event type has it".to_owned(),
                 _ => format!("if you meant a rule's `{}`, write it without the `@`", ours.replace("noloop", "no-loop")),
             };

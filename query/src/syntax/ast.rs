@@ -101,6 +101,7 @@ pub enum Attribute {
     Interval { delay: Duration, period: Option<Duration> },
     Cron { schedule: Name, zone: Option<Name> },
     Once(Vec<Expr>),
+    Resolve(Span),
     Cooldown(Duration, Vec<Expr>),
 }
 

@@ -1,4 +1,4 @@
-//! What stands between a rule's name and `when`: attributes, timers, `@once` and `@cooldown`.
+//! What stands between a rule's name and `when`: attributes, timers, `@once`, `@resolve` and `@cooldown`.
 
 use super::annotation::OF_RULES;
 use super::ast::{Attribute, Expr, ExprKind, Name};
@@ -48,8 +48,11 @@ impl Parser<'_> {
     }
 
     fn rule_annotation(&mut self) -> Parsed<Attribute> {
-        self.skip();
-        if self.take(1).text == "once" {
+        let (start, name) = (self.take(1).span, self.take(1).text);
+        if name == "resolve" {
+            return Ok(Attribute::Resolve(self.since(start)));
+        }
+        if name == "once" {
             return Ok(Attribute::Once(if self.eat("(") { self.list(")", Self::expr)? } else { Vec::new() }));
         }
         self.expect("(")?;
@@ -61,7 +64,8 @@ impl Parser<'_> {
     }
 
     pub fn at_metadata(&self) -> bool {
-        self.at("@") && !OF_RULES.contains(&self.peek(1))
+        let is_resolve = self.peek(1) == "resolve" && !matches!(self.peek(2), "(" | ".");
+        self.at("@") && !OF_RULES.contains(&self.peek(1)) && !is_resolve
     }
 
     /// A likely slip is refused, since the rule would silently do something else.
@@ -184,6 +188,7 @@ fn kind(attribute: &Attribute) -> &'static str {
         Attribute::Enabled(_) => "`enabled`",
         Attribute::Interval { .. } | Attribute::Cron { .. } => "timer",
         Attribute::Once(_) => "`@once`",
+        Attribute::Resolve(_) => "`@resolve`",
         Attribute::Cooldown(..) => "`@cooldown`",
     }
 }

@@ -20,6 +20,7 @@ use self::Feature::*;
 pub use self::random::Random;
 use crate::model::*;
 use crate::reference::needs_longest;
+use crate::row_patterns;
 
 /// What a case may use beyond the core: joins of point and interval events by value and by time, on several streams.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,6 +41,10 @@ pub enum Feature {
     Timers,
     /// `@once` and `@cooldown`.
     Episodes,
+    /// Row patterns in SQL, and no other rule.
+    RowPatterns,
+    /// Some of those too, over a type of their own.
+    SomeRowPatterns,
     /// The usual shapes of conditions, in place of free-form ones.
     Idioms,
     /// With those and `Expressions`: many rules that look for words in text.
@@ -113,6 +118,10 @@ pub fn case(seed: u64, recipe: Recipe) -> Case {
     features.extend(recipe.sometimes.iter().filter(|_| random.percent(share)));
     let calendar = features.iter().any(|feature| matches!(feature, Timers | Batches | Expressions));
     let tick = random.pick(if calendar { &[1, 1, MS, SECOND, HOUR][..] } else { &[1, 1, 1, MS, MS, SECOND] });
+    if features.contains(&RowPatterns) {
+        let case = Case { drain: random.percent(50), tick, tuning: tuning(&random), seed, ..Case::default() };
+        return row_patterns::add_to(case, &random, recipe.rows);
+    }
     let (streams, names, batch) = (random.percent(25), Cell::new(0), Cell::new(None));
     let clean = random.percent(35);
     let many_rules = features.contains(&Words)
@@ -123,7 +132,8 @@ pub fn case(seed: u64, recipe: Recipe) -> Case {
     generator.types = generator.declare();
     let file = generator.file();
     let (log, random) = (generator.log(&file), &generator.random);
-    Case { log, file, drain: random.percent(50), tick, tuning: tuning(random), seed }
+    let case = Case { log, file, drain: random.percent(50), tick, tuning: tuning(random), seed };
+    if generator.has(SomeRowPatterns) { row_patterns::add_to(case, random, recipe.rows) } else { case }
 }
 
 /// Mostly such that a small log crosses slices, and a row that is forgotten too soon is missed.

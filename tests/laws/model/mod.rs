@@ -6,7 +6,10 @@ mod print;
 use std::rc::Rc;
 
 pub use data::{Extent, Field, HOUR, Key, MS, Record, Role, SECOND, Time, Type, Value, date};
+pub use print::NEXT_FILE;
 use whilst_query::program::Tuning;
+
+use crate::row_patterns::Query;
 
 /// A rule file and the log that it runs over.
 #[derive(Clone, Debug, Default)]
@@ -65,7 +68,11 @@ pub struct Rule {
     pub no_loop: bool,
     pub timer: Option<Timer>,
     pub once: Option<Vec<Var>>,
+    /// `@resolve`, which counts only with `@once`.
+    pub resolves: bool,
     pub cooldown: Option<(Time, Vec<Var>)>,
+    /// Present for a row pattern, which is a file of SQL. Its `when` then only names the type that it reads.
+    pub sql: Option<Query>,
     pub when: Vec<Condition>,
     pub then: Vec<Statement>,
 }

@@ -35,6 +35,9 @@ fn typed((var, value): &(Var, Value)) -> String {
     format!("{} {var}", if matches!(value, Value::Text(_)) { "String" } else { "Long" })
 }
 
+/// In the text of a [`File`], a line that begins so names a file, which goes on to the next such line.
+pub const NEXT_FILE: &str = "==> ";
+
 impl Display for Case {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         writeln!(f, "{}", self.file)?;
@@ -115,6 +118,9 @@ impl Display for Type {
 
 impl Display for Rule {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        if let Some(query) = &self.sql {
+            return write!(f, "{NEXT_FILE}{}.sql\n{query}{NEXT_FILE}after {0}.drl\n", self.name);
+        }
         let when = join(self.when.iter().map(|condition| format!("    {condition}\n")), "");
         if let Some(parameters) = &self.parameters {
             let list = join(parameters.iter().map(typed), ", ");
@@ -123,6 +129,7 @@ impl Display for Rule {
         }
         let mut notes = Vec::new();
         notes.extend(self.once.iter().map(|key| format!("@once( {} )", join(key, ", "))));
+        notes.extend((self.once.is_some() && self.resolves).then(|| "@resolve".to_owned()));
         notes.extend(self.cooldown.iter().map(|(time, key)| {
             format!("@cooldown( {}{} )", duration(*time), join(key.iter().map(|var| format!(", {var}")), ""))
         }));

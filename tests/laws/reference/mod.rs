@@ -30,6 +30,7 @@ use self::steps::{Level, Step};
 use self::stream::Run;
 use self::world::{Moment, World};
 use crate::model::{Case, Condition, Entry, Expr, Form, HOUR, Record, Rule, Time, Window, date, visible};
+use crate::row_patterns::{self, Cause};
 
 /// Rows from this time on (the year 2160) are taken to be far ahead of the machine that appends them.
 pub const FAR_FUTURE: Time = 1_666_000 * HOUR;
@@ -134,6 +135,9 @@ pub fn replay(case: &Case) -> Option<Answer> {
     let (facts, dated) = in_order(case.rows());
     let mut run = Run::new(&case.file, origin, horizon);
     run.silences = silences(case);
+    let mut of_sql = row_patterns::firings(&case.file, &dated, horizon)?;
+    let open =
+        of_sql.extract_if(.., |(at, _)| !case.drain && *at >= row_patterns::Moment(horizon, Cause::Drain)).count();
     run.enter(facts);
     for row in dated.into_iter().filter(|row| row.entry() <= Some(last)) {
         run.advance(row.entry()?);
@@ -141,7 +145,8 @@ pub fn replay(case: &Case) -> Option<Answer> {
     }
     run.finish(last);
     let mut rules = case.file.rules.iter().filter(|rule| rule.parameters.is_none());
-    let pending = rules.all(pending_is_defined).then(|| run.pending());
+    let pending = rules.all(pending_is_defined).then(|| run.pending() + open);
+    run.firings.extend(of_sql.into_iter().map(|(_, firing)| firing));
     (!run.budget.is_spent()).then_some(Answer { matches: run.firings, pending })
 }
 

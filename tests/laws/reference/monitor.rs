@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 use super::stream::Run;
 use super::{FAR_FUTURE, in_order};
 use crate::model::{Entry, File, Record, Rule, Statement, Time, patterns, statements};
+use crate::row_patterns::{self, Cause, Moment};
 
 /// Which events move the clock.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -110,6 +111,7 @@ fn replay(
     let mut run = Run::new(file, origin.0, Time::MAX);
     run.silences = silences.to_vec();
     run.enter(facts.to_vec());
+    let of_sql = row_patterns::firings(file, &Vec::from_iter(rows.iter().map(|(_, row)| row.clone())), Time::MAX)?;
     let mut rows = rows.iter().peekable();
     for end in [between.start, between.end].into_iter().filter(|end| origin <= *end) {
         run.firings.retain(|_| origin > between.start);
@@ -119,5 +121,10 @@ fn replay(
         }
         run.advance(end.0);
     }
+    let is_between = |Moment(time, cause)| {
+        let place = (time, if let Cause::Row(seq) = cause { seq } else { 0 });
+        between.start < place && place <= between.end
+    };
+    run.firings.extend(of_sql.into_iter().filter(|(at, _)| is_between(*at)).map(|(_, firing)| firing));
     (!run.budget.is_spent()).then_some(run.firings)
 }

@@ -6,6 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::rc::Rc;
 
+use serde_json::{Map, Value as Json, json};
+
 use super::action::{Action, Effect};
 use super::calendar::batch_end;
 use super::expr::Scope;
@@ -15,7 +17,9 @@ use super::solve::{Identity, Mode, Origin, Row, Solver};
 use super::steps::Level;
 use super::world::{Moment, World};
 use super::{Budget, firing};
-use crate::model::{File, Key, Pattern, Record, Rule, Statement, Time, Var, Window, patterns, statements};
+use crate::model::{
+    File, Key, Pattern, Record, Rule, Statement, Time, Var, Window, date, patterns, statements, visible,
+};
 
 type Matches = Rc<BTreeMap<Identity, Row>>;
 
@@ -39,6 +43,9 @@ struct Watch<'a> {
     ticks: BTreeMap<Identity, Time>,
     /// The keys whose present episode has had its firing.
     episodes: BTreeSet<Key>,
+    /// With `@resolve`: those keys in the order of their firings, each with what its end will tell. Then the ends that are due.
+    begun: Vec<(Key, Json)>,
+    ended: BTreeSet<usize>,
     last_passed: BTreeMap<Key, Time>,
 }
 
@@ -87,6 +94,8 @@ impl<'a> Watch<'a> {
             agenda: BTreeSet::new(),
             ticks: BTreeMap::new(),
             episodes: BTreeSet::new(),
+            begun: Vec::new(),
+            ended: BTreeSet::new(),
             last_passed: BTreeMap::new(),
         }
     }
@@ -131,7 +140,33 @@ impl<'a> Watch<'a> {
         if let Some(vars) = &self.rule.once {
             let alive: BTreeSet<Key> = self.holding.values().map(|row| key(vars, row)).collect();
             self.episodes.retain(|key| alive.contains(key) || !looked_at(key));
+            self.ended.extend((0..self.begun.len()).filter(|at| !self.episodes.contains(&self.begun[*at].0)));
         }
+    }
+
+    /// With `@resolve`, has a firing name the episode that it begins.
+    fn begin_episode(&mut self, row: &Row, report: &mut Json) {
+        let Some(vars) = self.rule.once.as_ref().filter(|_| self.rule.resolves) else { return };
+        // As a key, -0.0 is 0.0.
+        let value = |var: &Var| match Scope::of(&row.vars).var(*var).json() {
+            zero if zero.is_f64() && zero == 0.0 => json!(0.0),
+            value => value,
+        };
+        let shown = |var: &Var| (var.name(), if vars.contains(var) { value(var) } else { Json::Null });
+        let bindings: Map<_, _> = visible(&self.rule.when).iter().map(shown).collect();
+        let values = Vec::from_iter(vars.iter().map(value));
+        let episode = |state| json!({"state": state, "key": values, "began": report["at"]});
+        let end = json!({"rule": self.rule.name, "episode": episode("ended"), "bindings": bindings});
+        report["episode"] = episode("open");
+        self.begun.push((key(vars, row), end));
+    }
+
+    /// Of the ends that are due, that of the earliest start.
+    fn next_end(&mut self, now: Time) -> Option<Json> {
+        let (_, mut end) = self.begun.remove(self.ended.pop_first()?);
+        self.ended = self.ended.iter().map(|at| at - 1).collect();
+        end["at"] = date(now).into();
+        Some(end)
     }
 
     fn look_at_all(&mut self, now: Time) {
@@ -227,7 +262,7 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     /// A run whose origin is open and has had no event.
     pub fn new(file: &'a File, origin: Time, horizon: Time) -> Run<'a> {
-        let rules = file.rules.iter().filter(|rule| rule.parameters.is_none());
+        let rules = file.rules.iter().filter(|rule| rule.parameters.is_none() && rule.sql.is_none());
         let watches: Vec<_> = rules.map(|rule| Watch::new(rule, file)).collect();
         let mut world = World::new(watches.iter().map(|watch| &watch.level), file.globals.clone());
         world.now = Moment::opening(origin);
@@ -378,8 +413,13 @@ impl<'a> Run<'a> {
         let now = self.world.now.time;
         while self.budget.spend(100) {
             self.watches.iter_mut().for_each(|watch| watch.tick(self.world.now, self.horizon));
-            let due = self.watches.iter_mut().enumerate().filter(|(_, watch)| !watch.agenda.is_empty());
+            let due =
+                self.watches.iter_mut().enumerate().filter(|(_, it)| !it.agenda.is_empty() || !it.ended.is_empty());
             let Some((at, watch)) = due.min_by_key(|(at, watch)| (-watch.rule.salience, *at)) else { return };
+            if let Some(end) = watch.next_end(now) {
+                self.firings.push(end);
+                continue;
+            }
             self.budget.spend(10 * watch.agenda.len());
             let rows = watch.agenda.iter().map(|identity| (identity, &watch.holding[identity]));
             let (identity, row) = rows.min_by_key(|(_, row)| (row.branch, row.rank())).unwrap();
@@ -388,7 +428,8 @@ impl<'a> Run<'a> {
             watch.agenda.remove(&identity);
             if watch.passes(&row, now) {
                 self.budget.spend_on_firing();
-                let (report, effects) = act(watch.rule, &row, now);
+                let (mut report, effects) = act(watch.rule, &row, now);
+                watch.begin_episode(&row, &mut report);
                 self.firings.push(report);
                 self.change(effects, Some(at));
             }

@@ -4,22 +4,53 @@ use std::rc::Rc;
 
 use super::model::*;
 use crate::generate::Random;
-use crate::model::{Entry, Extent, Field, Record, Role, SECOND, Time, Type, Value};
+use crate::model::{
+    Case, Condition, Entry, Extent, Field, Pattern, Record, Role, Rule, SECOND, Shape, Time, Type, Value,
+};
+use crate::reference::FAR_FUTURE;
 
 /// A number that each row has to itself.
 const SERIAL: Field = Field::Millis;
 
-pub fn row_type() -> Rc<Type> {
+/// Gives a case some row patterns, after its other rules, and mixes their rows into its log.
+pub fn add_to(mut case: Case, random: &Random, rows: usize) -> Case {
+    let (of, tick) = (row_type(), case.tick);
+    let reads = Pattern {
+        id: usize::MAX,
+        of: of.clone(),
+        shape: Shape::default(),
+        stream: None,
+        windows: Vec::new(),
+        named: None,
+    };
+    for number in 0..random.pick(&[1, 1, 1, 2, 3]) {
+        let (sql, when) = (Some(query(random, &of, tick)), vec![Condition::Pattern(reads.clone())]);
+        case.file.rules.push(Rule { name: format!("p{number}"), sql, when, ..Rule::default() });
+    }
+    let others = case.log.iter().filter_map(Entry::time).filter(|time| *time < FAR_FUTURE).max();
+    let start = others.map_or_else(|| random.pick(&[-5 * tick, 1_616_846_400 * SECOND]), |last| last - 12 * tick);
+    let mut place = 0;
+    for entry in log(random, &of, rows, (start, tick)) {
+        place = case.log.len().min(place + random.below(3));
+        case.log.insert(place, entry);
+        place += 1;
+    }
+    case.file.types.push(of);
+    case
+}
+
+fn row_type() -> Rc<Type> {
     let role = Role::Event { extent: Extent::Point, arrives_at_end: false, longest: None, expires: None };
     let fields = vec![Field::Ts, SERIAL, Field::K, Field::V, Field::S, Field::X, Field::Ok];
     Rc::new(Type { name: "T", fields, role })
 }
 
 /// About so many rows, or with 0 a few, with ties, gaps, disorder and advances.
-pub fn log(random: &Random, of: &Rc<Type>, rows: usize, tick: Time) -> Vec<Entry> {
+fn log(random: &Random, of: &Rc<Type>, rows: usize, (base, tick): (Time, Time)) -> Vec<Entry> {
     let count = if rows == 0 { random.between(4, 30) } else { random.between(rows as i64 / 2, rows as i64 * 3 / 2) };
-    let (nulls, keys, span) = (random.pick(&[0, 0, 10, 25]), random.between(0, 3), count * random.pick(&[2, 5, 10, 20]));
-    let (base, disorder) = (random.pick(&[-5 * tick, 1_616_846_400 * SECOND]), random.pick(&[0, 0, 2, 6, span]));
+    let (nulls, keys, span) =
+        (random.pick(&[0, 0, 10, 25]), random.between(0, 3), count * random.pick(&[2, 5, 10, 20]));
+    let disorder = random.pick(&[0, 0, 2, 6, span]);
     let row = |serial| {
         let mut row = Record::new(of);
         let values = [
@@ -42,7 +73,7 @@ pub fn log(random: &Random, of: &Rc<Type>, rows: usize, tick: Time) -> Vec<Entry
     log
 }
 
-pub fn query(random: &Random, of: &Rc<Type>, tick: Time) -> Query {
+fn query(random: &Random, of: &Rc<Type>, tick: Time) -> Query {
     let rows = random.pick(&[
         PerMatch::One,
         PerMatch::One,
@@ -151,7 +182,8 @@ impl Maker<'_> {
         if part.can_be_empty() || random.percent(50) {
             return part;
         }
-        let (least, more) = (random.pick(&[0, 0, 0, 1, 1, 1, 2]), random.pick(&[None, None, Some(0), Some(1), Some(2)]));
+        let (least, more) =
+            (random.pick(&[0, 0, 0, 1, 1, 1, 2]), random.pick(&[None, None, Some(0), Some(1), Some(2)]));
         let most = more.map(|more| (least + more).max(1));
         Part::Repeat(Box::new(part), Turns { least, most, is_greedy: random.percent(65) })
     }
@@ -217,7 +249,8 @@ impl Maker<'_> {
             4 => apply(random.pick(&["IS NULL", "IS NOT NULL", "IS NOT NULL"]), [self.number(Some(own), 0)]),
             5 if has_others => self.comparison(here(Field::S), self.read(Some(own), Field::S)),
             6 if has_others => {
-                let (before, length) = (self.read(Some(own), Field::Ts), Term::Interval(random.between(1, 3) * self.tick));
+                let (before, length) =
+                    (self.read(Some(own), Field::Ts), Term::Interval(random.between(1, 3) * self.tick));
                 if random.percent(50) {
                     self.comparison(apply("-", [here(Field::Ts), before]), length)
                 } else {

@@ -7,6 +7,6 @@ mod reference;
 mod shrink;
 mod value;
 
-pub use generate::{log, query, row_type};
+pub use generate::add_to;
 pub use model::Query;
-pub use reference::{Cause, Found, Moment, matches};
+pub use reference::{Cause, Moment, firings};

@@ -6,11 +6,11 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value as Json};
+use serde_json::{Map, Value as Json, json};
 
 use super::model::*;
 use super::value::{aggregate, apply, is_true};
-use crate::model::{Key, Record, Time, Value};
+use crate::model::{File, Key, Record, Time, Value, date};
 
 /// When something becomes known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,17 +27,26 @@ pub enum Cause {
 }
 
 /// One row of the result.
-#[derive(Debug)]
-pub struct Found {
-    pub at: Moment,
+struct Found {
+    at: Moment,
     /// The time and sequence number of the row that its match starts at.
-    pub start: (Time, i64),
-    pub columns: Map<String, Json>,
+    start: (Time, i64),
+    columns: Map<String, Json>,
 }
 
-/// All that a drained log gives, in order. A run that is not drained gives what is known by its horizon, and the rest is
+/// All that the row patterns of a file give over a drained log, in order. A run that is not drained gives what is known by its horizon, and the rest is
 /// pending. `rows` are in order of entry. None if the case costs too much.
-pub fn matches(query: &Query, rows: &[Record], horizon: Time) -> Option<Vec<Found>> {
+pub fn firings(file: &File, rows: &[Record], horizon: Time) -> Option<Vec<(Moment, Json)>> {
+    let mut firings = Vec::new();
+    for (rule, query) in file.rules.iter().filter_map(|rule| Some((&rule.name, rule.sql.as_ref()?))) {
+        let firing = |it: Found| (it.at, json!({"rule": rule, "at": date(it.at.0), "bindings": it.columns}));
+        firings.extend(matches(query, rows, horizon)?.into_iter().map(firing));
+    }
+    firings.sort_by_key(|(at, _)| *at);
+    Some(firings)
+}
+
+fn matches(query: &Query, rows: &[Record], horizon: Time) -> Option<Vec<Found>> {
     let mut partitions: BTreeMap<Key, Vec<&Record>> = BTreeMap::new();
     for row in rows.iter().filter(|row| row.of.name == query.of.name && row.stream.is_none()) {
         partitions.entry(row.key(&query.partition)).or_default().push(row);
