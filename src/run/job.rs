@@ -10,6 +10,7 @@ use whilst_storage::Snapshot;
 use whilst_storage::model::{Batch, Timestamp};
 
 use super::producer::{Outcome, Piece, Producer};
+use super::turnover;
 use crate::feed::{Dates, Feed};
 use crate::live::look_back;
 use crate::{Error, ErrorKind, Result, Rules};
@@ -22,6 +23,8 @@ pub(super) struct Job {
     pub rules: Rules,
     pub query: Option<usize>,
     pub options: PlanOptions,
+    /// How far before a part its run begins.
+    pub lookback: Option<i64>,
     max_memory: Option<usize>,
     silences: Vec<Range<i64>>,
 }
@@ -44,17 +47,20 @@ impl Job {
     ) -> Result<Job> {
         let plan = plan(&rules, query, &bounds, &options)?;
         let silences = if query.is_some() { Vec::new() } else { snapshot.silences(bounds.horizon)? };
-        Ok(Job { snapshot, plan, bounds, rules, query, options, max_memory, silences })
+        let lookback = match (plan.lookback(), query) {
+            (None, None) => turnover::lookback(rules.program(), &options, &snapshot, bounds.horizon)?,
+            (lookback, _) => lookback,
+        };
+        Ok(Job { snapshot, plan, bounds, rules, query, options, lookback, max_memory, silences })
     }
 
     /// The rows that a part needs: those of the job, from the lookback before it.
     pub fn feeds(&self, part: Part) -> Result<Vec<Feed>> {
-        let back = |from: i64| Some(look_back(from, self.plan.lookback()?, self.silences.iter().cloned()));
+        let back = |from: i64| Some(look_back(from, self.lookback?, self.silences.iter().cloned()));
         let since = part.from.and_then(back);
         // A range that begins just after a silence needs what came before that.
-        let is_near = |from: &Timestamp| {
-            back(from.as_nanos()) < self.plan.lookback().map(|it| from.as_nanos().saturating_sub(it))
-        };
+        let is_near =
+            |from: &Timestamp| back(from.as_nanos()) < self.lookback.map(|it| from.as_nanos().saturating_sub(it));
         let bounds = Bounds { from: self.bounds.from.filter(|from| !is_near(from)), ..self.bounds };
         let open = |(index, source): (usize, &whilst_query::Source)| {
             if let Some(dates) = self.dates(source)? {

@@ -6,6 +6,7 @@ mod parallel;
 mod producer;
 mod slice;
 mod split;
+mod turnover;
 
 use std::fmt;
 use std::ops::RangeBounds;
@@ -165,7 +166,8 @@ impl Run {
 
     /// Uses up to this many threads, where the default is none but the caller's. The matches and their order are the
     /// same. A run stays on one thread if it is short or its lookback is unbounded (see [`Rules::explain`]), and so does
-    /// a query with a window, a fact or an unbounded condition. The memory limit holds for each thread.
+    /// a query with a window, a fact or an unbounded condition. A length window that takes every event of a steady stream
+    /// counts as bounded. The memory limit holds for each thread.
     pub fn threads(self, threads: usize) -> Self {
         Run { threads: threads.max(1), ..self }
     }

@@ -31,12 +31,12 @@ pub(super) fn obstacle(job: &Job) -> Option<String> {
     if job.plan.is_answered_at_end() {
         return Some("the query has a window, a fact or an unbounded condition, so it needs all its rows".to_owned());
     }
-    job.plan.lookback().is_none().then(|| job.why_unbounded())
+    job.lookback.is_none().then(|| job.why_unbounded())
 }
 
 /// The parts of `whole`, which has these feeds, in order. There is only one if more would be wrong.
 pub(super) fn parts(job: &Job, whole: Part, feeds: &[Feed], aim: Aim) -> Result<Vec<Part>> {
-    let lookback = job.plan.lookback().filter(|_| !job.plan.is_answered_at_end()).map(i64::unsigned_abs);
+    let lookback = job.lookback.filter(|_| !job.plan.is_answered_at_end()).map(i64::unsigned_abs);
     let Some((lookback, (first, last))) = lookback.zip(span(job, whole)) else { return Ok(vec![whole]) };
     let feeds_of = |events: bool| {
         let sources = feeds.iter().zip(job.plan.sources());

@@ -48,6 +48,36 @@ fn workers_get_no_slices_that_would_only_read_each_other_again() {
 }
 
 #[test]
+fn a_length_window_is_cut_if_every_event_enters_it() {
+    let cases = [
+        ("accumulate( Order( $n : id ) over window:length( 70 ); $id : sum( $n ) )", 9),
+        ("Paid( $id : id ) over window:time( 9s ) Order( id == $id ) over window:length( 30 )", 9),
+        ("Paid( $id : id ) not Order( id == $id ) over window:length( 5 )", 1),
+        (
+            "Paid( $id : id ) over window:length( 1 ) accumulate( Order( id == $id ) over window:time( 1m ); count() )",
+            9,
+        ),
+        ("accumulate( Order( $n : id == 3 ) over window:length( 70 ); $id : sum( $n ) )", 1),
+        ("accumulate( Order( $n : id ) over window:length( 70 ) by id; $id : sum( $n ) )", 1),
+    ];
+    let store = store_for(&shop(""));
+    // Each commit is a block. They overlap in time, and the orders pause.
+    for block in 0..28 {
+        let rows = Vec::from_iter((0..25).map(|row| (block * 100 + row * 7 % 25 * 5, (block + row * row) % 11)));
+        put(&store, "Paid", &rows);
+        if !(12..15).contains(&block) {
+            put(&store, "Order", &rows);
+        }
+    }
+    for (conditions, count) in cases {
+        let rules = shop(&format!("rule R when {conditions} then end"));
+        let run = || store.replay(&rules).drain(true);
+        let slices = run().slices(9).unwrap();
+        assert_eq!((slices.len(), joined(run, &slices)), (count, all(run())), "{conditions}");
+    }
+}
+
+#[test]
 fn an_unbounded_lookback_is_one_slice_with_its_reason() {
     let rules = shop(&format!("{UNPAID}{ONCE_A_DAY}"));
     let store = store_for(&rules);

@@ -118,7 +118,7 @@ impl Expr {
     }
 
     /// Whether it, or anything inside it, passes.
-    pub(crate) fn mentions(&self, passes: impl Fn(&ExprKind) -> bool) -> bool {
+    pub fn mentions(&self, passes: impl Fn(&ExprKind) -> bool) -> bool {
         let mut found = false;
         self.visit(&mut |part| found |= passes(&part.kind));
         found

@@ -9,6 +9,7 @@ mod merge;
 mod pin;
 mod scan;
 mod snapshot;
+mod turnover;
 
 use std::sync::Arc;
 
