@@ -20,7 +20,7 @@ use serde::Serialize;
 pub use table::{LookupTable, TableChange};
 pub use target::Target;
 use whilst_storage::Append;
-use whilst_storage::model::{Batch, Ints, TypeDef, select};
+use whilst_storage::model::{Batch, Ints, Packed, TypeDef, select};
 
 use crate::{Error, Result, Store, Timestamp};
 
@@ -157,25 +157,23 @@ impl Write {
     /// counted from 0. `order` names, for each place in the log in turn, the part whose next row goes there.
     pub fn interleave(&mut self, order: &[u32]) -> Result<()> {
         let mismatch = || Error::argument("the order must name each part once for each of its rows");
-        let mut places: Vec<Vec<i64>> = self.parts.iter().map(|part| Vec::with_capacity(part.batch.len())).collect();
+        let mut places: Vec<Vec<u32>> = self.parts.iter().map(|part| Vec::with_capacity(part.batch.len())).collect();
         if let [ones, others] = &mut places[..] {
             // Two inputs often take turns row by row, and a pass for each is then quicker.
             for (part, places) in [(0, ones), (1, others)] {
-                let mut found = Vec::with_capacity(places.capacity());
-                select(order, 0, &mut found, |named| named == part);
-                places.extend(found.into_iter().map(i64::from));
+                select(order, 0, places, |named| named == part);
             }
         } else {
             for (place, &part) in order.iter().enumerate() {
-                places.get_mut(part as usize).ok_or_else(mismatch)?.push(place as i64);
+                places.get_mut(part as usize).ok_or_else(mismatch)?.push(place as u32);
             }
         }
-        let is_whole = |(part, places): (&Append, &Vec<i64>)| part.batch.len() == places.len();
-        if order.len() != self.rows || !self.parts.iter().zip(&places).all(is_whole) {
+        let is_whole = |(part, places): (&Append, &Vec<u32>)| part.batch.len() == places.len();
+        if order.len() != self.rows || self.rows > u32::MAX as usize || !self.parts.iter().zip(&places).all(is_whole) {
             return Err(mismatch());
         }
         for (part, places) in self.parts.iter_mut().zip(places) {
-            part.batch.seq = places.into();
+            part.batch.seq = Ints { base: 0, scale: 1, packed: Packed::U32(places.into()) };
         }
         Ok(())
     }

@@ -17,7 +17,6 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::infer::growing_types;
 use crate::notice::{Notice, Notices};
 
-const LOAD_ROWS: usize = 1 << 18;
 /// How often files that are followed are looked at.
 const REST: Duration = Duration::from_millis(20);
 /// For how long it is believed that the inputs had nothing more.
@@ -234,21 +233,17 @@ impl fmt::Debug for Feed {
 fn read_ahead(mut merge: Merge, latest: Latest, stop: Arc<AtomicBool>) -> Loads {
     let (sender, loads) = mpsc::sync_channel(1);
     thread::spawn(move || {
-        let mut most_rows = LOAD_ROWS;
         loop {
             let (started, catalogue) = (Instant::now(), latest.get());
             let edition = catalogue.edition;
             merge.set_catalogue(catalogue);
-            let (load, sequel) = match (stop.load(Ordering::Relaxed), merge.next_load(most_rows)) {
+            let (load, sequel) = match (stop.load(Ordering::Relaxed), merge.next_load()) {
                 (true, (load, Sequel::More | Sequel::CaughtUp)) => (load, Sequel::Done),
                 (_, next) => next,
             };
             let is_last = matches!(sequel, Sequel::Done | Sequel::Failed(_));
             let is_idle = matches!(sequel, Sequel::CaughtUp) && load.is_empty();
-            let sent = sender.try_send((load, sequel, Instant::now(), edition, merge.watermarks()));
-            // A writer that is behind catches up with fewer commits.
-            most_rows = if sent.is_ok() { LOAD_ROWS } else { 2 * LOAD_ROWS };
-            let is_sent = match sent {
+            let is_sent = match sender.try_send((load, sequel, Instant::now(), edition, merge.watermarks())) {
                 Err(TrySendError::Full(mut next)) => {
                     next.0.prepare();
                     sender.send(next).is_ok()

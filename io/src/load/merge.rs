@@ -19,6 +19,7 @@ use super::watermarks::{JUMP, Watermarks};
 use crate::decode::{Catalogue, Part};
 use crate::error::{Error, Result};
 
+const LOAD_ROWS: usize = 1 << 18;
 const LOAD_BYTES: usize = 32 << 20;
 
 /// What comes after a load.
@@ -83,8 +84,8 @@ impl Merge {
     }
 
     /// After a failure, the load still holds the rows that came before it.
-    pub fn next_load(&mut self, most_rows: usize) -> (Load, Sequel) {
-        let sequel = self.fill(most_rows).unwrap_or_else(Sequel::Failed);
+    pub fn next_load(&mut self) -> (Load, Sequel) {
+        let sequel = self.fill().unwrap_or_else(Sequel::Failed);
         self.runs.iter_mut().zip(&mut self.readers).for_each(|(run, reader)| run.end(reader, &mut self.context));
         let salvaged = match &sequel {
             Sequel::Failed(failure) => {
@@ -136,7 +137,7 @@ impl Merge {
         self.watermarks.of(self.ready.iter().map(|waiting| waiting.0), &self.stalled)
     }
 
-    fn fill(&mut self, most_rows: usize) -> Result<Sequel> {
+    fn fill(&mut self) -> Result<Sequel> {
         self.context.bytes = 0;
         let mut held_up = false;
         for (input, entry) in self.roster.review(&mut self.readers, &mut self.stalled, &mut self.context)? {
@@ -156,6 +157,8 @@ impl Merge {
             held_up |= self.note(input, turn);
         }
         self.runs.resize_with(self.readers.len(), Run::default);
+        // Rows that are out of order are late only if a load ends between them, and each such end costs a monitor a rerun.
+        let most_rows = LOAD_ROWS << u32::from(self.watermarks.has_disorder());
         let soon = Timestamp::now().as_nanos().saturating_add(JUMP);
         while !held_up && let Some(&Reverse((entry, input))) = self.ready.peek() {
             if self.order.len() == most_rows || self.context.bytes > LOAD_BYTES {

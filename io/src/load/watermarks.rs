@@ -71,6 +71,10 @@ impl Watermarks {
         track.last = entry;
     }
 
+    pub fn has_disorder(&self) -> bool {
+        self.0.iter().any(|track| track.slack() > 0)
+    }
+
     /// Takes note of the rows of one load, each part with its input.
     pub fn observe<'a>(&mut self, parts: impl Iterator<Item = (usize, &'a Part)> + Clone) {
         let now = Instant::now();

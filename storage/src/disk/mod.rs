@@ -34,6 +34,8 @@ pub trait Disk: Debug + Send + Sync {
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn StorageBackend>>;
     /// The first `len` bytes of a file, aligned to 8, which must never change again. `UnexpectedEof` if it is shorter.
     fn map(&self, path: &Path, len: u64) -> io::Result<SharedBytes>;
+    /// Begins to write a file out, so that a sync has less to wait for. It promises nothing.
+    fn write_back(&self, _path: &Path) {}
     /// What tells a file from any other that takes its name while it is open.
     fn identity(&self, path: &Path) -> io::Result<u128>;
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
@@ -112,6 +114,12 @@ impl Folder {
             io::ErrorKind::UnexpectedEof => Error::corrupt(&path, format_args!("it is shorter than {len} bytes")),
             _ => Error::io("map", &path, error),
         })
+    }
+
+    pub fn write_back(&self, name: &str) {
+        if self.durable {
+            self.disk.write_back(&self.base.join(&self.path).join(name));
+        }
     }
 
     /// `None` if the file is missing.

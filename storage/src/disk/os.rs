@@ -60,6 +60,15 @@ impl Disk for Os {
         Ok(Arc::new(unsafe { memmap2::MmapOptions::new().len(len).map(&file)? }))
     }
 
+    #[cfg(target_os = "linux")]
+    #[allow(unsafe_code)]
+    fn write_back(&self, path: &Path) {
+        if let Ok(file) = File::open(path) {
+            // SAFETY: it takes no pointer, and the file is open.
+            unsafe { libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(&file), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
+        }
+    }
+
     #[cfg(unix)]
     fn identity(&self, path: &Path) -> io::Result<u128> {
         use std::os::unix::fs::MetadataExt;

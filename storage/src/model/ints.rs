@@ -185,6 +185,9 @@ impl Ints {
         if let Some((first, _, last)) = self.progression() {
             return first <= last;
         }
+        if let (Packed::U32(buffer), 1, Some(_)) = (&self.packed, self.scale, self.base.checked_add(u32::MAX.into())) {
+            return buffer.as_slice().is_sorted();
+        }
         let wide = self.wide();
         let keeps_order = |end: Option<&i64>| end.is_some_and(|&packed| wide.rising(packed).is_some());
         (keeps_order(wide.packed.first()) && keeps_order(wide.packed.last()) && rise(&wide.packed))

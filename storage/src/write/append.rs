@@ -77,9 +77,10 @@ fn count_places(parts: &[Append]) -> Result<u64> {
     }
     let mut taken = vec![false; count];
     for Append { batch, .. } in parts {
-        batch.seq.wide().iter().for_each(|place| taken.get_mut(place as usize).into_iter().for_each(|it| *it = true));
+        let take = |_, place: i64| taken.get_mut(place as usize).into_iter().for_each(|it| *it = true);
+        batch.seq.for_each(0..batch.seq.len(), take);
     }
-    if taken.contains(&false) {
+    if !taken.iter().fold(true, |all, &it| all & it) {
         return Err(Error::new(ErrorKind::InvalidEvent, "the rows of an append must take each of its places once"));
     }
     Ok(count as u64)

@@ -28,6 +28,8 @@ impl Txn<'_> {
             Entry::Vacant(slot) => slot.insert(open_at_end(&self.log.0.segments, &segment)?),
         };
         file.write_at(segment.len, bytes)?;
+        // The disk works while the next block is encoded.
+        self.log.0.segments.write_back(&segment_name(segment.id));
         self.tx.list_block(series, &Sealed { summary: *summary, segment: segment.id, offset: segment.len })?;
         segment.len += summary.len;
         segment.live += summary.len;
