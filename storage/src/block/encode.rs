@@ -6,7 +6,6 @@ use foldhash::HashMap;
 
 use super::header::{Header, StoredColumn, StoredInts, StoredList, StoredNulls, StoredValues};
 use super::pack::{Packing, pack};
-use super::squeeze::Squeezer;
 use super::{Array, Rows, Span, Summary, Unsealed, nulls, text};
 use crate::model::{Arrives, Column, ColumnData, Dictionary, Doubles, Ints, Places};
 use crate::{Error, ErrorKind, Result, pages};
@@ -38,7 +37,7 @@ fn encode_block(rows: &Rows, arrives: Arrives, compresses: bool) -> Result<Unsea
         columns.push(Some(StoredColumn { list: None, nulls: StoredNulls::None, values, least: 0.0, greatest: 0.0 }));
     }
     let header = Header { seq, start, end, appended, columns, sums: pages::sums(&out.bytes) };
-    let header = header.to_bytes(&mut out.squeezer).ok_or_else(|| unfit("too many fields"))?;
+    let header = header.to_bytes().ok_or_else(|| unfit("too many fields"))?;
 
     let mut bytes = out.bytes;
     let header_offset = bytes.len() as u64;
@@ -72,7 +71,6 @@ struct Encoder<'a> {
     /// By their length and their first bytes.
     arrays: HashMap<(usize, Option<[u8; 16]>), Vec<Array>>,
     compresses: bool,
-    squeezer: Squeezer,
     /// What was packed where it lay. A time field, the starts and the ends of points are views of the same numbers.
     views: Vec<(&'a [i64], StoredInts, Span<i64>)>,
     /// Scratch space.
@@ -190,8 +188,8 @@ impl<'a> Encoder<'a> {
         let views = std::mem::take(&mut self.views);
         let mut inner = std::mem::take(self);
         let stored = inner.column(column);
-        let Encoder { bytes, arrays, compresses, squeezer, values, .. } = inner;
-        *self = Encoder { bytes, arrays, compresses, squeezer, views, values };
+        let Encoder { bytes, arrays, compresses, values, .. } = inner;
+        *self = Encoder { bytes, arrays, compresses, views, values };
         stored
     }
 
@@ -259,7 +257,7 @@ impl<'a> Encoder<'a> {
             }
         }
         offsets.resize(offsets.len().max(2), 0);
-        let compressed = self.compresses.then(|| text::compress(&offsets, &self.bytes[start..], &mut self.squeezer));
+        let compressed = self.compresses.then(|| text::compress(&offsets, &self.bytes[start..]));
         if let Some((table, pieces)) = compressed.flatten() {
             self.bytes.truncate(start);
             let (table, pieces) = (self.array(&table), self.array(&pieces));

@@ -6,7 +6,7 @@ use rkyv::rancor::Failure;
 use rkyv::util::AlignedVec;
 use rkyv::{Archive, Archived, Deserialize, Serialize};
 
-use super::squeeze::{Expander, Squeezer};
+use super::squeeze::{expand, squeeze};
 
 // Cargo merges features, so another crate could give rkyv a layout under which old bytes pass validation and are
 // misread. The manifest names ours, which makes rkyv itself refuse to build. This does not depend on that.
@@ -36,13 +36,13 @@ const COMPRESSED: [u8; 4] = [0xff; 4];
 
 impl Header {
     /// A multiple of 8 bytes.
-    pub fn to_bytes(&self, squeezer: &mut Squeezer) -> Option<Vec<u8>> {
+    pub fn to_bytes(&self) -> Option<Vec<u8>> {
         let archive = rkyv::to_bytes::<Failure>(self).ok()?;
         if archive.len() < LARGE {
             return Some(archive.to_vec());
         }
         let mut bytes = Vec::new();
-        squeezer.squeeze(&archive, &mut bytes)?;
+        squeeze(&archive, &mut bytes)?;
         bytes.resize((bytes.len() + COMPRESSED.len()).next_multiple_of(8) - COMPRESSED.len(), 0);
         bytes.extend(COMPRESSED);
         Some(bytes)
@@ -53,7 +53,7 @@ impl Header {
             return rkyv::from_bytes::<_, Failure>(bytes).ok();
         };
         let mut archive = AlignedVec::<16>::new();
-        archive.extend_from_slice(&Expander::default().expand(squeezed)?);
+        archive.extend_from_slice(&expand(squeezed)?);
         rkyv::from_bytes::<_, Failure>(&archive).ok()
     }
 }

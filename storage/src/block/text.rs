@@ -8,7 +8,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::Array;
-use super::squeeze::{Expander, Squeezer};
+use super::squeeze::{expand, squeeze};
 use crate::codec::Codec;
 use crate::model::Dictionary;
 use crate::pages::Pages;
@@ -19,7 +19,7 @@ const PIECE_BYTES: usize = 16 << 10;
 const LEAST_BYTES: usize = 1 << 10;
 
 /// The table and the pieces. None if they would not be worth it.
-pub(super) fn compress(offsets: &[u32], bytes: &[u8], squeezer: &mut Squeezer) -> Option<(Vec<[u32; 2]>, Vec<u8>)> {
+pub(super) fn compress(offsets: &[u32], bytes: &[u8]) -> Option<(Vec<[u32; 2]>, Vec<u8>)> {
     // What is not text is a monitor's list, which must be written as fast as its matches come.
     if bytes.len() < LEAST_BYTES || str::from_utf8(bytes).is_err() {
         return None;
@@ -30,7 +30,7 @@ pub(super) fn compress(offsets: &[u32], bytes: &[u8], squeezer: &mut Squeezer) -
         let last = first + ends.len().min(ends.partition_point(|&end| (end as usize) < start + PIECE_BYTES) + 1);
         let mut piece = Vec::from_iter(offsets[first..=last].windows(2).map(|ends| ends[1] - ends[0])).to_bytes();
         piece.extend_from_slice(&bytes[start..offsets[last] as usize]);
-        squeezer.squeeze(&piece, &mut pieces)?;
+        squeeze(&piece, &mut pieces)?;
         table.push([last as u32, pieces.len().try_into().ok()?]);
         first = last;
     }
@@ -40,7 +40,6 @@ pub(super) fn compress(offsets: &[u32], bytes: &[u8], squeezer: &mut Squeezer) -
 /// Reads the dictionaries of one block.
 #[derive(Default)]
 pub(super) struct Texts {
-    expander: Expander,
     /// The pieces that were wanted alone, by their bytes. The text index has rows read one by one.
     kept: HashMap<Range<usize>, Dictionary>,
 }
@@ -70,7 +69,7 @@ impl Texts {
             None => {
                 let (mut offsets, mut bytes, mut before) = (vec![0_u32], Vec::new(), start);
                 for end in ends {
-                    let piece = self.expander.expand(pages.get(place(before[1], end[1])?)?)?;
+                    let piece = expand(pages.get(place(before[1], end[1])?)?)?;
                     let (lengths, text) = Vec::<u32>::from_front(&piece)?;
                     for length in lengths {
                         offsets.push(offsets.last()?.checked_add(length)?);
