@@ -63,10 +63,11 @@ pub fn explain(program: &Program) -> Vec<RuleReport> {
     let mut reports = Vec::new();
     let plan = Plan::of(&streams, &of_rules, None, &options);
     let mut lookbacks = lookbacks(&of_rules, Gates::Remembered).into_iter();
-    let described =
-        plan.groups().iter().flat_map(|group| group.rules.iter().map(|rule| rule.rank).zip(group.describe()));
+    let parts = plan.groups().iter().flat_map(|group| group.parts());
+    let described = parts.flat_map(|group| group.rules.iter().map(|rule| rule.rank).zip(group.describe()));
     let mut described = BTreeMap::from_iter(described);
-    for group in Plan::of(&streams, &of_rules, None, &PlanOptions { joins_filters: true, ..options.clone() }).groups() {
+    let replayed = Plan::of(&streams, &of_rules, None, &PlanOptions { joins_filters: true, ..options.clone() });
+    for group in replayed.groups().iter().flat_map(|group| group.parts()) {
         group.rules.iter().for_each(|rule| described.entry(rule.rank).or_default().push(group.describe_choice()));
     }
     for (branches, steps) in by_rule(&of_rules).zip(described.into_values()) {
@@ -156,6 +157,9 @@ fn widen(distances: &mut [Vec<Option<(Bound, Bound)>>], timing: &Timing<'_>, spa
 
 fn delay(timing: &Timing<'_>) -> Bound {
     let outline = &timing.outline;
+    if let Some(pattern) = &outline.rule.row_pattern {
+        return pattern.delay().into();
+    }
     let after_last_event = |limit: &TimeLimit<'_>| {
         let anchor = outline.point(limit.anchor)?;
         outline
@@ -193,11 +197,12 @@ fn pattern_report(timing: &Timing<'_>, slot: Slot) -> PatternReport {
         _ if keep.after_entry > 0 => format!("for {} after it enters", show_duration(keep.after_entry)),
         _ => "for its own instant".into(),
     };
+    let (kept, because) = outline.rule.row_pattern.as_ref().map_or((kept, keep.because), |pattern| pattern.kept());
     PatternReport {
         type_name: outline.def(slot).name.clone(),
         stream: pattern.stream.clone(),
         span: pattern.span,
         kept,
-        because: keep.because,
+        because,
     }
 }

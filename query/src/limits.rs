@@ -32,6 +32,13 @@ pub const DURATION_NANOS: i64 = 105_922 * 86_400_000_000_000;
 pub const WINDOW_LENGTH: usize = 1 << 30;
 /// Of `ewma`, which reads more values the less this is.
 pub const LEAST_WEIGHT: f64 = 0.001;
+/// Of a row pattern: the parts of a `PERMUTE`, a count or an offset, and its steps with those spelled out.
+pub const PERMUTED: usize = 7;
+pub const COUNT: usize = 1000;
+pub const STEPS: usize = 1 << 16;
+/// The values of earlier rows that its `DEFINE`s read, and the ways in which one start can go on.
+pub const REGISTERS: usize = 64;
+pub const THREADS: usize = 1 << 16;
 pub const ERRORS: usize = 20;
 
 /// How many steps, such as visits to an expression node, checking and analysis may take for a text of this length.

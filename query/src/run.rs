@@ -37,7 +37,7 @@ where
     /// One feed for each source, sorted by (entry time, sequence number); undated facts by sequence number.
     pub fn new(plan: Arc<Plan>, bounds: Bounds, feeds: Vec<F>) -> Self {
         let mut evaluator = Evaluator::new(Arc::clone(&plan), bounds.origin);
-        evaluator.set_horizon(bounds.horizon);
+        evaluator.set_horizon(bounds.horizon, bounds.drain);
         bounds.from.filter(|_| plan.query.is_none()).into_iter().for_each(|from| evaluator.report_from(from));
         let feeds = feeds.into_iter().map(|feed| Some((feed, i64::MIN))).collect();
         Run { plan, bounds, evaluator, feeds, changes: Vec::new(), state: State::New }

@@ -183,6 +183,7 @@ impl Driver {
         let progress = evaluator.advance(now);
         firings.append(&mut evaluator.take_firings());
         let short = match (progress?, evaluator.place()) {
+            (Progress::Paused, (at, Some(0))) => Some(Position::before(at.as_nanos())),
             (Progress::Paused, (at, Some(next))) => Some(Position { time: at.as_nanos(), seq: next - 1 }),
             (Progress::Paused, (at, None)) if at < now => Some(Position::after_rows_of(at.as_nanos())),
             _ => None,

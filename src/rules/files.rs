@@ -8,7 +8,7 @@ use crate::{Error, Result};
 
 /// The rule files that these files and folders stand for, in the order in which they are read.
 ///
-/// A folder stands for the `.drl` files in it and in its subfolders, sorted by path. Names that begin with a dot are left
+/// A folder stands for the `.drl` and `.sql` files in it and in its subfolders, sorted by path. Names that begin with a dot are left
 /// out. A file that is reached twice counts once.
 ///
 /// It fails with [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if a path cannot be read, or a folder has no rule file.
@@ -23,7 +23,7 @@ pub fn rule_files(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<V
         }
         if found.is_empty() {
             return Err(Error::argument(format!(
-                "the folder {} has no rule file: their names end in .drl",
+                "the folder {} has no rule file: their names end in .drl or .sql",
                 path.display()
             )));
         }
@@ -47,7 +47,8 @@ fn list(folder: &Path, entered: &mut HashSet<PathBuf>, files: &mut Vec<PathBuf>)
     for path in names.into_iter().map(|name| folder.join(name)) {
         if path.is_dir() {
             list(&path, entered, files)?;
-        } else if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("drl")) {
+        } else if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("drl") || end.eq_ignore_ascii_case("sql"))
+        {
             files.push(path);
         }
     }

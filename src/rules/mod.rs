@@ -120,7 +120,7 @@ impl Rules {
         let refuse = |found: Vec<_>| Error::in_rules(source.place(&found));
         let program = match source.bare_conditions {
             true => check_conditions(&source.text, &environment),
-            false => check_files(&source.text, &source.starts(), &environment),
+            false => check_files(&source.text, &source.starts(), &source.names(), &environment),
         };
         let program = program.map_err(refuse)?;
         let of_timing = analyse(&program).map_err(refuse)?;
@@ -230,7 +230,7 @@ impl<'a> RuleInfo<'a> {
 
     /// Whether its `then` part does anything. If not, its matches have no outputs and insert nothing.
     pub fn has_action(self) -> bool {
-        self.0.branches.iter().any(|branch| !branch.action.is_empty())
+        self.0.row_pattern.is_none() && self.0.branches.iter().any(|branch| !branch.action.is_empty())
     }
 }
 
@@ -249,7 +249,7 @@ pub struct RulesBuilder {
 }
 
 impl RulesBuilder {
-    /// The name that errors and warnings give to the text.
+    /// The name that errors and warnings give to the text. Its stem names a row pattern that has no name of its own.
     pub fn file_name(mut self, name: impl Into<String>) -> Self {
         self.file_name = Some(name.into());
         self
@@ -303,7 +303,7 @@ impl RulesBuilder {
         self
     }
 
-    /// Checks a rule file. An error has a [`Diagnostic`] for each fault.
+    /// Checks a rule file, in DRL or in SQL. An error has a [`Diagnostic`] for each fault.
     pub fn compile(self, text: &str) -> Result<Rules> {
         Rules::check(self.source(text), Author::User, self.environment)
     }
@@ -335,7 +335,7 @@ impl RulesBuilder {
         self.compile_files(rule_files(paths)?.iter().map(read).collect::<Result<Vec<_>>>()?)
     }
 
-    /// Checks bare conditions, such as `$o : Order( amount > 5 )`, as one query named `query`.
+    /// Checks bare conditions, such as `$o : Order( amount > 5 )`, or a `SELECT`, as one query named `query`.
     pub fn compile_conditions(self, text: &str) -> Result<Rules> {
         Rules::check(Source { bare_conditions: true, ..self.source(text) }, Author::User, self.environment)
     }

@@ -31,6 +31,10 @@ impl Source {
         self.more_files.iter().map(|(_, start)| *start).collect()
     }
 
+    pub fn names(&self) -> Vec<String> {
+        [&self.file_name].into_iter().chain(self.more_files.iter().map(|(name, _)| name)).cloned().collect()
+    }
+
     /// The name, the place and the text of the file that a span begins in.
     fn file_at(&self, span: Span) -> (&str, usize, &str) {
         let (before, after) = self.more_files.split_at(self.more_files.partition_point(|(_, at)| *at <= span.start));

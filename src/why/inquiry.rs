@@ -55,7 +55,7 @@ pub(super) fn of_matches(trial: &Trial<'_>, matches: Vec<Match>, journal: Option
     Ok(Answer { rule, verdict: "fired", matched, summary, matches, notes, ..Answer::default() })
 }
 
-fn headline(trial: &Trial<'_>, verdict: &Verdict, asked: &str) -> Answer {
+pub(super) fn headline(trial: &Trial<'_>, verdict: &Verdict, asked: &str) -> Answer {
     let (rule, matched, pending) = (trial.rule().name.to_string(), verdict.matched, verdict.pending.len() as u64);
     let at_least = if verdict.at_least { "at least " } else { "" };
     let outcome = match (trial.is_query, matched) {
@@ -122,7 +122,7 @@ fn caveats(trial: &Trial<'_>, focus: &Focus<'_>, answer: &Answer) -> Vec<String>
 }
 
 /// What part of the log a monitor's answer is about.
-fn coverage(journal: &Journal) -> Result<String> {
+pub(super) fn coverage(journal: &Journal) -> Result<String> {
     let mut text = match journal.clock() {
         Some(clock) => format!("The monitor's clock is at {clock}, and it has decided nothing later."),
         None => "The monitor's clock has not started, so it has decided nothing.".to_owned(),

@@ -10,6 +10,8 @@
 //! stop     what there is to say of the condition where the counts fall to zero
 //! miss     the conditions up to there, less one constraint, with that constraint's operands bound
 //! ```
+//!
+//! A [`row_pattern`] has copies of its own.
 
 mod answer;
 mod focus;
@@ -18,6 +20,7 @@ mod inquiry;
 mod members;
 mod miss;
 mod question;
+mod row_pattern;
 mod spans;
 mod stop;
 mod story;
@@ -79,8 +82,12 @@ impl Question {
             let start =
                 journal.and_then(Journal::start).map(|start| trial.period.to.map_or(start.0, |to| to.min(start.0)));
             trial.period.from = trial.period.from.max(start);
-            match Focus::new(&trial, asked) {
-                Ok(focus) => answers.push(inquiry::answer(&trial, &focus, journal)?),
+            let answer = match &trial.rule().row_pattern {
+                Some(pattern) => row_pattern::Inquiry::new(&trial, pattern, asked).map(|it| it.answer(journal)),
+                None => Focus::new(&trial, asked).map(|focus| inquiry::answer(&trial, &focus, journal)),
+            };
+            match answer {
+                Ok(answer) => answers.push(answer?),
                 Err(error) => refusal = refusal.or(Some(error)),
             }
         }
@@ -102,7 +109,10 @@ impl Question {
                 None => (self.checked_rules(snapshot, journal)?, self.params.clone()),
             };
             let trial = Trial::new(self, snapshot, &rules, &params, find_rule(rules.program(), name)?);
-            inquiry::of_matches(&trial, matches, journal)
+            match &trial.rule().row_pattern {
+                Some(pattern) => row_pattern::of_matches(&trial, pattern, matches, journal),
+                None => inquiry::of_matches(&trial, matches, journal),
+            }
         };
         groups.into_iter().map(explain).collect()
     }

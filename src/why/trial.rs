@@ -210,6 +210,7 @@ impl<'q> Trial<'q> {
             metadata: Default::default(),
             bindings: [].into(),
             branches: vec![copy.branch],
+            row_pattern: None,
             ..*whole
         };
         let bytes = self.question.max_memory.unwrap_or(MOST_BYTES);

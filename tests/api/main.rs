@@ -14,6 +14,7 @@ mod monitors;
 mod plugins;
 mod recipes;
 mod recovery;
+mod row_patterns;
 mod rule_files;
 mod runs;
 mod sessions;

@@ -1,21 +1,23 @@
 //! `check` and `explain`.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
 use serde::Serialize;
-use whilst::{EditOutcome, RuleEdit, Rules, Store};
+use whilst::{EditOutcome, RuleEdit, Rules, Store, rule_files};
 
 use crate::failure::{Failure, Result, Status};
+use crate::input::{Inputs, Spec};
 use crate::messages;
 use crate::options::{SKIP_ACTIONS_HELP, assignment, stores};
 use crate::output::{AnswerFormat, print_json, print_text};
-use crate::rules::{RuleText, census, listed};
+use crate::rules::{RuleText, census, count_rules, is_sql_file, listed, with_inferred};
 use crate::text::counted;
 
 #[derive(Debug, Args)]
 struct RuleFile {
-    /// The rule files, or folders of them
+    /// The rule files, or folders of them; after SQL, also inputs to take its types from
     #[arg(required = true)]
     rules: Vec<PathBuf>,
     /// Check against the types of this store, and compare with the rules of its monitor
@@ -30,9 +32,21 @@ struct RuleFile {
 
 impl RuleFile {
     fn compile(&self) -> Result<(Rules, Option<Store>)> {
-        let text = RuleText::read(&self.rules, self.skip_actions)?;
+        let (rules, inputs) = self.rules_and_inputs();
+        let text = RuleText::read(rules, self.skip_actions)?;
         let store = self.store.as_ref().map(|path| stores().open_read_only(path)).transpose()?;
-        Ok((text.compile(store.as_ref().map(Store::types).transpose()?.unwrap_or_default())?, store))
+        let mut types = store.as_ref().map(Store::types).transpose()?.unwrap_or_default();
+        if !inputs.is_empty() {
+            let specs = inputs.iter().map(|path| Spec::from(OsString::from(path))).collect();
+            types = with_inferred(types, &text, &mut Inputs::plain(specs)?)?;
+        }
+        Ok((text.compile(types)?, store))
+    }
+
+    fn rules_and_inputs(&self) -> (&[PathBuf], &[PathBuf]) {
+        let (rules, inputs) = self.rules.split_at(count_rules(&Vec::from_iter(self.rules.iter().map(OsString::from))));
+        let has_sql = rule_files(rules).is_ok_and(|files| files.iter().any(|file| is_sql_file(file)));
+        if has_sql { (rules, inputs) } else { (&self.rules, &[]) }
     }
 
     /// The monitor that the rules are meant for, if that is clear.
@@ -75,7 +89,7 @@ impl Check {
     pub fn run(self) -> Result<()> {
         let (rules, store) = self.file.compile()?;
         let warnings = counted(rules.warnings().len() as u64, "warning", "warnings");
-        messages::say(format_args!("{}: {}, {warnings}", listed(&self.file.rules), census(&rules)));
+        messages::say(format_args!("{}: {}, {warnings}", listed(self.file.rules_and_inputs().0), census(&rules)));
         let preview = store.map(|store| self.preview(&store, &rules)).transpose()?.unwrap_or_default();
         match (self.format, &preview.monitor) {
             (AnswerFormat::Json, _) => print_json(&preview)?,

@@ -25,8 +25,17 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn open(specs: Vec<Spec>, reading: &Reading, follow: bool) -> Result<Inputs> {
+        Inputs::with(specs, reading.options().follow(follow), follow)
+    }
+
+    /// For a command that has no options for reading.
+    pub fn plain(specs: Vec<Spec>) -> Result<Inputs> {
+        Inputs::with(specs, whilst_io::Options::default(), false)
+    }
+
+    fn with(specs: Vec<Spec>, options: whilst_io::Options, follow: bool) -> Result<Inputs> {
         let inputs = specs.into_iter().map(Spec::into_input).collect::<Result<Vec<_>>>()?;
-        let mut inputs = whilst_io::Inputs::open(inputs, reading.options().follow(follow))?;
+        let mut inputs = whilst_io::Inputs::open(inputs, options)?;
         tell(inputs.notices());
         Ok(Inputs { inputs, follow })
     }

@@ -49,7 +49,7 @@ impl Spec {
 }
 
 pub fn is_rule_file(path: &Path) -> bool {
-    path.extension().is_some_and(|end| end.eq_ignore_ascii_case("drl"))
+    path.extension().is_some_and(|end| end.eq_ignore_ascii_case("drl") || end.eq_ignore_ascii_case("sql"))
 }
 
 #[cfg(test)]

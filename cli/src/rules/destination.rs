@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use whilst::{ErrorKind, Rules, Store};
+use whilst::{ErrorKind, Rules, Store, TypeInfo};
 
 use super::text::RuleText;
 use crate::failure::{Failure, Result};
@@ -29,16 +29,9 @@ impl<'a> Destination<'a> {
             opened => opened.transpose()?,
         };
         path.filter(|_| existing.is_none()).map_or(Ok(()), check_new_store)?;
-        let mut types = existing.as_ref().map(Store::types).transpose()?.unwrap_or_default();
-        let mut known = text.map(RuleText::declared_names).unwrap_or_default();
-        known.extend(types.iter().map(|info| info.name().to_owned()));
-        let declarations = inputs.infer(&known)?;
-        let mut inferred = None;
-        if !declarations.is_empty() {
-            messages::note(format_args!("inferred from the input:\n{declarations}"));
-            types =
-                inferred.insert(Rules::builder().file_name("inferred").types(types).compile(&declarations)?).types();
-        }
+        let stored = existing.as_ref().map(Store::types).transpose()?.unwrap_or_default();
+        let inferred = infer(&stored, text, inputs)?;
+        let types = inferred.as_ref().map_or(stored, Rules::types);
         let rules = text.map(|text| text.compile(types)).transpose();
         if rules.is_err() && inferred.is_some() {
             messages::note(
@@ -75,6 +68,23 @@ impl<'a> Destination<'a> {
     pub fn existing(&self) -> Option<&Store> {
         self.existing.as_ref()
     }
+}
+
+/// The declarations of those of the inputs' types that are neither among these nor declared by the rules.
+fn infer(types: &[TypeInfo], text: Option<&RuleText>, inputs: &mut Inputs) -> Result<Option<Rules>> {
+    let mut known = text.map(RuleText::declared_names).unwrap_or_default();
+    known.extend(types.iter().map(|info| info.name().to_owned()));
+    let declarations = inputs.infer(&known)?;
+    if declarations.is_empty() {
+        return Ok(None);
+    }
+    messages::note(format_args!("inferred from the input:\n{declarations}"));
+    Ok(Some(Rules::builder().file_name("inferred").types(types.to_vec()).compile(&declarations)?))
+}
+
+/// For a command that stores nothing.
+pub fn with_inferred(types: Vec<TypeInfo>, text: &RuleText, inputs: &mut Inputs) -> Result<Vec<TypeInfo>> {
+    Ok(infer(&types, Some(text), inputs)?.as_ref().map_or(types, Rules::types))
 }
 
 /// Warns if the rules clear how the times of a field are written, which merely naming it does.

@@ -8,8 +8,8 @@ mod subject;
 mod text;
 
 pub use choice::Choice;
-pub use destination::{Destination, declare};
+pub use destination::{Destination, declare, with_inferred};
 pub use diff::Comparison;
 pub use running::{Fruitless, Running, describe};
 pub use subject::{Opened, Subject, no_match};
-pub use text::{RuleText, census, count_rules, is_rules, listed, read_text, warn_if_only_queries};
+pub use text::{RuleText, census, count_rules, is_rules, is_sql_file, listed, read_text, warn_if_only_queries};

@@ -43,7 +43,7 @@ pub fn count_rules(arguments: &[OsString]) -> usize {
     arguments.iter().take(1).count() + arguments.iter().skip(1).take_while(|&it| is_rules(&it.clone().into())).count()
 }
 
-/// Whether it is a `.drl` file, or a folder that has such files and no data.
+/// Whether it is a `.drl` or `.sql` file, or a folder that has such files and no data.
 pub fn is_rules(spec: &Spec) -> bool {
     let is_rules = |path: &Path| match path.is_dir() {
         true => has_no_data(path) && rule_files([path]).is_ok(),
@@ -52,11 +52,16 @@ pub fn is_rules(spec: &Spec) -> bool {
     spec.type_name.is_none() && spec.stream.is_none() && spec.path.as_deref().is_some_and(is_rules)
 }
 
+pub fn is_sql_file(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end.eq_ignore_ascii_case("sql"))
+}
+
 /// Beside rule files lie their backups, their tests and their docs.
 fn has_no_data(folder: &Path) -> bool {
     folder.read_dir().into_iter().flatten().flatten().all(|entry| {
         let name = entry.file_name().to_string_lossy().to_ascii_lowercase();
-        let is_other = name.starts_with('.') || name.starts_with("readme") || name.contains(".drl");
+        let is_other =
+            name.starts_with('.') || name.starts_with("readme") || name.contains(".drl") || name.contains(".sql");
         is_other
             || [".test", ".md", "~"].iter().any(|end| name.ends_with(end))
             || (entry.file_type().is_ok_and(|kind| kind.is_dir()) && has_no_data(&entry.path()))
@@ -84,6 +89,11 @@ impl RuleText {
         rules.declared_types().into_iter().try_for_each(check_annotations)?;
         rules.warnings().iter().for_each(messages::say);
         Ok(rules)
+    }
+
+    /// SQL declares no types, so they may have to come from inputs.
+    pub fn has_sql(&self) -> bool {
+        self.paths().any(is_sql_file)
     }
 
     /// The name and the text of each file.

@@ -12,7 +12,8 @@ use whilst::Store;
 use super::handle::Stamp;
 
 /// The ends of names that are not data, or not yet.
-const OTHER_ENDS: [&str; 8] = ["~", ".tmp", ".part", ".partial", ".crdownload", ".md", ".drl", "whilst-rejects.jsonl"];
+const OTHER_ENDS: [&str; 9] =
+    ["~", ".tmp", ".part", ".partial", ".crdownload", ".md", ".drl", ".sql", "whilst-rejects.jsonl"];
 
 /// Whether a path stands for any number of files. A file that has such a name is only itself.
 pub fn is_many(path: &Path) -> bool {

@@ -82,6 +82,9 @@ impl Timing<'_> {
     /// How long after its entry time a pattern's row can bear on a firing.
     pub fn reach(&self, slot: Slot) -> Result<Bound, String> {
         let outline = &self.outline;
+        if let Some(pattern) = &outline.rule.row_pattern {
+            return pattern.lookback().map(Bound::of);
+        }
         let (name, effect, level) = (&outline.def(slot).name, outline.effect(slot), outline.places[slot].level);
         if effect.modified || effect.deleted || (effect.inserted && !outline.is_event(slot)) {
             return Err(format!("actions change `{name}`"));

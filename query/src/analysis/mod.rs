@@ -17,6 +17,7 @@ mod named_range;
 mod outline;
 mod outlining;
 mod retention;
+mod row_pattern;
 mod running;
 mod setting;
 mod warnings;

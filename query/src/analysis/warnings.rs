@@ -20,6 +20,9 @@ pub fn warnings(branches: &[Timing<'_>], swept: &BTreeSet<(TypeId, &str)>) -> Ve
 
 fn of_branch(timing: &Timing<'_>, swept: &BTreeSet<(TypeId, &str)>) -> Vec<Diagnostic> {
     let outline = &timing.outline;
+    if let Some(pattern) = &outline.rule.row_pattern {
+        return pattern.warning().filter(|_| outline.setting.mode == Mode::Stream).into_iter().collect();
+    }
     if timing.distances[TOP].is_contradictory() {
         let message = format!("\"{}\" can never match: its time constraints contradict each other", outline.rule.name);
         return vec![

@@ -60,8 +60,7 @@ impl<'a> Catalog<'a> {
             file.enums.iter().filter_map(|declared| catalog.declare_enum(declared).err()).collect();
         for def in stored {
             errors.extend(def.fields.iter().filter_map(|field| catalog.add_stored_enum(&field.ty).err()));
-            catalog.type_ids.insert(def.name.clone(), catalog.types.len());
-            catalog.types.push(TypeEntry::new(Arc::clone(def)));
+            catalog.add_type(Arc::clone(def));
         }
         if !errors.is_empty() {
             return Err(errors);
@@ -86,6 +85,13 @@ impl<'a> Catalog<'a> {
         errors.extend(repeated(file.windows.iter().map(|(name, _)| name), "a window").err());
         errors.extend(repeated(file.globals.iter().map(|(_, name)| name), "a global").err());
         if errors.is_empty() { Ok(catalog) } else { Err(errors) }
+    }
+
+    /// One that no `declare` has made.
+    pub fn add_type(&mut self, def: Arc<TypeDef>) -> TypeId {
+        self.type_ids.insert(def.name.clone(), self.types.len());
+        self.types.push(TypeEntry::new(def));
+        self.types.len() - 1
     }
 
     fn declare_enum(&mut self, declared: &ast::EnumDeclaration) -> Checked<()> {

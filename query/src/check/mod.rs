@@ -25,6 +25,7 @@ mod quotient;
 mod relation;
 mod rule;
 mod scope;
+mod sql;
 mod temporal;
 mod term;
 mod warnings;
@@ -40,8 +41,8 @@ use whilst_storage::model::TypeDef;
 use crate::diagnostic::{Diagnostic, in_source_order};
 use crate::functions::Plugins;
 use crate::limits;
-use crate::program::{Program, Tuning};
-use crate::syntax::{self, ast};
+use crate::program::{Program, RuleKind, Tuning};
+use crate::syntax::{self, Named, ast};
 pub use crate::syntax::{parse_duration, show_duration};
 
 /// What rule text is checked against.
@@ -57,23 +58,34 @@ pub struct Environment {
 
 /// Checks a whole rule file. A stored `long` field stays one, even where the file declares it as `double`.
 pub fn check_file(text: &str, environment: &Environment) -> Result<Program, Vec<Diagnostic>> {
-    check_files(text, &[], environment)
+    check_files(text, &[], &[], environment)
 }
 
-/// Checks several files as one. `starts` has the place in the text of each after the first.
-pub fn check_files(text: &str, starts: &[usize], environment: &Environment) -> Result<Program, Vec<Diagnostic>> {
-    let (file, errors) = syntax::parse_files(text, starts, environment.skip_actions);
-    check(&file, errors, text, environment)
+/// Checks several files as one. `starts` has the place in the text of each after the first. A file is SQL if it begins so,
+/// or if its name ends in `.sql`.
+pub fn check_files(
+    text: &str,
+    starts: &[usize],
+    names: &[String],
+    environment: &Environment,
+) -> Result<Program, Vec<Diagnostic>> {
+    let (file, selects, errors) = syntax::parse_files(text, (starts, names), environment.skip_actions);
+    check((&file, &selects), errors, text, environment)
 }
 
-/// Checks bare conditions as one query, named `query`.
+/// Checks bare conditions, or a `SELECT`, as one query, named `query`.
 pub fn check_conditions(text: &str, environment: &Environment) -> Result<Program, Vec<Diagnostic>> {
+    if syntax::sql::is_sql(text) {
+        let mut program = check_files(text, &[], &["query".to_owned()], environment)?;
+        program.rules.iter_mut().for_each(|rule| rule.kind = RuleKind::Query);
+        return Ok(program);
+    }
     let file = syntax::parse_conditions(text).map_err(|error| vec![error])?;
-    check(&file, Vec::new(), text, environment)
+    check((&file, &[]), Vec::new(), text, environment)
 }
 
 fn check(
-    file: &ast::File,
+    (file, selects): (&ast::File, &[Named]),
     mut errors: Vec<Diagnostic>,
     text: &str,
     environment: &Environment,
@@ -83,11 +95,11 @@ fn check(
     }
     let mut findings = Findings::new(text.len());
     findings.warnings.clone_from(&file.warnings);
-    let catalog = match Catalog::new(file, &environment.stored, &mut findings) {
+    let mut catalog = match Catalog::new(file, &environment.stored, &mut findings) {
         Ok(catalog) => catalog,
         Err(more) => return Err(first_few([errors, more].concat())),
     };
-    let rules = rule::check_rules(&catalog, &environment.plugins, &mut findings, &mut errors);
+    let rules = rule::check_rules(&mut catalog, selects, &environment.plugins, &mut findings, &mut errors);
     if !errors.is_empty() {
         return Err(first_few(errors));
     }

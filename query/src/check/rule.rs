@@ -7,6 +7,7 @@ use super::catalog::{Catalog, repeated};
 use super::condition::{Way, ways};
 use super::findings::{Checked, Findings};
 use super::scope::{Checker, Origin, Stage, plain, unread_parameter};
+use super::sql::{check_select, offer_matches, refuse_touched};
 use super::term::Term;
 use super::window::refuse_unlike_tumbling;
 use crate::diagnostic::Diagnostic;
@@ -14,35 +15,87 @@ use crate::functions::Plugins;
 use crate::limits;
 use crate::program::{Branch, Expr, Metadata, Rule, RuleKind};
 use crate::syntax::ast::{self, Attribute};
+use crate::syntax::{Named, unsupported};
 use crate::types::type_of;
 
 /// The rules that are enabled and right. Each of the others adds one error.
 pub fn check_rules(
-    catalog: &Catalog<'_>,
+    catalog: &mut Catalog<'_>,
+    selects: &[Named],
     plugins: &Plugins,
     findings: &mut Findings,
     errors: &mut Vec<Diagnostic>,
 ) -> Vec<Rule> {
     let file = catalog.file;
-    errors.extend(repeated(file.rules.iter().map(|rule| &rule.name), "a rule or a query").err());
+    let mut names: Vec<_> = file.rules.iter().map(|rule| &rule.name).chain(selects.iter().map(|it| &it.0)).collect();
+    names.sort_by_key(|name| name.span);
+    errors.extend(repeated(names, "a rule or a query").err());
     for (ty, name) in &file.globals {
         let ty = catalog.field_type(ty).map(|ty| type_of(&ty));
         findings.parameters.extend(ty.map(|ty| unread_parameter(name, ty, None)));
     }
+    let mut patterns = Vec::new();
+    for select in selects {
+        if errors.len() < limits::ERRORS && findings.work > 0 {
+            patterns.extend(check_pattern(select, selects, catalog, plugins, findings).map_err(|it| errors.push(it)));
+        }
+    }
+    // The rules that read a wrong pattern would only give false errors.
+    if patterns.len() < selects.len() {
+        return patterns;
+    }
+    for (rule, (_, select)) in patterns.iter_mut().zip(selects) {
+        errors.extend(offer_matches(rule, select.name.is_some(), catalog).err());
+    }
     for (_, window) in &file.windows {
         errors.extend(Checker::new(catalog, plugins, findings, None).window_declaration(window).err());
     }
-    let mut rules = Vec::new();
+    let (mut rules, mut patterns) = (Vec::new(), patterns.into_iter().peekable());
     for written in &file.rules {
         if errors.len() >= limits::ERRORS || findings.work == 0 {
             break;
         }
+        rules.extend(std::iter::from_fn(|| patterns.next_if(|pattern| pattern.span < written.name.span)));
         match check_rule(written, rules.len(), catalog, plugins, findings) {
             Ok(rule) => rules.extend(rule),
             Err(error) => errors.push(error),
         }
     }
+    rules.extend(patterns);
+    errors.extend(refuse_touched(&rules, catalog));
     rules
+}
+
+fn check_pattern(
+    (name, select): &Named,
+    all: &[Named],
+    catalog: &Catalog<'_>,
+    plugins: &Plugins,
+    findings: &mut Findings,
+) -> Checked<Rule> {
+    let table = &select.table;
+    let is_view = |(other, select): &Named| select.name.is_some() && other.text.eq_ignore_ascii_case(&table.text);
+    if catalog.type_id(&table.text).is_none() && all.iter().any(is_view) {
+        return Err(unsupported(table.span, "a row pattern over a view", "a DRL rule can read the matches of a view"));
+    }
+    let (branch, pattern, columns) = check_select(Checker::new(catalog, plugins, findings, None), select)?;
+    let (bindings, row_pattern) = (columns.into(), Some(pattern.into()));
+    Ok(Rule { bindings, branches: vec![branch], row_pattern, ..blank_rule(name, RuleKind::Rule) })
+}
+
+fn blank_rule(name: &ast::Name, kind: RuleKind) -> Rule {
+    Rule {
+        name: name.text.as_str().into(),
+        span: name.span,
+        kind,
+        metadata: Metadata::default(),
+        salience: 0,
+        no_loop: false,
+        timer: None,
+        bindings: [].into(),
+        branches: Vec::new(),
+        row_pattern: None,
+    }
 }
 
 /// `index` is the place that it will have among the program's rules.
@@ -53,17 +106,7 @@ fn check_rule(
     plugins: &Plugins,
     findings: &mut Findings,
 ) -> Checked<Option<Rule>> {
-    let mut rule = Rule {
-        name: written.name.text.as_str().into(),
-        span: written.name.span,
-        kind: written.kind,
-        metadata: Metadata::of(&written.metadata),
-        salience: 0,
-        no_loop: false,
-        timer: None,
-        bindings: [].into(),
-        branches: Vec::new(),
-    };
+    let mut rule = Rule { metadata: Metadata::of(&written.metadata), ..blank_rule(&written.name, written.kind) };
     if written.kind == RuleKind::Rule && !apply_attributes(&mut rule, &written.defaults, &written.attributes)? {
         return Ok(None);
     }

@@ -61,6 +61,8 @@ pub enum State {
     Timers(Vec<Timer>),
     Tumbling(Tumbling),
     Unfired(Unfired),
+    /// Of a row pattern.
+    Partitions(Partitions),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -233,6 +235,34 @@ pub struct Unfired {
     pub unlooked: Vec<Match>,
     /// Timed matches as they were before a change.
     pub former: Vec<Match>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Partitions {
+    /// What the rule reads of a row.
+    pub columns: Vec<Column>,
+    pub partitions: Vec<Partition>,
+}
+
+/// A *position* counts the rows of the partition before it, since the partition was last forgotten.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Partition {
+    pub key: Key,
+    /// The positions of the first row that is kept, of the oldest open start, and after the last row that any match has.
+    pub first: u64,
+    pub start: u64,
+    pub covered: u64,
+    /// How many matches it has had.
+    pub matches: u64,
+    pub rows: Vec<PartitionRow>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PartitionRow {
+    pub time: i64,
+    pub seq: u64,
+    /// By column.
+    pub values: Vec<Datum>,
 }
 
 /// A match that was made or broken.

@@ -41,7 +41,7 @@ impl fmt::Debug for Builtin {
     }
 }
 
-const fn f(name: &'static str, parameters: &'static [Kind], result: Kind, apply: Apply) -> Builtin {
+pub(super) const fn f(name: &'static str, parameters: &'static [Kind], result: Kind, apply: Apply) -> Builtin {
     Builtin { name, parameters, result, apply }
 }
 
@@ -169,7 +169,7 @@ pub static BUILTINS: &[Builtin] = &[
 
 macro_rules! reader {
     ($name:ident, $result:ty, $variant:ident($value:ident) => $read:expr) => {
-        fn $name(arguments: &[Value], at: usize) -> Option<$result> {
+        pub(super) fn $name(arguments: &[Value], at: usize) -> Option<$result> {
             if let Some(Value::$variant($value)) = arguments.get(at) { Some($read) } else { None }
         }
     };
@@ -181,7 +181,7 @@ reader!(date, i64, Date(value) => value.as_nanos());
 reader!(text, &str, String(value) => value);
 reader!(list, &[Value], List(value) => value);
 
-fn index(arguments: &[Value], at: usize) -> Option<usize> {
+pub(super) fn index(arguments: &[Value], at: usize) -> Option<usize> {
     long(arguments, at)?.try_into().ok()
 }
 
@@ -191,11 +191,11 @@ fn offset(arguments: &[Value], at: usize) -> Option<usize> {
     text.char_indices().map(|(byte, _)| byte).chain([text.len()]).nth(index(arguments, at)?)
 }
 
-fn string(text: impl AsRef<str>) -> Option<Value> {
+pub(super) fn string(text: impl AsRef<str>) -> Option<Value> {
     Some(Value::String(text.as_ref().into()))
 }
 
-fn count(count: usize) -> Option<Value> {
+pub(super) fn count(count: usize) -> Option<Value> {
     count.try_into().ok().map(Value::Long)
 }
 
@@ -207,7 +207,7 @@ fn place(text: &str, byte: Option<usize>) -> Option<Value> {
     byte.map_or(Some(Value::Long(-1)), |byte| count(text[..byte].chars().count()))
 }
 
-fn whole(value: f64) -> Option<Value> {
+pub(super) fn whole(value: f64) -> Option<Value> {
     (i64::MIN as f64..i64::MAX as f64).contains(&value).then_some(Value::Long(value as i64))
 }
 

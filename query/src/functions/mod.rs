@@ -7,6 +7,7 @@ mod needle;
 mod pattern;
 mod plugin;
 mod scalar;
+pub(crate) mod sql;
 
 pub use calendar::DatePart;
 pub(crate) use calendar::{parse_date, parse_zone};

@@ -92,6 +92,8 @@ pub struct Settings {
     pub report_from: i64,
     /// The end of the log, once that is known.
     pub horizon: Option<i64>,
+    /// Whether no row comes after those that are given, so that a partition ends with them.
+    pub is_complete: bool,
     /// The years in which the log has nothing.
     pub silences: Arc<[Range<i64>]>,
     /// For the state of all operators together, and how much that was when each was last measured.

@@ -1,15 +1,16 @@
-//! The operators that run rule groups. None imports another, or the runtime.
+//! The operators that run rule groups. None imports the runtime, and only a `chain` is made of others.
 
 mod absence;
 mod aggregate;
+mod chain;
 mod common;
 mod contract;
 mod firing;
 mod general;
 mod join;
+mod row_pattern;
 mod start;
 
 pub use contract::{Operator, Pick, Predecessor, Progress, Settings, Slice, Task};
 pub use firing::{Content, Failure, Firing, Item, Output, RunError};
-pub use general::General;
-pub use start::start;
+pub use start::{restore, start};

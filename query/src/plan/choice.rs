@@ -1,6 +1,9 @@
 //! The operators that can run a rule group, and what each must be told.
 
+use std::sync::Arc;
+
 use super::code::{Code, TableId};
+use super::row_pattern::RowPatternPlan;
 use super::steps::{Aggregate, Step};
 
 #[derive(Debug, Clone)]
@@ -10,6 +13,7 @@ pub enum Choice {
     Join,
     Absence(Box<AbsencePlan>),
     Aggregate(Box<AggregatePlan>),
+    RowPattern(Arc<RowPatternPlan>),
 }
 
 impl Default for Choice {

@@ -10,6 +10,9 @@ use crate::program::Part;
 impl GroupPlan {
     /// For each rule, one line for each of its triggers.
     pub(crate) fn describe(&self) -> Vec<Vec<String>> {
+        if let Choice::RowPattern(own) = &self.choice {
+            return vec![own.describe(&self.inputs[0].def)];
+        }
         let mut lines = vec![Vec::new(); self.rules.len()];
         for (id, table) in self.tables.iter().enumerate() {
             let (name, lines) = (self.name(id), &mut lines[table.place.rule]);
@@ -42,6 +45,7 @@ impl GroupPlan {
             (Choice::Join, _) => "join".into(),
             (Choice::Absence(_), _) => "absence".into(),
             (Choice::Aggregate(_), _) => "aggregate".into(),
+            (Choice::RowPattern(_), _) => "row pattern".into(),
         };
         format!("operator in a replay: {operator}")
     }

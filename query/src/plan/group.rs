@@ -83,6 +83,8 @@ pub struct GroupPlan {
     pub(crate) cools_down: bool,
     pub(crate) choice: Choice,
     pub(crate) family: Option<Family>,
+    /// The row patterns whose matches its rules read, each with the type of those. They are part of the group.
+    pub(crate) feeders: Vec<(TypeId, Arc<GroupPlan>)>,
     pub(crate) detail: Detail,
     pub(crate) query: Option<Query>,
     pub(crate) tuning: Tuning,
@@ -93,9 +95,13 @@ pub struct GroupPlan {
 }
 
 impl GroupPlan {
-    /// In firing order.
+    /// Itself, and its feeders.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &GroupPlan> {
+        [self].into_iter().chain(self.feeders.iter().map(|(_, feeder)| &**feeder))
+    }
+
     pub fn rule_names(&self) -> impl Iterator<Item = &Arc<str>> {
-        self.rules.iter().map(|rule| &rule.name)
+        self.parts().flat_map(|part| &part.rules).map(|rule| &rule.name)
     }
 
     /// Only a plan for a live run knows it.
@@ -105,7 +111,7 @@ impl GroupPlan {
 
     /// The indexes of those of the plan's sources that it reads.
     pub fn sources(&self) -> impl Iterator<Item = usize> {
-        self.inputs.iter().map(|input| input.source)
+        self.parts().flat_map(|part| &part.inputs).map(|input| input.source)
     }
 
     /// Nanoseconds. Given every fact, and the events from `t - lookback` on, it is exact from `t` on.

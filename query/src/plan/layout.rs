@@ -113,12 +113,18 @@ impl Layout {
     pub fn add_nullable(&mut self) -> Word {
         let at = self.add_word();
         if self.next_null.1 == 0 {
-            self.next_null = (self.add_word(), LINK_BITS + 1);
-            self.null_words.push(self.next_null.0);
+            self.add_null_word();
         }
         let (nulls, mask) = self.next_null;
         self.next_null.1 <<= 1;
         Word { at, nulls, mask }
+    }
+
+    /// A word whose high half the next nullable columns take.
+    pub fn add_null_word(&mut self) -> usize {
+        self.next_null = (self.add_word(), LINK_BITS + 1);
+        self.null_words.push(self.next_null.0);
+        self.next_null.0
     }
 
     pub fn null_words(&self) -> impl Iterator<Item = usize> {

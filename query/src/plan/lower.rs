@@ -189,7 +189,7 @@ pub fn lower_alone(expr: &Expr, constants: &mut Heap) -> Code {
 }
 
 /// What is the same wherever it stands. Constants and rows are left to the caller.
-fn operation(expr: &Expr, lower: &mut dyn FnMut(&Expr) -> Code) -> Code {
+pub(super) fn operation(expr: &Expr, lower: &mut dyn FnMut(&Expr) -> Code) -> Code {
     match &expr.kind {
         ExprKind::Literal(_) | ExprKind::Parameter(_) | ExprKind::Read(..) | ExprKind::Row(_) => Code::Constant(None),
         ExprKind::Local(local) => Code::Local(*local),

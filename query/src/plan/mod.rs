@@ -26,6 +26,8 @@ mod range;
 mod reliance;
 mod rewrite;
 mod routes;
+mod row_pattern;
+mod row_planner;
 mod screen;
 mod slide;
 mod source;
@@ -45,6 +47,7 @@ pub(crate) use parts::{
 pub use range::{Bounds, Need};
 pub use reliance::{Reliance, reliances};
 pub(crate) use routes::{ConstantIndex, Route, Routes};
+pub(crate) use row_pattern::{Argument, Calculation, Lookup, PASSED, RowPatternPlan, START_WORDS};
 pub use source::Source;
 pub(crate) use steps::{
     About, Aggregate, AggregateId, BlockId, Condition, Contribution, Deadline, End, Fence, Fold, Function,

@@ -86,6 +86,14 @@ pub fn keep_to(bounds: &Bounds, timing: &Timing<'_>, slot: Slot, table: &mut Tab
     }
 }
 
+/// The same for a row pattern, which reads just the events of the range.
+pub fn rows_in(bounds: &Bounds) -> (Reach, Vec<ColumnTest>) {
+    let (from, last) = (bounds.from.map(Timestamp::as_nanos), bounds.last());
+    let starts = last.map(|max| ColumnTest::Longs { part: Part::Start, min: i64::MIN, max });
+    let ends = from.map(|min| ColumnTest::Longs { part: Part::End, min, max: i64::MAX });
+    (Reach { end_from: from.unwrap_or(i64::MIN), ..Reach::ALL }, starts.into_iter().chain(ends).collect())
+}
+
 /// Whether a query must see all its rows before it can give any: it has windows, facts or conditions that speak of now.
 pub fn is_answered_at_end(outline: &Outline<'_>) -> bool {
     let is_open = |nested: &Nested<'_>| match nested.kind {

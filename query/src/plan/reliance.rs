@@ -97,7 +97,11 @@ fn of(timing: &Timing<'_>, slot: Slot) -> Reliance {
     if is_remembered && outline.is_event(slot) {
         return Reliance { invents: true, reach: Err(format!("`@once` remembers every `{name}`")) };
     }
-    let invents = !only_binds || !outline.is_event(slot) || effect.modified || effect.deleted;
+    let invents = !only_binds
+        || outline.rule.row_pattern.is_some()
+        || !outline.is_event(slot)
+        || effect.modified
+        || effect.deleted;
     let reach = if is_query && outline.is_event(slot) && !outline.around(level).any(|nested| nested.bounded) {
         Err(format!("it reads the `{name}` rows of that time"))
     } else {

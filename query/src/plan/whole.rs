@@ -9,16 +9,17 @@ use whilst_storage::model::{Timestamp, Value};
 use super::choice::Choice;
 use super::family::likeness;
 use super::filter::ColumnTest;
-use super::group::{Detail, GroupPlan, Query, WarmUp, rule_groups};
+use super::group::{Detail, GroupPlan, Input, Query, WarmUp, rule_groups};
 use super::parts::{Place, Rule, Tumbling};
 use super::planner::Planner;
 use super::range::{self, Bounds, Need, Reach};
 use super::rewrite::choose;
 use super::routes::{Route, Routes};
+use super::row_pattern::RowPatternPlan;
 use super::source::{Source, turn};
 use crate::analysis::{Effect, Gates, Lookback, Mode, Setting, Timing, by_rule, lookbacks};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::program::{self, Meaning, Part, Program, RuleKind, TypeId, describe};
+use crate::program::{self, Meaning, Part, Program, RowPattern, RuleKind, TypeId, describe};
 
 #[derive(Debug, Clone, Default)]
 pub struct PlanOptions {
@@ -148,6 +149,21 @@ impl Plan {
                     Meaning::of(&describe(program, ranks.iter().map(|&rank| rules[rank]), &options.parameters));
                 group.warm_up = longest(&ungated).map(|needed| warm_up(needed, own().map(|at| &timings[at])));
             }
+            let (ranks, patterns): (Vec<usize>, Vec<usize>) =
+                ranks.iter().partition(|&&rank| rules[rank].row_pattern.is_none());
+            let (own, mut feeders) = (|| ranks.iter().flat_map(|&rank| branches[rank].clone()), Vec::new());
+            for (rank, pattern) in patterns.into_iter().filter_map(|at| Some((at, rules[at].row_pattern.as_ref()?))) {
+                let (mut part, member) = (group.clone(), if ranks.is_empty() { 0 } else { 1 + feeders.len() });
+                part.detail = if ranks.is_empty() { detail } else { Detail::Bindings };
+                add_rule(&mut part, rank, &timings[branches[rank].clone()], |_, _, _| {});
+                plan.add_row_pattern((&mut part, member), (pattern, &rules[rank].branches[0]), bounds, options);
+                feeders.push((rules[rank].touches().first().map_or(0, |(_, made)| *made), Arc::new(part)));
+            }
+            if ranks.is_empty() {
+                plan.groups.extend(feeders.into_iter().map(|(_, alone)| alone));
+                continue;
+            }
+            group.feeders = feeders;
             let is_family = |dealt: &usize| {
                 let first = like(ranks[0], *dealt);
                 first.is_some() && ranks[1..].iter().all(|&rank| like(rank, *dealt) == first)
@@ -178,6 +194,47 @@ impl Plan {
         plan
     }
 
+    fn source_of(&mut self, input: &Input) -> usize {
+        let known = self.sources.iter().position(|it| it.type_id == input.type_id && it.stream == input.stream);
+        known.unwrap_or_else(|| {
+            self.sources.push(Source::of(input));
+            self.reaches.push(Reach::NOTHING);
+            self.routes.push(Routes::default());
+            self.sources.len() - 1
+        })
+    }
+
+    /// Plans a row pattern as a part of the next group. It has no tables: a route brings it every row, and one more for
+    /// each variable brings those that pass its column tests.
+    fn add_row_pattern(
+        &mut self,
+        (part, member): (&mut GroupPlan, usize),
+        (pattern, branch): (&Arc<RowPattern>, &program::Branch),
+        bounds: Option<&Bounds>,
+        options: &PlanOptions,
+    ) {
+        let program::Pattern { type_id, stream, .. } = branch.patterns[0].clone();
+        let (def, (key_types, tables)) = (Arc::clone(&part.types[type_id]), Default::default());
+        let needs = (!options.joins_filters, part.detail == Detail::Bindings);
+        let own = RowPatternPlan::new((pattern, branch), &def, &options.parameters, needs);
+        let (inserted, written_ahead, passive) = Default::default();
+        let input = Input { source: 0, type_id, def, stream, key_types, inserted, tables, written_ahead, passive };
+        let (source, group) = (self.source_of(&input), self.groups.len());
+        let (reach, range) = bounds.map_or((Reach::NOTHING, Vec::new()), range::rows_in);
+        self.reaches[source] = self.reaches[source].union(reach);
+        let fields = &mut self.sources[source].fields;
+        fields.extend(
+            own.layout.columns.iter().filter_map(|it| if let Part::Field(field) = it.0 { Some(field) } else { None }),
+        );
+        let selected = (1..).zip(&own.tests).filter(|(_, test)| !test.selected.is_empty());
+        for (table, filter) in [(0, range)].into_iter().chain(selected.map(|(table, it)| (table, it.selected.clone())))
+        {
+            filter.iter().for_each(|test| test.add_fields(fields));
+            self.routes[source].all.push(Route { group, input: 0, table, member, filter });
+        }
+        (part.inputs, part.choice) = (vec![Input { source, ..input }], Choice::RowPattern(Arc::new(own)));
+    }
+
     /// Works out what each source must supply to a group, and how its rows reach the group's tables.
     fn add_group(
         &mut self,
@@ -191,13 +248,7 @@ impl Plan {
             .flat_map(|&timing| (0..timing.outline.places.len()).map(move |slot| (timing, slot)))
             .collect();
         for (index, input) in group.inputs.iter_mut().enumerate() {
-            let known = self.sources.iter().position(|it| it.type_id == input.type_id && it.stream == input.stream);
-            input.source = known.unwrap_or_else(|| {
-                self.sources.push(Source::of(input));
-                self.reaches.push(Reach::NOTHING);
-                self.routes.push(Routes::default());
-                self.sources.len() - 1
-            });
+            input.source = self.source_of(input);
             input.tables.sort_by_key(|&id| turn(patterns[id].0, patterns[id].1));
             input.written_ahead = !input.inserted && input.tables.iter().all(|&id| !group.tables[id].layout.versioned);
             input.passive = input.written_ahead && input.tables.iter().all(|&id| group.tables[id].passive);
@@ -299,6 +350,7 @@ fn is_plain_filter(rule: &program::Rule) -> bool {
         )
     };
     pattern.windows.is_empty()
+        && rule.row_pattern.is_none()
         && branch.conditions.iter().all(is_plain)
         && rule.timer.is_none()
         && branch.once.is_none()

@@ -13,8 +13,8 @@ use whilst_storage::model::words::Terms;
 use whilst_storage::model::{Arrives, EnumDef, Extent, TimeUnit, Value};
 
 use super::{
-    Aggregate, AggregateFunction, Branch, Condition, Expr, ExprKind, Limit, Part, Program, Rule, Slot, Statement,
-    Target, Timer, Window, all_statements,
+    Aggregate, AggregateFunction, Branch, Condition, Expr, ExprKind, Limit, Part, Program, RowPattern, Rule, Skip,
+    Slot, Statement, Target, Term, TermKind, Timer, Window, all_statements,
 };
 use crate::functions::Scalar;
 use crate::types::{Type, TypeId, type_of};
@@ -82,6 +82,7 @@ impl Writer<'_> {
                 None => {}
             }
             rule.branches.iter().for_each(|branch| writer.list("branch", |writer| writer.branch(branch)));
+            rule.row_pattern.iter().for_each(|pattern| writer.row_pattern(pattern, rule));
         });
         self.text.push('\n');
     }
@@ -141,6 +142,56 @@ impl Writer<'_> {
                 writer.ty(&type_of(&writer.program.types[type_id].def.fields[field].ty));
             }
         });
+    }
+
+    /// The names of its variables count only where `CLASSIFIER` can show them.
+    fn row_pattern(&mut self, pattern: &RowPattern, rule: &Rule) {
+        let branch = &rule.branches[0];
+        self.fields("partition", branch.patterns[0].type_id, pattern.partition.iter().copied());
+        let shown = branch.bindings.iter().chain(&pattern.filter).flat_map(Expr::parts);
+        let field = |(_, part)| if let Part::Field(field) = part { Some(field) } else { None };
+        self.fields("shows", branch.patterns[0].type_id, shown.filter_map(field));
+        self.term(&pattern.term);
+        self.option("within", pattern.within);
+        self.word(variant(pattern.rows));
+        match &pattern.skip {
+            Skip::ToFirst(set) => self.words("to-first", &set.members),
+            Skip::ToLast(set) => self.words("to-last", &set.members),
+            plain => self.word(variant(plain)),
+        }
+        pattern.variables.iter().for_each(|variable| self.exprs("define", &variable.tests));
+        for lookup in &pattern.lookups {
+            let (local, shift, view) = (lookup.local, lookup.shift, if lookup.is_final { "final" } else { "running" });
+            self.list(&format!("lookup {local} {} {shift} {view}", variant(lookup.function)), |writer| {
+                writer.words("among", &lookup.among);
+                match &lookup.argument {
+                    Some(argument) => writer.expr(argument),
+                    None => writer.words("names", lookup.among.iter().map(|&it| quoted(&pattern.variables[it].name))),
+                }
+            });
+        }
+        pattern.measures.iter().for_each(|(local, value)| self.exprs(&format!("measure {local}"), [value]));
+        self.exprs("keep", &pattern.filter);
+    }
+
+    fn term(&mut self, term: &Term) {
+        let (head, parts) = match &term.kind {
+            TermKind::Variable(variable) => return self.word(variable),
+            TermKind::Start => return self.word("^"),
+            TermKind::End => return self.word("$"),
+            TermKind::Sequence(parts) => ("then".to_owned(), &parts[..]),
+            TermKind::Either(parts) => ("either".to_owned(), &parts[..]),
+            TermKind::Permute(parts) => ("permute".to_owned(), &parts[..]),
+            TermKind::Hidden(inner) => ("hidden".to_owned(), std::slice::from_ref(&**inner)),
+            TermKind::Repeat(inner, count) => {
+                let (min, max) = (count.min, count.max.map_or("*".to_owned(), |max| max.to_string()));
+                (
+                    format!("{} {min} {max}", if count.is_greedy { "most" } else { "fewest" }),
+                    std::slice::from_ref(&**inner),
+                )
+            }
+        };
+        self.list(&head, |writer| parts.iter().for_each(|part| writer.term(part)));
     }
 
     fn window(&mut self, window: &Window) {

@@ -4,22 +4,28 @@
 //! only its patterns' rows and its locals.
 
 mod action;
+mod automaton;
 mod condition;
 mod excerpt;
 mod expr;
 mod file;
 mod meaning;
 mod reads;
+mod row_pattern;
 mod rule;
 
 pub(crate) use action::all_statements;
 pub use action::{Statement, Target, Touch};
+pub use automaton::Step;
 pub use condition::{Aggregate, AggregateCall, AggregateFunction, Body, Condition, Fold, Members, Pattern, Window};
 pub(crate) use expr::as_read;
 pub use expr::{Expr, ExprKind, Gap, Limit, LocalId, Part, Slot};
 pub use file::{Parameter, Program, Tuning, TypeView};
 pub use meaning::{Meaning, describe};
 pub(crate) use reads::{Reads, Slots};
+pub use row_pattern::{
+    Count, Lookup, LookupFunction, RowPattern, RowsPerMatch, Skip, Term, TermKind, Variable, VariableId, Variables,
+};
 pub use rule::{Branch, Rule, Timer};
 
 pub use crate::syntax::ast::{Arithmetic, Comparison, RuleKind};

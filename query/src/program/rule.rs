@@ -5,7 +5,8 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 
 use super::{
-    Condition, Expr, ExprKind, Metadata, Pattern, RuleKind, Statement, Touch, Type, TypeId, Window, all_statements,
+    Condition, Expr, ExprKind, Metadata, Pattern, RowPattern, RuleKind, Statement, Touch, Type, TypeId, Window,
+    all_statements,
 };
 use crate::calendar::Schedule;
 use crate::diagnostic::Span;
@@ -25,6 +26,8 @@ pub struct Rule {
     pub bindings: Arc<[String]>,
     /// One for each way through the `or`s at the top of its conditions.
     pub branches: Vec<Branch>,
+    /// Of a rule in SQL. Its one branch has one pattern, without constraints, and its bindings are the columns.
+    pub row_pattern: Option<Arc<RowPattern>>,
 }
 
 #[derive(Debug, Clone)]
@@ -78,6 +81,7 @@ impl Rule {
         let varies = |branch: &Branch, kind: &ExprKind| {
             match *kind {
             ExprKind::Read(slot, _) | ExprKind::Row(slot) => !is_event(branch.patterns[slot].type_id),
+            ExprKind::Local(_) if self.row_pattern.is_some() => true,
             ExprKind::Local(local) => branch.conditions.iter().any(|condition| {
                 matches!(condition, Condition::Aggregate(it) if it.calls.iter().any(|call| call.result == local))
             }),

@@ -11,7 +11,7 @@ use super::position::Position;
 use crate::checkpoint::saved::State;
 use crate::checkpoint::{Checkpoint, Section};
 use crate::operators::{
-    Content, Failure, Firing, General, Operator, Predecessor, Progress, RunError, Settings, Task, start,
+    Content, Failure, Firing, Operator, Predecessor, Progress, RunError, Settings, Task, restore, start,
 };
 use crate::plan::{Detail, Plan};
 
@@ -80,9 +80,7 @@ impl Evaluator {
                 Beginning::Fresh { events_from } | Beginning::WarmUp { events_from, .. } => {
                     (start(own, origin.as_nanos()), Position::START, events_from)
                 }
-                Beginning::Saved(section, at) => {
-                    (Box::new(General::restore(Arc::clone(own), section)?) as _, at, i64::MIN)
-                }
+                Beginning::Saved(section, at) => (restore(own, section)?, at, i64::MIN),
                 Beginning::Off => return None,
             };
             if let Beginning::WarmUp { exact_from, .. } = *beginning {
@@ -101,6 +99,7 @@ impl Evaluator {
             settings: Settings {
                 report_from: i64::MIN,
                 horizon: None,
+                is_complete: false,
                 silences: Arc::new([]),
                 memory_limit: usize::MAX,
                 measured_bytes: 0,
@@ -137,8 +136,8 @@ impl Evaluator {
         (self.settings.memory_limit, self.settings.pause_at) = (bytes, HELD_BYTES.min(1 + bytes / 8));
     }
 
-    pub(crate) fn set_horizon(&mut self, horizon: Timestamp) {
-        self.settings.horizon = Some(horizon.as_nanos());
+    pub(crate) fn set_horizon(&mut self, horizon: Timestamp, drain: bool) {
+        (self.settings.horizon, self.settings.is_complete) = (Some(horizon.as_nanos()), drain);
     }
 
     /// Queues rows. They are sorted, and come after all that was pushed for this source; none enters before the clock.
@@ -175,7 +174,7 @@ impl Evaluator {
 
     /// Enters all that is queued and closes every instant up to the horizon, or all of them if `drain`. Nothing may follow.
     pub fn finish(&mut self, horizon: Timestamp, drain: bool) -> Result<Progress, RunError> {
-        self.set_horizon(horizon);
+        self.set_horizon(horizon, drain);
         self.finish_at(if drain || self.plan.query.is_some() { i64::MAX } else { horizon.as_nanos() })
     }
 
@@ -285,7 +284,7 @@ impl Evaluator {
     }
 
     /// Where `advance` has paused: the first instant of which not all has been given, and the sequence number of the next row
-    /// there that fires anything, if one does. Rule groups may have got further.
+    /// there that fires anything, if one does. That is 0 if nothing of the instant has been given. Rule groups may have got further.
     pub fn place(&self) -> (Timestamp, Option<u64>) {
         let (instant, seq) = self.merge.next_cause().unwrap_or((self.now, None));
         (Timestamp::from_nanos(instant), seq)

@@ -19,12 +19,13 @@ mod metadata;
 mod refusal;
 mod relation;
 mod rule;
+pub mod sql;
 mod statement;
 mod window;
 
 use cursor::Parser;
 pub use duration::{UNITS, parse_duration, show_duration};
-pub use files::parse_files;
+pub use files::{Named, parse_files};
 pub use metadata::{Constant, Metadata};
 use refusal::{Parsed, check_size};
 pub use refusal::{SKIP_ACTIONS, needs_java, unsupported};

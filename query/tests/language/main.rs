@@ -9,6 +9,7 @@ mod growth;
 mod limits;
 mod mutation;
 mod operators;
+mod row_patterns;
 
 use whilst_query::check::{Environment, check_file};
 use whilst_query::diagnostic::Diagnostic;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use whilst_storage::model::Batch;
+use whilst_storage::model::{Batch, Value};
 
 use super::answer::Answer;
 use super::clock::Clock;
@@ -15,8 +15,9 @@ use super::upkeep::{self, Upkeep};
 use super::{instants, section, updating};
 use crate::checkpoint::Section;
 use crate::operators::contract::{Operator, Pending, Pick, Predecessor, Progress, Settings, Slice, Stats, Task};
-use crate::operators::firing::{Content, Failure, Firing, Item, Occasion};
+use crate::operators::firing::{Content, Failure, Firing, Item, Occasion, Ticket};
 use crate::plan::GroupPlan;
+use crate::program::TypeId;
 
 #[derive(Debug)]
 pub struct General {
@@ -38,6 +39,13 @@ impl General {
 
     pub fn restore(plan: Arc<GroupPlan>, section: &Section) -> Option<General> {
         section::restore(&plan, section).map(|engine| General::of(plan, engine))
+    }
+
+    /// Takes the match of a row pattern as an event of an instant that has not closed. None if no pattern reads its type.
+    pub fn schedule(&mut self, type_id: TypeId, time: i64, fields: &[Value]) -> Option<Ticket> {
+        let (scheduled, matcher) = self.engine.scheduled();
+        let Parts { scope, clock, .. } = matcher.parts();
+        scheduled.add_match(&self.plan, (type_id, time, fields), clock, scope.heap_mut())
     }
 
     fn of(plan: Arc<GroupPlan>, engine: Engine) -> General {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use whilst_storage::model::{Extent, Field, FieldType, TimeUnit, Timestamp, TypeDef};
+use whilst_storage::model::{DEFAULT_STREAM, Extent, Field, FieldType, TimeUnit, Timestamp, TypeDef, Value};
 
 use super::clock::{Alarm, Clock};
 use crate::cell::{Cell, Heap, record_item};
@@ -10,8 +10,9 @@ use crate::checkpoint::Values;
 use crate::checkpoint::saved::{self, Datum};
 use crate::operators::firing::Ticket;
 use crate::plan::GroupPlan;
-use crate::program::{Part, Type};
+use crate::program::{Part, Type, TypeId};
 use crate::state::{Held, Inspector};
+use crate::types::type_of;
 
 #[derive(Debug, Default)]
 pub struct Scheduled {
@@ -31,6 +32,25 @@ impl Scheduled {
     pub fn add(&mut self, time: i64, serial: u64, event: Event, clock: &mut Clock) {
         self.events.insert((time, serial), event);
         clock.set(&mut self.alarm, time, Alarm::Scheduled);
+    }
+
+    /// The match of a row pattern comes after all that actions have inserted for its time, and so above every serial.
+    pub fn add_match(
+        &mut self,
+        plan: &GroupPlan,
+        (type_id, time, fields): (TypeId, i64, &[Value]),
+        clock: &mut Clock,
+        heap: &mut Heap,
+    ) -> Option<Ticket> {
+        const FIRST: u64 = 1 << 63;
+        let input = plan.inputs.iter().position(|it| it.type_id == type_id && &*it.stream == DEFAULT_STREAM)?;
+        let fields =
+            fields.iter().zip(&plan.types[type_id].fields).map(|(value, it)| heap.cell(value, &type_of(&it.ty)));
+        let record = [None, None, Some(time as u64), Some(time as u64)].into_iter().chain(fields).collect();
+        let last = self.events.range((time, FIRST)..=(time, u64::MAX)).next_back();
+        let (serial, ticket) = (last.map_or(FIRST, |((_, serial), _)| serial + 1), Ticket::default());
+        self.add(time, serial, Event { input, record, ticket: ticket.clone() }, clock);
+        Some(ticket)
     }
 
     /// The next event whose time has come.

@@ -1,0 +1,194 @@
+//! The cursor of a partition. It waits at the oldest start. When that is settled, its match is given, and the skip moves it on.
+//!
+//! Invariant: no group is moved by a row that the start at the cursor is too old to take. Its deadline comes first, and
+//! the groups stay behind by all the rows that it could then be waiting for.
+
+use std::sync::Arc;
+
+use whilst_storage::model::{TypeDef, Value};
+
+use super::measures::{Match, Measurer, show_row};
+use super::partition::{Cursor, Partition};
+use super::threads::Fault;
+use super::verdict::{Judge, Limits, Verdict};
+use crate::expr::Scope;
+use crate::plan::RowPatternPlan;
+use crate::program::{RowsPerMatch, Skip, Variables};
+
+/// With more groups than this, it pays to look for those that a match is sure to skip.
+const FEW_GROUPS: usize = 4;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Moment {
+    pub now: i64,
+    /// Whether the log is complete, and all its rows have entered.
+    pub is_drained: bool,
+}
+
+/// The result rows of one occasion, each with the entry of its match's first row.
+#[derive(Debug, Default)]
+pub struct Found {
+    pub rows: Vec<((i64, u64), Vec<Value>)>,
+    pub count: u64,
+    /// If not, they are only counted.
+    pub is_listed: bool,
+    /// How many values they have, and may have.
+    pub values: usize,
+    pub most_values: usize,
+}
+
+impl Found {
+    #[inline(always)]
+    fn add(&mut self, entry: (i64, u64), values: Vec<Value>) {
+        self.count += 1;
+        if self.is_listed {
+            self.values += 2 + values.len();
+            self.rows.extend((self.values <= self.most_values).then_some((entry, values)));
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Matcher {
+    pub judge: Judge,
+    pub scope: Scope,
+    pub found: Found,
+    measurer: Measurer,
+}
+
+/// The time from which no row can join a start. One that would overflow still comes when the log is drained.
+#[inline(always)]
+pub fn deadline(plan: &RowPatternPlan, first: i64) -> Option<i64> {
+    plan.pattern.within.map(|within| first.saturating_add(within).min(i64::MAX - 1))
+}
+
+impl Matcher {
+    pub fn new(plan: &RowPatternPlan, types: &Arc<[Arc<TypeDef>]>) -> Matcher {
+        let scope = Scope::of_locals(plan.locals, plan.constants.clone(), Arc::clone(types));
+        Matcher { judge: Judge::new(plan), scope, found: Found::default(), measurer: Measurer::new(plan) }
+    }
+
+    /// The deadlines up to its time have been met.
+    #[inline(always)]
+    pub fn enter(
+        &mut self,
+        plan: &RowPatternPlan,
+        partition: &mut Partition,
+        row: &[u64],
+        now: i64,
+    ) -> Result<(), Fault> {
+        let moment = Moment { now, is_drained: false };
+        partition.push(plan, row, &mut self.scope);
+        if plan.rows_ahead > 0 {
+            self.settle(plan, partition, moment)?;
+            self.catch_up(plan, partition)?;
+        } else if partition.step(plan, &mut self.judge.lists, &mut self.judge.scratch, &mut self.scope)? {
+            self.settle(plan, partition, moment)?;
+        }
+        if partition.groups.len() > FEW_GROUPS {
+            self.drop_skipped(plan, partition);
+        }
+        Ok(())
+    }
+
+    /// Moves the groups by all the rows whose tests can be made.
+    pub fn catch_up(&mut self, plan: &RowPatternPlan, partition: &mut Partition) -> Result<(), Fault> {
+        while partition.moved + plan.rows_ahead < partition.rows.end() {
+            partition.step(plan, &mut self.judge.lists, &mut self.judge.scratch, &mut self.scope)?;
+            if partition.groups.len() > FEW_GROUPS {
+                self.drop_skipped(plan, partition);
+            }
+        }
+        Ok(())
+    }
+
+    /// A match only grows, so the starts among its rows so far will be skipped.
+    #[inline(never)]
+    fn drop_skipped(&mut self, plan: &RowPatternPlan, partition: &mut Partition) {
+        let start = partition.cursor.start;
+        if matches!(plan.pattern.skip, Skip::PastLastRow) && start < partition.moved {
+            let standing = partition.standing(start, &mut self.judge.scratch, &mut self.scope);
+            partition.groups.retain(|it| it.leader >= standing.end.unwrap_or(0) || Some(it.leader) == standing.leader);
+        }
+    }
+
+    /// Gives the matches that are final, and forgets the rows that are no longer needed.
+    #[inline(always)]
+    pub fn settle(&mut self, plan: &RowPatternPlan, partition: &mut Partition, moment: Moment) -> Result<(), Fault> {
+        partition.cursor = self.follow(plan, partition, partition.cursor, moment)?;
+        partition.moved = partition.moved.max(partition.cursor.start);
+        partition.rows.forget_before(partition.cursor.start.saturating_sub(plan.rows_behind));
+        Ok(())
+    }
+
+    /// The same for any cursor. It gives where that stops, and leaves the partition as it was.
+    #[inline(never)]
+    pub fn follow(
+        &mut self,
+        plan: &RowPatternPlan,
+        partition: &mut Partition,
+        mut cursor: Cursor,
+        moment: Moment,
+    ) -> Result<Cursor, Fault> {
+        while cursor.start < partition.rows.end() {
+            let start = cursor.start;
+            let deadline = deadline(plan, partition.rows.time(start));
+            let is_due = deadline.map_or(moment.is_drained, |deadline| deadline <= moment.now);
+            let is_ended = moment.is_drained;
+            let limits = Limits { deadline: deadline.unwrap_or(i64::MAX), is_due, is_ended };
+            self.scope.visit(1);
+            match self.judge.verdict(plan, partition, (start, limits), &mut self.scope)? {
+                Verdict::Open => break,
+                Verdict::Failed => {
+                    if plan.pattern.rows == RowsPerMatch::AllAndUnmatched && start >= cursor.covered {
+                        let give = &mut |values| self.found.add(partition.rows.entry(start), values);
+                        show_row(plan, partition.rows.row(start), false, &mut self.scope, give);
+                    }
+                    cursor.start += 1;
+                }
+                Verdict::Matched(end) => match self.give(plan, partition, cursor, end, is_ended)? {
+                    Some(next) => {
+                        cursor = Cursor { start: next, covered: cursor.covered.max(end), matches: cursor.matches + 1 }
+                    }
+                    None => break,
+                },
+            }
+        }
+        Ok(cursor)
+    }
+
+    /// Gives the start that follows the match, or none if its measures wait for a row.
+    fn give(
+        &mut self,
+        plan: &RowPatternPlan,
+        partition: &Partition,
+        Cursor { start, matches, .. }: Cursor,
+        end: u64,
+        is_ended: bool,
+    ) -> Result<Option<u64>, Fault> {
+        let (rows, length) = (&partition.rows, (end - start) as usize);
+        if plan.needs_variables {
+            self.judge.trace(plan, rows, (start, end), is_ended, &mut self.scope)?;
+        }
+        let found = Match { rows, start, length, steps: &self.judge.steps, number: matches + 1 };
+        if !is_ended && found.waits(plan) {
+            return Ok(None);
+        }
+        let among = |set: &Variables| {
+            let mut own = found.among(plan, length, |variable| set.members.contains(&variable));
+            if let Skip::ToFirst(_) = plan.pattern.skip { own.next() } else { own.next_back() }
+        };
+        let skipped = match &plan.pattern.skip {
+            _ if length == 0 => 1,
+            Skip::PastLastRow => length,
+            Skip::ToNextRow => 1,
+            Skip::ToFirst(set) | Skip::ToLast(set) => among(set).ok_or(Fault::SkipToNoRow)?,
+        };
+        if skipped == 0 {
+            return Err(Fault::SkipToFirstRow);
+        }
+        let entry = rows.entry(start);
+        self.measurer.show(plan, &found, &mut self.scope, &mut |values| self.found.add(entry, values));
+        Ok(Some(start + skipped as u64))
+    }
+}

@@ -1,0 +1,110 @@
+//! The rows that one partition keeps. A row's *position* counts the rows of its partition before it.
+
+use crate::plan::layout::{SERIAL, TIME};
+
+#[derive(Debug, Default)]
+pub struct Rows {
+    words: Vec<u64>,
+    first: u64,
+    end: u64,
+    width: usize,
+}
+
+/// What a partition has some rows away from a position.
+#[derive(Debug, Clone, Copy)]
+pub enum Neighbour<'a> {
+    Row(&'a [u64]),
+    /// There is no row there, and never will be.
+    None,
+    Awaited,
+}
+
+impl Rows {
+    pub fn new(width: usize, first: u64) -> Rows {
+        Rows { words: Vec::new(), first, end: first, width }
+    }
+
+    #[inline(always)]
+    pub fn first(&self) -> u64 {
+        self.first
+    }
+
+    /// The position of the next row.
+    #[inline(always)]
+    pub fn end(&self) -> u64 {
+        self.end
+    }
+
+    #[inline(always)]
+    pub fn row(&self, position: u64) -> &[u64] {
+        &self.words[(position - self.first) as usize * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    pub fn word(&self, position: u64, word: usize) -> u64 {
+        self.words[(position - self.first) as usize * self.width + word]
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, position: u64, word: usize, value: u64) {
+        self.words[(position - self.first) as usize * self.width + word] = value;
+    }
+
+    #[inline(always)]
+    pub fn time(&self, position: u64) -> i64 {
+        self.word(position, TIME) as i64
+    }
+
+    /// Its place in the order in which all rows enter.
+    pub fn entry(&self, position: u64) -> (i64, u64) {
+        (self.time(position), self.word(position, SERIAL))
+    }
+
+    /// `is_ended` says that no more rows come.
+    #[inline(always)]
+    pub fn neighbour(&self, position: u64, shift: i64, is_ended: bool) -> Neighbour<'_> {
+        match position.checked_add_signed(shift) {
+            Some(position) if position >= self.end && !is_ended => Neighbour::Awaited,
+            Some(position) if (self.first..self.end).contains(&position) => Neighbour::Row(self.row(position)),
+            _ => Neighbour::None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, row: &[u64]) {
+        self.words.extend_from_slice(row);
+        self.end += 1;
+    }
+
+    /// The rest are moved down only once they are the fewer, so that a row is moved once on average.
+    #[inline(always)]
+    pub fn forget_before(&mut self, position: u64) {
+        if position == self.end {
+            self.words.clear();
+            self.first = position;
+        } else if position > self.first && position - self.first > self.end - position + 3 {
+            self.cut(position);
+        }
+    }
+
+    fn cut(&mut self, position: u64) {
+        self.words.drain(..(position - self.first) as usize * self.width);
+        self.first = position;
+    }
+
+    /// Forgets them at once, and gives back the room of a long match.
+    pub fn tidy(&mut self, position: u64) {
+        self.cut(position.max(self.first));
+        if self.words.capacity() > 4 * (self.words.len() + 8 * self.width) {
+            self.words.shrink_to(2 * self.words.len());
+        }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &[u64]> {
+        self.words.chunks_exact(self.width.max(1))
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of::<u64>() * self.words.capacity()
+    }
+}

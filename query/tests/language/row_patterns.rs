@@ -1,0 +1,143 @@
+//! The work of row patterns, counted in starts, threads and rows looked at, and their limits.
+
+use std::sync::Arc;
+
+use whilst_query::check::{Environment, check_file, check_files};
+use whilst_query::{Bounds, Plan, PlanOptions, Run, RunError, explain};
+use whilst_storage::model::{Batch, ColumnBuilder, Timestamp, TypeDef, Value};
+
+const TYPE: &str = "declare T @role( event ) @timestamp( ts )  ts : Date  n : long  x : long  s : String end";
+const ROWS: i64 = 4000;
+
+fn environment() -> Environment {
+    Environment { stored: check_file(TYPE, &Environment::default()).unwrap().declared, ..Environment::default() }
+}
+
+/// Row n is at n ms. Its `x` is 0, but for the last, whose `x` is 1.
+fn rows(def: &TypeDef, count: i64) -> Batch {
+    let value = |field: &str, n: i64| match field {
+        "ts" => Value::Date(Timestamp::from_nanos(n * 1_000_000)),
+        "x" => Value::Long((n == count - 1).into()),
+        "s" => Value::String(format!("text {n}").into()),
+        _ => Value::Long(n),
+    };
+    let columns = def.fields.iter().map(|field| {
+        let mut column = ColumnBuilder::new(&field.ty);
+        (0..count).for_each(|n| column.push(&value(&field.name, n)).unwrap());
+        Some(column.finish())
+    });
+    Batch {
+        seq: Vec::from_iter(1..=count).into(),
+        ..Batch::from_columns(def, count as usize, columns.collect()).unwrap()
+    }
+}
+
+/// The first column of each match, how much was looked at, and the most bytes that were held.
+fn run(clauses: &str, count: i64, joins_filters: bool) -> Result<(Vec<Value>, u64, usize), RunError> {
+    let program = check_file(&format!("SELECT m FROM T MATCH_RECOGNIZE ( {clauses} )"), &environment()).unwrap();
+    let plan = Plan::stream(&program, &PlanOptions { joins_filters, ..PlanOptions::default() }).unwrap();
+    let [origin, horizon] = [0, count * 1_000_000].map(Timestamp::from_nanos);
+    let feeds = plan.sources().iter().map(|it| std::iter::once(Ok::<_, RunError>(rows(&it.def, count)))).collect();
+    let mut run = Run::new(Arc::new(plan), Bounds { origin, horizon, from: None, to: None, drain: true }, feeds);
+    let (mut found, mut goes_on) = (Vec::new(), true);
+    while goes_on {
+        goes_on = run.step()?;
+        found.extend(run.evaluator().take_firings().into_iter().map(|mut firing| firing.values.remove(0)));
+    }
+    Ok((found, run.evaluator().visits(), run.evaluator().peak_state_bytes()))
+}
+
+#[track_caller]
+fn is_linear(pattern: &str, lengths: &[i64]) {
+    for is_replay in [false, true] {
+        let (found, visits, _) = run(&format!("MEASURES COUNT(*) AS m PATTERN {pattern}"), ROWS, is_replay).unwrap();
+        assert_eq!(found, Vec::from_iter(lengths.iter().copied().map(Value::Long)), "{pattern}");
+        assert!(visits < 20 * ROWS as u64, "{pattern}: {visits} are looked at for {ROWS} rows");
+    }
+}
+
+#[test]
+fn the_count_tells_a_pattern_that_is_not_linear() {
+    let (_, visits, _) = run("MEASURES 1 AS m PATTERN (A X* B) DEFINE B AS n < A.n", 300, true).unwrap();
+    assert!(visits > 40_000);
+}
+
+#[test]
+fn starts_that_wait_for_the_same_are_moved_as_one() {
+    is_linear("(A+ B) DEFINE A AS x = 0, B AS x = 2", &[]);
+    is_linear("(A+ B) DEFINE A AS x = 0, B AS x = 1", &[ROWS]);
+    is_linear("(A X*? A X*? B) DEFINE B AS x = 1", &[ROWS]);
+    is_linear("(A+ B) DEFINE A AS NEXT(n) > n, B AS x = 2", &[]);
+}
+
+#[test]
+fn so_are_those_that_run_out_one_by_one() {
+    is_linear("((A | C)+ B) WITHIN INTERVAL '1' SECOND DEFINE A AS x = 0, C AS x < 1, B AS x = 2", &[]);
+    is_linear("((A | C)+ B) WITHIN INTERVAL '1' SECOND DEFINE A AS x = 0, C AS x < 1, B AS x = 1", &[1000]);
+}
+
+#[test]
+fn so_are_those_that_remember_the_same() {
+    is_linear("(A+ B) DEFINE B AS n < A.n", &[]);
+    is_linear("((A | C)+ B) DEFINE B AS x > A.x + 1", &[]);
+    is_linear("(A B C+ D) DEFINE B AS n > A.n, D AS x = 2", &[]);
+}
+
+#[test]
+fn starts_that_a_match_is_sure_to_skip_are_not_moved() {
+    is_linear("(A B+) DEFINE B AS n > A.n", &[ROWS]);
+}
+
+#[test]
+fn partitions_and_text_are_forgotten_once_their_starts_run_out() {
+    let clauses = "PARTITION BY s MEASURES A.s AS m PATTERN (A B?) WITHIN INTERVAL '0.01' SECOND";
+    let (found, _, bytes) = run(clauses, 60_000, true).unwrap();
+    assert!((0..60_000).map(|n| Value::String(format!("text {n}").into())).eq(found));
+    assert!(bytes < 8 << 20, "{bytes} bytes are held, where all partitions would take 25 MB");
+}
+
+#[test]
+fn too_many_ways_stop_the_run_and_name_the_partition() {
+    let clauses = "PARTITION BY x MEASURES 1 AS m PATTERN (^ (A | B)+ C) DEFINE C AS SUM(POWER(2, A.n)) < 0";
+    let message = run(clauses, 30, true).unwrap_err().message;
+    assert!(message.contains("the partition x = 0") && message.contains("65536 ways"), "{message}");
+}
+
+#[test]
+fn deep_and_long_texts_are_refused_or_taken_on_a_small_stack() {
+    let nested = |open: &str, middle: &str, close: &str, depth| open.repeat(depth) + middle + &close.repeat(depth);
+    let values = [
+        ("(", "x", ")"),
+        ("- ", "x", ""),
+        ("NOT ", "TRUE", ""),
+        ("x + ", "x", ""),
+        ("s || ", "s", ""),
+        ("ABS(1 + ", "x", ")"),
+        ("COALESCE(", "x", ", 1)"),
+        ("(", "TRUE", " = TRUE)"),
+        ("CASE WHEN x = 1 THEN ", "x", " END"),
+        ("POSITION(s || ", "s", " IN s)"),
+    ];
+    let all = move || {
+        for depth in [8, 60, 250, 20_000] {
+            let values = values.map(|(open, middle, close)| nested(open, middle, close, depth));
+            let wide = [nested("WHEN x = 1 THEN 1 ", "", "", depth), nested("x, ", "x", "", depth)];
+            let wide =
+                [format!("CASE {} END", wide[0]), format!("GREATEST({})", wide[1]), format!("x IN ({})", wide[1])];
+            let patterns = [("(", "A", ")+"), ("{- ", "A", " -}"), ("(", "()", "){1000}"), ("A | ", "A", "")];
+            let patterns =
+                patterns.map(|(open, middle, close)| format!("PATTERN ({})", nested(open, middle, close, depth)));
+            let measures = values.into_iter().chain(wide).map(|value| format!("MEASURES {value} AS m PATTERN (A)"));
+            for clauses in measures.chain(patterns) {
+                let text = format!("SELECT * FROM T MATCH_RECOGNIZE ( {clauses} )");
+                match check_files(&text, &[], &["q.sql".to_owned()], &environment()) {
+                    Ok(program) => {
+                        assert_eq!((explain(&program).len(), crate::evaluate::firings(&program).is_empty()), (1, false))
+                    }
+                    Err(errors) => assert!(depth > 8 || clauses.contains("1000"), "{clauses}: {errors:?}"),
+                }
+            }
+        }
+    };
+    std::thread::Builder::new().stack_size(2 << 20).spawn(all).unwrap().join().unwrap();
+}
