@@ -8,7 +8,7 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use whilst_query::Firing;
 
 use crate::value::json::{self, ListOf, MapOf, Shown, ShownRecord};
-use crate::{Record, Result, Timestamp, Value};
+use crate::{Episode, Record, Result, Timestamp, Value};
 
 /// One firing of a rule, or one row of a query.
 ///
@@ -18,7 +18,7 @@ use crate::{Record, Result, Timestamp, Value};
 /// {"id":17,"rule":"Order timeout","at":"2026-01-01T00:00:30Z","bindings":{"id":7}}
 /// ```
 ///
-/// `id`, `metadata`, `outputs` and `inserted` are there only when they have something to say. A match that a monitor finds
+/// `id`, `episode`, `metadata`, `outputs` and `inserted` are there only when they have something to say. A match that a monitor finds
 /// only after a late event also has `"change":"gained"`, `"late":true` and perhaps [`replaces`](Match::replaces).
 #[derive(Clone)]
 pub struct Match {
@@ -67,6 +67,11 @@ impl Match {
     /// The id of the [retracted](crate::Retraction) match that had the same rule, instant, and events or group.
     pub fn replaces(&self) -> Option<u64> {
         if let Timing::Gained(replaced) = self.timing { replaced } else { None }
+    }
+
+    /// The episode that it begins or ends, if its rule has `@resolve`. In an end, only the variables of the key have values.
+    pub fn episode(&self) -> Option<Episode<'_>> {
+        self.firing.episode.as_deref().map(Episode)
     }
 
     /// The annotations of its rule that mean nothing to whilst, such as `severity` and `high` for `@severity( "high" )`.
@@ -126,6 +131,7 @@ impl Match {
 impl PartialEq for Match {
     fn eq(&self, other: &Self) -> bool {
         (self.id, self.timing, self.rule(), self.at()) == (other.id, other.timing, other.rule(), other.at())
+            && self.episode() == other.episode()
             && self.firing.metadata == other.firing.metadata
             && self.bindings().eq(other.bindings())
             && self.outputs().eq(other.outputs())
@@ -141,10 +147,18 @@ impl Match {
         if is_late {
             map.serialize_entry("late", &true)?;
         }
+        if let Some(episode) = self.episode() {
+            map.serialize_entry("episode", &episode)?;
+        }
         match self.firing.metadata.entries() {
             [] => Ok(()),
             all => map.serialize_entry("metadata", &MapOf(|| all.iter().map(|(name, value)| (name, value)))),
         }
+    }
+
+    /// How many keys [`write_heading`](Self::write_heading) writes, but for `late`.
+    pub(crate) fn heading_keys(&self) -> usize {
+        2 + usize::from(self.episode().is_some()) + usize::from(self.metadata().len() > 0)
     }
 
     /// Writes the keys that say what it found and did.
@@ -169,9 +183,8 @@ impl Match {
 impl Serialize for Match {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let is_gained = matches!(self.timing, Timing::Gained(_));
-        let optional =
-            [self.id.is_some(), is_gained, self.replaces().is_some(), self.is_late(), self.metadata().len() > 0];
-        let keys = 2 + optional.into_iter().filter(|&there| there).count() + self.content_keys();
+        let optional = [self.id.is_some(), is_gained, self.replaces().is_some(), self.is_late()];
+        let keys = self.heading_keys() + optional.into_iter().filter(|&there| there).count() + self.content_keys();
         let mut map = serializer.serialize_map(Some(keys))?;
         if let Some(id) = self.id {
             map.serialize_entry("id", &id)?;

@@ -43,6 +43,7 @@
 #![warn(missing_docs)]
 
 mod diagnostic;
+mod episode;
 mod error;
 mod events;
 mod feed;
@@ -65,6 +66,7 @@ mod why;
 mod write;
 
 pub use diagnostic::Diagnostic;
+pub use episode::Episode;
 pub use error::{Error, ErrorKind, Result};
 pub use events::{Events, EventsBuilder};
 pub use found::{Match, Output};

@@ -21,7 +21,7 @@ const ORDERS: [(&str, &str); 6] = [
     ),
     (
         "src",
-        "diagnostic error time table value schema params rules found store feed gaps live summary monitor write events \
+        "diagnostic error time table value schema params rules episode found store feed gaps live summary monitor write events \
          session run why upkeep",
     ),
     ("io/src", "error notice options source datum frame decode export arrow infer overwrite load"),

@@ -6,6 +6,8 @@ use whilst::Change;
 
 use crate::value::{dict, record_to_python, to_python};
 
+type Episode<'py> = (bool, Bound<'py, PyAny>, Bound<'py, PyAny>);
+
 #[pyclass(frozen, eq, module = "whilst._native")]
 #[derive(Debug, PartialEq)]
 pub struct Match(pub whilst::Match);
@@ -30,6 +32,12 @@ impl Match {
 
     fn replaces(&self) -> Option<u64> {
         self.0.replaces()
+    }
+
+    /// Whether it has ended, its key, and when it began.
+    fn episode<'py>(&self, py: Python<'py>) -> PyResult<Option<Episode<'py>>> {
+        let Some(episode) = self.0.episode() else { return Ok(None) };
+        Ok(Some((episode.has_ended(), to_python(py, &episode.key().into())?, to_python(py, &episode.began().into())?)))
     }
 
     fn metadata<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {

@@ -197,6 +197,10 @@ impl Monitor {
         self.work(py, |monitor| Ok(monitor.pending().into_iter().map(Match).collect()))
     }
 
+    fn open_episodes(&self, py: Python<'_>) -> Result<Vec<Match>> {
+        self.work(py, |monitor| Ok(monitor.open_episodes().into_iter().map(Match).collect()))
+    }
+
     fn notices(&self, py: Python<'_>) -> Result<Vec<String>> {
         let notices = |live: &mut Live| {
             let of_inputs = live.feed.iter_mut().flat_map(Feed::notices).map(|notice| notice.message);

@@ -173,6 +173,13 @@ impl Store {
         })
     }
 
+    fn open_episodes(&self, py: Python<'_>, monitor: &str) -> Result<Vec<Match>> {
+        self.work(py, |store| {
+            let journal = store.journal(monitor)?;
+            interruptible(move |_| Ok(journal.open_episodes()?.into_iter().map(Match).collect()))
+        })
+    }
+
     fn changes(&self, py: Python<'_>, monitor: &str, after: u64) -> Result<Vec<Line>> {
         self.work(py, |store| {
             let changes = store.journal(monitor)?.changes(after);

@@ -24,7 +24,7 @@ from whilst._errors import (
     UnsupportedError,
 )
 from whilst._infer import infer
-from whilst._match import Match, Retraction
+from whilst._match import Episode, Match, Retraction
 from whilst._monitor import Monitor
 from whilst._reading import Input, Loaded, ReadOptions, infer_files
 from whilst._result import Result, Summary
@@ -38,6 +38,7 @@ __all__ = [
     "ConflictError",
     "CorruptError",
     "Diagnostic",
+    "Episode",
     "Error",
     "Input",
     "InputWarning",

@@ -24,7 +24,11 @@ Timeout = float | timedelta | str
 
 def source(rules: Rules, *, bare_conditions: bool = False) -> Source:
     if isinstance(rules, str):
-        if text("rules", rules).endswith((".drl", ".sql")) and "\n" not in rules and "//" not in rules:
+        if (
+            text("rules", rules).endswith((".drl", ".sql"))
+            and "\n" not in rules
+            and "//" not in rules
+        ):
             raise InvalidArgumentError(f"a str is rule text: pass Path({rules!r}) for a file")
         return Source((("rules", rules),), bare_conditions)
     paths = rules if isinstance(rules, Sequence) else [rules]

@@ -1,11 +1,28 @@
 """One match of a monitor, and its retraction."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, final
 
 from whilst import _native
 from whilst._sealed import Sealed, make
+
+
+@final
+@dataclass(frozen=True, kw_only=True)
+class Episode(metaclass=Sealed):
+    """A stretch of time in which an `@once` rule holds for one key. See `Match.episode`.
+
+    Attributes:
+        has_ended: Whether the match is its end.
+        key: The values of the key of `@once`.
+        began: The `at` of its start. A rule without `@resolve` does not remember that.
+    """
+
+    has_ended: bool
+    key: tuple[Any, ...]
+    began: datetime | None
 
 
 @final
@@ -43,6 +60,14 @@ class Match(metaclass=Sealed):
     def replaces(self) -> int | None:
         """The id of the retracted match that had the same rule, instant, and events or group."""
         return self._native.replaces()
+
+    @property
+    def episode(self) -> Episode | None:
+        """The episode that it begins or ends, if its rule has `@resolve`."""
+        if (episode := self._native.episode()) is None:
+            return None
+        has_ended, key, began = episode
+        return make(Episode, has_ended=has_ended, key=tuple(key), began=began)
 
     @property
     def metadata(self) -> dict[str, Any]:

@@ -101,6 +101,10 @@ class Monitor(metaclass=Sealed):
         """The matches that wait for a deadline, each with that as its `at`."""
         return wrapped(self._native.pending())
 
+    def open_episodes(self) -> list[Match]:
+        """The `@once` episodes that have fired and are not over. See `Store.open_episodes`."""
+        return wrapped(self._native.open_episodes())
+
     def notices(self) -> list[str]:
         """What an operator should hear of, such as stray dates or skipped rows. Each comes once."""
         return self._native.notices()

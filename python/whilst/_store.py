@@ -381,6 +381,14 @@ class Store:
         name, last = _arguments.text("monitor", monitor), _arguments.count("after", after)
         return changes(self._native.changes(name, last or 0))
 
+    def open_episodes(self, monitor: str) -> list[Match]:
+        """The `@once` episodes of the monitor of this name that have fired and are not over.
+
+        Each is a match with an `episode`, in which only the variables of the key have values. The
+        monitor may be running, here or in another process.
+        """
+        return wrapped(self._native.open_episodes(_arguments.text("monitor", monitor)))
+
     def backup(self, path: StrPath) -> None:
         """Copies the store, as it is at one instant, into a directory that is missing or empty."""
         self._native.backup(_arguments.path(path))

@@ -28,7 +28,7 @@ mod types;
 pub use checkpoint::Checkpoint;
 pub use explain::{PatternReport, RuleReport, analyse, explain, why_unbounded};
 pub use expr::Formula;
-pub use operators::{Firing, Output, Progress, RunError};
+pub use operators::{Episode, Firing, Output, Progress, RunError};
 pub use plan::{Bounds, Detail, GroupPlan, Need, Plan, PlanOptions, Reliance, Source, WarmUp, reliances};
 pub use run::Run;
 pub use runtime::{Beginning, Evaluator, Position};

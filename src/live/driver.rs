@@ -119,6 +119,10 @@ impl Driver {
         pending
     }
 
+    pub fn open_episodes(&mut self) -> Vec<Firing> {
+        self.evaluator().map(|evaluator| evaluator.open_episodes()).unwrap_or_default()
+    }
+
     pub fn count_pending(&mut self) -> u64 {
         // No deadline is earlier than the clock, so only a run that has yet to report need look at them.
         if self.done.time < self.quiet.first_instant() {

@@ -80,7 +80,7 @@ impl Serialize for Change {
 
 impl Serialize for Retraction {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(Some(6 + usize::from(self.was.metadata().len() > 0)))?;
+        let mut map = serializer.serialize_map(Some(4 + self.was.heading_keys()))?;
         map.serialize_entry("id", &self.id)?;
         map.serialize_entry("change", "lost")?;
         map.serialize_entry("retracts", &self.retracts())?;

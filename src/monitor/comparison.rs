@@ -143,7 +143,8 @@ impl Comparison {
         let mut about = |firing: &Firing| {
             let subject = subjects.entry(firing.rule.clone()).or_insert_with(|| subject(program, &firing.rule));
             let values = firing.values.iter().zip(&*subject).filter(|(_, is_subject)| **is_subject);
-            (firing.rule.clone(), names.key(values.map(|(value, _)| value)))
+            let key = firing.episode.iter().flat_map(|episode| &episode.key);
+            (firing.rule.clone(), firing.is_end(), names.key(values.map(|(value, _)| value).chain(key)))
         };
         for (id, firing) in lost {
             if !gained.is_empty() {

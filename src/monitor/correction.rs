@@ -37,6 +37,8 @@ struct Running {
     /// The position and the id of each checkpoint that it has yet to replace.
     stops: VecDeque<(Position, u64)>,
     end: Position,
+    /// The rules whose open episodes end there.
+    ends: Vec<String>,
     /// Whether its groups take the place of the live ones.
     goes_live: bool,
 }
@@ -62,13 +64,16 @@ impl Correction {
         live: &mut Driver,
         mends: &mut Mends,
     ) -> Result<bool> {
-        let Some(Running { driver, comparison, stops, end, .. }) = &mut self.running else {
+        let Some(Running { driver, comparison, stops, end, ends, .. }) = &mut self.running else {
             let Some(rerun) = self.reruns.pop_front() else { return Ok(false) };
             self.running = self.begin(log, monitor, state, &rerun)?;
             self.is_partial |= self.running.is_none();
             return Ok(true);
         };
         let is_over = driver.has_reached(*end) && stops.is_empty();
+        if let Some(evaluator) = driver.evaluator().filter(|_| is_over && !ends.is_empty()) {
+            evaluator.ends_of(&std::mem::take(ends)).into_iter().for_each(|end| comparison.push(end));
+        }
         if comparison.compare_next(if is_over { i64::MAX } else { driver.done().time.saturating_sub(1) }, mends)? {
             return Ok(true);
         }
@@ -149,7 +154,8 @@ impl Correction {
             driver.run_to(reign.since, &mut Vec::new())?;
             let own = meanings(plan);
             saved.retain(|meaning| !own.contains(&meaning));
-            let untold = driver.evaluator().map(|it| it.take_over(&saved, &before.rule_names())).unwrap_or_default();
+            let (names, ended) = (before.rule_names(), &reign.planned.edition.ends);
+            let untold = driver.evaluator().map(|it| it.take_over(&saved, &names, ended)).unwrap_or_default();
             let is_told = |firing: &_| reign.since >= state.start && state.known.has(firing);
             untold.into_iter().filter(is_told).for_each(|firing| comparison.push(firing));
         }
@@ -169,6 +175,7 @@ impl Correction {
         let last = parts.iter().map(|part| part.to).max().unwrap_or(i64::MAX);
         let end = if last == i64::MAX { reign.until } else { Position { time: last + 1, seq: 0 } };
         let goes_live = last == i64::MAX && reign.names.edition == state.edition;
-        Ok(Some(Running { driver, comparison, stops, end, goes_live }))
+        let ends = if end == reign.until && end >= state.start { reign.ends.clone() } else { Vec::new() };
+        Ok(Some(Running { driver, comparison, stops, end, ends, goes_live }))
     }
 }

@@ -69,6 +69,9 @@ pub(super) struct Edition {
     /// The id of the edition before it, and the position at which it took over from that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub follows: Option<(u64, Position)>,
+    /// The rules of that edition whose open episodes ended there, since no rule of this one can go on with them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ends: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -124,6 +127,7 @@ impl Edition {
             meanings: None,
             lookbacks: None,
             follows: None,
+            ends: Vec::new(),
             rules: rules.iter().map(|rule| (rule.name().to_owned(), rule.bindings().to_vec())).collect(),
         })
     }
@@ -183,6 +187,14 @@ impl Planned {
     pub fn lookbacks(&self) -> BTreeMap<String, Option<i64>> {
         let groups = self.plan.groups().iter();
         groups.flat_map(|group| group.rule_names().map(|name| (name.to_string(), group.lookback()))).collect()
+    }
+
+    /// Its rules with `@resolve` that the next ones lack, or have without it or with another kind of key.
+    pub fn ended_by(&self, next: &Planned) -> Vec<String> {
+        let keys = next.rules.program().rules.iter().map(|rule| (&rule.name, rule.resolved_key()));
+        let (keys, rules) = (BTreeMap::from_iter(keys), self.rules.program().rules.iter());
+        let ended = rules.filter(|rule| rule.episodes.resolves && keys.get(&rule.name) != Some(&rule.resolved_key()));
+        ended.map(|rule| rule.name.to_string()).collect()
     }
 
     /// Whether a type that the rules read has changed since it was planned.

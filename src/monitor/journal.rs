@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use whilst_query::Plan;
+use whilst_query::{GroupPlan, Plan};
 use whilst_storage::{List, Snapshot};
 
 use super::edition::Edition;
@@ -10,6 +10,7 @@ use super::matches::{StoredChanges, retracted};
 use super::recall::catch_up;
 use super::recovery::{Recovery, Saved};
 use super::{Change, LateEvent, State};
+use crate::live::Driver;
 use crate::{Match, Result, Store, Timestamp};
 
 /// What a monitor has stored. See [`Store::journal`].
@@ -112,10 +113,24 @@ impl Journal {
     /// This takes as long as a restart of the monitor. It fails if the rules call functions written in Rust: then ask
     /// [`Monitor::pending`](crate::Monitor::pending).
     pub fn pending(&self) -> Result<Vec<Match>> {
+        let pending = self.rebuilt(|_| true)?.pending();
+        Ok(pending.into_iter().filter(|firing| self.state.known.has(firing)).map(Match::new).collect())
+    }
+
+    /// The `@once` episodes that have fired and are not over, oldest first. Each is a match with an [episode](Match::episode), whose
+    /// `at` is how far the monitor has got. Only the variables of the key have values.
+    ///
+    /// It costs and fails as [`pending`](Self::pending) does. Then ask [`Monitor::open_episodes`](crate::Monitor::open_episodes).
+    pub fn open_episodes(&self) -> Result<Vec<Match>> {
+        let open = self.rebuilt(|group| group.lookback().is_none())?.open_episodes();
+        Ok(open.into_iter().map(Match::new).collect())
+    }
+
+    /// The rule groups that are wanted, as the monitor has them.
+    fn rebuilt(&self, is_wanted: impl Fn(&GroupPlan) -> bool) -> Result<Driver> {
         let planned = self.edition()?.plan(self.snapshot.types(), None)?;
         let saved = Saved::read(&self.snapshot, &self.monitor, &self.state, || Some(&planned))?;
-        let pending = catch_up(self.recovery(&planned.plan), &saved, |_| true)?.pending();
-        Ok(pending.into_iter().filter(|firing| self.state.known.has(firing)).map(Match::new).collect())
+        catch_up(self.recovery(&planned.plan), &saved, is_wanted)
     }
 
     pub(super) fn edition(&self) -> Result<Edition> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use whilst_query::program::Metadata;
-use whilst_query::{Firing, Output};
+use whilst_query::{Episode, Firing, Output};
 use whilst_storage::model::{Arrives, Extent, Field, FieldType, Record, Role, Timestamp, TypeDef, Value};
 use whilst_storage::{Entries, List, Snapshot};
 
@@ -53,6 +53,15 @@ struct Content<'a> {
     values: Vec<StoredValue<'a>>,
     outputs: Vec<(Option<&'a str>, StoredValue<'a>)>,
     inserted: Vec<StoredRecord<'a>>,
+}
+
+/// Follows the content, for a rule with `@resolve`.
+#[derive(Serialize, Deserialize)]
+struct StoredEpisode<'a> {
+    has_ended: bool,
+    began: Option<i64>,
+    #[serde(borrow)]
+    key: Vec<StoredValue<'a>>,
 }
 
 /// A time is held as its distance from the match's, which is short.
@@ -129,14 +138,18 @@ impl Names {
     }
 
     /// Adds what follows the heading. Two firings of one rule and instant are alike if they add the same bytes.
-    pub fn add_content(&self, Firing { at, values, outputs, inserted, .. }: &Firing, bytes: Vec<u8>) -> Vec<u8> {
+    pub fn add_content(&self, firing: &Firing, bytes: Vec<u8>) -> Vec<u8> {
+        let Firing { at, values, outputs, inserted, episode, .. } = firing;
         let coder = Coder { names: self, at: at.as_nanos() };
         let content = Content {
             values: coder.pack_all(values),
             outputs: outputs.iter().map(|output| (output.target.as_deref(), coder.pack(&output.value))).collect(),
             inserted: inserted.iter().map(|record| coder.pack_record(record)).collect(),
         };
-        postcard::to_extend(&content, bytes).unwrap_or_default()
+        let bytes = postcard::to_extend(&content, bytes).unwrap_or_default();
+        let Some(Episode { key, began, has_ended }) = episode.as_deref() else { return bytes };
+        let (began, key) = (began.map(|time| coder.distance(time)), coder.pack_all(key));
+        postcard::to_extend(&StoredEpisode { has_ended: *has_ended, began, key }, bytes).unwrap_or_default()
     }
 
     /// Bytes that are equal for equal values.
@@ -151,7 +164,7 @@ impl Names {
 
     fn try_decode(&self, entry: &whilst_storage::Entry) -> Option<Change> {
         let (heading, content) = Heading::of(entry)?;
-        let stored: Content<'_> = postcard::from_bytes(content).ok()?;
+        let (stored, episode): (Content<'_>, _) = postcard::take_from_bytes(content).ok()?;
         let (coder, (rule, names, metadata)) =
             (Coder { names: self, at: entry.mark }, self.rules.get(heading.rule)?.clone());
         let output = |(target, value): &(Option<&str>, _)| {
@@ -165,6 +178,7 @@ impl Names {
             values: coder.unpack_all(&stored.values)?,
             outputs: stored.outputs.iter().map(output).collect::<Option<_>>()?,
             inserted: stored.inserted.iter().map(|record| coder.unpack_record(record)).collect::<Option<_>>()?,
+            episode: if episode.is_empty() { None } else { Some(coder.unpack_episode(episode)?) },
         };
         Some(match heading.kind {
             Kind::InTime => self.gained(entry.id, Timing::InTime, firing),
@@ -243,6 +257,11 @@ impl Coder<'_> {
             StoredValue::List(items) => Value::List(self.unpack_all(items)?),
             StoredValue::Record(record) => Value::Record(Box::new(self.unpack_record(record)?)),
         })
+    }
+
+    fn unpack_episode(&self, bytes: &[u8]) -> Option<Box<Episode>> {
+        let StoredEpisode { has_ended, began, key } = postcard::from_bytes(bytes).ok()?;
+        Some(Box::new(Episode { key: self.unpack_all(&key)?, began: began.map(|it| self.time(it)), has_ended }))
     }
 
     fn unpack_record(&self, record: &StoredRecord<'_>) -> Option<Record> {

@@ -317,6 +317,12 @@ impl Monitor {
         self.worker.iter_mut().flat_map(|worker| worker.ask_pending(Driver::pending)).map(Match::new).collect()
     }
 
+    /// The `@once` episodes that have fired and are not over. See [`Journal::open_episodes`].
+    pub fn open_episodes(&mut self) -> Vec<Match> {
+        let open = self.worker.iter_mut().flat_map(|worker| worker.ask_pending(Driver::open_episodes));
+        open.map(Match::new).collect()
+    }
+
     /// Takes what an operator should hear of: events too late to correct or dated far ahead, a change of rules and the
     /// pending matches that it dropped, and gaps in the log.
     pub fn notices(&mut self) -> Vec<String> {

@@ -49,6 +49,8 @@ pub(super) struct Reign {
     /// The edition before it, if that matters, and the id of the one after it.
     pub before: Option<Edition>,
     pub next: Option<u64>,
+    /// The rules whose open episodes end with it.
+    pub ends: Vec<String>,
 }
 
 /// One run of some of an edition's rule groups.
@@ -141,7 +143,8 @@ impl Planner<'_> {
             });
             let is_whole = before.is_none();
             let later = reigns.last().map(|later: &Reign| later.names.edition);
-            reigns.push(Reign { planned, names, since, until, before, next: later });
+            let ends = reigns.last().map(|later| later.planned.edition.ends.clone()).unwrap_or_default();
+            reigns.push(Reign { planned, names, since, until, before, next: later, ends });
             match earlier {
                 Some(Ok(earlier)) => next = earlier,
                 // Its time is final, or it calls a function that the program no longer has.

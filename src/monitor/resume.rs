@@ -13,6 +13,7 @@ use super::clock::{Clock, Timing};
 use super::edit::{self, EditOutcome, RuleEdit};
 use super::edition::{Edition, Planned};
 use super::inbox;
+use super::matches::Names;
 use super::notices::Notices;
 use super::recall::{catch_up, recall};
 use super::recovery::{Gap, Recovery, Saved, meanings};
@@ -96,8 +97,9 @@ impl MonitorBuilder {
         let before = old.as_ref().map(|old| self.before(&snapshot, old)).transpose()?;
         let (mut planned, new_edition) = self.plan(&snapshot, before.as_ref())?;
         let (mut state, timing) = self.settle(&snapshot, old, &planned, notices)?;
-        if new_edition && before.is_some() {
+        if let Some(before) = before.as_ref().filter(|_| new_edition) {
             planned.edition.follows = Some((state.edition, state.done));
+            planned.edition.ends = before.planned().as_ref().map(|it| it.ended_by(&planned)).unwrap_or_default();
         }
         let is_format_1 = state.corrections.from.is_none();
         let stored = || if new_edition { before.as_ref()?.planned().as_ref().ok() } else { Some(&planned) };
@@ -133,9 +135,9 @@ impl MonitorBuilder {
         let known = self.judge_gaps(&planned, &state, &gaps, before.is_some(), notices)?;
         driver.run_to(state.done, &mut Vec::new())?;
         let is_edited = then.as_ref().is_some_and(|then| *then != now);
-        let (untold, replaced) = match before.as_ref().filter(|_| is_edited) {
-            Some(before) => take_over(before, recovery, &saved, &mut driver, notices),
-            None => Default::default(),
+        let Handover { ends, untold, replaced } = match before.as_ref().filter(|_| is_edited) {
+            Some(before) => take_over(before, &planned.edition.ends, recovery, &saved, &mut driver, notices),
+            None => Handover::default(),
         };
 
         let restored = |(group, beginning): (&Arc<GroupPlan>, &Beginning<'_>)| match beginning {
@@ -159,7 +161,7 @@ impl MonitorBuilder {
         state.rules = Some(Counts::new(&planned.edition, matches.transpose()?.unwrap_or_default()));
         let mut worker = Worker::new(log, name, planned, timing, driver, state, restored_at)?;
         // Retention may have run during the warm-up.
-        worker.begin(Opening { is_new_edition: new_edition, untold, takeover, meeting }, || {
+        worker.begin(Opening { is_new_edition: new_edition, ends, untold, takeover, meeting }, || {
             let recovery = Recovery { snapshot: &log.snapshot()?, monitor: name, state: &checked, plan: &plan };
             gaps_of(recovery, &exposed, is_strict).map(drop)
         })?;
@@ -299,15 +301,24 @@ fn gaps_of<'a>(recovery: Recovery<'a>, exposed: &[Option<i64>], is_strict: bool)
     gaps.first().filter(|_| is_strict).map(|gap| gap.refusal(recovery.monitor)).map_or(Ok(gaps), Err)
 }
 
-/// Hands what the replaced rules had told on to the new ones, and says what they had pending. Gives what the new ones must
-/// tell, and the state that they took over.
+/// What a change of rules leaves to be told and stored. See [`Opening`].
+#[derive(Default)]
+struct Handover {
+    ends: Option<(Names, Vec<Firing>)>,
+    untold: Vec<Firing>,
+    replaced: Checkpoint,
+}
+
+/// Hands what the replaced rules had told on to the new ones, and says what they had pending. Those in `ended` have no heir
+/// for their episodes.
 fn take_over(
     before: &Before<'_>,
+    ended: &[String],
     recovery: Recovery<'_>,
     saved: &Saved,
     driver: &mut Driver,
     notices: &mut Notices,
-) -> (Vec<Firing>, Checkpoint) {
+) -> Handover {
     notices.say("the rules, their parameters or their types have changed, and take over from here".to_owned());
     let (kept, state) = (meanings(recovery.plan), recovery.state);
     let replaced = before.planned().as_ref().map_err(ToString::to_string).and_then(|old| {
@@ -320,16 +331,18 @@ fn take_over(
         };
         last_state().map_err(|error| error.to_string())
     });
-    let told = match replaced {
+    let (replaced, ends) = match replaced {
         Ok((told, mut old)) => {
             edit::dropped(&mut old, &state.known, driver).into_iter().for_each(|text| notices.say(text));
-            told
+            (told, old.evaluator().map(|evaluator| evaluator.ends_of(ended)))
         }
         Err(error) => {
             notices.say(format!("the rules have changed, and what the old ones left pending is not known: {error}"));
-            Checkpoint::default()
+            (Checkpoint::default(), None)
         }
     };
-    let untold = driver.evaluator().map(|evaluator| evaluator.take_over(&told, &before.edition.rule_names()));
-    (untold.filter(|_| state.done >= state.start).unwrap_or_default(), told)
+    let untold = driver.evaluator().map(|it| it.take_over(&replaced, &before.edition.rule_names(), ended));
+    let [ends, untold] = [ends, untold].map(|firings| firings.filter(|_| state.done >= state.start));
+    let ends = ends.map(|ends| (Names::new(recovery.monitor, state.edition, &before.edition), ends));
+    Handover { ends, untold: untold.unwrap_or_default(), replaced }
 }

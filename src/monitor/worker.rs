@@ -48,6 +48,8 @@ pub(super) struct Outlook<'a> {
 #[derive(Default)]
 pub(super) struct Opening {
     pub is_new_edition: bool,
+    /// The ends of episodes that the replaced rules leave behind, with the names of their edition.
+    pub ends: Option<(Names, Vec<Firing>)>,
     /// What changed rules have to tell.
     pub untold: Vec<Firing>,
     /// If some rules begin with a state that the log alone does not give: that of the rules which they replace.
@@ -126,6 +128,12 @@ impl Worker {
 
     /// Stores how it starts, if `check` passes while no other writer can interfere.
     pub fn begin(&mut self, opening: Opening, check: impl FnOnce() -> Result<()>) -> Result<()> {
+        if let Some((names, ends)) = opening.ends {
+            for end in ends {
+                let end = names.gained(self.last_match + 1, found::Timing::InTime, end);
+                self.tell(&names, end, &mut self.new_step());
+            }
+        }
         self.number(opening.untold, &mut self.new_step());
         if opening.is_new_edition {
             self.unsaved.journal.push(self.planned.edition.entry(self.state.marks.now));

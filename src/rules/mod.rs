@@ -228,6 +228,11 @@ impl<'a> RuleInfo<'a> {
         types
     }
 
+    /// Whether it has `@resolve`, so that each of its matches has an [episode](crate::Match::episode).
+    pub fn resolves(self) -> bool {
+        self.0.episodes.resolves
+    }
+
     /// Whether its `then` part does anything. If not, its matches have no outputs and insert nothing.
     pub fn has_action(self) -> bool {
         self.0.row_pattern.is_none() && self.0.branches.iter().any(|branch| !branch.action.is_empty())

@@ -2,14 +2,14 @@
 
 use whilst_query::program::Touch;
 
-use super::answer::{Answer, Finding};
+use super::answer::{Answer, Finding, Story};
 use super::focus::{Asked, Focus, name_of};
 use super::funnel::Funnel;
 use super::story;
 use super::text::counted;
 use super::trial::Trial;
 use super::verdict::{Verdict, judge};
-use crate::{Journal, Match, Result};
+use crate::{Episode, Journal, Match, Result};
 
 pub(super) fn answer(trial: &Trial<'_>, focus: &Focus<'_>, journal: Option<&Journal>) -> Result<Answer> {
     let (verdict, mut notes) = (judge(trial, focus)?, Vec::new());
@@ -50,7 +50,17 @@ pub(super) fn answer(trial: &Trial<'_>, focus: &Focus<'_>, journal: Option<&Jour
 pub(super) fn of_matches(trial: &Trial<'_>, matches: Vec<Match>, journal: Option<&Journal>) -> Result<Answer> {
     let (focus, mut notes) = (Focus::new(trial, Asked::default())?, Vec::new());
     let (rule, matched) = (trial.rule().name.to_string(), matches.len() as u64);
-    let matches = story::of_fired(trial, &focus, matches, journal, &mut notes)?;
+    let (ends, firings): (Vec<_>, _) = matches.into_iter().partition(|found| found.firing.is_end());
+    let mut matches = story::of_fired(trial, &focus, firings, journal, &mut notes)?;
+    for end in ends {
+        let (at, began) = (end.at(), end.episode().and_then(Episode::began).unwrap_or(end.at()));
+        let note = format!(
+            "The match at {at} is the end of an episode: no match had its key any more, or the rule was changed. \
+             For its start, ask with --at {began}."
+        );
+        notes.push(note.into());
+        matches.push(Story { r#match: end, pending: false, parts: Vec::new() });
+    }
     let summary = format!("{rule:?} fired.");
     Ok(Answer { rule, verdict: "fired", matched, summary, matches, notes, ..Answer::default() })
 }

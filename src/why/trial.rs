@@ -207,6 +207,7 @@ impl<'q> Trial<'q> {
             salience: if copy.alone { i64::MAX } else { whole.salience },
             no_loop: false,
             timer: whole.timer.clone().filter(|_| copy.timed),
+            episodes: Default::default(),
             metadata: Default::default(),
             bindings: [].into(),
             branches: vec![copy.branch],

@@ -5,6 +5,7 @@ mod bursts;
 mod clocks;
 mod corrections;
 mod edits;
+mod episodes;
 mod evaluator;
 mod facts;
 mod gaps;

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
-use whilst_query::check::{Environment, check_file};
+use whilst_query::check::{Environment, check_files};
 use whilst_query::functions::{AggregatePlugin, AggregateState, Plugins, ScalarPlugin, display};
 use whilst_query::program::Type;
 use whilst_query::{Beginning, Checkpoint, Evaluator, Firing, Plan, PlanOptions, Position, Progress, RunError, Source};
@@ -15,6 +15,7 @@ use whilst_storage::model::{self as stored, Batch, ColumnBuilder, Timestamp};
 use crate::compare::{Stop, equal, in_order};
 use crate::generate::Random;
 use crate::model::{Case, Record, Time, Value, date};
+use crate::product;
 use crate::properties::{within_budget, without_silence};
 use crate::reference::{self, FAR_FUTURE};
 
@@ -51,7 +52,13 @@ fn plan(case: &Case) -> Result<Plan, Stop> {
     let plugins = Plugins { scalars: vec![Arc::new(half)], aggregates: vec![aggregate("odd"), aggregate("bits")] };
     let refused = |found| Stop::Error(format!("{found:?}"));
     let environment = Environment { plugins, tuning: case.tuning, ..Environment::default() };
-    let program = check_file(&case.file.to_string(), &environment).map_err(refused)?;
+    let (all, mut text, mut starts, mut names) = (case.file.to_string(), String::new(), Vec::new(), Vec::new());
+    for (name, own) in product::files(&all) {
+        starts.push(text.len());
+        names.push(name.to_owned());
+        text.extend([own, "\n"]);
+    }
+    let program = check_files(&text, &starts[1..], &names, &environment).map_err(refused)?;
     let given = |name: &str| case.file.globals.iter().find(|(var, _)| var.name() == name).map(|(_, it)| value(it));
     let parameters = program.parameters.iter().map(|it| given(&it.name).unwrap_or(stored::Value::Null)).collect();
     Plan::stream(&program, &PlanOptions { parameters, ..PlanOptions::default() }).map_err(refused)

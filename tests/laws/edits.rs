@@ -6,6 +6,7 @@ use serde_json::Value as Json;
 use whilst::{Clock, EditOutcome, Monitor, MonitorBuilder, Retention, Store};
 
 use crate::compare::{Stop, equal, in_any_order, in_order};
+use crate::episodes::episodes_add_up;
 use crate::generate::Random;
 use crate::model::{Case, Entry};
 use crate::monitors::within_a_monitors_budget;
@@ -87,6 +88,10 @@ impl<'a> Watch<'a> {
     fn matches(mut self) -> Result<Vec<Json>, Stop> {
         let pending = self.monitor.as_mut().unwrap().pending();
         let stored = product::all(self.store.journal(NAME)?.matches(0))?;
+        episodes_add_up(
+            &stored,
+            &Vec::from_iter(self.monitor.as_mut().unwrap().open_episodes().iter().map(product::json)),
+        )?;
         // Which lines it took to get there depends on the steps.
         let plain =
             |found: Json| ["id", "change", "late", "replaces"].into_iter().fold(found, |it, key| without(key, &it));

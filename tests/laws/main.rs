@@ -12,6 +12,7 @@
 mod checkpoints;
 mod compare;
 mod edits;
+mod episodes;
 mod examples;
 mod generate;
 mod harness;
@@ -55,6 +56,10 @@ fn idioms(rows: usize, sometimes: &'static [Feature]) -> Recipe {
     Recipe { always: &[Idioms], sometimes, rows, queries: false }
 }
 
+fn sql(rows: usize) -> Recipe {
+    Recipe { always: &[RowPatterns], rows, ..Recipe::default() }
+}
+
 macro_rules! laws {
     ($($name:ident: $property:expr, $recipe:expr, $cases:expr;)*) => {
         $(#[test]
@@ -81,6 +86,7 @@ laws! {
     law_1_inserts_into_batches: forgetting_is_invisible, with(&[Batches, Inserts], &[Aggregates, Negation, Episodes]), 20;
     law_1_timers: forgetting_is_invisible, with(&[Timers], &[Negation, Aggregates, Windows]), 20;
     law_1_episodes: forgetting_is_invisible, with(&[Episodes], &[Negation, Aggregates, Windows]), 20;
+    law_1_episodes_of_everything: forgetting_is_invisible, with(&[Episodes], EVERYTHING), 30;
     law_1_all_conditions: forgetting_is_invisible, with(&[], CONDITIONS), 30;
     law_1_everything: forgetting_is_invisible, with(&[], EVERYTHING), 60;
     law_1_idioms: forgetting_is_invisible, idioms(0, &[]), 40;
@@ -103,6 +109,7 @@ laws! {
     law_3_conditions: a_monitor_is_a_replay, with(&[], CONDITIONS), 20;
     law_3_everything: a_monitor_is_a_replay, with(&[], EVERYTHING), 40;
     law_3_idioms: a_monitor_is_a_replay, idioms(0, &[Expires, Episodes]), 20;
+    law_3_episodes: a_monitor_is_a_replay, with(&[Episodes], EVERYTHING), 16;
     law_3_long: a_monitor_is_a_replay, long(EVERYTHING), 2;
     law_3_edits: late_rows_do_not_count_in_an_edit, with(&[Episodes], EVERYTHING), 12;
 
@@ -126,6 +133,18 @@ laws! {
     edits_of_layout: layout_does_not_count, with(&[], EVERYTHING), 8;
     edits_in_a_replay: other_groups_do_not_count_in_a_replay, with(&[], EVERYTHING), 16;
     edits_in_a_monitor: other_groups_do_not_count_in_a_monitor, with(&[], EVERYTHING), 16;
+
+    row_patterns_law_1: forgetting_is_invisible, sql(0), 150;
+    row_patterns_law_1_long: forgetting_is_invisible, sql(150), 12;
+    row_patterns_law_2_commits: batches_do_not_count, with(&[SomeRowPatterns], CONDITIONS), 10;
+    row_patterns_law_3: a_monitor_is_a_replay, sql(0), 40;
+    row_patterns_law_3_long: a_monitor_is_a_replay, sql(150), 3;
+    row_patterns_law_3_edits: late_rows_do_not_count_in_an_edit, sql(0), 8;
+    row_patterns_law_4: any_point_is_a_starting_point, sql(0), 30;
+    row_patterns_law_4_among_rules: any_point_is_a_starting_point, with(&[SomeRowPatterns], CONDITIONS), 10;
+    row_patterns_law_4_slices: slices_make_the_whole, sql(0), 16;
+    row_patterns_checkpoints: checkpoints_do_not_count, sql(0), 40;
+    row_patterns_edits_among_rules: other_groups_do_not_count_in_a_monitor, with(&[SomeRowPatterns], CONDITIONS), 8;
 
     why_conditions: why_agrees_with_the_replay, with(&[], CONDITIONS), 10;
     why_everything: why_agrees_with_the_replay, with(&[], EVERYTHING), 20;

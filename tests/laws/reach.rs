@@ -18,7 +18,7 @@ const CONSTRUCTS: &str = "@duration|@end|@arrives|@longest|@expires|@key|@unit|@
     .get| in (|not in (|memberOf| contains |matches|search|null| / | % |Math.|.length(|.startsWith(|second(|half(|\
     start( |end( |seq( |Colour.|\
     insert( new|= new |setTs(|delete(|retract(|modify(|update(|if (|else|long local|println|channels[|log.warn(|\
-    no-loop|salience|timer( int:|timer( cron:|duration( |when\nthen|@once|@cooldown";
+    no-loop|salience|timer( int:|timer( cron:|duration( |when\nthen|@once|@resolve|@cooldown";
 
 /// A rule as it is printed, with only the declarations that it uses.
 fn text_of(case: &Case, rule: &Rule) -> String {

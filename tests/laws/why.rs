@@ -37,6 +37,7 @@ fn agrees(
 ) -> Result<usize, Stop> {
     let mut run = loaded.run(query, range).run()?;
     let mut fired = run.by_ref().collect::<whilst::Result<Vec<_>>>()?;
+    fired.retain(|found| found.episode().is_none_or(|episode| !episode.has_ended()));
     let mut pending = run.pending();
     [&mut fired, &mut pending].into_iter().for_each(|matches| matches.retain(|found| found.rule() == rule.name));
     let ask = || if query.is_some() { loaded.why(query, range) } else { loaded.why(None, range).rule(&rule.name) };

@@ -16,7 +16,7 @@ use crate::output::{Delivery, Exporting, Layout, Output, Printer, blank_row, pri
 /// How often a followed monitor is looked at.
 const REST: Duration = Duration::from_millis(50);
 
-/// Print a monitor's stored matches, what it waits for, or its late events
+/// Print a monitor's stored matches, what it waits for, its open episodes, or its late events
 ///
 /// It prints the matches that stand. With --changes, --after or --follow it prints every line that the monitor has told,
 /// retractions included.
@@ -25,7 +25,8 @@ const REST: Duration = Duration::from_millis(50);
 Examples:
   whilst matches db timeout --after 1200 --follow
   whilst matches db timeout --changes
-  whilst matches db timeout --pending")]
+  whilst matches db timeout --pending
+  whilst matches db bursts --open")]
 pub struct Matches {
     /// The store's folder
     store: PathBuf,
@@ -43,6 +44,9 @@ pub struct Matches {
     /// Print the matches that wait for a deadline, which is their `at`
     #[arg(long, conflicts_with_all = ["after", "follow", "late"])]
     pending: bool,
+    /// Print the episodes of `@once` rules that have fired and are not over
+    #[arg(long, conflicts_with_all = ["changes", "after", "follow", "pending", "late"])]
+    open: bool,
     /// Print the events that came behind the clock, and the lateness that each needed
     #[arg(long, conflicts_with_all = ["after", "follow"])]
     late: bool,
@@ -63,13 +67,18 @@ impl Matches {
                 "there is no match {after} yet; a monitor that was restored or made anew gives its ids to other matches"
             ));
         }
+        // These come from the rules' state, and not from a stored list.
+        let unstored = match (self.pending, self.open) {
+            (true, _) => Some(journal.pending()?),
+            (_, true) => Some(journal.open_episodes()?),
+            _ => None,
+        };
         if !(self.late || self.follow || self.count || self.changes)
             && let Output::Typed(export) = self.exporting.output()?
         {
-            if self.pending {
-                let pending = journal.pending()?;
-                let layout = Layout::of_matches(pending.iter().cloned().map(Ok), &store.types()?)?;
-                return export.matches(layout, pending.into_iter().map(Ok));
+            if let Some(matches) = unstored {
+                let layout = Layout::of_matches(matches.iter().cloned().map(Ok), &store.types()?)?;
+                return export.matches(layout, matches.into_iter().map(Ok));
             }
             // The monitor may be running, and its next match may need other columns.
             let mut last = None;
@@ -85,8 +94,8 @@ impl Matches {
                 move |found: &whilst::Result<whilst::Match>| found.as_ref().map_or(true, |it| it.id() <= last);
             return export.matches(layout, journal.matches(after).take_while(is_seen));
         }
-        if self.pending {
-            self.print(journal.pending()?.into_iter().map(Ok), &["rule", "at"])
+        if let Some(matches) = unstored {
+            self.print(matches.into_iter().map(Ok), &["rule", "at"])
         } else if self.late {
             self.print(journal.late(), &["seq", "type", "stream", "at", "clock", "lateness_needed"])
         } else if self.follow {

@@ -126,6 +126,8 @@ impl Printer {
         let (is_match, has_id) = (!row.contains_key("@type"), row.contains_key("id"));
         // These keep their names before their parts, so a variable that holds an event must not take one.
         let groups = Vec::from_iter(["episode", "metadata"].into_iter().filter(|key| row.contains_key(*key)));
+        // The null that an end has for an event must not get a column beside those of that event's fields.
+        let is_end = is_match && row.get("episode").is_some_and(|episode| episode["state"] == "ended");
         // In a table a retraction lines up with its match. In CSV, which programs read, it must not pass for one.
         let (is_table, mut row) = (matches!(self.sink, Sink::Table(_)), row);
         if let Some(Value::Object(was)) = is_match.then(|| row.shift_remove("was")).flatten() {
@@ -151,7 +153,7 @@ impl Printer {
         for (key, value) in row {
             match value {
                 Value::Object(bindings) if is_match && !groups.contains(&key.as_str()) => {
-                    for (name, value) in bindings {
+                    for (name, value) in bindings.into_iter().filter(|(_, value)| !(is_end && value.is_null())) {
                         let hides =
                             RESERVED.contains(&name.as_str()) || (has_id && OF_MONITORS.contains(&name.as_str()));
                         let hides = if value.is_object() { groups.contains(&name.as_str()) } else { hides };

@@ -31,6 +31,7 @@ struct Identity {
     rule: String,
     values: Vec<String>,
     at: Option<Timestamp>,
+    is_end: bool,
 }
 
 #[derive(Debug, Default)]
@@ -92,6 +93,11 @@ impl Comparison {
     }
 
     fn identity(&self, found: &Match) -> Identity {
+        // An end is about its episode, which a change may make longer or shorter.
+        if let Some(episode) = found.episode().filter(|episode| episode.has_ended()) {
+            let values = vec![serde_json::to_string(&episode.key()).unwrap_or_default()];
+            return Identity { rule: found.rule().to_owned(), values, at: episode.began(), is_end: true };
+        }
         let mut at = Some(found.at());
         let names = self.shared.get(found.rule()).into_iter().flatten();
         let values = names.filter_map(|name| found.get(name)).map(|value| match value {
@@ -103,6 +109,6 @@ impl Comparison {
             value => serde_json::to_string(&value).unwrap_or_default(),
         });
         let values = values.collect();
-        Identity { rule: found.rule().to_owned(), values, at }
+        Identity { rule: found.rule().to_owned(), values, at, is_end: false }
     }
 }

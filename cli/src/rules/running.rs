@@ -135,6 +135,9 @@ pub fn describe(summary: &Summary) -> String {
 fn blank_match(keys: &[&str], rules: &Rules, query: Option<&str>) -> Value {
     let mut row = blank_row(keys.iter().copied());
     for rule in rules.iter().filter(|rule| query.map_or(!rule.is_query(), |name| rule.name() == name)) {
+        if rule.resolves() && query.is_none() {
+            row["episode"] = blank_row(["state", "key", "began"]);
+        }
         rule.metadata().for_each(|(name, _)| row["metadata"][name] = Value::Null);
         for name in rule.bindings() {
             let types = rule.binding_types(name);

@@ -10,6 +10,7 @@ mod corrections;
 mod delivery;
 mod disasters;
 mod edits;
+mod episodes;
 mod fields;
 mod files;
 mod following;

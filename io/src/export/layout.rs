@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use foldhash::{HashMap, HashSet};
-use whilst::{BindingType, Match, Record, Rules, TypeInfo, Value, ValueType};
+use whilst::{BindingType, Episode, Match, Record, Rules, TypeInfo, Value, ValueType};
 
 use crate::decode::{DELETED_KEY, SEQ_KEY, STREAM_KEY};
 use crate::error::{Error, Result};
@@ -12,6 +12,8 @@ use crate::error::{Error, Result};
 const RESERVED: [&str; 6] = ["change", "rule", "at", "late", "outputs", "inserted"];
 /// Before the name of a rule's metadata, which then stands among its variables. None of those has a dot.
 const METADATA: &str = "metadata.";
+/// These stand among the variables too. The key is JSON text.
+const EPISODE: [(&str, BindingType); 3] = [("episode.state", TEXT), ("episode.key", TEXT), ("episode.began", DATE)];
 const TEXT: BindingType = BindingType::Scalar(ValueType::String);
 const LONG: BindingType = BindingType::Scalar(ValueType::Long);
 const DATE: BindingType = BindingType::Scalar(ValueType::Date);
@@ -23,7 +25,7 @@ type Shapes = Vec<(String, Vec<(String, Vec<BindingType>)>)>;
 ///
 /// A match has `rule`, `at`, a column `x` for a plain variable `$x`, and `o.@seq`, `o.ts` and so on for an event `$o`.
 /// Where one name has several types, each has its column, as `x:long` and `x:String`. A rule's `@severity` is
-/// `metadata.severity`.
+/// `metadata.severity`, and `@resolve` adds `episode.state`, `episode.key` and `episode.began`.
 #[derive(Debug, Clone, Default)]
 pub struct Layout {
     pub(super) columns: Vec<(String, BindingType)>,
@@ -38,6 +40,7 @@ pub struct Layout {
     /// Whether the last two columns are `outputs` and `inserted`.
     has_actions: bool,
     has_metadata: bool,
+    has_episodes: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -57,7 +60,9 @@ impl Layout {
             let variables = rule.bindings().iter().map(|name| (name.clone(), rule.binding_types(name)));
             let metadata =
                 named(rule.metadata()).map(|(name, value)| (name.into(), Vec::from_iter(type_of(&value, &[]))));
-            (rule.name().to_owned(), metadata.chain(variables).collect())
+            let episode = EPISODE.into_iter().filter(|_| query.is_none() && rule.resolves());
+            let episode = episode.map(|(name, ty)| (name.to_owned(), vec![ty]));
+            (rule.name().to_owned(), episode.chain(metadata).chain(variables).collect())
         });
         Layout::of_shapes(shapes.collect(), false, query.is_none() && run().any(|rule| rule.has_action()))
     }
@@ -81,6 +86,7 @@ impl Layout {
                 if !known.iter().any(|ty| fits(&value, ty)) {
                     match type_of(&value, types) {
                         Some(ty) => known.push(ty),
+                        None if name == EPISODE[2].0 => known.push(DATE),
                         None if value == Value::Null => {}
                         None => drop(blank_lists.insert((found.rule().to_owned(), name.into_owned()))),
                     }
@@ -120,8 +126,9 @@ impl Layout {
     }
 
     fn of_shapes(shapes: Shapes, is_stored: bool, has_actions: bool) -> Layout {
-        let has_metadata = shapes.iter().flat_map(|(_, names)| names).any(|(name, _)| name.starts_with(METADATA));
-        let mut layout = Layout { is_stored, has_actions, has_metadata, ..Layout::default() };
+        let has = |prefix| shapes.iter().flat_map(|(_, names)| names).any(|(name, _)| name.starts_with(prefix));
+        let (has_metadata, has_episodes) = (has(METADATA), has("episode."));
+        let mut layout = Layout { is_stored, has_actions, has_metadata, has_episodes, ..Layout::default() };
         let first = [("id", LONG), ("rule", TEXT), ("at", DATE), ("late", BindingType::Scalar(ValueType::Boolean))];
         let first = if is_stored { &first[..] } else { &first[1..3] };
         layout.columns.extend(first.iter().map(|(name, ty)| ((*name).to_owned(), ty.clone())));
@@ -151,7 +158,11 @@ impl Layout {
             let name = if hides { format!("${name}") } else { name.to_owned() };
             return Place { columns: vec![self.column(name, ty.clone())], type_column: None, ty };
         };
-        let name = if self.has_metadata && name == "metadata" { "$metadata" } else { name };
+        let name = match name {
+            "metadata" if self.has_metadata => "$metadata",
+            "episode" if self.has_episodes => "$episode",
+            _ => name,
+        };
         let type_column = varies.then(|| self.column(format!("{name}.@type"), TEXT));
         let columns = parts(info).map(|(part, ty)| self.column(format!("{name}.{part}"), ty)).collect();
         Place { ty, type_column, columns }
@@ -226,9 +237,14 @@ fn named<'a>(metadata: impl Iterator<Item = (&'a str, Value)>) -> impl Iterator<
     metadata.map(|(name, value)| (format!("{METADATA}{name}").into(), value))
 }
 
-/// Its metadata and its variables.
+/// Its episode, its metadata and its variables.
 fn values(found: &Match) -> impl Iterator<Item = (Cow<'_, str>, Value)> {
-    named(found.metadata()).chain(found.bindings().map(|(name, value)| (name.into(), value)))
+    let cells = |episode: Episode<'_>| {
+        [if episode.has_ended() { "ended" } else { "open" }.into(), json(episode.key()), episode.began().into()]
+    };
+    let episode =
+        found.episode().into_iter().flat_map(move |it| EPISODE.map(|(name, _)| name.into()).into_iter().zip(cells(it)));
+    episode.chain(named(found.metadata())).chain(found.bindings().map(|(name, value)| (name.into(), value)))
 }
 
 fn json(value: impl serde::Serialize) -> Value {

@@ -16,6 +16,7 @@ mod condition;
 mod convert;
 mod days;
 mod declaration;
+mod episode;
 mod expr;
 mod findings;
 mod formula;

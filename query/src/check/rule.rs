@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::attribute::{apply_attributes, not_negative};
 use super::catalog::{Catalog, repeated};
 use super::condition::{Way, ways};
+use super::episode::episodes;
 use super::findings::{Checked, Findings};
 use super::scope::{Checker, Origin, Stage, plain, unread_parameter};
 use super::sql::{check_select, offer_matches, refuse_touched};
@@ -13,7 +14,7 @@ use super::window::refuse_unlike_tumbling;
 use crate::diagnostic::Diagnostic;
 use crate::functions::Plugins;
 use crate::limits;
-use crate::program::{Branch, Expr, Metadata, Rule, RuleKind};
+use crate::program::{Branch, Episodes, Expr, Metadata, Rule, RuleKind};
 use crate::syntax::ast::{self, Attribute};
 use crate::syntax::{Named, unsupported};
 use crate::types::type_of;
@@ -92,6 +93,7 @@ fn blank_rule(name: &ast::Name, kind: RuleKind) -> Rule {
         salience: 0,
         no_loop: false,
         timer: None,
+        episodes: Episodes::default(),
         bindings: [].into(),
         branches: Vec::new(),
         row_pattern: None,
@@ -129,6 +131,7 @@ fn check_rule(
         branch.bindings = names.iter().filter_map(|name| bound.remove(name)).collect();
     }
     rule.bindings = names.into();
+    rule.episodes = episodes(&rule, &written.attributes)?;
     refuse_unlike_tumbling(&rule)?;
     Ok(Some(rule))
 }

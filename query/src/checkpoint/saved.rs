@@ -63,6 +63,8 @@ pub enum State {
     Unfired(Unfired),
     /// Of a row pattern.
     Partitions(Partitions),
+    /// Of a rule with `@resolve`: the episodes whose starts were told, in that order, and when.
+    Begun(Vec<(Key, i64)>),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -119,4 +119,8 @@ impl Operator for Chain {
     fn take_over(&mut self, now: i64, before: &dyn Fn(&str) -> Option<Predecessor>) -> Vec<Firing> {
         self.rules.take_over(now, before)
     }
+
+    fn open_episodes(&self, now: i64) -> Vec<Firing> {
+        self.rules.open_episodes(now)
+    }
 }

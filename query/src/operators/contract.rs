@@ -37,8 +37,13 @@ pub trait Operator: Debug + Send {
     fn begin_warm_up(&mut self, exact_from: i64);
 
     /// Ends that, at an instant. `before` gives the state of the rule that had a name, which is empty if it had none to speak of. Gives
-    /// the firings of the `@once` episodes that hold, and that nobody has been told of.
+    /// the firings of the `@once` episodes that hold, and that nobody has been told of, and the ends of those that no longer do.
     fn take_over(&mut self, now: i64, before: &dyn Fn(&str) -> Option<Predecessor>) -> Vec<Firing>;
+
+    /// The `@once` episodes that have fired and are not over, as of an instant. Only a monitor asks.
+    fn open_episodes(&self, _now: i64) -> Vec<Firing> {
+        Vec::new()
+    }
 }
 
 /// The state of a rule as it was before a change.

@@ -17,6 +17,16 @@ pub struct Firing {
     pub values: Vec<Value>,
     pub outputs: Vec<Output>,
     pub inserted: Vec<Record>,
+    pub episode: Option<Box<Episode>>,
+}
+
+/// The `@once` episode that a firing begins or ends.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Episode {
+    pub key: Vec<Value>,
+    /// Only a rule with `@resolve` remembers it.
+    pub began: Option<Timestamp>,
+    pub has_ended: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -27,11 +37,23 @@ pub struct Output {
 }
 
 impl Firing {
+    pub fn is_end(&self) -> bool {
+        self.episode.as_ref().is_some_and(|episode| episode.has_ended)
+    }
+
+    /// The end of the open episode that it stands for.
+    pub(crate) fn into_end(mut self) -> Firing {
+        self.episode.iter_mut().for_each(|episode| episode.has_ended = true);
+        self
+    }
+
     /// About how much memory it takes.
     pub fn bytes(&self) -> usize {
         let outputs = self.outputs.iter().map(|output| value_bytes(&output.value));
         let inserted = self.inserted.iter().map(record_bytes);
-        size_of::<Firing>() + self.values.iter().map(value_bytes).chain(outputs).chain(inserted).sum::<usize>()
+        let key = self.episode.iter().flat_map(|episode| &episode.key);
+        size_of::<Firing>()
+            + self.values.iter().chain(key).map(value_bytes).chain(outputs).chain(inserted).sum::<usize>()
     }
 }
 

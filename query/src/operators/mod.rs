@@ -12,5 +12,5 @@ mod row_pattern;
 mod start;
 
 pub use contract::{Operator, Pick, Predecessor, Progress, Settings, Slice, Task};
-pub use firing::{Content, Failure, Firing, Item, Output, RunError};
+pub use firing::{Content, Episode, Failure, Firing, Item, Output, RunError};
 pub use start::{restore, start};

@@ -10,7 +10,7 @@ use super::filter::ColumnTest;
 use super::layout::{Layout, TIME};
 use super::steps::{Aggregate, AggregateId, BlockId, Contribution, Deadline, RunningId, Step};
 use crate::calendar::Multiples;
-use crate::program::{LocalId, Metadata, Timer, Type};
+use crate::program::{Episodes, LocalId, Metadata, Timer, Type};
 
 /// Where a part is in the text: its rule's index in the group, its branch there, and its number among its kind in that branch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -227,6 +227,7 @@ pub struct Rule {
     pub rank: usize,
     pub branches: Range<usize>,
     pub no_loop: bool,
+    pub episodes: Episodes,
     pub timer: Option<Timer>,
     pub tumbling: Option<Tumbling>,
 }

@@ -29,6 +29,7 @@ fn is_about_events(plan: &GroupPlan) -> Covered<()> {
     require(!plan.has_effects, "actions insert, change or delete")?;
     require(plan.inputs.iter().all(|input| input.def.is_event()), "it reads facts")?;
     require(plan.rules.iter().all(|rule| rule.timer.is_none()), "it has a timer")?;
+    require(plan.rules.iter().all(|rule| !rule.episodes.resolves), "it has `@resolve`")?;
     require(plan.rules.iter().all(|rule| rule.tumbling.is_none()), "it has a batch window")?;
     require(plan.tables.iter().all(|table| table.expires.is_none()), "its events expire")?;
     require(plan.first_windows.is_empty(), "it waits for a first window")

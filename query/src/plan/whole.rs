@@ -300,6 +300,7 @@ fn add_rule<'t>(
         rank,
         branches: first_branch..group.branches.len(),
         no_loop: rule.no_loop,
+        episodes: if streams { rule.episodes.clone() } else { Default::default() },
         timer: rule.timer.clone().filter(|_| streams),
         tumbling,
     });

@@ -76,6 +76,7 @@ impl Writer<'_> {
         self.list("rule", |writer| {
             writer.word(quoted(&rule.name));
             rule.no_loop.then(|| writer.word("no-loop"));
+            rule.episodes.resolves.then(|| writer.word("resolve"));
             match &rule.timer {
                 Some(Timer::Interval { delay, period }) => writer.words("interval", [delay].into_iter().chain(period)),
                 Some(Timer::Cron { schedule, zone }) => writer.words("cron", [schedule.to_string(), zone_name(zone)]),

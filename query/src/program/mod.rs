@@ -26,7 +26,7 @@ pub(crate) use reads::{Reads, Slots};
 pub use row_pattern::{
     Count, Lookup, LookupFunction, RowPattern, RowsPerMatch, Skip, Term, TermKind, Variable, VariableId, Variables,
 };
-pub use rule::{Branch, Rule, Timer};
+pub use rule::{Branch, Episodes, KeyPart, Rule, Timer};
 
 pub use crate::syntax::ast::{Arithmetic, Comparison, RuleKind};
 pub use crate::syntax::{Constant, Metadata};

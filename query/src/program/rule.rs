@@ -22,6 +22,7 @@ pub struct Rule {
     pub salience: i64,
     pub no_loop: bool,
     pub timer: Option<Timer>,
+    pub episodes: Episodes,
     /// The names of the variables that every branch binds, without the `$`, in the order they are first bound.
     pub bindings: Arc<[String]>,
     /// One for each way through the `or`s at the top of its conditions.
@@ -41,6 +42,22 @@ pub enum Timer {
         schedule: Box<Schedule>,
         zone: TimeZone,
     },
+}
+
+/// What is told of the episodes of an `@once`.
+#[derive(Debug, Clone, Default)]
+pub struct Episodes {
+    /// `@resolve`: the end of each is a match too.
+    pub resolves: bool,
+    pub key: Vec<KeyPart>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct KeyPart {
+    /// Not if it is an event or a fact, of which only the identity is kept, or if its type varies.
+    pub is_shown: bool,
+    /// Its place among the rule's variables, if it is one.
+    pub variable: Option<usize>,
 }
 
 /// A conjunction of conditions, with the rule's annotations and action read in its terms.
@@ -74,6 +91,12 @@ impl Branch {
 impl Rule {
     pub fn touches(&self) -> Vec<(Touch, TypeId)> {
         self.branches.iter().flat_map(Branch::touches).collect()
+    }
+
+    /// With `@resolve`, the types of its key. Its episodes can outlast a change that keeps these.
+    pub fn resolved_key(&self) -> Option<Vec<&Type>> {
+        let key = self.branches.first()?.once.as_ref().filter(|_| self.episodes.resolves)?;
+        Some(key.iter().map(|part| &part.ty).collect())
     }
 
     /// For each variable, whether it tells what a match is about: its events or its group, and not a total or a fact.

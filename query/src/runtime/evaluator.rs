@@ -388,11 +388,14 @@ impl Evaluator {
 
     /// Ends the warm-up of new and changed rules. What was told under the same rule names stays told: `before` has the state
     /// of those rules, and `names` the names of all that there were. Gives the firings of the `@once` episodes that hold and
-    /// were never told.
-    pub fn take_over(&mut self, before: &Checkpoint, names: &[&str]) -> Vec<Firing> {
+    /// were never told, and the ends of those that no longer hold. The rules in `ended` have [ended](Self::ends_of) their own.
+    pub fn take_over(&mut self, before: &Checkpoint, names: &[&str], ended: &[String]) -> Vec<Firing> {
         let predecessor = |name: &str| -> Option<Predecessor> {
             let entries = before.sections().iter().flat_map(|section| &section.entries).filter(|it| &*it.rule == name);
-            let gates = entries.map(|it| &it.state).filter(|it| matches!(it, State::Episodes(_) | State::Cooldowns(_)));
+            let gates = entries.map(|it| &it.state).filter(|state| match state {
+                State::Begun(_) => !ended.iter().any(|it| it == name),
+                _ => matches!(state, State::Episodes(_) | State::Cooldowns(_)),
+            });
             names.contains(&name).then(|| gates.cloned().collect())
         };
         let mut untold = Vec::new();
@@ -402,6 +405,20 @@ impl Evaluator {
         }
         untold.sort_by_key(|firing| firing.at);
         untold
+    }
+
+    /// The `@once` episodes that have fired and are not over, oldest first. Each is a firing at the present instant.
+    pub fn open_episodes(&self) -> Vec<Firing> {
+        let groups = self.groups.iter().flatten();
+        let mut open = Vec::from_iter(groups.flat_map(|group| group.operator.open_episodes(self.now)));
+        open.sort_by_key(|firing| firing.episode.as_ref().map(|episode| episode.began));
+        open
+    }
+
+    /// The ends of the open episodes of these rules, which stop here.
+    pub fn ends_of(&self, rules: &[String]) -> Vec<Firing> {
+        let open = self.open_episodes().into_iter().filter(|firing| rules.iter().any(|name| **name == *firing.rule));
+        open.map(Firing::into_end).collect()
     }
 }
 

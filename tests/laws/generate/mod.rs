@@ -39,7 +39,7 @@ pub enum Feature {
     /// `delete`, `modify` and `update`.
     Changes,
     Timers,
-    /// `@once` and `@cooldown`.
+    /// `@once`, `@resolve` and `@cooldown`.
     Episodes,
     /// Row patterns in SQL, and no other rule.
     RowPatterns,
@@ -252,6 +252,8 @@ impl Generator {
             rule.when = self.conditions(&mut scope);
         }
         rule.once = self.maybe(Episodes, 50).then(|| self.episode_key(&scope)).flatten();
+        let is_thing = |var: &Var| scope.iter().any(|it| it.0 == *var && matches!(it.1, Kind::Thing(_)));
+        rule.resolves = rule.once.as_ref().is_some_and(|key| !key.iter().any(is_thing) && self.random.percent(60));
         rule.cooldown = self.maybe(Episodes, 40).then(|| Some((self.ticks(1, 6), self.episode_key(&scope)?))).flatten();
         rule.then = self.action(&rule.when, scope);
         rule.no_loop = !rule.then.is_empty() && self.random.percent(if self.has(Changes) { 50 } else { 25 });

@@ -19,6 +19,7 @@ pub fn firing(plan: &GroupPlan, branch: &Branch, at: i64, scope: &mut Scope) -> 
         values: branch.bindings.iter().map(|binding| scope.value(binding)).collect(),
         outputs: Vec::new(),
         inserted: Vec::new(),
+        episode: None,
     }
 }
 

@@ -9,12 +9,14 @@ use foldhash::{HashMap, HashSet};
 
 use super::change::{Change, Changes, MatchId};
 use super::clock::Clock;
+use super::episodes::Teller;
 use super::gate::Gate;
 use super::looks::Looks;
 use super::timers::Timers;
 use crate::cell::Heap;
 use crate::checkpoint::Values;
 use crate::checkpoint::saved::{self, State};
+use crate::operators::firing::Firing;
 use crate::plan::GroupPlan;
 use crate::state::{Held, Inspector, Words};
 
@@ -27,12 +29,20 @@ pub struct Agenda {
     former: Vec<Change>,
     /// In firing order.
     due: BTreeMap<(usize, Words, Words), Change>,
+    /// The episodes that a look has ended, by rule and then in the order of their starts: each one's key, and when it began.
+    ended: BTreeMap<(usize, usize), (Words, i64)>,
     /// The [subject](crate::plan::Branch::subject) of each match of a tumbling rule that the last action reported.
     subjects: HashMap<MatchId, Words>,
     timers: Timers,
     /// By rule, as is the next.
     gates: Vec<Gate>,
     looks: Vec<Looks>,
+}
+
+/// What a rule has to tell.
+pub enum Due {
+    Match(Change),
+    End { rule: usize, key: Words, began: i64 },
 }
 
 impl Agenda {
@@ -58,7 +68,7 @@ impl Agenda {
 
     #[inline]
     pub fn has_due(&self) -> bool {
-        !self.due.is_empty()
+        !self.due.is_empty() || !self.ended.is_empty()
     }
 
     /// How many matches wait to be looked at, and how many to fire.
@@ -96,14 +106,20 @@ impl Agenda {
         std::mem::swap(&mut self.reported, list);
     }
 
-    /// The next match to fire.
+    /// A rule's ends go before its matches.
     #[inline]
-    pub fn next(&mut self, plan: &GroupPlan) -> Option<Change> {
+    pub fn next(&mut self, plan: &GroupPlan) -> Option<Due> {
         loop {
+            if let Some(first) = self.ended.first_entry()
+                && self.due.values().next().is_none_or(|found| first.key().0 <= plan.branches[found.id.0].place.rule)
+            {
+                let ((rule, _), (key, began)) = first.remove_entry();
+                return Some(Due::End { rule, key, began });
+            }
             let (_, found) = self.due.pop_first()?;
             let is_timed = plan.rule_of_branch(found.id.0).timer.is_some();
-            if let found @ Some(_) = if is_timed { self.timers.answer(&found.id) } else { Some(found) } {
-                return found;
+            if let Some(found) = if is_timed { self.timers.answer(&found.id) } else { Some(found) } {
+                return Some(Due::Match(found));
             }
         }
     }
@@ -162,7 +178,10 @@ impl Agenda {
     }
 
     fn look_at_episode(&mut self, plan: &GroupPlan, change: &Change) {
-        self.gate_of(plan, change).into_iter().for_each(|gate| gate.look_at(change));
+        if let Some(start) = self.gate_of(plan, change).and_then(|gate| gate.look_at(change)) {
+            self.ended
+                .insert((plan.branches[change.id.0].place.rule, start.number), (change.episode.clone(), start.at));
+        }
     }
 
     fn look_at(&mut self, plan: &GroupPlan, change: Change, clock: &mut Clock) {
@@ -249,6 +268,10 @@ impl Agenda {
         }
     }
 
+    pub fn open_episodes(&self, plan: &GroupPlan, heap: &Heap, now: i64) -> Vec<Firing> {
+        (0..).zip(&self.gates).flat_map(|(rule, gate)| gate.open_episodes(Teller { plan, rule, heap }, now)).collect()
+    }
+
     pub fn prune(&mut self, now: i64) {
         self.gates.iter_mut().for_each(|gate| gate.prune(now));
     }
@@ -294,6 +317,7 @@ impl Agenda {
         let branch = &plan.branches[plan.rules[rule].branches.start];
         match state {
             State::Episodes(episodes) => self.gates[rule].restore_episodes(episodes, heap),
+            State::Begun(starts) => self.gates[rule].restore_starts(starts, heap),
             State::Cooldowns(cooldowns) => self.gates[rule].restore_cooldowns(branch, cooldowns, heap),
             State::Tumbling(tumbling) => self.looks[rule] = Looks::restore(plan, rule, tumbling, clock, heap)?,
             State::Timers(timers) => {

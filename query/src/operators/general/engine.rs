@@ -3,19 +3,22 @@
 use whilst_storage::model::{Arrives, DEFAULT_STREAM};
 
 use super::action::{self, Effect};
+use super::agenda::Due;
 use super::change::Change;
 use super::clock::{Clock, Phase};
+use super::episodes::Teller;
 use super::matcher::{Matcher, Parts};
 use super::scheduled::{Event, Scheduled, date};
 use super::tables::Tables;
 use super::waiting;
 use crate::cell::{Cell, record_item};
+use crate::expr::Scope;
 use crate::operators::common::{Report, shown};
 use crate::operators::contract::Pending;
 use crate::operators::firing::{Content, Firing, Occasion, RunError, Ticket};
 use crate::plan::{Branch, Detail, GroupPlan};
 use crate::program::{Part, TypeId};
-use crate::state::{Held, Inspector};
+use crate::state::{Held, Inspector, Words};
 
 #[derive(Debug)]
 pub struct Engine {
@@ -115,12 +118,28 @@ impl Engine {
 
     #[inline(never)]
     pub fn fire_due(&mut self, plan: &GroupPlan) {
-        while let Some(found) =
+        while let Some(due) =
             self.matcher.parts().agenda.next(plan).filter(|_| self.matcher.guard().failure().is_none())
         {
-            self.fire(plan, &found);
+            match due {
+                Due::Match(found) => self.fire(plan, &found),
+                Due::End { rule, key, began } => self.end_episode(plan, rule, &key, began),
+            }
         }
         self.tables.forget_deleted();
+    }
+
+    #[cold]
+    fn end_episode(&mut self, plan: &GroupPlan, rule: usize, key: &Words, began: i64) {
+        let now = self.matcher.clock().now();
+        self.report.reach(plan.rules[rule].rank);
+        if self.report.covers(now) {
+            self.report.count(1);
+            if plan.detail == Detail::Bindings {
+                let teller = Teller { plan, rule, heap: self.matcher.scope().heap() };
+                self.tell(teller.open(key, Some(began), now).into_end());
+            }
+        }
     }
 
     fn fire(&mut self, plan: &GroupPlan, found: &Change) {
@@ -138,8 +157,11 @@ impl Engine {
         let (reported, is_untold) = (self.report.covers(now), self.exact_from.is_some() && branch.once.is_some());
         let mut firing = ((reported && plan.detail == Detail::Bindings) || is_untold).then(|| {
             let at = plan.query.map_or(now, |query| action::latest_time(branch, scope).unwrap_or(query.end));
-            shown::firing(plan, branch, at, scope)
+            shown_as_start(plan, found, at, scope)
         });
+        if plan.rules[branch.place.rule].episodes.resolves && !is_untold {
+            gate.begin(found, now);
+        }
         self.report.reach(plan.rules[branch.place.rule].rank);
         if reported {
             self.report.count(1);
@@ -158,6 +180,11 @@ impl Engine {
             let gate = self.matcher.parts().agenda.gate(branch.place.rule);
             return gate.keep_untold(found, firing, cooldown_key.unwrap_or_default());
         }
+        self.tell(firing);
+    }
+
+    #[inline(always)]
+    fn tell(&mut self, firing: Firing) {
         let (bytes, guard) = (firing.bytes(), self.matcher.parts().guard);
         if self.report.held() + bytes <= guard.memory_limit() {
             self.report.push(Content::Fired(firing, bytes));
@@ -171,7 +198,7 @@ impl Engine {
     fn rehearse(&mut self, plan: &GroupPlan, branch: &Branch, found: &Change) {
         let Parts { scope, clock, agenda, .. } = self.matcher.parts();
         let cooldown_key = branch.cooldown.as_ref().map(|(_, key)| scope.key(key)).unwrap_or_default();
-        let mut firing = shown::firing(plan, branch, clock.now(), scope);
+        let mut firing = shown_as_start(plan, found, clock.now(), scope);
         for effect in action::run(plan, branch, Some(&mut firing), scope) {
             if let Effect::Insert(type_id, mut record) = effect
                 && give_times(plan, type_id, &mut record, clock.now()).is_ok()
@@ -274,6 +301,17 @@ impl Engine {
         self.tables.show(plan, to);
         self.scheduled.show(plan, to);
     }
+}
+
+/// The firing of the match that is bound, which with `@resolve` names the episode that it begins.
+#[inline(always)]
+fn shown_as_start(plan: &GroupPlan, found: &Change, at: i64, scope: &mut Scope) -> Firing {
+    let branch = &plan.branches[found.id.0];
+    let (mut firing, rule) = (shown::firing(plan, branch, at, scope), branch.place.rule);
+    if plan.rules[rule].episodes.resolves {
+        firing.episode = Some(Teller { plan, rule, heap: scope.heap() }.episode(&found.episode, Some(at)));
+    }
+    firing
 }
 
 /// Gives a record that an action has made its start and end. Gives its entry time.

@@ -1,30 +1,33 @@
-//! One alert per episode: `@once` and `@cooldown`.
+//! One alert per episode: `@once`, `@resolve` and `@cooldown`.
 
 use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashSet};
 
 use super::change::Change;
+use super::episodes::{Start, Starts, Teller};
 use crate::cell::Heap;
 use crate::checkpoint::Values;
 use crate::checkpoint::saved::{self, Datum, State};
 use crate::expr::Scope;
 use crate::operators::contract::Predecessor;
 use crate::operators::firing::Firing;
-use crate::plan::Branch;
+use crate::plan::{Branch, GroupPlan};
 use crate::state::{Words, held};
 
 /// Of one rule, by key.
 #[derive(Debug, Default)]
 pub struct Gate {
     open: HashMap<Words, Episode>,
+    /// With `@resolve`, those of them whose ends are to be told.
+    starts: Starts,
     /// The instant from which the key passes again.
     cooling: HashMap<Words, i64>,
     /// While a changed rule warms up: what would have been told of each episode.
     untold: HashMap<Words, Untold>,
 }
 
-held!(Gate { open, cooling, untold });
+held!(Gate { open, starts, cooling, untold });
 
 #[derive(Debug, Default)]
 struct Episode {
@@ -53,13 +56,31 @@ impl Gate {
         }
     }
 
-    /// Looks at a match's key: with no match left, its episode is over.
-    pub fn look_at(&mut self, change: &Change) {
+    /// Looks at a match's key: with no match left, its episode is over. Gives its start, if its end is to be told.
+    pub fn look_at(&mut self, change: &Change) -> Option<Start> {
         if let Entry::Occupied(entry) = self.open.entry(change.episode.clone())
             && entry.get().matches <= 0
         {
             entry.remove();
+            return self.starts.remove(&change.episode);
         }
+        None
+    }
+
+    /// The start of this match's episode has been told, so its end will be.
+    pub fn begin(&mut self, found: &Change, now: i64) {
+        self.starts.add(found.episode.clone(), now);
+    }
+
+    /// Those that have fired: in the order of their starts, or else in one that does not depend on a hash.
+    pub fn open_episodes(&self, teller: Teller<'_>, now: i64) -> Vec<Firing> {
+        let passed = self.open.iter().filter(|(_, episode)| episode.passed).map(|(key, _)| {
+            let start = self.starts.get(key);
+            (start.map(|start| start.number), teller.open(key, start.map(|start| start.at), now))
+        });
+        let mut passed = Vec::from_iter(passed);
+        passed.sort_by_cached_key(|(number, firing)| number.ok_or_else(|| format!("{:?}", firing.episode)));
+        passed.into_iter().map(|(_, firing)| firing).collect()
     }
 
     /// Whether the match that is bound may fire. One that may not changes nothing.
@@ -95,15 +116,21 @@ impl Gate {
         self.untold.insert(found.episode.clone(), Untold { firing, cooldown_key });
     }
 
-    /// Only what has been told holds an alert back. Gives the firings of the episodes that hold, and have not been told.
+    /// Only what has been told holds an alert back. Gives the firings of the episodes that hold, and have not been told,
+    /// and with `@resolve` the ends of those that have been told, and do not hold.
     pub fn take_over(
         &mut self,
-        branch: &Branch,
+        (plan, rule): (&GroupPlan, usize),
         before: Option<Predecessor>,
         now: i64,
         heap: &mut Heap,
     ) -> Vec<Firing> {
-        let mut told = HashSet::default();
+        let (branch, resolves) = (&plan.branches[plan.rules[rule].branches.start], plan.rules[rule].episodes.resolves);
+        let (mut told, mut firings) = (HashSet::default(), Vec::new());
+        if resolves {
+            // One that is about to end has not been told by this rule, and must not hold the next one back.
+            self.open.retain(|_, episode| episode.matches > 0);
+        }
         if before.is_none() {
             self.cooling.clear();
         }
@@ -116,14 +143,26 @@ impl Gate {
                     // With another kind of key, what the warm-up has found must do.
                     all.iter().map(cooling).collect::<Option<_>>().into_iter().for_each(|all| self.cooling = all);
                 }
-                (State::Episodes(all), _) => {
+                (State::Begun(all), _) => {
+                    for (key, began) in all {
+                        let Some(key) = Datum::key_as(&key, &branch.types.once, heap) else { continue };
+                        if self.open.contains_key(&key) {
+                            told.insert(key.clone());
+                            self.starts.add(key, began);
+                        } else {
+                            firings.push(Teller { plan, rule, heap }.open(&key, Some(began), now).into_end());
+                        }
+                    }
+                }
+                // An end needs a start that names its episode.
+                (State::Episodes(all), _) if !resolves => {
                     let passed = all.iter().filter(|episode| episode.passed);
                     told.extend(passed.filter_map(|episode| Datum::key_as(&episode.key, &branch.types.once, heap)));
                 }
                 _ => {}
             }
         }
-        let (mut untold, mut firings) = (std::mem::take(&mut self.untold), Vec::new());
+        let mut untold = std::mem::take(&mut self.untold);
         let mut holding: Vec<_> = self.open.iter_mut().filter(|(_, episode)| episode.matches > 0).collect();
         // Episodes that share a cooldown are told in order of age, and the order must not depend on a hash.
         holding.sort_by_cached_key(|(key, _)| {
@@ -142,6 +181,9 @@ impl Gate {
                 *until = now.saturating_add(length);
             }
             episode.passed = true;
+            if resolves {
+                self.starts.add(key.clone(), firing.at.as_nanos());
+            }
             firings.push(firing);
         }
         firings
@@ -159,7 +201,13 @@ impl Gate {
                 |(key, until): (&Words, &i64)| (values.key(key, &branch.types.cooldown), until.saturating_sub(*length));
             State::Cooldowns(self.cooling.iter().map(passed).collect())
         });
-        episodes.into_iter().chain(cooldowns)
+        let begun = |(key, start): (&Words, Start)| (values.key(key, &branch.types.once), start.at);
+        let begun = Vec::from_iter(self.starts.in_order().into_iter().map(begun));
+        episodes.into_iter().chain(cooldowns).chain((!begun.is_empty()).then_some(State::Begun(begun)))
+    }
+
+    pub fn restore_starts(&mut self, saved: &[(saved::Key, i64)], heap: &mut Heap) {
+        saved.iter().for_each(|(key, at)| self.starts.add(Datum::key(key, heap), *at));
     }
 
     pub fn restore_episodes(&mut self, saved: &[saved::Episode], heap: &mut Heap) {

@@ -22,6 +22,7 @@ mod change;
 mod clock;
 mod deadlines;
 mod engine;
+mod episodes;
 mod facts;
 mod gate;
 mod guard;

@@ -207,9 +207,13 @@ impl Operator for General {
         self.engine.set_warming_up(None);
         let (Parts { scope, agenda, .. }, mut untold) = (self.engine.matcher_mut().parts(), Vec::new());
         for (index, rule) in self.plan.rules.iter().enumerate() {
-            let branch = &self.plan.branches[rule.branches.start];
-            untold.extend(agenda.gate(index).take_over(branch, before(&rule.name), now, scope.heap_mut()));
+            untold.extend(agenda.gate(index).take_over((&self.plan, index), before(&rule.name), now, scope.heap_mut()));
         }
         untold
+    }
+
+    fn open_episodes(&self, now: i64) -> Vec<Firing> {
+        let matcher = self.engine.matcher();
+        matcher.agenda().open_episodes(&self.plan, matcher.scope().heap(), now)
     }
 }

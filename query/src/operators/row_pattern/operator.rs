@@ -154,6 +154,7 @@ impl RowPatterns {
             values,
             outputs: Vec::new(),
             inserted: Vec::new(),
+            episode: None,
         }
     }
 
