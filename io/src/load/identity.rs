@@ -89,6 +89,13 @@ impl Opened {
         &at_hand[..at_hand.len().min(HEAD)]
     }
 
+    /// Whether the file still begins with what was read when it was opened.
+    pub fn is_intact(&self, options: &Options) -> Result<bool> {
+        let (Some(mut window), from) = (self.reread(options), self.first.offset) else { return Ok(true) };
+        let is_reached = window.read_to(from, from + self.head().len() as u64);
+        Ok(is_reached.map_err(|error| self.input.unreadable(error))? && window.from(from).starts_with(self.head()))
+    }
+
     /// The slots of the files that begin like it, each with its likeness. The file is read once for all of them.
     pub fn compare(&self, context: &mut Context) -> Result<Vec<(Arc<Slot>, Likeness)>> {
         let mut slots = context.positions.slots(&self.name)?.0;

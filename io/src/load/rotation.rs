@@ -35,6 +35,8 @@ pub struct Rotation {
     old: Option<Stamp>,
     /// The old files that were read since the live one last had its turn.
     round: HashSet<FileId>,
+    /// Those that the last plan passed over as copies of the live one. If that was truncated, they have its rows.
+    copies: Vec<Stamp>,
     /// How the live file stood when it was left.
     left: Option<Reading>,
     is_leaving: bool,
@@ -58,6 +60,7 @@ impl Rotation {
             parent: old_files::log_of(log),
             old: None,
             round: HashSet::default(),
+            copies: Vec::new(),
             left: None,
             is_leaving: false,
             again: context.again,
@@ -103,6 +106,10 @@ impl Rotation {
             return Ok(None);
         }
         let seen = self.watch.begin_plan();
+        for copy in self.copies.drain(..) {
+            self.watch.reopen(&copy);
+            self.round.remove(&copy.id);
+        }
         if let Some(parent) = &self.parent {
             self.family.header = Trail::of(&self.family.input, parent, &mut context.positions)?.header_name();
             trail.file = seen.map(|stamp| stamp.id);
@@ -143,7 +150,7 @@ impl Rotation {
             self.watch.retry_in(Duration::ZERO);
             return Ok(None);
         }
-        if let Some(seen) = seen.filter(|_| self.watch.has_finished(trail)) {
+        if let Some(seen) = seen.filter(|_| self.watch.has_finished(trail) && self.copies.is_empty()) {
             trail.since = trail.since.max(seen.modified.min(nanos(SystemTime::now())).saturating_sub(1));
         }
         self.read_live(live, seen, trail, context)

@@ -65,6 +65,10 @@ impl Rotation {
             }
             return Ok(None);
         };
+        if self.was_truncated(live, context)? {
+            self.round.remove(&old.stamp.id);
+            return Ok(None);
+        }
         let read = if let Start::Resume(slot, _) = &start { slot.position.bytes } else { 0 };
         if self.parent.is_none() && !self.watch.was_watched() && opened.rows.window().end() > opened.first.offset + read
         {
@@ -85,6 +89,15 @@ impl Rotation {
             trail.joined.clear();
         }
         Ok(Some(cursor))
+    }
+
+    /// If the live file has lost its rows since the plan opened it, those at hand and those of its copy would pass for new ones.
+    fn was_truncated(&mut self, live: Option<&Opened>, context: &Context) -> Result<bool> {
+        let was_truncated = live.map(|live| live.is_intact(&context.options)).transpose()? == Some(false);
+        if was_truncated {
+            self.watch.retry_in(Duration::ZERO);
+        }
+        Ok(was_truncated)
     }
 
     /// Whether an old file has rows, and none of them has been read.
@@ -122,6 +135,7 @@ impl Rotation {
         };
         let own = start::longest(&compared, |slot| slot.position.file == stamp.id);
         if own.is_none() && Family::is_copy(opened, live, context)? {
+            self.copies.push(stamp);
             return Ok(None);
         }
         let is_compressed = opened.input.path.as_deref().is_some_and(old_files::is_compressed);
@@ -175,6 +189,9 @@ impl Rotation {
             self.watch.retry_soon();
             return Ok(None);
         };
+        if self.was_truncated(Some(&opened), context)? {
+            return Ok(None);
+        }
         let id = opened.stamp().id;
         let cursor = start::cursor(*opened, Some(start), done, context)?;
         match cursor.as_ref().and_then(|cursor| cursor.bookmark.as_ref()) {
