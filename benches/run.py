@@ -22,6 +22,7 @@ import evaluation
 import growth
 import hard
 import logs
+import patterns
 import releases
 import sigma
 import variants
@@ -43,6 +44,7 @@ OTHER_MEASURES: dict[str, tuple[Callable[[Settings], None], int, int]] = {
     "variants": (variants.measure, USUAL_EVENTS, 2 * MILLION),
     "sigma": (sigma.measure, MILLION // 2, MILLION // 5),
     "disorder": (disorder.late_events, USUAL_EVENTS, 2 * MILLION),
+    "patterns": (patterns.measure, USUAL_EVENTS, 2 * MILLION),
     "baseline": (releases.against_baseline, USUAL_EVENTS, 2 * MILLION),
 }
 MEASURES = [*evaluation.MEASURES, *OTHER_MEASURES]
@@ -81,7 +83,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     peers = ",".join(PEERS)
     add("--peers", default=peers, type=names_from(PEERS), help=f"some of {peers} (default: all)")
-    workloads = names_from([*datasets.NAMES, *hard.NAMES, *variants.NAMES])
+    workloads = names_from([*datasets.NAMES, *hard.NAMES, *variants.NAMES, *patterns.NAMES])
     add("--workloads", default="", type=workloads, help="comma-separated (default: all)")
     add("--events", type=size, help="such as 2M; the larger size where there are two")
     add("--slow-events", type=size, help="the most for Drools, Esper and SQLite (default: 2M)")

@@ -115,6 +115,9 @@ impl Driver {
 
     pub fn pending(&mut self) -> Vec<Firing> {
         let mut pending = self.evaluator().map(Evaluator::pending).unwrap_or_default();
+        // A row pattern's match that waits for a row has no deadline. It would be given now, if no more rows came.
+        let now = Timestamp::from_nanos(self.done.time);
+        pending.iter_mut().for_each(|firing| firing.at = firing.at.max(now));
         pending.retain(|firing| firing.at.as_nanos() >= self.quiet.first_instant());
         pending
     }

@@ -165,7 +165,8 @@ fn edit(case: &Case, random: &Random) -> Result<[Case; 2], Stop> {
             let tries = (0..4).filter_map(|_| random.any(variants.iter().cloned()));
             tries.map(|rule| put(at, rule)).find(is_valid).ok_or(Stop::Skipped)?
         }
-        _ => other,
+        // Another rule may read the matches of the one that is gone.
+        _ => Some(other).filter(is_valid).ok_or(Stop::Skipped)?,
     };
     within_a_monitors_budget(case).and_then(|()| within_a_monitors_budget(&other))?;
     Ok(if random.percent(50) { [case.clone(), other] } else { [other, case.clone()] })

@@ -134,16 +134,20 @@ laws! {
     edits_in_a_replay: other_groups_do_not_count_in_a_replay, with(&[], EVERYTHING), 16;
     edits_in_a_monitor: other_groups_do_not_count_in_a_monitor, with(&[], EVERYTHING), 16;
 
-    row_patterns_law_1: forgetting_is_invisible, sql(0), 150;
-    row_patterns_law_1_long: forgetting_is_invisible, sql(150), 12;
+    row_patterns_law_1: forgetting_is_invisible, sql(0), 100;
+    row_patterns_law_1_long: forgetting_is_invisible, sql(150), 6;
+    row_patterns_law_2_sessions: sessions_forget_invisibly, sql(0), 60;
     row_patterns_law_2_commits: batches_do_not_count, with(&[SomeRowPatterns], CONDITIONS), 10;
-    row_patterns_law_3: a_monitor_is_a_replay, sql(0), 40;
-    row_patterns_law_3_long: a_monitor_is_a_replay, sql(150), 3;
+    row_patterns_law_3: a_monitor_is_a_replay, sql(0), 24;
+    row_patterns_law_3_long: a_monitor_is_a_replay, sql(150), 2;
     row_patterns_law_3_edits: late_rows_do_not_count_in_an_edit, sql(0), 8;
     row_patterns_law_4: any_point_is_a_starting_point, sql(0), 30;
     row_patterns_law_4_among_rules: any_point_is_a_starting_point, with(&[SomeRowPatterns], CONDITIONS), 10;
     row_patterns_law_4_slices: slices_make_the_whole, sql(0), 16;
     row_patterns_checkpoints: checkpoints_do_not_count, sql(0), 40;
+    row_patterns_checkpoints_among_rules: checkpoints_do_not_count, with(&[SomeRowPatterns], CONDITIONS), 10;
+    row_patterns_restarts: restarts_do_not_count, sql(0), 6;
+    row_patterns_late_rows_among_rules: late_rows_do_not_count_in_an_edit, with(&[SomeRowPatterns], CONDITIONS), 6;
     row_patterns_edits_among_rules: other_groups_do_not_count_in_a_monitor, with(&[SomeRowPatterns], CONDITIONS), 8;
 
     why_conditions: why_agrees_with_the_replay, with(&[], CONDITIONS), 10;

@@ -33,7 +33,7 @@ pub fn forgetting_is_invisible(case: &Case, random: &Random) -> Result<usize, St
 
 /// Laws 1 and 2: so does a session that is fed a little at a time, and has many more chances to forget.
 pub fn sessions_forget_invisibly(case: &Case, random: &Random) -> Result<usize, Stop> {
-    without_silence(case)?;
+    for_a_session(case)?;
     let expected = reference::replay(case).ok_or(Stop::Skipped)?.matches;
     in_order("session", &expected, &product::session(case, random)?)?;
     Ok(expected.len())
@@ -69,9 +69,18 @@ pub fn full_replay<'a>(case: &'a Case, random: &Random) -> Result<(Loaded<'a>, V
 pub fn batches_do_not_count(case: &Case, random: &Random) -> Result<usize, Stop> {
     let (_, expected) = full_replay(case, random)?;
     in_order("other commits", &expected, &Loaded::new(case, random)?.answer(None, WHOLE)?.matches)?;
-    without_silence(case)?;
+    for_a_session(case)?;
     in_order("session", &expected, &product::session(case, random)?)?;
     Ok(expected.len())
+}
+
+/// A `WITHIN` runs out when the clock reaches its end. The last advance takes a session there, and a replay only to the instant before.
+fn for_a_session(case: &Case) -> Result<(), Stop> {
+    let (_, horizon) = reference::ends(case).ok_or(Stop::Skipped)?;
+    let mut lengths = case.file.rules.iter().filter_map(|rule| rule.sql.as_ref()?.within);
+    let ends_there = |length| case.rows().iter().any(|row| row.entry() == Some(horizon + 1 - length));
+    let is_advanced = case.log.iter().any(|entry| matches!(entry, Entry::Advance(time) if *time == horizon + 1));
+    if is_advanced && lengths.any(ends_there) { Err(Stop::Skipped) } else { without_silence(case) }
 }
 
 /// For a trial that adds rows or advances, or leaves some out. Any of them could move the end of a silence.

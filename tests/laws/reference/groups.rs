@@ -2,9 +2,12 @@
 
 use crate::model::{File, Rule, Statement, patterns, statements};
 
-/// Whether the reader has a pattern for what the actor inserts, changes or deletes.
+/// Whether the reader has a pattern for what the actor inserts, changes or deletes, or for the matches of a row pattern.
 fn acts_on(actor: &Rule, reader: &Rule) -> bool {
     let (own, read) = (patterns(&actor.when), patterns(&reader.when));
+    if actor.sql.is_some() {
+        return read.iter().any(|pattern| pattern.of.name == actor.name);
+    }
     statements(&actor.then).into_iter().any(|statement| match statement {
         Statement::Insert(of, _) | Statement::Build(_, of, _) => {
             read.iter().any(|pattern| pattern.of.name == of.name && pattern.stream.is_none())

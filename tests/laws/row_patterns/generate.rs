@@ -5,7 +5,8 @@ use std::rc::Rc;
 use super::model::*;
 use crate::generate::Random;
 use crate::model::{
-    Case, Condition, Entry, Extent, Field, Pattern, Record, Role, Rule, SECOND, Shape, Time, Type, Value,
+    Case, Condition, Entry, Expr, Extent, Field, Operator, Pattern, Record, Role, Rule, SECOND, Shape, Time, Type,
+    Value, Var,
 };
 use crate::reference::FAR_FUTURE;
 
@@ -15,17 +16,13 @@ const SERIAL: Field = Field::Millis;
 /// Gives a case some row patterns, after its other rules, and mixes their rows into its log.
 pub fn add_to(mut case: Case, random: &Random, rows: usize) -> Case {
     let (of, tick) = (row_type(), case.tick);
-    let reads = Pattern {
-        id: usize::MAX,
-        of: of.clone(),
-        shape: Shape::default(),
-        stream: None,
-        windows: Vec::new(),
-        named: None,
-    };
+    let (reads, is_mixed) = (pattern(0, &of, Shape::default()), !case.file.rules.is_empty());
     for number in 0..random.pick(&[1, 1, 1, 2, 3]) {
         let (sql, when) = (Some(query(random, &of, tick)), vec![Condition::Pattern(reads.clone())]);
         case.file.rules.push(Rule { name: format!("p{number}"), sql, when, ..Rule::default() });
+    }
+    if is_mixed && random.percent(60) {
+        case.file.rules.push(reader(random, &of, tick));
     }
     let others = case.log.iter().filter_map(Entry::time).filter(|time| *time < FAR_FUTURE).max();
     let start = others.map_or_else(|| random.pick(&[-5 * tick, 1_616_846_400 * SECOND]), |last| last - 12 * tick);
@@ -37,6 +34,26 @@ pub fn add_to(mut case: Case, random: &Random, rows: usize) -> Case {
     }
     case.file.types.push(of);
     case
+}
+
+fn pattern(number: usize, of: &Rc<Type>, shape: Shape) -> Pattern {
+    let shape = Shape { class: of.name, ..shape };
+    Pattern { id: usize::MAX - number, of: of.clone(), shape, stream: None, windows: Vec::new(), named: None }
+}
+
+/// A rule that reads the first row pattern's matches. The reference does not, so only a law that needs none can hold.
+fn reader(random: &Random, rows: &Rc<Type>, tick: Time) -> Rule {
+    let (matches, found) = (Rc::new(Type { name: "p0", ..Type::clone(rows) }), Var(9_000, "$m"));
+    let after = Operator { name: "after", parameters: vec![0, random.between(0, 3) * tick], negated: false };
+    let tests = vec![Expr::Temporal(Box::new(Expr::This), after, Box::new(Expr::Var(found)))];
+    let first = Condition::Pattern(pattern(1, &matches, Shape { bind: Some(found), ..Shape::default() }));
+    let later = |of| Condition::Pattern(pattern(2, of, Shape { tests, ..Shape::default() }));
+    let second = match random.below(3) {
+        0 => Condition::Not(vec![later(rows)]),
+        1 => later(rows),
+        _ => later(&matches),
+    };
+    Rule { name: "reader".to_owned(), when: vec![first, second], ..Rule::default() }
 }
 
 fn row_type() -> Rc<Type> {

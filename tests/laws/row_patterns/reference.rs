@@ -70,9 +70,12 @@ struct Partition<'a> {
 }
 
 /// The rows that have been taken from one start on: each one's variable, and whether it is excluded.
+#[derive(Default)]
 struct Way {
     start: usize,
     taken: Vec<(Label, bool)>,
+    /// Whether it has passed a `$`, and so waits for no row.
+    has_ended: bool,
 }
 
 /// The rest of the pattern. If it fails, it leaves the way as it was.
@@ -127,7 +130,7 @@ impl Partition<'_> {
         let (mut found, mut start, mut number, mut matched_to) = (Vec::new(), 0, 0, 0);
         while start < self.rows.len() {
             self.row(start);
-            let mut way = Way { start, taken: Vec::new() };
+            let mut way = Way { start, ..Way::default() };
             let mut results = Vec::new();
             let next = if self.walk(&self.query.pattern, false, &mut way, &|_| true) {
                 number += 1;
@@ -160,7 +163,7 @@ impl Partition<'_> {
 
     /// None if the outer `WHERE` drops it.
     fn result(&self, index: usize, measure: impl Fn(&Term) -> Value) -> Option<Map<String, Json>> {
-        let (query, way) = (self.query, Way { start: index, taken: Vec::new() });
+        let (query, way) = (self.query, Way::default());
         let measures = Vec::from_iter(query.measures.iter().map(|(number, term)| (*number, measure(term))));
         let scope = Scope { measures: &measures, ..Scope::of(&way) };
         let fields = match query.rows {
@@ -190,9 +193,14 @@ impl Partition<'_> {
         self.budget.set(self.budget.get().saturating_sub(1));
         match part {
             _ if self.budget.get() == 0 => false,
-            Part::Row(label) => self.has_next(way) && self.take(*label, is_excluded, way, then),
+            Part::Row(label) => !way.has_ended && self.has_next(way) && self.take(*label, is_excluded, way, then),
             Part::Anchor(End::First) => way.start + way.taken.len() == 0 && then(way),
-            Part::Anchor(End::Last) => self.row(way.start + way.taken.len()).is_none() && then(way),
+            Part::Anchor(End::Last) => {
+                let before = std::mem::replace(&mut way.has_ended, true);
+                let is_done = self.row(way.start + way.taken.len()).is_none() && then(way);
+                way.has_ended = before;
+                is_done
+            }
             Part::Excluded(part) => self.walk(part, true, way, then),
             Part::Either(parts) => parts.iter().any(|part| self.walk(part, is_excluded, way, then)),
             Part::Sequence(parts) => self.walk_all(parts, is_excluded, way, then),
