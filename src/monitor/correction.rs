@@ -16,8 +16,8 @@ use super::reach::{Basis, Rerun, exact_from};
 use super::recall::recall;
 use super::recovery::{Recovery, meanings};
 use super::state::{self, State};
-use crate::Result;
 use crate::live::Driver;
+use crate::{ErrorKind, Result};
 
 pub(super) struct Correction {
     snapshot: Snapshot,
@@ -27,8 +27,10 @@ pub(super) struct Correction {
     pub checkpoints: BTreeMap<u64, Vec<u8>>,
     /// The rows that have entered its reruns since this was last taken.
     pub reread: u64,
-    /// Whether a rerun had to be given up, since a checkpoint is damaged or retention has run meanwhile.
+    /// Whether a rerun had to be given up, since a checkpoint is damaged, retention has run meanwhile or former rules fail.
     pub is_partial: bool,
+    /// Whether the latest rerun is of rules that have since been replaced.
+    is_former: bool,
 }
 
 struct Running {
@@ -52,6 +54,7 @@ impl Correction {
             checkpoints: BTreeMap::new(),
             reread: 0,
             is_partial: false,
+            is_former: false,
         }
     }
 
@@ -64,8 +67,27 @@ impl Correction {
         live: &mut Driver,
         mends: &mut Mends,
     ) -> Result<bool> {
+        match self.try_step(log, monitor, state, live, mends) {
+            // No edit can mend those, so their error would stop the monitor for good.
+            Err(error) if self.is_former && error.kind() == ErrorKind::InvalidRule => {
+                (self.running, self.is_partial) = (None, true);
+                Ok(true)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn try_step(
+        &mut self,
+        log: &Log,
+        monitor: &str,
+        state: &State,
+        live: &mut Driver,
+        mends: &mut Mends,
+    ) -> Result<bool> {
         let Some(Running { driver, comparison, stops, end, ends, .. }) = &mut self.running else {
             let Some(rerun) = self.reruns.pop_front() else { return Ok(false) };
+            self.is_former = rerun.reign.next.is_some();
             self.running = self.begin(log, monitor, state, &rerun)?;
             self.is_partial |= self.running.is_none();
             return Ok(true);

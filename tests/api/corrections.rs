@@ -366,3 +366,26 @@ fn a_table_that_comes_after_its_events_is_warned_of() {
     }
     assert!(matches!(&monitor.notices()[..], [notice] if notice.contains("hold only from 1970-01-01T00:00:20Z")));
 }
+
+#[test]
+fn a_late_row_that_makes_a_rule_fail_stops_the_monitor_only_until_that_is_mended() {
+    let rules = |skip: &str| {
+        let select = format!(
+            "SELECT * FROM Order MATCH_RECOGNIZE ( MEASURES LAST(id) AS id {skip} PATTERN (A B?) DEFINE A AS id = 1, B AS id = 2 )"
+        );
+        let types = "declare Order @role(event) @timestamp(ts)  ts : Date  id : long  end";
+        Rules::builder().compile_files([("types.drl", types), ("pair.sql", &select)]).unwrap()
+    };
+    let store = Store::temporary().unwrap();
+    let mut monitor = store.monitor("m", &rules("AFTER MATCH SKIP TO B")).open().unwrap();
+    put(&store, "Order", &[(0, 1), (2, 2), (9, 0)]);
+    assert_eq!(tell(&mut monitor), [('+', 2, 2)]);
+    put(&store, "Order", &[(1, 0)]);
+    assert_eq!(kind(monitor.catch_up_changes()), Some(whilst::ErrorKind::InvalidRule));
+    drop(monitor);
+
+    let mut monitor = store.monitor("m", &rules("")).open().unwrap();
+    put(&store, "Order", &[(10, 1), (11, 2)]);
+    assert_eq!(tell(&mut monitor), [('+', 11, 2)]);
+    assert_eq!(serde_json::to_value(store.status().unwrap()).unwrap()["monitors"][0]["uncorrected"], 1);
+}

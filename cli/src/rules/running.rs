@@ -71,7 +71,8 @@ impl Running {
             let summary = matches.summary();
             if query.is_some() && summary.matched > 0 && rules.iter().all(|rule| rule.bindings().is_empty()) {
                 messages::note(
-                    "only variables are printed; bind an event as in `$e : Type( … )`, or a field as in `$x : field`",
+                    "only variables are printed; bind an event as in `$e : Type( … )`, or a field as in `$x : field`; \
+                     in SQL, add `MEASURES`",
                 );
             }
             summary

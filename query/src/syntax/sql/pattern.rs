@@ -25,6 +25,10 @@ impl Parser<'_> {
         while self.is_name() || self.among(&["(", "^", "$", "{ -"]).is_some() {
             parts.push(self.repeat()?);
         }
+        if self.is("- >") {
+            return Err(Diagnostic::error(self.span(), "a row pattern has no `->`")
+                .with_help("write `A B` for the very next row, or `A X*? B` to pass over rows"));
+        }
         Ok(self.one_of(parts, TermKind::Sequence, start))
     }
 
