@@ -129,6 +129,8 @@ pub struct Options {
     pub(crate) decimal: Option<DecimalMark>,
     pub(crate) dates: Option<DateOrder>,
     pub(crate) names: SettingNames,
+    /// Types, each with a column that a row pattern orders it by.
+    pub(crate) orders: Vec<(String, String)>,
 }
 
 impl Default for Options {
@@ -148,6 +150,7 @@ impl Options {
             decimal: None,
             dates: None,
             names: Setting::name,
+            orders: Vec::new(),
         }
     }
 

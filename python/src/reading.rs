@@ -50,6 +50,7 @@ impl ReadRequest {
         let inputs = Inputs::open(inputs, self.options()?)?.again(self.again).rejected(self.rejected);
         let mut inputs = self.rejects.iter().fold(inputs, Inputs::skip_bad_rows);
         files.iter().for_each(|(name, _)| inputs.protect(name));
+        files.iter().for_each(|(_, text)| inputs.order_as(text));
         // A file that is followed may be long in getting its first line.
         interruptible(move |_| Ok(Plan { inferred: inputs.infer(&known)?, inputs }))
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use whilst_query::program::{Meaning, Metadata, Program};
+use whilst_query::program::{Meaning, Metadata, Program, Rule};
 use whilst_query::{Plan, PlanOptions, Position};
 use whilst_storage::model::{self, EnumDef, Field, FieldType, TimeUnit, TypeDef};
 use whilst_storage::{List, Snapshot};
@@ -151,10 +151,14 @@ impl Edition {
         Note::Edition(serde_json::to_string(self).unwrap_or_default()).entry(clock)
     }
 
-    /// Whether these are its rules, whatever their first file is called. Format 1 took no metadata from the same text.
+    /// Whether these are its rules, whatever their first file is called, unless that names a row pattern. Format 1 took no metadata from the same text.
     pub fn is_of(&self, rules: &Rules, params: &Params) -> bool {
         let renamed = Source { file_name: self.source.file_name.clone(), ..rules.source().clone() };
-        renamed == self.source && params.to_stored() == self.params && metadata(rules) == self.metadata
+        let is_known = |rule: &Rule| rule.row_pattern.is_none() || self.rules.iter().any(|it| *it.0 == *rule.name);
+        renamed == self.source
+            && rules.program().rules.iter().all(is_known)
+            && params.to_stored() == self.params
+            && metadata(rules) == self.metadata
     }
 
     /// Plans it with the functions of `like`, which also gives the name of the file if the text is the same.

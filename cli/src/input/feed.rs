@@ -50,6 +50,10 @@ impl Inputs {
         self.inputs.protect(path);
     }
 
+    pub fn order_as(&mut self, rule_text: &str) {
+        self.inputs.order_as(rule_text);
+    }
+
     /// Declarations for the types of the inputs that are not among `known`. It is empty if there are none.
     pub fn infer(&mut self, known: &[String]) -> Result<String> {
         let text = self.inputs.infer(known);

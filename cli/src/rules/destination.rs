@@ -74,6 +74,7 @@ impl<'a> Destination<'a> {
 fn infer(types: &[TypeInfo], text: Option<&RuleText>, inputs: &mut Inputs) -> Result<Option<Rules>> {
     let mut known = text.map(RuleText::declared_names).unwrap_or_default();
     known.extend(types.iter().map(|info| info.name().to_owned()));
+    text.into_iter().flat_map(RuleText::texts).for_each(|(_, text)| inputs.order_as(text));
     let declarations = inputs.infer(&known)?;
     if declarations.is_empty() {
         return Ok(None);

@@ -18,6 +18,7 @@ mod limits;
 mod metadata;
 mod output;
 mod report;
+mod row_patterns;
 mod rule_files;
 mod safety;
 mod sandbox;

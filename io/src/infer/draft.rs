@@ -58,7 +58,7 @@ impl Draft {
 
     fn add_column(&mut self, rows: &Rows, column: usize, options: &Options) -> usize {
         let place = *self.places.entry(rows.name_of(column).into_owned()).or_insert_with_key(|name| {
-            let mut guess = Guess::new(name);
+            let mut guess = Guess::new(if is_order(options, &self.name, name) { "timestamp" } else { name });
             guess.stated = rows.stated_type(column);
             self.columns.push((name.clone(), guess));
             self.columns.len() - 1
@@ -101,7 +101,13 @@ impl Draft {
     pub fn declaration(&self, options: &Options, notices: &Notices) -> String {
         let fields = self.fields(HashSet::default());
         let ranked = fields.iter().filter_map(|field| Some((field.2.rank_as_timestamp(self.rows)?, field)));
-        let timestamp = ranked.min_by_key(|(rank, _)| *rank).map(|(_, field)| field);
+        // What a row pattern orders by comes first if it holds times, and last if it holds other numbers.
+        let turn = |(_, column, guess): &(String, &str, &Guess)| match is_order(options, &self.name, column) {
+            true if guess.type_name(true) == "Date" => 0,
+            true => 2,
+            false => 1,
+        };
+        let timestamp = ranked.min_by_key(|(rank, field)| (turn(field), *rank)).map(|(_, field)| field);
         let mut text = format!("declare {}\n", self.name);
         text += &match timestamp {
             Some((name, ..)) => format!("    @role( event )\n    @timestamp( {name} )\n"),
@@ -143,6 +149,10 @@ impl Draft {
             ),
         });
     }
+}
+
+fn is_order(options: &Options, type_name: &str, column: &str) -> bool {
+    options.orders.iter().any(|(of, by)| simplify(of) == simplify(type_name) && simplify(by) == simplify(column))
 }
 
 pub fn field_text(name: &str, type_name: &str, source: Option<&str>) -> String {

@@ -15,6 +15,7 @@ use super::position::Positions;
 use super::reader::Reader;
 use super::rejects::{Policy, Rejects};
 use super::roster::{CROWD, Roster, Trial};
+use crate::decode::naming::orders;
 use crate::decode::{Catalogue, Latest};
 use crate::error::{Error, Result};
 use crate::frame::Window;
@@ -105,6 +106,11 @@ impl Inputs {
     /// Names another file that bad rows must never go to, such as that of the rules.
     pub fn protect(&mut self, path: impl Into<PathBuf>) {
         self.protected.push(path.into());
+    }
+
+    /// Has [`infer`](Inputs::infer) take the column that a row pattern in this text orders a type by as its `@timestamp`.
+    pub fn order_as(&mut self, rule_text: &str) {
+        self.options.orders.extend(orders(rule_text));
     }
 
     /// The `declare` blocks for the types of the inputs that are not among `known`. It is empty if there are none.

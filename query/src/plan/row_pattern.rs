@@ -46,6 +46,8 @@ pub struct RowPatternPlan {
     pub is_lasting: bool,
     /// Whether a match must know the variables of its rows.
     pub needs_variables: bool,
+    /// Whether its length alone tells how many result rows a match has, and where the next may begin.
+    pub is_counted_by_length: bool,
     pub locals: usize,
     pub constants: Heap,
 }

@@ -47,6 +47,9 @@ impl RowPatternPlan {
         let lookups = pattern.lookups.iter().enumerate().map(|(at, it)| planner.lookup(it, is_used(at))).collect();
         let key = |&field: &usize| (planner.layout.word(Part::Field(field)), type_of(&def.fields[field].ty));
         let hides = pattern.steps.iter().any(|step| matches!(step, Step::Take { is_hidden: true, .. }));
+        let is_decided_by_variables = !awaited.is_empty()
+            || matches!(pattern.skip, Skip::ToFirst(_) | Skip::ToLast(_))
+            || (hides && pattern.rows != RowsPerMatch::One);
         let mut plan = RowPatternPlan {
             pattern: Arc::clone(pattern),
             keys: pattern.partition.iter().map(key).collect(),
@@ -57,9 +60,8 @@ impl RowPatternPlan {
             registers: tested.into_iter().filter(|&at| pattern.lookups[at].function != LookupFunction::Trial).collect(),
             thread_words: 1,
             live: Vec::new(),
-            needs_variables: measured.len() + awaited.len() > 0
-                || matches!(pattern.skip, Skip::ToFirst(_) | Skip::ToLast(_))
-                || (hides && pattern.rows != RowsPerMatch::One),
+            needs_variables: is_decided_by_variables || !measured.is_empty(),
+            is_counted_by_length: !is_decided_by_variables && filter.is_none(),
             measured,
             measures,
             filter: filter.map(|filter| planner.calculation(filter)),

@@ -88,6 +88,11 @@ fn nesting(token: &str) -> isize {
     isize::from(matches!(token, "(" | "[" | "{")) - isize::from(matches!(token, ")" | "]" | "}"))
 }
 
+/// A file of SQL is kept whole.
+pub fn whole(text: &str) -> Definition {
+    Definition { text: text.to_owned(), key: None, is_question: false, file: String::new(), is_closed: true }
+}
+
 /// The definitions that the text begins with, and what follows them. In a file, everything is one.
 pub fn definitions(text: &str, is_file: bool) -> (Vec<Definition>, &str) {
     let tokens = tokens(text);

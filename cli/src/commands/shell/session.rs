@@ -17,7 +17,7 @@ use crate::failure::{Failure, Result};
 use crate::messages;
 use crate::options::{stores, time};
 use crate::output::{Format, print_text};
-use crate::rules::{RuleText, census};
+use crate::rules::{RuleText, census, is_sql_file};
 
 /// So that a first look at a large store does not flood the terminal.
 const TYPED_LIMIT: u64 = 100;
@@ -155,7 +155,8 @@ impl Session {
         rules.warnings().iter().for_each(messages::say);
         let mut all = Vec::new();
         for (file, text) in text.texts() {
-            let mut own = script::definitions(text, true).0;
+            let mut own =
+                if is_sql_file(file.as_ref()) { vec![script::whole(text)] } else { script::definitions(text, true).0 };
             own.iter_mut().for_each(|definition| definition.file.clone_from(&file));
             all.extend(own);
         }
@@ -170,8 +171,13 @@ impl Session {
         let kept: Vec<Definition> = self.definitions.iter().filter(is_kept).cloned().collect();
         // The new text goes first, so that a message counts its lines as they were typed.
         let typed = text_of(&fresh);
-        // It joins the last file.
-        let last = self.definitions.last().map(|last| last.file.clone()).unwrap_or_default();
+        // It joins the last file, unless that is SQL.
+        let last = self
+            .definitions
+            .last()
+            .filter(|last| !is_sql_file(last.file.as_ref()))
+            .map(|last| last.file.clone())
+            .unwrap_or_default();
         fresh.iter_mut().for_each(|new| new.file.clone_from(&last));
         let (others, own) = kept.split_at(kept.iter().take_while(|old| old.file != last).count());
         let rules =
@@ -212,13 +218,21 @@ impl Session {
         }
         let mut command = Command::new(&self.program);
         command.arg(name).args((name == "explain").then_some("--store")).arg(&self.store);
-        let mut files = Vec::new();
+        let (mut files, mut folders) = (Vec::new(), Vec::new());
         if !(has("-e") || has("--help") || has("--id") || (has("--monitor") && self.rules.is_none())) {
             if self.definitions.is_empty() {
                 return Err(Failure::usage("there is no rule yet; paste one, or name a file after .load"));
             }
-            for (_, text) in files_of(&self.definitions) {
-                let written = tempfile::Builder::new().prefix("whilst-").suffix(".drl").tempfile();
+            for (file, text) in files_of(&self.definitions) {
+                let written = match Path::new(file).file_name().filter(|_| is_sql_file(file.as_ref())) {
+                    // Its name is that of its pattern.
+                    Some(own) => tempfile::tempdir().and_then(|folder| {
+                        let written = tempfile::Builder::new().prefix(own).rand_bytes(0).tempfile_in(&folder);
+                        folders.push(folder);
+                        written
+                    }),
+                    None => tempfile::Builder::new().prefix("whilst-").suffix(".drl").tempfile(),
+                };
                 let written = written.and_then(|mut file| file.write_all(text.as_bytes()).map(|()| file));
                 files.push(written.map_err(Failure::output)?.into_temp_path());
             }

@@ -167,6 +167,14 @@ impl Matcher {
         is_ended: bool,
     ) -> Result<Option<u64>, Fault> {
         let (rows, length) = (&partition.rows, (end - start) as usize);
+        if plan.is_counted_by_length && !self.found.is_listed {
+            self.found.count += match plan.pattern.rows {
+                RowsPerMatch::One => 1,
+                RowsPerMatch::AllButEmpty => end - start,
+                RowsPerMatch::All | RowsPerMatch::AllAndUnmatched => 1.max(end - start),
+            };
+            return Ok(Some(if let Skip::PastLastRow = plan.pattern.skip { end.max(start + 1) } else { start + 1 }));
+        }
         if plan.needs_variables {
             self.judge.trace(plan, rows, (start, end), is_ended, &mut self.scope)?;
         }

@@ -29,6 +29,8 @@ use crate::types::type_of;
 /// The occasions that are no row: before all the rows of an instant, and after them.
 const OPENING: Occasion = Occasion::Row(0);
 const ENDING: Occasion = Occasion::Row(u64::MAX - 1);
+/// The partitions of so many rows, or deadlines, are fetched together.
+const FETCHED: usize = 32;
 /// Cached moves are kept until they take so many bytes.
 const CACHED_BYTES: usize = 1 << 18;
 
@@ -44,6 +46,8 @@ pub struct RowPatterns {
     memory_limit: usize,
     /// How many rows may enter before it next tidies.
     allowance: u64,
+    /// How many deadlines have come.
+    met: usize,
     /// The latest instant at which a row entered or a match fired, and the horizon once that is known.
     now: i64,
     horizon: i64,
@@ -61,6 +65,7 @@ impl RowPatterns {
             budget: Budget::default(),
             memory_limit: usize::MAX,
             allowance: 0,
+            met: 0,
             now: i64::MIN,
             horizon: i64::MIN,
             is_drained: false,
@@ -103,6 +108,10 @@ impl RowPatterns {
     #[inline(always)]
     fn enter(&mut self, plan: &RowPatternPlan, (time, seq): (i64, u64)) {
         let (intake, width) = (&mut self.intake, plan.layout.width);
+        if intake.next.is_multiple_of(FETCHED) {
+            self.partitions.fetch(intake.partitions[intake.next..].iter().take(FETCHED).copied());
+        }
+        self.matcher.found.is_listed = self.group.detail == Detail::Bindings && self.report.covers(time);
         let (id, row) = (intake.partitions[intake.next], &intake.words[intake.next * width..][..width]);
         let partition = &mut self.partitions.all[id as usize];
         (intake.next, self.allowance, self.now) = (intake.next + 1, self.allowance - 1, time);
@@ -120,7 +129,12 @@ impl RowPatterns {
     #[inline(always)]
     fn meet(&mut self, plan: &RowPatternPlan, now: i64) {
         let mut outcome = Ok(());
+        self.matcher.found.is_listed = self.group.detail == Detail::Bindings && self.report.covers(now);
         while let Some(&first) = self.partitions.deadlines.front().filter(|it| it.time == now && outcome.is_ok()) {
+            if self.met.is_multiple_of(FETCHED) {
+                self.partitions.fetch(self.partitions.deadlines.iter().take(FETCHED).map(|it| it.partition));
+            }
+            self.met += 1;
             self.partitions.deadlines.pop_front();
             let partition = &mut self.partitions.all[first.partition as usize];
             if !first.is_stale(partition) {
@@ -137,6 +151,7 @@ impl RowPatterns {
     /// No more rows come. The starts that have a deadline ahead wait for it.
     fn drain(&mut self, now: i64) {
         self.is_drained = true;
+        self.matcher.found.is_listed = self.group.detail == Detail::Bindings && self.report.covers(now);
         let moment = Moment { now, is_drained: true };
         let settle = |(id, partition)| self.matcher.settle(&self.plan, partition, moment).map_err(|fault| (fault, id));
         let outcome = self.partitions.all.iter_mut().enumerate().try_for_each(settle);
@@ -315,9 +330,7 @@ impl Operator for RowPatterns {
         self.report.configure(settings);
         self.budget.configure(settings);
         (self.memory_limit, self.horizon) = (settings.memory_limit, settings.horizon.unwrap_or(i64::MIN));
-        let found = &mut self.matcher.found;
-        (found.is_listed, found.most_values) =
-            (self.group.detail == Detail::Bindings, self.memory_limit / size_of::<Value>());
+        self.matcher.found.most_values = self.memory_limit / size_of::<Value>();
         let is_done = match *task {
             Task::Open { instant, before } => self.run((instant, before), instant),
             Task::Finish { instant } => self.finish(instant, settings.is_complete),

@@ -32,18 +32,21 @@ pub struct Cursor {
 }
 
 #[derive(Debug, Clone, Copy)]
+#[repr(C, packed(4))]
 pub struct Group {
     pub leader: u64,
     pub list: ListId,
 }
 
+/// It fills two lines of the processor's cache.
 #[derive(Debug, Default)]
+#[repr(align(64))]
 pub struct Partition {
     pub rows: Rows,
     pub cursor: Cursor,
     /// The groups have been moved by the rows before this one. It stays behind by as many rows as a `NEXT` can need.
     pub moved: u64,
-    pub groups: SmallVec<[Group; 3]>,
+    pub groups: SmallVec<[Group; 4]>,
 }
 
 /// What is known of a start.
@@ -121,10 +124,10 @@ impl Partition {
             }
             let holder = &mut scratch.holders[found.list as usize];
             if holder.0 == scratch.row {
-                let other = &mut groups[holder.1].leader;
-                let (older, younger) = (leader.min(*other), leader.max(*other));
+                let other = groups[holder.1].leader;
+                let (older, younger) = (leader.min(other), leader.max(other));
                 rows.set(older, JOINED, (younger - older) | (position + 1 - older) << 32);
-                *other = younger;
+                groups[holder.1].leader = younger;
             } else {
                 (*holder, groups[kept]) = ((scratch.row, kept), Group { leader, list: found.list });
                 kept += 1;

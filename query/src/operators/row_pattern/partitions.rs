@@ -1,12 +1,13 @@
 //! All partitions by their keys, and the deadlines of their starts.
 
 use std::collections::VecDeque;
+use std::hint::black_box;
 
 use foldhash::HashMap;
 
 use super::partition::{Cursor, Partition};
 use crate::cell::{Cell, as_key};
-use crate::plan::RowPatternPlan;
+use crate::plan::{RowPatternPlan, START_WORDS};
 use crate::program::Type;
 use crate::state::{Words, key_of};
 
@@ -14,6 +15,9 @@ pub type PartitionId = u32;
 
 /// What a partition costs beside its rows: itself, and its key in the map and beside it.
 const OVERHEAD: usize = size_of::<Partition>() + 3 * size_of::<Words>();
+
+/// So many stay in the processor's cache.
+const CACHED_PARTITIONS: usize = 256;
 
 /// All starts wait equally long, so their deadlines come in the order of their rows.
 #[derive(Debug, Clone, Copy)]
@@ -73,6 +77,24 @@ impl Partitions {
             [word] => *self.by_word.entry(word).or_insert(id),
             _ => self.by_words.get(key).copied().unwrap_or_else(|| *self.by_words.entry(key.clone()).or_insert(id)),
         }
+    }
+
+    /// Reads a little of the partitions that come next, and of their rows. With many partitions each read waits for memory, and
+    /// in these two short loops they all wait at once.
+    #[inline(never)]
+    pub fn fetch(&self, ids: impl Iterator<Item = PartitionId> + Clone) {
+        if self.all.len() < CACHED_PARTITIONS {
+            return;
+        }
+        let partitions = ids.map(|id| &self.all[id as usize]);
+        let heads = partitions.clone().map(|it| it.rows.end() ^ it.cursor.start ^ it.moved ^ it.groups.len() as u64);
+        black_box(heads.fold(0, |all, word| all ^ word));
+        let rows = partitions.map(|Partition { rows, cursor, groups, .. }| {
+            let places =
+                [cursor.start, cursor.start + 1, rows.end().wrapping_sub(1), groups.first().map_or(0, |it| it.leader)];
+            places.into_iter().fold(0, |all, position| all ^ rows.glance(position, START_WORDS[1]))
+        });
+        black_box(rows.fold(0, |all, word| all ^ word));
     }
 
     pub fn key(&self, id: usize) -> &Words {

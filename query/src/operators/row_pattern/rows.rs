@@ -60,6 +60,13 @@ impl Rows {
         (self.time(position), self.word(position, SERIAL))
     }
 
+    /// Any word of the row at a position, or 0 if that is not kept.
+    #[inline(always)]
+    pub fn glance(&self, position: u64, word: usize) -> u64 {
+        let at = (position.wrapping_sub(self.first) as usize).wrapping_mul(self.width).wrapping_add(word);
+        self.words.get(at).copied().unwrap_or(0)
+    }
+
     /// `is_ended` says that no more rows come.
     #[inline(always)]
     pub fn neighbour(&self, position: u64, shift: i64, is_ended: bool) -> Neighbour<'_> {
