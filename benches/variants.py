@@ -124,6 +124,36 @@ BUSY_SYMBOLS = Variant(
     "`window`",
 )
 
+HOPPING = Variant(
+    rule(
+        "hopping",
+        "groupby( Tick( $s : symbol ) over window:hop( 60s, 1s );",
+        "         $symbol : $s; $n : count(); $n > 640 )",
+    ),
+    # Each second is a pane, and the last tick is in 59 more windows.
+    """SELECT count(*) FROM (
+         SELECT pane, sum(n) OVER (PARTITION BY symbol ORDER BY pane RANGE 59 PRECEDING) AS n
+         FROM (SELECT unnest(range(min(ts) // 1000, max(ts) // 1000 + 60)) AS pane FROM Tick)
+         CROSS JOIN (SELECT DISTINCT symbol FROM Tick)
+         LEFT JOIN (SELECT symbol, ts // 1000 AS pane, count(*) AS n FROM Tick GROUP BY ALL)
+         USING (pane, symbol))
+       WHERE n > 640""",
+    "`window`",
+)
+
+SESSIONS = Variant(
+    rule(
+        "session",
+        "groupby( Tick( $s : symbol, $t : ts ) over window:session( 400ms );",
+        "         $symbol : $s; $start : min( $t ), $end : max( $t ), $n : count() )",
+    ),
+    # A tick ends a session unless the next of its symbol comes within the gap.
+    """SELECT count(*) FROM (
+         SELECT ts, lead(ts) OVER (PARTITION BY symbol ORDER BY ts) AS next FROM Tick)
+       WHERE next IS NULL OR next >= ts + 400""",
+    "`window`",
+)
+
 MANY_JOINS = hard.WORKLOADS["manyjoins"]
 ONE_JOIN = rule(
     "all",
@@ -160,6 +190,8 @@ FAMILIES = {
             "`window` with two keys": above_average("symbol == $symbol, venue == $venue", "$q"),
             "`window` with a computed argument": above_average("symbol == $symbol", "$q * 1.0"),
             "A `groupby` count": BUSY_SYMBOLS,
+            "`hopping`": HOPPING,
+            "`session`": SESSIONS,
         },
     ),
     "likejoins": Family(

@@ -175,7 +175,8 @@ fn delay(timing: &Timing<'_>) -> Bound {
         Some(Timer::Cron { .. }) => Bound::NONE,
         None => Bound::ZERO,
     };
-    waits.fold(Bound::ZERO, Bound::max) + timer + timing.tumbling().unwrap_or(Bound::ZERO)
+    let gaps = outline.nested.iter().filter_map(|nested| nested.session()).map(|session| Bound::of(session.gap));
+    waits.chain(gaps).fold(Bound::ZERO, Bound::max) + timer + timing.tumbling().unwrap_or(Bound::ZERO)
 }
 
 fn pattern_report(timing: &Timing<'_>, slot: Slot) -> PatternReport {

@@ -30,6 +30,8 @@ pub const EXTRACT_BYTES: usize = 8 << 20;
 /// 290 years.
 pub const DURATION_NANOS: i64 = 105_922 * 86_400_000_000_000;
 pub const WINDOW_LENGTH: usize = 1 << 30;
+/// How many windows of a hopping window one event can be in.
+pub const HOPS: i64 = 100_000;
 /// Of `ewma`, which reads more values the less this is.
 pub const LEAST_WEIGHT: f64 = 0.001;
 /// Of a row pattern: the parts of a `PERMUTE`, a count or an offset, and its steps with those spelled out.

@@ -108,7 +108,7 @@ pub(super) fn stretch(
                 entry.narrow(false, (at.saturating_sub(length), true));
                 entry.narrow(true, (at, false));
             }
-            Window::Tumbling { length, zone: None } if is_exact && trial.rule().timer.is_none() => {
+            Window::Tumbling { length, zone: None, .. } if is_exact && trial.rule().timer.is_none() => {
                 entry.narrow(false, (at.saturating_sub(length), false));
                 entry.narrow(true, (at, true));
             }

@@ -92,6 +92,9 @@ impl Funnel<'_> {
             }
             for window in pattern.windows.iter().filter(|_| !trial.is_query) {
                 match (window, &stage.condition) {
+                    (Window::Tumbling { length, step, .. }, _) if length != step => {
+                        causes.push(format!("a hopping window is looked at only every {}", show_duration(*step)))
+                    }
                     (Window::Tumbling { .. }, _) => {
                         causes.push("a batch is looked at only once it has ended".to_owned())
                     }
@@ -102,6 +105,9 @@ impl Funnel<'_> {
                     _ => {}
                 }
             }
+        }
+        if part.conditions.iter().any(|it| matches!(it, Condition::Aggregate(it) if it.session.is_some())) {
+            causes.push("a session is matched only at the instant at which it ends".to_owned());
         }
         if matches!(stage.condition, Condition::Aggregate(_)) {
             causes.push("there is no match while a function, such as `average` of no values, is undefined".to_owned());
@@ -206,7 +212,7 @@ impl Funnel<'_> {
                 format!("The conditions are met, but each match ended, or the time looked at did, before {wait}.")
             }
             _ if in_range.matched == 0 && tumbles => {
-                "Events pass the constraints, but no batch that has ended holds them. --drain ends the last batch.".to_owned()
+                "Events pass the constraints, but no window that has ended holds them. --drain ends the last.".to_owned()
             }
             _ if in_range.matched == 0 => "Rows pass the constraints, but give no match in the time that is looked at: \
                                            a window does not hold them, an action takes them first, or they match earlier."

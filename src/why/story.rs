@@ -1,6 +1,7 @@
 //! What lies behind a match. The rule is run again around it, with more bindings.
 
 use whilst_query::Firing;
+use whilst_query::check::show_duration;
 use whilst_query::program::{AggregateFunction, Branch, Condition, Expr, ExprKind, Rule, Slot, Type};
 use whilst_storage::model::Value;
 
@@ -191,8 +192,15 @@ impl<'t> Teller<'t> {
                 "absent"
             }
             Condition::Exists(_) => "present",
-            Condition::Aggregate(_) => {
-                part.says.extend(spans.map(|span| format!("over {span}")));
+            Condition::Aggregate(aggregate) => {
+                match aggregate.session {
+                    Some(session) => {
+                        let (gap, ends) = (show_duration(session.gap), if pending { "would end" } else { "ended" });
+                        part.says.push(format!("over a session that {ends} {gap} after its last event"));
+                        part.spans.clear();
+                    }
+                    None => part.says.extend(spans.map(|span| format!("over {span}"))),
+                }
                 for &(slot, at) in &telling.members {
                     let name = &trial.def(&branch.patterns[slot]).name;
                     match at.map(|at| &values[at..]) {

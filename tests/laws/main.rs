@@ -38,7 +38,9 @@ use why::*;
 
 /// What can stand in a rule's conditions.
 const CONDITIONS: &[Feature] = &[Negation, Or, Expires, Windows, Aggregates];
-const QUERIES: &[Feature] = &[Negation, Or, Expires, Windows, Batches, Aggregates, Expressions, Facts];
+const QUERIES: &[Feature] = &[Negation, Or, Expires, Windows, Batches, Sessions, Aggregates, Expressions, Facts];
+/// The windows that are looked at only as they end.
+const STEPPED: &[Feature] = &[Batches, Sessions, Aggregates];
 
 fn with(always: &'static [Feature], sometimes: &'static [Feature]) -> Recipe {
     Recipe { always, sometimes, ..Recipe::default() }
@@ -76,6 +78,8 @@ laws! {
     law_1_expiry: forgetting_is_invisible, with(&[Expires], &[Negation, Aggregates]), 20;
     law_1_windows: forgetting_is_invisible, with(&[Windows], &[Negation, Aggregates]), 30;
     law_1_batches: forgetting_is_invisible, with(&[Batches], &[Negation, Aggregates, Windows]), 20;
+    law_1_session_windows: forgetting_is_invisible, with(&[Sessions], EVERYTHING), 40;
+    law_1_stepped_totals: forgetting_is_invisible, with(&[Idioms, Totals, Batches, Sessions], &[Episodes]), 40;
     law_1_aggregates: forgetting_is_invisible, with(&[Aggregates], &[]), 30;
     law_1_expressions: forgetting_is_invisible, with(&[Expressions], &[Aggregates]), 20;
     law_1_facts: forgetting_is_invisible, with(&[Facts], &[Negation, Aggregates, Windows]), 30;
@@ -108,6 +112,7 @@ laws! {
 
     law_3_conditions: a_monitor_is_a_replay, with(&[], CONDITIONS), 20;
     law_3_everything: a_monitor_is_a_replay, with(&[], EVERYTHING), 40;
+    law_3_stepped: a_monitor_is_a_replay, with(STEPPED, EVERYTHING), 20;
     law_3_idioms: a_monitor_is_a_replay, idioms(0, &[Expires, Episodes]), 20;
     law_3_episodes: a_monitor_is_a_replay, with(&[Episodes], EVERYTHING), 16;
     law_3_long: a_monitor_is_a_replay, long(EVERYTHING), 2;
@@ -116,6 +121,7 @@ laws! {
     law_4_conditions: any_point_is_a_starting_point, with(&[], CONDITIONS), 20;
     law_4_everything: any_point_is_a_starting_point, with(&[], EVERYTHING), 30;
 
+    law_4_stepped: any_point_is_a_starting_point, with(STEPPED, EVERYTHING), 20;
     law_4_idioms: any_point_is_a_starting_point, idioms(0, &[Expires, Episodes]), 20;
     law_4_long: any_point_is_a_starting_point, long(EVERYTHING), 4;
     law_4_slices_of_conditions: slices_make_the_whole, with(&[], CONDITIONS), 12;
@@ -128,6 +134,7 @@ laws! {
     checkpoints_of_actions: checkpoints_do_not_count, with(&[Inserts, Changes], EVERYTHING), 20;
     checkpoints_of_everything: checkpoints_do_not_count, with(&[], EVERYTHING), 40;
     checkpoints_of_idioms: checkpoints_do_not_count, idioms(0, &[Expires, Episodes]), 10;
+    checkpoints_of_stepped: checkpoints_do_not_count, with(STEPPED, EVERYTHING), 20;
     checkpoints_of_lookups: checkpoints_do_not_count, with(&[Idioms, Lookups], &[Facts, Episodes]), 10;
     edits_of_nothing: restarts_do_not_count, with(&[], EVERYTHING), 6;
     edits_of_layout: layout_does_not_count, with(&[], EVERYTHING), 8;
@@ -152,6 +159,7 @@ laws! {
 
     why_conditions: why_agrees_with_the_replay, with(&[], CONDITIONS), 10;
     why_everything: why_agrees_with_the_replay, with(&[], EVERYTHING), 20;
+    why_stepped: why_agrees_with_the_replay, with(STEPPED, &[Or, Facts]), 16;
     why_idioms: why_agrees_with_the_replay, idioms(0, &[Expires, Episodes]), 10;
     why_queries: why_agrees_with_the_query, queries(QUERIES), 20;
 
@@ -161,6 +169,7 @@ laws! {
     queries_of_conditions: queries_find_every_match, queries(CONDITIONS), 20;
     queries_of_everything: queries_find_every_match, queries(QUERIES), 30;
     queries_of_idioms: queries_find_every_match, idioms(0, &[]), 10;
+    queries_of_stepped: queries_find_every_match, with(STEPPED, QUERIES), 20;
     queries_of_lookups: queries_find_every_match, with(&[Idioms, Lookups], &[Facts]), 10;
     queries_of_rules: queries_find_every_match, with(&[], EVERYTHING), 10;
 }

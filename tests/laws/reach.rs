@@ -11,7 +11,7 @@ const CONSTRUCTS: &str = "@duration|@end|@arrives|@longest|@expires|@key|@unit|@
     after[|after $|before[|before $|coincides|during|includes|finishes|finishedby|meets|metby|overlaps|overlappedby|\
     starts|startedby|equals|-by|not after|,*]|[-*|this != $|this == $|k == $f|\
     not (|exists|forall| or |eval(|.tags )|from $|\
-    window:time|window:length|) by |distinct(|distinct |window:batch|Europe/Berlin\" )|), distinct|from window|\
+    window:time|window:length|) by |distinct(|distinct |window:batch|window:hop|window:session|Europe/Berlin\" )|), distinct|from window|\
     accumulate(|groupby(|Number(|from collect|init(|from m|count()|count( |sum(|average(|min(|max(|variance(|\
     standardDeviation(|countDistinct(|first(|last(|median(|percentile(|collectList(|collectSet(|odd(|bits(|\
     , $g|previous(|changes(|ewma(|rate()|rate( |\

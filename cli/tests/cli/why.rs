@@ -90,7 +90,7 @@ fn a_rule_that_does_not_fire_names_its_cause() {
     for (rules, question, cause) in [
         ("rule R @cooldown( 1h ) when Order() then end", "--key id=2", "met 1 time, but `@cooldown`"),
         ("rule R duration( 1h ) when Order() then end", "", "before its timer's 1h had gone by"),
-        ("rule R when Order() over window:batch( 1d ) then end", "", "no batch that has ended"),
+        ("rule R when Order() over window:batch( 1d ) then end", "", "no window that has ended"),
         ("rule R when Order( id == 2 ) then end", "--seq 2", "The rule has no pattern for Ack"),
         ("rule R when Order() then end", "--from 2027-01-01", "but none in the time that is looked at"),
     ] {

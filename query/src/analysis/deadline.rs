@@ -30,7 +30,7 @@ pub fn same_event(test: &Expr) -> Option<(Slot, Slot)> {
 /// The deadline of a bounded condition, or `None` for one that speaks of now.
 pub fn deadline_of<'p>(outline: &Outline<'p>, nested: &Nested<'p>) -> Result<Option<Deadline<'p>>, Diagnostic> {
     let events = || nested.inside.slots.iter().filter(|&slot| outline.is_event(slot));
-    let has_window = events().any(|slot| !outline.branch.patterns[slot].windows.is_empty());
+    let has_window = events().any(|slot| !outline.branch.patterns[slot].windows.is_empty() || outline.in_session(slot));
     if events().next().is_none() || (has_window && matches!(nested.kind, NestedKind::Aggregate(_))) {
         return Ok(None);
     }

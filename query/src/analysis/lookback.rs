@@ -92,6 +92,9 @@ impl Timing<'_> {
         if !outline.is_event(slot) {
             return Ok(Bound::ZERO);
         }
+        if outline.in_session(slot) {
+            return Err(format!("a session of `{name}` can go on without end"));
+        }
         if effect.dated {
             return Err(format!("an action sets the time of `{name}`"));
         }

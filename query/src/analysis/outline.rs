@@ -12,7 +12,7 @@ use super::bound::{Bound, Point};
 use super::effects::Effect;
 use super::{Mode, Setting};
 use crate::diagnostic::Span;
-use crate::program::{Aggregate, Branch, Expr, LocalId, Members, Reads, Rule, Slot, Slots, Window};
+use crate::program::{Aggregate, Branch, Expr, LocalId, Members, Reads, Rule, Session, Slot, Slots, Window};
 
 /// A comparison with an aggregate's total, which has a fixed value until the aggregate's first window is full.
 #[derive(Debug, Clone, Copy)]
@@ -151,9 +151,17 @@ impl<'p> Outline<'p> {
         self.levels[level].plain.iter().filter(|&slot| self.is_event(slot))
     }
 
+    /// Whether a pattern's events are counted in sessions. Nothing that happens to them afterwards reaches it.
+    pub fn in_session(&self, slot: Slot) -> bool {
+        self.around(self.places[slot].level).next().is_some_and(|nested| nested.session().is_some())
+    }
+
     pub fn effect(&self, slot: Slot) -> Effect {
         let pattern = &self.branch.patterns[slot];
-        let effect = self.setting.effects[pattern.type_id];
+        let mut effect = self.setting.effects[pattern.type_id];
+        if self.in_session(slot) {
+            (effect.modified, effect.deleted) = (false, false);
+        }
         // Inserted events are on the default stream only.
         if &*pattern.stream == DEFAULT_STREAM {
             effect
@@ -180,7 +188,7 @@ impl<'p> Outline<'p> {
 
     pub fn expires(&self, slot: Slot) -> Option<i64> {
         let declared = self.setting.program.types[self.branch.patterns[slot].type_id].expires;
-        declared.filter(|_| self.setting.mode == Mode::Stream && self.is_event(slot))
+        declared.filter(|_| self.setting.mode == Mode::Stream && self.is_event(slot) && !self.in_session(slot))
     }
 
     /// The windows that move. A query has no flow of time, so its time and tumbling windows are mere filters.
@@ -220,6 +228,10 @@ impl<'p> Outline<'p> {
 }
 
 impl Nested<'_> {
+    pub fn session(&self) -> Option<Session> {
+        if let NestedKind::Aggregate(aggregate) = self.kind { aggregate.session } else { None }
+    }
+
     /// The locals that it gives to the conditions after it.
     pub fn results(&self) -> Reads {
         let NestedKind::Aggregate(aggregate) = self.kind else { return Reads::default() };

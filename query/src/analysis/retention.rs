@@ -79,6 +79,9 @@ impl<'p> Timing<'p> {
         if !outline.is_event(slot) {
             return Keep { interval: Some((Bound::NONE, Bound::NONE)), because: "it is a fact".into(), ..keep };
         }
+        if outline.in_session(slot) {
+            return Keep { because: "its session keeps the totals".into(), ..keep };
+        }
         let mut occasions = self.row_occasions(block, slot);
         for nested in outline.nested_in(block) {
             keep.after_origin =
@@ -118,14 +121,19 @@ impl<'p> Timing<'p> {
             Some(Timer::Interval { delay, period: None }) => Bound::of(delay),
             Some(_) => Bound::NONE,
         };
-        // An event waits for the end of its tumbling window, and is then a member for one more.
-        self.tumbling().map_or(timer, |length| timer + length + length)
+        timer + self.tumbling_life().unwrap_or(Bound::ZERO)
     }
 
-    /// The longest that one of the rule's tumbling windows can be.
+    /// The longest that a step of the rule's tumbling or hopping windows can be.
     pub fn tumbling(&self) -> Option<Bound> {
-        let ((length, zone), _) = self.outline.rule.tumbling_windows().next()?;
-        Some(Bound::of(length) + Bound::of(zone.map_or(0, |_| CLOCK_CHANGE)))
+        let (hops, _) = self.outline.rule.tumbling_windows().next()?;
+        Some(Bound::of(hops.steps.length) + Bound::of(hops.steps.zone.map_or(0, |_| CLOCK_CHANGE)))
+    }
+
+    /// An event leaves them at the first step after a whole length has gone by.
+    fn tumbling_life(&self) -> Option<Bound> {
+        let (hops, _) = self.outline.rule.tumbling_windows().next()?;
+        Some(self.tumbling()? + Bound::of(hops.length) + Bound::of(hops.steps.zone.map_or(0, |_| CLOCK_CHANGE)))
     }
 
     /// Whether the matches that end must be known as well as those that begin.
@@ -223,7 +231,7 @@ impl<'p> Timing<'p> {
         let after_arrival = |length| Moment { offset: arrival.offset + length, ..arrival };
         let tumbles = self.outline.tumbles(slot);
         let by_window = self.outline.time_window(slot).map(Bound::of).map(after_arrival);
-        let by_tumbling = self.tumbling().filter(|_| tumbles).map(|length| after_arrival(length + length));
+        let by_tumbling = self.tumbling_life().filter(|_| tumbles).map(after_arrival);
         let by_expiry = self.outline.expires(slot).map(|life| Moment {
             point: Point::end(slot),
             offset: arrival.offset.max(Bound::of(life)),

@@ -8,7 +8,7 @@ use super::deadline::same_event;
 use super::outline::{Nested, NestedKind, TOP};
 use super::retention::Timing;
 use crate::diagnostic::{Diagnostic, Severity};
-use crate::program::{Comparison, Expr, ExprKind, Part, Slot, TypeId, as_read};
+use crate::program::{Comparison, Expr, ExprKind, Part, Reads, Slot, TypeId, as_read};
 
 /// Of the branches of one rule. `swept` is what [`swept`](super::swept) gives.
 pub fn warnings(branches: &[Timing<'_>], swept: &BTreeSet<(TypeId, &str)>) -> Vec<Diagnostic> {
@@ -36,6 +36,7 @@ fn of_branch(timing: &Timing<'_>, swept: &BTreeSet<(TypeId, &str)>) -> Vec<Diagn
         if outline.setting.mode == Mode::Stream {
             found.extend(never_waits(timing, nested));
             found.extend(expires_too_soon(timing, nested));
+            found.extend(outlasts_session(timing, nested));
         }
     }
     if outline.setting.mode == Mode::Stream {
@@ -236,4 +237,16 @@ fn expires_too_soon(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Diagnost
         Diagnostic::warning(nested.span, message)
             .with_help("make its `@expires` at least as long as the wait, or remove it"),
     )
+}
+
+/// `not Order( this after[0s,1h] $end )`, after a session with a gap of 30 minutes.
+fn outlasts_session(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Diagnostic> {
+    let is_later = |limit: &super::TimeLimit<'_>| {
+        let is_short = |other: &&Nested<'_>| other.session().is_some_and(|session| session.gap < limit.offset);
+        timing.outline.nested.iter().filter(is_short).any(|other| Reads::of(limit.anchor).meets(&other.results()))
+    };
+    nested.deadline.as_ref()?.iter().any(|limits| limits.iter().all(is_later)).then(|| {
+        Diagnostic::warning(nested.span, "a session that ends before this deadline is gone by then, and does not fire")
+            .with_help("`insert` an event for each session, and wait for the deadline in a second rule")
+    })
 }

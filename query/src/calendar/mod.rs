@@ -1,10 +1,12 @@
-//! The instants at which batches end and cron timers tick.
+//! The instants at which windows end and cron timers tick.
 
 mod cron;
+mod hops;
 mod multiples;
 mod schedule;
 #[cfg(test)]
 mod tests;
 
+pub use hops::Hops;
 pub use multiples::Multiples;
 pub use schedule::{Schedule, next_tick};

@@ -3,10 +3,10 @@
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-const DAY: i64 = 86_400_000_000_000;
+pub const DAY: i64 = 86_400_000_000_000;
 
 /// The multiples of a length, since the epoch or since each local midnight.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Multiples<'a> {
     pub length: i64,
     pub zone: Option<&'a TimeZone>,

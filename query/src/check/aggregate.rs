@@ -51,7 +51,8 @@ impl Checker<'_> {
 
     fn aggregate(&mut self, written: &ast::Aggregate) -> Checked<(Vec<Condition>, Vec<Term>)> {
         let span = written.span;
-        let aggregate = Aggregate { alternatives: Vec::new(), keys: Vec::new(), calls: Vec::new(), span };
+        let aggregate =
+            Aggregate { alternatives: Vec::new(), keys: Vec::new(), calls: Vec::new(), session: None, span };
         let mut building = Building { aggregate, scopes: Vec::new(), tests: Vec::new() };
         let mut rows = Vec::new();
         for way in ways(&written.members)? {
@@ -77,6 +78,7 @@ impl Checker<'_> {
             Summary::Fold { init, step, result } => vec![self.fold(&mut building, init, step, result)?],
         };
 
+        building.aggregate.session = self.session(&building.aggregate)?;
         let mut after = building.tests;
         for (name, key) in written.keys.iter().zip(keys).filter_map(|((name, _), key)| Some((name.as_ref()?, key))) {
             self.bind(name, key, Origin::Condition)?;
@@ -321,6 +323,10 @@ impl Checker<'_> {
             "lag" | "prev" | "prior" => "previous",
             "ema" | "ewm" | "ewa" => "ewma",
             "flaps" | "transitions" | "countchanges" => "changes",
+            "start" | "end" | "sessionstart" | "sessionend" | "duration" => {
+                return error
+                    .with_help("bind the events' time, `$t : ts`, and write `$start : min( $t ), $end : max( $t )`");
+            }
             "irate" | "persecond" => "rate",
             "delta" | "diff" | "deriv" | "derivative" => {
                 return error.with_help(

@@ -26,6 +26,7 @@ mod quotient;
 mod relation;
 mod rule;
 mod scope;
+mod session;
 mod sql;
 mod temporal;
 mod term;

@@ -73,7 +73,7 @@ impl Checker<'_> {
         self.patterns[slot].constraints = self.tests_of(&row, written, constraints)?;
         for (window, span) in &written.windows {
             let window = self.about(row.clone(), |checker| checker.window(window, slot, *span))?;
-            self.patterns[slot].windows.push(window);
+            self.patterns[slot].windows.extend(window);
         }
         Ok((vec![Condition::Pattern(slot)], row))
     }

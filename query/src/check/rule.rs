@@ -8,6 +8,7 @@ use super::condition::{Way, ways};
 use super::episode::episodes;
 use super::findings::{Checked, Findings};
 use super::scope::{Checker, Origin, Stage, plain, unread_parameter};
+use super::session::refuse_missed_sessions;
 use super::sql::{check_select, offer_matches, refuse_touched};
 use super::term::Term;
 use super::window::refuse_unlike_tumbling;
@@ -133,6 +134,7 @@ fn check_rule(
     rule.bindings = names.into();
     rule.episodes = episodes(&rule, &written.attributes)?;
     refuse_unlike_tumbling(&rule)?;
+    refuse_missed_sessions(&rule)?;
     Ok(Some(rule))
 }
 
@@ -145,6 +147,7 @@ impl Checker<'_> {
             self.bind(name, term, Origin::Parameter)?;
         }
         let conditions = self.conjunction(way)?;
+        self.refuse_stray_sessions(&conditions)?;
         // The time analysis is cubic in the patterns of a branch.
         self.spend(self.patterns.len().pow(3) / 4, written.name.span)?;
         let bound = self.variables.iter().filter(|variable| variable.origin == Origin::Condition);

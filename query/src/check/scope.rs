@@ -23,6 +23,8 @@ pub struct Checker<'a> {
     pub subject: Option<Term>,
     /// The patterns whose whole rows go into an aggregate.
     pub collected: Vec<Slot>,
+    /// The patterns with a session window that no aggregate has taken yet, each with its gap and where that is written.
+    pub sessions: Vec<(Slot, i64, Span)>,
     /// How many conditions the branch has so far, at any depth.
     pub conditions: usize,
     pub days: Days,
@@ -83,6 +85,7 @@ impl<'a> Checker<'a> {
             variables: Vec::new(),
             subject: None,
             collected: Vec::new(),
+            sessions: Vec::new(),
             conditions: 0,
             days: Days::default(),
         }

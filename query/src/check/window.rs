@@ -7,17 +7,25 @@ use super::findings::Checked;
 use super::scope::Checker;
 use super::term::node;
 use crate::diagnostic::{Diagnostic, Span};
+use crate::limits;
 use crate::program::{Expr, ExprKind, Reads, Rule, Slot, Type, Window};
 use crate::syntax::ast::{self, Duration};
+use crate::syntax::show_duration;
 
 impl Checker<'_> {
-    pub fn window(&mut self, written: &ast::Window, slot: Slot, span: Span) -> Checked<Window> {
+    /// A session window is none of its pattern's: it is left for the aggregate around that.
+    pub fn window(&mut self, written: &ast::Window, slot: Slot, span: Span) -> Checked<Option<Window>> {
         let def = self.catalog.def(self.patterns[slot].type_id);
         if !def.is_event() {
             return Err(Diagnostic::error(span, format!("{} is a fact type, and only events have windows", def.name))
                 .with_help(format!("add `@role( event )` to {}", def.name)));
         }
-        Ok(match written {
+        Ok(Some(match written {
+            ast::Window::Session(gap) => {
+                let gap = self.window_size(gap)?;
+                self.sessions.push((slot, gap, span));
+                return Ok(None);
+            }
             ast::Window::Time(length) => Window::Time(self.window_size(length)?),
             ast::Window::Length(count, keys) => Window::Length { count: *count, by: self.window_keys(keys, slot)? },
             ast::Window::Distinct(keys) if keys.is_empty() => {
@@ -25,9 +33,27 @@ impl Checker<'_> {
             }
             ast::Window::Distinct(keys) => Window::Length { count: 1, by: self.window_keys(keys, slot)? },
             ast::Window::Batch(length, zone) => {
-                Window::Tumbling { length: self.window_size(length)?, zone: zone.as_ref().map(zone_named).transpose()? }
+                let length = self.window_size(length)?;
+                Window::Tumbling { length, step: length, zone: zone.as_ref().map(zone_named).transpose()? }
             }
-        })
+            ast::Window::Hop(length, step, zone) => {
+                let (length, step) = (self.window_size(length)?, self.window_size(step)?);
+                if (length - 1) / step >= limits::HOPS {
+                    let message = format!("a hopping window is at most {} steps long", limits::HOPS);
+                    return Err(Diagnostic::error(span, message)
+                        .with_help("take a longer step, or `window:time` to slide with each event"));
+                }
+                if step > length {
+                    let help = format!(
+                        "the length comes first: `window:hop( {}, {} )`",
+                        show_duration(step),
+                        show_duration(length)
+                    );
+                    self.warn(span, "this step is longer than its window, so the events in between are in none", help);
+                }
+                Window::Tumbling { length, step, zone: zone.as_ref().map(zone_named).transpose()? }
+            }
+        }))
     }
 
     fn window_size(&mut self, length: &Duration) -> Checked<i64> {
@@ -73,6 +99,6 @@ pub fn refuse_unlike_tumbling(rule: &Rule) -> Checked<()> {
     let mut batches = rule.tumbling_windows();
     let Some((first, _)) = batches.next() else { return Ok(()) };
     let Some((_, span)) = batches.find(|(other, _)| *other != first) else { return Ok(()) };
-    Err(Diagnostic::error(span, "the batch windows of one rule must have the same length and zone")
-        .with_help("a rule is looked at when its batch closes: use one rule for each length"))
+    Err(Diagnostic::error(span, "the batch and hopping windows of one rule must have the same length, step and zone")
+        .with_help("a rule is looked at when its window ends: use one rule for each length"))
 }

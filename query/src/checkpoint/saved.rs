@@ -54,7 +54,7 @@ pub enum State {
     Totals(Vec<Totals>),
     /// Its first window is not yet full.
     FirstWindow,
-    /// Of a rule, as are the rest.
+    /// Of a rule, as are the next four.
     Episodes(Vec<Episode>),
     /// When each key last passed.
     Cooldowns(Vec<(Key, i64)>),
@@ -65,6 +65,10 @@ pub enum State {
     Partitions(Partitions),
     /// Of a rule with `@resolve`: the episodes whose starts were told, in that order, and when.
     Begun(Vec<(Key, i64)>),
+    /// Of a rule.
+    Hopping(Hopping),
+    /// Of an aggregate: its open sessions, each with the time at which it ends unless another member comes.
+    Sessions(Vec<(i64, Totals)>),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -229,6 +233,15 @@ pub struct Tumbling {
     pub filled: Option<i64>,
     /// What was made and broken since the last look.
     pub changes: Vec<Match>,
+}
+
+/// What a hopping window has beside its [`Tumbling`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Hopping {
+    /// When the oldest member leaves.
+    pub leaves: Option<i64>,
+    /// The matches that held at the last look, and fire again at the next unless they are broken.
+    pub holding: Vec<Match>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

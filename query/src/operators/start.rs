@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::absence::Absence;
-use super::aggregate::Aggregate;
+use super::aggregate::{Aggregate, Hopping, Sessions};
 use super::chain::Chain;
 use super::common::Sliced;
 use super::contract::Operator;
@@ -12,7 +12,7 @@ use super::join::Join;
 use super::row_pattern::RowPatterns;
 use crate::checkpoint::Section;
 use crate::checkpoint::saved::State;
-use crate::plan::{Choice, GroupPlan};
+use crate::plan::{Choice, GroupPlan, Pace};
 
 /// One that knows nothing yet.
 pub fn start(plan: &Arc<GroupPlan>, origin: i64) -> Box<dyn Operator> {
@@ -26,7 +26,11 @@ pub fn start(plan: &Arc<GroupPlan>, origin: i64) -> Box<dyn Operator> {
         Choice::General(_) => Box::new(General::new(own, origin)),
         Choice::Join => Box::new(Sliced::new(own, Join::new(plan))),
         Choice::Absence(absence) => Box::new(Sliced::new(own, Absence::new(absence))),
-        Choice::Aggregate(aggregate) => Box::new(Sliced::new(own, Aggregate::new(aggregate, origin))),
+        Choice::Aggregate(aggregate) => match &aggregate.pace {
+            Pace::Sliding => Box::new(Sliced::new(own, Aggregate::new(aggregate, origin))),
+            Pace::Hopping(window) => Box::new(Sliced::new(own, Hopping::new(aggregate, window, origin))),
+            Pace::Sessions(gap) => Box::new(Sliced::new(own, Sessions::new(aggregate, *gap))),
+        },
     }
 }
 

@@ -118,6 +118,7 @@ impl<'p> Planner<'p> {
                 irreversible: self.ids[id].aggregate.is_some()
                     && !self.plan.has_effects
                     && nested.alternatives.iter().all(is_simple),
+                session_gap: nested.session().map(|session| session.gap),
             };
             self.ids[id].running = Some(self.plan.running.len());
             self.plan.running.push(running);
@@ -127,13 +128,13 @@ impl<'p> Planner<'p> {
     fn fill_running(&mut self, id: NestedId) {
         let nested = &self.outline.nested[id];
         let (Some(running), Some(keys)) = (self.ids[id].running, &nested.running_keys) else { return };
-        if !(self.at_end && nested.level == TOP) {
+        if !(self.at_end && nested.level == TOP) || nested.session().is_some() {
             let own = &self.plan.running[running];
             let keys = keys.iter().copied().zip(own.key_locals.iter().copied()).collect();
             let seed = Seed { keys, group: own.group_local.map(|local| (id, local)), ..Seed::default() };
             let steps = self.join(nested.level, seed);
             let own = &mut self.plan.running[running];
-            own.readers = Readers::Any;
+            own.readers = if nested.session().is_some() { Readers::None } else { Readers::Any };
             if let ([Step::Probe(probe), ..], [local]) = (&steps[..], &own.key_locals[..])
                 && let [Key { word, value: Code::Local(key), exact: true }] = probe.keys[..]
                 && key == *local
@@ -189,7 +190,8 @@ impl<'p> Planner<'p> {
             nested().filter_map(|nested| nested.deadline.as_ref()).map(|deadline| self.deadline(deadline)).collect();
         let seed = Seed { bound: Reads::from_slots(top.plain), tested: true, pending: true, ..Seed::default() };
         let dated = top.plain.iter().filter(|&slot| !streams && !outline.def(slot).is_undated());
-        let times: Vec<Code> = dated.map(|slot| self.read(slot, outline.entry(slot).part())).collect();
+        let mut times: Vec<Code> = dated.map(|slot| self.read(slot, outline.entry(slot).part())).collect();
+        times.extend(nested().filter_map(|nested| nested.session()).map(|session| Code::Local(session.end)));
         let always_current = outline.rule.timer.is_some()
             || self.timing.tumbling().is_some()
             || outline.events(TOP).any(|slot| self.timing.is_held(slot));
@@ -209,6 +211,7 @@ impl<'p> Planner<'p> {
                 once: key_types(source.once.iter().flatten()),
                 cooldown: key_types(source.cooldown.iter().flat_map(|(_, key)| key)),
             },
+            hopping: if known == Known::ByMembers { self.hopping(&identity) } else { Vec::new() },
             identity,
             order,
             saved,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::code::{Code, TableId};
+use super::parts::Tumbling;
 use super::row_pattern::RowPatternPlan;
 use super::steps::{Aggregate, Step};
 
@@ -35,6 +36,8 @@ pub struct AbsencePlan {
 pub struct AggregatePlan {
     pub aggregate: Aggregate,
     pub members: TableId,
+    /// If it is not sliding, it has no other window and no latest event.
+    pub pace: Pace,
     pub time_window: Option<i64>,
     /// `u64::MAX` without a length window.
     pub most_members: u64,
@@ -47,6 +50,16 @@ pub struct AggregatePlan {
     pub tests: Vec<Code>,
     /// Whether each group has the episodes of an `@once`.
     pub is_once: bool,
+}
+
+/// When the groups of an aggregate are looked at.
+#[derive(Debug, Clone)]
+pub enum Pace {
+    /// Whenever their members change.
+    Sliding,
+    Hopping(Tumbling),
+    /// With their gap.
+    Sessions(i64),
 }
 
 /// A pattern over `window:length( 1 )`, whose keys say which members count.

@@ -27,8 +27,11 @@ impl GroupPlan {
             }
         }
         for (id, running) in self.running.iter().enumerate() {
-            let line =
-                |steps: &Vec<Step>| self.line(&format!("{} changes", self.running_name(id)), steps, running.block);
+            let cause = match running.session_gap {
+                Some(_) => "a session ends".to_owned(),
+                None => format!("{} changes", self.running_name(id)),
+            };
+            let line = |steps: &Vec<Step>| self.line(&cause, steps, running.block);
             lines[running.place.rule].extend(running.steps.as_ref().map(line));
         }
         for (id, block) in self.blocks.iter().enumerate().filter(|(_, block)| !block.resume.is_empty()) {
@@ -59,7 +62,8 @@ impl GroupPlan {
         let feeders =
             self.blocks.iter().filter(|block| matches!(block.outlet, Outlet::Running(fed, _) if fed == running));
         let names: Vec<String> = feeders.flat_map(|block| &block.rows).map(|&row| self.name(row)).collect();
-        format!("the running aggregate of {}", names.join(" and "))
+        let kind = if self.running[running].session_gap.is_some() { "sessions" } else { "running aggregate" };
+        format!("the {kind} of {}", names.join(" and "))
     }
 
     fn line(&self, cause: &str, steps: &[Step], block: BlockId) -> String {

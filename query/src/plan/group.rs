@@ -28,6 +28,8 @@ pub struct Query {
     pub as_of: i64,
     /// The `at` of a row that has no time of its own.
     pub end: i64,
+    /// The first and the last instant of its range.
+    pub range: (i64, i64),
 }
 
 /// One type on one stream, as a rule group reads it.

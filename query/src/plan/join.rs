@@ -216,8 +216,9 @@ impl<'p> Join<'_, 'p> {
                 _ => None,
             })
         };
-        let keys = group_keys(self.planner.outline.nested[id].kind);
-        keys.iter().map(tested).collect::<Option<_>>().filter(|_| !keys.is_empty())
+        let nested = &self.planner.outline.nested[id];
+        let keys = Some(group_keys(nested.kind)).filter(|keys| !keys.is_empty() && nested.session().is_none())?;
+        keys.iter().map(tested).collect()
     }
 
     fn place_nested(&mut self, wanted: impl Fn(&Self, NestedId) -> bool) -> bool {

@@ -35,7 +35,7 @@ mod steps;
 mod table;
 mod whole;
 
-pub(crate) use choice::{AbsencePlan, AggregatePlan, Choice, Family, Latest};
+pub(crate) use choice::{AbsencePlan, AggregatePlan, Choice, Family, Latest, Pace};
 pub(crate) use code::{Call, Code, Instruction, Order, TableId, TextTest, Typed, Word};
 pub(crate) use filter::ColumnTest;
 pub use group::{Detail, GroupPlan, WarmUp};

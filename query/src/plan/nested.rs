@@ -9,7 +9,7 @@ use super::steps::{
     Screen, Verdict, Wait,
 };
 use crate::analysis::{self, LevelId, Mode, Nested, NestedId, NestedKind, TOP, TimeLimit};
-use crate::program::{self, AggregateCall, AggregateFunction, Expr, Part, Reads, Slots, Type};
+use crate::program::{self, AggregateCall, AggregateFunction, Expr, LocalId, Part, Reads, Slot, Slots, Type, Window};
 
 /// Whether a match is made anew when the members of its aggregates change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -143,6 +143,23 @@ impl<'p> Planner<'p> {
         self.outline.branch.locals.get(*local).cloned().unwrap_or(Type::Long)
     }
 
+    /// The places in a branch's identity of the events that it binds from a hopping window, and of aggregates over such.
+    pub(super) fn hopping(&self, identity: &[Code]) -> Vec<usize> {
+        let outline = self.outline;
+        let hops = |slot: Slot| outline.windows(slot).filter_map(Window::hops).any(|hops| !hops.is_batch());
+        let is_over_hops = |id: NestedId, fingerprint: LocalId| {
+            self.ids[id].aggregate.is_some_and(|it| self.plan.aggregates[it].fingerprint == fingerprint)
+                && outline.nested[id].alternatives.iter().all(|&level| outline.events(level).any(hops))
+        };
+        let is_hopping = |&place: &usize| match identity[place] {
+            Code::Read(row, _) => hops(row - self.first_table),
+            Code::Local(local) => outline.levels[TOP].nested.iter().any(|&id| is_over_hops(id, local)),
+            _ => false,
+        };
+        let has_hops = outline.rule.tumbling_windows().next().is_some();
+        (0..identity.len()).filter(|_| has_hops).filter(is_hopping).collect()
+    }
+
     pub(super) fn subject(&mut self) -> Vec<Code> {
         let mut subject = self.identity(TOP, Known::WithoutMembers);
         for (version, slot) in subject.iter_mut().zip(self.outline.levels[TOP].plain.iter()) {
@@ -180,9 +197,9 @@ impl<'p> Planner<'p> {
         if !shrinks && self.is_series(nested, &functions) {
             functions.iter_mut().for_each(|function| function.is_in_order = function.is_of_series());
         }
-        let (key, parts) = match aggregate.keys[..] {
-            [] | [_] => (aggregate.keys.first().copied(), Vec::new()),
-            _ => (Some(self.new_local()), aggregate.keys.clone()),
+        let (key, parts) = match (&aggregate.keys[..], aggregate.session) {
+            ([] | [_], None) => (aggregate.keys.first().copied(), Vec::new()),
+            _ => (Some(self.new_local()), aggregate.group_locals().collect()),
         };
         let keeps = match key {
             _ if functions.iter().any(Function::reads_members) => Keeps::All,
@@ -196,7 +213,7 @@ impl<'p> Planner<'p> {
         Aggregate {
             functions,
             key,
-            key_types: aggregate.keys.iter().map(|&key| outline.branch.locals[key].clone()).collect(),
+            key_types: aggregate.group_locals().map(|key| outline.branch.locals[key].clone()).collect(),
             parts,
             input_types: aggregate
                 .alternatives
@@ -218,12 +235,12 @@ impl<'p> Planner<'p> {
             let own = &self.outline.levels[level];
             own.lists.is_empty() && own.plain.iter().count() == 1
         };
-        // Checkpoints hold the members of an aggregate that has no other such function than these two.
+        // Checkpoints hold the members of an aggregate that has no sessions, and no other such function than these two.
         let needs_more =
             |it: &Function| it.is_of_series() && !matches!(it.kind, FunctionKind::First | FunctionKind::Last);
         nested.running_keys.is_some()
             && nested.alternatives.iter().all(is_one_event)
-            && functions.iter().any(needs_more)
+            && (nested.session().is_some() || functions.iter().any(needs_more))
     }
 
     fn function(&mut self, aggregate: &program::Aggregate, call: &AggregateCall) -> Function {

@@ -9,7 +9,7 @@ use super::code::{Code, Instruction, TableId, Typed, Word};
 use super::filter::ColumnTest;
 use super::layout::{Layout, TIME};
 use super::steps::{Aggregate, AggregateId, BlockId, Contribution, Deadline, RunningId, Step};
-use crate::calendar::Multiples;
+use crate::calendar::{Hops, Multiples};
 use crate::program::{Episodes, LocalId, Metadata, Timer, Type};
 
 /// Where a part is in the text: its rule's index in the group, its branch there, and its number among its kind in that branch.
@@ -40,6 +40,8 @@ pub struct Table {
     /// If set, it has one length window, and the event that loses its place is this many rows back in the ring.
     pub last_rows: Option<u64>,
     pub tumbles: bool,
+    /// Whether its rows are counted in sessions, which no later change or deletion reaches.
+    pub in_session: bool,
     /// In a query, a later event takes a place in the length windows without being a member.
     pub members_until: i64,
     /// The word of its end, and how long after that it leaves.
@@ -169,6 +171,8 @@ pub struct RunningAggregate {
     pub group_local: Option<LocalId>,
     /// Whether a group never gets back a set of members that it had, so that a match that it breaks stays broken.
     pub irreversible: bool,
+    /// If set, members join open sessions, and each is a group only as it ends: this long after its last member.
+    pub session_gap: Option<i64>,
 }
 
 /// Which matches can read the members of a key while they change.
@@ -196,6 +200,8 @@ pub struct Branch {
     pub naming: Vec<TableId>,
     /// For a tumbling rule, what a match is about: its events, facts, groups and list items, whatever their values are.
     pub subject: Vec<Code>,
+    /// The words of its identity that stand for events of a hopping window. If one is not 0, each step makes the match anew.
+    pub hopping: Vec<usize>,
     pub bindings: Vec<Typed>,
     pub once: Option<Vec<Code>>,
     pub cooldown: Option<(i64, Vec<Code>)>,
@@ -232,17 +238,22 @@ pub struct Rule {
     pub tumbling: Option<Tumbling>,
 }
 
-/// The tumbling window of a rule.
+/// The tumbling or hopping window of a rule.
 #[derive(Debug, Clone)]
 pub struct Tumbling {
     pub length: i64,
+    pub step: i64,
     pub zone: Option<TimeZone>,
     pub tables: Vec<TableId>,
 }
 
 impl Tumbling {
     pub fn multiples(&self) -> Multiples<'_> {
-        Multiples { length: self.length, zone: self.zone.as_ref() }
+        Multiples { length: self.step, zone: self.zone.as_ref() }
+    }
+
+    pub fn hops(&self) -> Hops<'_> {
+        Hops { length: self.length, steps: self.multiples() }
     }
 }
 

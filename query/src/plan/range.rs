@@ -7,7 +7,6 @@ use whilst_storage::model::{Arrives, Timestamp};
 use super::filter::ColumnTest;
 use super::parts::Table;
 use crate::analysis::{Bound, Nested, NestedKind, Outline, Point, Timing};
-use crate::calendar::Multiples;
 use crate::program::{Part, Slot, Window};
 
 /// The ends of the log, and the part of it that a run reports on.
@@ -23,7 +22,7 @@ pub struct Bounds {
 
 impl Bounds {
     /// The last instant before `to`.
-    fn last(&self) -> Option<i64> {
+    pub(super) fn last(&self) -> Option<i64> {
         self.to.map(|to| to.as_nanos().saturating_sub(1))
     }
 
@@ -113,6 +112,12 @@ fn is_ranged(outline: &Outline<'_>, slot: Slot) -> bool {
 fn narrow(timing: &Timing<'_>, slot: Slot, bounds: &Bounds, table: &mut Table) -> Reach {
     let filter = &mut table.filter;
     let outline = &timing.outline;
+    if outline.in_session(slot) {
+        // A session that ends in the range may have begun at any time.
+        let last = bounds.last_replayed();
+        filter.push(ColumnTest::Longs { part: outline.entry(slot).part(), min: i64::MIN, max: last });
+        return Reach { last, ..Reach::ALL };
+    }
     let (from, last) = (bounds.from.map(Timestamp::as_nanos), bounds.last());
     let level = outline.places[slot].level;
     let distances = &timing.distances[level];
@@ -156,13 +161,12 @@ fn narrow(timing: &Timing<'_>, slot: Slot, bounds: &Bounds, table: &mut Table) -
 /// The entry times that a window of a query can hold.
 fn held_by(window: &Window, bounds: &Bounds) -> (i64, i64) {
     let now = bounds.as_of();
-    match window {
-        Window::Time(length) => (now.saturating_sub(length - 1), now),
-        Window::Length { .. } => (i64::MIN, now),
-        Window::Tumbling { length, zone } => {
-            let multiples = Multiples { length: *length, zone: zone.as_ref() };
-            let last = multiples.floor(bounds.to.unwrap_or(bounds.horizon).as_nanos()).saturating_sub(1);
-            (multiples.floor(last), last)
+    match (window, window.hops()) {
+        (Window::Time(length), _) => (now.saturating_sub(length - 1), now),
+        (_, None) => (i64::MIN, now),
+        (_, Some(hops)) => {
+            let end = hops.steps.floor(bounds.to.unwrap_or(bounds.horizon).as_nanos());
+            (hops.start(end), end.saturating_sub(1))
         }
     }
 }

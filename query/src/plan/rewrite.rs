@@ -1,6 +1,6 @@
 //! The rewrites that give a rule group to an operator which takes a slice at a time. Each covers the whole group or nothing.
 
-use super::choice::{AbsencePlan, AggregatePlan, Choice, Latest};
+use super::choice::{AbsencePlan, AggregatePlan, Choice, Latest, Pace};
 use super::code::{Code, TableId};
 use super::group::GroupPlan;
 use super::parts::{Outlet, Table};
@@ -30,13 +30,13 @@ fn is_about_events(plan: &GroupPlan) -> Covered<()> {
     require(plan.inputs.iter().all(|input| input.def.is_event()), "it reads facts")?;
     require(plan.rules.iter().all(|rule| rule.timer.is_none()), "it has a timer")?;
     require(plan.rules.iter().all(|rule| !rule.episodes.resolves), "it has `@resolve`")?;
-    require(plan.rules.iter().all(|rule| rule.tumbling.is_none()), "it has a batch window")?;
     require(plan.tables.iter().all(|table| table.expires.is_none()), "its events expire")?;
     require(plan.first_windows.is_empty(), "it waits for a first window")
 }
 
 /// What those need that do not follow the end of a match.
 fn only_makes_matches(plan: &GroupPlan) -> Covered<()> {
+    require(plan.rules.iter().all(|rule| rule.tumbling.is_none()), "it has a batch or hopping window")?;
     require(plan.branches.iter().all(|branch| branch.once.is_none()), "it has `@once`")?;
     require(plan.tables.iter().all(|table| !table.layout.tracked), "it joins a window")
 }
@@ -108,6 +108,11 @@ fn as_aggregate(plan: &GroupPlan) -> Option<Covered<Choice>> {
         require(!aggregate.functions.iter().any(Function::reads_members), "a function needs the members themselves")?;
         require(table.trigger.as_ref().is_some_and(|trigger| trigger.counts), "it tests members after their window")?;
         require(table.length_windows.iter().all(|window| window.by.is_empty()), "it has a length window for each key")?;
+        let sessions = plan.running[0].session_gap.map(Pace::Sessions);
+        require(sessions.is_none() || branch.once.is_none(), "it has `@once`")?;
+        let pace = sessions.or(plan.rules[0].tumbling.clone().map(Pace::Hopping)).unwrap_or(Pace::Sliding);
+        let is_alone = top.rows.is_empty() && table.time_window.is_none() && table.length_windows.is_empty();
+        require(is_alone || matches!(pace, Pace::Sliding), "it has another window, or a pattern beside its aggregate")?;
         let latest =
             top.rows.first().map(|&latest| latest_of(plan, (latest, ties), (members, &given.keys))).transpose()?;
         require(latest.is_some() || ties.is_empty(), "its members are tied to a constant")?;
@@ -125,6 +130,7 @@ fn as_aggregate(plan: &GroupPlan) -> Option<Covered<Choice>> {
         Ok(Choice::Aggregate(Box::new(AggregatePlan {
             aggregate,
             members,
+            pace,
             time_window: table.time_window,
             most_members: table.length_windows.iter().map(|window| window.count as u64).min().unwrap_or(u64::MAX),
             keys,

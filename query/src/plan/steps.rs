@@ -228,7 +228,8 @@ pub struct Contribution {
 #[derive(Debug, Clone)]
 pub struct Aggregate {
     pub functions: Vec<Function>,
-    /// Takes the key of a group. A key of several values is a list, whose items go to `parts`.
+    /// Takes the key of a group. A key of several values is a list, whose items go to `parts`. That of a session
+    /// is always one, and ends with the session's end.
     pub key: Option<LocalId>,
     pub parts: Vec<LocalId>,
     pub key_types: Vec<Type>,

@@ -42,6 +42,7 @@ impl<'p> Planner<'p> {
             length_windows: Vec::new(),
             last_rows: None,
             tumbles: outline.tumbles(slot),
+            in_session: outline.in_session(slot),
             members_until: i64::MAX,
             expires: None,
             read: Vec::new(),
@@ -101,7 +102,7 @@ impl<'p> Planner<'p> {
     fn plan_filter(&mut self, slot: Slot) {
         let outline = self.outline;
         let tests = &outline.places[slot].filter;
-        if outline.changes(slot) || outline.effect(slot).inserted {
+        if outline.changes(slot) || outline.effect(slot).inserted || outline.in_session(slot) {
             self.table(slot).row_filter = self.all_of(tests.iter().copied());
         }
         if !outline.is_event(slot) {

@@ -115,6 +115,7 @@ impl Plan {
             decided: bounds.decided(),
             as_of: bounds.as_of(),
             end: bounds.to.unwrap_or(bounds.horizon).as_nanos(),
+            range: (bounds.from.map_or(i64::MIN, Timestamp::as_nanos), bounds.last().unwrap_or(i64::MAX)),
         });
         let (program, detail) = (setting.program, options.detail);
         let types = program.types.iter().map(|view| Arc::clone(&view.def)).collect();
@@ -288,9 +289,10 @@ fn add_rule<'t>(
         add_branch(group, timing, Place { rule: group.rules.len(), branch, number: 0 });
     }
     let streams = group.query.is_none();
-    let tumbling = rule.tumbling_windows().next().filter(|_| streams).map(|((length, zone), _)| Tumbling {
-        length,
-        zone: zone.cloned(),
+    let tumbling = rule.tumbling_windows().next().filter(|_| streams).map(|(hops, _)| Tumbling {
+        length: hops.length,
+        step: hops.steps.length,
+        zone: hops.steps.zone.cloned(),
         tables: (first_table..group.tables.len()).filter(|&table| group.tables[table].tumbles).collect(),
     });
     group.rules.push(Rule {

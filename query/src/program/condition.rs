@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jiff::tz::TimeZone;
 
 use super::{Expr, LocalId, Slot, Statement, TypeId};
+use crate::calendar::{Hops, Multiples};
 use crate::diagnostic::Span;
 use crate::functions::AggregatePlugin;
 
@@ -54,8 +55,8 @@ pub enum Window {
     Time(i64),
     /// At least one event for each value of `by`, which reads only this pattern. `distinct` is a length of 1.
     Length { count: usize, by: Vec<Expr> },
-    /// Nanoseconds, above zero. All the tumbling windows of one rule are alike.
-    Tumbling { length: i64, zone: Option<TimeZone> },
+    /// Nanoseconds, above zero. It hops if the step is not its length. All such windows of one rule are alike.
+    Tumbling { length: i64, step: i64, zone: Option<TimeZone> },
 }
 
 /// `accumulate`, `collect` or `groupby`. The constraints on its results follow it as tests.
@@ -66,7 +67,18 @@ pub struct Aggregate {
     /// For `groupby`, where the group's keys go.
     pub keys: Vec<LocalId>,
     pub calls: Vec<AggregateCall>,
+    pub session: Option<Session>,
     pub span: Span,
+}
+
+/// The members of each key fall into sessions, and each of those is a group for the one instant at which it ends. Such an
+/// aggregate is at the top of its branch. Each alternative is one pattern without windows, which reads nothing outside.
+#[derive(Debug, Clone, Copy)]
+pub struct Session {
+    /// Nanoseconds, above zero. A session ends this long after its last member entered.
+    pub gap: i64,
+    /// Takes that instant.
+    pub end: LocalId,
 }
 
 #[derive(Debug, Clone)]
@@ -151,6 +163,11 @@ impl Pattern {
 }
 
 impl Window {
+    pub(crate) fn hops(&self) -> Option<Hops<'_>> {
+        let Window::Tumbling { length, step, zone } = self else { return None };
+        Some(Hops { length: *length, steps: Multiples { length: *step, zone: zone.as_ref() } })
+    }
+
     /// How much time it spans, unless it counts events.
     pub(crate) fn duration(&self) -> Option<i64> {
         match self {
@@ -163,12 +180,17 @@ impl Window {
 impl Aggregate {
     /// Whether it has a match for each of its groups, and none without members.
     pub(crate) fn is_grouped(&self) -> bool {
-        !self.keys.is_empty()
+        self.group_locals().next().is_some()
+    }
+
+    /// The locals that tell its groups apart.
+    pub(crate) fn group_locals(&self) -> impl Iterator<Item = LocalId> {
+        self.keys.iter().copied().chain(self.session.map(|session| session.end))
     }
 
     /// The locals that it gives to the conditions after it.
     pub(crate) fn results(&self) -> impl Iterator<Item = LocalId> {
-        self.calls.iter().map(|call| call.result).chain(self.keys.iter().copied())
+        self.calls.iter().map(|call| call.result).chain(self.group_locals())
     }
 }
 

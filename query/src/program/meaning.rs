@@ -199,7 +199,10 @@ impl Writer<'_> {
         match window {
             Window::Time(length) => self.list("time", |writer| writer.word(length)),
             Window::Length { count, by } => self.exprs(&format!("length {count}"), by),
-            Window::Tumbling { length, zone } => self.words(&format!("batch {length}"), zone.iter().map(zone_name)),
+            Window::Tumbling { length, step, zone } => {
+                let head = if length == step { format!("batch {length}") } else { format!("hop {length} {step}") };
+                self.words(&head, zone.iter().map(zone_name));
+            }
         }
     }
 
@@ -221,6 +224,7 @@ impl Writer<'_> {
 
     fn aggregate(&mut self, aggregate: &Aggregate) {
         aggregate.keys.iter().for_each(|key| self.words("key", [key]));
+        self.option("session", aggregate.session.map(|session| session.gap));
         for members in &aggregate.alternatives {
             self.conditions(&members.conditions);
             self.exprs("give", members.given());

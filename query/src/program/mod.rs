@@ -17,7 +17,9 @@ mod rule;
 pub(crate) use action::all_statements;
 pub use action::{Statement, Target, Touch};
 pub use automaton::Step;
-pub use condition::{Aggregate, AggregateCall, AggregateFunction, Body, Condition, Fold, Members, Pattern, Window};
+pub use condition::{
+    Aggregate, AggregateCall, AggregateFunction, Body, Condition, Fold, Members, Pattern, Session, Window,
+};
 pub(crate) use expr::as_read;
 pub use expr::{Expr, ExprKind, Gap, Limit, LocalId, Part, Slot};
 pub use file::{Parameter, Program, Tuning, TypeView};

@@ -8,7 +8,7 @@ use super::{
     Condition, Expr, ExprKind, Metadata, Pattern, RowPattern, RuleKind, Statement, Touch, Type, TypeId, Window,
     all_statements,
 };
-use crate::calendar::Schedule;
+use crate::calendar::{Hops, Schedule};
 use crate::diagnostic::Span;
 
 #[derive(Debug, Clone)]
@@ -115,13 +115,9 @@ impl Rule {
         (0..self.bindings.len()).map(is_fixed).collect()
     }
 
-    /// The length and zone of each of its tumbling windows, and where that pattern is.
-    pub(crate) fn tumbling_windows(&self) -> impl Iterator<Item = ((i64, Option<&TimeZone>), Span)> {
-        self.branches.iter().flat_map(|branch| &branch.patterns).flat_map(|pattern| {
-            pattern.windows.iter().filter_map(|window| match window {
-                Window::Tumbling { length, zone } => Some(((*length, zone.as_ref()), pattern.span)),
-                _ => None,
-            })
-        })
+    /// Each of its tumbling and hopping windows, and where that pattern is.
+    pub(crate) fn tumbling_windows(&self) -> impl Iterator<Item = (Hops<'_>, Span)> {
+        let patterns = self.branches.iter().flat_map(|branch| &branch.patterns);
+        patterns.flat_map(|pattern| pattern.windows.iter().filter_map(Window::hops).map(|hops| (hops, pattern.span)))
     }
 }

@@ -152,6 +152,10 @@ pub struct Binding {
 pub enum Window {
     Time(Duration),
     Batch(Duration, Option<Name>),
+    /// Its length, its step and its zone.
+    Hop(Duration, Duration, Option<Name>),
+    /// With its gap.
+    Session(Duration),
     Length(usize, Vec<Expr>),
     Distinct(Vec<Expr>),
 }

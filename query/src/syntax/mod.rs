@@ -29,6 +29,7 @@ pub use files::{Named, parse_files};
 pub use metadata::{Constant, Metadata};
 use refusal::{Parsed, check_size};
 pub use refusal::{SKIP_ACTIONS, needs_java, unsupported};
+pub(crate) use window::SESSION;
 
 /// Bare conditions, as a file of one query.
 pub fn parse_conditions(text: &str) -> Parsed<ast::File> {

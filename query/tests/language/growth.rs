@@ -1,5 +1,6 @@
 //! Everyday rules whose work must grow in step with their events. Work is counted in rows looked at, not timed.
 
+use std::iter::Once;
 use std::sync::Arc;
 
 use whilst_query::check::{Environment, check_file};
@@ -38,9 +39,9 @@ fn rows(def: &TypeDef, count: i64) -> Batch {
     Batch { seq: Vec::from_iter(first..first + count).into(), ..batch }
 }
 
-/// How many matches there are, and how many rows were looked at.
-fn run(conditions: &str, count: i64, joins_filters: bool) -> (i64, u64) {
-    let program = check_file(&format!("{TYPES} rule r when {conditions} then end"), &Environment::default()).unwrap();
+/// Of a rule without its name and its action.
+fn finished(rule: &str, count: i64, joins_filters: bool) -> Run<Once<Result<Batch, RunError>>> {
+    let program = check_file(&format!("{TYPES} rule r {rule} then end"), &Environment::default()).unwrap();
     let plan = Plan::stream(&program, &PlanOptions { joins_filters, ..PlanOptions::default() }).unwrap();
     let [origin, horizon] = [0, count * 10_000_000].map(Timestamp::from_nanos);
     let feeds = plan.sources().iter().map(|it| std::iter::once(Ok::<_, RunError>(rows(&it.def, count)))).collect();
@@ -48,14 +49,25 @@ fn run(conditions: &str, count: i64, joins_filters: bool) -> (i64, u64) {
     while run.step().unwrap() {
         run.evaluator().take_firings();
     }
+    run
+}
+
+/// How many matches there are, and how many rows were looked at.
+fn run(rule: &str, count: i64, joins_filters: bool) -> (i64, u64) {
+    let mut run = finished(rule, count, joins_filters);
     (run.evaluator().fired() as i64, run.evaluator().visits())
 }
 
 #[track_caller]
 fn is_linear(conditions: &str, matches: fn(i64) -> i64) {
+    is_linear_with("", conditions, matches);
+}
+
+#[track_caller]
+fn is_linear_with(attributes: &str, conditions: &str, matches: fn(i64) -> i64) {
     const ROWS: i64 = 1500;
     for is_replay in [false, true] {
-        let (found, visits) = run(conditions, ROWS, is_replay);
+        let (found, visits) = run(&format!("{attributes} when {conditions}"), ROWS, is_replay);
         assert_eq!(found, matches(ROWS), "{conditions}");
         assert!(visits < 20 * ROWS as u64, "{conditions}: {visits} rows are looked at for {ROWS} of each type");
     }
@@ -63,7 +75,7 @@ fn is_linear(conditions: &str, matches: fn(i64) -> i64) {
 
 #[test]
 fn the_count_tells_a_rule_that_is_not_linear() {
-    assert!(run("$a : A() B( real * $a.real < 0, this after[0s,1h] $a )", 300, false).1 > 40_000);
+    assert!(run("when $a : A() B( real * $a.real < 0, this after[0s,1h] $a )", 300, false).1 > 40_000);
 }
 
 #[test]
@@ -150,6 +162,56 @@ fn a_series_follows_its_window() {
     });
     let functions = functions.replace("$x0 >= 0", "$c < 0");
     is_linear(&format!("groupby( A( $i : id, {members}; $one : $i % 100, $other : $i % 2; {functions} )"), |_| 0);
+}
+
+#[test]
+fn a_row_is_counted_once_however_many_hopping_windows_it_is_in() {
+    // Each row is in 500 windows. There is one busy key, and then a key for each row.
+    for key in ["0", "$i"] {
+        let groups = format!(
+            "groupby( A( $i : id ) over window:hop( 5s, 10ms ); $key : {key}; $n : count(), $most : max( $i );"
+        );
+        is_linear(&format!("{groups} $n > 500 )"), |_| 0);
+        is_linear(&format!("{groups} $most == 7 )"), if key == "0" { |_| 1 } else { |_| 500 });
+    }
+    is_linear("accumulate( A( $x : real ) over window:hop( 5s, 10ms ); $c : changes( $x ), $r : rate( $x ) )", |n| {
+        n - 1
+    });
+    // Nor is a match looked at again whose episode has had its firing.
+    is_linear_with(
+        "@once( $key )",
+        "groupby( A( $i : id ) over window:hop( 5s, 10ms ); $key : $i; $n : count() )",
+        |n| n,
+    );
+    // Nor is a step visited at which nothing happens.
+    is_linear("accumulate( A() over window:hop( 5s, 50us ); $n : count(); $n > 1000 )", |_| 0);
+}
+
+#[test]
+fn a_session_is_looked_at_as_it_ends() {
+    let sessions = |key: &str| {
+        format!("groupby( A( $i : id ) over window:session( 25ms ); $key : {key}; $n : count(), $p : last( $i ) )")
+    };
+    is_linear(&sessions("0"), |_| 0);
+    is_linear(&sessions("$i"), |n| n - 2);
+    is_linear(&sessions("$i - $i % 10"), |n| n / 10 - 1);
+    is_linear(&format!("{} Net( id == $key )", sessions("$i")), |n| n - 2);
+}
+
+#[test]
+fn state_stays_level() {
+    for conditions in [
+        "groupby( A( $g : g, $x : real ) over window:session( 1h ); $key : $g; $n : count(), $f : first( $x ), $most : max( $x ) )",
+        "groupby( A( $s : s ) over window:session( 50ms ); $key : $s; $n : count() )",
+        "groupby( A( $s : s, $g : g ) over window:hop( 1s, 100ms ); $one : $s, $other : $g; $n : count(); $n > 1 )",
+        "groupby( A( $g : g, $x : real ); $key : $g; $p : previous( $x ), $c : changes( $x ), $r : rate( $x ), $m : ewma( $x, 0.5 ); $c < 0 )",
+    ] {
+        for is_replay in [false, true] {
+            let [short, long] = [10_000, 40_000]
+                .map(|rows| finished(&format!("when {conditions}"), rows, is_replay).evaluator().peak_state_bytes());
+            assert!(long < short + short / 2, "{conditions}: {short} bytes, and {long} for four times the rows");
+        }
+    }
 }
 
 #[test]

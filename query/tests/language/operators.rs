@@ -93,6 +93,19 @@ fn absences_agree() {
 }
 
 #[test]
+fn hopping_windows_and_sessions_agree() {
+    for window in ["hop( 9ms, 2ms )", "hop( 2ms, 5ms )", "batch( 5ms )", "session( 3ms )"] {
+        let (members, functions) =
+            (format!("A( $k : k, $v : v, $s : s ) over window:{window}"), "$n : count(), $l : last( $s )");
+        let groups = format!("groupby( {members}; $text : $s, $low : $k < 4; {functions}; $n > 1 )");
+        agree("aggregate", &rule(&groups));
+        agree("aggregate", &rule(&format!("groupby( {members}; $key : $k; {functions}, $c : changes( $v ) )")));
+        let once = if window.starts_with("session") { "" } else { "@once( $low, $text )" };
+        agree("aggregate", &format!("rule r {once} @cooldown( 30ms, $low ) when {groups} then end"));
+    }
+}
+
+#[test]
 fn aggregates_agree() {
     let latest = "A( $k : k, $s : s, $own : v ) over window:length( 1 )";
     let members = "( s == $s, k == $k, $v : v ) over window:time( 7ms ); $mean : average( $v * 1.5 ); $own <= $mean )";

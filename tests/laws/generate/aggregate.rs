@@ -13,9 +13,14 @@ impl Generator {
         let mut inner = scope.clone();
         let timed = super::expr::events(scope).next().is_some();
         let windows = if timed { AGGREGATED / 2 } else { AGGREGATED + 20 };
-        let mut body = self.sequence(random.pick(&[1, 1, 1, 1, 2, 2, 3]), depth, windows, &mut inner);
+        let body = self.sequence(random.pick(&[1, 1, 1, 1, 2, 2, 3]), depth, windows, &mut inner);
         // Functions mostly read the members, and now and then what was bound outside.
         let members = if random.percent(90) { inner[scope.len()..].to_vec() } else { inner };
+        self.summarised(body, &members, scope)
+    }
+
+    pub(super) fn summarised(&self, mut body: Vec<Condition>, members: &Scope, scope: &mut Scope) -> Aggregate {
+        let random = &self.random;
         let form = match (&mut body[..], random.below(20)) {
             ([Condition::Pattern(pattern)], 0 | 1) => self.collect(&pattern.of, scope),
             ([Condition::Pattern(pattern)], 2) => {
@@ -25,12 +30,12 @@ impl Generator {
                 self.number_from(function, Kind::Like(Field::V), false, scope)
             }
             (body, 3..=6) => {
-                let (function, kind) = self.numeric(&members);
+                let (function, kind) = self.numeric(members);
                 self.number_from(function, kind, matches!(body, [Condition::Pattern(_)]) && random.percent(70), scope)
             }
-            (_, choice) => self.results(choice < 12, &members, scope),
+            (_, choice) => self.results(choice < 12, members, scope),
         };
-        self.with_rate(Aggregate { body, form }, &members, scope)
+        self.with_rate(Aggregate { body, form }, members, scope)
     }
 
     /// Now and then, one more function: a rate, which needs the times of the members.

@@ -118,8 +118,14 @@ impl Generator {
     /// An aggregate over a window: for the key of the latest event, for each key, or of all.
     fn moving_aggregate(&self, key: Field, scope: &mut Scope) -> Vec<Condition> {
         let (random, of) = (&self.random, self.logged_type());
-        let latest = random.percent(60).then(|| self.exactly(of, Vec::new(), vec![Window::Length(1, None)], scope));
-        let windows = if random.percent(65) { vec![Window::Time(self.ticks(1, 7))] } else { self.windows() };
+        let batch = self.batch.take();
+        let has_latest = random.percent(if batch.is_some() { 10 } else { 60 });
+        let latest = has_latest.then(|| self.exactly(of, Vec::new(), vec![Window::Length(1, None)], scope));
+        let windows = match batch {
+            Some(batch) => vec![batch],
+            None if random.percent(65) => vec![Window::Time(self.ticks(1, 7))],
+            None => self.windows(),
+        };
         let of = if random.percent(85) { of } else { self.logged_type() };
         let mut inner = scope.clone();
         let mut ties = self.same(key, scope);

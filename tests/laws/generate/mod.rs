@@ -10,6 +10,7 @@ mod idiom;
 mod log;
 mod lookup;
 mod random;
+mod session;
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -30,7 +31,9 @@ pub enum Feature {
     Or,
     Expires,
     Windows,
+    /// Batch and hopping windows.
     Batches,
+    Sessions,
     Aggregates,
     Expressions,
     Facts,
@@ -57,8 +60,21 @@ pub enum Feature {
     Totals,
 }
 
-pub const EVERYTHING: &[Feature] =
-    &[Negation, Or, Expires, Windows, Batches, Aggregates, Expressions, Facts, Inserts, Changes, Timers, Episodes];
+pub const EVERYTHING: &[Feature] = &[
+    Negation,
+    Or,
+    Expires,
+    Windows,
+    Batches,
+    Sessions,
+    Aggregates,
+    Expressions,
+    Facts,
+    Inserts,
+    Changes,
+    Timers,
+    Episodes,
+];
 
 /// The kind of case that a test wants.
 #[derive(Clone, Copy, Debug, Default)]
@@ -241,15 +257,17 @@ impl Generator {
         let mut rule = Rule { name, ..Rule::default() };
         let batch = self.maybe(Batches, 45);
         self.batch.set(batch.then(|| self.batch_window()));
+        let has_session = !batch && self.maybe(Sessions, 50);
+        let conditions = if has_session { Generator::around_a_session } else { Generator::conditions };
         if self.recipe.queries {
             rule.parameters = Some((0..self.random.below(3)).map(|_| self.constant("$p", &mut scope)).collect());
-            rule.when = self.conditions(&mut scope);
+            rule.when = conditions(self, &mut scope);
             return rule;
         }
         rule.salience = self.random.pick(&[0, 0, 0, 5, -1]);
-        rule.timer = (!batch && self.maybe(Timers, 55)).then(|| self.timer());
+        rule.timer = (!batch && !has_session && self.maybe(Timers, 55)).then(|| self.timer());
         if rule.timer.is_none() || self.random.percent(90) {
-            rule.when = self.conditions(&mut scope);
+            rule.when = conditions(self, &mut scope);
         }
         rule.once = self.maybe(Episodes, 50).then(|| self.episode_key(&scope)).flatten();
         let is_thing = |var: &Var| scope.iter().any(|it| it.0 == *var && matches!(it.1, Kind::Thing(_)));
@@ -280,10 +298,14 @@ impl Generator {
     }
 
     fn batch_window(&self) -> Window {
-        if self.tick == HOUR && self.random.percent(60) {
-            let zone = self.random.pick(&["Europe/Berlin", "Europe/Berlin", "Asia/Kolkata"]);
-            return Window::Batch(self.random.pick(&[2, 5, 6, 24, 48]) * HOUR, Some(zone));
+        let (random, hops) = (&self.random, self.random.percent(55));
+        if self.tick == HOUR && random.percent(60) {
+            let zone = random.pick(&["Europe/Berlin", "Europe/Berlin", "Asia/Kolkata"]);
+            let step = random.pick(&[2, 5, 6, 24, 24, 48]);
+            let length = if hops { random.pick(&[4, 2 * step, 24, 72]) } else { step };
+            return Window::Batch(length * HOUR, step * HOUR, Some(zone));
         }
-        Window::Batch(self.ticks(1, 6), None)
+        let step = self.ticks(1, if hops { 4 } else { 6 });
+        Window::Batch(if hops { self.ticks(1, 9) } else { step }, step, None)
     }
 }

@@ -134,7 +134,10 @@ pub enum Window {
     Time(Time),
     Length(usize, Option<Field>),
     Distinct(Option<Field>),
-    Batch(Time, Option<&'static str>),
+    /// Its length, its step and its zone. It is a hopping window unless the first two are equal.
+    Batch(Time, Time, Option<&'static str>),
+    /// With its gap.
+    Session(Time),
 }
 
 #[derive(Clone, Debug)]
@@ -254,6 +257,13 @@ impl Expr {
         let mut found = false;
         self.walk(&mut |expr| found |= matches!(expr, Expr::Var(var) | Expr::Get(var, ..) if chosen(*var)));
         found
+    }
+}
+
+impl Pattern {
+    /// Of its session window.
+    pub fn gap(&self) -> Option<Time> {
+        self.windows.iter().find_map(|window| if let Window::Session(gap) = window { Some(*gap) } else { None })
     }
 }
 

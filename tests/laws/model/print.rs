@@ -235,8 +235,14 @@ impl Display for Window {
             Window::Length(size, Some(field)) => write!(f, "window:length( {size} ) by {}", field.name()),
             Window::Distinct(None) => write!(f, "distinct"),
             Window::Distinct(Some(field)) => write!(f, "distinct( {} )", field.name()),
-            Window::Batch(time, None) => write!(f, "window:batch( {} )", duration(*time)),
-            Window::Batch(time, Some(zone)) => write!(f, "window:batch( {}, \"{zone}\" )", duration(*time)),
+            Window::Session(gap) => write!(f, "window:session( {} )", duration(*gap)),
+            Window::Batch(length, step, zone) => {
+                let zone = zone.map(|zone| format!(", \"{zone}\"")).unwrap_or_default();
+                match length == step {
+                    true => write!(f, "window:batch( {}{zone} )", duration(*length)),
+                    false => write!(f, "window:hop( {}, {}{zone} )", duration(*length), duration(*step)),
+                }
+            }
         }
     }
 }

@@ -38,6 +38,23 @@ pub fn batch_end(time: Time, size: Time, zone: Option<&str>) -> Time {
     midnight(day, zone)
 }
 
+/// The earliest time that the window holds which ends at `end`.
+fn window_start(end: Time, length: Time, step: Time, zone: Option<&str>) -> Time {
+    match zone.filter(|_| length % DAY == 0 && step % DAY == 0) {
+        Some(zone) => midnight(local(end, zone).date() - jiff::Span::new().days(length / DAY), zone),
+        None => end - length,
+    }
+}
+
+/// The end of the first window that can hold `time`, and of the first that has left it behind.
+pub fn held_between(time: Time, length: Time, step: Time, zone: Option<&str>) -> (Time, Time) {
+    let first = batch_end(time, step, zone);
+    let mut ends = std::iter::successors(Some(first), |end| Some(batch_end(*end, step, zone)));
+    let last =
+        if length == step { ends.nth(1) } else { ends.find(|end| window_start(*end, length, step, zone) > time) };
+    (first, last.unwrap())
+}
+
 impl Timer {
     pub fn first_tick(&self, began: Time) -> Time {
         match self {

@@ -24,8 +24,8 @@ pub fn add_waits(rule: &mut Level, own: &[&str], inserted: &[&str]) {
 
 pub fn length(window: &Window) -> Option<Time> {
     match *window {
-        Window::Time(size) | Window::Batch(size, _) => Some(size),
-        Window::Length(..) | Window::Distinct(_) => None,
+        Window::Time(size) | Window::Batch(size, ..) => Some(size),
+        Window::Length(..) | Window::Distinct(_) | Window::Session(_) => None,
     }
 }
 

@@ -169,7 +169,8 @@ pub fn query(case: &Case, rule: &Rule, (from, to): Range) -> Option<Answer> {
     };
     let (ranged, whole, budget) = (world((from, to)), world((None, None)), Budget::new());
     let decided_to = if case.drain { Time::MAX } else { horizon };
-    let solver = Solver::new(&ranged, Mode::Cloud { whole: &whole, as_of, batches_to: end, decided_to }, &budget);
+    let ends = from.unwrap_or(Time::MIN)..to.unwrap_or(Time::MAX);
+    let solver = Solver::new(&ranged, Mode::Cloud { whole: &whole, as_of, batches_to: end, decided_to, ends }, &budget);
     let rows = solver.matches(&level);
     rows.iter().for_each(|_| budget.spend_on_firing());
     let pending = pending_is_defined(rule).then(|| solver.pending(&level));
@@ -192,7 +193,7 @@ pub fn is_bounded(rule: &Rule) -> bool {
     within(&Level::new(&rule.when))
 }
 
-/// The count is left open for batch rules; where a bounded aggregate has groups or results that are used later; and for
+/// The count is left open for batch rules; for sessions beside a deadline; where a bounded aggregate has groups or results that are used later; and for
 /// `forall( $p : T() T( this == $p, … ) )`, which an engine may or may not see to be lost before its deadline.
 fn pending_is_defined(rule: &Rule) -> bool {
     let level = Level::new(&rule.when);
@@ -209,7 +210,10 @@ fn pending_is_defined(rule: &Rule) -> bool {
             && (used || matches!(form, Form::Results { keys, .. } if !keys.is_empty()))
     };
     let mut windows = level.patterns().flat_map(|pattern| &pattern.windows);
-    !windows.any(|window| matches!(window, Window::Batch(..))) && !level.direct().any(is_open)
+    let waits =
+        |step: &&Step| step.inner().is_some() && deadline::deadline(step, Scope::of(&[])) != deadline::Limit::Unlimited;
+    let is_mixed = level.direct().any(|step| step.gap().is_some()) && level.steps().iter().any(waits);
+    !windows.any(|window| matches!(window, Window::Batch(..))) && !level.direct().any(is_open) && !is_mixed
 }
 
 fn firing(rule: &Rule, row: &Row, at: Time) -> Json {

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::deadline::{Limit, deadline, limited_by};
@@ -130,6 +131,8 @@ pub enum Mode<'a> {
         as_of: Time,
         batches_to: Time,
         decided_to: Time,
+        /// When the sessions end that are asked for.
+        ends: Range<Time>,
     },
 }
 
@@ -222,8 +225,27 @@ impl<'a> Solver<'a> {
                 let witnesses = self.level(level, &row, View { whole, ..view }, false);
                 Vec::from_iter((!witnesses.is_empty()).then_some(row))
             }
+            Step::Aggregate(level, form) if step.gap().is_some() => {
+                let members = self.level(level, &row, View { whole: true, ..view }, false);
+                let sessions = sessions(form, members, step.gap().unwrap()).into_iter();
+                let seen = sessions.filter_map(|(end, members)| Some((self.at_end(end, &row, hopeful)?, members)));
+                seen.flat_map(|(row, members)| summarise(form, &row, members)).collect()
+            }
             Step::Not(_) | Step::Aggregate(..) => self.judge(step, row, view, hopeful),
         }
+    }
+
+    /// The row to go on with, if a session that ends at this time is there to be matched, or is hoped for.
+    fn at_end(&self, end: Time, row: &Row, hopeful: bool) -> Option<Row> {
+        if let Mode::Cloud { decided_to, ends, .. } = &self.mode {
+            let row = Row { deadline: row.deadline.max(Some(end)), waiting: end > *decided_to, ..row.clone() };
+            return (ends.contains(&end) && (hopeful || !row.waiting)).then_some(row);
+        }
+        let (now, waiting) = (self.world.now.time, end > self.world.now.time);
+        if waiting {
+            self.wake.set(self.wake.get().min(end));
+        }
+        ((waiting && hopeful) || (end == now && self.world.sessions_over < now)).then(|| Row { waiting, ..row.clone() })
     }
 
     fn pattern(&self, pattern: &Pattern, row: &Row, view: View) -> Vec<Row> {
@@ -254,6 +276,7 @@ impl<'a> Solver<'a> {
             (Mode::Stream { .. }, Some((first, last))) if pattern.of.is_event() => seat.present(first, last),
             (Mode::Stream { .. }, _) => seat.present(self.world.now, self.world.now),
             (Mode::Cloud { .. }, _) if pattern.of.is_event() && pattern.windows.is_empty() => true,
+            (Mode::Cloud { decided_to, .. }, _) if pattern.gap().is_some() => seat.entered <= *decided_to,
             (Mode::Cloud { as_of, batches_to, .. }, _) => {
                 let end = Moment::closing(*as_of);
                 let in_batch = seat.batch.is_none_or(|(from, to)| (from..to).contains(batches_to));
@@ -306,6 +329,16 @@ impl<'a> Solver<'a> {
         self.asked_fresh.set(self.asked_fresh.get() || reached);
         reached && fresh()
     }
+}
+
+/// The members of each session of each key, and when it ends.
+fn sessions(form: &Form, mut members: Vec<Row>, gap: Time) -> Vec<(Time, Vec<Row>)> {
+    let keys = if let Form::Results { keys, .. } = form { &keys[..] } else { &[] };
+    let key = |member: &Row| Vec::from_iter(keys.iter().map(|key| Scope::of(&member.vars).value(&key.1).key()));
+    let end = |member: &Row| member.seats().next().unwrap().0.entered + gap;
+    members.sort_by_cached_key(|member| (key(member), end(member)));
+    let runs = members.chunk_by(|one, next| key(one) == key(next) && end(next) - gap < end(one));
+    runs.map(|run| (end(run.last().unwrap()), run.to_vec())).collect()
 }
 
 /// The rows that an aggregate gives: one, or one for each group, if the results are defined and pass its tests.

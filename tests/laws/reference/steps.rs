@@ -1,6 +1,6 @@
 //! Conditions in a normal form: `or` multiplied out, `forall` spelled with `not`, and `&&` split.
 
-use crate::model::{Condition, Expr, Form, Function, Pattern, Shape, Value};
+use crate::model::{Condition, Expr, Form, Function, Pattern, Shape, Time, Value};
 
 /// Alternatives, each a list of steps that must all hold.
 #[derive(Clone, Debug)]
@@ -74,6 +74,11 @@ impl Step {
             Step::Not(level) | Step::Exists(level) | Step::Aggregate(level, _) => Some(level),
             _ => None,
         }
+    }
+
+    /// For an aggregate over sessions, their gap.
+    pub fn gap(&self) -> Option<Time> {
+        if let Step::Aggregate(level, _) = self { level.direct().find_map(|step| step.pattern()?.gap()) } else { None }
     }
 
     /// The step's own expressions, without those of the steps inside it.

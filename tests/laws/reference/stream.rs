@@ -13,8 +13,8 @@ use super::calendar::batch_end;
 use super::expr::Scope;
 use super::first_window::add_waits;
 use super::named_range::naming_facts;
-use super::solve::{Identity, Mode, Origin, Row, Solver};
-use super::steps::Level;
+use super::solve::{Identity, Mode, Origin, Part, Row, Solver};
+use super::steps::{Level, Step};
 use super::world::{Moment, World};
 use super::{Budget, firing};
 use crate::model::{
@@ -31,6 +31,7 @@ struct Watch<'a> {
     naming: Vec<usize>,
     /// The rule has only plain patterns without windows, so the clock alone changes none of its matches.
     timeless: bool,
+    /// The step and the zone of its batch or hopping window.
     batch: Option<(Time, Option<&'static str>)>,
     /// What holds now; for a batch rule, what held when it was last looked at.
     holding: Matches,
@@ -82,7 +83,7 @@ impl<'a> Watch<'a> {
             types: level.patterns().map(|pattern| pattern.of.name).collect(),
             timeless: windows.is_empty() && level.direct().all(|step| step.inner().is_none()),
             batch: windows.iter().find_map(|window| match *window {
-                Window::Batch(size, zone) => Some((size, zone)),
+                Window::Batch(_, step, zone) => Some((step, zone)),
                 _ => None,
             }),
             level,
@@ -232,6 +233,25 @@ impl<'a> Watch<'a> {
         true
     }
 
+    /// Each hopping window has matches of its own: those that bind its events, or have them as an aggregate's members.
+    fn renew(&mut self) {
+        let hops = |step: &Step| {
+            let mut windows = step.pattern().into_iter().flat_map(|pattern| &pattern.windows);
+            windows.any(|window| matches!(window, Window::Batch(length, step, _) if length != step))
+        };
+        let is_new = |row: &Row| {
+            let steps = &self.level.0[row.branch];
+            let bodies =
+                steps.iter().filter_map(|it| if let Step::Aggregate(body, _) = it { Some(body) } else { None });
+            let members = row.parts.iter().filter_map(|it| if let Part::Members(all) = it { Some(all) } else { None });
+            let is_filled = |(body, members): (&Level, &Rc<[Row]>)| {
+                !members.is_empty() && body.0.iter().all(|way| way.iter().any(hops))
+            };
+            self.rule.timer.is_none() && (steps.iter().any(hops) || bodies.zip(members).any(is_filled))
+        };
+        self.held.retain(|identity| !self.holding.get(identity).is_some_and(is_new));
+    }
+
     fn batch_has_members(&self, world: &World) -> bool {
         let mut seats = self.level.patterns().flat_map(|pattern| &world.shelves[&pattern.id].seats);
         seats.any(|seat| seat.batch.is_some() && seat.present(world.now, world.now))
@@ -317,7 +337,8 @@ impl<'a> Run<'a> {
     fn next_instant(&self) -> Time {
         let now = self.world.now.time;
         let of_rules = self.watches.iter().flat_map(|watch| {
-            let batch = watch.batch.map(|(size, zone)| batch_end(now, size, zone)).filter(|end| *end <= self.horizon);
+            let batch = watch.batch.map(|(size, zone)| batch_end(now, size, zone));
+            let batch = batch.filter(|end| *end <= self.horizon || watch.batch_has_members(&self.world));
             watch.ticks.values().copied().chain(batch).chain([watch.wake])
         });
         let future = self.future.iter().filter_map(Record::entry);
@@ -358,6 +379,7 @@ impl<'a> Run<'a> {
                     continue;
                 }
                 watch.solve(&self.world, self.origin, &self.budget);
+                watch.renew();
             }
             watch.look_at_all(now);
         }

@@ -119,7 +119,7 @@ fn an_eviction_and_an_arrival_are_one_change_and_sums_are_exact() {
 
 #[test]
 fn empty_batches_in_a_row_are_one_match() {
-    let rule = when(vec![sum(pattern(0, "A", vec![], vec![Window::Batch(5, None)]))]);
+    let rule = when(vec![sum(pattern(0, "A", vec![], vec![Window::Batch(5, 5, None)]))]);
     let rows = [("A", 0, 1.0), ("A", 4, 2.0), ("A", 5, 4.0), ("A", 27, 8.0)];
     assert_eq!(firings(&case(rule, &rows, true), RESULT), json!([[5, 3.0], [10, 4.0], [15, 0.0], [30, 8.0]]));
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::calendar::batch_end;
+use super::calendar::held_between;
 use super::expr::Scope;
 use super::steps::{Level, Step};
 use crate::model::{Expr, Field, Form, Function, Key, Pattern, Record, Time, Value, Var, Window};
@@ -47,7 +47,7 @@ pub struct Seat {
     /// When it entered, or last changed in a field that the rule reads from it.
     pub since: Moment,
     pub until: Moment,
-    /// With a batch window, the instants at which its batch ends and the next one does.
+    /// With a batch window, the instants at which it becomes a member and stops being one.
     pub batch: Option<(Time, Time)>,
 }
 
@@ -94,6 +94,8 @@ pub struct World {
     pub now: Moment,
     pub constants: Vec<(Var, Value)>,
     pub shelves: BTreeMap<usize, Shelf>,
+    /// The sessions that have ended up to this instant are gone.
+    pub sessions_over: Time,
     things: Vec<Thing>,
 }
 
@@ -103,7 +105,7 @@ impl World {
         for branch in rules.flat_map(|rule| &rule.0).map(|steps| Level(vec![steps.clone()])) {
             shelves.extend(branch.patterns().map(|pattern| (pattern.id, Shelf::new(pattern, &branch, &constants))));
         }
-        World { now: Moment::BEGINNING, constants, shelves, things: Vec::new() }
+        World { now: Moment::BEGINNING, constants, shelves, sessions_over: Time::MIN, things: Vec::new() }
     }
 
     /// An event enters; a fact enters, or changes or deletes the one that has its key.
@@ -135,7 +137,7 @@ impl World {
         }
         let thing = &mut self.things[record.age];
         let old = std::mem::replace(&mut thing.record, Rc::new(record));
-        for shelf in self.shelves.values_mut() {
+        for shelf in self.shelves.values_mut().filter(|shelf| shelf.follows_changes()) {
             if old.key(&shelf.reads) == thing.record.key(&shelf.reads) {
                 let current = shelf.seats.iter_mut().filter(|seat| Rc::ptr_eq(&seat.record, &old));
                 current.for_each(|seat| seat.record = thing.record.clone());
@@ -162,7 +164,7 @@ impl World {
 
     fn remove(&mut self, age: usize) {
         self.things[age].gone = true;
-        self.shelves.values_mut().for_each(|shelf| shelf.unseat(age, self.now));
+        self.shelves.values_mut().filter(|shelf| shelf.follows_changes()).for_each(|shelf| shelf.unseat(age, self.now));
     }
 
     fn holder_of_key(&self, fact: &Record, except: Option<usize>) -> Option<usize> {
@@ -177,12 +179,13 @@ impl World {
         live.filter_map(|event| Some((event.age, event.of.expires()? + event.interval()?.1)))
     }
 
-    /// Removes the events whose `@expires` has ended, and says whether there were any.
+    /// Removes the events whose `@expires` has ended, and the sessions that have. Says whether there may have been any.
     pub fn expire(&mut self) -> bool {
         let due: Vec<_> = self.expiries().filter(|expiry| expiry.1 <= self.now.time).collect();
         self.now.step += 1;
         due.iter().for_each(|expiry| self.remove(expiry.0));
-        !due.is_empty()
+        let is_first = std::mem::replace(&mut self.sessions_over, self.now.time) < self.now.time;
+        !due.is_empty() || (is_first && !self.shelves.values().all(Shelf::follows_changes))
     }
 
     /// The next instant at which a window moves or an event expires.
@@ -207,6 +210,11 @@ impl Shelf {
         shelf
     }
 
+    /// A session counts an event as it was when it entered.
+    fn follows_changes(&self) -> bool {
+        self.pattern.gap().is_none()
+    }
+
     fn admits(&self, record: &Rc<Record>, constants: &[(Var, Value)]) -> bool {
         record.of.name == self.pattern.of.name
             && record.stream == self.pattern.stream
@@ -219,7 +227,7 @@ impl Shelf {
             Window::Length(size, by) => Some((size, Vec::from_iter(by))),
             Window::Distinct(Some(by)) => Some((1, vec![by])),
             Window::Distinct(None) => Some((1, fields.clone().filter(|field| !field.is_time()).collect())),
-            Window::Time(_) | Window::Batch(..) => None,
+            Window::Time(_) | Window::Batch(..) | Window::Session(_) => None,
         };
         self.pattern.windows.iter().filter_map(length).collect()
     }
@@ -246,11 +254,8 @@ impl Shelf {
         for window in &self.pattern.windows {
             match *window {
                 Window::Time(size) => seat.until = seat.until.min(Moment::opening(entered + size)),
-                Window::Batch(size, zone) => {
-                    let end = batch_end(entered, size, zone);
-                    seat.batch = Some((end, batch_end(end, size, zone)));
-                }
-                Window::Length(..) | Window::Distinct(_) => {}
+                Window::Batch(length, step, zone) => seat.batch = Some(held_between(entered, length, step, zone)),
+                Window::Length(..) | Window::Distinct(_) | Window::Session(_) => {}
             }
         }
         self.seats.push(seat);

@@ -22,7 +22,7 @@ pub struct Group {
     pub members: u64,
     /// How many rows name it, whether or not they have entered.
     pub holders: u64,
-    /// Of its oldest and its newest member, how many rows came before.
+    /// Of its oldest and its newest member, how many rows came before. For a session, `newest` is its end.
     pub oldest: u64,
     pub newest: u64,
     /// Whether members have left it at this instant, so that it is looked at when that closes.
@@ -120,6 +120,13 @@ impl Groups {
             _ => self.by_words.remove(&key),
         };
         self.free.push(number);
+    }
+
+    /// Takes all the members out of a group at once.
+    pub fn clear(&mut self, aggregate: &Aggregate, number: usize) {
+        self.all[number].members = 0;
+        let totals = self.totals[number * aggregate.functions.len()..].iter_mut().zip(&aggregate.functions);
+        totals.for_each(|(total, function)| *total = Accumulator::new(function, aggregate.shrinks));
     }
 
     /// Adds a member with an input for each function if `sign` is 1, and takes it out again if it is -1.

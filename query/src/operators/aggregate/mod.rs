@@ -8,13 +8,19 @@
 //! ```
 //!
 //! A match is made anew whenever its members change. If an event changes them, it fires at once. If they only leave, it
-//! fires as the instant closes, unless an event has changed it again by then.
+//! fires as the instant closes, unless an event has changed it again by then. [`Hopping`] windows and [`Sessions`] look at such
+//! groups at other times.
 
 mod groups;
+mod hopping;
+mod members;
 mod queue;
+mod sessions;
 mod totals;
 
 use groups::{READS_NOTHING, UNREAD};
+pub use hopping::Hopping;
+pub use sessions::Sessions;
 use totals::Totals;
 
 use super::common::{Frame, Until, Work, position};
@@ -34,33 +40,6 @@ held!(Aggregate { totals });
 impl Aggregate {
     pub fn new(own: &AggregatePlan, origin: i64) -> Aggregate {
         Aggregate { own: own.clone(), totals: Totals::new(own, origin) }
-    }
-
-    /// Queues the rows that were written to the members' table, which need not keep them.
-    fn queue_members(&mut self, scope: &mut Scope) {
-        let (own, (members, _, groups)) = (&self.own, self.totals.parts());
-        let has_keys = !own.keys.is_empty() || own.aggregate.key.is_some();
-        members.compact();
-        for number in scope.ring(own.members).head()..scope.ring(own.members).written() {
-            scope.ring_mut(own.members).bind(number);
-            let found = if has_keys { groups.of_key(&own.aggregate, &own.keys, scope) } else { None };
-            let group = groups.get(found.unwrap_or(UNREAD));
-            if let Some(shown) = own.shown.as_ref().filter(|_| group.holders == 0) {
-                group.shown = scope.cell(shown);
-            }
-            group.holders += 1;
-            members.push(position(scope.ring(own.members), number), found.unwrap_or(UNREAD));
-            for function in &own.aggregate.functions {
-                members.push_input(if let Some(input) = own.inputs.get(function.input) {
-                    scope.cell(input)
-                } else {
-                    None
-                });
-            }
-        }
-        let ring = scope.ring_mut(own.members);
-        ring.advance_all();
-        ring.forget_before(ring.head());
     }
 
     /// Queues the rows that were written to the table of the latest event. They enter there one by one.
@@ -97,13 +76,15 @@ impl Aggregate {
 impl Work for Aggregate {
     fn take(&mut self, plan: &GroupPlan, slice: Slice<'_>, picks: &mut [Pick], frame: &mut Frame) {
         for pick in picks {
-            let ring = frame.scope.ring_mut(pick.table);
-            ring.forget_before(ring.tail().max(ring.head() - 1));
-            frame.write(plan, slice, pick, Needed::ALL);
             if pick.table == self.own.members {
-                self.queue_members(&mut frame.scope)
+                let (queue, _, groups) = self.totals.parts();
+                frame.write(plan, slice, pick, Needed::ALL);
+                members::queue(&self.own, queue, groups, &mut frame.scope);
             } else {
-                self.queue_latest(&mut frame.scope)
+                let ring = frame.scope.ring_mut(pick.table);
+                ring.forget_before(ring.tail().max(ring.head() - 1));
+                frame.write(plan, slice, pick, Needed::ALL);
+                self.queue_latest(&mut frame.scope);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! The flow of time over the groups: members enter and leave in order, and each change is looked at.
 
 use super::groups::{Groups, UNREAD};
+use super::members;
 use super::queue::Queue;
 use crate::expr::Scope;
 use crate::operators::common::{Frame, Until};
@@ -85,15 +86,7 @@ impl Totals {
 
     #[inline(always)]
     fn holds(&self, own: &AggregatePlan, group: usize, scope: &mut Scope) -> bool {
-        if !self.groups.bind(&own.aggregate, group, scope) {
-            return false;
-        }
-        for test in &own.tests {
-            if !scope.holds(test) {
-                return false;
-            }
-        }
-        true
+        members::holds(own, &self.groups, group, scope)
     }
 
     #[inline(always)]
@@ -159,10 +152,7 @@ impl Totals {
     /// Gives the group that it was in.
     #[inline(always)]
     fn remove_oldest(&mut self, own: &AggregatePlan) -> usize {
-        let (number, next, inputs) = self.members.leave();
-        self.groups.add(&own.aggregate, number, inputs, -1);
-        let group = self.groups.get(number);
-        (group.oldest, group.holders) = (next, group.holders - 1);
+        let number = members::leave(own, &mut self.members, &mut self.groups);
         self.leaves_at = self.members.oldest().map_or(i64::MAX, |row| own.leaves_at(row.time));
         number
     }
@@ -172,18 +162,7 @@ impl Totals {
         if self.members.members() == 0 {
             self.leaves_at = own.leaves_at(self.now);
         }
-        let (entered, inputs) = self.members.enter();
-        self.groups.add(&own.aggregate, number, inputs, 1);
-        if !own.has_window() {
-            self.members.forget_entered();
-        } else if own.aggregate.key.is_some() {
-            let group = self.groups.get(number);
-            match group.members {
-                1 => group.oldest = entered,
-                _ => self.members.link(group.newest, entered),
-            }
-            group.newest = entered;
-        }
+        members::enter(own, &mut self.members, &mut self.groups, number);
     }
 
     /// For a group that an event is about to change. Only the end of a match that holds can end an episode.

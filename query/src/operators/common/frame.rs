@@ -27,6 +27,7 @@ pub struct Frame {
     /// How many more rows may come before the state is measured.
     rows_left: u64,
     memory_limit: usize,
+    horizon: i64,
     failure: Option<Failure>,
 }
 
@@ -50,6 +51,7 @@ impl Frame {
             budget: Budget::default(),
             rows_left: 0,
             memory_limit: usize::MAX,
+            horizon: i64::MAX,
             failure: None,
         }
     }
@@ -58,6 +60,11 @@ impl Frame {
         self.report.configure(settings);
         self.budget.configure(settings);
         self.memory_limit = settings.memory_limit;
+        self.horizon = settings.horizon.unwrap_or(self.horizon);
+    }
+
+    pub fn horizon(&self) -> i64 {
+        self.horizon
     }
 
     /// The rows that the plan keeps, once all before a slice have had their turn.

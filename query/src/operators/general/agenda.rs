@@ -155,7 +155,11 @@ impl Agenda {
 
     #[inline(never)]
     pub fn look_at_tumbling(&mut self, plan: &GroupPlan, rule: usize, clock: &mut Clock) {
-        self.looks[rule].look(clock).into_values().for_each(|change| self.look_at(plan, change, clock));
+        let (Some(changes), Some(tumbling)) = (self.looks[rule].look(clock), &plan.rules[rule].tumbling) else {
+            return;
+        };
+        changes.into_values().for_each(|change| self.look_at_step(plan, change, clock));
+        self.due.extend(self.looks[rule].renew(tumbling, rule, clock).map(|found| (found.turn(), found.clone())));
     }
 
     /// Makes the ticks due that have come.
@@ -195,6 +199,15 @@ impl Agenda {
                 self.look_at_episode(plan, &change);
             }
         }
+    }
+
+    /// The same for a rule with a tumbling or hopping window.
+    fn look_at_step(&mut self, plan: &GroupPlan, change: Change, clock: &mut Clock) {
+        let branch = &plan.branches[change.id.0];
+        if branch.hopping.iter().any(|&place| change.id.1[place] != 0) {
+            self.looks[branch.place.rule].hold(&change);
+        }
+        self.look_at(plan, change, clock);
     }
 
     /// Cancels the reports against each other, and hands on what is left.
@@ -252,7 +265,7 @@ impl Agenda {
             let rule = plan.branches[change.id.0].place.rule;
             match &plan.rules[rule].tumbling {
                 Some(tumbling) if !is_due => self.looks[rule].put_by(change, tumbling, rule, clock),
-                _ => self.look_at(plan, change, clock),
+                _ => self.look_at_step(plan, change, clock),
             }
         }
     }
@@ -297,6 +310,9 @@ impl Agenda {
             states.push(State::Timers(timers.map(|(found, next)| saved::Timer { of: save(found), next }).collect()));
         }
         states.extend(own.tumbling.as_ref().map(|_| State::Tumbling(self.looks[rule].save(plan, values))));
+        if own.tumbling.as_ref().is_some_and(|tumbling| !tumbling.hops().is_batch()) {
+            states.push(State::Hopping(self.looks[rule].save_hops(plan, values)));
+        }
         if self.has_unlooked() {
             let unlooked = self.unlooked.values().filter(is_own).map(save).collect();
             let former = self.former.iter().filter(is_own).map(save).collect();
@@ -320,6 +336,7 @@ impl Agenda {
             State::Begun(starts) => self.gates[rule].restore_starts(starts, heap),
             State::Cooldowns(cooldowns) => self.gates[rule].restore_cooldowns(branch, cooldowns, heap),
             State::Tumbling(tumbling) => self.looks[rule] = Looks::restore(plan, rule, tumbling, clock, heap)?,
+            State::Hopping(hopping) => self.looks[rule].restore_hops(plan, rule, hopping, clock, heap)?,
             State::Timers(timers) => {
                 for timer in timers {
                     self.timers.resume(Change::restore(plan, rule, &timer.of, heap)?, timer.next, clock);

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::checkpoint::saved;
-use crate::plan::{BlockId, GroupPlan, TableId};
+use crate::plan::{BlockId, GroupPlan, RunningId, TableId};
 
 /// The parts of an instant.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,11 +38,13 @@ pub enum Alarm {
     Silence,
     Window(TableId),
     FirstWindow(usize),
+    SessionEnd(RunningId),
     TumblingEnd(usize),
     Scheduled,
     Deadline(BlockId),
     TumblingLook(usize),
     Timer,
+    SessionOver(RunningId),
     Expiry(TableId),
 }
 

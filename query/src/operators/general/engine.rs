@@ -10,7 +10,7 @@ use super::episodes::Teller;
 use super::matcher::{Matcher, Parts};
 use super::scheduled::{Event, Scheduled, date};
 use super::tables::Tables;
-use super::waiting;
+use super::{session_ends, waiting};
 use crate::cell::{Cell, record_item};
 use crate::expr::Scope;
 use crate::operators::common::{Report, shown};
@@ -151,6 +151,13 @@ impl Engine {
         if !gate.passes(branch, found, now, scope) {
             if self.exact_from.is_some_and(|exact_from| gate.has_inexact_firing(found, exact_from)) {
                 self.rehearse(plan, branch, found);
+            } else if !branch.hopping.is_empty()
+                && !plan.has_effects
+                && self.exact_from.is_none()
+                && gate.has_passed(found)
+            {
+                // Only an action, or the end of a warm-up, could end its episode while it holds.
+                agenda.looks(branch.place.rule).let_go(&found.id);
             }
             return;
         }
@@ -271,23 +278,27 @@ impl Engine {
         }
     }
 
-    /// Counts the matches that wait for a deadline, and lists them if there is a list.
+    /// Counts the matches that wait for a deadline or for the end of a session, and lists them if there is a list.
     pub fn pending(&mut self, plan: &GroupPlan, mut list: Option<&mut Vec<Pending>>) -> u64 {
         let (mut count, found) = (0, &mut self.room);
-        waiting::follow_pending(plan, &mut self.matcher, |matcher| {
+        let mut take = |matcher: &mut Matcher, end: Option<i64>| {
             let Parts { scope, agenda, .. } = matcher.parts();
             agenda.swap_reports(found);
             for found in found.drain(..) {
                 let branch = &plan.branches[found.id.0];
                 let bound = action::bind(plan, branch, &found, scope);
-                let Some(at) = bound.then(|| shown::last_deadline(branch, scope)).flatten() else { continue };
+                let Some(at) = bound.then(|| end.or_else(|| shown::last_deadline(branch, scope))).flatten() else {
+                    continue;
+                };
                 count += 1;
                 if let Some(list) = &mut list {
                     let order = (plan.rules[branch.place.rule].rank, found.id.0, found.order);
                     list.push(Pending { order, firing: shown::firing(plan, branch, at, scope) });
                 }
             }
-        });
+        };
+        waiting::follow_pending(plan, &mut self.matcher, |matcher| take(matcher, None));
+        session_ends::follow_pending(plan, &mut self.matcher, |matcher, end| take(matcher, Some(end)));
         count
     }
 

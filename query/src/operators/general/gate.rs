@@ -83,10 +83,15 @@ impl Gate {
         passed.into_iter().map(|(_, firing)| firing).collect()
     }
 
+    /// Whether the `@once` episode of a match has had its firing.
+    pub fn has_passed(&self, found: &Change) -> bool {
+        self.open.get(&found.episode).is_some_and(|episode| episode.passed)
+    }
+
     /// Whether the match that is bound may fire. One that may not changes nothing.
     #[inline]
     pub fn passes(&mut self, branch: &Branch, found: &Change, now: i64, scope: &mut Scope) -> bool {
-        if branch.once.is_some() && self.open.get(&found.episode).is_some_and(|episode| episode.passed) {
+        if branch.once.is_some() && self.has_passed(found) {
             return false;
         }
         if let Some((length, key)) = &branch.cooldown {

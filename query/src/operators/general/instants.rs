@@ -1,7 +1,7 @@
 //! The flow of time: instants open, take their events, and close. Only those with an alarm or a row are visited.
 //!
 //! ```text
-//! opening    members leave their time windows, tumbling windows end
+//! opening    members leave their time windows, sessions and tumbling windows end
 //! entering   each event in turn, with the firings that it makes
 //! closing    deadlines and timers, then what expires
 //! ```
@@ -9,7 +9,7 @@
 use super::clock::{Alarm, Phase};
 use super::engine::Engine;
 use super::matcher::{Matcher, Parts};
-use super::{membership, updating, waiting, windows};
+use super::{membership, session_ends, tumbling, updating, waiting};
 use crate::operators::firing::Occasion;
 use crate::plan::{Departure, GroupPlan};
 
@@ -152,11 +152,13 @@ fn take_alarms(plan: &GroupPlan, last: Alarm, room: &mut Vec<u64>, engine: &mut 
             Alarm::Silence => fall_silent(plan, matcher),
             Alarm::Window(table) => tables.windows(table).slide(plan, room, matcher),
             Alarm::FirstWindow(window) => end_first_window(plan, window, matcher),
-            Alarm::TumblingEnd(rule) => windows::tumble(plan, rule, matcher),
+            Alarm::SessionEnd(running) => session_ends::end(plan, running, matcher),
+            Alarm::TumblingEnd(rule) => tumbling::step(plan, rule, matcher),
             Alarm::Scheduled => engine.enter_scheduled(plan),
             Alarm::Deadline(block) => waiting::meet_deadlines(plan, block, room, matcher),
-            Alarm::TumblingLook(rule) => agenda.look_at_tumbling(plan, rule, clock),
+            Alarm::TumblingLook(rule) => tumbling::look(plan, rule, matcher),
             Alarm::Timer => agenda.ring_timers(plan, clock),
+            Alarm::SessionOver(running) => session_ends::clear(plan, running, matcher),
             Alarm::Expiry(table) => tables.windows(table).expire(plan, room, matcher),
         }
     }

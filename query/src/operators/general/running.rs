@@ -10,9 +10,11 @@ use std::collections::hash_map::Entry;
 use foldhash::HashMap;
 
 use super::aggregate::{Group, Groups, Member};
+use super::clock::{Alarm, Clock};
+use super::sessions::Sessions;
 use crate::cell::Cell;
 use crate::checkpoint::Values;
-use crate::checkpoint::saved::{Datum, State};
+use crate::checkpoint::saved::{self, Datum, State, Summary};
 use crate::expr::Scope;
 use crate::plan::{Aggregate, Contribution, DirectInput, GroupPlan, Readers, RunningId};
 use crate::state::{Held, Inspector, Ring, held};
@@ -34,9 +36,10 @@ struct Totals {
     /// For `not` and `exists`.
     counts: HashMap<u64, i64>,
     groups: HashMap<u64, Groups>,
+    sessions: Sessions,
 }
 
-held!(Totals { counts, groups });
+held!(Totals { counts, groups, sessions });
 
 /// A member that joins a running aggregate or leaves it.
 #[derive(Debug, Default)]
@@ -70,6 +73,22 @@ impl RunningAggregates {
     #[inline(always)]
     pub fn groups(&mut self, id: RunningId, key: u64) -> Option<&mut Groups> {
         self.totals[id].groups.get_mut(&key)
+    }
+
+    pub fn sessions(&mut self, id: RunningId) -> &mut Sessions {
+        &mut self.totals[id].sessions
+    }
+
+    /// For a session, as is the next. Nothing ties those to the outside, so their key is 0.
+    pub fn put_group(&mut self, id: RunningId, key: Cell, group: Group) {
+        self.totals[id].groups.entry(0).or_insert_with(|| Groups::ByKey(HashMap::default())).put(key, group);
+    }
+
+    pub fn take_group(&mut self, id: RunningId, key: Cell) -> Option<Group> {
+        let groups = &mut self.totals[id].groups;
+        let group = groups.get_mut(&0)?.take(key);
+        groups.retain(|_, groups| !groups.is_empty());
+        group
     }
 
     /// The update for the match that is bound, unless it has no key. Hand it to [`queue`](Self::queue) or [`recycle`](Self::recycle).
@@ -125,14 +144,19 @@ impl RunningAggregates {
     }
 
     #[inline(never)]
-    pub fn apply(&mut self, plan: &GroupPlan, update: &Update, scope: &Scope) {
+    pub fn apply(&mut self, plan: &GroupPlan, update: &Update, scope: &Scope, clock: &mut Clock) {
         let totals = &mut self.totals[update.id];
         let Some(aggregate) = plan.running[update.id].aggregate.map(|id| &plan.aggregates[id]) else {
             return totals.count(update);
         };
-        match totals.groups.get_mut(&update.key) {
-            Some(Groups::One(group)) if group.members() + update.sign > 0 => {
+        match (totals.groups.get_mut(&update.key), plan.running[update.id].session_gap) {
+            (Some(Groups::One(group)), _) if group.members() + update.sign > 0 => {
                 group.add(aggregate, &update.member, update.sign, scope)
+            }
+            (_, Some(gap)) => {
+                let session = (update.group.unwrap_or_default(), clock.now().saturating_add(gap));
+                totals.sessions.extend(aggregate, session, &update.member, scope);
+                totals.sessions.await_end(update.id, clock);
             }
             _ => totals.add(aggregate, update, scope),
         }
@@ -167,24 +191,56 @@ impl RunningAggregates {
         State::Totals(groups.map(|(tie, (of, group))| group.save(aggregate, key(tie), of, values)).collect())
     }
 
-    pub fn restore(&mut self, plan: &GroupPlan, id: RunningId, state: &State, scope: &mut Scope) -> Option<()> {
+    pub fn save_sessions(&self, plan: &GroupPlan, id: RunningId, values: Values<'_>) -> Option<State> {
+        let aggregate = plan.running[id].session_gap.and(plan.running[id].aggregate)?;
+        Some(State::Sessions(self.totals[id].sessions.save(&plan.aggregates[aggregate], values)))
+    }
+
+    pub fn restore(
+        &mut self,
+        plan: &GroupPlan,
+        id: RunningId,
+        state: &State,
+        scope: &mut Scope,
+        clock: &mut Clock,
+    ) -> Option<()> {
         let (totals, heap) = (&mut self.totals[id], scope.heap_mut());
         match (state, plan.running[id].aggregate.map(|id| &plan.aggregates[id])) {
             (State::Counts(all), None) => totals.counts.extend(all.iter().map(|(key, n)| (Datum::tie(key, heap), *n))),
             (State::Totals(all), Some(aggregate)) => {
-                for mut saved in all.iter().cloned() {
-                    for member in &mut saved.kept {
-                        member.inputs = Datum::all_fitted(&member.inputs, &aggregate.input_types, &plan.types);
-                    }
+                for saved in all.iter().map(|saved| fitted(plan, aggregate, saved)) {
                     let groups =
                         totals.groups.entry(Datum::tie(&saved.key, heap)).or_insert_with(|| Groups::new(aggregate));
                     groups.put(saved.group.cell(heap), Group::restore(aggregate, &saved, heap)?);
+                }
+            }
+            (State::Sessions(all), Some(aggregate)) => {
+                for (end, saved) in all {
+                    totals.sessions.restore(aggregate, *end, &fitted(plan, aggregate, saved), heap)?;
+                }
+                totals.sessions.await_end(id, clock);
+                if !totals.groups.is_empty() {
+                    clock.set(&mut None, clock.now(), Alarm::SessionOver(id));
                 }
             }
             _ => return None,
         }
         Some(())
     }
+}
+
+/// With the values that it keeps as their types are today.
+fn fitted(plan: &GroupPlan, aggregate: &Aggregate, saved: &saved::Totals) -> saved::Totals {
+    let mut saved = saved.clone();
+    for member in &mut saved.kept {
+        member.inputs = Datum::all_fitted(&member.inputs, &aggregate.input_types, &plan.types);
+    }
+    for (total, function) in saved.totals.iter_mut().zip(&aggregate.functions) {
+        if let Summary::Series { values, .. } = &mut total.summary {
+            values.iter_mut().for_each(|value| *value = value.fitted(&function.input_type, &plan.types));
+        }
+    }
+    saved
 }
 
 /// False if no match can read the members of a key.

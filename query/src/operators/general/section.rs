@@ -37,6 +37,7 @@ pub fn save(plan: &GroupPlan, engine: &mut Engine) -> Section {
     }
     for (id, running) in plan.running.iter().enumerate() {
         add(running.place, matcher.running().save(plan, id, values));
+        matcher.running().save_sessions(plan, id, values).into_iter().for_each(|state| add(running.place, state));
     }
     for (_, window) in plan.first_windows.iter().enumerate().filter(|(id, _)| !scope.is_full(*id)) {
         add(window.place, State::FirstWindow);
@@ -79,8 +80,8 @@ pub fn restore(plan: &GroupPlan, section: &Section) -> Option<Engine> {
                 events.iter().try_for_each(|event| scheduled.restore(plan, input, event, clock, scope.heap_mut()))?;
             }
             State::Deadlines(saved) => deadlines[*blocks.get(&place)?].restore(plan, saved, clock)?,
-            state @ (State::Counts(_) | State::Totals(_)) => {
-                running.restore(plan, *totals.get(&place)?, state, scope)?
+            state @ (State::Counts(_) | State::Totals(_) | State::Sessions(_)) => {
+                running.restore(plan, *totals.get(&place)?, state, scope, clock)?
             }
             State::FirstWindow => scope.set_full(*first_windows.get(&place)?, false),
             state => agenda.restore(plan, place.rule, state, clock, scope.heap_mut())?,

@@ -117,13 +117,13 @@ impl Tables {
         } else {
             self.deleted.insert(identity);
         }
-        plan.inputs[input].tables.iter().for_each(|&id| membership::remove(plan, id, identity, matcher));
+        following(plan, input).for_each(|id| membership::remove(plan, id, identity, matcher));
     }
 
     /// Puts a new version of an event or fact in place of the old one.
     fn revise(&mut self, plan: &GroupPlan, input: usize, origin: Origin, record: &[Cell], matcher: &mut Matcher) {
         matcher.set_revising(true);
-        plan.inputs[input].tables.iter().for_each(|&id| self.revise_in(plan, id, origin, record, matcher));
+        following(plan, input).for_each(|id| self.revise_in(plan, id, origin, record, matcher));
     }
 
     fn revise_in(&mut self, plan: &GroupPlan, id: TableId, origin: Origin, record: &[Cell], matcher: &mut Matcher) {
@@ -170,6 +170,11 @@ impl Tables {
         (self.facts.iter().enumerate())
             .for_each(|(input, facts)| facts.show(to.of(plan.first_table(input).place.rule)));
     }
+}
+
+/// The tables of an input that a change or a deletion reaches.
+fn following(plan: &GroupPlan, input: usize) -> impl Iterator<Item = TableId> {
+    plan.inputs[input].tables.iter().copied().filter(|&id| !plan.tables[id].in_session)
 }
 
 /// Writes a row at a table's head and binds it. Gives whether it passes the pattern's own constraints.

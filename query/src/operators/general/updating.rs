@@ -3,7 +3,8 @@
 
 use super::matcher::{Matcher, Parts};
 use super::running::{Update, may_be_read};
-use crate::plan::{BlockId, GroupPlan, Outlet, Table, TableId, Trigger};
+use crate::cell::Cell;
+use crate::plan::{BlockId, GroupPlan, Outlet, RunningId, Table, TableId, Trigger};
 
 /// For the bound row of a table, which is a member all by itself.
 #[inline(always)]
@@ -64,17 +65,17 @@ pub fn together(plan: &GroupPlan, matcher: &mut Matcher, change: impl FnOnce(&mu
         let mut updates = Vec::from_iter(std::iter::from_fn(|| matcher.parts().running.next_queued()));
         updates.sort_by_key(|update| update.place());
         for updates in updates.chunk_by(|one, other| one.place() == other.place()) {
-            follow_readers(plan, &updates[0], -1, matcher);
+            follow_readers(plan, updates[0].place(), -1, matcher);
             updates.iter().for_each(|update| apply(plan, update, matcher));
-            follow_readers(plan, &updates[0], 1, matcher);
+            follow_readers(plan, updates[0].place(), 1, matcher);
         }
     }
 }
 
 #[inline(always)]
 fn apply(plan: &GroupPlan, update: &Update, matcher: &mut Matcher) {
-    let Parts { scope, running, .. } = matcher.parts();
-    running.apply(plan, update, scope);
+    let Parts { scope, running, clock, .. } = matcher.parts();
+    running.apply(plan, update, scope, clock);
 }
 
 #[inline(always)]
@@ -96,17 +97,16 @@ fn apply_noticed(plan: &GroupPlan, update: &Update, matcher: &mut Matcher) {
         return apply(plan, update, matcher);
     }
     if !own.irreversible || matcher.minds_breaks(plan, own.block) {
-        follow_readers(plan, update, -1, matcher);
+        follow_readers(plan, update.place(), -1, matcher);
     }
     apply(plan, update, matcher);
-    follow_readers(plan, update, 1, matcher);
+    follow_readers(plan, update.place(), 1, matcher);
 }
 
-/// Reports the matches that read the group of an update.
+/// Reports the matches that read one group, of one key of a running aggregate.
 #[inline]
-fn follow_readers(plan: &GroupPlan, update: &Update, sign: i64, matcher: &mut Matcher) {
-    let ((id, key, group), scope) = (update.place(), matcher.parts().scope);
-    let own = &plan.running[id];
+pub fn follow_readers(plan: &GroupPlan, (id, key, group): (RunningId, u64, Cell), sign: i64, matcher: &mut Matcher) {
+    let (own, scope) = (&plan.running[id], matcher.parts().scope);
     let Some(steps) = &own.steps else { return };
     match &own.key_locals[..] {
         [only] => scope.set_local(*only, Some(key)),

@@ -7,7 +7,6 @@ use foldhash::{HashMap, HashSet};
 use super::clock::{Alarm, Clock};
 use super::matcher::{Matcher, Parts};
 use super::membership::{self, Origin};
-use super::updating;
 use crate::cell::Heap;
 use crate::checkpoint::Values;
 use crate::checkpoint::saved::{self, Datum};
@@ -169,7 +168,7 @@ impl Windows {
         let (table, now) = (&plan.tables[self.id], matcher.clock().now());
         let mark = plan.tumbling_of(table).map_or(Some(PRESENT), |tumbling| {
             let end = tumbling.multiples().after(origin.time);
-            (end > now).then_some(WAITING).or((tumbling.multiples().after(end) > now).then_some(PRESENT))
+            (end > now).then_some(WAITING).or((tumbling.hops().leaves_at(origin.time) > now).then_some(PRESENT))
         })?;
         let in_time = table.time_window.is_none_or(|length| origin.time.saturating_add(length) > now);
         let is_member = in_time && (table.length_windows.is_empty() || self.placed.contains(&origin.identity));
@@ -312,29 +311,4 @@ fn push_out(plan: &GroupPlan, table: &Table, id: TableId, count: u64, matcher: &
     } else if ring.word(oldest, LEFT) == PRESENT {
         membership::leave(plan, id, oldest, matcher);
     }
-}
-
-/// Ends a rule's tumbling window: its members leave, and the rows that waited take their place.
-#[inline(never)]
-pub fn tumble(plan: &GroupPlan, rule: usize, matcher: &mut Matcher) {
-    let Some(tumbling) = &plan.rules[rule].tumbling else { return };
-    matcher.parts().agenda.looks(rule).end();
-    updating::together(plan, matcher, |matcher| {
-        for mark in [PRESENT, WAITING] {
-            for &id in &tumbling.tables {
-                for number in matcher.scope().ring(id).held() {
-                    match matcher.scope().ring(id).word(number, LEFT) {
-                        left if left != mark => {}
-                        PRESENT => membership::leave(plan, id, number, matcher),
-                        _ => {
-                            membership::reveal(plan, id, number, matcher);
-                            let Parts { agenda, clock, .. } = matcher.parts();
-                            agenda.looks(rule).fill(clock.now());
-                            agenda.looks(rule).await_end(tumbling, rule, clock);
-                        }
-                    }
-                }
-            }
-        }
-    });
 }

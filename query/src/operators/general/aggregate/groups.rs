@@ -47,6 +47,14 @@ impl Groups {
         }
     }
 
+    pub fn take(&mut self, key: Cell) -> Option<Group> {
+        if let Groups::ByKey(groups) = self { groups.remove(&key) } else { None }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Groups::ByKey(groups) if groups.is_empty())
+    }
+
     /// Sets the aggregate's locals to one group's values. False if there is no such match.
     #[inline(always)]
     pub fn bind(&mut self, aggregate: &Aggregate, screen: &Screen, key: Cell, scope: &mut Scope) -> bool {
