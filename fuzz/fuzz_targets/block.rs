@@ -162,7 +162,8 @@ fn write_seeds() {
         let times = Ints::from(Vec::from_iter((0..rows).map(number)));
         let mut columns: Vec<_> = def.fields.iter().enumerate().map(column).collect();
         columns.resize(if (only, power) == (0, 4) { 50 } else { columns.len() }, None);
-        let batch = Batch { seq: Ints::counting(1, rows as usize), start: times.clone(), end: times, columns, deleted: None };
+        let batch =
+            Batch { seq: Ints::counting(1, rows as usize), start: times.clone(), end: times, columns, deleted: None };
         let written = encode(&Rows { batch, appended: Ints::constant(7, rows as usize) }, Arrives::Start).unwrap();
         let [low, high, ..] = written.summary.header_offset.to_le_bytes();
         let seed = [&[rows as u8, power as u8 % 5, low, high, 0, 0, 0, 0], &written.bytes[..]].concat();
