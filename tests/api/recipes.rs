@@ -5,14 +5,19 @@ use whilst::{Rules, Session, Timestamp};
 
 const COOKBOOK: &str = include_str!("../../docs/cookbook.md");
 
-fn file(name: &str) -> &'static str {
-    let (_, rest) = COOKBOOK.split_once(&format!("```drl file={name}.drl")).unwrap();
-    rest.split_once("```").unwrap().0
+/// The types that the cookbook leaves to inference.
+const INFERRED: &str = "
+    declare Quote @role( event ) @timestamp( ts )  ts : Date  symbol : String  price : long end
+    declare Visit @role( event ) @timestamp( ts )  ts : Date  user : String  step : String end";
+
+fn file(name: &str) -> (&str, &'static str) {
+    let (_, rest) = COOKBOOK.split_once(&format!(" file={name}.")).unwrap();
+    (name, rest.split_once("```").unwrap().0.split_once('\n').unwrap().1)
 }
 
 /// Each row has its type and its second. Gives the second of each match.
 fn fired(recipe: &str, rows: Vec<(&str, i64, Value)>) -> Vec<i64> {
-    let rules = Rules::compile(&format!("{}{}", file("types"), file(recipe))).unwrap();
+    let rules = Rules::builder().compile_files([file("types"), ("inferred", INFERRED), file(recipe)]).unwrap();
     assert!(rules.warnings().is_empty(), "{recipe}: {:?}", rules.warnings());
     let mut session = Session::builder(&rules).open().unwrap();
     for (target, second, mut row) in rows {
@@ -36,6 +41,8 @@ fn logins(all: &[bool]) -> Vec<(&'static str, i64, Value)> {
 fn every_recipe_is_right_on_tied_times() {
     let calls = [("Request", 1), ("Reply", 1), ("Reply", 2), ("Request", 2), ("Request", 3)];
     let table = vec![("Sensor", 0, json!({"name": "a", "limit": 50}))];
+    let quotes = [5, 3, 3, 2, 4, 6].map(|price| ("Quote", 0, json!({"symbol": "oak", "price": price})));
+    let visits = ["cart", "view", "buy", "cart", "buy"].map(|step| ("Visit", 0, json!({"user": "ann", "step": step})));
     let recipes = [
         ("timeout", calls.map(|(target, id)| (target, 0, json!({"id": id}))).into(), &[30][..]),
         ("heartbeat", readings(&[(0, 1), (0, 2), (9_000, 1), (9_000, 1), (9_000, 1)]), &[2_700, 11_700]),
@@ -48,8 +55,14 @@ fn every_recipe_is_right_on_tied_times() {
         ("limit", [table, readings(&[(0, 60), (0, 40), (0, 60)])].concat(), &[0, 0]),
         ("hourly", readings(&[(0, 1), (0, 2), (3_600, 3), (3_600, 4)]), &[3_600, 7_200]),
         ("mean", readings(&[(0, 90), (0, 90), (0, 90), (0, 0), (0, 90)]), &[0]),
+        ("moving", readings(&[(0, 1), (0, 2), (1_800, 3), (1_800, 4)]), &[1_800, 3_600, 5_400]),
+        ("sessions", logins(&[false; 5]), &[60]),
+        ("broken_in", logins(&[false, false, true, false, false, false, true, true]), &[0]),
+        ("dip", quotes.into(), &[0]),
+        ("funnel", visits.into(), &[0]),
     ];
-    assert_eq!(COOKBOOK.matches("```drl file=").count(), recipes.len() + 1, "a recipe has no test");
+    let files = COOKBOOK.matches("```drl file=").chain(COOKBOOK.matches("```sql file="));
+    assert_eq!(files.count(), recipes.len() + 1, "a recipe has no test");
     for (recipe, rows, seconds) in recipes {
         assert_eq!(fired(recipe, rows), seconds, "{recipe}");
     }

@@ -317,7 +317,9 @@ impl<'a> Trial<'a> {
             return Ok(0);
         }
         let (expected, standing) = (self.expected()?, Vec::from_iter(standing.into_values()));
-        if self.behind.is_empty() && !may_lag {
+        // A table that only replaced rules read holds from the start, so it corrects them as a late row does.
+        let may_correct = !self.behind.is_empty() || (has_facts && self.changed_rules);
+        if !may_correct && !may_lag {
             in_order("monitor", &expected, &stored.iter().map(|found| without("id", found)).collect::<Vec<_>>())?;
         }
         in_any_order("monitor", &expected, &standing)?;
