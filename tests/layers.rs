@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs;
 use syn::{Item, UseTree, Visibility};
 
-const ORDERS: [(&str, &str); 6] = [
+const ORDERS: [(&str, &str); 7] = [
     (
         "storage/src",
         "error model codec pages block catalog disk lock options index witness format log write text commit read upkeep",
@@ -25,6 +25,11 @@ const ORDERS: [(&str, &str); 6] = [
          session run why upkeep",
     ),
     ("io/src", "error notice options source datum frame decode export arrow infer overwrite load"),
+    (
+        "serve/src",
+        "error log secret signal reply config plan arrivals stats tap unit hub worker monitor source webhook kafka page \
+         metrics http server",
+    ),
     ("python/src", "failure handle signals source value found table reading run monitor store"),
     ("cli/src", "text failure interrupt pipe progress messages output input options rules commands"),
 ];

@@ -34,6 +34,8 @@ pub enum ErrorKind {
     Unsupported,
     /// The file for skipped rows cannot be written.
     Rejects,
+    /// A [body](crate::Decoder::body) is over its limit. Send fewer rows at a time.
+    TooLarge,
     /// The store or a monitor refused, for this reason.
     Store(whilst::ErrorKind),
 }

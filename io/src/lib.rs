@@ -20,7 +20,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! With [`Options::follow`] the files are read as they grow, and [`Feed::poll`] gives a monitor's matches.
+//! With [`Options::follow`] the files are read as they grow, and [`Feed::poll`] gives a monitor's matches. A
+//! [`Decoder`] reads rows that come some other way, such as in a request or from a queue.
 #![warn(missing_docs)]
 
 #[cfg(feature = "arrow")]
@@ -46,7 +47,7 @@ pub use error::{BadRow, Error, ErrorKind, Result};
 pub use export::TableWriter;
 pub use export::{Layout, TableFormat};
 pub use frame::decode_file;
-pub use load::{Feed, Flow, Inputs, Stored, Summary, store_mended};
+pub use load::{Decoded, Decoder, Feed, Flow, Inputs, Messages, Stored, Summary, store_mended};
 pub use notice::{Level, Notice};
 pub use options::{DateOrder, DecimalMark, Encoding, InputFormat, Options, Setting};
 pub use overwrite::check_output;

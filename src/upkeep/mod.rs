@@ -45,6 +45,8 @@ impl Store {
 
     /// Removes a monitor with its matches, so that it holds no events back. It fails with [`ErrorKind::Busy`] while the
     /// monitor is open.
+    ///
+    /// The [position](Store::position) `monitor:NAME` goes with it, so that a receiver can tell a monitor from its successor.
     pub fn drop_monitor(&self, name: &str) -> Result<()> {
         // One whose record is damaged can be dropped all the same.
         State::of(&self.log.snapshot()?, name)
@@ -52,7 +54,11 @@ impl Store {
             .filter(|error| error.kind() == ErrorKind::NotFound)
             .map_or(Ok(()), Err)?;
         let _claim = self.log.claim(name)?;
-        Ok(self.log.write(|txn| txn.drop_monitor(name))?)
+        let own = format!("monitor:{name}");
+        let stored = self.position(&own)?;
+        Ok(self.log.write(|txn| {
+            txn.set_position(own.as_bytes(), stored.as_deref(), None).and_then(|()| txn.drop_monitor(name))
+        })?)
     }
 }
 

@@ -14,6 +14,7 @@ mod query;
 mod replay;
 mod report;
 mod run;
+mod serve;
 mod shell;
 mod test;
 mod upkeep;
@@ -51,6 +52,7 @@ enum Command {
     Query(query::Query),
     Replay(replay::Replay),
     Monitor(monitor::Monitor),
+    Serve(serve::Serve),
     Matches(matches::Matches),
     Advance(advance::Advance),
     Events(events::Events),
@@ -80,6 +82,7 @@ impl Whilst {
             Command::Query(command) => command.run().map(hint),
             Command::Replay(command) => command.run().map(hint),
             Command::Monitor(command) => command.run(),
+            Command::Serve(command) => command.run(),
             Command::Matches(command) => command.run(),
             Command::Advance(command) => command.run(),
             Command::Events(command) => command.run(),

@@ -87,7 +87,7 @@ impl Json {
         }
     }
 
-    fn parse(&mut self, row: &[u8], encoding: &'static Encoding, cells: &mut Cells) -> Result<(), String> {
+    pub fn parse(&mut self, row: &[u8], encoding: &'static Encoding, cells: &mut Cells) -> Result<(), String> {
         cells.clear();
         if row.len() > MAX_DEPTH && is_too_deep(row) {
             return Err(format!("JSON is nested more than {MAX_DEPTH} levels deep"));

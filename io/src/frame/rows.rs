@@ -3,6 +3,7 @@
 #[cfg(feature = "arrow")]
 mod columnar;
 mod mending;
+mod message;
 
 use std::borrow::Cow;
 use std::io;

@@ -67,6 +67,14 @@ impl Window {
         }
     }
 
+    /// Makes these bytes all that it has, as they are.
+    #[inline]
+    pub fn hold(&mut self, bytes: &[u8]) {
+        self.buffer.clear();
+        self.buffer.extend_from_slice(bytes);
+        (self.filled, self.base, self.ended) = (bytes.len(), 0, true);
+    }
+
     pub fn file(&self) -> Option<&Arc<Handle>> {
         if let Origin::File(handle) = &self.origin { Some(handle) } else { None }
     }

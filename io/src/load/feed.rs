@@ -167,8 +167,12 @@ impl Feed {
         if self.follows {
             monitor.follow();
         }
-        let is_open = self.follows || self.flow != Flow::Done;
-        monitor.hold_for(if is_open { self.watermarks.clone() } else { Vec::new() });
+        monitor.hold_for(self.watermarks().to_vec());
+    }
+
+    /// How far each open input has got, for a monitor that has other inputs too. See [`Monitor::hold_for`].
+    pub fn watermarks(&self) -> &[Watermark] {
+        if self.follows || self.flow != Flow::Done { &self.watermarks } else { &[] }
     }
 
     /// Declares the types of edited rules, and reads by them from here on. Call it after [`Monitor::reload`].

@@ -35,6 +35,7 @@ pub struct Inputs {
     again: bool,
     rejected: bool,
     rejects: Policy,
+    rejects_limit: u64,
     protected: Vec<PathBuf>,
     /// The text that `infer` gave.
     inferred: String,
@@ -70,6 +71,7 @@ impl Inputs {
             again: false,
             rejected: false,
             rejects: Policy::Stop(None),
+            rejects_limit: u64::MAX,
             protected: Vec::new(),
             inferred: String::new(),
             notices,
@@ -89,6 +91,12 @@ impl Inputs {
     #[must_use]
     pub fn skip_bad_rows(self, rejects: impl Into<PathBuf>) -> Self {
         Inputs { rejects: Policy::Skip(rejects.into()), ..self }
+    }
+
+    /// Once the file of bad rows has so many bytes, `NAME.jsonl` takes the place of `NAME.old.jsonl`, and a new one begins.
+    #[must_use]
+    pub fn limit_rejects(self, bytes: u64) -> Self {
+        Inputs { rejects_limit: bytes, ..self }
     }
 
     /// Makes the first bad row an error, as by default, and appends to this file what has been taken out of pipes by then.
@@ -161,6 +169,7 @@ impl Inputs {
             again,
             rejected,
             rejects,
+            rejects_limit,
             mut protected,
             inferred,
             notices,
@@ -205,7 +214,7 @@ impl Inputs {
             again,
             is_reopened,
             positions: Positions::new(shared.clone()),
-            rejects: Rejects::new(rejects.clone()),
+            rejects: Rejects::new(rejects.clone()).limited(rejects_limit),
             progress: Arc::clone(&progress),
             bytes: 0,
         };

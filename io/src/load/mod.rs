@@ -5,6 +5,8 @@
 //! the positions, and `start` chooses among them. `rotation` finds the files of a followed log.
 //!
 //! A `snapshot` has no position. It reads its file whole, into a `table` that the store compares with the last.
+//!
+//! A `decoder` has no file. It reads a body, or `messages` one by one, and its caller commits what it has `decoded`.
 
 mod batch;
 mod bookmark;
@@ -13,6 +15,8 @@ mod carry;
 mod columnar;
 pub mod context;
 mod cursor;
+mod decoded;
+mod decoder;
 mod expansion;
 mod family;
 mod feed;
@@ -22,6 +26,7 @@ mod inputs;
 mod log;
 mod mended;
 pub mod merge;
+mod messages;
 mod old_files;
 pub mod position;
 pub mod reader;
@@ -40,7 +45,10 @@ mod trail;
 mod watch;
 mod watermarks;
 
+pub use decoded::Decoded;
+pub use decoder::Decoder;
 pub use feed::{Feed, Flow};
 pub use inputs::Inputs;
 pub use mended::store_mended;
+pub use messages::Messages;
 pub use summary::{Stored, Summary};

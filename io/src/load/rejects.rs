@@ -1,8 +1,9 @@
 //! Bad rows, and what becomes of them.
 
-use std::fs::{File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -56,6 +57,9 @@ pub struct Rejects {
     /// Tells this reading of a pipe from all others.
     pub reading: String,
     file: Option<BufWriter<File>>,
+    /// How large the file may grow, and how large it is known to be.
+    limit: u64,
+    size: u64,
     unsaved: u64,
     total: u64,
 }
@@ -63,7 +67,11 @@ pub struct Rejects {
 impl Rejects {
     pub fn new(policy: Policy) -> Self {
         let reading = format!("{}.{}", std::process::id(), nanos(SystemTime::now()));
-        Rejects { policy, reading, file: None, unsaved: 0, total: 0 }
+        Rejects { policy, reading, file: None, limit: u64::MAX, size: 0, unsaved: 0, total: 0 }
+    }
+
+    pub fn limited(self, limit: u64) -> Self {
+        Rejects { limit, ..self }
     }
 
     /// Sets the present row aside, or fails with it.
@@ -130,11 +138,11 @@ impl Rejects {
         let known_by = (&input.type_name, &input.stream, file, reading, bad.line, &bad.row);
         let id = format!("{:032x}", xxh3_128(&serde_json::to_vec(&known_by).unwrap_or_default()));
         self.unsaved += 1;
-        self.with_file(|file| {
-            let mut line = serde_json::to_vec(&Entry { bad, provenance, id })?;
-            line.push(b'\n');
-            file.write_all(&line)
-        })
+        let mut line = serde_json::to_vec(&Entry { bad, provenance, id }).unwrap_or_default();
+        line.push(b'\n');
+        self.with_file(|file| file.write_all(&line))?;
+        self.size += line.len() as u64;
+        if self.size > self.limit { self.sync() } else { Ok(()) }
     }
 
     fn path(&self) -> Option<&Path> {
@@ -147,27 +155,46 @@ impl Rejects {
     /// Makes the rows durable, before the position that passes them is. Gives how many are new.
     pub fn save(&mut self) -> Result<u64> {
         if self.unsaved > 0 {
-            // The path may be a device or a pipe, which cannot be synced.
-            self.with_file(|file| {
-                file.flush()?;
-                if file.get_ref().metadata()?.is_file() { file.get_ref().sync_data() } else { Ok(()) }
-            })?;
+            self.sync()?;
         }
         Ok(std::mem::take(&mut self.unsaved))
+    }
+
+    fn sync(&mut self) -> Result<()> {
+        // The path may be a device or a pipe, which cannot be synced.
+        self.with_file(|file| {
+            file.flush()?;
+            if file.get_ref().metadata()?.is_file() { file.get_ref().sync_data() } else { Ok(()) }
+        })?;
+        // Another writer may move a file that has a limit.
+        self.file.take_if(|_| self.limit < u64::MAX);
+        Ok(())
     }
 
     fn with_file(&mut self, work: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<()> {
         let (Policy::Skip(path) | Policy::Stop(Some(path))) = &self.policy else { return Ok(()) };
         let done = match &mut self.file {
             Some(file) => work(file),
-            None => (OpenOptions::new().create(true).append(true).open(path))
-                .and_then(|file| work(self.file.insert(BufWriter::new(file)))),
+            None => open_limited(path, self.limit).and_then(|file| {
+                self.size = file.metadata()?.len();
+                work(self.file.insert(BufWriter::new(file)))
+            }),
         };
         done.map_err(|error| Error::io(ErrorKind::Rejects, format!("cannot write to {}", path.display()), error))
     }
 }
 
-fn bad_row(input: &Input, rows: &Rows, fault: Fault) -> BadRow {
+fn open_limited(path: &Path, limit: u64) -> io::Result<File> {
+    // Of two writers that find it full, the second would put the new file in the place of the full one.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock();
+    if path.metadata().is_ok_and(|found| found.len() > limit) {
+        fs::rename(path, path.with_extension("old.jsonl"))?;
+    }
+    OpenOptions::new().create(true).append(true).open(path)
+}
+
+pub fn bad_row(input: &Input, rows: &Rows, fault: Fault) -> BadRow {
     let (Fault { field, value, reason, .. }, row) = (fault, rows.row().bytes);
     let row = text(&row[..row.len().min(KEPT_BYTES)], rows).trim_end_matches(['\r', '\n']).to_owned();
     BadRow { file: input.label(), line: rows.start().lines + 1, field, value, reason, row }

@@ -166,6 +166,29 @@ impl Log {
         Split::Row(whole)
     }
 
+    /// Takes a message as one entry, whatever line ends it has, so that its text cannot pass for a second entry.
+    pub fn parse_message(&mut self, message: &[u8], cells: &mut Cells) -> Result<(), String> {
+        let parsed = self.parse(message, cells);
+        match self.kind {
+            Kind::Syslog if parsed.is_err() || !syslog::has_time(cells) => {
+                self.date_by_arrival(message, parsed.is_ok(), cells);
+                Ok(())
+            }
+            _ => parsed.map(drop),
+        }
+    }
+
+    /// Gives a message of syslog the present time. Unless it `has_parts`, all of it is the column `message`.
+    pub fn date_by_arrival(&mut self, message: &[u8], has_parts: bool, cells: &mut Cells) -> bool {
+        if self.kind == Kind::Syslog {
+            if !has_parts {
+                syslog::keep_whole(message, &mut Parts::new(message, &mut self.columns, cells));
+            }
+            syslog::date_now(cells);
+        }
+        self.kind == Kind::Syslog
+    }
+
     /// What its parts are read from. A pattern of the user's sees a line as it was written.
     #[inline]
     fn plain_text<'a>(&self, line: &'a [u8]) -> Cow<'a, [u8]> {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::dated;
 use super::parts::{Message, Parts, Stated};
 use super::scan::Scan;
-use crate::frame::row::{Span, Spelling};
+use crate::frame::row::{Cells, Span, Spelling};
 
 pub const COLUMNS: &[Stated] =
     &[("ts", "Date"), ("host", "String"), ("app", "String"), ("pid", "String"), ("message", "String")];
@@ -50,14 +50,31 @@ pub fn parse(line: &[u8], parts: &mut Parts<'_>) -> Option<Message> {
         Some(()) => rfc_5424(line, &mut scan, parts)?,
         None => rfc_3164(line, &mut scan, parts)?,
     }
-    if let Some(priority) = priority {
-        for (column, name) in [("facility", FACILITIES[priority / 8]), ("severity", SEVERITIES[priority % 8])] {
-            let span = parts.cells.copy(Spelling::Text, |out| out.extend(name.as_bytes()));
-            parts.put_named(column, span);
-        }
-    }
+    priority.into_iter().for_each(|priority| put_priority(priority, parts));
     parts.put(MESSAGE, scan.at..line.len());
     Some(Message { column: MESSAGE, text: scan.at..line.len() })
+}
+
+/// For a message that does not parse. It may still have a priority.
+pub fn keep_whole(line: &[u8], parts: &mut Parts<'_>) {
+    let mut scan = Scan::new(line);
+    priority(&mut scan).into_iter().for_each(|priority| put_priority(priority, parts));
+    parts.put(MESSAGE, scan.at..line.len());
+}
+
+pub fn has_time(cells: &Cells) -> bool {
+    !cells.spans[TS].is_absent()
+}
+
+pub fn date_now(cells: &mut Cells) {
+    cells.spans[TS] = cells.copy(Spelling::Text, |out| out.extend(whilst::Timestamp::now().to_string().as_bytes()));
+}
+
+fn put_priority(priority: usize, parts: &mut Parts<'_>) {
+    for (column, name) in [("facility", FACILITIES[priority / 8]), ("severity", SEVERITIES[priority % 8])] {
+        let span = parts.cells.copy(Spelling::Text, |out| out.extend(name.as_bytes()));
+        parts.put_named(column, span);
+    }
 }
 
 fn priority(scan: &mut Scan<'_>) -> Option<usize> {

@@ -1,0 +1,100 @@
+//! Following files, folders and globs. `whilst-io` commits each file's position with its rows.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use whilst::Timestamp;
+use whilst_io::{Feed, Flow, Inputs};
+
+use super::decoding::{REJECTS_LIMIT, rejects};
+use crate::config::Reading;
+use crate::error::Result;
+use crate::plan::Plan;
+use crate::signal::Shared;
+use crate::stats::SourceStats;
+use crate::worker::{Context, TURN};
+
+/// The longest that one load waits for other sources, and how often it looks at them.
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
+const LOOK_EVERY: Duration = Duration::from_millis(5);
+
+pub fn follow(
+    context: &Context,
+    name: &str,
+    paths: &[PathBuf],
+    reading: &Reading,
+    stats: &Shared<SourceStats>,
+) -> Result<()> {
+    let outcome = open(context, &context.hub.plan(), name, paths, reading).and_then(|(feed, edition)| {
+        Following { context, stats, feed, flow: Flow::Backlog, counted: (0, 0) }.run(reading, edition)
+    });
+    // A source that has failed or ended holds no clock. Its rows are corrected for when they come.
+    stats.update(|stats| (stats.watermarks, stats.has_backlog, stats.reading_at) = (Vec::new(), false, None));
+    outcome
+}
+
+fn open(context: &Context, plan: &Plan, name: &str, paths: &[PathBuf], reading: &Reading) -> Result<(Feed, u64)> {
+    let store = &context.unit.store;
+    let mut inputs = Inputs::open(paths.iter().map(|path| reading.input(path)), reading.options().follow(true))?;
+    // So that a type which was inferred from these files grows with them.
+    plan.inferred.get(name).map(|known| inputs.infer(known)).transpose()?;
+    let inputs = inputs.skip_bad_rows(rejects(store)).limit_rejects(REJECTS_LIMIT);
+    Ok((inputs.feed(store, plan.rules_for(reading))?, plan.edition))
+}
+
+struct Following<'a> {
+    context: &'a Context,
+    stats: &'a Shared<SourceStats>,
+    feed: Feed,
+    flow: Flow,
+    /// The rows that were stored, and those that were rejected.
+    counted: (u64, u64),
+}
+
+impl Following<'_> {
+    fn run(mut self, reading: &Reading, mut edition: u64) -> Result<()> {
+        let Context { hub, stop, .. } = self.context;
+        self.publish();
+        while self.flow != Flow::Done {
+            let plan = hub.plan();
+            if stop.is_set() {
+                self.feed.stop();
+            } else if std::mem::replace(&mut edition, plan.edition) != plan.edition {
+                plan.rules_for(reading).map(|rules| self.feed.reload(rules)).transpose()?;
+            } else {
+                self.wait_for_others();
+            }
+            let (before, flow) = ((self.flow, self.counted), self.feed.step(TURN));
+            self.flow = *flow.as_ref().unwrap_or(&Flow::Done);
+            self.publish();
+            if before != (flow?, self.counted) {
+                self.context.unit.changed.notify();
+            }
+        }
+        Ok(())
+    }
+
+    /// Rows that run ahead of another source's backlog would only wait in a monitor's memory.
+    fn wait_for_others(&self) {
+        let (own, began) = (self.stats.read(|stats| stats.reading_at), Instant::now());
+        let is_behind = |other: &Shared<SourceStats>| other.read(|it| it.reading_at.is_some() && it.reading_at < own);
+        while self.context.unit.sources.get().values().any(is_behind) && began.elapsed() < LONGEST_WAIT {
+            std::thread::sleep(LOOK_EVERY);
+        }
+    }
+
+    fn publish(&mut self) {
+        self.feed.notices().iter().for_each(|notice| self.context.hub.log.tell(notice));
+        let (feed, summary) = (&self.feed, self.feed.summary());
+        let (rows, rejected) = std::mem::replace(&mut self.counted, (summary.rows(), summary.rejected));
+        let latest = summary.stored.iter().filter_map(|stored| Some(stored.times?.1)).max();
+        let reading_at = if summary.rows() == 0 { Some(Timestamp::MIN) } else { latest };
+        self.stats.update(|stats| {
+            (stats.rows, stats.rejected) =
+                (stats.rows + summary.rows() - rows, stats.rejected + summary.rejected - rejected);
+            (stats.watermarks, stats.has_backlog) = (feed.watermarks().to_vec(), feed.has_backlog());
+            (stats.latest, stats.reading_at) =
+                (latest.or(stats.latest), reading_at.filter(|_| self.flow == Flow::Backlog));
+        });
+    }
+}
