@@ -25,6 +25,7 @@ mod state;
 mod syntax;
 mod types;
 
+pub use analysis::check_split;
 pub use checkpoint::Checkpoint;
 pub use explain::{PatternReport, RuleReport, analyse, explain, why_unbounded};
 pub use expr::Formula;

@@ -23,7 +23,7 @@ pub(crate) use source::Source;
 use whilst_query::check::{Environment, check_conditions, check_files};
 use whilst_query::diagnostic::Severity;
 use whilst_query::program::{Program, Rule, RuleKind, Tuning};
-use whilst_query::{Plan, PlanOptions, analyse, explain};
+use whilst_query::{Plan, PlanOptions, analyse, check_split, explain};
 use whilst_storage::model::TypeDef;
 
 use crate::params::Params;
@@ -107,6 +107,22 @@ impl Rules {
     /// What each rule keeps and for how long, how far apart its events can be, and its plan.
     pub fn explain(&self) -> Explanation {
         Explanation::new(&explain(self.program()), &self.0.source)
+    }
+
+    /// Checks that the events can be dealt to several stores by this field, each with all the facts, and the rules
+    /// then give the matches that one store would. An error has a [`Diagnostic`] for each rule that cannot be split so.
+    ///
+    /// ```
+    /// let rules = whilst::Rules::compile(
+    ///     "declare Login @role(event) @timestamp(ts)  ts : Date  user : String  host : String  end
+    ///      rule Twice when $a : Login() Login( user == $a.user, this after[1ms,1s] $a ) then end",
+    /// )?;
+    /// assert!(rules.check_split("user").is_ok() && rules.check_split("host").is_err());
+    /// # Ok::<(), whilst::Error>(())
+    /// ```
+    pub fn check_split(&self, key: &str) -> Result<()> {
+        let found = check_split(self.program(), key);
+        if found.is_empty() { Ok(()) } else { Err(self.refuse(&found)) }
     }
 
     /// Text that a monitor has stored, with the functions of `like`.

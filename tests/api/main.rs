@@ -20,6 +20,7 @@ mod rule_files;
 mod runs;
 mod sessions;
 mod slices;
+mod split;
 mod strays;
 mod support;
 mod surface;

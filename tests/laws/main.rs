@@ -25,6 +25,7 @@ mod reference;
 mod row_patterns;
 mod shrink;
 mod slices;
+mod split;
 mod why;
 
 use checkpoints::checkpoints_do_not_count;
@@ -34,6 +35,7 @@ use generate::{EVERYTHING, Recipe};
 use monitors::a_monitor_is_a_replay;
 use properties::*;
 use slices::slices_make_the_whole;
+use split::keys_make_the_whole;
 use why::*;
 
 /// What can stand in a rule's conditions.
@@ -156,6 +158,10 @@ laws! {
     row_patterns_restarts: restarts_do_not_count, sql(0), 6;
     row_patterns_late_rows_among_rules: late_rows_do_not_count_in_an_edit, with(&[SomeRowPatterns], CONDITIONS), 6;
     row_patterns_edits_among_rules: other_groups_do_not_count_in_a_monitor, with(&[SomeRowPatterns], CONDITIONS), 8;
+
+    split_idioms: keys_make_the_whole, idioms(0, EVERYTHING), 16;
+    split_everything: keys_make_the_whole, with(&[], EVERYTHING), 12;
+    split_row_patterns: keys_make_the_whole, sql(0), 6;
 
     why_conditions: why_agrees_with_the_replay, with(&[], CONDITIONS), 10;
     why_everything: why_agrees_with_the_replay, with(&[], EVERYTHING), 20;

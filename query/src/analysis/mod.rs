@@ -20,6 +20,7 @@ mod retention;
 mod row_pattern;
 mod running;
 mod setting;
+mod split;
 mod warnings;
 
 pub(crate) use bound::{Bound, Point};
@@ -29,6 +30,7 @@ pub(crate) use lookback::{Gates, Lookback, lookbacks};
 pub(crate) use outline::{Deadline, LevelId, Nested, NestedId, NestedKind, Outline, TOP, TimeLimit};
 pub(crate) use retention::{Keep, Timing};
 pub(crate) use setting::{Mode, Setting};
+pub use split::check_split;
 pub(crate) use warnings::warnings;
 
 use crate::diagnostic::Diagnostic;
