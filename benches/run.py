@@ -24,6 +24,7 @@ import hard
 import logs
 import patterns
 import releases
+import serving
 import sigma
 import variants
 import writing
@@ -36,6 +37,7 @@ USUAL_EVENTS = 10 * MILLION
 OTHER_MEASURES: dict[str, tuple[Callable[[Settings], None], int, int]] = {
     "ingest": (writing.ingest, USUAL_EVENTS, USUAL_EVENTS),
     "readers": (writing.readers, USUAL_EVENTS, USUAL_EVENTS),
+    "serve": (serving.measure, USUAL_EVENTS, 2 * MILLION),
     "size": (logs.size, MILLION, MILLION),
     "latency": (writing.latency, 2_000, 500),
     "scaling": (growth.scaling, USUAL_EVENTS, USUAL_EVENTS),

@@ -44,7 +44,8 @@ pub fn is_runnable(command: &str) -> bool {
 
 /// Whether it runs until it is stopped.
 pub fn follows(command: &str) -> bool {
-    programs(command).iter().flatten().any(|word| word == "--follow")
+    let has = |wanted: &str| programs(command).iter().flatten().any(|word| word == wanted);
+    has("--follow") || (has("serve") && !has("--check"))
 }
 
 /// Whether code in a sentence is a command of this project, rather than a name or a rule.

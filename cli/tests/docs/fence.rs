@@ -10,7 +10,7 @@ use crate::root;
 /// The markers that name a script, which must then have the fence's commands.
 pub const SCRIPTS: [(&str, &str); 2] = [("ci", ".ci/run"), ("release", ".ci/release")];
 /// The markers that name what a test's machine lacks.
-const EXCUSES: [&str; 2] = ["peer", "cluster"];
+const EXCUSES: [&str; 3] = ["peer", "cluster", "served"];
 
 pub enum Fence {
     File {

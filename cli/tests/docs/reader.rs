@@ -33,6 +33,9 @@ impl Reader {
         assert!(
             Command::new("cp").arg("-R").arg(root().join("examples")).arg(folder.path()).status().unwrap().success()
         );
+        // The example's own port may be another program's.
+        let server = folder.path().join("examples/serve/serve.toml");
+        fs::write(&server, fs::read_to_string(&server).unwrap().replace(":7420", ":0")).unwrap();
         Reader {
             folder,
             latest_rules: String::new(),

@@ -3,6 +3,7 @@
 
 #[cfg(feature = "arrow")]
 mod columnar;
+mod decoding;
 mod folders;
 mod following;
 mod formats;

@@ -1,0 +1,106 @@
+//! Files and syslog.
+
+use std::io::Write;
+use std::net::{TcpStream, UdpSocket};
+
+use regex::Regex;
+
+use crate::sandbox::{Sandbox, wait_until};
+use crate::server::{Server, is_a_replay, row};
+
+fn with(lines: &str) -> Sandbox {
+    let here = Sandbox::new();
+    here.write("serve.toml", format!("store = 'db'\nhttp.listen = '127.0.0.1:0'\n{lines}"));
+    here
+}
+
+#[test]
+fn files_and_globs_are_followed_through_a_kill_and_bad_rows_are_set_aside() {
+    let here = with(
+        "source.orders = { kind = 'file', path = 'order*', type = 'Order' }
+         source.acks = { kind = 'file', path = ['acks.csv'], type = 'ack' }
+         monitor.m = { rules = 'timeout.drl', idle = '1h' }",
+    );
+    let server = Server::start(&here);
+    server.await_metric("monitor_matches_total{monitor=\"m\"}", 2);
+    let before = here.count("whilst events db");
+    here.write("orders-2.jsonl", row(600, 7) + "{\"ts\":1772442601,\"id\":\"eight\"}\n");
+    server.await_metric("source_rejected_total{source=\"orders\"}", 1);
+    server.process.kill();
+    here.append("orders-2.jsonl", row(602, 9));
+    let server = Server::start(&here);
+    here.await_count("whilst events db", before + 2);
+    server.stop();
+    assert!(here.read("db/rejects.jsonl").contains("eight"));
+    assert_eq!(is_a_replay(&here, "timeout.drl", "--to 2026-03-02T09:02:01Z"), 2);
+}
+
+#[test]
+fn a_type_is_inferred_from_a_file_and_a_source_that_fails_stops_no_other() {
+    let here = with(
+        "source.orders = { kind = 'file', path = 'orders.csv', type = 'Order' }
+         source.more = { kind = 'file', path = 'more.csv', type = 'Order' }
+         monitor.m.rules = 'large.drl'",
+    );
+    here.write("large.drl", "rule Large when Order( amount > 1000 ) then end")
+        .write("more.csv", "when,amount\nnow,1\n");
+    here.write("serve.toml", here.read("serve.toml").replace("source.more", "source.rest"));
+    let server = Server::start(&here);
+    server.await_metric("monitor_matches_total{monitor=\"m\"}", 1);
+    wait_until(|| server.get("/healthz").status() == 503 && server.metric("source_up{source=\"rest\"}") == Some(0.0));
+    here.write("more.csv", "ts,amount\n2026-03-02T10:00:00Z,2000\n");
+    server.await_metric("monitor_matches_total{monitor=\"m\"}", 2);
+    assert!(server.stop().contains("error: source.rest: more.csv"));
+}
+
+fn syslog_address(server: &Server<'_>) -> String {
+    Regex::new(r"takes syslog on (\S+)").unwrap().captures(&server.log()).unwrap()[1].to_owned()
+}
+
+#[test]
+fn syslog_comes_by_udp_and_tcp_and_no_message_is_lost_or_split() {
+    let here = with("source.hosts = { kind = 'syslog', listen = '127.0.0.1:0' }\nmonitor.m.rules = 'failed.drl'");
+    here.write("failed.drl", "rule Failed when Syslog( app == 'sshd', severity == 'info', $host : host ) then end");
+    let server = Server::start(&here);
+    let (address, udp) = (syslog_address(&server), UdpSocket::bind("127.0.0.1:0").unwrap());
+    udp.send_to(b"<38>Mar  2 09:00:00 oak sshd[1]: a\n<38>Mar  2 09:00:00 forged sshd[1]: b\n", &address).unwrap();
+    here.await_count("whilst events db", 1);
+    let counted = "<38>1 2026-03-02T09:00:01Z elm sshd 2 - - two\nlines";
+    let mut tcp = TcpStream::connect(&address).unwrap();
+    write!(
+        tcp,
+        "{} {counted}<38>1 - ash sshd - - - no time\n<38>1 2026-13-45T09:00:01Z fir app - - - bad time\n",
+        counted.len()
+    )
+    .unwrap();
+    tcp.write_all(b"<11>no \xff syslog\n<38>1 2026-03-02T09:00:02Z yew app - - - ").unwrap();
+    tcp.write_all(&[b'x'; 100_000]).unwrap();
+    drop(tcp);
+    server.await_metric("source_rows_total{source=\"hosts\"}", 6);
+    server.await_metric("monitor_matches_total{monitor=\"m\"}", 3);
+    assert!(server.stop().contains("cut to its first 64 KiB"));
+    let events = here.ok("whilst events db").out;
+    for part in [
+        r#""oak""#,
+        r"a\n<38>Mar",
+        r"two\nlines",
+        r#""ash""#,
+        r#""fir""#,
+        "\"err\",\"msgid\":null,\"message\":\"no \u{fffd} syslog",
+    ] {
+        assert_eq!(events.matches(part).count(), 1, "{part} in {events:.2000}");
+    }
+    assert!((65_000..67_000).contains(&events.matches('x').count()));
+}
+
+#[test]
+fn syslog_from_a_sender_that_is_not_allowed_is_dropped() {
+    let here = with("source.hosts = { kind = 'syslog', listen = '127.0.0.1:0', allow = ['192.0.2.0/24'] }");
+    let server = Server::start(&here);
+    let address = syslog_address(&server);
+    UdpSocket::bind("127.0.0.1:0").unwrap().send_to(b"<13>hello", &address).unwrap();
+    TcpStream::connect(&address).unwrap().write_all(b"<13>hello\n").ok();
+    server.await_metric("source_skipped_total{source=\"hosts\"}", 2);
+    assert!(server.stop().contains("127.0.0.1 is not in `allow`"));
+    assert_eq!(here.count("whilst events db"), 0);
+}
