@@ -62,7 +62,7 @@ impl Opened {
             // Each sink has a cursor of its own.
             changes.last().map_or(Ok(()), |last| self.monitor.ack_change(last))?;
             self.tap.note(changes.last().map_or(0, Change::id), self.monitor.clock());
-            self.monitor.notices().iter().for_each(|notice| hub.log.warn(format_args!("{label}: {notice}")));
+            self.tell_notices(hub, &label);
             self.tap.answer(&mut self.monitor, is_idle);
             if is_idle {
                 unit.changed.wait_beyond(seen, TURN);
@@ -89,7 +89,12 @@ impl Opened {
             }
             None => {}
         }
+        self.tell_notices(hub, label);
         self.tap.edition.update(|edition| *edition = (plan.edition, is_taken));
+    }
+
+    fn tell_notices(&mut self, hub: &Hub, label: &str) {
+        self.monitor.notices().iter().for_each(|notice| hub.log.warn(format_args!("{label}: {notice}")));
     }
 }
 
