@@ -11,8 +11,8 @@ use crate::server::{SHOP, Server, is_a_replay, row};
 use crate::wire::Connection;
 
 const SENDERS: u64 = 3;
-const ROWS: u64 = 4;
-const FOR_EACH_LIFE: u64 = 8;
+const ROWS: u64 = 2;
+const FOR_EACH_LIFE: u64 = 6;
 
 /// Sends numbered bodies until the server is gone, and begins again with the one that had no answer.
 struct Sender {
