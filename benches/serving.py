@@ -23,7 +23,7 @@ from harness import (
     take_turns,
     times,
 )
-from product import Store
+from product import Store, timed
 
 ROWS_IN_BODY = 10_000
 CONNECTIONS = (1, 4)
@@ -97,8 +97,7 @@ def posting(settings: Settings, store: Store, connections: int) -> Contender:
         # As in `ingest`, no monitor runs, so a store with the types is made first.
         store.remove()
         kind = next(iter(by_type))
-        declare = [settings.whilst, "ingest", store.path, "--rules", dataset.rules, f"{kind}=-"]
-        subprocess.run(declare, input=b"", capture_output=True, check=True)
+        timed(settings.whilst, "ingest", store.path, "--rules", dataset.rules, f"{kind}=-")
         with Server(settings.whilst, folder, lines) as server:
             began = time.perf_counter()
             with ThreadPoolExecutor(connections) as pool:

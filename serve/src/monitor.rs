@@ -1,7 +1,7 @@
 //! Running one monitor, with the watermarks of all its sources.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use whilst::{Change, EditOutcome, Monitor, MonitorBuilder};
 
@@ -44,7 +44,7 @@ impl Opened {
     }
 
     fn run(&mut self, Context { hub, unit, stop }: &Context) -> Result<()> {
-        let label = unit.label("monitor", &self.tap.name);
+        let (label, mut polled) = (unit.label("monitor", &self.tap.name), Instant::now());
         while !stop.is_set() {
             let seen = unit.changed.count();
             if hub.edition() != self.tap.edition.get().0 {
@@ -52,13 +52,15 @@ impl Opened {
             }
             let outlook = unit.outlook(&self.plan.rules[&self.tap.name]);
             self.monitor.hold_for(outlook.watermarks);
-            let (changes, is_idle) = match self.monitor.catch_up_changes()? {
-                Some(changes) => (changes, false),
-                // The machine may move the clock only when no row is on its way, and none has come since the outlook.
-                None if outlook.has_backlog || unit.changed.count() > seen => (Vec::new(), true),
-                None => (self.monitor.poll_changes(Duration::ZERO)?, true),
+            // The machine may move the clock only when no row is on its way. Under a steady stream of commits there is always
+            // something to catch up with, so it gets its turns by time.
+            let (changes, is_idle) = if !outlook.has_backlog && polled.elapsed() >= TURN {
+                let changes = self.monitor.poll_changes(Duration::ZERO)?;
+                polled = Instant::now();
+                (changes, false)
+            } else {
+                self.monitor.catch_up_changes()?.map_or((Vec::new(), true), |changes| (changes, false))
             };
-            let is_idle = is_idle && changes.is_empty();
             // Each sink has a cursor of its own.
             changes.last().map_or(Ok(()), |last| self.monitor.ack_change(last))?;
             self.tap.note(changes.last().map_or(0, Change::id), self.monitor.clock());

@@ -12,11 +12,11 @@ use whilst::Store;
 use crate::config::{Config, Sink, SinkKind, Source, SourceKind};
 use crate::error::{Error, Result};
 use crate::http::{self, Guard, Routes};
-use crate::hub::Hub;
+use crate::hub::{Failure, Hub};
 use crate::log::Log;
 use crate::plan::Plan;
 use crate::unit::Unit;
-use crate::worker::{TURN, Worker};
+use crate::worker::{Context, TURN, Worker, pause};
 use crate::{kafka, monitor, source, webhook};
 
 /// How long workers are waited for. Leaving one behind loses nothing that was acknowledged, and only costs work at the next start.
@@ -25,6 +25,7 @@ const MONITOR_PATIENCE: Duration = Duration::from_secs(60);
 const SINK_PATIENCE: Duration = Duration::from_secs(5);
 /// Longer than a request, so that a sink's successor never sends beside it.
 const HANDOVER_PATIENCE: Duration = Duration::from_secs(60);
+const COMPACT_EVERY: Duration = Duration::from_secs(3600);
 
 /// Checks a file, its rules and its secrets, and says what it would run. It changes nothing and opens no port.
 pub fn check(path: &Path, log: &Log) -> Result<String> {
@@ -61,6 +62,7 @@ pub struct Server {
     /// Under scale-out there is none, and the group's worker makes its own.
     unit: Option<Arc<Unit>>,
     group: Option<Worker>,
+    upkeep: Option<Worker>,
     port: Option<Port>,
     monitors: BTreeMap<String, Worker>,
     sources: BTreeMap<String, (Source, Worker)>,
@@ -80,8 +82,17 @@ impl Server {
         let store = existing(&config, |dir| Store::open(dir))?;
         let hub = Hub::new(plan(config, store.as_ref(), 0, log)?, log.clone());
         let (plan, (monitors, sources, sinks)) = (hub.plan(), Default::default());
-        let mut server =
-            Server { path: path.to_owned(), hub, unit: None, group: None, port: None, monitors, sources, sinks };
+        let mut server = Server {
+            path: path.to_owned(),
+            hub,
+            unit: None,
+            group: None,
+            upkeep: None,
+            port: None,
+            monitors,
+            sources,
+            sinks,
+        };
         let mut listener = None;
         if let Some(config) = &plan.config.http {
             let (bound, address) = http::bind(config.listen)?;
@@ -125,6 +136,11 @@ impl Server {
         }
         let failures = self.replace_workers();
         failures.iter().for_each(|error| log.error(error));
+        // What could not be started has no worker to say so, and stays down until the next reload.
+        self.hub.failures.update(|all| match failures.first() {
+            Some(error) => all.insert("reload".to_owned(), Failure { message: error.to_string(), retried: None }),
+            None => all.remove("reload"),
+        });
         let mut is_whole = failures.is_empty();
         for tap in self.hub.units().iter().flat_map(|unit| unit.taps.get().into_values()) {
             while !tap.edition.wait_until(TURN, |&(edition, _)| edition == self.hub.edition()) {
@@ -147,7 +163,7 @@ impl Server {
         self.join(self.port.iter().flat_map(|port| &port.worker), SOURCE_PATIENCE);
         self.join(self.sources.values().map(|(_, worker)| worker), SOURCE_PATIENCE);
         self.sinks.values().for_each(|(_, worker)| worker.stop());
-        self.join(self.monitors.values().chain(&self.group), MONITOR_PATIENCE);
+        self.join(self.monitors.values().chain(&self.group).chain(&self.upkeep), MONITOR_PATIENCE);
         self.join(self.sinks.values().map(|(_, worker)| worker), SINK_PATIENCE);
         self.unit.iter().for_each(|unit| self.hub.remove_unit(unit));
         self.hub.fatal.get().map_or(Ok(()), Err)
@@ -162,6 +178,7 @@ impl Server {
         let unit = Unit::new(store.map_or_else(|| Store::create(&plan.config.store), Ok)?, None);
         plan.declare(&unit.store)?;
         self.hub.add_unit(Arc::clone(&unit));
+        self.upkeep = Some(Worker::of_unit(&self.hub, &unit, "retention".to_owned(), apply_retention)?);
         self.unit = Some(unit);
         self.replace_workers().into_iter().next().map_or(Ok(()), Err)
     }
@@ -291,6 +308,19 @@ impl Server {
                 worker.label(),
                 patience.as_secs()
             ));
+        }
+    }
+}
+
+/// A monitor removes old rows as it goes. A server without one must do so itself.
+fn apply_retention(Context { hub, unit, stop }: &Context) -> Result<()> {
+    loop {
+        let config = &hub.plan().config;
+        if config.monitors.is_empty() && !config.retention.is_empty() {
+            unit.store.compact()?;
+        }
+        if pause(hub, stop, COMPACT_EVERY) {
+            return Ok(());
         }
     }
 }

@@ -1,6 +1,10 @@
 //! What holds a monitor's clock, and what moves it when nothing comes.
 
-use crate::sandbox::Sandbox;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::thread;
+
+use crate::sandbox::{Sandbox, wait_until};
 use crate::server::{SHOP, Server, is_a_replay, row};
 
 const MATCHES: &str = "monitor_matches_total{monitor=\"m\"}";
@@ -36,4 +40,23 @@ fn a_deadline_fires_when_nothing_comes_and_a_late_row_takes_it_back() {
     server.await_metric("monitor_retractions_total{monitor=\"m\"}", 1);
     server.stop();
     assert_eq!(is_a_replay(&here, "timeout.drl", "--drain"), 1);
+}
+
+#[test]
+fn a_stream_that_is_never_written_is_passed_over_while_another_never_rests() {
+    let here = timeouts("idle = '200ms'");
+    here.write("timeout.drl", here.read("timeout.drl").replace("$o )", "$o ) from entry-point \"acks\""));
+    let (server, sent, has_fired) = (Server::start(&here), AtomicU64::new(0), AtomicBool::new(false));
+    thread::scope(|scope| {
+        for _ in 0..4 {
+            scope.spawn(|| {
+                while let (id @ ..20_000, false) = (sent.fetch_add(1, Relaxed), has_fired.load(Relaxed)) {
+                    server.store("orders", row(10 * id, id));
+                }
+            });
+        }
+        wait_until(|| server.metric(MATCHES) > Some(0.0));
+        has_fired.store(true, Relaxed);
+    });
+    assert!(sent.into_inner() < 20_000);
 }

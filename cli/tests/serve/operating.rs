@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::receiver::Receiver;
 use crate::sandbox::{Sandbox, copy_folder, files_in, wait_until};
-use crate::server::{EACH, Server, row, shop};
+use crate::server::{EACH, SHOP, Server, row, shop};
 
 #[test]
 fn each_curl_line_in_the_docs_makes_an_alert_in_the_example() {
@@ -118,4 +118,26 @@ fn a_request_that_is_under_way_at_a_stop_is_answered() {
     let mut process = server.process;
     wait_until(|| process.has_ended());
     assert_eq!((process.kill(), here.count("whilst events db")), (Some(0), 1));
+}
+
+#[test]
+fn a_server_without_a_monitor_applies_retention_itself() {
+    let here = Sandbox::new();
+    here.ok("whilst ingest db --rules timeout.drl Order=orders.csv");
+    here.write("serve.toml", format!("{SHOP}retention.Order = '1s'"));
+    let server = Server::start(&here);
+    wait_until(|| here.count("whilst events db") == 1);
+    server.stop();
+}
+
+#[test]
+fn a_source_that_a_reload_cannot_start_fails_the_health_check() {
+    let here = shop("");
+    let (server, file) = (Server::start(&here), here.read("serve.toml"));
+    here.append("serve.toml", format!("source.hosts = {{ kind = 'syslog', listen = '{}' }}", server.address));
+    assert!(server.reload().contains("source.hosts: cannot listen"));
+    server.get("/healthz").is(503, "failed");
+    here.write("serve.toml", file);
+    server.reload();
+    server.get("/healthz").is(200, "ok");
 }

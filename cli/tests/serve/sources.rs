@@ -63,7 +63,7 @@ fn syslog_comes_by_udp_and_tcp_and_no_message_is_lost_or_split() {
     here.write("failed.drl", "rule Failed when Syslog( app == 'sshd', severity == 'info', $host : host ) then end");
     let server = Server::start(&here);
     let (address, udp) = (syslog_address(&server), UdpSocket::bind("127.0.0.1:0").unwrap());
-    udp.send_to(b"<38>Mar  2 09:00:00 oak sshd[1]: a\n<38>Mar  2 09:00:00 forged sshd[1]: b\n", &address).unwrap();
+    udp.send_to(b"<38>2026-03-02T09:00:00Z oak sshd[1]: a\n<38>Mar  2 09:00:00 forged sshd[1]: b\n", &address).unwrap();
     here.await_count("whilst events db", 1);
     let counted = "<38>1 2026-03-02T09:00:01Z elm sshd 2 - - two\nlines";
     let mut tcp = TcpStream::connect(&address).unwrap();

@@ -18,6 +18,7 @@ use crate::source::Input;
 ///
 /// A message is one JSON object, or one entry of the kind of log that [`Options::format`] names. No message stops it. One of
 /// syslog that does not parse is kept whole as `message`, and one without a time that can be read is dated as it arrives.
+/// A time without a year gets the nearest.
 pub struct Messages {
     catalogue: Arc<Catalogue>,
     input: Input,
@@ -97,10 +98,14 @@ impl Messages {
         let Messages { catalogue, input, options, notices, rows, .. } = self;
         let router =
             self.router.get_or_insert_with(|| Router::new(Arc::clone(catalogue), input, options, notices, rows));
+        let known = router.routes.len();
         let route = match router.route(rows) {
             Ok(route) => route?,
             Err(error) => return Err(self.forget_columns(error.to_string())),
         };
+        if route == known {
+            router.routes[route].fields.iter_mut().for_each(|field| field.parser.dates.take_nearest_year());
+        }
         let entry = router.routes[route].read(rows.row())?;
         self.decoded.take(router, route, entry, rows.row().bytes.len());
         self.last = Some((route, entry));

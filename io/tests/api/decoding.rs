@@ -3,7 +3,7 @@
 use std::fs;
 
 use whilst::{Rules, Store, Timestamp, Value};
-use whilst_io::{Decoded, Decoder, ErrorKind, Input, Inputs, Options};
+use whilst_io::{Decoded, Decoder, ErrorKind, Input, InputFormat, Inputs, Options};
 
 const TYPES: &str = "declare Order @role(event) @timestamp(ts)  ts : Date  id : long  end
                      declare Ack @role(event) @timestamp(ts)  ts : Date  id : long  end";
@@ -79,4 +79,19 @@ fn the_file_of_bad_rows_keeps_to_its_limit_within_one_load() {
     let [old, new] = ["rejects.old.jsonl", "rejects.jsonl"].map(|name| fs::read_to_string(path(name)).unwrap());
     assert!((10_000..11_000).contains(&old.len()) && new.len() < 11_000 && (old + &new).contains("last"));
     assert_eq!(feed.summary().rejected, 501);
+}
+
+#[test]
+fn a_message_without_a_year_is_within_half_a_year_of_now() {
+    let (store, folder) =
+        (store("declare Line @role(event) @timestamp(ts)  ts : Date  end"), tempfile::tempdir().unwrap());
+    let decoder = Decoder::new(&store, None, Input::file("port"), Options::new().format(InputFormat::Syslog)).unwrap();
+    let mut messages = decoder.messages(folder.path().join("rejects.jsonl"), 1 << 20).unwrap();
+    for month in ["Nov", "Feb", "Aug", "May"] {
+        assert!(messages.push(1, format!("<13>{month} 15 09:00:00 oak cron: hello").as_bytes()).unwrap());
+        let (time, days) = (messages.last_time().unwrap(), 86_400_000);
+        assert!(
+            time.to_string().contains("-15T09") && time.as_millis().abs_diff(Timestamp::now().as_millis()) < 190 * days
+        );
+    }
 }

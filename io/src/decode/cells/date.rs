@@ -70,6 +70,11 @@ impl Dates {
         self.place(Written { seconds: nanos.div_euclid(SECOND), nanos: nanos.rem_euclid(SECOND), offset: None })
     }
 
+    /// For messages, which come as they are written and from many senders.
+    pub fn take_nearest_year(&mut self) {
+        self.years.takes_nearest = true;
+    }
+
     /// Settles what the survey has shown, and goes back to the first row.
     pub fn end_survey(&mut self) {
         self.is_surveying = false;

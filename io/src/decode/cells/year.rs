@@ -21,10 +21,15 @@ pub struct Years {
     cuts: i16,
     surveyed: i16,
     is_unsorted: bool,
+    /// For times that are read as they are written: each is put within half a year of now, whatever came before it.
+    pub takes_nearest: bool,
 }
 
 impl Years {
     pub fn next(&mut self, month: i8, day: i8) -> i16 {
+        if self.takes_nearest {
+            return nearest(Offset::UTC.to_datetime(Timestamp::now()).date(), month, day);
+        }
         self.next_before(Offset::UTC.to_datetime(Timestamp::now() + SignedDuration::from_hours(24)).date(), month, day)
     }
 
@@ -54,6 +59,11 @@ impl Years {
     }
 }
 
+fn nearest(today: Date, month: i8, day: i8) -> i16 {
+    let ahead = i32::from(month - today.month()) * 31 + i32::from(day - today.day());
+    today.year() - i16::from(ahead > YEAR / 2) + i16::from(ahead < -YEAR / 2)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -72,6 +82,14 @@ mod tests {
             let last = 2026 - i16::from(tomorrow < Date::constant(2026, 1, 20));
             assert_eq!(years(tomorrow, &log), [-1, -1, 0, -1, 0, 0].map(|step| last + step), "{tomorrow}");
         }
+    }
+
+    #[test]
+    fn a_message_is_of_the_nearest_year() {
+        let years = |today| [(1, 3), (6, 1), (12, 29)].map(|(month, day)| nearest(today, month, day));
+        assert_eq!(years(Date::constant(2026, 12, 31)), [2027, 2027, 2026]);
+        assert_eq!(years(Date::constant(2027, 1, 1)), [2027, 2027, 2026]);
+        assert_eq!(years(Date::constant(2027, 7, 1)), [2027, 2027, 2027]);
     }
 
     #[test]

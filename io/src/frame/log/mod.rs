@@ -169,24 +169,21 @@ impl Log {
     /// Takes a message as one entry, whatever line ends it has, so that its text cannot pass for a second entry.
     pub fn parse_message(&mut self, message: &[u8], cells: &mut Cells) -> Result<(), String> {
         let parsed = self.parse(message, cells);
-        match self.kind {
-            Kind::Syslog if parsed.is_err() || !syslog::has_time(cells) => {
-                self.date_by_arrival(message, parsed.is_ok(), cells);
-                Ok(())
-            }
-            _ => parsed.map(drop),
+        if self.kind != Kind::Syslog {
+            return parsed.map(drop);
         }
-    }
-
-    /// Gives a message of syslog the present time. Unless it `has_parts`, all of it is the column `message`.
-    pub fn date_by_arrival(&mut self, message: &[u8], has_parts: bool, cells: &mut Cells) -> bool {
-        if self.kind == Kind::Syslog {
-            if !has_parts {
-                syslog::keep_whole(message, &mut Parts::new(message, &mut self.columns, cells));
-            }
+        if parsed.is_err() {
+            syslog::keep_whole(message, &mut Parts::new(message, &mut self.columns, cells));
+        }
+        if !syslog::has_time(cells) {
             syslog::date_now(cells);
         }
-        self.kind == Kind::Syslog
+        Ok(())
+    }
+
+    /// Gives a message the present time, if it is one of syslog.
+    pub fn date_by_arrival(&self, cells: &mut Cells) -> bool {
+        (self.kind == Kind::Syslog).then(|| syslog::date_now(cells)).is_some()
     }
 
     /// What its parts are read from. A pattern of the user's sees a line as it was written.

@@ -58,7 +58,6 @@ impl Rows {
 
     /// Dates the present message by the machine clock, if it is one of syslog.
     pub fn date_by_arrival(&mut self) -> bool {
-        let Format::Log(log) = &mut self.format else { return false };
-        log.date_by_arrival(self.window.from(0), true, &mut self.cells)
+        matches!(&self.format, Format::Log(log) if log.date_by_arrival(&mut self.cells))
     }
 }
