@@ -71,7 +71,7 @@ impl<'a> Destination<'a> {
 }
 
 /// The declarations of those of the inputs' types that are neither among these nor declared by the rules.
-fn infer(types: &[TypeInfo], text: Option<&RuleText>, inputs: &mut Inputs) -> Result<Option<Rules>> {
+pub fn infer(types: &[TypeInfo], text: Option<&RuleText>, inputs: &mut Inputs) -> Result<Option<Rules>> {
     let mut known = text.map(RuleText::declared_names).unwrap_or_default();
     known.extend(types.iter().map(|info| info.name().to_owned()));
     text.into_iter().flat_map(RuleText::texts).for_each(|(_, text)| inputs.order_as(text));

@@ -80,6 +80,23 @@ fn a_test_file_takes_its_types_from_its_rows() {
 }
 
 #[test]
+fn a_test_takes_its_rows_as_their_type_was_inferred_from_them() {
+    let here = Sandbox::new();
+    here.write(
+        "two.sql",
+        "SELECT * FROM logins MATCH_RECOGNIZE (PARTITION BY user_name ORDER BY ts MEASURES B.n AS n PATTERN (A B) DEFINE B AS B.n > A.n)",
+    );
+    let row =
+        |time: &str, n: u32| format!("logins {{\"ts\": \"25/03/2026 {time}\", \"User Name\": \"a\", \"n\": {n}}}\n");
+    let case = |name: &str, hour: u32, n: u32| {
+        let rows = row(&format!("{hour}:00:00"), 1) + &row(&format!("{hour}:00:05"), n);
+        format!("test {name}\n{rows}expect {{\"at\": \"2026-03-25T{hour}:00:05Z\", \"bindings\": {{\"n\": {n}}}}}\n")
+    };
+    here.write("two.test", case("later", 11, 2) + &case("earlier", 10, 3));
+    here.ok("whilst test two.test").says(&["passed 2, failed 0"]);
+}
+
+#[test]
 fn a_monitor_goes_on_with_open_starts_while_the_type_grows() {
     let here = Sandbox::new();
     here.write(

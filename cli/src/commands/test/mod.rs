@@ -1,20 +1,21 @@
 //! `test`.
 
+mod inferred;
 mod script;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde_json::Value;
-use whilst::{Match, Rules, Session, Target, TypeInfo};
+use whilst::{Match, Rules, Session, Target};
 
 use crate::failure::{Failure, Result, Status};
-use crate::input::{Inputs, Spec, default_stream, parse_time};
+use crate::input::{default_stream, parse_time};
 use crate::messages;
 use crate::options::SKIP_ACTIONS_HELP;
 use crate::output::print_text;
-use crate::rules::{RuleText, read_text, with_inferred};
+use crate::rules::{RuleText, read_text};
+use inferred::infer_from_rows;
 use script::{Case, Move, Script, Step};
 
 /// Run rule tests: events, moves of the clock, and the matches that they must give
@@ -43,7 +44,7 @@ impl Test {
     pub fn run(self) -> Result<()> {
         let (mut passed, mut failed) = (0, 0);
         for path in &self.files {
-            let script = Script::parse(&read_text(path)?).map_err(|(line, reason)| at_line(path, line, reason))?;
+            let mut script = Script::parse(&read_text(path)?).map_err(|(line, reason)| at_line(path, line, reason))?;
             if script.tests.is_empty() {
                 return Err(Failure::usage(format!("{} has no `test` line", path.display())));
             }
@@ -52,7 +53,7 @@ impl Test {
                 Some(path.with_extension("sql")).filter(|sql| sql.exists() && !path.with_extension("drl").exists());
             rules.extend(rules.is_empty().then(|| sql.unwrap_or_else(|| path.with_extension("drl"))));
             let text = RuleText::read(&rules, self.skip_actions)?;
-            let rules = text.compile(if text.has_sql() { types_of_rows(&script, &text)? } else { Vec::new() })?;
+            let rules = text.compile(if text.has_sql() { infer_from_rows(&mut script, &text)? } else { Vec::new() })?;
             for case in &script.tests {
                 let fault = run_case(path, case, &rules)?;
                 *(if fault.is_some() { &mut failed } else { &mut passed }) += 1;
@@ -72,21 +73,6 @@ impl Test {
         messages::say(summary);
         Ok(())
     }
-}
-
-/// The types that no rule file declares are inferred from the rows of all the tests, as from an input.
-fn types_of_rows(script: &Script, text: &RuleText) -> Result<Vec<TypeInfo>> {
-    let mut lines = BTreeMap::<&str, String>::new();
-    for row in script.tests.iter().flat_map(|case| &case.steps).flat_map(|step| &step.rows) {
-        lines.entry(&row.type_name).or_default().extend([row.fields.to_string().as_str(), "\n"]);
-    }
-    let (folder, mut specs) = (tempfile::tempdir().map_err(Failure::output)?, Vec::new());
-    for (name, lines) in lines {
-        let path = folder.path().join(format!("{}.jsonl", specs.len()));
-        std::fs::write(&path, lines).map_err(Failure::output)?;
-        specs.push(Spec { type_name: Some(name.to_owned()), stream: None, path: Some(path) });
-    }
-    with_inferred(Vec::new(), text, &mut Inputs::plain(specs)?)
 }
 
 fn at_line(path: &Path, line: usize, reason: impl std::fmt::Display) -> Failure {
