@@ -1,5 +1,6 @@
 //! Standard error: notes, warnings and errors.
 
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::io::{self, Write};
 
@@ -10,9 +11,20 @@ use crate::pipe;
 use crate::progress::{Progress, around_bar};
 use crate::text::harmless_lines;
 
+thread_local! {
+    static NOTED: RefCell<Option<Vec<String>>> = const { RefCell::new(None) };
+}
+
+/// Also gives what `work` has said, for a reader who does not see the terminal.
+pub fn noting<T>(work: impl FnOnce() -> T) -> (T, Vec<String>) {
+    NOTED.set(Some(Vec::new()));
+    (work(), NOTED.take().unwrap_or_default())
+}
+
 /// Writes a line. A leading `error`, `warning` or `note` is coloured where colour is welcome.
 pub fn say(message: impl Display) {
     let text = harmless_lines(&message.to_string());
+    NOTED.with_borrow_mut(|noted| noted.iter_mut().for_each(|noted| noted.push(text.clone())));
     let colours = [("error", AnsiColor::Red), ("warning", AnsiColor::Yellow), ("note", AnsiColor::Cyan)];
     let label =
         colours.into_iter().find(|(label, _)| text.strip_prefix(label).is_some_and(|rest| rest.starts_with(':')));

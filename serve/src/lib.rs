@@ -17,7 +17,7 @@ mod kafka;
 mod log;
 mod metrics;
 mod monitor;
-mod page;
+pub mod page;
 mod plan;
 mod reply;
 mod secret;

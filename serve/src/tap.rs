@@ -87,7 +87,6 @@ impl Tap {
     }
 
     /// Runs something on the monitor's thread, between two steps. None if the monitor has stopped, or is busy for too long.
-    #[allow(dead_code, reason = "the page does not ask yet")]
     pub fn ask<T: Send + 'static>(&self, question: impl FnOnce(&mut Monitor, bool) -> T + Send + 'static) -> Option<T> {
         let ((answer, answered), asked) = (mpsc::channel(), Instant::now());
         let question: Question = Box::new(move |monitor, is_idle| {

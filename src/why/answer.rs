@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use whilst_storage::model::Value;
 
-use super::text::as_json;
+use super::text::{as_json, shortened, shown};
 use crate::table::printable;
+use crate::value::json::Shown;
 use crate::{Match, Record, Timestamp};
 
 /// Why rules fired or did not, to print or to serialize. See [`Store::why`](crate::Store::why).
@@ -46,9 +47,21 @@ pub(super) struct Part {
     pub kind: &'static str,
     pub line: usize,
     pub condition: String,
+    /// An aggregate's keys and results, or the item of a list.
+    pub values: Vec<(String, Whole)>,
     pub says: Vec<String>,
     pub spans: Vec<Stretch>,
     pub events: Vec<Seen>,
+}
+
+/// A value that is cut short only where it is printed.
+#[derive(Debug, Clone)]
+pub(super) struct Whole(pub Value);
+
+impl Serialize for Whole {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Shown(&self.0).serialize(serializer)
+    }
 }
 
 /// The time in which a pattern accepts events. An end that is `None` is open.
@@ -157,7 +170,10 @@ impl Story {
             None => format!("Match at {}", found.at()),
         });
         for part in &self.parts {
-            lines.push(format!("  {:>4}  {}", part.line, part.condition));
+            lines.push(format!("  {:>4}  {}", part.line, shortened(part.condition.clone())));
+            let named = Vec::from_iter(part.values.iter().map(|(name, value)| format!("{name} = {}", shown(&value.0))));
+            let so_far = if self.pending { " so far" } else { "" };
+            lines.extend((!named.is_empty()).then(|| format!("          {}{so_far}", named.join(", "))));
             lines.extend(part.says.iter().map(|text| format!("          {text}")));
             lines.extend(part.events.iter().map(|event| format!("          {event}")));
         }

@@ -5,7 +5,7 @@ use whilst_query::program::{LocalId, Part, Pattern, Slot, Type};
 use whilst_storage::model;
 use whilst_storage::{ScanSpec, Snapshot};
 
-use super::text::shown;
+use super::text::{SPELLINGS, shown};
 use super::trial::Trial;
 use super::words::{compare, connect, local, long, node, seq_of, test};
 use crate::error::choices;
@@ -176,24 +176,10 @@ impl Narrower<'_> {
     }
 
     fn key(&mut self, name: &str, value: &Value) -> Result<Narrowings> {
-        let (trial, plain) = (self.trial, name.trim().trim_start_matches('$'));
-        let mut bindings = trial.rule().bindings.iter().zip(&self.branch.bindings);
-        if let Some((_, bound)) = bindings.find(|(it, expr)| *it == plain && !matches!(expr.ty, Type::Record(_))) {
-            let own = equals(bound.clone(), &format!("${plain}"), value)?;
-            let inside = self.group_keys(bound).into_iter().map(|key| equals(key, &format!("${plain}"), value));
-            return [Ok(own)].into_iter().chain(inside).collect();
-        }
-        let (owner, field) = plain.split_once('.').map_or((None, plain), |(owner, field)| (Some(owner), field));
-        for (slot, place) in self.slots() {
-            let (def, variable) = (trial.def(&self.branch.patterns[slot]), trial.variable_of(&self.branch, slot));
-            let is_owner = |owner: &str| owner == def.name || variable.as_ref().is_some_and(|it| it[1..] == *owner);
-            if let Some(index) = def.field_index(field).filter(|_| owner.is_none_or(is_owner)) {
-                let name = format!("{}.{field}", variable.as_ref().unwrap_or(&def.name));
-                let own = equals(trial.read(&self.branch, slot, index), &name, value)?;
-                return Ok(match place.and_then(|place| self.grouped_by(place, slot, index)) {
-                    Some(key) => vec![equals(key, &name, value)?, own],
-                    None => self.through(place, slot, own),
-                });
+        let trial = self.trial;
+        for is_same in SPELLINGS {
+            if let Some(narrowings) = self.key_spelled(name.trim().trim_start_matches('$'), value, is_same)? {
+                return Ok(narrowings);
             }
         }
         let bindings = trial.rule().bindings.iter().zip(&self.branch.bindings);
@@ -203,6 +189,39 @@ impl Narrower<'_> {
         known.sort_unstable();
         known.dedup();
         Err(Error::argument(format!("{:?} binds no variable or field `{name}`; {}", trial.rule().name, choices(known))))
+    }
+
+    fn key_spelled(
+        &mut self,
+        plain: &str,
+        value: &Value,
+        is_same: fn(&str, &str) -> bool,
+    ) -> Result<Option<Narrowings>> {
+        let trial = self.trial;
+        let mut bindings = trial.rule().bindings.iter().zip(&self.branch.bindings);
+        if let Some((plain, bound)) =
+            bindings.find(|(it, expr)| is_same(it, plain) && !matches!(expr.ty, Type::Record(_)))
+        {
+            let own = equals(bound.clone(), &format!("${plain}"), value)?;
+            let inside = self.group_keys(bound).into_iter().map(|key| equals(key, &format!("${plain}"), value));
+            return [Ok(own)].into_iter().chain(inside).collect::<Result<_>>().map(Some);
+        }
+        let (owner, field) = plain.split_once('.').map_or((None, plain), |(owner, field)| (Some(owner), field));
+        for (slot, place) in self.slots() {
+            let (def, variable) = (trial.def(&self.branch.patterns[slot]), trial.variable_of(&self.branch, slot));
+            let is_owner =
+                |owner: &str| is_same(owner, &def.name) || variable.as_ref().is_some_and(|it| is_same(&it[1..], owner));
+            let owned = field_named(def, field, is_same).filter(|_| owner.is_none_or(is_owner));
+            if let Some(index) = owned.or_else(|| field_named(def, plain, is_same)) {
+                let name = format!("{}.{}", variable.as_ref().unwrap_or(&def.name), def.fields[index].name);
+                let own = equals(trial.read(&self.branch, slot, index), &name, value)?;
+                return Ok(Some(match place.and_then(|place| self.grouped_by(place, slot, index)) {
+                    Some(key) => vec![equals(key, &name, value)?, own],
+                    None => self.through(place, slot, own),
+                }));
+            }
+        }
+        Ok(None)
     }
 
     /// If `bound` is a key of a `groupby`, what each member gives as that key.
@@ -224,6 +243,12 @@ impl Narrower<'_> {
         let is_it = |key: &Expr| matches!(key.kind, ExprKind::Read(s, Part::Field(f)) if (s, f) == (slot, field));
         members.keys.iter().position(is_it).map(|place| local(&self.branch, aggregate.keys[place]))
     }
+}
+
+/// The field with this name, or else the one that is read from this column.
+pub(super) fn field_named(def: &model::TypeDef, name: &str, is_same: fn(&str, &str) -> bool) -> Option<usize> {
+    let reads = |field: &model::Field| matches!(&field.reading.source[..], [column] if is_same(column, name));
+    def.fields.iter().position(|field| is_same(&field.name, name)).or_else(|| def.fields.iter().position(reads))
 }
 
 fn equals(subject: Expr, name: &str, value: &Value) -> Result<Narrowing> {

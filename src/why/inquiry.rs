@@ -48,7 +48,7 @@ pub(super) fn answer(trial: &Trial<'_>, focus: &Focus<'_>, journal: Option<&Jour
 
 /// For matches that are known.
 pub(super) fn of_matches(trial: &Trial<'_>, matches: Vec<Match>, journal: Option<&Journal>) -> Result<Answer> {
-    let (focus, mut notes) = (Focus::new(trial, Asked::default())?, Vec::new());
+    let (focus, mut notes) = (keyed(trial)?, Vec::new());
     let (rule, matched) = (trial.rule().name.to_string(), matches.len() as u64);
     let (ends, firings): (Vec<_>, _) = matches.into_iter().partition(|found| found.firing.is_end());
     let mut matches = story::of_fired(trial, &focus, firings, journal, &mut notes)?;
@@ -63,6 +63,24 @@ pub(super) fn of_matches(trial: &Trial<'_>, matches: Vec<Match>, journal: Option
     }
     let summary = format!("{rule:?} fired.");
     Ok(Answer { rule, verdict: "fired", matched, summary, matches, notes, ..Answer::default() })
+}
+
+/// For pending matches that are known.
+pub(super) fn of_pending(trial: &Trial<'_>, matches: Vec<Match>) -> Result<Answer> {
+    let answer = waiting(trial, matches.len());
+    Ok(Answer { matches: story::of_pending(trial, &keyed(trial)?, matches)?, ..answer })
+}
+
+/// Keys tell apart known matches that look the same.
+fn keyed<'t>(trial: &Trial<'t>) -> Result<Focus<'t>> {
+    Focus::new(trial, Asked { keys: &trial.question.keys, ..Asked::default() })
+        .or_else(|_| Focus::new(trial, Asked::default()))
+}
+
+pub(super) fn waiting(trial: &Trial<'_>, pending: usize) -> Answer {
+    let (rule, pending) = (trial.rule().name.to_string(), pending as u64);
+    let summary = format!("{rule:?} has {}.", counted(pending, "pending match", "pending matches"));
+    Answer { rule, verdict: "pending", pending, summary, ..Answer::default() }
 }
 
 pub(super) fn headline(trial: &Trial<'_>, verdict: &Verdict, asked: &str) -> Answer {

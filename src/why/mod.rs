@@ -46,15 +46,36 @@ use crate::{Error, Journal, Match, Result, Rules};
 impl Question {
     /// Finds the answer.
     pub fn run(self) -> Result<Why> {
-        let snapshot = self.store.log.snapshot()?;
-        self.period.checked()?;
-        let open = |name: &String| Journal::open(&self.store, snapshot.clone(), name);
-        let journal = self.monitor.as_ref().map(open).transpose()?;
+        let (snapshot, journal) = self.open()?;
+        let journal = journal.as_ref();
         let rules = match &self.matches {
-            Some(matches) => self.explain(matches, &snapshot, journal.as_ref())?,
-            None => self.inquire(&snapshot, journal.as_ref())?,
+            Some(matches) => self.explain(matches, &snapshot, journal)?,
+            None => self.inquire(&snapshot, journal, |trial, asked| match &trial.rule().row_pattern {
+                Some(pattern) => row_pattern::Inquiry::new(trial, pattern, asked).map(|it| it.answer(journal)),
+                None => Focus::new(trial, asked).map(|focus| inquiry::answer(trial, &focus, journal)),
+            })?,
         };
         Ok(Why { rules })
+    }
+
+    /// Shows `visit` every match, rule by rule, and whether it is asked about. It gives the pending ones that are, and explains none.
+    ///
+    /// This takes one replay for each rule that the question can be put to. The matches have no ids, not even a monitor's.
+    pub fn select(self, mut visit: impl FnMut(Match, bool)) -> Result<Vec<Match>> {
+        let (snapshot, journal) = self.open()?;
+        let pending = self.inquire(&snapshot, journal.as_ref(), |trial, asked| match &trial.rule().row_pattern {
+            Some(pattern) => row_pattern::Inquiry::new(trial, pattern, asked).map(|it| it.select(&mut visit)),
+            None => Focus::new(trial, asked).map(|focus| verdict::select(trial, &focus, &mut visit)),
+        })?;
+        Ok(pending.into_iter().flatten().collect())
+    }
+
+    fn open(&self) -> Result<(Snapshot, Option<Journal>)> {
+        let snapshot = self.store.log.snapshot()?;
+        self.period.checked()?;
+        let journal =
+            self.monitor.as_ref().map(|name| Journal::open(&self.store, snapshot.clone(), name)).transpose()?;
+        Ok((snapshot, journal))
     }
 
     fn checked_rules(&self, snapshot: &Snapshot, journal: Option<&Journal>) -> Result<Rules> {
@@ -65,8 +86,13 @@ impl Question {
         }
     }
 
-    /// Each rule that the question can be put to.
-    fn inquire(&self, snapshot: &Snapshot, journal: Option<&Journal>) -> Result<Vec<Answer>> {
+    /// Each rule that the question can be put to. The outer error of `ask` says that it cannot.
+    fn inquire<T>(
+        &self,
+        snapshot: &Snapshot,
+        journal: Option<&Journal>,
+        mut ask: impl FnMut(&Trial<'_>, Asked<'_>) -> Result<Result<T>>,
+    ) -> Result<Vec<T>> {
         let rules = self.checked_rules(snapshot, journal)?;
         let params = journal.map_or(Ok(self.params.clone()), |it| it.with_params(self.params.clone(), &rules))?;
         let all = &rules.program().rules;
@@ -82,11 +108,7 @@ impl Question {
             let start =
                 journal.and_then(Journal::start).map(|start| trial.period.to.map_or(start.0, |to| to.min(start.0)));
             trial.period.from = trial.period.from.max(start);
-            let answer = match &trial.rule().row_pattern {
-                Some(pattern) => row_pattern::Inquiry::new(&trial, pattern, asked).map(|it| it.answer(journal)),
-                None => Focus::new(&trial, asked).map(|focus| inquiry::answer(&trial, &focus, journal)),
-            };
-            match answer {
+            match ask(&trial, asked) {
                 Ok(answer) => answers.push(answer?),
                 Err(error) => refusal = refusal.or(Some(error)),
             }
@@ -99,17 +121,19 @@ impl Question {
 
     fn explain(&self, matches: &[Match], snapshot: &Snapshot, journal: Option<&Journal>) -> Result<Vec<Answer>> {
         let mut groups: BTreeMap<_, Vec<Match>> = BTreeMap::new();
-        for found in matches {
+        for (found, pending) in matches.iter().map(|it| (it, false)).chain(self.pending.iter().map(|it| (it, true))) {
             let edition = journal.zip(found.id).map(|(journal, id)| journal.edition_of(Some(id))).transpose()?;
-            groups.entry((edition, found.rule())).or_default().push(found.clone());
+            groups.entry((pending, edition, found.rule())).or_default().push(found.clone());
         }
-        let explain = |((edition, name), matches): ((Option<u64>, &str), Vec<Match>)| {
+        let explain = |((pending, edition, name), matches): ((bool, Option<u64>, &str), Vec<Match>)| {
             let (rules, params) = match journal.zip(edition) {
                 Some((journal, edition)) => journal.rules_of(edition, self.rules.as_ref())?,
                 None => (self.checked_rules(snapshot, journal)?, self.params.clone()),
             };
             let trial = Trial::new(self, snapshot, &rules, &params, find_rule(rules.program(), name)?);
             match &trial.rule().row_pattern {
+                Some(pattern) if pending => row_pattern::of_pending(&trial, pattern, matches),
+                None if pending => inquiry::of_pending(&trial, matches),
                 Some(pattern) => row_pattern::of_matches(&trial, pattern, matches, journal),
                 None => inquiry::of_matches(&trial, matches, journal),
             }

@@ -35,6 +35,7 @@ pub struct Question {
     pub(super) event: Option<u64>,
     pub(super) at: Option<Timestamp>,
     pub(super) matches: Option<Vec<Match>>,
+    pub(super) pending: Vec<Match>,
     pub(super) period: Period,
     pub(super) drain: bool,
     pub(super) accept_gap: bool,
@@ -56,6 +57,7 @@ impl Store {
             event: None,
             at: None,
             matches: None,
+            pending: Vec::new(),
             period: Period::default(),
             drain: false,
             accept_gap: false,
@@ -90,6 +92,7 @@ impl Question {
 
     /// Asks about the matches in which this has this value. The name is a variable, `o.id` for a field of the event
     /// `$o`, `Order.id`, or a bare field, which is that of the first pattern that has it. Text is parsed as need be.
+    /// A name that is not found as it is written may differ in case, spaces and punctuation.
     pub fn key(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.keys.push((name.to_owned(), value.into()));
         self
@@ -108,6 +111,11 @@ impl Question {
     /// Explains just these matches, which the monitor, the replay or the query gave.
     pub fn matches(self, matches: impl IntoIterator<Item = Match>) -> Self {
         Question { matches: Some(matches.into_iter().collect()), ..self }
+    }
+
+    /// Explains just these pending matches, and any that [`matches`](Question::matches) names.
+    pub fn pending(self, matches: impl IntoIterator<Item = Match>) -> Self {
+        Question { matches: self.matches.or(Some(Vec::new())), pending: matches.into_iter().collect(), ..self }
     }
 
     /// As [`Run::range`](crate::Run::range).

@@ -17,13 +17,13 @@ use whilst_query::{Firing, type_of};
 use whilst_storage::model::Value;
 
 use super::answer::{Answer, Finding, Part, Seen, Step, Story, Way};
-use super::focus::{Asked, name_of};
-use super::inquiry::{coverage, headline};
-use super::text::{counted, shown};
+use super::focus::{Asked, field_named, name_of};
+use super::inquiry::{coverage, headline, waiting};
+use super::text::{SPELLINGS, counted, shown};
 use super::trial::{MOST_COUNTED, Trial};
 use super::undoing::{self, look_alike};
 use super::verdict::Verdict;
-use super::words::{compare, connect, local, long, node, row, seq_of, test};
+use super::words::{compare, connect, local, long, node, row, seq_among, seq_of, test};
 use crate::error::choices;
 use crate::params::{describe, typed};
 use crate::time::Period;
@@ -103,8 +103,8 @@ fn narrow(trial: &Trial<'_>, draft: &mut Draft, asked: Asked<'_>) -> Result<Narr
         narrowed.texts.push(name_of(event));
     }
     for (name, value) in asked.keys {
-        let column = rule.bindings.iter().position(|known| known.eq_ignore_ascii_case(name));
-        let field = def.fields.iter().position(|field| field.name.eq_ignore_ascii_case(name));
+        let column = SPELLINGS.iter().find_map(|is_same| rule.bindings.iter().position(|known| is_same(known, name)));
+        let field = SPELLINGS.into_iter().find_map(|is_same| field_named(def, name, is_same));
         let read = |field: usize| node(ExprKind::Read(0, program::Part::Field(field)), type_of(&def.fields[field].ty));
         let Some(subject) = column.map(|column| draft.branch.bindings[column].clone()).or(field.map(read)) else {
             let known = rule.bindings.iter().chain(def.fields.iter().map(|field| &field.name)).map(String::as_str);
@@ -154,6 +154,24 @@ impl<'t> Inquiry<'t> {
         narrow(trial, &mut draft, asked).map(|narrowed| Inquiry { trial, pattern, asked, draft, narrowed })
     }
 
+    /// As [`verdict::select`](super::verdict::select).
+    pub fn select(self, visit: &mut dyn FnMut(Match, bool)) -> Result<Vec<Match>> {
+        let Inquiry { trial, asked, mut draft, narrowed, .. } = self;
+        draft.branch.bindings.push(connect(narrowed.of_result, ExprKind::And, true));
+        let judged = |mut found: Match| {
+            let passes = found.firing.values.pop() == Some(Value::Boolean(true));
+            (passes && asked.at.is_none_or(|at| at == found.at()), found)
+        };
+        let mut matches = draft.run(trial, trial.period).run()?;
+        matches.try_for_each(|found| found.map(judged).map(|(is_asked, found)| visit(found, is_asked)))?;
+        Ok(matches
+            .pending()
+            .into_iter()
+            .map(judged)
+            .filter_map(|(is_asked, found)| is_asked.then_some(found))
+            .collect())
+    }
+
     pub fn answer(self, journal: Option<&Journal>) -> Result<Answer> {
         let Inquiry { trial, pattern, asked, mut draft, narrowed: Narrowed { of_result, of_start, texts } } = self;
         draft.pattern.filter =
@@ -199,38 +217,55 @@ pub(super) fn of_matches(
         Answer { summary: format!("{rule:?} fired."), rule, verdict: "fired", matched, ..Answer::default() };
     for retraction in journal.map(|it| undoing::retractions(it, &matches)).transpose()?.unwrap_or_default() {
         let was = matches.extract_if(.., |it| it.id() == Some(retraction.retracts())).collect();
-        tell_known(&trial.read_through(retraction.read.0), pattern, was, &mut answer)?;
+        tell_known(&trial.read_through(retraction.read.0), pattern, was, false, &mut answer)?;
         let note =
             format!("Match {} was retracted, since late rows have changed its partition.", retraction.retracts());
         answer.notes.push(note.into());
     }
-    tell_known(trial, pattern, matches, &mut answer).map(|()| answer)
+    tell_known(trial, pattern, matches, false, &mut answer).map(|()| answer)
 }
 
-fn tell_known(trial: &Trial<'_>, pattern: &RowPattern, matches: Vec<Match>, answer: &mut Answer) -> Result<()> {
+/// For pending matches that are known.
+pub(super) fn of_pending(trial: &Trial<'_>, pattern: &RowPattern, matches: Vec<Match>) -> Result<Answer> {
+    let mut answer = waiting(trial, matches.len());
+    tell_known(trial, pattern, matches, true, &mut answer).map(|()| answer)
+}
+
+fn tell_known(
+    trial: &Trial<'_>,
+    pattern: &RowPattern,
+    matches: Vec<Match>,
+    pending: bool,
+    answer: &mut Answer,
+) -> Result<()> {
     let times = || matches.iter().map(Match::at);
     let Some((first, last)) = times().min().zip(times().max()) else { return Ok(()) };
-    let period = if trial.is_query { trial.period } else { Period::of(first..=last) };
+    let period = if trial.is_query || pending { trial.period } else { Period::of(first..=last) };
     let mut starts = vec![None; matches.len()];
     let mut sought = BTreeMap::<_, Vec<usize>>::new();
     times().enumerate().for_each(|(index, at)| sought.entry(at).or_default().push(index));
-    for found in with_start(Draft::of(trial, pattern)).run(trial, period).run()? {
-        let (found, start) = split_start(found?);
+    let mut offer = |found| {
+        let (found, start) = split_start(found);
         let is_it = |&&index: &&usize| starts[index].is_none() && look_alike(&matches[index].firing, &found.firing);
         if let Some(&index) = sought.get(&found.at()).and_then(|all| all.iter().find(is_it)) {
             starts[index] = Some(start);
         }
+    };
+    let mut run = with_start(Draft::of(trial, pattern)).run(trial, period).run()?;
+    run.try_for_each(|found| found.map(|found| Some(found).filter(|_| !pending).into_iter().for_each(&mut offer)))?;
+    if pending {
+        run.pending().into_iter().for_each(offer);
     }
     let (known, lost): (Vec<_>, Vec<_>) = matches.into_iter().zip(starts).partition(|(_, start)| start.is_some());
     answer.matches.extend(stories(
         trial,
         pattern,
         known.into_iter().map(|it| (it.0, it.1.flatten())).collect(),
-        false,
+        pending,
     )?);
     for (found, _) in lost {
         answer.notes.push(format!("The log no longer gives this match, so it cannot be looked into: {found}").into());
-        answer.matches.push(Story { r#match: found, pending: false, parts: Vec::new() });
+        answer.matches.push(Story { r#match: found, pending, parts: Vec::new() });
     }
     Ok(())
 }
@@ -245,11 +280,7 @@ fn stories(
     let Some(first) = found.iter().map(|(found, _)| found.at()).min() else { return Ok(Vec::new()) };
     let mut told: BTreeMap<i64, Vec<Part>> =
         found.iter().filter_map(|(_, start)| Some(((*start)?, Vec::new()))).collect();
-    let starts = node(
-        ExprKind::Literal(Value::List(told.keys().copied().map(Value::Long).collect())),
-        Type::List(Box::new(Type::Long)),
-    );
-    let mut draft = Draft::of(trial, pattern).bare(test(ExprKind::MemberOf(Box::new(seq_of(0)), Box::new(starts))));
+    let mut draft = Draft::of(trial, pattern).bare(seq_among(0, &Vec::from_iter(told.keys().copied())));
     draft.show_rows();
     draft.branch.bindings.push(seq_of(0));
     let period = if trial.is_query || pending { trial.period } else { Period::of(first..) };
@@ -302,10 +333,10 @@ fn parts(trial: &Trial<'_>, pattern: &RowPattern, firing: &Firing) -> Vec<Part> 
         Part {
             kind: "event",
             line: trial.line(span),
-            condition: trial.text(span),
+            condition: trial.whole_text(span),
             says: says.into_iter().collect(),
             events: shown.filter_map(|(name, row)| Seen::of(row, Some((*name).to_owned()))).collect(),
-            spans: Vec::new(),
+            ..Part::default()
         }
     };
     let (shown, left_out) = ends(&runs, MOST_RUNS);
@@ -343,7 +374,7 @@ fn steps(trial: &Trial<'_>, mut all: Draft, (pattern, verdict): (&RowPattern, &V
             line: Some(trial.line(span)),
             text,
             count: Some(left),
-            unit,
+            unit: if left == 1 { unit.trim_end_matches('s') } else { unit },
             stops: left == 0,
             ..Step::default()
         });

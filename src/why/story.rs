@@ -1,19 +1,21 @@
 //! What lies behind a match. The rule is run again around it, with more bindings.
 
+use std::collections::HashMap;
+
 use whilst_query::Firing;
 use whilst_query::check::show_duration;
 use whilst_query::program::{AggregateFunction, Branch, Condition, Expr, ExprKind, Rule, Slot, Type};
 use whilst_storage::model::Value;
 
-use super::answer::{Finding, Part, Seen, Story};
+use super::answer::{Finding, Part, Seen, Story, Whole};
 use super::focus::{Focus, add_call, inner_slots};
 use super::members;
 use super::spans::{self, Bound, Moment};
-use super::text::{counted, shown};
+use super::text::{as_json, counted};
 use super::trial::{MOST_CANDIDATES, Trial};
 use super::undoing::{self, all_same, look_alike};
 use super::verdict::asked_branch;
-use super::words::{Scene, local, node, row, seq_of, span_of, test};
+use super::words::{Scene, local, row, seq_among, span_of};
 use crate::time::Period;
 use crate::{Journal, Match, Result};
 
@@ -144,7 +146,8 @@ impl<'t> Teller<'t> {
 
     /// A monitor's other matches that come before one of these and look the same, so that only their order tells.
     fn earlier_twins(&self, matches: &[Match]) -> Result<Vec<Firing>> {
-        let first = matches.iter().filter_map(Match::id).min();
+        // Keys tell them apart better.
+        let first = matches.iter().filter_map(Match::id).min().filter(|_| self.focus.asked.keys.is_empty());
         let Some((journal, first)) = self.journal.zip(first) else { return Ok(Vec::new()) };
         let mut twins = Vec::new();
         for earlier in journal.matches(first.saturating_sub(TWINS_SOUGHT)) {
@@ -164,7 +167,7 @@ impl<'t> Teller<'t> {
         let branch = &trial.rule().branches[branch];
         let condition = &branch.conditions[telling.place];
         let span = span_of(branch, condition);
-        let mut part = Part { line: trial.line(span), condition: trial.text(span), ..Part::default() };
+        let mut part = Part { line: trial.line(span), condition: trial.whole_text(span), ..Part::default() };
         if let Some(variable) = condition.slot().and_then(|slot| trial.variable_of(branch, slot)) {
             part.condition = format!("{variable} : {}", part.condition);
         }
@@ -175,9 +178,7 @@ impl<'t> Teller<'t> {
         part.spans = telling.bounds.iter().filter_map(|it| spans::stretch(trial, branch, it, values, moment)).collect();
         part.events.extend(telling.row.and_then(|row| Seen::of(&values[row], None)));
         let so_far = if pending { " so far" } else { "" };
-        let named: Vec<_> =
-            telling.values.iter().map(|(name, at)| format!("{name} = {}", shown(&values[*at]))).collect();
-        part.says.extend((!named.is_empty()).then(|| named.join(", ") + so_far));
+        part.values = telling.values.iter().map(|(name, at)| (name.clone(), Whole(values[*at].clone()))).collect();
         let spans = part.spans.iter().map(|span| format!("{} {}", span.r#type, span.text));
         part.kind = match condition {
             Condition::Pattern(slot) if trial.def(&branch.patterns[*slot]).is_event() => "event",
@@ -238,14 +239,18 @@ impl<'t> Teller<'t> {
             return Ok(());
         }
         let seq = |(_, firing): &(&mut Part, &Firing)| match firing.values[telling.scene.clone()].first()? {
-            Value::Record(row) => Some(Value::Long(row.seq? as i64)),
+            Value::Record(row) => Some(row.seq? as i64),
             _ => None,
         };
         let seqs = parts.iter().map(seq).collect::<Option<Vec<_>>>();
-        let pin = before.iter().find_map(Condition::slot).zip(seqs).map(|(slot, seqs)| {
-            let seqs = node(ExprKind::Literal(Value::List(seqs)), Type::List(Box::new(Type::Long)));
-            Condition::Test(test(ExprKind::MemberOf(Box::new(seq_of(slot)), Box::new(seqs))))
+        let pin = before.iter().find_map(Condition::slot).zip(seqs).map(|(slot, mut seqs)| {
+            seqs.sort_unstable();
+            Condition::Test(seq_among(slot, &seqs))
         });
+        let mut by_scene = HashMap::<_, Vec<usize>>::new();
+        for (index, (_, firing)) in parts.iter().enumerate() {
+            by_scene.entry(outline(&firing.values[telling.scene.clone()])).or_default().push(index);
+        }
         let mut latest = vec![None; parts.len()];
         for inside in condition.alternatives() {
             let scene = Scene::of(trial, branch, inside);
@@ -260,9 +265,10 @@ impl<'t> Teller<'t> {
             {
                 copy.period = trial.with_lookback(period);
             }
-            trial.each(copy, MOST_CANDIDATES, |witness| {
+            trial.each(copy, MOST_CANDIDATES.max(100 * parts.len() as u64), |witness| {
                 let (outer, own) = witness.values.split_at(telling.scene.len());
-                for ((part, firing), latest) in parts.iter_mut().zip(&mut latest) {
+                for &index in by_scene.get(&outline(outer)).into_iter().flatten() {
+                    let ((part, firing), latest) = (&mut parts[index], &mut latest[index]);
                     let is_newer = *latest < Some(witness.at) && (trial.is_query || witness.at <= firing.at);
                     if is_newer && all_same(outer, &firing.values[telling.scene.clone()]) {
                         (*latest, part.events) = (Some(witness.at), scene.rows(own));
@@ -277,6 +283,12 @@ impl<'t> Teller<'t> {
         }
         Ok(())
     }
+}
+
+/// Equal for scenes that are the same, and for few others.
+fn outline(scene: &[Value]) -> Vec<String> {
+    let text = |value: &Value| if let Value::Record(row) = value { format!("{:?}", row.seq) } else { as_json(value) };
+    scene.iter().map(text).collect()
 }
 
 /// Adds to `branch` the bindings that tell of one condition of `plain`. A test has nothing to tell.

@@ -23,6 +23,14 @@ pub(super) fn shown(value: &Value) -> String {
     }
 }
 
+/// The ways in which a name that is asked about can be one that is known: as it is, or else as a column fills a field.
+pub(super) const SPELLINGS: [fn(&str, &str) -> bool; 2] =
+    [|one, other| one == other, |one, other| letters(one).eq(letters(other))];
+
+fn letters(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
+}
+
 pub(super) fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }

@@ -2,6 +2,8 @@
 //!
 //! A retraction says only which rows were read together. The rule is run with ever fewer of those, until one makes the difference.
 
+use std::collections::BTreeSet;
+
 use whilst_query::Firing;
 use whilst_storage::model::Value;
 
@@ -32,11 +34,12 @@ pub(super) fn look_alike(one: &Firing, other: &Firing) -> bool {
 
 /// The retractions of any of these matches.
 pub(super) fn retractions(journal: &Journal, matches: &[Match]) -> Result<Vec<Retraction>> {
-    let first = matches.iter().filter_map(Match::id).min().filter(|_| journal.retracted_and_uncorrected().0 > 0);
+    let ids: BTreeSet<u64> = matches.iter().filter_map(Match::id).collect();
+    let first = ids.first().copied().filter(|_| journal.retracted_and_uncorrected().0 > 0);
     let mut retractions = Vec::new();
     for change in first.into_iter().flat_map(|first| journal.changes(first)) {
         if let Change::Lost(retraction) = change?
-            && matches.iter().any(|found| found.id() == Some(retraction.retracts()))
+            && ids.contains(&retraction.retracts())
         {
             retractions.push(retraction);
         }

@@ -26,6 +26,23 @@ pub(super) fn asked_branch(trial: &Trial<'_>, focus: &Focus<'_>, firing: &Firing
     }
 }
 
+/// Shows `visit` every firing, and whether it is asked about. It gives the pending ones that are.
+pub(super) fn select(trial: &Trial<'_>, focus: &Focus<'_>, visit: &mut dyn FnMut(Match, bool)) -> Result<Vec<Match>> {
+    let mut matches = trial.run(Rule { branches: focus.marked(), ..trial.rule().clone() }, trial.period).run()?;
+    let judged = |mut found: Match| {
+        let is_asked = asked_branch(trial, focus, &found.firing).is_some();
+        found.firing.values.truncate(found.firing.names.len());
+        (found, is_asked)
+    };
+    for found in matches.by_ref() {
+        let (found, is_asked) = judged(found?);
+        if found.firing.rule == trial.rule().name {
+            visit(found, is_asked);
+        }
+    }
+    Ok(matches.pending().into_iter().map(judged).filter_map(|(found, is_asked)| is_asked.then_some(found)).collect())
+}
+
 /// Counts the firings that are asked about.
 pub(super) fn judge(trial: &Trial<'_>, focus: &Focus<'_>) -> Result<Verdict> {
     let mut matches = trial.run(Rule { branches: focus.marked(), ..trial.rule().clone() }, trial.period).run()?;

@@ -25,6 +25,18 @@ pub(super) fn seq_of(slot: Slot) -> Expr {
     node(ExprKind::Read(slot, Part::Seq), Type::Long)
 }
 
+/// Whether a row has one of these sequence numbers, which are sorted. A list is searched item by item, so a long one is halved.
+pub(super) fn seq_among(slot: Slot, seqs: &[i64]) -> Expr {
+    if seqs.len() > 32 {
+        let (low, high) = seqs.split_at(seqs.len() / 2);
+        let is_low = compare(Comparison::Less, seq_of(slot), long(high[0]));
+        return test(ExprKind::Choose(Box::new([is_low, seq_among(slot, low), seq_among(slot, high)])));
+    }
+    let list = Value::List(seqs.iter().copied().map(Value::Long).collect());
+    let list = node(ExprKind::Literal(list), Type::List(Box::new(Type::Long)));
+    test(ExprKind::MemberOf(Box::new(seq_of(slot)), Box::new(list)))
+}
+
 pub(super) fn row(branch: &Branch, slot: Slot) -> Expr {
     node(ExprKind::Row(slot), Type::Record(branch.patterns[slot].type_id))
 }
@@ -48,9 +60,13 @@ pub(super) fn connect(mut tests: Vec<Expr>, kind: fn(Vec<Expr>) -> ExprKind, of_
 
 impl Trial<'_> {
     /// A piece of the rule's text, on one line.
-    pub(super) fn text(&self, span: Span) -> String {
+    pub(super) fn whole_text(&self, span: Span) -> String {
         let text = self.rules.source().text.get(span.start..span.end).unwrap_or_default();
-        shortened(text.lines().map(str::trim).collect::<Vec<_>>().join(" "))
+        text.lines().map(str::trim).collect::<Vec<_>>().join(" ")
+    }
+
+    pub(super) fn text(&self, span: Span) -> String {
+        shortened(self.whole_text(span))
     }
 
     pub(super) fn line(&self, span: Span) -> usize {

@@ -38,6 +38,8 @@ pub struct Opened {
     pub store: Store,
     /// None for a monitor with its own rules.
     pub rules: Option<Rules>,
+    /// The file of the rows that were skipped, and the byte at which they begin.
+    pub rejects: Option<(PathBuf, u64)>,
 }
 
 impl Subject {
@@ -78,7 +80,7 @@ impl Subject {
                 messages::note(format_args!("the rows in {} were rejected, so no rule saw them", rejects.display()));
             }
             let rules = text.map(|text| text.compile(store.types()?)).transpose()?;
-            return Ok(Opened { store, rules });
+            return Ok(Opened { store, rules, rejects: Some((rejects, 0)) });
         }
         if paths.is_empty() {
             return Err(Failure::usage("name a store before the rules, or an input after them"));
@@ -86,8 +88,12 @@ impl Subject {
         let mut inputs = Inputs::open(paths.iter().cloned().map(Spec::from).collect(), &self.loading.reading, false)?;
         let (destination, rules) = Destination::plan(None, text.as_ref(), &mut inputs)?;
         let store = destination.open(rules.as_ref())?;
+        let rejects = self.loading.rejects(None, false).map(|path| {
+            let earlier = path.metadata().map_or(0, |file| file.len());
+            (path, earlier)
+        });
         inputs.feed(&store, None, rules.as_ref(), &self.loading)?.run(None)?;
-        Ok(Opened { store, rules })
+        Ok(Opened { store, rules, rejects })
     }
 
     fn read(&self, paths: &[OsString], is_first: bool) -> Result<RuleText> {
@@ -101,6 +107,11 @@ impl Subject {
     pub fn paths(&self) -> Vec<PathBuf> {
         let rules = self.paths.iter().flat_map(|path| rule_files([path]).unwrap_or_default());
         self.paths.iter().filter_map(|path| Spec::from(path.clone()).path).chain(rules).collect()
+    }
+
+    /// The same, as they were given.
+    pub fn written(&self) -> String {
+        Vec::from_iter(self.paths.iter().map(|path| path.to_string_lossy())).join("  ")
     }
 
     /// The monitor's name, or that of the first rule file or folder.

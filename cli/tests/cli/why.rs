@@ -56,6 +56,24 @@ fn a_match_shows_its_events_and_absences_and_a_key_what_blocked_it() {
 }
 
 #[test]
+fn a_key_may_be_spelled_as_its_column_is() {
+    let sandbox = Sandbox::new();
+    sandbox.write("login.csv", "ts,User Name\n2026-03-02T09:00:00Z,ann\n2026-03-02T09:00:01Z,bob\n");
+    sandbox.write("in.drl", "rule In when $l : Login() then end");
+    sandbox.write(
+        "in.sql",
+        "SELECT * FROM Login MATCH_RECOGNIZE (ORDER BY ts MEASURES COUNT(*) AS n PATTERN (A) DEFINE A AS TRUE)",
+    );
+    for key in ["User Name", "user_name", "USERNAME"] {
+        for rules in ["in.drl", "in.sql"] {
+            sandbox.ok(&format!("whilst why {rules} login.csv --key '{key}=bob'")).prints(&["fired once", "@seq 2"]);
+        }
+    }
+    sandbox.ok("whilst why in.drl login.csv --key 'l.user_name=bob'").prints(&[r#"for $l.userName == "bob""#]);
+    sandbox.fails(2, "whilst why in.drl login.csv --key user=bob").says(&["no variable or field `user`"]);
+}
+
+#[test]
 fn a_rule_that_does_not_fire_names_its_cause() {
     let sandbox = shop();
     let ack = "$o : Order( id == 2 ) Ack( id == $o.id,";

@@ -30,6 +30,7 @@ pub struct Routes {
     /// By the name of their source.
     pub intakes: Shared<BTreeMap<String, Arc<Intake>>>,
     room: Room,
+    memo: Arc<page::Memo>,
     decoders: Arc<Semaphore>,
     readers: Arc<Semaphore>,
     scrapers: Arc<Semaphore>,
@@ -40,7 +41,7 @@ impl Routes {
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let [decoders, readers, scrapers] = [cores.min(4), READERS, 1].map(|count| Arc::new(Semaphore::new(count)));
         let (hub, guard, intakes) = (Arc::clone(hub), Shared::new(guard), Shared::default());
-        Arc::new(Routes { hub, guard, intakes, room: Room::new(), decoders, readers, scrapers })
+        Arc::new(Routes { hub, guard, intakes, room: Room::new(), memo: Arc::default(), decoders, readers, scrapers })
     }
 
     pub(super) async fn respond(&self, request: Request<Incoming>) -> Response<Full<Bytes>> {
@@ -85,7 +86,8 @@ impl Routes {
         match open {
             Some(reply) => Ok(reply),
             None if path.starts_with("/api/") => {
-                in_turn(&self.readers, move || page::answer(&hub, &path, &query)).await
+                let memo = Arc::clone(&self.memo);
+                in_turn(&self.readers, move || page::answer(&hub, &memo, &path, &query)).await
             }
             None if path == "/metrics" => match in_turn(&self.scrapers, move || metrics::text(&hub)).await? {
                 Ok(text) => Ok(plain(200, "text/plain; version=0.0.4; charset=utf-8", text)),

@@ -1,31 +1,34 @@
 //! `report`.
 
 mod histogram;
-mod page;
+mod listing;
 mod sample;
+mod skipped;
 
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
-use std::ops::RangeBounds;
+use std::ops::{Bound, RangeBounds};
 use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use whilst::{Match, Question, RuleInfo, Summary, Timestamp};
+use whilst::{Change, Journal, Match, Question, RuleInfo, Rules, Timestamp};
+use whilst_serve::page;
 
 use crate::failure::{Failure, Result, Status};
 use crate::input::check_output;
 use crate::messages;
-use crate::options::time;
+use crate::options::{assignment, time};
 use crate::progress::Progress;
 use crate::rules::{Opened, Subject, no_match};
 use crate::text::counted;
-use histogram::Histogram;
-use sample::{Choice, Sample};
+use listing::{Listing, Selection, explain};
+use sample::Opening;
+use skipped::Skipped;
 
 /// Write one HTML page: the matches over time, and a timeline of the events behind each
 ///
-/// The page stands alone, and uses no network. It counts every match, and has the details of some of each rule.
+/// The page stands alone, and uses no network. It lists and searches every match, or says how many did not fit.
 #[derive(Debug, Args)]
 #[command(
     override_usage = "\
@@ -37,6 +40,7 @@ whilst report [OPTIONS] <STORE> <RULES>...
 Examples:
   whilst report timeout.drl Order=orders.csv Ack=acks.csv -o report.html
   whilst report db timeout.drl --from 2026-03-02 --at 2026-03-02T09:02:00Z -o report.html
+  whilst report db timeout.drl --key customer=Bruno -o report.html
   whilst report db --monitor timeout --id 17 > report.html"
 )]
 pub struct Report {
@@ -46,15 +50,18 @@ pub struct Report {
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Show only the matches in which a variable or a field has this value, as in id=7 or o.id=7
+    #[arg(long = "key", value_name = "NAME=VALUE", value_parser = assignment)]
+    keys: Vec<(String, String)>,
     /// Open the page on the first match at or after this time [default: the first match]
     #[arg(long, value_name = "TIME", value_parser = time)]
     at: Option<Timestamp>,
     /// Open the page on the monitor's match with this id
     #[arg(long, value_name = "ID", requires = "monitor", conflicts_with = "at")]
     id: Option<u64>,
-    /// List this many matches of each rule, around the one that the page opens on
-    #[arg(long, value_name = "N", default_value = "100")]
-    limit: NonZeroUsize,
+    /// List at most this many matches of each rule, around the one that the page opens on [default: all that fit]
+    #[arg(long, value_name = "N")]
+    limit: Option<NonZeroUsize>,
     #[command(flatten)]
     subject: Subject,
 }
@@ -65,35 +72,43 @@ impl Report {
             return Err(Failure::usage("the report is a web page; name a file for it, as in `-o report.html`"));
         }
         self.output.iter().try_for_each(|path| check_output(path, &self.subject.paths()))?;
-        let opened = self.subject.open(self.conditions.as_ref())?;
-        let choice = self.id.map(Choice::Id).or(self.at.map(Choice::At)).unwrap_or(Choice::First);
-        let (mut histogram, mut sample) = (Histogram::default(), Sample::new(choice, self.limit.get()));
-        let replayed = opened.rules.iter().filter(|_| self.subject.monitor.is_none()).flat_map(|rules| rules.iter());
-        replayed
-            .filter(|rule| rule.is_query() == self.conditions.is_some())
-            .for_each(|rule| _ = histogram.rule(rule.name()));
-        let summary = self.each_match(&opened, |found| {
-            let rule = histogram.add(found.rule(), found.at());
-            sample.offer(rule, found);
-        })?;
+        let (opened, said) = messages::noting(|| self.subject.open(self.conditions.as_ref()));
+        let opened = opened?;
+        let question = self.query(&opened).into_iter().fold(self.subject.question(&opened)?, Question::query);
+        let question = self.keys.iter().fold(question, |question, (name, value)| question.key(name, value.as_str()));
+        let opening = self.id.map(Opening::Id).or(self.at.map(Opening::At)).unwrap_or(Opening::First);
+        let limit = self.limit.map_or(usize::MAX, NonZeroUsize::get);
+        let mut listing = Listing::new(Selection::new(&self.keys, question.clone())?, opening, limit);
+        let warnings = match (&self.subject.monitor, &opened.rules) {
+            (None, Some(rules)) => self.replay(&opened, rules, &mut listing)?,
+            (monitor, _) => self.read(&opened.store.journal(monitor.as_deref().unwrap_or_default())?, &mut listing)?,
+        };
         Progress::clear();
-        let (chosen, listed) = sample.finish();
-        match (&chosen, self.subject.monitor.as_ref().zip(self.id), self.at) {
-            (None, Some((monitor, id)), _) => return Err(no_match(monitor, id)),
-            (None, _, Some(at)) => return Err(Failure::usage(format!("no match is at or after {at}"))),
+        let pending = listing.pending;
+        let (histogram, mut listed) = listing.finish();
+        match (listed.iter().any(|(it, _)| it.is_chosen), self.subject.monitor.as_ref().zip(self.id), self.at) {
+            (false, Some((monitor, id)), _) => return Err(no_match(monitor, id)),
+            (false, _, Some(at)) => return Err(Failure::usage(format!("no match is at or after {at}"))),
             _ => {}
         }
-        let counts = format!("matched {}, listed {}", histogram.total(), listed.len());
-        let warnings = summary.as_ref().map(|summary| summary.warnings.clone()).unwrap_or_default();
-        let question = self.query(&opened).into_iter().fold(self.subject.question(&opened)?, Question::query);
-        let html = page::render(json!({
+        explain(&question, &mut listed)?;
+        let bare = listed.iter().filter(|(it, _)| it.timeline.is_none()).count();
+        let bare = if bare > 0 { format!(" ({bare} without a timeline)") } else { String::new() };
+        let counts = format!("matched {}, pending {pending}, listed {}{bare}", histogram.total(), listed.len());
+        let skipped = opened.rejects.as_ref().map(|(path, from)| {
+            let refuse = |error| Failure::new(Status::Store, format!("cannot read {}: {error}", path.display()));
+            Skipped::read(path, *from).map_err(refuse)
+        });
+        let about = json!({
             "title": self.conditions.as_ref().map_or_else(|| self.subject.title(), |_| "Query".to_owned()),
-            "pending": summary.map(|summary| summary.pending),
+            "asked": self.asked()?,
+            "said": said,
+            "skipped": skipped.transpose()?.flatten(),
             "warnings": warnings,
-            "chosen": chosen.map(|found| json!({"rule": found.rule(), "at": found.at(), "id": found.id()})),
+            "pending": pending,
             "histogram": histogram.to_json(),
-            "why": question.matches(listed).run()?,
-        }));
+        });
+        let html = page::report(about, listed.into_iter().map(|(listed, _)| listed).collect());
         self.write(&html)?;
         warnings.iter().for_each(messages::warn);
         messages::say(format_args!("{counts}; wrote {}", counted(html.len() as u64, "byte", "bytes")));
@@ -104,22 +119,61 @@ impl Report {
         self.conditions.as_ref().and(opened.rules.as_ref()?.iter().next()).map(RuleInfo::name)
     }
 
-    /// A replay or a query has a summary.
-    fn each_match(&self, opened: &Opened, mut visit: impl FnMut(Match)) -> Result<Option<Summary>> {
-        let (Subject { range, evaluation, monitor, drain, .. }, store) = (&self.subject, &opened.store);
-        let range = range.bounds()?;
-        let (None, Some(rules)) = (monitor, &opened.rules) else {
-            for found in store.journal(monitor.as_deref().unwrap_or_default())?.matches(0) {
-                Some(found?).into_iter().filter(|found| range.contains(&found.at())).for_each(&mut visit);
+    /// All that decides which matches there are, each with its heading.
+    fn asked(&self) -> Result<Vec<(&'static str, String)>> {
+        let (subject, pair) = (&self.subject, |(name, value): &(String, String)| format!("{name}={value}"));
+        let mut asked = Vec::from_iter(self.conditions.clone().map(|conditions| ("Conditions", conditions)));
+        asked.push(("Read", subject.written()));
+        asked.extend(self.keys.iter().map(|key| ("Only", pair(key))));
+        let (from, to) = subject.range.bounds()?;
+        for (heading, bound) in [("From", from), ("Before", to)] {
+            if let Bound::Included(time) | Bound::Excluded(time) = bound {
+                asked.push((heading, time.to_string()));
             }
-            return Ok(None);
-        };
+        }
+        asked.extend(subject.evaluation.params.iter().map(|param| ("Parameter", pair(param))));
+        let flags = [
+            (subject.drain, "--drain"),
+            (subject.accept_gap, "--accept-gap"),
+            (subject.evaluation.skip_actions, "--skip-actions"),
+        ];
+        asked.extend(flags.into_iter().filter(|(is_given, _)| *is_given).map(|(_, flag)| ("With", flag.to_owned())));
+        Ok(asked)
+    }
+
+    /// Lists the matches of a replay or a query, and gives its warnings.
+    fn replay(&self, opened: &Opened, rules: &Rules, listing: &mut Listing<'_>) -> Result<Vec<String>> {
+        let (Subject { range, evaluation, drain, accept_gap, .. }, store) = (&self.subject, &opened.store);
+        let replayed = rules.iter().filter(|rule| rule.is_query() == self.conditions.is_some());
+        replayed.for_each(|rule| _ = listing.histogram.rule(rule.name()));
         let progress = Progress::new("running");
         let run = self.query(opened).map_or_else(|| store.replay(rules), |name| store.query(rules, name));
-        let run = evaluation.apply(run).range(range).drain(*drain).accept_gap(self.subject.accept_gap);
+        let run = evaluation.apply(run).range(range.bounds()?).drain(*drain).accept_gap(*accept_gap);
         let mut matches = run.on_progress(move |done, all| progress.show(done, all)).run()?;
-        matches.try_for_each(|found| found.map(&mut visit))?;
-        Ok(Some(matches.summary()))
+        matches.try_for_each(|found| found.map(|found| listing.add(found)))?;
+        matches.pending().into_iter().for_each(|found| listing.add_pending(found));
+        Ok(matches.summary().warnings)
+    }
+
+    /// The same for a monitor.
+    fn read(&self, journal: &Journal, listing: &mut Listing<'_>) -> Result<Vec<String>> {
+        let (range, mut retracted) = (self.subject.range.bounds()?, 0);
+        let is_inside = |found: &Match| range.contains(&found.at());
+        for found in journal.matches(0) {
+            Some(found?).into_iter().filter(is_inside).for_each(|found| listing.add(found));
+        }
+        let mut warnings = Vec::new();
+        match journal.pending() {
+            Ok(pending) => pending.into_iter().filter(is_inside).for_each(|found| listing.add_pending(found)),
+            Err(error) => warnings.push(format!("what is pending is not known: {error}")),
+        }
+        for change in journal.changes(0) {
+            retracted += u64::from(matches!(change?, Change::Lost(lost) if is_inside(lost.was())));
+        }
+        let count = counted(retracted, "match that was retracted is", "matches that were retracted are");
+        warnings
+            .extend((retracted > 0).then(|| format!("{count} left out; `whilst matches --changes` lists every line")));
+        Ok(warnings)
     }
 
     fn write(&self, html: &str) -> Result<()> {
