@@ -26,6 +26,7 @@ import patterns
 import releases
 import serving
 import sigma
+import streaming
 import variants
 import writing
 from harness import TARGET, BenchmarkError, Settings
@@ -38,6 +39,7 @@ OTHER_MEASURES: dict[str, tuple[Callable[[Settings], None], int, int]] = {
     "ingest": (writing.ingest, USUAL_EVENTS, USUAL_EVENTS),
     "readers": (writing.readers, USUAL_EVENTS, USUAL_EVENTS),
     "serve": (serving.measure, USUAL_EVENTS, 2 * MILLION),
+    "kafka": (streaming.measure, USUAL_EVENTS // 2, 2 * MILLION),
     "size": (logs.size, MILLION, MILLION),
     "latency": (writing.latency, 2_000, 500),
     "scaling": (growth.scaling, USUAL_EVENTS, USUAL_EVENTS),

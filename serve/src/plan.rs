@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use whilst::{Clock, EditOutcome, Rules, Session, Store, TypeInfo};
 use whilst_io::Inputs;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::config::{self, Config, Reading, SourceKind};
 use crate::error::{Error, Result};
@@ -26,6 +27,9 @@ pub struct Plan {
     pub config: Config,
     /// By monitor.
     pub rules: BTreeMap<String, Rules>,
+    /// By monitor, a hash of its rules' texts.
+    #[cfg_attr(not(feature = "kafka"), allow(dead_code, reason = "only scale-out asks"))]
+    pub digests: BTreeMap<String, u64>,
     /// All that declares a type, each after those whose types it reads.
     declarations: Vec<Rules>,
     /// The sources from whose files a type was inferred, each with the types that were known without it.
@@ -40,9 +44,11 @@ impl Plan {
             Ok((name.clone(), read(&monitor.rules.0, log).map_err(|error| error.of(format_args!("monitor.{name}")))?))
         });
         let texts = texts.collect::<Result<Vec<_>>>()?;
+        let digest = |texts: &Texts| xxh3_64(String::from_iter(texts.iter().map(|(_, text)| &**text)).as_bytes());
+        let digests = texts.iter().map(|(name, texts)| (name.clone(), digest(texts))).collect();
         let (types, (rules, declarations, inferred)) =
             (store.map_or(Ok(Vec::new()), Store::types)?, Default::default());
-        let mut plan = Plan { edition, config, rules, declarations, inferred, types };
+        let mut plan = Plan { edition, config, rules, digests, declarations, inferred, types };
         plan.infer(&texts, log)?;
         plan.compile(texts, log)?;
         plan.check_types()?;

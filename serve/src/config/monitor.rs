@@ -50,6 +50,15 @@ impl Monitor {
         self.clock.as_ref().map(|clock| &clock.0)
     }
 
+    #[cfg(feature = "kafka")]
+    pub fn start(&self) -> whilst::Start {
+        self.from.map(|Parsed(Beginning(start))| start).unwrap_or_default()
+    }
+
+    pub fn final_after(&self) -> Option<Duration> {
+        self.final_after.and_then(|Parsed(OrNever(length))| length)
+    }
+
     /// As the command line gives them: as text, which the global's type reads.
     pub fn params(&self) -> impl Iterator<Item = (&str, String)> {
         self.params.iter().map(|(name, value)| {
@@ -69,7 +78,7 @@ impl Monitor {
             .accept_gap(self.accept_gap)
             .lateness(self.lateness.map_or(Duration::ZERO, |Parsed(Length(length))| length))
             .idle(self.idle.map_or(Some(IDLE), |Parsed(OrNever(length))| length))
-            .final_after(self.final_after.and_then(|Parsed(OrNever(length))| length))
+            .final_after(self.final_after())
             .max_ahead(self.max_ahead.map_or(MAX_AHEAD, |Parsed(Length(length))| length));
         monitor = self.from.into_iter().fold(monitor, |monitor, Parsed(Beginning(start))| monitor.start(start));
         monitor = self.clock().cloned().into_iter().fold(monitor, MonitorBuilder::clock);

@@ -1,36 +1,25 @@
-//! Kafka's sources and sinks, and scale-out on its consumer groups.
+//! Kafka's `source` and `sink`, and scale-out on a consumer `group`. They use librdkafka's plain clients on the workers' threads.
 
-use std::sync::Arc;
+#[cfg(feature = "kafka")]
+mod check;
+#[cfg(feature = "kafka")]
+mod client;
+#[cfg(feature = "kafka")]
+mod group;
+#[cfg(feature = "kafka")]
+mod keys;
+#[cfg(not(feature = "kafka"))]
+mod missing;
+#[cfg(feature = "kafka")]
+mod outage;
+#[cfg(feature = "kafka")]
+mod sink;
+#[cfg(feature = "kafka")]
+mod source;
+#[cfg(feature = "kafka")]
+mod topic;
 
-use crate::config::{KafkaSink, KafkaSource, SinkKind, SourceKind};
-use crate::error::{Error, Result};
-use crate::hub::Hub;
-use crate::plan::Plan;
-use crate::signal::{Shared, Stop};
-use crate::stats::{SinkStats, SourceStats};
-use crate::tap::Tap;
-use crate::worker::Context;
-
-pub fn check(plan: &Plan) -> Result<()> {
-    let config = &plan.config;
-    let has_source = config.sources.values().any(|source| matches!(source.kind, SourceKind::Kafka(_)));
-    let has_sink = config.sinks.values().any(|sink| matches!(sink.kind, SinkKind::Kafka(_)));
-    if has_source || has_sink || config.group.is_some() { Err(missing()) } else { Ok(()) }
-}
-
-pub fn source(_: &Context, _name: &str, _: &KafkaSource, _: &Shared<SourceStats>) -> Result<()> {
-    Err(missing())
-}
-
-pub fn sink(_: &Context, _name: &str, _: &KafkaSink, _: &Tap, _: &Shared<SinkStats>) -> Result<()> {
-    Err(missing())
-}
-
-pub fn group(_: &Arc<Hub>, _: &Stop) -> Result<()> {
-    Err(missing())
-}
-
-fn missing() -> Error {
-    Error::usage("this build of whilst has no Kafka. Get one that has with: cargo install --path cli --features kafka")
-        .fatal()
-}
+#[cfg(not(feature = "kafka"))]
+pub use missing::{check, group, sink, source};
+#[cfg(feature = "kafka")]
+pub use {check::check, group::work as group, sink::send as sink, source::follow as source};

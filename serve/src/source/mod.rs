@@ -6,5 +6,5 @@ pub mod http;
 pub mod syslog;
 
 pub use decoding::store_mended;
-#[allow(unused_imports, reason = "only Kafka needs them from outside")]
+#[cfg(feature = "kafka")]
 pub use decoding::{count, decoder, messages};

@@ -14,3 +14,5 @@ mod settle;
 
 pub use delivery::deliver;
 pub use outbox::Stored;
+#[cfg(feature = "kafka")]
+pub use outbox::{Line, Outbox};
