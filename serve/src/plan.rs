@@ -8,7 +8,7 @@ use whilst::{Clock, EditOutcome, Rules, Session, Store, TypeInfo};
 use whilst_io::Inputs;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::config::{self, Config, Reading, SourceKind};
+use crate::config::{self, Config, Reading, Source, SourceKind};
 use crate::error::{Error, Result};
 use crate::log::Log;
 
@@ -52,6 +52,7 @@ impl Plan {
         plan.infer(&texts, log)?;
         plan.compile(texts, log)?;
         plan.check_types()?;
+        plan.check_streams(log)?;
         for (name, monitor) in &plan.config.monitors {
             plan.check_monitor(name, monitor, store).map_err(|error| error.of(format_args!("monitor.{name}")))?;
         }
@@ -161,6 +162,32 @@ impl Plan {
         }
         let stray = self.config.retention.keys().find(|name| !names.contains(&name.as_str()));
         stray.map_or(Ok(()), |name| Err(unknown("retention".to_owned(), name)))
+    }
+
+    /// A row has one stream, so a monitor that reads its type only from another would never see it.
+    fn check_streams(&self, log: &Log) -> Result<()> {
+        for (name, Source { reading, .. }) in self.config.sources.iter().filter(|(_, it)| it.reading.stream.is_none()) {
+            let types = self.types.iter().map(TypeInfo::name);
+            for type_name in types.filter(|&name| reading.type_name.as_ref().is_none_or(|own| own == name)) {
+                let fed = whilst_io::default_stream(self.rules_for(reading), type_name);
+                let mut read = self.rules.iter().map(|(monitor, rules)| (monitor, rules.streams(type_name)));
+                let Some((monitor, streams)) = read.find(|(_, streams)| !streams.is_empty() && !streams.contains(&fed))
+                else {
+                    continue;
+                };
+                let message = format!(
+                    "source.{name}: its rows of {type_name} would go to the stream {fed}, but monitor.{monitor} reads them from {}; \
+                     say which with `stream`",
+                    streams.join(" and ")
+                );
+                // Rows that name their type may well name their stream too.
+                match reading.type_name {
+                    Some(_) => return Err(Error::usage(message)),
+                    None => log.warn(message),
+                }
+            }
+        }
+        Ok(())
     }
 
     fn check_monitor(&self, name: &str, monitor: &config::Monitor, store: Option<&Store>) -> Result<()> {

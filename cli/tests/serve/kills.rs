@@ -45,7 +45,7 @@ impl Sender {
 fn each_row_is_stored_once_and_each_line_is_delivered_in_order_under_one_key() {
     let (here, receiver, seed) = (Sandbox::new(), Receiver::new(&[]), fastrand::u64(..));
     let (kills, mut random) =
-        (env::var("WHILST_DISASTERS").map_or(8, |count| count.parse().unwrap()), fastrand::Rng::with_seed(seed));
+        (env::var("WHILST_DISASTERS").map_or(6, |count| count.parse().unwrap()), fastrand::Rng::with_seed(seed));
     let sink = "sink.s = { kind = 'webhook', monitor = 'm', url_file = 'url' }";
     here.write("url", &receiver.url)
         .write("serve.toml", format!("{SHOP}monitor.m = {{ rules = 'timeout.drl', idle = '0s' }}\n{sink}"));

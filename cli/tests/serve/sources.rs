@@ -6,7 +6,7 @@ use std::net::{TcpStream, UdpSocket};
 use regex::Regex;
 
 use crate::sandbox::{Sandbox, wait_until};
-use crate::server::{Server, is_a_replay, row};
+use crate::server::{Server, is_a_replay, row, shop};
 
 fn with(lines: &str) -> Sandbox {
     let here = Sandbox::new();
@@ -103,4 +103,17 @@ fn syslog_from_a_sender_that_is_not_allowed_is_dropped() {
     server.await_metric("source_skipped_total{source=\"hosts\"}", 2);
     assert!(server.stop().contains("127.0.0.1 is not in `allow`"));
     assert_eq!(here.count("whilst events db"), 0);
+}
+
+#[test]
+fn rows_go_to_the_stream_that_the_rules_read_unless_monitors_disagree() {
+    let here = shop("monitor.side.rules = 'side.drl'");
+    here.write("side.drl", "rule Acked when Ack() from entry-point \"side\" then end");
+    let server = Server::start(&here);
+    server.store("acks", row(0, 1));
+    server.await_metric("monitor_matches_total{monitor=\"side\"}", 1);
+    here.append("each.drl", "rule Other when Ack() then end");
+    here.fails(2, "whilst serve serve.toml --check").says(&["source.acks", "monitor.m reads them from DEFAULT"]);
+    here.write("serve.toml", here.read("serve.toml").replace("\"Ack\"", "\"Ack\", stream = \"side\""));
+    here.ok("whilst serve serve.toml --check");
 }

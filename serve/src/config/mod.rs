@@ -145,6 +145,7 @@ mod tests {
             ("source.a = { kind = 'http' }", "source.a needs a port"),
             ("source.a = { kind = 'file' }", "source.a: it needs `path`"),
             ("source.a = { kind = 'file', path = 'a', topic = 'a' }", "source.a: `topic` is not for this kind"),
+            ("source.a = { kind = 'file', path = 'a', stream = '' }", "`stream` needs a name"),
             ("source.'a/b' = { kind = 'file', path = 'a' }", "a name has only"),
             ("source.a = { kind = 'syslog', listen = '0.0.0.0:514' }", "needs `allow`"),
             ("source.a = { kind = 'syslog', listen = ':514', allow = ['10.0.0.0/33'] }", "such as 192.0.2.0/24"),

@@ -122,6 +122,9 @@ impl Keys {
                 properties_file: self.properties_file.take().map(|path| folder.join(path)),
             }),
         };
+        if self.stream.as_ref().is_some_and(String::is_empty) {
+            return Err(Error::usage("its `stream` needs a name"));
+        }
         let has_messages = matches!(self.kind, Kind::Syslog | Kind::Kafka);
         refuse_others(&[
             ("path", self.path.is_some()),
