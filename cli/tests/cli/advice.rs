@@ -41,7 +41,7 @@ fn a_type_that_was_named_after_its_file_is_pointed_out() {
 fn a_report_takes_bare_conditions() {
     let here = Sandbox::new();
     let page = here.ok("whilst report -e '$o:Order(amount>1000)' Order=orders.csv");
-    assert!(page.says(&["matched 1, listed 1"]).out.contains("Amara"));
+    assert!(page.says(&["matched 1, pending 0, listed 1"]).out.contains("Amara"));
 }
 
 #[test]
