@@ -1,7 +1,7 @@
 //! What there is to say of the condition at which a branch's matches fall to zero.
 
 use whilst_query::check::show_duration;
-use whilst_query::program::{Condition, Slot, Timer, Touch, Window};
+use whilst_query::program::{Condition, Slot, Timer, Window};
 
 use super::answer::Finding;
 use super::funnel::{Funnel, Stage, is_nothing};
@@ -125,7 +125,7 @@ impl Funnel<'_> {
         let (name, stream) = (&trial.def(pattern).name, &pattern.stream);
         let streams = trial.snapshot.streams();
         let of_type = || streams.iter().filter(|info| info.def.name == *name && info.rows > 0);
-        let inserts = |rule: &&whilst_query::program::Rule| rule.touches().contains(&(Touch::Inserts, pattern.type_id));
+        let inserts = |rule: &&whilst_query::program::Rule| rule.feeds(pattern);
         let makers: Vec<_> =
             trial.rules.program().rules.iter().filter(inserts).map(|it| format!("{:?}", it.name)).collect();
         let mut text = match (of_type().find(|info| info.stream == *stream), of_type().next()) {

@@ -14,10 +14,16 @@ ORIGIN = 1_704_067_200_000  # 2024-01-01T00:00:00Z
 Row = dict[str, Any]
 """An event or a fact as a JSON line. Its `ts` is in milliseconds after the origin."""
 
+DECLARED = r"(?:declare (?:window |enum )?|function \w+ |query )(\w+)"
+
 HEADER = """package cases;
 
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.Date;
 import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 
 declare Edge
     @role( event ) @timestamp( ts )
@@ -68,9 +74,9 @@ class Batch:
     def rules(self) -> str:
         parts = [HEADER]
         for index, case in enumerate(self.cases):
-            names = "|".join(re.findall(r"declare (?:window |enum )?(\w+)", case.rules)) or "(?!)"
+            names = "|".join(re.findall(DECLARED, case.rules)) or "(?!)"
             text = re.sub(rf"\b({names})\b", rf"\1_{index}", case.rules)
-            parts.append(re.sub(r'rule "([^"]+)"', rf'rule "\1_{index}"', text))
+            parts.append(re.sub(r'(rule|extends) "([^"]+)"', rf'\1 "\2_{index}"', text))
         return "\n".join(parts)
 
     def rows(self, index: int) -> list[Row]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
+import java
 from case import Case, Row
 from draft import COMPARISONS, FIRST_TICK, WORDS, Draft, pattern, rule
 
@@ -525,6 +526,13 @@ FAMILIES: dict[Callable[[Draft], Case], int] = {
     printing: 40,
     timers: 140,
     mixtures: 330,
+    java.library: 150,
+    java.functions: 50,
+    java.enums: 10,
+    java.loops: 25,
+    java.entry_points: 15,
+    java.extensions: 50,
+    java.query_calls: 25,
 }
 """How many cases each family gives."""
 

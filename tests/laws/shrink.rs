@@ -211,7 +211,7 @@ fn retype(case: &mut Case, at: usize, new: Rc<Type>) {
     fn in_action(block: &mut [Statement], swap: &impl Fn(&mut Rc<Type>)) {
         for statement in block {
             match statement {
-                Statement::Insert(of, _) | Statement::Build(_, of, _) => swap(of),
+                Statement::Insert(of, _) | Statement::Build(_, of, ..) | Statement::DeleteAll(_, _, of) => swap(of),
                 Statement::If(_, then, otherwise) => [then, otherwise].into_iter().for_each(|arm| in_action(arm, swap)),
                 _ => {}
             }

@@ -42,6 +42,11 @@ pub fn effects_of(program: &Program) -> Vec<Effect> {
     effects
 }
 
+/// The types and streams into which some rule inserts.
+pub fn fed(program: &Program) -> BTreeSet<(TypeId, &str)> {
+    program.rules.iter().flat_map(|rule| &rule.branches).flat_map(Branch::inserts).collect()
+}
+
 /// The types and streams of which some rule deletes every row, whatever it holds.
 pub fn swept(program: &Program) -> BTreeSet<(TypeId, &str)> {
     let sweeps = |branch: &&Branch| {
@@ -75,7 +80,7 @@ pub fn given_times<'p>(branch: &'p Branch, type_id: TypeId, def: &TypeDef) -> Ve
                 times.push(value);
             }
             // A record that was not made here brings its own time.
-            Statement::Insert(value) | Statement::Assign { value, .. } if value.ty == record => match value.kind {
+            Statement::Insert(value, _) | Statement::Assign { value, .. } if value.ty == record => match value.kind {
                 ExprKind::New(..) => {}
                 ExprKind::Local(local) if is_assigned(branch, local) => {}
                 _ => times.push(value),

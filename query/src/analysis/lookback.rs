@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::bound::{Bound, Point};
-use super::effects::inserted_types;
 use super::outline::TOP;
 use super::retention::Timing;
 use crate::program::Slot;
@@ -27,12 +26,12 @@ pub fn lookbacks(timings: &[Timing<'_>], gates: Gates) -> Vec<Lookback> {
     let is_heard = |timing: &Timing<'_>| timing.outline.branch.touches().any(|(_, type_id)| read.contains(&type_id));
     let own: Vec<Lookback> =
         timings.iter().map(|it| it.lookback(if is_heard(it) { Gates::Remembered } else { gates })).collect();
-    let inserts: Vec<Vec<_>> = timings.iter().map(|timing| inserted_types(timing.outline.branch).collect()).collect();
+    let inserts: Vec<Vec<_>> = timings.iter().map(|timing| timing.outline.branch.inserts().collect()).collect();
     let feeders = |timing: &Timing<'_>| -> Vec<usize> {
         let patterns = timing.outline.branch.patterns.iter().enumerate();
         let read: Vec<_> = patterns
             .filter(|(slot, _)| timing.outline.effect(*slot).inserted)
-            .map(|(_, pattern)| pattern.type_id)
+            .map(|(_, pattern)| (pattern.type_id, &*pattern.stream))
             .collect();
         let others = 0..if read.is_empty() { 0 } else { timings.len() };
         others.filter(|&other| inserts[other].iter().any(|made| read.contains(made))).collect()

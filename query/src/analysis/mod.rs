@@ -41,7 +41,8 @@ const LAG_ROUNDS: usize = 4;
 
 impl<'p> Setting<'p> {
     pub fn new(program: &'p Program, mode: Mode, longest_stored: &'p [Option<i64>]) -> Self {
-        let mut setting = Setting { program, mode, effects: vec![Effect::NONE; program.types.len()], longest_stored };
+        let (effects, fed) = (vec![Effect::NONE; program.types.len()], effects::fed(program));
+        let mut setting = Setting { program, mode, effects, fed, longest_stored };
         if mode == Mode::Stream {
             setting.effects = effects::effects_of(program);
             let is_dated = setting.effects.iter().any(|effect| effect.dated) && program.rules.len() > 1;

@@ -6,7 +6,7 @@
 //! matches are followed as they change, with the searched conditions inside it: the branch, or an alternative of a
 //! running aggregate.
 
-use whilst_storage::model::{Arrives, DEFAULT_STREAM, Extent, TypeDef};
+use whilst_storage::model::{Arrives, Extent, TypeDef};
 
 use super::bound::{Bound, Point};
 use super::effects::Effect;
@@ -162,8 +162,7 @@ impl<'p> Outline<'p> {
         if self.in_session(slot) {
             (effect.modified, effect.deleted) = (false, false);
         }
-        // Inserted events are on the default stream only.
-        if &*pattern.stream == DEFAULT_STREAM {
+        if effect.inserted && self.setting.fed.contains(&(pattern.type_id, &*pattern.stream)) {
             effect
         } else {
             Effect { modified: effect.modified, deleted: effect.deleted, ..Effect::NONE }

@@ -149,7 +149,7 @@ fn fold_reads(kind: NestedKind<'_>) -> Reads {
         reads.add_expr(&fold.result);
         for statement in all_statements(&fold.init).into_iter().chain(all_statements(&fold.step)) {
             statement.operands().iter().for_each(|operand| reads.add_expr(operand));
-            if let Statement::Assign { local, .. } = statement {
+            if let Statement::Assign { local, .. } | Statement::Each { item: local, .. } = statement {
                 own.locals.insert(*local);
             }
         }

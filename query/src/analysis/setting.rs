@@ -1,7 +1,9 @@
 //! What a branch is analysed in.
 
+use std::collections::BTreeSet;
+
 use super::effects::Effect;
-use crate::program::Program;
+use crate::program::{Program, TypeId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Mode {
@@ -16,5 +18,7 @@ pub(crate) struct Setting<'p> {
     pub mode: Mode,
     /// By type.
     pub effects: Vec<Effect>,
+    /// The types and streams into which actions insert.
+    pub fed: BTreeSet<(TypeId, &'p str)>,
     pub longest_stored: &'p [Option<i64>],
 }

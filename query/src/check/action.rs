@@ -2,15 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use whilst_storage::model::Value;
+use whilst_storage::model::{DEFAULT_STREAM, Value};
 
 use super::builtins::internal;
-use super::call::is_context;
-use super::catalog::is_list;
+use super::catalog::{is_list, property};
 use super::convert::to_long;
 use super::findings::Checked;
-use super::method::property;
-use super::scope::{Checker, Origin, Stage};
+use super::handle::{entry_point, is_session};
+use super::scope::{Checker, Origin, Stage, Variable};
 use super::term::{self, Term};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::program::{Arithmetic, Expr, ExprKind, LocalId, Part, Slot, Statement, Target, Type, TypeId};
@@ -28,7 +27,9 @@ pub struct Effects {
 
 impl Checker<'_> {
     pub fn action(&mut self, written: &[ast::Statement]) -> Checked<Vec<Statement>> {
-        self.whole_action(written).map_err(|error| error.or_help(format!("if this is Java: {SKIP_ACTIONS}")))
+        let action = self.whole_action(written).map_err(|it| it.or_help(format!("if this is Java: {SKIP_ACTIONS}")))?;
+        self.warn_of_lost_fractions(&action);
+        Ok(self.clock.map(Statement::Now).into_iter().chain(action).collect())
     }
 
     fn whole_action(&mut self, written: &[ast::Statement]) -> Checked<Vec<Statement>> {
@@ -48,6 +49,7 @@ impl Checker<'_> {
             return Ok(statements);
         }
         self.locals.truncate(locals);
+        self.clock = None;
         let mut statements = Vec::new();
         for at in stale {
             let (local, read) = self.local(self.variables[at].term.ty().clone(), self.variables[at].term.span());
@@ -62,29 +64,69 @@ impl Checker<'_> {
         self.spend(written.len(), self.rule.map(|rule| rule.name.span).unwrap_or_default())?;
         let mut checked = Vec::new();
         for statement in written {
-            match statement {
-                ast::Statement::Declare { ty, name, value } => {
-                    checked.extend(self.declare(ty.as_ref(), name, value.as_ref())?)
-                }
-                ast::Statement::Assign { target, operator, value } => {
-                    checked.extend(self.assign(target, *operator, value, effects)?);
-                }
-                ast::Statement::If { condition, then, otherwise } => checked.push(Statement::If {
-                    condition: self.test(condition)?,
-                    then: self.scoped(|checker| checker.statements(then, effects))?,
-                    otherwise: self.scoped(|checker| checker.statements(otherwise, effects))?,
-                }),
-                ast::Statement::Block(inner) => {
-                    checked.extend(self.scoped(|checker| checker.statements(inner, effects))?)
-                }
-                ast::Statement::Modify { target, changes } => checked.extend(self.modify(target, changes, effects)?),
-                ast::Statement::Expr(ast::Expr { kind: Written::Call(call), span }) => {
-                    checked.push(self.command(call, *span, effects)?);
-                }
-                ast::Statement::Expr(other) => return Err(no_effect(other.span)),
-            }
+            checked.extend(self.nested(|checker| checker.statement(statement, effects))?);
         }
         Ok(checked)
+    }
+
+    fn statement(&mut self, written: &ast::Statement, effects: &mut Effects) -> Checked<Vec<Statement>> {
+        Ok(match written {
+            ast::Statement::Declare { ty, name, value } => {
+                Vec::from_iter(self.declare(ty.as_ref(), name, value.as_ref())?)
+            }
+            ast::Statement::Assign { target, operator, value } => {
+                Vec::from_iter(self.assign(target, *operator, value, effects)?)
+            }
+            ast::Statement::If { condition, then, otherwise } => vec![Statement::If {
+                condition: self.test(condition)?,
+                then: self.scoped(|checker| checker.statements(then, effects))?,
+                otherwise: self.scoped(|checker| checker.statements(otherwise, effects))?,
+            }],
+            ast::Statement::For { ty, name, list, body } => {
+                vec![self.scoped(|checker| checker.each((ty.as_ref(), name), list, body, effects))?]
+            }
+            ast::Statement::Return(span, _) => return Err(needs_java(*span, "`return`")),
+            ast::Statement::Block(inner) => self.scoped(|checker| checker.statements(inner, effects))?,
+            ast::Statement::Modify { target, changes } => self.modify(target, changes, effects)?,
+            ast::Statement::Expr(ast::Expr { kind: Written::Call(call), span }) => {
+                let may_be_own = call.receiver.is_none() && self.subject.is_none();
+                match may_be_own.then(|| self.own_function(&call.name, call.arguments.len())).transpose()?.flatten() {
+                    Some(function) => {
+                        let arguments = self.exprs(&call.arguments)?;
+                        self.effects_of_call(&call.name, function, arguments, effects)?
+                    }
+                    None => vec![self.command(call, *span, effects)?],
+                }
+            }
+            ast::Statement::Expr(other) => return Err(no_effect(other.span)),
+        })
+    }
+
+    fn each(
+        &mut self,
+        (ty, name): (Option<&TypeName>, &Name),
+        list: &ast::Expr,
+        body: &[ast::Statement],
+        effects: &mut Effects,
+    ) -> Checked<Statement> {
+        let list = self.expr(list)?;
+        let Type::List(item) = list.ty() else {
+            return Err(Diagnostic::error(list.span(), format!("expected a list, found {}", self.show(&list))));
+        };
+        let (item, read) = self.local(Type::clone(item), name.span);
+        let read = ty.iter().try_fold(list.like(read), |read, ty| self.as_declared(ty, read))?;
+        self.bind(name, read, Origin::Parameter)?;
+        let (variables, inserted) = (self.variables.len(), effects.inserted.clone());
+        let checked = self.statements(body, effects)?;
+        let is_outer = |it: &Variable| matches!(it.term.expr.kind, ExprKind::Local(local) if effects.inserted.contains(&local) && !inserted.contains(&local));
+        if self.variables[..variables].iter().any(is_outer) {
+            return Err(unsupported(
+                name.span,
+                "inserting one object in each turn",
+                "make it with `new` inside the loop",
+            ));
+        }
+        Ok(Statement::Each { item, list: list.expr, body: checked })
     }
 
     fn modify(
@@ -100,32 +142,46 @@ impl Checker<'_> {
     }
 
     fn declare(&mut self, ty: Option<&TypeName>, name: &Name, value: Option<&ast::Expr>) -> Checked<Option<Statement>> {
+        let value = self.initial_value(ty, name, value)?;
+        self.variable_for(name, value, ty.is_some_and(|ty| ty.name.text != "Number"))
+    }
+
+    pub fn initial_value(&mut self, ty: Option<&TypeName>, name: &Name, value: Option<&ast::Expr>) -> Checked<Term> {
         let value = match value {
             Some(value) => self.expr(value)?,
             None => term::literal(Value::Null, Type::String, name.span).into(),
         };
-        // `List` and `Number` say less than the value does.
-        let is_vague = |ty: &TypeName| ty.name.text == "Number" || (is_list(&ty.name.text) && ty.item.is_none());
-        let ty = ty.filter(|ty| !(is_vague(ty) && !value.is_untyped() && self.is_instance(&value, &ty.name)));
-        let value = match ty {
-            Some(ty) => {
-                let (ty, enumeration) = self.catalog.local_type(ty)?;
-                let unit = value.unit;
-                Term { expr: self.coerce_within(value, &ty, enumeration)?, enumeration, unit }
-            }
+        match ty {
+            Some(ty) => self.as_declared(ty, value),
             None if value.is_untyped() => {
-                return Err(Diagnostic::error(name.span, format!("the type of `{}` cannot be told", name.text))
-                    .with_help(format!("declare it, as in `List<String> {0}` or `long {0}`", name.text)));
+                Err(Diagnostic::error(name.span, format!("the type of `{}` cannot be told", name.text))
+                    .with_help(format!("declare it, as in `List<String> {0}` or `long {0}`", name.text)))
             }
-            None => value,
-        };
+            None => Ok(value),
+        }
+    }
+
+    /// The value of a variable, a parameter or a result of this type.
+    pub fn as_declared(&self, ty: &TypeName, value: Term) -> Checked<Term> {
+        // `List`, `Number` and a type that others extend say less than the value does.
+        let is_vague = matches!(&*ty.name.text, "Number" | "Object")
+            || (is_list(&ty.name.text) && ty.item.is_none())
+            || matches!(value.ty(), Type::Record(_));
+        if is_vague && !value.is_untyped() && self.is_instance(&value, &ty.name) {
+            return Ok(value);
+        }
+        let ((ty, enumeration), unit) = (self.catalog.local_type(ty)?, value.unit);
+        Ok(Term { expr: self.coerce_within(value, &ty, enumeration)?, enumeration, unit })
+    }
+
+    pub fn variable_for(&mut self, name: &Name, value: Term, typed: bool) -> Checked<Option<Statement>> {
         if let ExprKind::Row(_) = value.expr.kind {
             // Another name for a bound row, so that its setters reach that row.
             return self.bind(name, value, Origin::Statement { typed: true }).map(|()| None);
         }
         self.refuse_alias(&value)?;
         let (local, read) = self.local(value.ty().clone(), name.span);
-        self.bind(name, value.like(read), Origin::Statement { typed: ty.is_some() })?;
+        self.bind(name, value.like(read), Origin::Statement { typed })?;
         Ok(Some(Statement::Assign { local, value: value.expr }))
     }
 
@@ -162,14 +218,7 @@ impl Checker<'_> {
         }
         let (place, span) = (self.expr(target)?, Span { start: target.span.start, end: value.span.end });
         let local = self.own_local(&place);
-        let mut value = self.expr(value)?;
-        if let Some(operator) = operator {
-            value = self.arithmetic(operator, place.clone(), value, span)?;
-            // Java's `+=` narrows to the declared type.
-            if *place.ty() == Type::Long && value.is_number() && local.is_none_or(|(_, typed)| typed) {
-                value = to_long(value.expr).into();
-            }
-        }
+        let value = self.assigned(&place, operator, value, local.is_none_or(|(_, typed)| typed))?;
         if let Some((local, _)) = local {
             self.refuse_alias(&value)?;
             effects.inserted.remove(&local);
@@ -186,6 +235,21 @@ impl Checker<'_> {
         let Type::Record(id) = *owner.ty() else { return Err(read_only(target.span)) };
         let field = self.catalog.def(id).field_index(field).ok_or_else(|| read_only(target.span))?;
         self.set(&owner, (id, field), value, span, effects).map(Some)
+    }
+
+    /// What `=`, `+=` or the like puts in a place.
+    pub fn assigned(
+        &mut self,
+        place: &Term,
+        operator: Option<Arithmetic>,
+        value: &ast::Expr,
+        typed: bool,
+    ) -> Checked<Term> {
+        let (span, value) = (Span { start: place.span().start, end: value.span.end }, self.expr(value)?);
+        let Some(operator) = operator else { return Ok(value) };
+        let value = self.arithmetic(operator, place.clone(), value, span)?;
+        // Java's `+=` narrows to the declared type.
+        Ok(if *place.ty() == Type::Long && value.is_number() && typed { to_long(value.expr).into() } else { value })
     }
 
     fn set(
@@ -224,7 +288,10 @@ impl Checker<'_> {
         let word = call.name.text.as_str();
         let receiver = match (&call.receiver, self.subject.clone()) {
             (None, Some(subject)) => subject,
-            (Some(receiver), _) if !is_context(receiver) => {
+            (Some(receiver), _) if !is_session(receiver) => {
+                if let Some(name) = entry_point(receiver) {
+                    return self.insert_into(name, call, span, effects);
+                }
                 if let Some(output) = self.output(receiver, call, span)? {
                     return self.only_in_action(span).map(|()| output);
                 }
@@ -257,8 +324,8 @@ impl Checker<'_> {
         const KNOWN: [&str; 5] = ["insert", "delete", "retract", "update", "modify"];
         self.only_in_action(span)?;
         match (call.name.text.as_str(), call.arguments.as_slice()) {
-            ("insert", [record]) => self.insert(record, effects),
-            (word @ ("delete" | "retract"), [row]) => Ok(Statement::Delete(self.bound_row(row, word)?.0)),
+            ("insert", [record]) => self.insert(record, DEFAULT_STREAM, effects),
+            (word @ ("delete" | "retract"), [row]) => self.delete(row, word, effects),
             ("update", [row]) => Ok(Statement::Update(self.bound_row(row, "update")?.0)),
             (word, _) if KNOWN.contains(&word) => {
                 Err(Diagnostic::error(span, format!("`{word}` takes one event or fact")))
@@ -270,16 +337,51 @@ impl Checker<'_> {
         }
     }
 
-    fn insert(&mut self, written: &ast::Expr, effects: &mut Effects) -> Checked<Statement> {
+    fn insert_into(
+        &mut self,
+        stream: &ast::Expr,
+        call: &Call,
+        span: Span,
+        effects: &mut Effects,
+    ) -> Checked<Statement> {
+        self.only_in_action(span)?;
+        match (&stream.kind, call.name.text.as_str(), &call.arguments[..]) {
+            (Written::Text(stream), "insert", [record]) if !stream.is_empty() => self.insert(record, stream, effects),
+            _ => Err(needs_java(span, "this call").with_help("write `drools.getEntryPoint( \"name\" ).insert( … )`")),
+        }
+    }
+
+    /// A row that a pattern has bound, or one that an aggregate has collected.
+    fn delete(&mut self, written: &ast::Expr, word: &str, effects: &Effects) -> Checked<Statement> {
+        let record = self.expr(written)?;
+        let is_made = self.own_local(&record).is_some_and(|(local, _)| effects.inserted.contains(&local));
+        let is_member = !is_made && !record.expr.mentions(|kind| matches!(kind, ExprKind::Row(_) | ExprKind::New(..)));
+        let mut sources = self.collected.clone();
+        sources.retain(|&slot| is_member && *record.ty() == Type::Record(self.patterns[slot].type_id));
+        match sources[..] {
+            [] => Ok(Statement::Delete(self.bound_row(written, word)?.0)),
+            [slot, ..] if sources.iter().all(|&other| self.patterns[other].stream == self.patterns[slot].stream) => {
+                Ok(Statement::DeleteMember(slot, record.expr))
+            }
+            _ => Err(unsupported(
+                written.span,
+                "deleting what was collected from several streams",
+                "use a rule for each",
+            )),
+        }
+    }
+
+    fn insert(&mut self, written: &ast::Expr, stream: &str, effects: &mut Effects) -> Checked<Statement> {
         let record = self.expr(written)?;
         let local = self.own_local(&record).map(|(local, _)| local);
         let is_bound = matches!(record.expr.kind, ExprKind::Row(_) | ExprKind::Local(_)) && local.is_none();
-        if !matches!(record.ty(), Type::Record(_)) || is_bound {
+        // Another stream gets a copy.
+        if !matches!(record.ty(), Type::Record(_)) || (is_bound && stream == DEFAULT_STREAM) {
             return Err(Diagnostic::error(written.span, "`insert` takes a new event or fact")
                 .with_help("write `insert( new Alert( … ) )`, with a declared type"));
         }
         effects.inserted.extend(local);
-        Ok(Statement::Insert(record.expr))
+        Ok(Statement::Insert(record.expr, stream.into()))
     }
 
     fn bound_row(&mut self, written: &ast::Expr, word: &str) -> Checked<(Slot, Term)> {
@@ -314,8 +416,6 @@ impl Checker<'_> {
                 (Written::Text(name), "send") if call.arguments.len() == 1 => name.clone(),
                 _ => return Err(needs_java(span, "this call").with_help("write `channels[\"name\"].send( x )`")),
             },
-            Written::Index(points, _) if is_named(points, "entryPoints") => return Err(other_stream(span)),
-            Written::Call(inner) if inner.name.text == "getEntryPoint" => return Err(other_stream(span)),
             Written::Name(name) if self.variable(name).is_none() && self.catalog.global(name).is_some() => {
                 format!("{name}.{word}")
             }
@@ -324,10 +424,6 @@ impl Checker<'_> {
         let arguments: Vec<Expr> = self.exprs(&call.arguments)?.into_iter().map(|argument| argument.expr).collect();
         Ok(Some(Statement::Output { target: Some(target.into()), arguments }))
     }
-}
-
-fn other_stream(span: Span) -> Diagnostic {
-    unsupported(span, "inserting into an entry point", "write `insert( … )`, and match it without `from entry-point`")
 }
 
 fn no_effect(span: Span) -> Diagnostic {

@@ -6,11 +6,12 @@ use whilst_storage::model::{Arrives, Value};
 
 use super::action::Effects;
 use super::builtins::{FUNCTIONS, internal};
-use super::condition::{Way, tests, ways};
+use super::condition::tests;
 use super::convert::{holds_records, to_double};
 use super::findings::Checked;
 use super::scope::{Checker, Origin, Stage, Variable};
 use super::term::{self, Term, node};
+use super::way::Way;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
 use crate::program::{
@@ -55,7 +56,7 @@ impl Checker<'_> {
             Aggregate { alternatives: Vec::new(), keys: Vec::new(), calls: Vec::new(), session: None, span };
         let mut building = Building { aggregate, scopes: Vec::new(), tests: Vec::new() };
         let mut rows = Vec::new();
-        for way in ways(&written.members)? {
+        for way in self.catalog.ways_in(&written.members, self.nesting)? {
             let outer = self.variables.len();
             let conditions = match written.summary {
                 Summary::Collect => self.collected_pattern(&way, &mut rows, span)?,
@@ -94,11 +95,15 @@ impl Checker<'_> {
     }
 
     fn collected_pattern(&mut self, way: &Way<'_>, rows: &mut Vec<Term>, span: Span) -> Checked<Vec<Condition>> {
-        let [ast::Condition { kind: ast::ConditionKind::Pattern(pattern), .. }] = way.as_slice() else {
+        let Some((pattern, member)) = way.first().filter(|_| way.len() == 1).and_then(|step| step.pattern()) else {
             return Err(Diagnostic::error(span, "`collect` takes one pattern")
                 .with_help("for more, write `accumulate( …; $all : collectList( $e ) )`"));
         };
-        let (conditions, row) = self.matched(pattern, &pattern.constraints)?;
+        if member.is_some() {
+            let help = "a list has one type: collect a field, as in `accumulate( …; $ids : collectList( $id ) )`";
+            return Err(unsupported(pattern.span, "collecting a type that others extend", help));
+        }
+        let (conditions, row) = self.matched(pattern, None, &pattern.constraints)?;
         rows.push(row);
         Ok(conditions)
     }

@@ -2,6 +2,7 @@
 
 use whilst_storage::model::{Arrives, Extent, Field, FieldType, Role, TypeDef};
 
+use super::catalog::getter;
 use super::findings::{Checked, Findings, wrong_regex};
 use crate::diagnostic::{Diagnostic, near_miss};
 use crate::functions::{compile_extract, parse_zone};
@@ -194,7 +195,12 @@ fn choice<T: Copy, const N: usize>(annotation: &Annotation, options: [(&str, T);
 fn time_field(def: &TypeDef, annotation: &Annotation, may_be_date: bool) -> Checked<usize> {
     let name = only(annotation)?;
     let wanted = if may_be_date { "Date" } else { "long" };
-    let Some(index) = def.field_index(&name.text) else {
+    // Java gives a date's milliseconds, and a field's value, through getters.
+    let bare = name.text.replace(char::is_whitespace, "");
+    let of_date = [".getTime()", ".time", ".toEpochMilli()"].iter().find_map(|getter| bare.strip_suffix(getter));
+    let field = |name: &str| getter(def, name.strip_suffix("()").unwrap_or(name));
+    let of_date = of_date.and_then(field).filter(|&index| def.fields[index].ty == FieldType::Date);
+    let Some(index) = def.field_index(&name.text).or_else(|| field(&bare)).or(of_date) else {
         return Err(Diagnostic::error(name.span, format!("{} has no field `{}`", def.name, name.text))
             .suggest(&name.text, def.fields.iter().map(|field| field.name.as_str()))
             .or_help(format!("`@{}` names a field of type {wanted} in this block", annotation.name.text)));

@@ -9,7 +9,7 @@ use super::scope::{Checker, Stage};
 use super::term::{self, Term, node};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::functions::Scalar;
-use crate::program::{Arithmetic, Expr, ExprKind, Type};
+use crate::program::{Arithmetic, Expr, ExprKind, Part, Slot, Type};
 use crate::syntax::ast;
 
 impl Checker<'_> {
@@ -51,6 +51,13 @@ impl Checker<'_> {
                 // A time in seconds with something added is still in seconds.
                 let unit = left.unit.filter(|_| matches!(operator, Arithmetic::Add | Arithmetic::Subtract));
                 let is_whole = operator == Arithmetic::Divide && [left.ty(), right.ty()] == [&Type::Long; 2];
+                if is_whole
+                    && self.divides_as_java
+                    && !self.is_declared_double(&left)
+                    && !self.is_declared_double(&right)
+                {
+                    return Ok(internal("#divide", vec![left.expr, right.expr], span).into());
+                }
                 let is_exact = left.expr.number().zip(right.expr.number()).is_some_and(|(a, b)| a % b == 0.0);
                 let result = calculation(operator, left.expr, right.expr, span);
                 match is_whole && !is_exact {
@@ -84,6 +91,17 @@ impl Checker<'_> {
                 })
             }
         }
+    }
+
+    /// Whether it reads a stored `long` that the file declares as a `double`.
+    fn is_declared_double(&self, number: &Term) -> bool {
+        let declared = |slot: Slot| self.catalog.types[self.patterns[slot].type_id].declared();
+        let is_widened = |(slot, field): (Slot, usize)| {
+            declared(slot).fields[field].ty != self.catalog.def(self.patterns[slot].type_id).fields[field].ty
+        };
+        number
+            .expr
+            .mentions(|kind| matches!(*kind, ExprKind::Read(slot, Part::Field(field)) if is_widened((slot, field))))
     }
 }
 

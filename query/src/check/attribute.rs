@@ -29,7 +29,7 @@ pub fn apply_attributes(rule: &mut Rule, of_file: &[Attribute], own: &[Attribute
                     Diagnostic::error(*span, message).with_help("add `@once( $key )`, or `@once` for one alert in all")
                 );
             }
-            Attribute::Once(_) | Attribute::Resolve(_) | Attribute::Cooldown(..) => {}
+            Attribute::Dialect { .. } | Attribute::Once(_) | Attribute::Resolve(_) | Attribute::Cooldown(..) => {}
         }
     }
     Ok(enabled)

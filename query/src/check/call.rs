@@ -1,35 +1,42 @@
-//! Calls of functions: ours, those plugged in from Rust, and the static members of Java's classes.
+//! Calls of functions: ours, the file's own, and those plugged in from Rust.
 
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
 use super::annotation::zone_named;
-use super::builtins::{FUNCTIONS, internal, joined, receives, type_for};
-use super::convert::{to_double, to_long};
+use super::builtins::{FUNCTIONS, internal, receives, type_for};
 use super::expr::ONLY_EVENT_TIME;
 use super::findings::Checked;
-use super::scope::Checker;
+use super::handle::{is_rule_name, is_session_clock};
+use super::scope::{Checker, Stage};
+use super::statics::{CLASSES, constant};
 use super::term::{self, Term, node};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::functions::builtin::{BUILTINS, Builtin, Kind};
 use crate::functions::{DatePart, Scalar, ScalarPlugin};
 use crate::program::{Expr, ExprKind, Part, Type};
 use crate::syntax::ast::{self, Call, ExprKind as Written, Name};
-use crate::syntax::unsupported;
 
-const CLASSES: [&str; 11] =
-    ["Math", "String", "Long", "Integer", "Double", "Float", "Boolean", "List", "Set", "Arrays", "System"];
 const PARTS: [(&str, Part); 3] = [("start", Part::Start), ("end", Part::End), ("seq", Part::Seq)];
 
 impl Checker<'_> {
     pub fn call(&mut self, call: &Call, span: Span) -> Checked<Term> {
         let Some(receiver) = &call.receiver else {
+            if let ("eval", [test]) = (call.name.text.as_str(), &call.arguments[..]) {
+                return self.eval(test).map(Term::from);
+            }
             let arguments = self.exprs(&call.arguments)?;
             return self.function(&call.name, arguments, span);
         };
-        if let Some(rule) = self.rule.filter(|_| is_bare(call, "getName") && is_rule_itself(receiver)) {
+        if let Some(rule) = self.rule.filter(|_| is_rule_name(call)) {
             return Ok(term::text(&rule.name.text, span).into());
+        }
+        if is_session_clock(call) {
+            return self.session_clock(span).map(Term::from);
+        }
+        if let Some(count) = self.length_of_time(receiver, call, span)? {
+            return Ok(count.into());
         }
         if let Some(class) = self.class(receiver) {
             let arguments = self.exprs(&call.arguments)?;
@@ -50,21 +57,7 @@ impl Checker<'_> {
             self.catalog.enum_value(id, &name.text, span)?;
             return Ok(Term { enumeration: Some(id), ..term::text(&name.text, span).into() });
         }
-        Ok(Term::from(match (class, name.text.as_str()) {
-            ("Math", "PI") => term::double(std::f64::consts::PI, span),
-            ("Math", "E") => term::double(std::f64::consts::E, span),
-            ("Long", "MAX_VALUE") => term::long(i64::MAX, span),
-            ("Long", "MIN_VALUE") => term::long(i64::MIN, span),
-            ("Integer", "MAX_VALUE") => term::long(i32::MAX.into(), span),
-            ("Integer", "MIN_VALUE") => term::long(i32::MIN.into(), span),
-            ("Double", "MAX_VALUE") => term::double(f64::MAX, span),
-            ("Double", "MIN_VALUE") => term::double(0f64.next_up(), span),
-            ("Double", "NaN") => term::double(f64::NAN, span),
-            ("Double", "POSITIVE_INFINITY") => term::double(f64::INFINITY, span),
-            ("Double", "NEGATIVE_INFINITY") => term::double(f64::NEG_INFINITY, span),
-            ("Boolean", word @ ("TRUE" | "FALSE")) => term::boolean(word == "TRUE", span),
-            (_, word) => return Err(Diagnostic::error(span, format!("`{class}.{word}` needs Java"))),
-        }))
+        constant(class, name).map(Term::from)
     }
 
     /// What stands before a dot, and is not a class that we know.
@@ -87,8 +80,23 @@ impl Checker<'_> {
         })
     }
 
-    /// The enum or the class that a name stands for, with or without its package.
+    /// In milliseconds.
+    fn session_clock(&mut self, span: Span) -> Checked<Expr> {
+        if self.stage != Stage::Action {
+            return Err(Diagnostic::error(span, "only an action can read the session clock").with_help(ONLY_EVENT_TIME));
+        }
+        let local = self.clock.unwrap_or_else(|| self.local(Type::Date, span).0);
+        self.clock = Some(local);
+        Ok(internal(".getTime", vec![node(ExprKind::Local(local), Type::Date, span)], span))
+    }
+
+    /// The enum or the class that a name stands for.
     fn class<'w>(&self, written: &'w ast::Expr) -> Option<&'w str> {
+        self.static_name(written).filter(|name| CLASSES.contains(name) || self.catalog.enum_id(name).is_some())
+    }
+
+    /// A name that is no value, without its package.
+    pub fn static_name<'w>(&self, written: &'w ast::Expr) -> Option<&'w str> {
         let last = match &written.kind {
             Written::Name(name) => name,
             Written::Member(_, name) => &name.text,
@@ -99,13 +107,16 @@ impl Checker<'_> {
             root = owner;
         }
         let is_static = matches!(&root.kind, Written::Name(name) if !name.starts_with('$') && !self.is_value(name));
-        (is_static && (CLASSES.contains(&last.as_str()) || self.catalog.enum_id(last).is_some())).then_some(last)
+        is_static.then_some(last)
     }
 
     fn function(&mut self, name: &Name, mut arguments: Vec<Term>, span: Span) -> Checked<Term> {
         let word = name.text.as_str();
         if let Some(plugin) = self.plugins.scalars.iter().find(|plugin| plugin.name == word) {
             return self.plugged_in(plugin, arguments, span);
+        }
+        if let Some(function) = self.own_function(name, arguments.len())? {
+            return self.value_of_call(name, function, arguments);
         }
         if let Some(subject) = self.subject.clone().filter(|subject| self.has_method(subject, word, arguments.len())) {
             return self.method(subject, name, arguments, span);
@@ -121,11 +132,13 @@ impl Checker<'_> {
         if let Some((_, part)) = DatePart::NAMES.iter().find(|(known, _)| *known == word) {
             return self.date_part(*part, name, arguments, span);
         }
-        let of_math = format!("Math.{word}");
-        if BUILTINS.iter().any(|builtin| builtin.name == of_math) {
-            return self.builtin(&of_math, arguments, span);
+        if word == "inNetwork" {
+            return self.in_network(arguments, span).map(Term::from);
         }
-        Err(self.unknown_function(name))
+        match BUILTINS.iter().find(|builtin| builtin.name.trim_start_matches("Math.") == word) {
+            Some(builtin) => self.builtin(builtin.name, arguments, span),
+            None => Err(self.unknown_function(name)),
+        }
     }
 
     fn unknown_function(&self, name: &Name) -> Diagnostic {
@@ -133,12 +146,14 @@ impl Checker<'_> {
         let error = Diagnostic::error(name.span, format!("there is no function `{word}`"));
         match word {
             "now" => error.with_help(ONLY_EVENT_TIME),
-            "eval" => error.with_help("inside a pattern, write the test without `eval`"),
             _ if FUNCTIONS.contains(&word) => {
                 error.with_help(format!("`{word}` is an aggregate: write `accumulate( …; $x : {word}( … ) )`"))
             }
             _ => {
                 let ours = PARTS.iter().map(|(name, _)| *name).chain(DatePart::NAMES.iter().map(|(name, _)| *name));
+                let plain = BUILTINS.iter().map(|it| it.name).filter(|name| name.starts_with(char::is_lowercase));
+                let declared = self.catalog.file.functions.iter().map(|function| function.name.text.as_str());
+                let ours = ours.chain(plain).chain(["inNetwork"]).chain(declared);
                 error.suggest(word, ours.chain(self.plugins.scalars.iter().map(|plugin| plugin.name.as_str())))
             }
         }
@@ -174,34 +189,6 @@ impl Checker<'_> {
         Ok(node(ExprKind::Call(Scalar::DatePart(part, zone), vec![date]), ty, span).into())
     }
 
-    fn static_call(&mut self, class: &str, name: &Name, mut arguments: Vec<Term>, span: Span) -> Checked<Term> {
-        let only = arguments.first().filter(|_| arguments.len() == 1).map(|argument| argument.ty().clone());
-        let builtin = match (class, name.text.as_str(), only) {
-            ("List" | "Set", "of", _) | ("Arrays", "asList", _) => return self.list(arguments, span),
-            ("String", "format", _) => return self.format(arguments, span).map(Term::from),
-            ("System", word @ ("currentTimeMillis" | "nanoTime"), _) => {
-                return Err(unsupported(span, &format!("`System.{word}`"), ONLY_EVENT_TIME));
-            }
-            ("String", "valueOf", Some(_))
-            | ("Long" | "Integer" | "Double" | "Float" | "Boolean" | "Arrays", "toString", Some(_)) => {
-                return Ok(joined(vec![arguments.swap_remove(0).expr], span).into());
-            }
-            ("Long" | "Integer", "valueOf", Some(Type::Long)) => return Ok(arguments.swap_remove(0)),
-            ("Double" | "Float", "valueOf", Some(Type::Long | Type::Double)) => {
-                return Ok(to_double(arguments.swap_remove(0).expr).into());
-            }
-            ("Long" | "Integer", "valueOf" | "parseInt", _) => "Long.parseLong".to_owned(),
-            ("Double" | "Float", "valueOf" | "parseFloat", _) => "Double.parseDouble".to_owned(),
-            ("Double" | "Float", word @ ("isNaN" | "isInfinite"), _) => format!(".{word}"),
-            (_, word, _) => format!("{class}.{word}"),
-        };
-        if BUILTINS.iter().all(|known| known.name != builtin) {
-            let known = BUILTINS.iter().filter_map(|known| known.name.strip_prefix(class)?.strip_prefix('.'));
-            return Err(Diagnostic::error(name.span, format!("`{builtin}` needs Java")).suggest(&name.text, known));
-        }
-        self.builtin(&builtin, arguments, span)
-    }
-
     /// The first form of a built-in function that takes these arguments.
     pub fn builtin(&mut self, name: &str, arguments: Vec<Term>, span: Span) -> Checked<Term> {
         let first = arguments.first().map_or(Type::String, |first| first.ty().clone());
@@ -235,56 +222,4 @@ impl Checker<'_> {
         let wanted: Vec<_> = forms().map(shown).collect();
         Err(if wanted.is_empty() { error } else { error.with_help(format!("it takes {}", wanted.join(" or "))) })
     }
-
-    /// `String.format` with `%s`, `%b`, `%d`, `%f`, `%.2f`, `%n` and `%%`.
-    pub fn format(&mut self, arguments: Vec<Term>, span: Span) -> Checked<Expr> {
-        let mut arguments = arguments.into_iter();
-        let format = arguments.next();
-        let Some(mut rest) = format.as_ref().and_then(Term::text) else {
-            return Err(unsupported(span, "a format that is not written out", "join the parts with `+`"));
-        };
-        let mut parts = Vec::new();
-        while let Some((before, after)) = rest.split_once('%') {
-            let length = after.find(|c: char| c.is_ascii_alphabetic() || c == '%').map_or(after.len(), |at| at + 1);
-            let (specifier, after) = after.split_at(length);
-            let places = specifier.strip_prefix('.').and_then(|s| s.strip_suffix('f')?.parse::<u8>().ok());
-            let mut next = || {
-                arguments.next().ok_or_else(|| Diagnostic::error(span, format!("no value is left for `%{specifier}`")))
-            };
-            parts.push(term::text(before, span));
-            parts.push(match (specifier, places) {
-                ("%", _) => term::text("%", span),
-                ("n", _) => term::text("\n", span),
-                ("s", _) => next()?.expr,
-                ("b", _) => self.coerce(next()?, &Type::Boolean)?,
-                ("d", _) => to_long(self.coerce(next()?, &Type::Long)?),
-                ("f", _) | (_, Some(_)) => {
-                    let places = term::long(places.unwrap_or(6).into(), span);
-                    internal("#fixed", vec![self.coerce(next()?, &Type::Double)?, places], span)
-                }
-                _ => return Err(unsupported(span, &format!("`%{specifier}`"), "use `%s`, `%d` or `%.2f`")),
-            });
-            rest = after;
-        }
-        if let Some(surplus) = arguments.next() {
-            self.mistake(surplus.span(), "the format has no place for this value", "add `%s` for it, or remove it");
-        }
-        parts.push(term::text(rest, span));
-        Ok(joined(parts, span))
-    }
-}
-
-fn is_bare(call: &Call, name: &str) -> bool {
-    call.name.text == name && call.arguments.is_empty()
-}
-
-/// `drools.getRule()`.
-fn is_rule_itself(written: &ast::Expr) -> bool {
-    let Written::Call(call) = &written.kind else { return false };
-    is_bare(call, "getRule") && call.receiver.as_ref().is_some_and(is_context)
-}
-
-/// The handle that Drools gives every action.
-pub fn is_context(written: &ast::Expr) -> bool {
-    matches!(&written.kind, Written::Name(name) if name == "drools" || name == "kcontext")
 }

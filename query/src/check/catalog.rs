@@ -6,11 +6,11 @@ use std::sync::Arc;
 use whilst_storage::model::{EnumDef, FieldType, TypeDef, Value};
 
 use super::builtins::FUNCTIONS;
-use super::findings::{Checked, Findings};
+use super::findings::{Checked, Findings, too_deep};
 use super::term::EnumId;
 use crate::diagnostic::Diagnostic;
 use crate::limits;
-use crate::program::{Type, TypeId, TypeView};
+use crate::program::{RuleKind, Type, TypeId, TypeView};
 use crate::syntax::ast::{self, Name, TypeName};
 use crate::syntax::unsupported;
 use crate::types::type_of;
@@ -21,6 +21,7 @@ pub struct Catalog<'a> {
     pub enums: Vec<Arc<EnumDef>>,
     type_ids: HashMap<String, TypeId>,
     enum_ids: HashMap<String, EnumId>,
+    rules: HashMap<&'a str, &'a ast::Rule>,
 }
 
 pub struct TypeEntry {
@@ -31,13 +32,21 @@ pub struct TypeEntry {
     pub orders: Vec<(usize, Vec<usize>)>,
     /// For each field, what `new` puts there when it is given nothing.
     pub defaults: Vec<Value>,
+    pub parent: Option<TypeId>,
+    /// The types that extend it, at any remove.
+    pub subtypes: Vec<TypeId>,
 }
 
 impl TypeEntry {
     pub fn new(def: Arc<TypeDef>) -> Self {
         let count = def.fields.len();
         let view = TypeView { def, expires: None, declared: None };
-        TypeEntry { view, evolved: None, orders: Vec::new(), defaults: vec![Value::Null; count] }
+        let defaults = vec![Value::Null; count];
+        TypeEntry { view, evolved: None, orders: Vec::new(), defaults, parent: None, subtypes: Vec::new() }
+    }
+
+    pub fn declared(&self) -> &TypeDef {
+        self.evolved.as_ref().unwrap_or(&self.view.def)
     }
 
     /// All fields, in the order that `new` takes them in a file: first those of its own `declare`, if it has one.
@@ -54,8 +63,9 @@ const SIMPLE_TYPES: [&str; 8] = ["String", "long", "int", "double", "float", "bo
 
 impl<'a> Catalog<'a> {
     pub fn new(file: &'a ast::File, stored: &[Arc<TypeDef>], findings: &mut Findings) -> Result<Self, Vec<Diagnostic>> {
-        let mut catalog =
-            Catalog { file, types: Vec::new(), enums: Vec::new(), type_ids: HashMap::new(), enum_ids: HashMap::new() };
+        let (type_ids, enum_ids) = Default::default();
+        let rules = file.rules.iter().map(|rule| (rule.name.text.as_str(), rule)).collect();
+        let mut catalog = Catalog { file, types: Vec::new(), enums: Vec::new(), type_ids, enum_ids, rules };
         let mut errors: Vec<_> =
             file.enums.iter().filter_map(|declared| catalog.declare_enum(declared).err()).collect();
         for def in stored {
@@ -68,7 +78,7 @@ impl<'a> Catalog<'a> {
         // Drools files often give a type its annotations in one block and its fields in another.
         let mut blocks: HashMap<&str, Vec<&ast::TypeDeclaration>> = HashMap::new();
         file.types.iter().for_each(|block| blocks.entry(&block.name.text).or_default().push(block));
-        for name in file.types.iter().map(|block| &block.name.text) {
+        for name in parents_first(&file.types).map_err(|error| vec![error])? {
             let Some(blocks) = blocks.remove(name.as_str()) else { continue };
             match (catalog.declare_type(&blocks, findings), catalog.type_id(name)) {
                 (Ok(entry), Some(id)) => catalog.types[id] = entry,
@@ -80,6 +90,13 @@ impl<'a> Catalog<'a> {
             }
             if errors.len() >= limits::ERRORS {
                 break;
+            }
+        }
+        for id in 0..catalog.types.len() {
+            let mut child = id;
+            while let Some(parent) = catalog.types[child].parent {
+                catalog.types[parent].subtypes.push(id);
+                child = parent;
             }
         }
         errors.extend(repeated(file.windows.iter().map(|(name, _)| name), "a window").err());
@@ -143,6 +160,31 @@ impl<'a> Catalog<'a> {
         &self.types[id].view.def
     }
 
+    /// Whether it is the other type, or extends it.
+    pub fn is_a(&self, id: TypeId, other: TypeId) -> bool {
+        std::iter::successors(Some(id), |&id| self.types[id].parent).any(|id| id == other)
+    }
+
+    pub fn rule_named(&self, name: &str) -> Option<&'a ast::Rule> {
+        self.rules.get(name).copied()
+    }
+
+    /// Those of the rules that it extends, and then its own.
+    pub fn conditions_of(&self, mut rule: &'a ast::Rule) -> Checked<Vec<&'a ast::Condition>> {
+        let mut lineage = vec![rule];
+        while let Some(name) = &rule.parent {
+            let rules = self.file.rules.iter().filter(|it| it.kind == RuleKind::Rule).map(|it| it.name.text.as_str());
+            rule = self.rule_named(&name.text).filter(|it| it.kind == RuleKind::Rule).ok_or_else(|| {
+                Diagnostic::error(name.span, format!("there is no rule `{}`", name.text)).suggest(&name.text, rules)
+            })?;
+            lineage.push(rule);
+            if lineage.len() > limits::DEPTH {
+                return Err(too_deep(name));
+            }
+        }
+        Ok(lineage.into_iter().rev().flat_map(|rule| &rule.conditions).take(limits::CONDITIONS + 1).collect())
+    }
+
     pub fn type_names(&self) -> impl Iterator<Item = &str> {
         self.types.iter().map(|entry| entry.view.def.name.as_str())
     }
@@ -177,7 +219,9 @@ impl<'a> Catalog<'a> {
             };
         }
         let enumeration = || self.enum_id(&name.text).map(|id| FieldType::Enum(EnumDef::clone(&self.enums[id])));
-        let found = simple_type(&name.text).or_else(enumeration).ok_or_else(|| self.not_a_field_type(name))?;
+        let instant = || is_instant(&name.text).then_some(FieldType::Date);
+        let found =
+            simple_type(&name.text).or_else(enumeration).or_else(instant).ok_or_else(|| self.not_a_field_type(name))?;
         match &ty.item {
             Some(item) => {
                 Err(Diagnostic::error(item.name.span, format!("`{}` is not a list, so it has no items", name.text))
@@ -193,8 +237,7 @@ impl<'a> Catalog<'a> {
             _ if is_record => "hold its `@key` instead, and join the two in the rule",
             "BigDecimal" | "Number" => "use `double`, or `long` for whole cents",
             "BigInteger" | "Duration" => "use `long`",
-            "Instant" | "Timestamp" | "Calendar" | "DateTime" | "LocalDate" | "LocalDateTime" | "ZonedDateTime"
-            | "OffsetDateTime" => "use `Date`",
+            "Calendar" | "DateTime" | "LocalTime" => "use `Date`",
             "char" | "Character" | "UUID" | "Object" => "use `String`",
             "Set" | "HashSet" => "use `List`",
             "Map" | "HashMap" => "give each key a field of its own, with `@source( \"a.b\" )`",
@@ -238,6 +281,32 @@ impl<'a> Catalog<'a> {
     }
 }
 
+/// The names of the declared types, each after the one that it extends.
+fn parents_first(blocks: &[ast::TypeDeclaration]) -> Checked<Vec<&String>> {
+    let mut parents: HashMap<&String, &Name> = HashMap::new();
+    for (name, parent) in blocks.iter().filter_map(|block| Some((&block.name.text, block.parent.as_ref()?))) {
+        if let Some(other) = parents.insert(name, parent).filter(|other| other.text != parent.text) {
+            let error = Diagnostic::error(parent.span, format!("{name} already extends {}", other.text));
+            return Err(error.clashing_with(other.span));
+        }
+    }
+    let mut names = Vec::new();
+    for ast::TypeDeclaration { name, .. } in blocks {
+        let lineage = std::iter::successors(Some(name), |child| parents.get(&child.text).copied());
+        match lineage.take(limits::DEPTH + 1).count() {
+            depth if depth > limits::DEPTH => return Err(too_deep(name)),
+            depth => names.push((depth, &name.text)),
+        }
+    }
+    names.sort_by_key(|(depth, _)| *depth);
+    Ok(names.into_iter().map(|(_, name)| name).collect())
+}
+
+/// Java's other names for a `Date`. A declared type may have one of them.
+pub fn is_instant(name: &str) -> bool {
+    matches!(name, "Instant" | "Timestamp" | "LocalDate" | "LocalDateTime" | "ZonedDateTime" | "OffsetDateTime")
+}
+
 pub fn is_list(name: &str) -> bool {
     matches!(name, "List" | "ArrayList" | "LinkedList" | "Collection")
 }
@@ -264,4 +333,19 @@ pub fn repeated<'n>(names: impl IntoIterator<Item = &'n Name>, what: &str) -> Ch
         }
         None => Ok(()),
     }
+}
+
+/// The field that `getAmount`, `isPaid` or `setAmount` is about, given the name without its prefix.
+pub fn property(def: &TypeDef, name: &str) -> Option<usize> {
+    def.fields.iter().position(|field| capitalized(&field.name).eq(name.chars()))
+}
+
+pub fn capitalized(name: &str) -> impl Iterator<Item = char> {
+    let mut chars = name.chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars)
+}
+
+pub fn getter(def: &TypeDef, name: &str) -> Option<usize> {
+    let capitalized = name.strip_prefix("get").or_else(|| name.strip_prefix("is"));
+    capitalized.and_then(|name| property(def, name)).or_else(|| def.field_index(name))
 }

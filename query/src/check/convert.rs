@@ -5,7 +5,7 @@ use whilst_storage::model::{TimeUnit, Timestamp, Value};
 use super::builtins::internal;
 use super::catalog::Catalog;
 use super::findings::Checked;
-use super::scope::Checker;
+use super::scope::{Checker, Stage};
 use super::term::{EnumId, Term, literal, node};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::functions::{Scalar, parse_date};
@@ -81,6 +81,7 @@ impl Checker<'_> {
             (ExprKind::Call(Scalar::Builtin(builtin), _), _, Type::Long) if builtin.name == "#between" => {
                 Ok(to_long(term.expr))
             }
+            (ExprKind::Quotient(_), _, Type::Long) if self.stage == Stage::Action => Ok(to_long(term.expr)),
             (ExprKind::List(items), _, Type::List(item)) => {
                 let items = items.iter().map(|one| self.coerce(one.clone().into(), item)).collect::<Checked<_>>()?;
                 Ok(node(ExprKind::List(items), ty.clone(), span))

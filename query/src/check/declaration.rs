@@ -43,12 +43,19 @@ impl Catalog<'_> {
         // What a view leaves out is as it is stored.
         let stored = self.type_id(&name.text).map(|id| self.def(id));
         let mut def = stored.cloned().unwrap_or_else(|| empty_type(&name.text));
+        let extends = blocks.iter().find_map(|block| block.parent.as_ref());
+        let parent = extends.map(|name| self.type_id(&name.text).ok_or_else(|| self.unknown_type(name))).transpose()?;
+        let ancestor = parent.map(|id| &self.types[id]);
+        let inherited = ancestor.map(|it| inherit(&mut def, it, stored.is_none())).unwrap_or_default();
         let mut order = Vec::new();
         for declared in &fields {
             order.push(self.declare_field(declared, &mut def, stored, findings)?);
         }
         let annotations: Vec<_> = blocks.iter().flat_map(|block| &block.annotations).collect();
-        let expires = annotate_type(&mut def, &annotations, findings)?;
+        let expires = annotate_type(&mut def, &annotations, findings)?.or(ancestor.and_then(|it| it.view.expires));
+        if let Some((name, ancestor)) = extends.zip(ancestor) {
+            refuse_unlike(&def, &inherited, ancestor.declared(), name.span)?;
+        }
         let key = fields.iter().zip(&order).find(|(_, index)| def.fields[**index].key);
         if let Some((key, _)) = key.filter(|_| def.is_event()) {
             return Err(Diagnostic::error(
@@ -63,14 +70,20 @@ impl Catalog<'_> {
             None => def,
         };
         let mut defaults = vec![Value::Null; evolved.fields.len()];
+        for (&index, value) in inherited.iter().zip(ancestor.iter().flat_map(|it| &it.defaults)) {
+            defaults[index] = value.clone();
+        }
         let seen = as_stored(&evolved, stored);
         for (declared, &index) in fields.iter().zip(&order) {
             defaults[index] = self.agreed_default(declared, &seen, index)?;
         }
         let index = |field: &&FieldDeclaration| order[places[&field.name.text]];
-        let orders = by_file().map(|own| (file_of(&own[0].name), own.iter().map(index).collect())).collect();
+        let first = Vec::from_iter(ancestor.iter().flat_map(|it| it.order(file_of(name))).map(|at| inherited[at]));
+        let after_first = |own: &[&FieldDeclaration]| first.iter().copied().chain(own.iter().map(index)).collect();
+        let orders = by_file().map(|own| (file_of(&own[0].name), after_first(own)));
+        let orders = orders.chain([(usize::MAX, first.clone())]).collect();
         let view = TypeView { def: Arc::new(seen), expires, declared: Some(blocks[0].span) };
-        Ok(TypeEntry { view, evolved: Some(Arc::new(evolved)), orders, defaults })
+        Ok(TypeEntry { view, evolved: Some(Arc::new(evolved)), orders, defaults, parent, subtypes: Vec::new() })
     }
 
     /// Puts a field into `def`, and gives its index. It has the annotations that any file gives it.
@@ -96,8 +109,8 @@ impl Catalog<'_> {
         let annotations: Vec<_> = in_files.iter().flat_map(|it| &it.annotations).collect();
         annotate_field(&mut field, &annotations, findings)?;
         let Some((stored, index)) = stored.and_then(|stored| Some((stored, stored.field_index(&name.text)?))) else {
-            def.fields.push(field);
-            return Ok(def.fields.len() - 1);
+            let inherited = def.field_index(&name.text).inspect(|&index| def.fields[index] = field.clone());
+            return Ok(inherited.unwrap_or_else(|| add_field(def, field)));
         };
         let before = &stored.fields[index];
         // On its own, so that a conflict points at this field.
@@ -161,6 +174,36 @@ impl Catalog<'_> {
             _ => None,
         }
     }
+}
+
+fn add_field(def: &mut TypeDef, field: Field) -> usize {
+    def.fields.push(field);
+    def.fields.len() - 1
+}
+
+/// Gives a type its parent's fields, and a new one its annotations too. Gives the index here of each of those fields.
+fn inherit(def: &mut TypeDef, parent: &TypeEntry, is_new: bool) -> Vec<usize> {
+    let parent = parent.declared();
+    if is_new {
+        *def = TypeDef { name: def.name.clone(), ..parent.clone() };
+        return (0..def.fields.len()).collect();
+    }
+    parent.fields.iter().map(|it| def.field_index(&it.name).unwrap_or_else(|| add_field(def, it.clone()))).collect()
+}
+
+/// A pattern for the parent must mean the same for the child.
+fn refuse_unlike(def: &TypeDef, inherited: &[usize], parent: &TypeDef, span: Span) -> Checked<()> {
+    let differs = parent.fields.iter().zip(inherited).find(|(field, index)| field.ty != def.fields[**index].ty);
+    let part = match differs {
+        _ if def.fields.len() > limits::MEMBERS => {
+            return Err(Diagnostic::error(span, format!("a type has at most {} fields", limits::MEMBERS)));
+        }
+        _ if def.role != parent.role => "`@role`".to_owned(),
+        Some((field, _)) => format!("type for `{}`", field.name),
+        None => return Ok(()),
+    };
+    Err(Diagnostic::error(span, format!("{} has another {part} than {}, which it extends", def.name, parent.name))
+        .with_help("declare the two alike"))
 }
 
 fn empty_type(name: &str) -> TypeDef {

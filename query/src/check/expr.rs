@@ -2,6 +2,7 @@
 
 use whilst_storage::model::{Field, Value};
 
+use super::builtins::internal;
 use super::catalog::is_list;
 use super::convert::to_long;
 use super::findings::Checked;
@@ -17,7 +18,7 @@ pub const ONLY_EVENT_TIME: &str = "rules know only event time: use a field, `sta
 
 impl Checker<'_> {
     pub fn expr(&mut self, written: &ast::Expr) -> Checked<Term> {
-        let mut term = self.unlimited(written)?;
+        let mut term = self.nested(|checker| checker.unlimited(written))?;
         term.expr.span = written.span;
         self.admit(&term.expr)?;
         self.note_time(&term);
@@ -56,7 +57,7 @@ impl Checker<'_> {
             Written::Or(parts) => self.disjunction(parts, span),
             Written::Chain(first, rest) => self.chain(first, rest),
             Written::Relation(relation) => self.relation(relation, span).map(Term::from),
-            Written::Choose(parts) => self.choice(parts, span),
+            Written::Choose(parts) => self.choice(parts),
         }
     }
 
@@ -219,6 +220,9 @@ impl Checker<'_> {
         match (ty.text.as_str(), arguments.len()) {
             ("Date", 0) => Err(unsupported(span, "`new Date()`", ONLY_EVENT_TIME)),
             (name, 0) if is_list(name) => self.list(arguments, span),
+            (name, 1) if is_list(name) && matches!(arguments[0].ty(), Type::List(_)) => {
+                Ok(copy(arguments.swap_remove(0), span))
+            }
             ("Date" | "String" | "Long" | "Integer" | "Double" | "Float" | "Boolean", 1) => {
                 let (ty, _) = self.catalog.local_type(&TypeName { name: ty.clone(), item: None })?;
                 self.coerce(arguments.swap_remove(0), &ty).map(Term::from)
@@ -275,13 +279,22 @@ impl Checker<'_> {
         }
     }
 
-    fn choice(&mut self, [condition, then, otherwise]: &[ast::Expr; 3], span: Span) -> Checked<Term> {
-        let condition = self.test(condition)?;
-        let values = vec![self.expr(then)?, self.expr(otherwise)?];
-        let mut values = self.unify(values)?;
-        let (otherwise, then) = (values.swap_remove(1), values.swap_remove(0));
-        let (ty, enumeration, unit) = (then.ty().clone(), then.enumeration, then.unit);
-        let kind = ExprKind::Choose(Box::new([condition, then.expr, otherwise.expr]));
-        Ok(Term { expr: node(kind, ty, span), enumeration, unit })
+    fn choice(&mut self, [condition, then, otherwise]: &[ast::Expr; 3]) -> Checked<Term> {
+        let (test, then, otherwise) = (self.test(condition)?, self.expr(then)?, self.expr(otherwise)?);
+        self.chosen(test, then, otherwise)
     }
+
+    /// `test ? then : otherwise`.
+    pub fn chosen(&self, test: Expr, then: Term, otherwise: Term) -> Checked<Term> {
+        let mut values = self.unify(vec![then, otherwise])?;
+        let (otherwise, then) = (values.swap_remove(1), values.swap_remove(0));
+        let (ty, span, enumeration, unit) = (then.ty().clone(), test.span, then.enumeration, then.unit);
+        let expr = node(ExprKind::Choose(Box::new([test, then.expr, otherwise.expr])), ty, span);
+        Ok(Term { expr, enumeration, unit })
+    }
+}
+
+/// The same list, as a value that is no variable: assigning it makes no second name for one.
+fn copy(list: Term, span: Span) -> Term {
+    list.like(internal("#copy", vec![list.expr.clone()], span))
 }

@@ -8,6 +8,7 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::functions::{Extent, Regex};
 use crate::limits;
 use crate::program::Parameter;
+use crate::syntax::ast::Name;
 
 pub type Checked<T> = Result<T, Diagnostic>;
 
@@ -59,6 +60,11 @@ impl Findings {
 
 fn too_many(span: Span, limit: &str) -> Diagnostic {
     Diagnostic::error(span, format!("rules {limit}")).with_help("run the rules in several parts")
+}
+
+pub fn too_deep(name: &Name) -> Diagnostic {
+    let message = format!("with `{}` spelled out, this is nested more than {} deep", name.text, limits::DEPTH);
+    Diagnostic::error(name.span, message).with_help("nothing can call or extend itself, not even through others")
 }
 
 pub fn wrong_regex(span: Span, reason: &str) -> Diagnostic {

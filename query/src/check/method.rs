@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use whilst_storage::model::TypeDef;
-
 use super::builtins::{joined, receives};
+use super::catalog::getter;
 use super::convert::{holds_records, to_double, to_long};
 use super::findings::Checked;
+use super::java_time::METHODS_OF_INSTANTS;
+use super::matching::METHODS_OF_TEXT;
 use super::scope::Checker;
 use super::term::{Term, node};
 use crate::diagnostic::{Diagnostic, Span};
@@ -14,20 +15,6 @@ use crate::functions::builtin::BUILTINS;
 use crate::functions::{Extent, Scalar};
 use crate::program::{Comparison, ExprKind, Type};
 use crate::syntax::ast::Name;
-
-/// The field that `getAmount`, `isPaid` or `setAmount` is about, given the name without its prefix.
-pub fn property(def: &TypeDef, capitalized: &str) -> Option<usize> {
-    let is_it = |name: &str| {
-        let mut chars = name.chars();
-        chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).eq(capitalized.chars())
-    };
-    def.fields.iter().position(|field| is_it(&field.name))
-}
-
-fn getter(def: &TypeDef, name: &str) -> Option<usize> {
-    let capitalized = name.strip_prefix("get").or_else(|| name.strip_prefix("is"));
-    capitalized.and_then(|name| property(def, name)).or_else(|| def.field_index(name))
-}
 
 /// The methods of a value, each with how many arguments it takes.
 fn methods(receiver: &Term) -> Vec<(&'static str, usize)> {
@@ -37,11 +24,13 @@ fn methods(receiver: &Term) -> Vec<(&'static str, usize)> {
         Type::String if receiver.enumeration.is_some() => &[("matches", 1), ("name", 0), ("ordinal", 0)],
         Type::String => &[("matches", 1)],
         Type::List(_) => &[("contains", 1)],
-        Type::Date | Type::Record(_) => &[],
+        Type::Date => &METHODS_OF_INSTANTS,
+        Type::Record(_) => &[],
     };
+    let of_text = METHODS_OF_TEXT.iter().filter(|_| *receiver.ty() == Type::String).map(|name| (*name, 1));
     let built_in = BUILTINS.iter().filter(|builtin| receives(builtin, receiver.ty()));
     let built_in = built_in.map(|builtin| (&builtin.name[1..], builtin.parameters.len() - 1));
-    own.iter().copied().chain(built_in).chain([("equals", 1), ("toString", 0)]).collect()
+    own.iter().copied().chain(built_in).chain(of_text).chain([("equals", 1), ("toString", 0)]).collect()
 }
 
 /// The method that MVEL calls for `size`, `empty` or `time`.
@@ -57,13 +46,14 @@ impl Checker<'_> {
     pub fn has_member(&self, owner: &Term, name: &str) -> bool {
         match owner.ty() {
             Type::Record(id) => self.catalog.def(*id).field_index(name).is_some(),
-            _ => method_for_property(owner, name).is_some(),
+            _ => self.enum_field(owner, name).is_some() || method_for_property(owner, name).is_some(),
         }
     }
 
     pub fn has_method(&self, receiver: &Term, name: &str, count: usize) -> bool {
         match receiver.ty() {
             Type::Record(id) => count == 0 && getter(self.catalog.def(*id), name).is_some(),
+            _ if count == 0 && self.enum_field(receiver, name).is_some() => true,
             _ => methods(receiver).contains(&(name, count)),
         }
     }
@@ -74,6 +64,9 @@ impl Checker<'_> {
             let index =
                 self.catalog.def(id).field_index(&name.text).ok_or_else(|| self.no_field(id, &name.text, span))?;
             return Ok(self.field(owner.expr, id, index, span));
+        }
+        if let Some(field) = self.enum_field(&owner, &name.text) {
+            return self.read_enum_field(owner, field, name);
         }
         match method_for_property(&owner, &name.text) {
             Some(method) => self.method(owner, &Name { text: method.to_owned(), span }, Vec::new(), span),
@@ -89,6 +82,13 @@ impl Checker<'_> {
         {
             return Ok(self.field(receiver.expr, id, index, span));
         }
+        // `name()` is every enum's own, whatever its fields.
+        if let Some(field) = self.enum_field(&receiver, word).filter(|_| arguments.is_empty() && word != "name") {
+            return self.read_enum_field(receiver, field, name);
+        }
+        if word == "formatted" && receiver.text().is_some() {
+            return self.format([vec![receiver], arguments].concat(), span).map(Term::from);
+        }
         let known = methods(&receiver);
         if known.iter().all(|(method, _)| *method != word) {
             return Err(self.unknown_method(&receiver, name));
@@ -102,6 +102,12 @@ impl Checker<'_> {
             ("ordinal", 0, Some(id)) => {
                 self.findings.numbered.insert(id);
                 self.ordinal(receiver, id).expr
+            }
+            (_, count, _) if *receiver.ty() == Type::Date && METHODS_OF_INSTANTS.contains(&(word, count)) => {
+                return self.method_of_instant(receiver, word, arguments.pop(), span);
+            }
+            (_, 1, _) if METHODS_OF_TEXT.contains(&word) => {
+                self.text_match(receiver, word, arguments.swap_remove(0), span)?
             }
             ("equals", 1, _) => self.compare(Comparison::Equal, receiver, arguments.swap_remove(0), span)?,
             ("matches", 1, _) => self.matches(receiver, arguments.swap_remove(0), span)?,

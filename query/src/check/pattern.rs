@@ -2,7 +2,7 @@
 
 use whilst_storage::model::DEFAULT_STREAM;
 
-use super::catalog::{is_list, simple_type};
+use super::catalog::{is_instant, is_list, simple_type};
 use super::condition::tests;
 use super::convert::to_double;
 use super::findings::Checked;
@@ -10,25 +10,31 @@ use super::scope::{Checker, too_many};
 use super::term::{self, Term, node};
 use crate::diagnostic::Diagnostic;
 use crate::limits;
-use crate::program::{Condition, Expr, ExprKind, Pattern, RuleKind, Slot, Type, TypeId};
+use crate::program::{Condition, Expr, ExprKind, Pattern, Slot, Type, TypeId};
 use crate::syntax::ast::{self, Name, Source};
 use crate::syntax::unsupported;
 use crate::types::type_of;
 
 impl Checker<'_> {
-    pub fn pattern(&mut self, written: &ast::Pattern) -> Checked<Vec<Condition>> {
-        self.matched(written, &written.constraints).map(|(conditions, _)| conditions)
-    }
-
-    /// A pattern with these constraints in place of its own, and what it matches.
-    pub fn matched(&mut self, written: &ast::Pattern, constraints: &[ast::Expr]) -> Checked<(Vec<Condition>, Term)> {
+    /// A pattern with these constraints in place of its own, and what it matches. `member` is the type to read, if it
+    /// matches several.
+    pub fn matched(
+        &mut self,
+        written: &ast::Pattern,
+        member: Option<TypeId>,
+        constraints: &[ast::Expr],
+    ) -> Checked<(Vec<Condition>, Term)> {
+        if let Some(first) = written.positional.first() {
+            self.pattern_type(&written.ty)?;
+            return Err(unsupported(first.span, "a positional argument", "name the field: `id == $id`"));
+        }
         let (mut conditions, subject) = match &written.source {
-            None => return self.stream_pattern(written, constraints, DEFAULT_STREAM),
+            None => return self.stream_pattern(written, member, constraints, DEFAULT_STREAM),
             Some(Source::Stream(stream)) if stream.text.is_empty() => {
                 return Err(Diagnostic::error(stream.span, "a stream needs a name"));
             }
-            Some(Source::Stream(stream)) => return self.stream_pattern(written, constraints, &stream.text),
-            Some(Source::Window(name)) => self.named_window(name, written)?,
+            Some(Source::Stream(stream)) => return self.stream_pattern(written, member, constraints, &stream.text),
+            Some(Source::Window(name)) => self.named_window(name, written, member)?,
             Some(Source::Aggregate(aggregate)) => self.aggregated_value(aggregate)?,
             Some(Source::Value(value)) => self.items(value, &written.ty)?,
         };
@@ -53,10 +59,11 @@ impl Checker<'_> {
     fn stream_pattern(
         &mut self,
         written: &ast::Pattern,
+        member: Option<TypeId>,
         constraints: &[ast::Expr],
         stream: &str,
     ) -> Checked<(Vec<Condition>, Term)> {
-        let (type_id, span) = (self.pattern_type(&written.ty)?, written.span);
+        let (type_id, span) = (member.map_or_else(|| self.pattern_type(&written.ty), Ok)?, written.span);
         let slot: Slot = self.patterns.len();
         if slot >= limits::PATTERNS {
             return Err(too_many(span, limits::PATTERNS, "patterns in one branch"));
@@ -72,6 +79,10 @@ impl Checker<'_> {
         let row = Term::from(node(ExprKind::Row(slot), Type::Record(type_id), span));
         self.patterns[slot].constraints = self.tests_of(&row, written, constraints)?;
         for (window, span) in &written.windows {
+            if member.is_some() && matches!(window, ast::Window::Length(..) | ast::Window::Distinct(_)) {
+                let help = "use `window:time`, or one pattern for each type that no other extends";
+                return Err(unsupported(*span, "counting the events of a type that others extend", help));
+            }
             let window = self.about(row.clone(), |checker| checker.window(window, slot, *span))?;
             self.patterns[slot].windows.extend(window);
         }
@@ -81,9 +92,7 @@ impl Checker<'_> {
     fn pattern_type(&self, name: &Name) -> Checked<TypeId> {
         let word = name.text.as_str();
         self.catalog.type_id(word).ok_or_else(|| {
-            if self.catalog.file.rules.iter().any(|rule| rule.kind == RuleKind::Query && rule.name.text == word) {
-                unsupported(name.span, "calling a query", "repeat the query's conditions here")
-            } else if word == "Object" {
+            if word == "Object" {
                 unsupported(name.span, "a pattern for every type", "name the types, as in `( A() or B() )`")
             } else if simple_type(word).is_some() || is_list(word) || word == "Number" {
                 Diagnostic::error(name.span, format!("a pattern for `{word}` needs a source"))
@@ -94,7 +103,12 @@ impl Checker<'_> {
         })
     }
 
-    fn named_window(&mut self, name: &Name, written: &ast::Pattern) -> Checked<(Vec<Condition>, Term)> {
+    fn named_window(
+        &mut self,
+        name: &Name,
+        written: &ast::Pattern,
+        member: Option<TypeId>,
+    ) -> Checked<(Vec<Condition>, Term)> {
         let windows = &self.catalog.file.windows;
         let Some((_, declared)) = windows.iter().find(|(window, _)| window.text == name.text) else {
             return Err(Diagnostic::error(name.span, format!("there is no window `{}`", name.text))
@@ -103,7 +117,7 @@ impl Checker<'_> {
         };
         // The window's own variables and the rule's do not see each other.
         let variables = std::mem::take(&mut self.variables);
-        let result = self.window_declaration(declared);
+        let result = self.window_declaration(declared, member);
         self.variables = variables;
         if let (Ok(_), Some(pattern)) = (&result, self.patterns.last_mut()) {
             pattern.span = written.span;
@@ -111,12 +125,16 @@ impl Checker<'_> {
         result
     }
 
-    pub fn window_declaration(&mut self, declared: &ast::Pattern) -> Checked<(Vec<Condition>, Term)> {
+    pub fn window_declaration(
+        &mut self,
+        declared: &ast::Pattern,
+        member: Option<TypeId>,
+    ) -> Checked<(Vec<Condition>, Term)> {
         if !matches!(declared.source, None | Some(Source::Stream(_))) {
             return Err(Diagnostic::error(declared.span, "a named window reads a stream")
                 .with_help("leave out `from`, or write `from entry-point \"…\"`"));
         }
-        self.matched(declared, &declared.constraints)
+        self.matched(declared, member, &declared.constraints)
     }
 
     /// `from` a value: each item of a list, or else the value itself.
@@ -146,7 +164,8 @@ impl Checker<'_> {
         let word = ty.text.as_str();
         match value.ty() {
             _ if matches!(word, "Object" | "Comparable") => true,
-            Type::Record(id) => self.catalog.def(*id).name == word,
+            Type::Record(id) => self.catalog.type_id(word).is_some_and(|named| self.catalog.is_a(*id, named)),
+            Type::Date if is_instant(word) => true,
             Type::List(_) => is_list(word) || matches!(word, "Set" | "HashSet"),
             Type::Long | Type::Double if word == "Number" => true,
             _ if value.enumeration.is_some() && value.enumeration == self.catalog.enum_id(word) => true,

@@ -1,6 +1,6 @@
 //! One whole number divided by another.
 //!
-//! `7 / 2` is 3.5 here and 3 in Java. Drools gives now one and now the other, by where the division stands and what it is
+//! `7 / 2` is 3.5 in a condition, and 3 in Java. Drools gives now one and now the other, by where the division stands and what it is
 //! compared with. So a condition in which that could matter is refused, unless there is no doubt what it means.
 
 use whilst_storage::model::Value;
@@ -9,7 +9,7 @@ use super::builtins::internal;
 use super::scope::Checker;
 use super::term::Term;
 use crate::diagnostic::Span;
-use crate::program::{Comparison, Expr, ExprKind, Type};
+use crate::program::{Comparison, Expr, ExprKind, Statement, Type, all_statements};
 use crate::syntax::ast::Operator;
 
 /// The first whole-number division in it that is not rounded down at once. With `within`, only one that is written there.
@@ -68,6 +68,19 @@ impl Checker<'_> {
             self.refuse_quotient(&side.expr, Some(side.span()));
         }
         left
+    }
+
+    /// Java's old trap: `double share = errors / all` is 0.
+    pub fn warn_of_lost_fractions(&mut self, action: &[Statement]) {
+        for operand in all_statements(action).into_iter().flat_map(Statement::operands) {
+            operand.visit(&mut |expr| match &expr.kind {
+                ExprKind::ToDouble(inner) if inner.call_of("#divide").is_some() => {
+                    let message = "this division drops its fraction, as in Java, before it becomes a double";
+                    self.warn(inner.span, message, "to keep the fraction write `a / 2.0` or `(double) a / b`");
+                }
+                _ => {}
+            });
+        }
     }
 
     /// For what Drools hands to Java, such as an `eval`, and for keys.

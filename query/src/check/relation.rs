@@ -7,6 +7,7 @@ use whilst_storage::model::Value;
 use super::builtins::internal;
 use super::convert::{holds_records, to_double, to_long};
 use super::findings::{Checked, wrong_regex};
+use super::matching::in_listed_networks;
 use super::scope::Checker;
 use super::term::{self, Term, comparison, node, test};
 use crate::diagnostic::{Diagnostic, Span};
@@ -172,7 +173,7 @@ impl Checker<'_> {
 
     /// `x in ( a, b )` is `x == a || x == b`. The items that have the subject's type are looked up in one list.
     fn one_of(&mut self, subject: &Term, items: Vec<Term>, span: Span) -> Checked<Expr> {
-        let (mut listed, mut tests) = (Vec::new(), Vec::new());
+        let (mut listed, mut tests) = (Vec::new(), Vec::from_iter(in_listed_networks(subject, &items, span)));
         for item in items {
             let equality = self.compare(Comparison::Equal, subject.clone(), item, span)?;
             self.admit(&equality)?;

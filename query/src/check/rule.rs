@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use super::attribute::{apply_attributes, not_negative};
 use super::catalog::{Catalog, repeated};
-use super::condition::{Way, ways};
 use super::episode::episodes;
 use super::findings::{Checked, Findings};
 use super::scope::{Checker, Origin, Stage, plain, unread_parameter};
 use super::session::refuse_missed_sessions;
 use super::sql::{check_select, offer_matches, refuse_touched};
 use super::term::Term;
+use super::way::Way;
 use super::window::refuse_unlike_tumbling;
 use crate::diagnostic::Diagnostic;
 use crate::functions::Plugins;
@@ -49,8 +49,11 @@ pub fn check_rules(
     for (rule, (_, select)) in patterns.iter_mut().zip(selects) {
         errors.extend(offer_matches(rule, select.name.is_some(), catalog).err());
     }
+    for declared in &file.enums {
+        errors.extend(Checker::new(catalog, plugins, findings, None).enum_declaration(declared).err());
+    }
     for (_, window) in &file.windows {
-        errors.extend(Checker::new(catalog, plugins, findings, None).window_declaration(window).err());
+        errors.extend(Checker::new(catalog, plugins, findings, None).window_declaration(window, None).err());
     }
     let (mut rules, mut patterns) = (Vec::new(), patterns.into_iter().peekable());
     for written in &file.rules {
@@ -117,7 +120,7 @@ fn check_rule(
         return Err(Diagnostic::error(rule.span, "a query needs a condition"));
     }
     let mut variables: Vec<Vec<(String, Expr)>> = Vec::new();
-    for way in ways(&written.conditions)? {
+    for way in catalog.ways(&catalog.conditions_of(written)?, 0)? {
         let (branch, bound) = Checker::new(catalog, plugins, findings, Some(written)).branch(written, index, &way)?;
         rule.branches.push(branch);
         variables.push(bound);
@@ -161,6 +164,8 @@ impl Checker<'_> {
                 _ => {}
             }
         }
+        let dialect = |it: &Attribute| if let Attribute::Dialect { is_mvel } = it { Some(*is_mvel) } else { None };
+        self.divides_as_java = written.defaults.iter().chain(&written.attributes).rev().find_map(dialect) != Some(true);
         let action = self.action(&written.action)?;
         self.judge_days();
         for part in once.iter().chain(cooldown.iter().map(|(_, key)| key)).flatten() {

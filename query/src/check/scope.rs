@@ -1,7 +1,7 @@
 //! The state of the check of one branch: what is bound so far, and what names mean.
 
 use super::catalog::Catalog;
-use super::findings::{Checked, Findings};
+use super::findings::{Checked, Findings, too_deep};
 use super::term::{Term, node};
 use crate::diagnostic::{Diagnostic, Span, nearest};
 use crate::functions::Plugins;
@@ -28,6 +28,14 @@ pub struct Checker<'a> {
     /// How many conditions the branch has so far, at any depth.
     pub conditions: usize,
     pub days: Days,
+    /// How many conditions, statements and expressions are being checked, one inside another.
+    pub nesting: usize,
+    /// Whether `/` drops the fraction of whole numbers, as in a function or a Java action.
+    pub divides_as_java: bool,
+    /// The local for the session clock, once the action reads that.
+    pub clock: Option<LocalId>,
+    /// The names of the queries that are being called, each with the parameters that it is to bind.
+    pub calling: Vec<(Span, Vec<String>)>,
 }
 
 /// The numbers of a branch that are written like days, as in `1d`.
@@ -88,6 +96,10 @@ impl<'a> Checker<'a> {
             sessions: Vec::new(),
             conditions: 0,
             days: Days::default(),
+            nesting: 0,
+            divides_as_java: false,
+            clock: None,
+            calling: Vec::new(),
         }
     }
 
@@ -96,6 +108,25 @@ impl<'a> Checker<'a> {
         let count = self.variables.len();
         let result = part(self);
         self.variables.truncate(count);
+        result
+    }
+
+    pub fn nested<T>(&mut self, part: impl FnOnce(&mut Self) -> T) -> T {
+        self.nesting += 1;
+        let result = part(self);
+        self.nesting -= 1;
+        result
+    }
+
+    /// Checks Java that is written elsewhere, and sees none of the variables and fields of this place.
+    pub fn elsewhere<T>(&mut self, name: &Name, part: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
+        if self.nesting > limits::DEPTH {
+            return Err(too_deep(name));
+        }
+        let (variables, subject) = (std::mem::take(&mut self.variables), self.subject.take());
+        let divides_as_java = std::mem::replace(&mut self.divides_as_java, true);
+        let result = self.nested(part);
+        (self.variables, self.subject, self.divides_as_java) = (variables, subject, divides_as_java);
         result
     }
 
@@ -182,6 +213,9 @@ impl<'a> Checker<'a> {
     pub fn unknown_name(&self, name: &str, span: Span) -> Diagnostic {
         let variables = || self.variables.iter().map(|variable| variable.name.as_str());
         let unbound = Diagnostic::error(span, format!("`{name}` is not bound here"));
+        if self.calling.last().is_some_and(|(_, wanted)| wanted.iter().any(|parameter| parameter == name)) {
+            return unbound.with_help(format!("call the query with a value for it, or bind it here: `{name} := …`"));
+        }
         if self.rule.is_some_and(|rule| rule.bound.iter().any(|bound| bound == name)) {
             return unbound.with_help(
                 "a variable is visible only after its binding; not outside its `not`, `exists`, `forall` or aggregate; \

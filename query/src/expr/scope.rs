@@ -331,6 +331,13 @@ impl Scope {
                     let chosen = if self.holds(condition) { then } else { otherwise };
                     self.execute(chosen, other);
                 }
+                Instruction::Each(item, list, body) => {
+                    let Some(list) = self.cell(list) else { continue };
+                    for place in 0..self.heap.items(list).len() {
+                        self.locals[*item] = self.heap.items(list)[place];
+                        self.execute(body, other);
+                    }
+                }
                 _ => other(self, instruction),
             }
         }

@@ -6,8 +6,13 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use Kind::{Boolean, Date, Double, Item, List, Long, Text, Texts};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT as BASE64;
 use whilst_storage::model::{TimeUnit, Timestamp, Value};
 
+use super::figures::{fixed, laid_out};
+use super::needle::Case;
+use super::network::{Address, Network};
 use super::pattern::{Extent, with_regex};
 use crate::search::Search;
 
@@ -26,7 +31,7 @@ pub enum Kind {
 }
 
 pub struct Builtin {
-    /// `Math.abs` is a static method, `.trim` a method of its first argument, and `#shift` is only for the checker.
+    /// `Math.abs` is a static method, `.trim` a method of its first argument, `distanceKm` a function, and `#shift` is only for the checker.
     pub name: &'static str,
     pub parameters: &'static [Kind],
     pub result: Kind,
@@ -92,6 +97,25 @@ pub static BUILTINS: &[Builtin] = &[
     real!("Math.hypot", 2, f64::hypot),
     real!("Math.toRadians", f64::to_radians),
     real!("Math.toDegrees", f64::to_degrees),
+    real!("Math.log1p", f64::ln_1p),
+    real!("Math.expm1", f64::exp_m1),
+    real!("Math.sinh", f64::sinh),
+    real!("Math.cosh", f64::cosh),
+    real!("Math.tanh", f64::tanh),
+    real!("Math.copySign", 2, f64::copysign),
+    f("Math.toIntExact", &[Long], Long, |a| long(a, 0).filter(|&x| i32::try_from(x).is_ok()).map(Value::Long)),
+    f("Long.signum", &[Long], Long, |a| Some(Value::Long(long(a, 0)?.signum()))),
+    f("Double.isFinite", &[Double], Boolean, |a| Some(Value::Boolean(double(a, 0)?.is_finite()))),
+    f("distanceKm", &[Double; 4], Double, |a| {
+        distance([double(a, 0)?, double(a, 1)?], [double(a, 2)?, double(a, 3)?]).map(Value::Double)
+    }),
+    f("encodeBase64", &[Text], Text, |a| string(BASE64.encode(text(a, 0)?))),
+    f("decodeBase64", &[Text], Text, |a| string(String::from_utf8_lossy(&from_base64(text(a, 0)?)?))),
+    f("decodeBase64Utf16", &[Text], Text, |a| {
+        let bytes = from_base64(text(a, 0)?)?;
+        let units = Vec::from_iter(bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes));
+        string(String::from_utf16_lossy(&units))
+    }),
     f("Long.parseLong", &[Text], Long, |a| text(a, 0)?.parse().ok().map(Value::Long)),
     f("Double.parseDouble", &[Text], Double, |a| text(a, 0)?.trim().parse().ok().map(Value::Double)),
     f("Boolean.parseBoolean", &[Text], Boolean, |a| Some(Value::Boolean(text(a, 0)?.eq_ignore_ascii_case("true")))),
@@ -156,8 +180,23 @@ pub static BUILTINS: &[Builtin] = &[
         let fraction = (count.fract() * unit as f64).round() as i64;
         moved(date(a, 0)?, (count as i64).saturating_mul(unit).saturating_add(fraction))
     }),
+    f("#copy", &[List], List, |a| a.first().cloned()),
     f("#append", &[List, Item], List, |a| Some(Value::List(list(a, 0)?.iter().chain(a.get(1)).cloned().collect()))),
     f("#fixed", &[Double, Long], Text, |a| string(fixed(double(a, 0)?, index(a, 1)?))),
+    f("#hex", &[Long], Text, |a| string(format!("{:x}", long(a, 0)?))),
+    f("#layout", &[Text, Text, Long], Text, |a| string(laid_out(text(a, 0)?, text(a, 1)?, index(a, 2)?))),
+    // A count of units of so many nanoseconds, in whole units of so many.
+    f("#convert", &[Long; 3], Long, |a| {
+        let nanos = i128::from(long(a, 0)?) * i128::from(long(a, 1)?);
+        nanos.checked_div(long(a, 2)?.into())?.try_into().ok().map(Value::Long)
+    }),
+    f("#fold", &[Text], Text, |a| string(Case::Folded.apply(text(a, 0)?))),
+    f("#wildcards", &[Text], Text, |a| string(wildcards_as_regex(text(a, 0)?))),
+    f("#address", &[Text], Long, |a| Some(Value::Long(Address::parse(text(a, 0)?)?.rank()))),
+    f("#firstAddress", &[Text], Long, |a| Some(Value::Long(Network::parse(text(a, 0)?)?.first.rank()))),
+    f("#lastAddress", &[Text], Long, |a| Some(Value::Long(Network::parse(text(a, 0)?)?.last.rank()))),
+    f("#inNetwork", &[Text, Text], Boolean, |a| in_networks(text(a, 0)?, a.get(1..)?)),
+    f("#inNetwork", &[Text, Texts], Boolean, |a| in_networks(text(a, 0)?, list(a, 1)?)),
     f("#matches", &[Text, Text], Boolean, |a| {
         let subject = text(a, 0)?;
         with_regex(text(a, 1)?, Extent::Whole, |regex| Value::Boolean(regex.is_match(subject)))
@@ -232,16 +271,34 @@ fn shift(date: i64, nanos: i64) -> Option<Value> {
     date.checked_add(nanos).map(|nanos| Value::Date(Timestamp::from_nanos(nanos)))
 }
 
-/// `%.2f`. Java rounds the shortest decimal form, with halves away from zero.
-fn fixed(value: f64, places: usize) -> String {
-    if !value.is_finite() {
-        return super::display(&Value::Double(value));
-    }
-    let shortest = value.to_string();
-    let is_half =
-        shortest.split_once('.').is_some_and(|(_, digits)| digits.len() == places + 1 && digits.ends_with('5'));
-    let nudged = if value < 0.0 { value.next_down() } else { value.next_up() };
-    format!("{:.places$}", if is_half { nudged } else { value })
+/// Along a great circle of the Earth's mean radius, between two latitudes and longitudes in degrees.
+fn distance(one: [f64; 2], other: [f64; 2]) -> Option<f64> {
+    const DIAMETER_KM: f64 = 2.0 * 6371.0088;
+    let haversine = |axis: usize| ((one[axis] - other[axis]).to_radians() / 2.0).sin().powi(2);
+    let across = one[0].to_radians().cos() * other[0].to_radians().cos() * haversine(1);
+    let is_on_earth = one[0].abs() <= 90.0 && other[0].abs() <= 90.0;
+    is_on_earth.then(|| DIAMETER_KM * (haversine(0) + across).clamp(0.0, 1.0).sqrt().asin())
+}
+
+/// In either alphabet, with or without padding and line breaks.
+fn from_base64(text: &str) -> Option<Vec<u8>> {
+    BASE64.decode(text.replace(char::is_whitespace, "").replace('-', "+").replace('_', "/")).ok()
+}
+
+fn wildcards_as_regex(pattern: &str) -> String {
+    let part = |c: char| match c {
+        '*' => ".*".to_owned(),
+        '?' => ".".to_owned(),
+        _ if c.is_ascii_punctuation() => format!("\\{c}"),
+        _ => c.into(),
+    };
+    pattern.chars().map(part).collect()
+}
+
+fn in_networks(address: &str, networks: &[Value]) -> Option<Value> {
+    let address = Address::parse(address)?;
+    let mut networks = (0..networks.len()).filter_map(|at| Network::parse(text(networks, at)?));
+    Some(Value::Boolean(networks.any(|network| network.contains(address))))
 }
 
 fn replace_all(arguments: &[Value]) -> Option<Value> {

@@ -3,7 +3,9 @@
 pub(crate) mod builtin;
 mod calendar;
 mod display;
+mod figures;
 mod needle;
+mod network;
 mod pattern;
 mod plugin;
 mod scalar;
@@ -13,6 +15,7 @@ pub use calendar::DatePart;
 pub(crate) use calendar::{parse_date, parse_zone};
 pub use display::display;
 pub(crate) use needle::{Case, Needle};
+pub(crate) use network::{Network, Networks};
 pub use pattern::Regex;
 pub(crate) use pattern::{Extent, compile_extract};
 pub use plugin::{AggregatePlugin, AggregateState, Plugins, ScalarPlugin};

@@ -7,6 +7,7 @@ use whilst_storage::model::{EnumDef, Value};
 
 use super::builtin::Builtin;
 use super::display::write_value;
+use super::network::{Address, Networks};
 use super::{DatePart, ScalarPlugin};
 use crate::types::Type;
 
@@ -19,6 +20,8 @@ pub enum Scalar {
     DatePart(DatePart, TimeZone),
     /// The place of a value in its enum.
     Ordinal(Arc<EnumDef>),
+    /// Whether a text is an address in one of these.
+    InNetworks(Arc<Networks>),
     Plugin(Arc<ScalarPlugin>),
 }
 
@@ -35,6 +38,9 @@ impl Scalar {
             (Scalar::DatePart(part, zone), [Value::Date(date)]) => part.of(*date, zone),
             (Scalar::Ordinal(def), [Value::String(name)]) => {
                 def.values.iter().position(|value| **value == **name).map(|place| Value::Long(place as i64))
+            }
+            (Scalar::InNetworks(networks), [Value::String(text)]) => {
+                Address::parse(text).map(|address| Value::Boolean(networks.contain(address)))
             }
             (Scalar::Plugin(plugin), _) => Some((plugin.apply)(arguments)).filter(|value| fits(value, &plugin.result)),
             _ => None,

@@ -130,8 +130,12 @@ pub enum Instruction {
     /// Changes one item of the record in a local.
     Set(LocalId, usize, Code),
     If(Code, Vec<Instruction>, Vec<Instruction>),
-    Insert(TypeId, Code),
+    Each(LocalId, Code, Vec<Instruction>),
+    Now(LocalId),
+    Insert(TypeId, Arc<str>, Code),
     Delete(TableId),
+    /// With the identity of a row of that table's input.
+    DeleteMember(TableId, Code),
     /// With the local that holds the action's copy of the row.
     Update(TableId, LocalId),
     Output(Option<Arc<str>>, Vec<Typed>),

@@ -145,7 +145,7 @@ fn range<T: Copy>(comparison: Comparison, limit: T, (below, above): (T, T), (lea
 
 fn text_test(text: &Expr, test: TextTest) -> Option<ColumnTest> {
     let converted = |(name, case)| Some((text.call_of(name)?.first()?, case));
-    let (read, case) = [(".toLowerCase", Case::Lower), (".toUpperCase", Case::Upper)]
+    let (read, case) = [(".toLowerCase", Case::Lower), (".toUpperCase", Case::Upper), ("#fold", Case::Folded)]
         .into_iter()
         .find_map(converted)
         .unwrap_or((text, Case::AsIs));

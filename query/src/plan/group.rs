@@ -1,8 +1,9 @@
 //! The plan of one rule group: rules that are tied by their actions, and share nothing with any others.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use whilst_storage::model::{DEFAULT_STREAM, TypeDef};
+use whilst_storage::model::TypeDef;
 
 use super::choice::{Choice, Family};
 use super::code::TableId;
@@ -158,23 +159,25 @@ impl GroupPlan {
 }
 
 /// The rule groups, each as indexes of these rules, in order. Two rules are in one group if one reads what the other touches.
-pub(super) fn rule_groups(rules: &[&program::Rule], types: usize) -> Vec<Vec<usize>> {
+pub(super) fn rule_groups(rules: &[&program::Rule]) -> Vec<Vec<usize>> {
     fn root(parents: &mut [usize], mut rule: usize) -> usize {
         while parents[rule] != rule {
             (parents[rule], rule) = (parents[parents[rule]], parents[rule]);
         }
         rule
     }
-    // By type: the rules that insert it, and those that change or delete it.
-    let mut actors = vec![[Vec::new(), Vec::new()]; types];
+    // The rules that insert into each stream of a type, and those that change or delete the type on any.
+    let mut actors: BTreeMap<(TypeId, Option<&str>), Vec<usize>> = BTreeMap::new();
     for (index, rule) in rules.iter().enumerate() {
-        rule.touches().into_iter().for_each(|(how, of)| actors[of][usize::from(how != Touch::Inserts)].push(index));
+        let inserts = rule.branches.iter().flat_map(program::Branch::inserts).map(|(of, stream)| (of, Some(stream)));
+        let others = rule.touches().into_iter().filter(|(how, _)| *how != Touch::Inserts).map(|(_, of)| (of, None));
+        inserts.chain(others).for_each(|target| actors.entry(target).or_default().push(index));
     }
     let mut parents: Vec<usize> = (0..rules.len()).collect();
     for (index, rule) in rules.iter().enumerate() {
         for pattern in rule.branches.iter().flat_map(|branch| &branch.patterns) {
-            // Inserted events are on the default stream only.
-            for actors in &mut actors[pattern.type_id][usize::from(&*pattern.stream != DEFAULT_STREAM)..] {
+            for stream in [Some(&*pattern.stream), None] {
+                let Some(actors) = actors.get_mut(&(pattern.type_id, stream)) else { continue };
                 for &actor in &*actors {
                     let (one, other) = (root(&mut parents, actor), root(&mut parents, index));
                     parents[one.max(other)] = one.min(other);

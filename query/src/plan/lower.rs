@@ -6,6 +6,7 @@ use super::code::{Call, Code, Instruction, Order, TableId, TextTest, Typed, Word
 use super::planner::Planner;
 use crate::analysis::TOP;
 use crate::cell::{Cell, Heap, NAN_KEY, record_item, record_parts};
+use crate::functions::Scalar;
 use crate::program::{
     Comparison, Expr, ExprKind, Gap, Limit, LocalId, Part, Slot, Statement, Target, Type, all_statements,
 };
@@ -169,9 +170,14 @@ impl Planner<'_> {
             Statement::If { condition, then, otherwise } => {
                 Instruction::If(self.lower(condition), self.instructions(then), self.instructions(otherwise))
             }
-            Statement::Insert(record) => {
+            Statement::Each { item, list, body } => Instruction::Each(*item, self.lower(list), self.instructions(body)),
+            Statement::Now(local) => Instruction::Now(*local),
+            Statement::DeleteMember(slot, record) => {
+                Instruction::DeleteMember(self.row(*slot), Code::Item(self.boxed(record), record_item(Part::Identity)))
+            }
+            Statement::Insert(record, stream) => {
                 let Type::Record(type_id) = record.ty else { return None };
-                Instruction::Insert(type_id, self.lower(record))
+                Instruction::Insert(type_id, stream.clone(), self.lower(record))
             }
             Statement::Delete(slot) => Instruction::Delete(self.row(*slot)),
             Statement::Update(slot) => Instruction::Update(self.row(*slot), self.copy_of(*slot)?),
@@ -221,11 +227,20 @@ pub(super) fn operation(expr: &Expr, lower: &mut dyn FnMut(&Expr) -> Code) -> Co
         ExprKind::Matches(text, pattern) => Code::Text(Box::new(lower(text)), TextTest::Matches(pattern.clone())),
         ExprKind::Search(text, terms) => Code::Text(Box::new(lower(text)), TextTest::Search(terms.clone())),
         ExprKind::Choose(parts) => Code::Choose(Box::new(parts.each_ref().map(lower))),
-        ExprKind::Call(function, arguments) => Code::Call(Box::new(Call {
-            function: function.clone(),
-            arguments: arguments.iter().map(|it| Typed { code: lower(it), ty: it.ty.clone() }).collect(),
-            result: expr.ty.clone(),
-        })),
+        ExprKind::Call(function, arguments) => {
+            let passed = |ty: &Type| if matches!(function, Scalar::Builtin(_)) { by_handle(ty) } else { ty.clone() };
+            let arguments = arguments.iter().map(|it| Typed { code: lower(it), ty: passed(&it.ty) }).collect();
+            Code::Call(Box::new(Call { function: function.clone(), arguments, result: passed(&expr.ty) }))
+        }
+    }
+}
+
+/// The functions of lists only hand their items on. As a handle a record keeps its identity, which a value lacks.
+fn by_handle(ty: &Type) -> Type {
+    match ty {
+        Type::Record(_) => Type::Long,
+        Type::List(item) => Type::List(Box::new(by_handle(item))),
+        plain => plain.clone(),
     }
 }
 

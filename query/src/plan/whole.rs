@@ -128,7 +128,7 @@ impl Plan {
         let ungated = if is_live { lookbacks(timings, Gates::TakenOver) } else { Vec::new() };
         let (sources, reaches, routes, groups) = Default::default();
         let mut plan = Plan { sources, reaches, routes, groups, detail, query };
-        let mut groups = rule_groups(&rules, program.types.len());
+        let mut groups = rule_groups(&rules);
         if options.joins_filters {
             groups = join_alike(groups, |rank| filtered_source(program, rules[rank]));
         }

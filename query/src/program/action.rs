@@ -22,11 +22,21 @@ pub enum Statement {
         then: Vec<Statement>,
         otherwise: Vec<Statement>,
     },
-    /// Of a record.
-    Insert(Expr),
+    /// Runs the body with each item of a list in a local.
+    Each {
+        item: LocalId,
+        list: Expr,
+        body: Vec<Statement>,
+    },
+    /// Puts the instant of the firing in a local.
+    Now(LocalId),
+    /// Of a record, into a stream.
+    Insert(Expr, Arc<str>),
     /// Of a pattern at the top of the branch, as is `Update`.
     Delete(Slot),
     Update(Slot),
+    /// Of a record that an aggregate has taken from this pattern, or from another of its type and stream.
+    DeleteMember(Slot, Expr),
     /// `System.out.println(x)` has no target. `channels["c"].send(x)` has `c`, and `log.warn(x, y)` has `log.warn`.
     Output {
         target: Option<Arc<str>>,
@@ -57,22 +67,30 @@ impl Statement {
             Statement::Assign { value, .. }
             | Statement::Set { value, .. }
             | Statement::If { condition: value, .. }
-            | Statement::Insert(value) => std::slice::from_ref(value),
+            | Statement::Each { list: value, .. }
+            | Statement::DeleteMember(_, value)
+            | Statement::Insert(value, _) => std::slice::from_ref(value),
             Statement::Output { arguments, .. } => arguments,
-            Statement::Delete(_) | Statement::Update(_) => &[],
+            Statement::Delete(_) | Statement::Update(_) | Statement::Now(_) => &[],
+        }
+    }
+
+    /// The statements inside it.
+    pub(crate) fn bodies(&self) -> Vec<&[Statement]> {
+        match self {
+            Statement::If { then, otherwise, .. } => vec![then, otherwise],
+            Statement::Each { body, .. } => vec![body],
+            _ => Vec::new(),
         }
     }
 }
 
-/// The statements, with those inside each `if`.
+/// The statements, with those inside each `if` and `for`.
 pub fn all_statements(statements: &[Statement]) -> Vec<&Statement> {
     let mut all = Vec::new();
     for statement in statements {
         all.push(statement);
-        if let Statement::If { then, otherwise, .. } = statement {
-            all.extend(all_statements(then));
-            all.extend(all_statements(otherwise));
-        }
+        all.extend(statement.bodies().into_iter().flat_map(all_statements));
     }
     all
 }

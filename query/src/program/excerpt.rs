@@ -76,7 +76,7 @@ impl Renumbering {
         }
     }
 
-    /// Those of a fold, which only assign and branch.
+    /// Those of a fold, which only assign, branch and loop.
     fn statements(&mut self, statements: &mut [Statement]) {
         for statement in statements {
             match statement {
@@ -85,6 +85,10 @@ impl Renumbering {
                     self.expr(condition);
                     self.statements(then);
                     self.statements(otherwise);
+                }
+                Statement::Each { list, body, .. } => {
+                    self.expr(list);
+                    self.statements(body);
                 }
                 _ => {}
             }

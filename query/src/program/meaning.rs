@@ -10,7 +10,7 @@ use std::fmt::{Debug, Display, Write};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use whilst_storage::model::words::Terms;
-use whilst_storage::model::{Arrives, EnumDef, Extent, TimeUnit, Value};
+use whilst_storage::model::{Arrives, DEFAULT_STREAM, EnumDef, Extent, TimeUnit, Value};
 
 use super::{
     Aggregate, AggregateFunction, Branch, Condition, Expr, ExprKind, Limit, Part, Program, RowPattern, Rule, Skip,
@@ -253,7 +253,11 @@ impl Writer<'_> {
                     Statement::Set { target: Target::Row(slot), field, .. } => format!("set {slot} {field}"),
                     Statement::Set { target: Target::Local(local), field, .. } => format!("set-local {local} {field}"),
                     Statement::If { .. } => "if".to_owned(),
-                    Statement::Insert(_) => "insert".to_owned(),
+                    Statement::Each { item, .. } => format!("each {item}"),
+                    Statement::Now(local) => format!("now {local}"),
+                    Statement::Insert(_, stream) if &**stream == DEFAULT_STREAM => "insert".to_owned(),
+                    Statement::Insert(_, stream) => format!("insert {}", quoted(stream)),
+                    Statement::DeleteMember(slot, _) => format!("delete-member {slot}"),
                     Statement::Delete(slot) => format!("delete {slot}"),
                     Statement::Update(slot) => format!("update {slot}"),
                     Statement::Output { target, .. } => {
@@ -261,9 +265,7 @@ impl Writer<'_> {
                     }
                 };
                 writer.exprs(&head, statement.operands());
-                if let Statement::If { then, otherwise, .. } = statement {
-                    [then, otherwise].into_iter().for_each(|statements| writer.statements(statements));
-                }
+                statement.bodies().into_iter().for_each(|statements| writer.statements(statements));
             }
         });
     }
@@ -391,6 +393,7 @@ impl Writer<'_> {
                 let names: Vec<_> = [&def.name].into_iter().chain(values).map(|name| quoted(name)).collect();
                 format!("ordinal {}", names.join(" "))
             }
+            Scalar::InNetworks(networks) => format!("networks {networks}"),
             Scalar::Plugin(plugin) => format!("call {}", quoted(&plugin.name)),
         }
     }

@@ -80,9 +80,19 @@ pub struct Branch {
 impl Branch {
     pub(crate) fn touches(&self) -> impl Iterator<Item = (Touch, TypeId)> {
         all_statements(&self.action).into_iter().filter_map(|statement| match *statement {
-            Statement::Insert(Expr { ty: Type::Record(type_id), .. }) => Some((Touch::Inserts, type_id)),
+            Statement::Insert(Expr { ty: Type::Record(type_id), .. }, _) => Some((Touch::Inserts, type_id)),
             Statement::Update(slot) => Some((Touch::Changes, self.patterns[slot].type_id)),
-            Statement::Delete(slot) => Some((Touch::Deletes, self.patterns[slot].type_id)),
+            Statement::Delete(slot) | Statement::DeleteMember(slot, _) => {
+                Some((Touch::Deletes, self.patterns[slot].type_id))
+            }
+            _ => None,
+        })
+    }
+
+    /// The type and the stream of each `insert`.
+    pub fn inserts(&self) -> impl Iterator<Item = (TypeId, &str)> {
+        all_statements(&self.action).into_iter().filter_map(|statement| match statement {
+            Statement::Insert(Expr { ty: Type::Record(type_id), .. }, stream) => Some((*type_id, &**stream)),
             _ => None,
         })
     }
@@ -91,6 +101,11 @@ impl Branch {
 impl Rule {
     pub fn touches(&self) -> Vec<(Touch, TypeId)> {
         self.branches.iter().flat_map(Branch::touches).collect()
+    }
+
+    /// Whether it inserts rows that this pattern reads.
+    pub fn feeds(&self, pattern: &Pattern) -> bool {
+        self.branches.iter().flat_map(Branch::inserts).any(|made| made == (pattern.type_id, &*pattern.stream))
     }
 
     /// With `@resolve`, the types of its key. Its episodes can outlast a change that keeps these.

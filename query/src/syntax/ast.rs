@@ -27,6 +27,7 @@ pub struct File {
     pub enums: Vec<EnumDeclaration>,
     pub windows: Vec<(Name, Pattern)>,
     pub globals: Vec<(TypeName, Name)>,
+    pub functions: Vec<Function>,
     /// Defaults for every rule, until they are handed to those of their file.
     pub attributes: Vec<Attribute>,
     pub rules: Vec<Rule>,
@@ -38,6 +39,8 @@ pub struct File {
 #[derive(Debug)]
 pub struct TypeDeclaration {
     pub name: Name,
+    /// What it `extends`.
+    pub parent: Option<Name>,
     pub annotations: Vec<Annotation>,
     pub fields: Vec<FieldDeclaration>,
     pub span: Span,
@@ -55,6 +58,27 @@ pub struct FieldDeclaration {
 pub struct EnumDeclaration {
     pub name: Name,
     pub values: Vec<Name>,
+    /// For each value, what it gives the fields.
+    pub arguments: Vec<Vec<Expr>>,
+    pub fields: Vec<FieldDeclaration>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub name: Name,
+    /// Java that cannot be read is an error only where it is called.
+    pub definition: Result<Definition, Diagnostic>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub struct Definition {
+    /// `void` has none.
+    pub result: Option<TypeName>,
+    pub parameters: Vec<(TypeName, Name)>,
+    pub body: Vec<Statement>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 #[derive(Debug)]
@@ -76,6 +100,8 @@ pub struct Argument {
 pub struct Rule {
     pub name: Name,
     pub kind: RuleKind,
+    /// The rule that it `extends`.
+    pub parent: Option<Name>,
     pub parameters: Vec<(TypeName, Name)>,
     /// The attributes of its file.
     pub defaults: Rc<[Attribute]>,
@@ -98,6 +124,7 @@ pub enum Attribute {
     Salience(i64),
     NoLoop(bool),
     Enabled(bool),
+    Dialect { is_mvel: bool },
     Interval { delay: Duration, period: Option<Duration> },
     Cron { schedule: Name, zone: Option<Name> },
     Once(Vec<Expr>),
@@ -135,6 +162,8 @@ pub enum ConditionKind {
 pub struct Pattern {
     pub binding: Option<Binding>,
     pub ty: Name,
+    /// What stands before a `;`, as in the call of a query.
+    pub positional: Vec<Expr>,
     pub constraints: Vec<Expr>,
     pub windows: Vec<(Window, Span)>,
     pub source: Option<Source>,
@@ -322,6 +351,14 @@ pub enum Statement {
         then: Vec<Statement>,
         otherwise: Vec<Statement>,
     },
+    /// `for ( T name : list )`.
+    For {
+        ty: Option<TypeName>,
+        name: Name,
+        list: Expr,
+        body: Vec<Statement>,
+    },
+    Return(Span, Option<Expr>),
     Block(Vec<Statement>),
     Modify {
         target: Expr,

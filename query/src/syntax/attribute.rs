@@ -15,7 +15,7 @@ const ORDER_BY_SALIENCE: &str =
 const LIMIT_BY_TIME: &str = "test the event's time in a constraint, as in `start( this ) >= \"2026-01-01\"`";
 
 /// Attributes of Drools that have no meaning here, and what to do instead.
-const MISSING: [(&str, &str); 10] = [
+const MISSING: [(&str, &str); 9] = [
     ("agenda-group", ORDER_BY_SALIENCE),
     ("ruleflow-group", ORDER_BY_SALIENCE),
     ("auto-focus", ORDER_BY_SALIENCE),
@@ -25,7 +25,6 @@ const MISSING: [(&str, &str); 10] = [
     ("date-expires", LIMIT_BY_TIME),
     ("calendars", "test the event's time with `dayOfWeek( … )` and `hour( … )`"),
     ("refract", "use `no-loop`, or `@once`"),
-    ("extends", "repeat the other rule's conditions in this one"),
 ];
 
 pub fn is_attribute(word: &str) -> bool {
@@ -39,7 +38,8 @@ impl Parser<'_> {
         let Some(attribute) = (if self.at("@") { Some(self.rule_annotation()?) } else { self.attribute()? }) else {
             return Ok(());
         };
-        if attributes.iter().any(|other| kind(other) == kind(&attribute)) {
+        let may_repeat = matches!(attribute, Attribute::Dialect { .. });
+        if !may_repeat && attributes.iter().any(|other| kind(other) == kind(&attribute)) {
             let message = format!("{owner} has more than one {}", kind(&attribute));
             return Err(Diagnostic::error(self.since(start), message).with_help("keep one"));
         }
@@ -92,7 +92,7 @@ impl Parser<'_> {
             "salience" => Some(self.salience()?),
             "no-loop" => Some(Attribute::NoLoop(self.switch()?)),
             "enabled" => Some(Attribute::Enabled(self.switch()?)),
-            "dialect" => self.dialect().map(|()| None)?,
+            "dialect" => Some(self.dialect()?),
             "timer" => Some(self.timer()?),
             "duration" => {
                 let bracketed = self.eat("(");
@@ -110,13 +110,13 @@ impl Parser<'_> {
         })
     }
 
-    fn dialect(&mut self) -> Parsed<()> {
+    fn dialect(&mut self) -> Parsed<Attribute> {
         let name = self.label("the name of a dialect")?;
         if !["java", "mvel"].iter().any(|known| known.eq_ignore_ascii_case(&name.text)) {
             return Err(Diagnostic::error(name.span, format!("there is no dialect `{}`", name.text))
                 .with_help("remove it: `java` and `mvel` are both read without it"));
         }
-        Ok(())
+        Ok(Attribute::Dialect { is_mvel: name.text.eq_ignore_ascii_case("mvel") })
     }
 
     fn salience(&mut self) -> Parsed<Attribute> {
@@ -186,6 +186,7 @@ fn kind(attribute: &Attribute) -> &'static str {
         Attribute::Salience(_) => "`salience`",
         Attribute::NoLoop(_) => "`no-loop`",
         Attribute::Enabled(_) => "`enabled`",
+        Attribute::Dialect { .. } => "`dialect`",
         Attribute::Interval { .. } | Attribute::Cron { .. } => "timer",
         Attribute::Once(_) => "`@once`",
         Attribute::Resolve(_) => "`@resolve`",

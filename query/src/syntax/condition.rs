@@ -103,7 +103,9 @@ impl Parser<'_> {
                 return Err(unsupported(start, "a conditional consequence", "write one rule for each case"));
             }
             "/" => return Err(unsupported(start, "OOPath", "write a pattern, as in `Order( amount > 5 )`")),
-            "?" => return Err(unsupported(start, "calling a query", "repeat the query's conditions here")),
+            "?" => {
+                return Err(unsupported(start, "`?` before a query", "leave it out: the rule then reacts to its rows"));
+            }
             "," => return Err(self.expected("a condition").with_help("conditions have no commas between them")),
             _ => ConditionKind::Pattern(Box::new(self.pattern(None)?)),
         })
@@ -152,14 +154,38 @@ impl Parser<'_> {
             });
         }
         let meant = || near_miss(&ty.text, ["accumulate", "groupby"]);
+        let is_positional = self.has_semicolon() && meant().is_none();
+        let positional = if is_positional { self.list(";", Self::expr)? } else { Vec::new() };
         let constraints = self.constraints().map_err(|error| match meant() {
             Some(word) => error.with_help(format!("did you mean `{word}`, in place of `{}`?", ty.text)),
             None => error,
         })?;
-        let mut pattern =
-            Pattern { binding, ty, constraints, windows: Vec::new(), source: None, span: self.since(start) };
+        let mut pattern = Pattern {
+            binding,
+            ty,
+            positional,
+            constraints,
+            windows: Vec::new(),
+            source: None,
+            span: self.since(start),
+        };
         self.pattern_suffixes(&mut pattern)?;
         Ok(pattern)
+    }
+
+    /// Whether a `;` comes before the `)` that closes this bracket, with no variable bound before it.
+    fn has_semicolon(&self) -> bool {
+        let mut depth = 0usize;
+        for ahead in 0.. {
+            match self.peek(ahead) {
+                ";" => return depth == 0,
+                "(" => depth += 1,
+                ")" if depth > 0 => depth -= 1,
+                ")" | ":" | "" => break,
+                _ => {}
+            }
+        }
+        false
     }
 
     fn pattern_suffixes(&mut self, pattern: &mut Pattern) -> Parsed<()> {

@@ -12,10 +12,13 @@ const ITEMS: [&str; 8] = ["rule", "query", "declare", "global", "import", "packa
 
 impl File {
     pub(super) fn limit_names(&mut self) -> Option<Diagnostic> {
-        let mut names = self.globals.iter().map(|(_, name)| name).chain(self.windows.iter().map(|(name, _)| name));
-        let surplus = names.nth(limits::MEMBERS)?.span;
+        let names = self.globals.iter().map(|(_, name)| name).chain(self.windows.iter().map(|(name, _)| name));
+        let surplus = names.chain(self.functions.iter().map(|function| &function.name)).nth(limits::MEMBERS)?.span;
         self.incomplete = true;
-        Some(Diagnostic::error(surplus, format!("rules have at most {} globals and windows", limits::MEMBERS)))
+        Some(Diagnostic::error(
+            surplus,
+            format!("rules have at most {} globals, windows and functions", limits::MEMBERS),
+        ))
     }
 }
 
@@ -63,17 +66,7 @@ impl Parser<'_> {
             "declare" => self.declaration(file)?,
             "rule" => file.rules.push(self.rule()?),
             "query" => file.rules.push(self.query()?),
-            "function" if self.skip_actions => {
-                while !self.at("{") && !self.is_done() {
-                    self.skip();
-                }
-                self.skip_brackets()?;
-            }
-            "function" => {
-                let help = "write the expression in the rule, or plug the function in from Rust; \
-                            if only actions call it, `--skip-actions` leaves it unread";
-                return Err(unsupported(self.here(), "`function`", help));
-            }
+            "function" => file.functions.push(self.function()?),
             "unit" => return Err(unsupported(self.here(), "a rule `unit`", "remove it, and match types by name")),
             "@" => {
                 let help = "put it after the name of the rule or type that it belongs to";
@@ -107,7 +100,7 @@ impl Parser<'_> {
         let start = self.take(1).span;
         let named = self.kind(1) != Kind::Symbol && self.peek(1) != "end" && !self.token(1).starts_line;
         match self.hyphenated(0) {
-            ("enum", _) if named => file.enums.push(self.enumeration()?),
+            ("enum", _) if named => file.enums.push(self.enumeration(start)?),
             ("window", _) if named => {
                 self.skip();
                 let name = self.name("the name of the window")?;
@@ -133,35 +126,35 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn enumeration(&mut self) -> Parsed<EnumDeclaration> {
+    fn enumeration(&mut self, start: Span) -> Parsed<EnumDeclaration> {
         self.skip();
         let name = self.qualified("the name of the enum")?;
         self.idle_annotations()?;
-        let mut values = vec![self.name("a value of the enum")?];
-        while self.eat(",") && !self.at(";") && !self.at("end") {
+        let (mut values, mut arguments, mut fields) = (Vec::new(), Vec::new(), Vec::new());
+        while values.is_empty() || (self.eat(",") && !self.at(";") && !self.at("end")) {
             values.push(self.name("a value of the enum")?);
+            arguments.push(if self.eat("(") { self.list(")", Self::expr)? } else { Vec::new() });
         }
         self.eat(";");
-        if self.at("(") || self.peek(1) == ":" {
-            return Err(unsupported(self.here(), "an enum with fields", "list only its values: `LOW, HIGH;`"));
+        while self.peek(1) == ":" {
+            fields.push(self.field()?);
         }
         if !self.eat("end") {
             return Err(self.expected("`,` or `end`"));
         }
-        Ok(EnumDeclaration { name, values })
+        Ok(EnumDeclaration { name, values, arguments, fields, span: self.since(start) })
     }
 
     fn type_declaration(&mut self, start: Span) -> Parsed<TypeDeclaration> {
         let name = self.qualified("the name of the type")?;
-        if self.at("extends") && self.peek(1) != ":" {
-            return Err(unsupported(self.here(), "`extends`", "repeat the fields in this type"));
-        }
+        let extends = self.peek(1) != ":" && self.eat("extends");
+        let parent = extends.then(|| self.qualified("the type that it extends")).transpose()?;
         let annotations = self.annotations()?;
         let mut fields = Vec::new();
         while self.peek(1) == ":" || !self.eat("end") {
             fields.push(self.field()?);
         }
-        Ok(TypeDeclaration { name, annotations, fields, span: self.since(start) })
+        Ok(TypeDeclaration { name, parent, annotations, fields, span: self.since(start) })
     }
 
     fn field(&mut self) -> Parsed<FieldDeclaration> {

@@ -47,11 +47,16 @@ pub fn parse_files(
         all.enums.extend(file.enums);
         all.windows.extend(file.windows);
         all.globals.extend(file.globals);
+        all.functions.extend(file.functions);
         all.rules.extend(file.rules);
         all.warnings.extend(file.warnings);
         all.incomplete |= file.incomplete;
     }
-    drop_repeats(&mut all.enums, starts, |it| (&it.name, it.values.iter().map(|value| value.text.clone()).collect()));
+    drop_repeats(&mut all.enums, starts, |it| match it.fields.is_empty() {
+        true => (&it.name, it.values.iter().map(|value| value.text.clone()).collect()),
+        false => (&it.name, words(&text[it.span.start..it.span.end])),
+    });
+    drop_repeats(&mut all.functions, starts, |it| (&it.name, words(&text[it.span.start..it.span.end])));
     drop_repeats(&mut all.globals, starts, |(ty, name)| (name, words_of_type(ty)));
     drop_repeats(&mut all.windows, starts, |(name, pattern)| {
         (name, words(&text[pattern.span.start..pattern.span.end]))

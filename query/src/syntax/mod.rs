@@ -14,6 +14,7 @@ mod declaration;
 mod duration;
 mod expr;
 mod files;
+mod function;
 mod lexer;
 mod metadata;
 mod refusal;

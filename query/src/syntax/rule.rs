@@ -11,6 +11,9 @@ impl Parser<'_> {
     pub fn rule(&mut self) -> Parsed<Rule> {
         self.skip();
         let mut rule = self.begin(RuleKind::Rule, "the name of the rule, in quotes")?;
+        if self.eat("extends") {
+            rule.parent = Some(self.label("the name of the rule that it extends")?);
+        }
         while !self.at("when") && !self.at("then") {
             if self.eat("attributes") {
                 self.eat(":");
@@ -122,6 +125,7 @@ fn empty_rule(name: Name, kind: RuleKind, conditions: Vec<Condition>) -> Rule {
     Rule {
         name,
         kind,
+        parent: None,
         parameters: Vec::new(),
         defaults: [].into(),
         attributes: Vec::new(),

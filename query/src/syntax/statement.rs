@@ -1,6 +1,6 @@
 //! The statements of an action: the small part of Java and MVEL that needs no JVM.
 
-use super::ast::{Arithmetic, Expr, ExprKind, Statement};
+use super::ast::{Arithmetic, Expr, ExprKind, Statement, TypeName};
 use super::refusal::Parsed;
 use super::{Parser, SKIP_ACTIONS, needs_java};
 
@@ -37,7 +37,9 @@ impl Parser<'_> {
                 }
                 ("if", "(") => parser.branch()?,
                 ("modify", "(") => parser.modify()?,
-                (word @ ("for" | "foreach" | "while" | "do" | "switch" | "try" | "throw" | "return"), _) => {
+                ("for" | "foreach", "(") => parser.each()?,
+                ("return", _) => parser.exit()?,
+                (word @ ("while" | "do" | "switch" | "try" | "throw" | "break" | "continue"), next) if next != "=" => {
                     return Err(needs_java(parser.here(), &format!("`{word}`")));
                 }
                 _ => return parser.simple_statement(),
@@ -68,8 +70,12 @@ impl Parser<'_> {
         Err(self.expected("`;`"))
     }
 
+    fn variable_type(&mut self) -> Parsed<Option<TypeName>> {
+        Ok(Some(self.type_name()?).filter(|ty| !matches!(ty.name.text.as_str(), "var" | "def" | "Object")))
+    }
+
     fn local_variables(&mut self) -> Parsed<Vec<Statement>> {
-        let ty = Some(self.type_name()?).filter(|ty| !matches!(ty.name.text.as_str(), "var" | "def" | "Object"));
+        let ty = self.variable_type()?;
         let mut statements = Vec::new();
         while statements.is_empty() || self.eat(",") {
             let name = self.name("the name of a variable")?;
@@ -110,6 +116,31 @@ impl Parser<'_> {
         let then = self.statement()?;
         let otherwise = if self.eat("else") { self.statement()? } else { Vec::new() };
         Ok(Statement::If { condition, then, otherwise })
+    }
+
+    fn each(&mut self) -> Parsed<Statement> {
+        let word = self.here();
+        self.take(2);
+        self.eat("final");
+        let ty = match self.at_typed_name(&[":"]) {
+            true => self.variable_type()?,
+            false if self.peek(1) == ":" => None,
+            false => {
+                let help = format!("go through a list, `for ( Order o : $orders )`; or else: {SKIP_ACTIONS}");
+                return Err(needs_java(word, "a `for` with a counter").with_help(help));
+            }
+        };
+        let name = self.name("the name of a variable")?;
+        self.expect(":")?;
+        let list = self.expr()?;
+        self.expect(")")?;
+        Ok(Statement::For { ty, name, list, body: self.statement()? })
+    }
+
+    fn exit(&mut self) -> Parsed<Statement> {
+        let word = self.take(1).span;
+        let value = if matches!(self.peek(0), ";" | "}" | "end") { None } else { Some(self.expr()?) };
+        self.end_statement().map(|()| Statement::Return(word, value))
     }
 
     fn modify(&mut self) -> Parsed<Statement> {

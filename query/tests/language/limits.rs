@@ -52,6 +52,41 @@ fn every_kind_of_nesting_has_a_limit() {
 }
 
 #[test]
+fn calls_nest_no_deeper() {
+    let kinds: [(&str, &str, &str, &str, &str); 4] = [
+        (
+            "function long f@( long n ) { return #; }",
+            "Math.abs(",
+            "f+( n )",
+            ")",
+            "rule r when Order( f0( id ) > 0 ) then end",
+        ),
+        (
+            "function long f@( long n ) { # return 1; }",
+            "if ( n > 0 ) ",
+            "return f+( n );",
+            "",
+            "rule r when eval( f0( 1 ) > 0 ) then end",
+        ),
+        ("function void f@() { # }", "if ( true ) ", "f+();", "", "rule r when then f0(); end"),
+        ("query f@ # end", "not ", "f+()", "", ""),
+    ];
+    for (frame, open, call, close, caller) in kinds {
+        for depth in [0, 10, 30, 58] {
+            let body = [open.repeat(depth), call.into(), close.repeat(depth)].concat();
+            let one =
+                |n: usize| frame.replace('#', &body).replace('@', &n.to_string()).replace('+', &(n + 1).to_string());
+            let found = outcome(numbered(100, |n| one(n) + "\n") + caller);
+            assert!(found.contains("64 deep"), "{frame} {depth}: {found}");
+        }
+    }
+    let doubling =
+        numbered(40, |n| format!("function long f{n}( long n ) {{ return n > 0 ? f{0}( n ) : f{0}( -n ); }}\n", n + 1));
+    let last = "function long f40( long n ) { return n; } rule r when Order( f20( id ) > 0 ) then end";
+    assert!(outcome(doubling + last).contains("too large"));
+}
+
+#[test]
 fn a_branch_has_at_most_64_patterns() {
     assert_eq!(outcome(rule(&"Order() ".repeat(64))), "ok");
     assert_eq!(outcome(rule(&"Order() ".repeat(65))), "a rule has at most 64 patterns in one branch");

@@ -24,7 +24,18 @@ impl Generator {
         if let Some((var, of)) = random.any(things(scope)).filter(|_| self.maybe(Changes, 55)) {
             return Some(if random.percent(45) { Statement::Delete(var) } else { self.modify(var, of, scope) });
         }
-        Some(match random.below(12) {
+        let lists = scope.iter().filter(|bound| matches!(bound.1, Kind::Things(_) | Kind::Longs));
+        match random.any(lists).filter(|_| random.percent(50)) {
+            Some((list, Kind::Things(of))) if self.has(Changes) => {
+                return Some(Statement::DeleteAll(self.var("each"), *list, of.clone()));
+            }
+            Some((list, Kind::Longs)) => {
+                return Some(Statement::PrintEach(self.var("each"), *list, self.literal(Field::K)));
+            }
+            _ => {}
+        }
+        Some(match random.below(13) {
+            4 => Statement::PrintClock,
             0 => {
                 let block = || Vec::from_iter(self.statement(types, &mut scope.clone()));
                 Statement::If(self.bound_test(scope), block(), if random.percent(50) { block() } else { Vec::new() })
@@ -93,6 +104,8 @@ impl Generator {
             }
         }
         sets.extend(self.earlier(Field::Due, scope).filter(|_| random.percent(30)).map(|due| (Field::Due, due)));
-        Statement::Build(self.var("made"), of.clone(), sets)
+        let has_streams = self.streams && of.is_event() && of.has(Field::Ts);
+        let stream = (has_streams && random.percent(50)).then(|| random.pick(&["p", "q"]));
+        Statement::Build(self.var("made"), of.clone(), sets, stream)
     }
 }

@@ -214,11 +214,29 @@ pub enum Statement {
     Warn(Expr),
     /// `insert( new T( … ) )`, with values for the first fields.
     Insert(Rc<Type>, Vec<Expr>),
-    /// A local made with `new T()`, filled by setters, and inserted.
-    Build(Var, Rc<Type>, Vec<(Field, Expr)>),
+    /// A local made with `new T()`, filled by setters, and inserted, perhaps into an entry point.
+    Build(Var, Rc<Type>, Vec<(Field, Expr)>, Option<&'static str>),
     Delete(Var),
+    /// A `for` that deletes each item of a list of this type.
+    DeleteAll(Var, Var, Rc<Type>),
+    /// A `for` that prints each item of a list of whole numbers, divided as Java does.
+    PrintEach(Var, Var, Expr),
+    PrintClock,
     /// `modify`, or if the flag is set, setters and `update`.
     Modify(Var, Vec<(Field, Expr)>, bool),
+}
+
+/// A type, and a stream of it.
+pub type Feed = (&'static str, Option<&'static str>);
+
+impl Statement {
+    pub fn inserts(&self) -> Option<Feed> {
+        match self {
+            Statement::Insert(of, _) => Some((of.name, None)),
+            Statement::Build(_, of, _, stream) => Some((of.name, *stream)),
+            _ => None,
+        }
+    }
 }
 
 impl Expr {
@@ -261,6 +279,10 @@ impl Expr {
 }
 
 impl Pattern {
+    pub fn feed(&self) -> Feed {
+        (self.of.name, self.stream)
+    }
+
     /// Of its session window.
     pub fn gap(&self) -> Option<Time> {
         self.windows.iter().find_map(|window| if let Window::Session(gap) = window { Some(*gap) } else { None })

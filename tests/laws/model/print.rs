@@ -348,8 +348,16 @@ impl Display for Statement {
             Statement::Send(value) => write!(f, "channels[\"out\"].send( {value} );"),
             Statement::Warn(value) => write!(f, "log.warn( {value} );"),
             Statement::Insert(of, values) => write!(f, "insert( new {}( {} ) );", of.name, join(values, ", ")),
-            Statement::Build(var, of, sets) => {
-                write!(f, "{0} {var} = new {0}(); {1}insert( {var} );", of.name, setters(*var, sets))
+            Statement::Build(var, of, sets, stream) => {
+                let point = stream.map(|name| format!("drools.getEntryPoint( \"{name}\" ).")).unwrap_or_default();
+                write!(f, "{0} {var} = new {0}(); {1}{point}insert( {var} );", of.name, setters(*var, sets))
+            }
+            Statement::DeleteAll(item, list, _) => write!(f, "for ( Object {item} : {list} ) {{ delete( {item} ); }}"),
+            Statement::PrintEach(item, list, by) => {
+                write!(f, "for ( Long {item} : {list} ) System.out.println( {item} / ( {by} ) );")
+            }
+            Statement::PrintClock => {
+                write!(f, "System.out.println( drools.getWorkingMemory().getSessionClock().getCurrentTime() );")
             }
             Statement::Delete(var) => write!(f, "{}( {var} );", if var.0 % 2 == 0 { "delete" } else { "retract" }),
             Statement::Modify(var, sets, true) => write!(f, "{}update( {var} );", setters(*var, sets)),

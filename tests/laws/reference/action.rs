@@ -37,6 +37,10 @@ impl Action {
         }
     }
 
+    fn items(&self, list: Var) -> Vec<Value> {
+        if let Value::List(items) = Scope::of(&self.vars).var(list) { items.to_vec() } else { Vec::new() }
+    }
+
     pub fn run(&mut self, block: &[Statement]) {
         for statement in block {
             match statement {
@@ -52,9 +56,26 @@ impl Action {
                 Statement::Warn(value) => self.output("log.warn", value),
                 Statement::Insert(of, values) => {
                     let fields = if values.len() == of.key().len() { of.key() } else { &of.fields };
-                    self.insert(of, fields.iter().copied().zip(values));
+                    self.insert(of, None, fields.iter().copied().zip(values));
                 }
-                Statement::Build(_, of, sets) => self.insert(of, sets.iter().map(|set| (set.0, &set.1))),
+                Statement::Build(_, of, sets, stream) => {
+                    self.insert(of, *stream, sets.iter().map(|set| (set.0, &set.1)))
+                }
+                Statement::DeleteAll(item, list, _) => {
+                    for value in self.items(*list) {
+                        self.vars.push((*item, value));
+                        self.effects.push(Effect::Delete(self.record(*item)));
+                    }
+                }
+                Statement::PrintEach(_, list, by) => {
+                    for item in self.items(*list) {
+                        self.outputs.push(match (item, self.value(by)) {
+                            (Value::Long(item), Value::Long(by)) => json!(item.checked_div(by)),
+                            _ => Json::Null,
+                        });
+                    }
+                }
+                Statement::PrintClock => self.outputs.push(json!(self.at.div_euclid(1_000_000))),
                 Statement::Delete(var) => self.effects.push(Effect::Delete(self.record(*var))),
                 Statement::Modify(var, sets, _) => {
                     sets.iter().for_each(|(field, value)| self.set(*var, *field, value));
@@ -68,8 +89,14 @@ impl Action {
         self.outputs.push(json!({ "to": to, "value": self.value(value).json() }));
     }
 
-    fn insert<'a>(&mut self, of: &Rc<Type>, values: impl Iterator<Item = (Field, &'a Expr)>) {
+    fn insert<'a>(
+        &mut self,
+        of: &Rc<Type>,
+        stream: Option<&'static str>,
+        values: impl Iterator<Item = (Field, &'a Expr)>,
+    ) {
         let mut record = Record::new(of);
+        record.stream = stream;
         for &field in of.fields.iter().filter(|_| !of.is_boxed()) {
             match field.class() {
                 "long" => record.set(field, Value::Long(0)),

@@ -3,13 +3,13 @@
 use super::deadline::{Limit, deadline};
 use super::expr::Scope;
 use super::steps::{Level, Step};
-use crate::model::{Expr, Form, Function, Pattern, Time, Value, Var, Window};
+use crate::model::{Expr, Feed, Form, Function, Pattern, Time, Value, Var, Window};
 
 /// The time since the origin.
 pub const AGE: Var = Var(usize::MAX, "age");
 
 /// `own` are the types that this rule inserts, and `inserted` those that any rule does.
-pub fn add_waits(rule: &mut Level, own: &[&str], inserted: &[&str]) {
+pub fn add_waits(rule: &mut Level, own: &[Feed], inserted: &[Feed]) {
     let is_about_silence = |step: &Step, branch: &[Step]| match step {
         _ if !Level(vec![vec![step.clone()]]).patterns().any(|pattern| pattern.of.is_event()) => true,
         Step::Not(_) => true,
@@ -30,7 +30,7 @@ pub fn length(window: &Window) -> Option<Time> {
 }
 
 struct Waits<'a> {
-    markers: &'a [&'a str],
+    markers: &'a [Feed],
 }
 
 /// How long after the origin a pattern may lack events.
@@ -66,7 +66,7 @@ impl Waits<'_> {
 
     fn wait(&self, level: &Level) -> Time {
         let wait = |step: &Step| match step {
-            Step::Pattern(it) if it.stream.is_some() || !self.markers.contains(&it.of.name) => unseen(it),
+            Step::Pattern(it) if !self.markers.contains(&it.feed()) => unseen(it),
             Step::Exists(inner) => self.wait(inner),
             _ => 0,
         };

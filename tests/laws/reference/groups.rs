@@ -9,14 +9,12 @@ fn acts_on(actor: &Rule, reader: &Rule) -> bool {
         return read.iter().any(|pattern| pattern.of.name == actor.name);
     }
     statements(&actor.then).into_iter().any(|statement| match statement {
-        Statement::Insert(of, _) | Statement::Build(_, of, _) => {
-            read.iter().any(|pattern| pattern.of.name == of.name && pattern.stream.is_none())
-        }
+        Statement::DeleteAll(_, _, of) => read.iter().any(|pattern| pattern.of.name == of.name),
         Statement::Delete(var) | Statement::Modify(var, ..) => {
             let mut changed = own.iter().filter(|pattern| pattern.shape.bind == Some(*var));
             changed.any(|changed| read.iter().any(|pattern| pattern.of.name == changed.of.name))
         }
-        _ => false,
+        _ => read.iter().any(|pattern| statement.inserts() == Some(pattern.feed())),
     })
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::stream::Run;
 use super::{FAR_FUTURE, in_order};
-use crate::model::{Entry, File, Record, Rule, Statement, Time, patterns, statements};
+use crate::model::{Entry, File, Record, Rule, Time, patterns, statements};
 use crate::row_patterns::{self, Cause, Moment};
 
 /// Which events move the clock.
@@ -76,12 +76,9 @@ impl Monitor {
 
     fn watermark(&self) -> Option<Time> {
         let actions = || self.rules().iter().flat_map(|rule| statements(&rule.then));
-        let is_inserted = |name| {
-            actions().any(|one| matches!(one, Statement::Insert(of, _) | Statement::Build(_, of, _) if of.name == name))
-        };
+        let is_inserted = |feed| actions().any(|one| one.inserts() == Some(feed));
         let read = self.rules().iter().flat_map(|rule| patterns(&rule.when));
-        let read =
-            read.filter(|pattern| pattern.of.is_event() && (pattern.stream.is_some() || !is_inserted(pattern.of.name)));
+        let read = read.filter(|pattern| pattern.of.is_event() && !is_inserted(pattern.feed()));
         let slowest = read.map(|pattern| self.latest.get(&pattern.stream)).min().filter(|_| self.pace == Pace::Events);
         Some(slowest.unwrap_or(self.latest.values().max())? - self.lateness)
     }

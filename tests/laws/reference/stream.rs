@@ -18,7 +18,7 @@ use super::steps::{Level, Step};
 use super::world::{Moment, World};
 use super::{Budget, firing};
 use crate::model::{
-    File, Key, Pattern, Record, Rule, Statement, Time, Var, Window, date, patterns, statements, visible,
+    Feed, File, Key, Pattern, Record, Rule, Statement, Time, Var, Window, date, patterns, statements, visible,
 };
 
 type Matches = Rc<BTreeMap<Identity, Row>>;
@@ -54,12 +54,8 @@ fn key(vars: &[Var], row: &Row) -> Key {
     Key::List(vars.iter().map(|var| Scope::of(&row.vars).var(*var).key()).collect())
 }
 
-fn inserted(rule: &Rule) -> Vec<&'static str> {
-    let made = |statement: &Statement| match statement {
-        Statement::Insert(of, _) | Statement::Build(_, of, _) => Some(of.name),
-        _ => None,
-    };
-    statements(&rule.then).into_iter().filter_map(made).collect()
+fn inserted(rule: &Rule) -> Vec<Feed> {
+    statements(&rule.then).into_iter().filter_map(Statement::inserts).collect()
 }
 
 fn modified(rule: &Rule) -> Vec<&'static str> {
@@ -73,10 +69,10 @@ fn modified(rule: &Rule) -> Vec<&'static str> {
 impl<'a> Watch<'a> {
     fn new(rule: &'a Rule, file: &File) -> Watch<'a> {
         let mut level = Level::of_rule(&rule.when);
-        let by_any = |touched: fn(&Rule) -> Vec<&'static str>| Vec::from_iter(file.rules.iter().flat_map(touched));
-        let changed = [by_any(inserted), by_any(modified)].concat();
+        let by_any = Vec::from_iter(file.rules.iter().flat_map(inserted));
+        let changed = Vec::from_iter(by_any.iter().map(|feed| feed.0).chain(file.rules.iter().flat_map(modified)));
         let naming = level.0.iter().flat_map(|branch| naming_facts(branch, &changed)).collect();
-        add_waits(&mut level, &inserted(rule), &by_any(inserted));
+        add_waits(&mut level, &inserted(rule), &by_any);
         let windows: Vec<_> = level.patterns().flat_map(|pattern| pattern.windows.clone()).collect();
         Watch {
             rule,

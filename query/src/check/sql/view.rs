@@ -38,7 +38,7 @@ pub fn offer_matches(rule: &mut Rule, is_view: bool, catalog: &mut Catalog<'_>) 
         longest: None,
     }));
     let event = node(ExprKind::New(type_id, branch.bindings.clone()), Type::Record(type_id), rule.span);
-    branch.action.push(Statement::Insert(event));
+    branch.action.push(Statement::Insert(event, DEFAULT_STREAM.into()));
     Ok(())
 }
 
@@ -49,8 +49,8 @@ pub fn refuse_touched(rules: &[Rule], catalog: &Catalog<'_>) -> Vec<Diagnostic> 
     let actors = rules.iter().filter(|rule| rule.kind == RuleKind::Rule && !patterns.is_empty());
     let touches: Vec<_> = actors.flat_map(|rule| rule.touches().into_iter().map(move |touch| (rule, touch))).collect();
     let refuse = |pattern: &crate::program::Pattern| {
-        let bears = |how| how != Touch::Inserts || &*pattern.stream == DEFAULT_STREAM;
-        let (actor, _) = touches.iter().find(|(_, (how, of))| *of == pattern.type_id && bears(*how))?;
+        let bears = |rule: &Rule, how| how != Touch::Inserts || rule.feeds(pattern);
+        let (actor, _) = touches.iter().find(|(rule, (how, of))| *of == pattern.type_id && bears(rule, *how))?;
         let name = &catalog.def(pattern.type_id).name;
         let help = format!("\"{}\" inserts, changes or deletes `{name}`; run the two apart", actor.name);
         Some(unsupported(pattern.span, "a row pattern over events that an action touches", &help))

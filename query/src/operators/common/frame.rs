@@ -122,10 +122,10 @@ impl Frame {
         branch.absences.iter().for_each(|&input| report.note_absence(input, Some(at)));
         if plan.detail == Detail::Bindings {
             let mut firing = shown::firing(plan, branch, at, scope);
-            scope.execute(&branch.action, &mut |scope, instruction| {
-                if let Instruction::Output(target, arguments) = instruction {
-                    firing.outputs.push(shown::output(target, arguments, scope));
-                }
+            scope.execute(&branch.action, &mut |scope, instruction| match instruction {
+                Instruction::Output(target, arguments) => firing.outputs.push(shown::output(target, arguments, scope)),
+                Instruction::Now(local) => scope.set_local(*local, Some(at as u64)),
+                _ => {}
             });
             let bytes = firing.bytes();
             report.push(Content::Fired(firing, bytes));

@@ -1,5 +1,7 @@
 //! Binding a match again when it fires, and what its action would do.
 
+use std::sync::Arc;
+
 use super::change::Change;
 use super::membership::Origin;
 use crate::cell::Cell;
@@ -12,7 +14,7 @@ use crate::program::TypeId;
 /// What an action does to the run, once its statements are over.
 #[derive(Debug)]
 pub enum Effect {
-    Insert(TypeId, Vec<Cell>),
+    Insert(TypeId, Arc<str>, Vec<Cell>),
     Delete { input: usize, identity: u64 },
     Update { input: usize, origin: Origin, record: Vec<Cell> },
 }
@@ -36,12 +38,19 @@ pub fn latest_time(branch: &Branch, scope: &mut Scope) -> Option<i64> {
 }
 
 /// Runs the statements, and adds what they print to the firing.
-pub fn run(plan: &GroupPlan, branch: &Branch, mut firing: Option<&mut Firing>, scope: &mut Scope) -> Vec<Effect> {
+pub fn run(
+    plan: &GroupPlan,
+    branch: &Branch,
+    now: i64,
+    mut firing: Option<&mut Firing>,
+    scope: &mut Scope,
+) -> Vec<Effect> {
     let mut effects = Vec::new();
     scope.execute(&branch.action, &mut |scope, instruction| match (instruction, &mut firing) {
         (Instruction::Output(target, arguments), Some(firing)) => {
             firing.outputs.push(output(target, arguments, scope));
         }
+        (Instruction::Now(local), _) => scope.set_local(*local, Some(now as u64)),
         _ => effects.extend(effect_of(plan, instruction, scope)),
     });
     effects
@@ -53,12 +62,15 @@ fn effect_of(plan: &GroupPlan, instruction: &Instruction, scope: &mut Scope) -> 
         (table.input, Origin { identity: row[table.layout.identity()], time: row[table.layout.first_time()] as i64 })
     };
     match instruction {
-        Instruction::Insert(type_id, record) => {
-            scope.cell(record).map(|record| Effect::Insert(*type_id, scope.heap().items(record).to_vec()))
-        }
+        Instruction::Insert(type_id, stream, record) => scope
+            .cell(record)
+            .map(|record| Effect::Insert(*type_id, stream.clone(), scope.heap().items(record).to_vec())),
         Instruction::Delete(table) => {
             let (input, Origin { identity, .. }) = origin(scope, *table);
             Some(Effect::Delete { input, identity })
+        }
+        Instruction::DeleteMember(table, identity) => {
+            Some(Effect::Delete { input: plan.tables[*table].input, identity: scope.cell(identity)? })
         }
         Instruction::Update(table, copy) => {
             let (input, origin) = origin(scope, *table);

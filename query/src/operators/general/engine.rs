@@ -1,6 +1,6 @@
 //! Firing what is due, in order. An action's effects go through the tables, and may make more firings due.
 
-use whilst_storage::model::{Arrives, DEFAULT_STREAM};
+use whilst_storage::model::Arrives;
 
 use super::action::{self, Effect};
 use super::agenda::Due;
@@ -206,8 +206,8 @@ impl Engine {
         let Parts { scope, clock, agenda, .. } = self.matcher.parts();
         let cooldown_key = branch.cooldown.as_ref().map(|(_, key)| scope.key(key)).unwrap_or_default();
         let mut firing = shown_as_start(plan, found, clock.now(), scope);
-        for effect in action::run(plan, branch, Some(&mut firing), scope) {
-            if let Effect::Insert(type_id, mut record) = effect
+        for effect in action::run(plan, branch, clock.now(), Some(&mut firing), scope) {
+            if let Effect::Insert(type_id, _, mut record) = effect
                 && give_times(plan, type_id, &mut record, clock.now()).is_ok()
             {
                 firing.inserted.push(scope.heap().record(&record, &plan.types[type_id]));
@@ -218,7 +218,7 @@ impl Engine {
 
     fn act(&mut self, plan: &GroupPlan, branch: &Branch, mut firing: Option<&mut Firing>) {
         let Parts { scope, clock, guard, .. } = self.matcher.parts();
-        let (effects, rule) = (action::run(plan, branch, firing.as_deref_mut(), scope), branch.place.rule);
+        let (effects, rule) = (action::run(plan, branch, clock.now(), firing.as_deref_mut(), scope), branch.place.rule);
         if effects.is_empty() {
             return;
         }
@@ -228,8 +228,8 @@ impl Engine {
         for effect in effects {
             self.matcher.parts().clock.next_serial(phase);
             match effect {
-                Effect::Insert(type_id, mut record) => {
-                    self.insert(plan, rule, type_id, &mut record);
+                Effect::Insert(type_id, stream, mut record) => {
+                    self.insert(plan, rule, (type_id, &stream), &mut record);
                     let made = || self.matcher.scope().heap().record(&record, &plan.types[type_id]);
                     firing.iter_mut().for_each(|firing| firing.inserted.push(made()));
                 }
@@ -248,7 +248,7 @@ impl Engine {
     }
 
     /// Gives the record its times, and enters it now or later.
-    fn insert(&mut self, plan: &GroupPlan, rule: usize, type_id: TypeId, record: &mut [Cell]) {
+    fn insert(&mut self, plan: &GroupPlan, rule: usize, (type_id, stream): (TypeId, &str), record: &mut [Cell]) {
         let (def, Parts { clock, guard, .. }) = (&plan.types[type_id], self.matcher.parts());
         let entry = match give_times(plan, type_id, record, clock.now()) {
             Ok(entry) => entry,
@@ -258,7 +258,7 @@ impl Engine {
             }
         };
         let mut inputs = plan.inputs.iter();
-        let Some(input) = inputs.position(|it| it.type_id == type_id && &*it.stream == DEFAULT_STREAM) else { return };
+        let Some(input) = inputs.position(|it| it.type_id == type_id && &*it.stream == stream) else { return };
         if def.is_event() && entry > clock.now() {
             let event = Event { input, record: record.to_vec(), ticket: Ticket::default() };
             self.report.push(Content::Scheduled(event.ticket.clone()));

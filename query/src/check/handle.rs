@@ -1,0 +1,40 @@
+//! What an action reaches through `drools` or `kcontext`, the handle that Drools gives it.
+
+use crate::syntax::ast::{Call, Expr, ExprKind};
+
+/// What it is called on, if it is one of these methods and has no arguments.
+fn receiver_of<'w>(call: &'w Call, names: &[&str]) -> Option<&'w Expr> {
+    call.receiver.as_ref().filter(|_| call.arguments.is_empty() && names.contains(&call.name.text.as_str()))
+}
+
+fn behind<'w>(written: &'w Expr, names: &[&str]) -> Option<&'w Expr> {
+    if let ExprKind::Call(call) = &written.kind { receiver_of(call, names) } else { None }
+}
+
+/// The handle itself, or the session behind it.
+pub fn is_session(written: &Expr) -> bool {
+    let handle = behind(written, &["getWorkingMemory", "getKieRuntime", "getKnowledgeRuntime"]).unwrap_or(written);
+    matches!(&handle.kind, ExprKind::Name(name) if name == "drools" || name == "kcontext")
+}
+
+/// `drools.getRule().getName()`.
+pub fn is_rule_name(call: &Call) -> bool {
+    receiver_of(call, &["getName"]).and_then(|rule| behind(rule, &["getRule"])).is_some_and(is_session)
+}
+
+/// `drools.getWorkingMemory().getSessionClock().getCurrentTime()`.
+pub fn is_session_clock(call: &Call) -> bool {
+    receiver_of(call, &["getCurrentTime"]).and_then(|clock| behind(clock, &["getSessionClock"])).is_some_and(is_session)
+}
+
+/// The name in `drools.getEntryPoint( name )` or `entryPoints[ name ]`.
+pub fn entry_point(written: &Expr) -> Option<&Expr> {
+    match &written.kind {
+        ExprKind::Index(all, name) => matches!(&all.kind, ExprKind::Name(all) if all == "entryPoints").then_some(name),
+        ExprKind::Call(call) if call.receiver.as_ref().is_some_and(is_session) => match &call.arguments[..] {
+            [name] if matches!(&*call.name.text, "getEntryPoint" | "getWorkingMemoryEntryPoint") => Some(name),
+            _ => None,
+        },
+        _ => None,
+    }
+}
