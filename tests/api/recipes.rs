@@ -41,7 +41,7 @@ fn logins(all: &[bool]) -> Vec<(&'static str, i64, Value)> {
 fn every_recipe_is_right_on_tied_times() {
     let calls = [("Request", 1), ("Reply", 1), ("Reply", 2), ("Request", 2), ("Request", 3)];
     let table = vec![("Sensor", 0, json!({"name": "a", "limit": 50}))];
-    let quotes = [5, 3, 3, 2, 4, 6].map(|price| ("Quote", 0, json!({"symbol": "oak", "price": price})));
+    let quotes = [5, 3, 3, 2, 4, 6, 6].map(|price| ("Quote", 0, json!({"symbol": "oak", "price": price})));
     let visits = ["cart", "view", "buy", "cart", "buy"].map(|step| ("Visit", 0, json!({"user": "ann", "step": step})));
     let recipes = [
         ("timeout", calls.map(|(target, id)| (target, 0, json!({"id": id}))).into(), &[30][..]),

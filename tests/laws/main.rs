@@ -138,7 +138,7 @@ laws! {
     checkpoints_of_idioms: checkpoints_do_not_count, idioms(0, &[Expires, Episodes]), 10;
     checkpoints_of_stepped: checkpoints_do_not_count, with(STEPPED, EVERYTHING), 20;
     checkpoints_of_lookups: checkpoints_do_not_count, with(&[Idioms, Lookups], &[Facts, Episodes]), 10;
-    edits_of_nothing: restarts_do_not_count, with(&[], EVERYTHING), 6;
+    edits_of_nothing: restarts_do_not_count, with(&[], EVERYTHING), 10;
     edits_of_layout: layout_does_not_count, with(&[], EVERYTHING), 8;
     edits_in_a_replay: other_groups_do_not_count_in_a_replay, with(&[], EVERYTHING), 16;
     edits_in_a_monitor: other_groups_do_not_count_in_a_monitor, with(&[], EVERYTHING), 16;
@@ -165,7 +165,7 @@ laws! {
 
     why_conditions: why_agrees_with_the_replay, with(&[], CONDITIONS), 10;
     why_everything: why_agrees_with_the_replay, with(&[], EVERYTHING), 20;
-    why_stepped: why_agrees_with_the_replay, with(STEPPED, &[Or, Facts]), 16;
+    why_stepped: why_agrees_with_the_replay, with(STEPPED, &[Or, Facts]), 24;
     why_idioms: why_agrees_with_the_replay, idioms(0, &[Expires, Episodes]), 10;
     why_queries: why_agrees_with_the_query, queries(QUERIES), 20;
 

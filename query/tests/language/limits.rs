@@ -82,7 +82,7 @@ fn calls_nest_no_deeper() {
     }
     let doubling =
         numbered(40, |n| format!("function long f{n}( long n ) {{ return n > 0 ? f{0}( n ) : f{0}( -n ); }}\n", n + 1));
-    let last = "function long f40( long n ) { return n; } rule r when Order( f20( id ) > 0 ) then end";
+    let last = "function long f40( long n ) { return n; } rule r when Order( f26( id ) > 0 ) then end";
     assert!(outcome(doubling + last).contains("too large"));
 }
 

@@ -186,7 +186,10 @@ impl<'a> Watch<'a> {
             (own && rule.no_loop) || (rule.timer.is_none() && is_revived)
         };
         self.look(changed.iter().map(|(identity, _)| (*identity).clone()).collect(), now.time, silent);
-        self.end_episodes(|episode| changed.iter().any(|(_, row)| key(rule.once.as_ref().unwrap(), row) == *episode));
+        // A timed match outlives a change of its aggregates, which can take it from its key as if it had been broken.
+        let key_of = |row| key(rule.once.as_ref().unwrap(), row);
+        let moved = || before.iter().filter(|(it, row)| after.get(*it).is_some_and(|now| key_of(now) != key_of(row)));
+        self.end_episodes(|episode| changed.iter().copied().chain(moved()).any(|(_, row)| key_of(row) == *episode));
     }
 
     /// For a batch rule: cancels the firings whose matches an action broke, or hands them to what it left in their place.
