@@ -95,7 +95,7 @@ pub struct Monitor {
     request: MonitorBuilder,
     /// There is none after a failure, since it may have been ahead of the store.
     worker: Option<Worker>,
-    /// The machine time at which it was opened, and the log's streams of then.
+    /// The machine time at which it was opened, and the log's streams of then, or of when a shared input was last heard of.
     opened: i64,
     log_at_opening: Vec<StreamInfo>,
     /// The last match given to the caller, and the last that the caller has acknowledged.
@@ -268,6 +268,12 @@ impl Monitor {
     /// While any is open, the monitor may put a step off, as when it [follows](Monitor::follow). So call it with none once
     /// they have ended.
     pub fn hold_for(&mut self, inputs: Vec<Watermark>) {
+        // A log that cannot be read fails the next step.
+        if inputs.iter().any(Watermark::follows_the_log)
+            && let Ok(snapshot) = self.request.store.log.snapshot()
+        {
+            self.log_at_opening = snapshot.streams();
+        }
         self.inputs = (inputs, Instant::now());
     }
 

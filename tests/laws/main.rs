@@ -165,7 +165,7 @@ laws! {
 
     why_conditions: why_agrees_with_the_replay, with(&[], CONDITIONS), 10;
     why_everything: why_agrees_with_the_replay, with(&[], EVERYTHING), 20;
-    why_stepped: why_agrees_with_the_replay, with(STEPPED, &[Or, Facts]), 24;
+    why_stepped: why_agrees_with_the_replay, with(&[Sessions, Aggregates], &[Batches, Or, Facts]), 16;
     why_idioms: why_agrees_with_the_replay, idioms(0, &[Expires, Episodes]), 10;
     why_queries: why_agrees_with_the_query, queries(QUERIES), 20;
 

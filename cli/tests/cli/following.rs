@@ -66,9 +66,12 @@ fn two_monitors_can_follow_one_file() {
     for id in 1..=8 {
         here.append("log", order(id * 100));
         here.await_count(EVENTS, id);
+        // Whichever has stored the row, it moves both clocks.
+        for name in ["a", "b"].iter().filter(|_| id > 1) {
+            here.await_count(&format!("whilst matches db {name}"), id - 1);
+        }
     }
     for (name, monitor) in ["a", "b"].into_iter().zip(monitors) {
-        here.await_count(&format!("whilst matches db {name}"), 7);
         assert!(monitor.signal("INT").success(), "{}", here.read(&format!("{name}.err")));
     }
 }

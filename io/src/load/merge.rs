@@ -134,7 +134,8 @@ impl Merge {
 
     /// Of the inputs that are open, as of the last load.
     pub fn watermarks(&mut self) -> Vec<Watermark> {
-        self.watermarks.of(self.ready.iter().map(|waiting| waiting.0), &self.stalled)
+        let own = self.watermarks.of(self.ready.iter().map(|waiting| waiting.0), &self.stalled);
+        if self.context.is_reopened { own.into_iter().map(Watermark::shared).collect() } else { own }
     }
 
     fn fill(&mut self) -> Result<Sequel> {

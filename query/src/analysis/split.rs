@@ -13,7 +13,7 @@ use super::setting::{Mode, Setting};
 use crate::diagnostic::{Diagnostic, Span, in_source_order};
 use crate::program::{
     Aggregate, Comparison, Condition, Expr, ExprKind, LocalId, Part, Program, RuleKind, Slot, Statement, Target, Type,
-    TypeId, Window,
+    TypeId, Window, all_statements,
 };
 
 /// For each rule that cannot be split by this field of its events, why not.
@@ -280,7 +280,7 @@ impl Split<'_> {
                     self.check_action(otherwise, &mut other)?;
                     tied.retain(|term| other.contains(term));
                 }
-                Statement::Insert(value @ Expr { ty: Type::Record(type_id), .. }) if self.read.contains(type_id) => {
+                Statement::Insert(value @ Expr { ty: Type::Record(type_id), .. }, _) if self.read.contains(type_id) => {
                     if !def(*type_id).is_event() {
                         return changes_fact(value.span, *type_id);
                     }
@@ -289,10 +289,28 @@ impl Split<'_> {
                         return refuse(value.span, reason, format!("give it the `{key}` of the match"));
                     }
                 }
-                Statement::Update(slot) | Statement::Delete(slot) if !self.outline.is_event(*slot) => {
+                Statement::Each { body, .. } => {
+                    // What the body changes can differ from one turn to the next, and after the last.
+                    for inner in all_statements(body) {
+                        match inner {
+                            Statement::Assign { local, .. } | Statement::Set { target: Target::Local(local), .. } => {
+                                tied.remove(&Term::Local(*local));
+                            }
+                            Statement::Set { field, .. } => {
+                                tied.retain(|it| !matches!(it, Term::Field(_, at) if at == field))
+                            }
+                            _ => {}
+                        }
+                    }
+                    self.check_action(body, &mut tied.clone())?;
+                }
+                Statement::Update(slot) | Statement::Delete(slot) | Statement::DeleteMember(slot, _)
+                    if !self.outline.is_event(*slot) =>
+                {
                     return changes_fact(rule.span, branch.patterns[*slot].type_id);
                 }
-                Statement::Insert(_) | Statement::Update(_) | Statement::Delete(_) | Statement::Output { .. } => {}
+                Statement::Insert(..) | Statement::Update(_) | Statement::Delete(_) | Statement::DeleteMember(..) => {}
+                Statement::Now(_) | Statement::Output { .. } => {}
             }
         }
         Ok(())
