@@ -23,6 +23,7 @@ import org.kie.api.KieServices;
 import org.kie.api.conf.EventProcessingOption;
 import org.kie.api.definition.type.FactField;
 import org.kie.api.definition.type.FactType;
+import org.kie.api.event.rule.AfterMatchFiredEvent;
 import org.kie.api.event.rule.BeforeMatchFiredEvent;
 import org.kie.api.event.rule.DefaultAgendaEventListener;
 import org.kie.api.event.rule.DefaultRuleRuntimeEventListener;
@@ -96,6 +97,7 @@ final class Run {
     private final SessionPseudoClock clock;
     private final List<Driver.Firing> firings = new ArrayList<>();
     private final Map<List<Object>, FactHandle> factsByKey = new HashMap<>();
+    private boolean isFiring;
 
     Run(KieBase base, Driver.Case script) {
         this.base = base;
@@ -236,12 +238,18 @@ final class Run {
                 }
                 firings.add(new Driver.Firing(match.getRule().getName(), clock.getCurrentTime(),
                         bindings, new ArrayList<>(), new ArrayList<>()));
+                isFiring = true;
+            }
+
+            @Override
+            public void afterMatchFired(AfterMatchFiredEvent event) {
+                isFiring = false;
             }
         });
         session.addEventListener(new DefaultRuleRuntimeEventListener() {
             @Override
             public void objectInserted(ObjectInsertedEvent event) {
-                if (event.getRule() != null) {
+                if (isFiring) {
                     firings.get(firings.size() - 1).inserted().add(plain(event.getObject()));
                 }
             }
