@@ -25,8 +25,8 @@ from harness import (
 )
 from product import Store, timed
 
-ROWS_IN_BODY = 10_000
-CONNECTIONS = (1, 4)
+WAYS = [(10_000, 1), (10_000, 4), (100_000, 1), (100_000, 4)]
+"""The rows in a body, and how many senders there are."""
 
 
 class Server:
@@ -65,18 +65,18 @@ class Server:
         return text
 
 
-def bodies(path: Path) -> list[bytes]:
+def bodies(path: Path, rows: int) -> list[bytes]:
     """A file of CSV in pieces, each under the header."""
     with path.open("rb") as lines:
         header = next(lines)
-        pieces = iter(lambda: b"".join(itertools.islice(lines, ROWS_IN_BODY)), b"")
+        pieces = iter(lambda: b"".join(itertools.islice(lines, rows)), b"")
         return [header + piece for piece in pieces]
 
 
-def posting(settings: Settings, store: Store, connections: int) -> Contender:
+def posting(settings: Settings, store: Store, rows: int, connections: int) -> Contender:
     """Each connection is a sender that numbers its bodies, and waits for each answer."""
     dataset = store.dataset
-    by_type = {kind: bodies(path) for kind, path in dataset.inputs.items()}
+    by_type = {kind: bodies(path, rows) for kind, path in dataset.inputs.items()}
     placed = [
         (place / len(pieces), kind, body)
         for kind, pieces in by_type.items()
@@ -117,15 +117,13 @@ def measure(settings: Settings) -> None:
         progress(f"{name}: {dataset.events:,} events over HTTP")
         with Store(settings, dataset) as store:
             contenders = {"files": Contender(dataset.events, store.ingest)}
-            contenders |= {str(count): posting(settings, store, count) for count in CONNECTIONS}
+            contenders |= {str(way): posting(settings, store, *way) for way in WAYS}
             rates = take_turns(contenders, settings.rounds)
-        ratios = [times(rates[str(count)] / rates["files"]) for count in CONNECTIONS]
-        rows.append([name, *map(millions, rates.values()), *ratios])
+        for size, senders in WAYS:
+            posted, read = rates[str((size, senders))], rates["files"]
+            figures = [millions(posted), millions(read), times(posted / read)]
+            rows.append([name, f"{size:,}", str(senders), *figures])
 
-    header = ["Workload", "Files", *(f"HTTP, {count} at once" for count in CONNECTIONS)]
-    header += [f"{count} ÷ files" for count in CONNECTIONS]
-    caption = (
-        f"Durable ingest of {settings.events:,} events from CSV, by HTTP in bodies of "
-        f"{ROWS_IN_BODY:,} rows, in million events a second:"
-    )
+    header = ["Workload", "Rows in a body", "Senders", "HTTP", "Files", "HTTP ÷ files"]
+    caption = f"Durable ingest of {settings.events:,} events from CSV, in million events a second:"
     print_table(caption, header, rows)
