@@ -11,8 +11,11 @@ use crate::properties::{full_replay, range};
 use crate::reference::{self, Range};
 
 pub fn why_agrees_with_the_replay(case: &Case, random: &Random) -> Result<usize, Stop> {
-    let (loaded, _) = full_replay(case, random)?;
-    let rule = random.any(case.file.rules.iter().filter(|rule| rule.parameters.is_none())).ok_or(Stop::Skipped)?;
+    let (loaded, matches) = full_replay(case, random)?;
+    let rules = || case.file.rules.iter().filter(|rule| rule.parameters.is_none());
+    // Most rules of some recipes never fire, and a match has more to be asked about.
+    let fired = random.any(rules().filter(|rule| matches.iter().any(|found| found["rule"] == *rule.name)));
+    let rule = fired.filter(|_| random.percent(70)).or_else(|| random.any(rules())).ok_or(Stop::Skipped)?;
     agrees(&loaded, case, rule, None, some_range(case, random)?, random)
 }
 
@@ -90,11 +93,19 @@ fn check(
     pending: &[Match],
     is_asked: impl Fn(&Match) -> bool,
 ) -> Result<usize, Stop> {
-    let why = question.run()?;
+    let why = question.clone().run()?;
     let (text, answer) = (why.to_string(), serde_json::to_value(&why).unwrap()["rules"][0].take());
     let what = format!("why, of {what}:\n{text}\n");
     let [fired, pending] =
         [fired, pending].map(|all| Vec::from_iter(all.iter().filter(|it| is_asked(it)).map(product::json)));
+    let mut selected = Vec::new();
+    let waiting = question.select(|found, is_asked| selected.extend(is_asked.then(|| product::json(&found))))?;
+    in_order(&format!("what is selected by {what}"), &fired, &selected)?;
+    in_order(
+        &format!("what is selected as pending by {what}"),
+        &pending,
+        &Vec::from_iter(waiting.iter().map(product::json)),
+    )?;
     let verdict =
         [(fired.len(), "fired"), (pending.len(), "pending"), (1, "not fired")].into_iter().find(|it| it.0 > 0);
     equal(&what, verdict.map(|it| it.1), answer["verdict"].as_str())?;
