@@ -6,7 +6,7 @@
 //! steps     each beginning of the pattern, counting the rows from which it matches
 //! ```
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use whilst_query::program::{
@@ -242,12 +242,12 @@ fn tell_known(
     let Some((first, last)) = times().min().zip(times().max()) else { return Ok(()) };
     let period = if trial.is_query || pending { trial.period } else { Period::of(first..=last) };
     let mut starts = vec![None; matches.len()];
-    let mut sought = BTreeMap::<_, Vec<usize>>::new();
-    times().enumerate().for_each(|(index, at)| sought.entry(at).or_default().push(index));
+    let mut sought = BTreeMap::<_, VecDeque<usize>>::new();
+    times().enumerate().for_each(|(index, at)| sought.entry(at).or_default().push_back(index));
     let mut offer = |found| {
         let (found, start) = split_start(found);
-        let is_it = |&&index: &&usize| starts[index].is_none() && look_alike(&matches[index].firing, &found.firing);
-        if let Some(&index) = sought.get(&found.at()).and_then(|all| all.iter().find(is_it)) {
+        let is_it = |&index: &usize| look_alike(&matches[index].firing, &found.firing);
+        if let Some(index) = sought.get_mut(&found.at()).and_then(|all| all.remove(all.iter().position(is_it)?)) {
             starts[index] = Some(start);
         }
     };

@@ -1,6 +1,6 @@
 //! What lies behind a match. The rule is run again around it, with more bindings.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use whilst_query::Firing;
 use whilst_query::check::show_duration;
@@ -114,8 +114,9 @@ impl<'t> Teller<'t> {
     fn fire_again(&self, matches: &[Match], pending: bool, period: Period) -> Result<Vec<Option<(usize, Firing)>>> {
         let mut twins = self.earlier_twins(matches)?;
         let mut firings = vec![None; matches.len()];
-        let mut order: Vec<usize> = (0..matches.len()).collect();
-        order.sort_by_key(|&index| matches[index].at());
+        // They fire again in their order, so each is soon found, however many share an instant.
+        let mut sought = HashMap::<_, VecDeque<usize>>::new();
+        matches.iter().enumerate().for_each(|(index, found)| sought.entry(found.at()).or_default().push_back(index));
         let mut missing = matches.len();
         let mut offer = |found: Match| {
             let Some(branch) = asked_branch(self.trial, self.focus, &found.firing) else { return false };
@@ -123,10 +124,8 @@ impl<'t> Teller<'t> {
                 twins.swap_remove(twin);
                 return false;
             }
-            let then = order[order.partition_point(|&index| matches[index].at() < found.at())..].iter();
-            let mut then = then.copied().take_while(|&index| matches[index].at() == found.at());
-            let fits = |&index: &usize| firings[index].is_none() && look_alike(&matches[index].firing, &found.firing);
-            if let Some(index) = then.find(fits) {
+            let fits = |&index: &usize| look_alike(&matches[index].firing, &found.firing);
+            if let Some(index) = sought.get_mut(&found.at()).and_then(|all| all.remove(all.iter().position(fits)?)) {
                 (firings[index], missing) = (Some((branch, found.firing)), missing - 1);
             }
             missing == 0

@@ -1,5 +1,6 @@
 """What must hold for both pages."""
 
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
@@ -89,7 +90,7 @@ def check_hard_values(page: Page) -> None:
     expect(page.locator("#detail h2")).to_have_text(REFUND)
     for text, ids in SEARCHES.items():
         search(page, text)
-        expect(page.locator("#count")).to_contain_text(str(len(ids)))
+        expect(page.locator("#count")).to_have_text(re.compile(f"^{len(ids)}( of|$)"))
         expect(field(rows(page), "id")).to_have_text([str(id) for id in ids])
 
 

@@ -75,6 +75,27 @@ def test_a_match_is_pending_then_fires_then_is_retracted(page: Page, server: Ser
     expect(rows(page)).to_have_count(1)
 
 
+def test_a_pending_match_is_called_off(page: Page, server: Server) -> None:
+    server.send("orders", *(order(id, id) for id in range(1, 6)), order(6, 0, amount=0))
+    visit(page, server)
+    expect(field(rows(page), "id")).to_have_text(["1", "2", "3"])
+    page.get_by_role("link", name="Show more").click()
+    expect(rows(page)).to_have_count(5)
+    rows(page).last.click()
+    expect(in_timeline(page, "id")).to_have_text("5")
+    server.send("orders", {"@type": "Ack", "ts": at(7), "id": 5}, order(8, 0, amount=0))
+    expect(page.locator("#detail")).to_contain_text("no longer pending")
+    expect(page.locator("#count")).to_have_text("4 pending")
+    expect(page.locator("#monitors")).to_contain_text("4 pending")
+
+
+def test_matches_too_large_for_one_reply_are_all_listed(page: Page, server: Server) -> None:
+    large = [order(id, id, "x" * 800_000, -1) for id in range(1, 6)]
+    server.send("orders", *large, order(6, 0, amount=0))
+    visit(page, server)
+    expect(field(rows(page), "id")).to_have_text(["5", "4", "3", "2", "1"])
+
+
 def test_a_filter_reaches_every_stored_match_and_back_undoes_it(page: Page, server: Server) -> None:
     refunds(server, range(1, 1001))
     visit(page, server)

@@ -18,6 +18,8 @@ use crate::unit::Unit;
 
 /// A match that is no longer pending is sought among so many of the latest lines.
 const RECENT: u64 = 2000;
+/// A list of large matches ends early, once it has so many bytes.
+const MOST_BYTES: usize = 2 << 20;
 /// What the page has of a monitor from the store's status.
 const FROM_STATUS: [&str; 5] = ["unread", "lag_seconds", "matches", "retractions", "clock_held_by"];
 
@@ -123,7 +125,9 @@ impl Asked {
             entry["line"] = change.id().into();
             entry
         });
-        Ok(json!({"last": last, "before": before, "matches": Value::from_iter(listed)}))
+        let listed = fitting(listed);
+        let before = found.get(listed.len()).map(|next| next.id() + 1).or(before);
+        Ok(json!({"last": last, "before": before, "matches": listed}))
     }
 
     /// With the time that it took the monitor.
@@ -143,7 +147,7 @@ impl Asked {
         pending.retain(|found| filter.takes(found));
         pending.sort_by_key(Match::at);
         let mut keys = Keys::default();
-        let listed = Value::from_iter(pending.iter().take(MOST_FOUND).map(|it| entry(it, &keys.next(it), true)));
+        let listed = fitting(pending.iter().take(MOST_FOUND).map(|it| entry(it, &keys.next(it), true)));
         Ok((json!({"count": pending.len(), "matches": listed}), cost + began.elapsed()))
     }
 
@@ -185,6 +189,16 @@ impl Asked {
             "this match is no longer pending: an event has called it off or changed its values, or it fired long ago";
         found.ok_or_else(|| Refusal(404, gone.to_owned()))
     }
+}
+
+fn fitting(entries: impl Iterator<Item = Value>) -> Vec<Value> {
+    let mut bytes = 0;
+    let has_room = |entry: &Value| {
+        let before = bytes;
+        bytes += entry.to_string().len();
+        before < MOST_BYTES
+    };
+    entries.take_while(has_room).collect()
 }
 
 /// The match with this id, or the one that the retraction with this id takes back.

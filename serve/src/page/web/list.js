@@ -58,7 +58,8 @@ const list = {
 
 function drawRow(match, search) {
   const name = make("b", "", match.id && make("span", "muted", `#${match.id} `), isolated(match.rule), drawBadges(match));
-  const head = make("div", "head", name, make("span", "when", `${match.pending ? "due " : ""}${clock(match.at)}`));
+  const time = clock(match.at).replace(/(\.\d{3})\d+/, "$1");
+  const head = make("div", "head", name, make("span", "when", match.pending && "due ", time));
   const link = viewLink("", { match: match.key }, head, make("div", "fields brief", drawBrief(match, search)));
   link.dataset.key = match.key;
   link.addEventListener("click", ({ defaultPrevented }) => {

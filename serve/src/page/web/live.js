@@ -29,25 +29,37 @@ function chooseFeed() {
 }
 
 function drawFeed() {
-  const [{ stored, pending, before, last }, { show, rule, search, match: key }] = [feed, address.state];
+  const [{ stored, pending, before, last }, { show, match: key }] = [feed, address.state];
   const waiting = show === "pending" ? pending.matches : pending.matches.slice(0, PENDING_SHOWN);
   const standing = show === "fired" ? stored.filter((match) => !match.retracted) : stored;
   const drawn = [...waiting, ...standing];
   list.draw(drawn, drawn, key);
-  const first = `The ${number(waiting.length)} that are due first are shown, of `;
-  const all = show === "pending" ? `${number(pending.count)} pending` : viewLink("", { show: "pending" }, `${number(pending.count)} pending`);
-  const note = pending.error ? [sentence(pending.error)] : pending.count > waiting.length ? [first, all, "."] : [];
-  if (!byId("waiting").contains(document.activeElement) || !note.length || show) fill(byId("waiting"), note);
-  const isWaiting = show !== "pending" && last === null;
-  const none = search ? "No match has that among its variables or their fields." : rule || show ? "No match passes the filter." : "No matches yet. They appear here as they come.";
-  const searching = `Searching: ${number(before ?? 0)} lines to go…`;
-  byId("end").textContent = isWaiting ? "Loading…" : feed.isSearching && before ? searching : drawn.length || before ? "" : none;
+  drawWaiting(waiting.length);
+  const isLoading = show !== "pending" && last === null;
+  byId("end").textContent = isLoading ? "Loading…" : endOfList(drawn.length);
   byId("older").hidden = before === null;
-  const unseen = chosenMonitor().last - last;
-  byId("pause").textContent = !feed.isPaused ? "Pause" : unseen > 0 && last !== null ? `Resume (${number(unseen)} new)` : "Resume";
-  const listed = standing.length + (show === "pending" ? pending.count : 0);
-  byId("count").textContent = isWaiting ? "" : before === null ? number(listed) : `the latest ${number(listed)}`;
+  const counts = [show !== "pending" && `${before === null ? "" : "the latest "}${number(standing.length)}`];
+  if (pending.count || show === "pending") counts.push(`${number(pending.count)} pending`);
+  byId("count").textContent = isLoading ? "" : counts.filter(Boolean).join(", and ");
+  const unseen = last === null ? 0 : chosenMonitor().last - last;
+  byId("pause").textContent = feed.isPaused ? `Resume${unseen > 0 ? ` (${number(unseen)} new)` : ""}` : "Pause";
   detail.follow([...pending.matches, ...stored].find((match) => match.key === key));
+}
+
+/** Says so if more are pending than are shown. */
+function drawWaiting(shown) {
+  const [{ count, error }, { show }] = [feed.pending, address.state];
+  const more = !show && viewLink("", { show: "pending" }, "Show more");
+  const note = error ? [sentence(error)] : count > shown ? [`Of the pending, these ${shown} are due first. `, more] : [];
+  if (!more || !note.length || !byId("waiting").contains(document.activeElement)) fill(byId("waiting"), note);
+}
+
+function endOfList(shown) {
+  const { search, rule, show } = address.state;
+  if (feed.before !== null) return feed.isSearching ? `Searching: ${number(feed.before)} lines to go…` : "";
+  if (shown) return "";
+  if (search) return "No match has that among its variables or their fields.";
+  return rule || show ? "No match passes the filter." : "No matches yet. They appear here as they come.";
 }
 
 /** The pane of the chosen match. It asks about one at a time, since an answer can take a replay. */
@@ -65,7 +77,7 @@ const detail = {
     const known = list.matches.find((match) => match.key === key);
     Object.assign(this, { wanted, asked: null, state: undefined });
     if (!wanted) fill(byId("detail"), [make("p", "empty muted", "Choose a match to see its timeline, and why it fired.")]);
-    else if (known) drawMatch(known, [], drawRemark("Asking why…"));
+    else if (known) drawMatch({ ...known, home: queryOf(monitor) }, [], drawRemark("Asking why…"));
     else fill(byId("detail"), [drawRemark("Asking why…")]);
     this.ask();
   },
@@ -84,7 +96,7 @@ const detail = {
     Object.assign(this, { asked: wanted, isAsking: true });
     const answer = await server.get("match", JSON.parse(wanted), 600000).catch((failure) => ({ failure }));
     this.isAsking = false;
-    if (wanted === this.wanted) this.draw(answer);
+    if (wanted === this.wanted && chosenMonitor()) this.draw(answer);
     // What the server could not answer is asked again after the next poll.
     if (wanted === this.wanted && answer.failure && ![404, 500].includes(answer.failure.status)) this.asked = null;
     else this.ask();
@@ -96,7 +108,8 @@ const detail = {
     }
     const note = ({ text, events }) => make("div", "part note", make("p", "", prose(text)), events.map(drawAside));
     const printed = text && make("details", "printed", make("summary", "muted", "As whilst why prints it"), make("pre", "", prose(text)));
-    drawMatch(match, parts ?? [], notes.map(note), error && drawRemark("It has no timeline: ", prose(error)), printed);
+    const lacks = error && drawRemark("It has no timeline: ", prose(error));
+    drawMatch({ ...match, home: queryOf(chosenMonitor()) }, parts ?? [], notes.map(note), lacks, printed);
     if (match.key !== address.state.match) address.go({ match: match.key }, true);
   },
 };

@@ -85,13 +85,14 @@ function describe({ id, at, pending, retracted, late, replaces, episode }) {
   return `${subject} fired at ${clock(at)}${how}${retracted ? ", and was later retracted" : ""}.`;
 }
 
-/** Fills the pane of the chosen match. Without `parts` it has no timeline, and `after` says why. */
+/** Fills the pane of the chosen match. Without `parts` it has no timeline, and `after` says why. `home` names its monitor. */
 function drawMatch(match, parts = [], ...after) {
   const drawn = new Set(parts.flatMap((part) => part.events.map((event) => JSON.stringify(event.record))));
   const told = new Set(parts.flatMap((part) => part.values.map(([name]) => name)));
   const values = namedValues(match).filter(([name, value]) => !told.has(name) && !drawn.has(JSON.stringify(value)));
   const fields = [...values, ...Object.entries(match.metadata ?? {}).map(([name, value]) => [`@${name}`, value])];
-  const link = viewLink("", { rule: "", search: "", show: "", from: "", to: "", match: match.key }, "Link to this match");
+  const alone = { rule: "", search: "", show: "", from: "", to: "", ...match.home, match: match.key };
+  const link = viewLink("", alone, "Link to this match");
   fill(byId("detail"), [
     make("div", "heading", make("h2", "", isolated(match.rule), drawBadges(match)), link),
     make("p", "muted", describe(match)),

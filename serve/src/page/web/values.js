@@ -1,7 +1,8 @@
 // The values of a match: showing them whole, and searching them.
 // They are the command line's JSON, but a number that JavaScript would round or respell comes as {"@number": text}.
 
-const MOST_ITEMS = 20;
+/** Of a list, so many values or so many events are shown at first. */
+const [MOST_ITEMS, MOST_RECORDS] = [30, 3];
 const MOST_BRIEF_CHARS = 160;
 const MOST_BRIEF_FIELDS = 16;
 
@@ -21,7 +22,7 @@ function drawValue(value) {
     const more = count < value.length && button(`Show all ${number(value.length)}`, () => show(value.length));
     fill(list, [value.slice(0, count).map((item) => [drawValue(item), " "]), more]);
   };
-  show(MOST_ITEMS);
+  show(value.some(isGroup) ? MOST_RECORDS : MOST_ITEMS);
   return list;
 }
 
