@@ -140,7 +140,9 @@ class Bench:
                     "serve",
                     str(file),
                 ]
-                worker = stack.enter_context(subprocess.Popen(command, stderr=messages))
+                worker = stack.enter_context(
+                    subprocess.Popen(command, stdout=messages, stderr=messages)
+                )
                 stack.callback(worker.terminate)
             while "partitions:" not in log.read_text():
                 if worker.poll() is not None:

@@ -11,7 +11,7 @@ use whilst_io::Decoded;
 
 use super::bookmark::{Bookmark, Place};
 use super::lane::{Lane, Taken};
-use super::scout::Scout;
+use super::scout::{Look, Scout};
 use crate::config::{KafkaSource, Reading};
 use crate::error::{Error, Result};
 use crate::kafka::client::{Cluster, Consumer, create, serve_callbacks};
@@ -229,7 +229,7 @@ impl<'a> Reader<'a> {
             let (is_over, begins_anew) = (is_done || stop.is_set(), look.has_changed || hub.edition() != edition);
             let is_due = is_full || committed.elapsed() >= COMMIT_AGE || !self.lanes.iter().any(Lane::has_backlog);
             if is_due || is_over || begins_anew {
-                self.commit(look.is_fresh())?;
+                self.commit(&look)?;
                 committed = Instant::now();
             }
             if self.job.share.group.is_none() && look.is_fresh() && (is_over || copied.elapsed() >= COPY_EVERY) {
@@ -302,8 +302,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// `knows_ends` is whether the lanes' ends are those of now.
-    fn commit(&mut self, knows_ends: bool) -> Result<()> {
+    fn commit(&mut self, look: &Look) -> Result<()> {
         let (Job { context, stats, .. }, taken) = (self.job, std::mem::take(&mut self.taken));
         let lanes = self.lanes.iter_mut().filter(|_| taken.records > 0);
         let rows = lanes.map(|lane| lane.messages.take()).collect::<whilst_io::Result<Vec<_>>>()?;
@@ -321,12 +320,13 @@ impl<'a> Reader<'a> {
         let lag = lag.sum::<i64>().unsigned_abs();
         stats.update(|stats| {
             (stats.skipped, stats.lag) = (stats.skipped + taken.tombstones, Some(lag));
-            // Until then the unit's clock stays where it is.
+            stats.error = look.trouble.as_ref().map(Error::to_string);
+            // While a shard is being taken over, its clock stays where it is.
             if self.job.share.until == Until::Stopped {
                 let type_names = Vec::from_iter(self.job.reading.type_name.clone());
                 let watermarks =
                     |is_known| self.lanes.iter().map(|lane| lane.watermark(type_names.clone(), is_known)).collect();
-                (stats.watermarks, self.holding) = (watermarks(knows_ends), watermarks(false));
+                (stats.watermarks, self.holding) = (watermarks(look.is_fresh()), watermarks(false));
                 (stats.has_backlog, stats.reading_at) = (self.lanes.iter().any(Lane::has_backlog), self.reading_at());
             }
         });
