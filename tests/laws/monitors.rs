@@ -11,7 +11,7 @@ use whilst_storage::{Access, Log};
 
 use crate::compare::{Stop, equal, in_any_order, in_order};
 use crate::generate::Random;
-use crate::model::{Case, Entry, File, Record, Time, date};
+use crate::model::{Case, Entry, File, Record, Rule, Time, date};
 use crate::product::{self, append, parameter};
 use crate::properties::{at, within_budget, without};
 use crate::reference::{self, FAR_FUTURE, Pace};
@@ -225,7 +225,10 @@ impl<'a> Trial<'a> {
         // The gate of a changed rule goes by what was told, which a replay does not know.
         let untouched = reference::untouched(&self.file, &file);
         let mut gated = file.rules.iter().filter(|rule| rule.once.is_some() || rule.cooldown.is_some());
-        if gated.any(|rule| !untouched.contains(&&*rule.name)) {
+        // Nor does it know that removing a rule ends its open episodes.
+        let mut resolving = self.file.rules.iter().filter(|rule| rule.resolves);
+        let is_touched = |rule: &Rule| !untouched.contains(&&*rule.name);
+        if gated.any(is_touched) || resolving.any(is_touched) {
             return Ok(());
         }
         self.settle(monitor)?;
