@@ -73,6 +73,7 @@ impl Seat {
 pub struct Shelf {
     pattern: Pattern,
     reads: Vec<Field>,
+    is_collected: bool,
     /// The constraints that come before the windows.
     own: Vec<Expr>,
     /// The constraints that come after them.
@@ -138,7 +139,8 @@ impl World {
         let thing = &mut self.things[record.age];
         let old = std::mem::replace(&mut thing.record, Rc::new(record));
         for shelf in self.shelves.values_mut().filter(|shelf| shelf.follows_changes()) {
-            if old.key(&shelf.reads) == thing.record.key(&shelf.reads) {
+            let shows_another = shelf.is_collected && old.seq != thing.record.seq;
+            if old.key(&shelf.reads) == thing.record.key(&shelf.reads) && !shows_another {
                 let current = shelf.seats.iter_mut().filter(|seat| Rc::ptr_eq(&seat.record, &old));
                 current.for_each(|seat| seat.record = thing.record.clone());
             } else {
@@ -203,9 +205,17 @@ impl Shelf {
             Some(declared) => (pattern.shape.tests.clone(), declared.clone()),
             None => pattern.shape.tests.iter().cloned().partition(joins),
         };
-        let (pattern, reads) = (pattern.clone(), reads(pattern, branch));
-        let mut shelf =
-            Shelf { pattern, reads, own, joins, seats: Vec::new(), places: BTreeMap::new(), placed: Vec::new() };
+        let (pattern, reads, is_collected) = (pattern.clone(), reads(pattern, branch), is_collected(pattern, branch));
+        let mut shelf = Shelf {
+            pattern,
+            reads,
+            is_collected,
+            own,
+            joins,
+            seats: Vec::new(),
+            places: BTreeMap::new(),
+            placed: Vec::new(),
+        };
         shelf.reads.extend(shelf.lengths().into_iter().flat_map(|(_, by)| by));
         shelf
     }
@@ -266,17 +276,21 @@ impl Shelf {
     }
 }
 
+fn is_collected(pattern: &Pattern, branch: &Level) -> bool {
+    branch.steps().into_iter().any(|step| match step {
+        Step::Aggregate(body, Form::From { function: Function::Collect, .. }) => {
+            body.patterns().any(|it| it.id == pattern.id)
+        }
+        _ => false,
+    })
+}
+
 /// The fields that a branch's conditions test or bind from what the pattern matches. `collect` reads all.
 fn reads(pattern: &Pattern, branch: &Level) -> Vec<Field> {
-    let mut fields = Vec::new();
+    let mut fields = if is_collected(pattern, branch) { pattern.of.fields.clone() } else { Vec::new() };
     let bound = |var: &Var| pattern.shape.bind == Some(*var);
     let is_bound = |expr: &Expr| matches!(expr, Expr::Var(var) if bound(var));
     for step in branch.steps() {
-        if let Step::Aggregate(body, Form::From { function: Function::Collect, .. }) = step
-            && body.patterns().any(|member| member.id == pattern.id)
-        {
-            return pattern.of.fields.clone();
-        }
         let is_own = step.pattern().is_some_and(|other| other.id == pattern.id);
         for expr in step.exprs() {
             expr.walk(&mut |part| match part {

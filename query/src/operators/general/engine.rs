@@ -328,7 +328,8 @@ fn shown_as_start(plan: &GroupPlan, found: &Change, at: i64, scope: &mut Scope) 
 /// Gives a record that an action has made its start and end. Gives its entry time.
 fn give_times(plan: &GroupPlan, type_id: TypeId, record: &mut [Cell], now: i64) -> Result<i64, &'static str> {
     let def = &plan.types[type_id];
-    let (start, end) = date(def, record, now)?;
+    // An undated fact that is inserted again is no news, so it must not differ by when that was.
+    let (start, end) = date(def, record, if def.is_undated() { 0 } else { now })?;
     for (part, cell) in [(Part::Identity, None), (Part::Seq, None), (Part::Start, Some(start)), (Part::End, Some(end))]
     {
         record[record_item(part)] = cell.map(|time| time as u64);
