@@ -38,7 +38,7 @@ fn it_has_columns_of_its_own_and_stays_text() {
     assert!(csv.starts_with(&format!("{header}Tagged,2026-03-02T09:00:00Z,'=1+1,</script>,Hit,")), "{csv}");
     assert_eq!(here.ok("whilst run r.drl hits.csv --format csv --limit 0").out, header);
     assert!(here.ok("whilst run r.drl hits.csv --format table").out.contains("metadata.note"));
-    assert!(here.ok("whilst report r.drl hits.csv").out.contains(r#"@note=\"\u003c/script>\""#));
+    assert!(here.ok("whilst report r.drl hits.csv").out.contains(r#""note":"\u003c/script>""#));
 }
 
 #[test]
