@@ -45,7 +45,7 @@ def test_a_match_and_the_options(store):
         assert json.loads(str(match))["at"] == "2026-03-02T12:00:00Z"
         assert monitor.clock == noon + timedelta(seconds=4)
         store.append("T", [{"ts": noon, "x": 3}])
-        assert everything(monitor) == [] and "late" in monitor.notices()[0]
+        assert [(it.late, it.bindings["t"]["x"]) for it in everything(monitor)] == [(True, 3)]
     for wrong in [{"lateness": 5}, {"lateness": timedelta(-1)}, {"clock": "sun"}]:
         with pytest.raises(whilst.InvalidArgumentError):
             store.monitor("n", rules, **wrong)
@@ -102,7 +102,7 @@ def test_a_late_event_is_corrected_for(shop, unpaid):
         assert json.loads(str(retraction))["retracts"] == retraction.retracts == told[-1].id
         assert (monitor.summary.retracted, monitor.summary.uncorrected) == (1, 1)
         monitor.ack(retraction)
-        shop.append("Order", [{"ts": told[-2].at, "id": -1}])
+        shop.append("Order", [{"ts": told[-9].at, "id": -1}])
         (missed,) = monitor.catch_up()
         assert (missed.late, missed.replaces, missed.bindings["id"]) == (True, None, -1)
     assert shop.matches("m") == [*told[:-1], missed]

@@ -13,6 +13,7 @@ __all__ = [
     "VERSION",
     "Match",
     "Monitor",
+    "Retraction",
     "Store",
     "field_type",
     "infer_files",
