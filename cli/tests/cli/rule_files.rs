@@ -100,7 +100,9 @@ fn the_attributes_of_a_file_hold_for_its_own_rules() {
 #[test]
 fn a_fault_names_its_own_file_and_line() {
     let first = format!("{HIT}declare enum Level LOW, HIGH end\nglobal long least\n{}", rule("A", 1));
+    let first = first + "\ndeclare window W Hit() over window:time( 1s ) end";
     let faults = [
+        ("declare window W Hit() over window:time( 1h ) end", "named `W` in rules/a.drl", "b.drl:1:16"),
         ("\n/* open", "this comment has no `*/`", "b.drl:2:1"),
         ("\u{feff}rule B when Hit( m > 1 ) then end", "no field `m`", "b.drl:1:18"),
         ("\n\nrule B when Hit(", "the text ends here", "b.drl:3:17"),

@@ -2,18 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use whilst_storage::model::{DEFAULT_STREAM, Value};
+use whilst_storage::model::Value;
 
-use super::catalog::{is_list, property};
 use super::convert::to_long;
-use super::findings::{Checked, read_only};
-use super::handle::{entry_point, focused_group, is_session, without_handle};
+use super::findings::{Checked, no_effect, read_only};
+use super::java_names::is_list;
 use super::object::{outline, parts_of};
 use super::scope::{Checker, Origin, Stage};
 use super::term::{self, Term};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::program::{Arithmetic, ExprKind, LocalId, Part, Slot, Statement, Type};
-use crate::syntax::ast::{self, Call, ExprKind as Written, Name, TypeName};
+use crate::syntax::ast::{self, ExprKind as Written, Name, TypeName};
 use crate::syntax::{SKIP_ACTIONS, needs_java, unsupported};
 
 /// What the statements so far have done.
@@ -79,11 +78,14 @@ impl Checker<'_> {
             ast::Statement::Assign { target, operator, value } => {
                 Vec::from_iter(self.assign(target, *operator, value, effects)?)
             }
-            ast::Statement::If { condition, then, otherwise } => vec![Statement::If {
-                condition: self.test(condition)?,
-                then: self.scoped(|checker| checker.statements(then, effects))?,
-                otherwise: self.scoped(|checker| checker.statements(otherwise, effects))?,
-            }],
+            ast::Statement::If { condition, then, otherwise } => {
+                let (condition, before) = (self.test(condition)?, effects.inserted.clone());
+                let then = self.scoped(|checker| checker.statements(then, effects))?;
+                let inserted = std::mem::replace(&mut effects.inserted, before);
+                let otherwise = self.scoped(|checker| checker.statements(otherwise, effects))?;
+                effects.inserted.extend(inserted);
+                vec![Statement::If { condition, then, otherwise }]
+            }
             ast::Statement::For { ty, name, list, body } => {
                 let list = self.expr(list)?;
                 vec![self.scoped(|checker| checker.each((ty.as_ref(), name), list, body, effects))?]
@@ -203,7 +205,14 @@ impl Checker<'_> {
         {
             return self.declare(None, &Name { text: name.clone(), span: target.span }, Some(value));
         }
-        let (place, span) = (self.expr(target)?, Span { start: target.span.start, end: value.span.end });
+        let place = match (&target.kind, self.subject.clone()) {
+            // `modify` assigns the field, even beside a variable of its name.
+            (Written::Name(name), Some(row)) if self.member.is_none() && self.has_member(&row, name) => {
+                self.member(row, &Name { text: name.clone(), span: target.span })?
+            }
+            _ => self.expr(target)?,
+        };
+        let span = Span { start: target.span.start, end: value.span.end };
         let local = self.own_local(&place);
         let value = self.assigned(&place, operator, value, local.is_none_or(|(_, typed)| typed))?;
         if let Some((local, _)) = local {
@@ -250,160 +259,4 @@ impl Checker<'_> {
         Err(Diagnostic::error(span, "an inline aggregate can only assign its own variables")
             .with_help("move this to `then`"))
     }
-
-    /// A call that is a whole statement.
-    fn command(&mut self, call: &Call, span: Span, effects: &mut Effects) -> Checked<Statement> {
-        if let Some(group) = focused_group(call) {
-            return self.set_focus(group, span);
-        }
-        let word = call.name.text.as_str();
-        if let Some(addition) = self.addition(call, span, effects)? {
-            return Ok(addition);
-        }
-        let receiver = match (&call.receiver, self.subject.clone()) {
-            (None, Some(subject)) => subject,
-            (Some(receiver), _) if !is_session(receiver) => {
-                if let Some(name) = entry_point(receiver) {
-                    return self.insert_into(name, call, span, effects);
-                }
-                if let Some(output) = self.output(call, span)? {
-                    return self.only_in_action(span).map(|()| output);
-                }
-                // Any other static call could only be for its side effects.
-                if matches!(&receiver.kind, Written::Name(name) if !name.starts_with('$') && !self.is_value(name)) {
-                    self.call(call, span)?;
-                    return Err(no_effect(span));
-                }
-                self.expr(receiver)?
-            }
-            _ => return self.change(call, span, effects),
-        };
-        let mut arguments = self.exprs(&call.arguments)?;
-        match (receiver.ty(), word.strip_prefix("set"), arguments.len()) {
-            (_, _, count)
-                if self.map_type(&receiver).is_some() && matches!((word, count), ("put", 2) | ("remove", 1)) =>
-            {
-                self.put(&receiver, arguments.remove(0), arguments.pop(), span, effects)
-            }
-            (&Type::Record(id), Some(capitalized), 1) => {
-                let field = property(self.catalog.def(id), capitalized);
-                let field = field.ok_or_else(|| self.no_property(id, capitalized, call.name.span))?;
-                self.set(&receiver, (id, field), arguments.swap_remove(0), span, effects)
-            }
-            _ => Err(self.method(receiver, &call.name, arguments, span).err().unwrap_or_else(|| no_effect(span))),
-        }
-    }
-
-    fn set_focus(&mut self, group: &ast::Expr, span: Span) -> Checked<Statement> {
-        self.only_in_action(span)?;
-        match &self.expr(group)?.expr.kind {
-            ExprKind::Literal(Value::String(name)) => Ok(Statement::SetFocus(name.clone(), group.span)),
-            _ => Err(unsupported(
-                group.span,
-                "an agenda group that is computed",
-                "name it in quotes, and choose with `if`",
-            )),
-        }
-    }
-
-    /// `insert`, `delete` or `update`.
-    fn change(&mut self, call: &Call, span: Span, effects: &mut Effects) -> Checked<Statement> {
-        const KNOWN: [&str; 6] = ["insert", "insertLogical", "delete", "retract", "update", "modify"];
-        self.only_in_action(span)?;
-        match (call.name.text.as_str(), call.arguments.as_slice()) {
-            ("insert", [record]) => self.insert(record, DEFAULT_STREAM, effects),
-            ("insertLogical", [record]) => Ok(match self.insert(record, DEFAULT_STREAM, effects)? {
-                Statement::Insert(record, _) => Statement::InsertLogical(record),
-                other => other,
-            }),
-            (word @ ("delete" | "retract"), [row]) => self.delete(without_handle(row), word, effects),
-            ("update", [row]) => Ok(Statement::Update(self.bound_row(row, "update")?.0)),
-            ("update", [handle, row]) => {
-                match (self.bound_row(without_handle(handle), "update")?.0, self.bound_row(row, "update")?.0) {
-                    (old, new) if old == new => Ok(Statement::Update(new)),
-                    _ => Err(unsupported(
-                        span,
-                        "putting one object in the place of another",
-                        "`delete` the one, and `insert` the other",
-                    )),
-                }
-            }
-            (word, _) if KNOWN.contains(&word) => {
-                Err(Diagnostic::error(span, format!("`{word}` takes one event or fact")))
-            }
-            (word, _) => {
-                let output = self.output(call, span)?;
-                output.ok_or_else(|| needs_java(call.name.span, &format!("`{word}`")).suggest(word, KNOWN))
-            }
-        }
-    }
-
-    fn insert_into(
-        &mut self,
-        stream: &ast::Expr,
-        call: &Call,
-        span: Span,
-        effects: &mut Effects,
-    ) -> Checked<Statement> {
-        self.only_in_action(span)?;
-        match (&stream.kind, call.name.text.as_str(), &call.arguments[..]) {
-            (Written::Text(stream), "insert", [record]) if !stream.is_empty() => self.insert(record, stream, effects),
-            (_, "delete" | "retract" | "update", _) => self.change(call, span, effects),
-            _ => Err(needs_java(span, "this call").with_help("write `drools.getEntryPoint( \"name\" ).insert( … )`")),
-        }
-    }
-
-    /// A row that a pattern has bound, or one that an aggregate has collected.
-    fn delete(&mut self, written: &ast::Expr, word: &str, effects: &Effects) -> Checked<Statement> {
-        let record = self.expr(written)?;
-        let is_made = self.own_local(&record).is_some_and(|(local, _)| effects.inserted.contains(&local));
-        let is_member = !is_made
-            && parts_of(&record.expr).is_none()
-            && !record.expr.mentions(|kind| matches!(kind, ExprKind::Row(_) | ExprKind::New(..)));
-        let mut sources = self.collected.clone();
-        sources.retain(|&slot| is_member && *record.ty() == Type::Record(self.patterns[slot].type_id));
-        match sources[..] {
-            [] => Ok(Statement::Delete(self.bound_row(written, word)?.0)),
-            [slot, ..] if sources.iter().all(|&other| self.patterns[other].stream == self.patterns[slot].stream) => {
-                Ok(Statement::DeleteMember(slot, record.expr))
-            }
-            _ => Err(unsupported(
-                written.span,
-                "deleting what was collected from several streams",
-                "use a rule for each",
-            )),
-        }
-    }
-
-    fn insert(&mut self, written: &ast::Expr, stream: &str, effects: &mut Effects) -> Checked<Statement> {
-        let record = self.expr(written)?;
-        let local = self.own_local(&record).map(|(local, _)| local);
-        let is_bound = matches!(record.expr.kind, ExprKind::Row(_) | ExprKind::Local(_)) && local.is_none();
-        let is_bound = is_bound && !self.may_be_copy(&record.expr);
-        let is_declared = matches!(record.ty(), &Type::Record(id) if !self.catalog.def(id).is_anonymous());
-        // Another stream gets a copy.
-        if !is_declared || (is_bound && stream == DEFAULT_STREAM) {
-            return Err(Diagnostic::error(written.span, "`insert` takes a new event or fact")
-                .with_help("write `insert( new Alert( … ) )`, with a declared type"));
-        }
-        effects.inserted.extend(local);
-        Ok(Statement::Insert(record.expr, stream.into()))
-    }
-
-    fn bound_row(&mut self, written: &ast::Expr, word: &str) -> Checked<(Slot, Term)> {
-        self.only_in_action(written.span)?;
-        let row = self.expr(written)?;
-        match row.expr.kind {
-            ExprKind::Row(slot) => Ok((slot, row)),
-            _ => Err(Diagnostic::error(
-                written.span,
-                format!("`{word}` takes an event or a fact that a pattern has bound"),
-            )
-            .with_help("bind it in `when`, as in `$o : Order()`")),
-        }
-    }
-}
-
-fn no_effect(span: Span) -> Diagnostic {
-    Diagnostic::error(span, "this does nothing").with_help("to report a value, write `System.out.println( … )`")
 }

@@ -250,12 +250,8 @@ impl Checker<'_> {
             let def = |slot: Slot| self.catalog.def(self.patterns[slot].type_id);
             let slot = members.conditions.iter().filter_map(Condition::slot).find(|&slot| def(slot).is_event())?;
             let entry = if def(slot).arrives == Arrives::End { Part::End } else { Part::Start };
-            let choice = [
-                term::is_null(counter.expr.clone(), span),
-                of(Type::Date, span).expr,
-                node(ExprKind::Read(slot, entry), Type::Date, span),
-            ];
-            Some(Term::from(node(ExprKind::Choose(Box::new(choice)), Type::Date, span)))
+            let time = node(ExprKind::Read(slot, entry), Type::Date, span);
+            Some(Term::from(term::choose(term::is_null(counter.expr.clone(), span), of(Type::Date, span).expr, time)))
         };
         let Some(times) = building.aggregate.alternatives.iter().zip(&counters).map(time).collect::<Option<Vec<_>>>()
         else {

@@ -2,8 +2,8 @@
 
 use whilst_storage::model::{Arrives, Extent, Field, FieldType, Role, TypeDef};
 
-use super::catalog::getter;
 use super::findings::{Checked, Findings, wrong_regex};
+use super::java_names::getter;
 use crate::diagnostic::{Diagnostic, near_miss};
 use crate::functions::{compile_extract, parse_zone};
 use crate::syntax::ast::{Annotation, Argument, Name};

@@ -26,7 +26,7 @@ impl Checker<'_> {
             // As a sum it keeps its unit, and a zero stays 0.0.
             return Ok(calculation(Arithmetic::Subtract, term::long(0, span), operand.expr, span).into());
         }
-        Ok(negated(operand.expr, span).into())
+        Ok(Term { unit: operand.unit, ..negated(operand.expr, span).into() })
     }
 
     pub fn chain(&mut self, first: &ast::Expr, rest: &[(Arithmetic, ast::Expr)]) -> Checked<Term> {
@@ -57,7 +57,12 @@ impl Checker<'_> {
             }
             _ if left.is_number() && right.is_number() => {
                 // A time in seconds with something added is still in seconds.
-                let unit = left.unit.filter(|_| matches!(operator, Arithmetic::Add | Arithmetic::Subtract));
+                let is_sum = matches!(operator, Arithmetic::Add | Arithmetic::Subtract);
+                let unit = left.unit.or(right.unit).filter(|_| is_sum);
+                if unit.zip(right.unit).is_some_and(|(one, other)| one != other) {
+                    let help = "multiply one to suit the other, or add each to a date by itself";
+                    self.mistake(span, "this adds up numbers of different units", help);
+                }
                 let is_whole = operator == Arithmetic::Divide && [left.ty(), right.ty()] == [&Type::Long; 2];
                 if is_whole
                     && self.divides_as_java

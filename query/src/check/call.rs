@@ -6,10 +6,10 @@ use jiff::tz::TimeZone;
 
 use super::annotation::zone_named;
 use super::builtins::{FUNCTIONS, internal, receives, type_for};
-use super::catalog::is_instant;
 use super::expr::ONLY_EVENT_TIME;
 use super::findings::Checked;
 use super::handle::{is_rule_name, is_session_clock};
+use super::java_names::is_instant;
 use super::java_time::in_utc;
 use super::scope::{Checker, Stage};
 use super::statics::{CLASSES, constant};

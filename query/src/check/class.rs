@@ -1,9 +1,9 @@
 //! What a file says of a Java class beyond its fields: constants, methods and constructors. Each is a `function` whose name
 //! has a dot, such as `Order.isLarge`.
 
-use super::catalog::{capitalized, getter};
 use super::findings::Checked;
 use super::function::Callee;
+use super::java_names::{capitalized, getter};
 use super::scope::{Checker, Origin};
 use super::term::Term;
 use crate::program::Type;

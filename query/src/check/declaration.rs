@@ -6,10 +6,11 @@ use std::sync::Arc;
 use whilst_storage::model::{Extent, Field, FieldType, Reading, TypeDef, Value};
 
 use super::annotation::annotate_type;
-use super::catalog::{Catalog, TypeEntry, empty_type, is_list, is_map, repeated, simple_type};
+use super::catalog::{Catalog, TypeEntry, empty_type, repeated};
 use super::convert::literal_as;
 use super::decimal;
 use super::findings::{Checked, Findings};
+use super::java_names::{is_list, is_map, simple_type};
 use super::nesting::{defaults_inside, differs, limit_fields};
 use super::term::EnumId;
 use crate::diagnostic::{Diagnostic, Span};

@@ -1,7 +1,8 @@
 //! The fields of an enum's values. They belong to the rule file: the store holds only the names.
 
-use super::catalog::{getter_among, repeated};
+use super::catalog::repeated;
 use super::findings::Checked;
+use super::java_names::getter_among;
 use super::scope::Checker;
 use super::term::{self, Term};
 use crate::diagnostic::Diagnostic;

@@ -3,10 +3,10 @@
 use whilst_storage::model::{Field, Value};
 
 use super::builtins::internal;
-use super::catalog::{is_list, is_map};
 use super::convert::to_long;
 use super::decimal::math_context;
 use super::findings::Checked;
+use super::java_names::{is_list, is_map};
 use super::object::outline;
 use super::scope::{Checker, Origin, Stage, plain, unread_parameter};
 use super::term::{self, Term, node};
@@ -139,7 +139,7 @@ impl Checker<'_> {
     }
 
     fn name(&mut self, name: &str, span: Span) -> Checked<Term> {
-        let is_hidden = self.member.is_some() && self.variable(name).is_some();
+        let is_hidden = self.is_in_java() && self.variable(name).is_some();
         if let Some(subject) = self.subject.clone().filter(|_| !is_hidden) {
             let subject = subject.like(Expr { span, ..subject.expr.clone() });
             if name == "this" {
@@ -343,9 +343,7 @@ impl Checker<'_> {
     pub fn chosen(&self, test: Expr, then: Term, otherwise: Term) -> Checked<Term> {
         let mut values = self.unify(vec![then, otherwise])?;
         let (otherwise, then) = (values.swap_remove(1), values.swap_remove(0));
-        let (ty, span, enumeration, unit) = (then.ty().clone(), test.span, then.enumeration, then.unit);
-        let expr = node(ExprKind::Choose(Box::new([test, then.expr, otherwise.expr])), ty, span);
-        Ok(Term { expr, enumeration, unit })
+        Ok(Term { expr: term::choose(test, then.expr, otherwise.expr), ..then })
     }
 }
 

@@ -78,3 +78,7 @@ pub fn read_only(span: Span) -> Diagnostic {
     Diagnostic::error(span, "this cannot be changed")
         .with_help("an action can change its own variables, and the fields of what a pattern binds or `new` makes")
 }
+
+pub fn no_effect(span: Span) -> Diagnostic {
+    Diagnostic::error(span, "this does nothing").with_help("to report a value, write `System.out.println( … )`")
+}

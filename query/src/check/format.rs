@@ -6,7 +6,7 @@ use super::findings::Checked;
 use super::scope::Checker;
 use super::term::{self, Term};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::program::{Expr, Type};
+use crate::program::{Comparison, Expr, Type};
 use crate::syntax::unsupported;
 
 /// `%2$-10.3f`, without its `%`.
@@ -84,7 +84,12 @@ impl Checker<'_> {
     fn formatted(&self, value: Term, specifier: &Specifier<'_>, span: Span) -> Checked<Expr> {
         let Specifier { flags, width, precision, conversion, .. } = *specifier;
         let mut value = match conversion {
-            'b' => self.coerce(value, &Type::Boolean)?,
+            'b' => term::comparison(
+                Comparison::Equal,
+                self.coerce(value, &Type::Boolean)?,
+                term::boolean(true, span),
+                span,
+            ),
             'd' => to_long(self.coerce(value, &Type::Long)?),
             'x' | 'X' => internal("#hex", vec![self.coerce(value, &Type::Long)?], span),
             'f' => {

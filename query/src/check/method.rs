@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::builtins::{joined, receives};
-use super::catalog::getter;
 use super::convert::{holds_records, to_double, to_long};
 use super::findings::Checked;
+use super::java_names::getter;
 use super::java_time::METHODS_OF_INSTANTS;
 use super::map::METHODS_OF_MAPS;
 use super::matching::METHODS_OF_TEXT;

@@ -7,8 +7,9 @@ use whilst_storage::model::nested::{KEYS, SEQ, START, VALUES};
 use whilst_storage::model::{Field, FieldType, MAX_LISTS, Reading, TypeDef, Value};
 
 use super::annotation::annotate_field;
-use super::catalog::{Catalog, Held, TypeEntry, empty_type, is_list, is_map, repeated};
+use super::catalog::{Catalog, Held, TypeEntry, empty_type, repeated};
 use super::findings::{Checked, Findings};
+use super::java_names::{is_list, is_map};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;
 use crate::syntax::ast::{FieldDeclaration, Name, TypeName};

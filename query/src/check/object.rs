@@ -179,7 +179,7 @@ impl Checker<'_> {
         let times = equal(sides.each_ref().map(|side| self.time_of_copy(side, type_id, Part::Start, span)));
         let seqs = sides.each_ref().map(|side| self.object_part(side, SEQ, span));
         let lacks_seq = term::any(seqs.iter().map(|seq| term::is_null(seq.clone(), span)).collect(), span);
-        term::all(vec![times, term::test(ExprKind::Choose(Box::new([lacks_seq, alike, equal(seqs)])), span)], span)
+        term::all(vec![times, term::choose(lacks_seq, alike, equal(seqs))], span)
     }
 
     /// What each of the fields that store one field gets, for this value.
@@ -237,8 +237,7 @@ impl Checker<'_> {
 
 fn unless_null(subject: &Expr, value: Expr) -> Expr {
     let (ty, span) = (value.ty.clone(), value.span);
-    let choice = [term::is_null(subject.clone(), span), term::literal(Value::Null, ty.clone(), span), value];
-    node(ExprKind::Choose(Box::new(choice)), ty, span)
+    term::choose(term::is_null(subject.clone(), span), term::literal(Value::Null, ty, span), value)
 }
 
 /// Java would still know a changed object for the one that a field holds, but its copy no longer equals it.

@@ -2,10 +2,10 @@
 
 use whilst_storage::model::DEFAULT_STREAM;
 
-use super::catalog::{is_instant, is_list, is_map, simple_type};
 use super::condition::tests;
 use super::convert::to_double;
 use super::findings::Checked;
+use super::java_names::{is_instant, is_list, is_map, simple_type};
 use super::object::outline;
 use super::scope::{Checker, too_many};
 use super::term::{self, Term, node};
@@ -111,9 +111,9 @@ impl Checker<'_> {
         member: Option<TypeId>,
     ) -> Checked<(Vec<Condition>, Term)> {
         let windows = &self.catalog.file.windows;
-        let Some((_, declared)) = windows.iter().find(|(window, _)| window.text == name.text) else {
+        let Some(declared) = windows.iter().find(|it| it.name.text == name.text).map(|it| &it.pattern) else {
             return Err(Diagnostic::error(name.span, format!("there is no window `{}`", name.text))
-                .suggest(&name.text, windows.iter().map(|(window, _)| window.text.as_str()))
+                .suggest(&name.text, windows.iter().map(|window| window.name.text.as_str()))
                 .or_help(format!("declare it: `declare window {} {}() over … end`", name.text, written.ty.text)));
         };
         // The window's own variables and the rule's do not see each other.

@@ -57,8 +57,9 @@ impl Checker<'_> {
                 _ => {}
             }
         }
+        let longs = [Type::Long, Type::List(Box::new(Type::Long))];
         let is_whole =
-            |side: &Term| *side.ty() == Type::Long || (side.is_number() && doubtful(&side.expr, None).is_some());
+            |side: &Term| longs.contains(side.ty()) || (side.is_number() && doubtful(&side.expr, None).is_some());
         for other in others.iter().filter(|other| is_whole(&left) && is_whole(other)) {
             self.refuse_quotient(&left.expr, None);
             self.refuse_quotient(&other.expr, None);

@@ -48,7 +48,7 @@ impl Checker<'_> {
     fn refuse_ambiguous(&self, operand: &ast::Expr) -> Checked<()> {
         match (&operand.kind, &self.subject) {
             (Written::Name(name), Some(subject))
-                if self.member.is_none() && self.has_member(subject, name) && self.variable(name).is_some() =>
+                if !self.is_in_java() && self.has_member(subject, name) && self.variable(name).is_some() =>
             {
                 Err(Diagnostic::error(operand.span, format!("`{name}` is both a field and a variable"))
                     .with_help(format!("name the variable `${name}`")))

@@ -52,7 +52,7 @@ pub fn check_rules(
     for declared in &file.enums {
         errors.extend(Checker::new(catalog, plugins, findings, None).enum_declaration(declared).err());
     }
-    for (_, window) in &file.windows {
+    for window in file.windows.iter().map(|window| &window.pattern) {
         errors.extend(Checker::new(catalog, plugins, findings, None).window_declaration(window, None).err());
     }
     let (mut rules, mut patterns) = (Vec::new(), patterns.into_iter().peekable());

@@ -13,7 +13,7 @@ pub struct Checker<'a> {
     pub catalog: &'a Catalog<'a>,
     pub plugins: &'a Plugins,
     pub findings: &'a mut Findings,
-    /// None while a named window is checked on its own.
+    /// None outside a rule of DRL, as in a named window, an enum, a formula or SQL.
     pub rule: Option<&'a ast::Rule>,
     pub stage: Stage,
     pub patterns: Vec<Pattern>,
@@ -60,7 +60,7 @@ pub enum Stage {
     /// The statements of an inline aggregate.
     Fold,
     Action,
-    /// A field's `@compute`.
+    /// A field's `@compute`, or an expression of SQL.
     Formula,
 }
 
@@ -147,6 +147,11 @@ impl<'a> Checker<'a> {
         let result = part(self);
         self.subject = outer;
         result
+    }
+
+    /// Whether this is a method or an action, where a variable hides a field of its name.
+    pub fn is_in_java(&self) -> bool {
+        self.member.is_some() || self.stage == Stage::Action
     }
 
     pub fn variable(&self, name: &str) -> Option<&Variable> {

@@ -11,18 +11,32 @@ use crate::program::{
     TypeId, TypeView, all_statements,
 };
 
-/// Each setter of a row that the action does not update: its pattern, its field and its value.
+/// Each setter of a row that no `update` can follow: its pattern, its field and its value.
 fn quiet_setters(branch: &Branch) -> Vec<(Slot, usize, &Expr)> {
-    let statements = all_statements(&branch.action);
-    let updated: Slots =
-        statements.iter().filter_map(|it| if let Statement::Update(slot) = it { Some(*slot) } else { None }).collect();
-    let quiet = statements.into_iter().filter_map(|statement| match statement {
-        Statement::Set { target: Target::Row(slot), field, value } if !updated.has(*slot) => {
-            Some((*slot, *field, value))
+    fn updated(statements: &[Statement]) -> Slots {
+        let slot = |it: &Statement| if let Statement::Update(slot) = it { Some(*slot) } else { None };
+        all_statements(statements).into_iter().filter_map(slot).collect()
+    }
+    fn add_backwards<'a>(statements: &'a [Statement], mut later: Slots, quiet: &mut Vec<(Slot, usize, &'a Expr)>) {
+        for statement in statements.iter().rev() {
+            let with_own = later.with(updated(std::slice::from_ref(statement)));
+            match statement {
+                Statement::Set { target: Target::Row(slot), field, value } if !later.has(*slot) => {
+                    quiet.push((*slot, *field, value));
+                }
+                Statement::If { then, otherwise, .. } => {
+                    [otherwise, then].into_iter().for_each(|part| add_backwards(part, later, quiet));
+                }
+                Statement::Each { body, .. } => add_backwards(body, with_own, quiet),
+                _ => {}
+            }
+            later = with_own;
         }
-        _ => None,
-    });
-    quiet.collect()
+    }
+    let mut quiet = Vec::new();
+    add_backwards(&branch.action, Slots::default(), &mut quiet);
+    quiet.reverse();
+    quiet
 }
 
 /// A field of a type, in one stream.

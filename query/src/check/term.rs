@@ -144,6 +144,11 @@ pub fn comparison(comparison: Comparison, left: Expr, right: Expr, span: Span) -
     test(ExprKind::Compare(comparison, side(left), side(right)), span)
 }
 
+pub fn choose(test: Expr, then: Expr, otherwise: Expr) -> Expr {
+    let (ty, span) = (then.ty.clone(), test.span);
+    node(ExprKind::Choose(Box::new([test, then, otherwise])), ty, span)
+}
+
 pub fn membership(item: Expr, list: Expr, span: Span) -> Expr {
     test(ExprKind::MemberOf(Box::new(item.by_value()), Box::new(list.by_value())), span)
 }

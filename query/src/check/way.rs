@@ -85,7 +85,9 @@ impl<'w> Catalog<'w> {
     fn family(&self, pattern: &Pattern) -> impl Iterator<Item = Option<TypeId>> {
         let reader = match &pattern.source {
             None | Some(Source::Stream(_)) => Some(pattern),
-            Some(Source::Window(name)) => self.file.windows.iter().find(|it| it.0.text == name.text).map(|it| &it.1),
+            Some(Source::Window(name)) => {
+                self.file.windows.iter().find(|it| it.name.text == name.text).map(|it| &it.pattern)
+            }
             Some(_) => None,
         };
         let head = reader.and_then(|it| self.type_id(&it.ty.text)).filter(|&id| !self.types[id].subtypes.is_empty());

@@ -93,7 +93,7 @@ impl Checker<'_> {
         let row = node(ExprKind::Row(slot), Type::Record(type_id), span);
         let fields = (0..def.fields.len()).filter(|&index| !is_time(index));
         Ok(fields
-            .map(|index| self.part(row.clone(), Part::Field(index), type_of(&def.fields[index].ty), span))
+            .map(|index| self.part(row.clone(), Part::Field(index), type_of(&def.fields[index].ty), span).by_value())
             .collect())
     }
 }

@@ -39,7 +39,7 @@ pub struct File {
     pub imports: HashSet<String>,
     pub types: Vec<TypeDeclaration>,
     pub enums: Vec<EnumDeclaration>,
-    pub windows: Vec<(Name, Pattern)>,
+    pub windows: Vec<NamedWindow>,
     pub globals: Vec<(TypeName, Name)>,
     pub functions: Vec<Function>,
     /// Defaults for every rule, until they are handed to those of their file.
@@ -403,4 +403,12 @@ pub enum Alias {
     Builder,
     /// A way from `drools` to an entry point, a channel or the like.
     Handle(Expr),
+}
+
+/// `declare window Name … end`.
+#[derive(Debug)]
+pub struct NamedWindow {
+    pub name: Name,
+    pub pattern: Pattern,
+    pub span: Span,
 }

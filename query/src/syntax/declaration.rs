@@ -1,6 +1,6 @@
 //! The top level of a file, and its `declare` blocks.
 
-use super::ast::{EnumDeclaration, FieldDeclaration, File, Function, TypeDeclaration};
+use super::ast::{EnumDeclaration, FieldDeclaration, File, Function, NamedWindow, TypeDeclaration};
 use super::attribute::is_attribute;
 use super::lexer::Kind;
 use super::refusal::Parsed;
@@ -12,7 +12,7 @@ const ITEMS: [&str; 8] = ["rule", "query", "declare", "global", "import", "packa
 
 impl File {
     pub(super) fn limit_names(&mut self) -> Option<Diagnostic> {
-        let names = self.globals.iter().map(|(_, name)| name).chain(self.windows.iter().map(|(name, _)| name));
+        let names = self.globals.iter().map(|(_, name)| name).chain(self.windows.iter().map(|window| &window.name));
         let surplus = names.chain(self.functions.iter().map(|function| &function.name)).nth(limits::MEMBERS)?.span;
         self.incomplete = true;
         Some(Diagnostic::error(
@@ -110,7 +110,8 @@ impl Parser<'_> {
                 let name = self.name("the name of the window")?;
                 self.idle_annotations()?;
                 let binding = self.binding();
-                file.windows.push((name, self.pattern(binding)?));
+                let pattern = self.pattern(binding)?;
+                file.windows.push(NamedWindow { name, pattern, span: self.since(start) });
                 self.expect("end")?;
             }
             ("entry-point", count) => {

@@ -121,6 +121,13 @@ impl Parser<'_> {
     }
 
     fn at_cast(&mut self) -> bool {
+        // An object's type can hold expressions, and looking ahead through those would double the work at each level.
+        let is_in_type = |&ahead: &usize| {
+            self.kind(ahead) == Kind::Word || ["<", ">", "<>", ",", ".", "?", "[", "]"].contains(&self.peek(ahead))
+        };
+        if self.peek(1 + (1..).take_while(is_in_type).count()) != ")" {
+            return false;
+        }
         let start = self.position;
         self.skip();
         let ty = self.type_name().ok().filter(|_| self.at(")")).map(|ty| ty.name.text);

@@ -59,9 +59,7 @@ pub fn parse_files(
     });
     drop_repeats(&mut all.functions, starts, |it| (&it.name, words(&text[it.span.start..it.span.end])));
     drop_repeats(&mut all.globals, starts, |(ty, name)| (name, words_of_type(ty)));
-    drop_repeats(&mut all.windows, starts, |(name, pattern)| {
-        (name, words(&text[pattern.span.start..pattern.span.end]))
-    });
+    drop_repeats(&mut all.windows, starts, |it| (&it.name, words(&text[it.span.start..it.span.end])));
     errors.extend(all.limit_names());
     (all, selects, errors)
 }

@@ -197,7 +197,7 @@ impl Parser<'_> {
             "within" => error.with_help("write `this after[0s,30s] $a`"),
             "^" => missing("use `Math.pow`"),
             "soundslike" => missing("use `matches` or `search`"),
-            "instanceof" | "isA" | "#" => missing("types have no subtypes"),
+            "instanceof" | "isA" | "#" => missing("write a pattern for each type"),
             "finished" | "met" | "overlapped" | "started" => error.with_help(format!("write `{word}by`, as one word")),
             _ if operator(word).is_some() => {
                 self.take(self.hyphenated(0).1);

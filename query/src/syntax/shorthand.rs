@@ -81,7 +81,7 @@ impl Parser<'_> {
         }
     }
 
-    /// An expression as a whole statement. `text.append( a ).append( b )` is `text += "" + a + b`.
+    /// An expression as a whole statement. `text.append( a ).append( b )` is `text += "" + a; text += "" + b`.
     pub fn expression_statement(&self, whole: Expr) -> Statement {
         let (mut parts, mut target) = (Vec::new(), &whole);
         while let ExprKind::Call(call) = &target.kind
@@ -92,8 +92,11 @@ impl Parser<'_> {
         }
         match &target.kind {
             ExprKind::Name(name) if !parts.is_empty() && matches!(self.aliases.get(name), Some(Alias::Builder)) => {
-                let value = joined(parts.into_iter().rev().cloned(), whole.span);
-                Statement::Assign { target: target.clone(), operator: Some(Arithmetic::Add), value }
+                let append = |part: &Expr| {
+                    let value = joined(std::iter::once(part.clone()), whole.span);
+                    Statement::Assign { target: target.clone(), operator: Some(Arithmetic::Add), value }
+                };
+                Statement::Block(parts.into_iter().rev().map(append).collect())
             }
             _ => Statement::Expr(whole),
         }

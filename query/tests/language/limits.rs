@@ -20,6 +20,12 @@ fn numbered(count: usize, part: impl Fn(usize) -> String) -> String {
 }
 
 #[test]
+fn what_only_looks_like_a_cast_is_read_once() {
+    let nested = ["(A<{a:int=".repeat(30), "1".into(), "}>)1".repeat(30)].concat();
+    assert_ne!(outcome(format!("rule r when then long n = {nested}; end")), "ok");
+}
+
+#[test]
 fn every_kind_of_nesting_has_a_limit() {
     let kinds: [(&str, &str, &str, &str); 15] = [
         ("declare T a : # end", "{ a : ", "long", " }"),

@@ -2,17 +2,18 @@
 
 use whilst_storage::model::{TimeUnit, Value};
 
-use super::operand::{BOOLEAN, DATE, DECIMAL, DOUBLE, LONG, Operand, SqlType, TEXT, choose, null};
+use super::operand::{BOOLEAN, DATE, DECIMAL, DOUBLE, LONG, Operand, SqlType, TEXT, null};
 use super::scope::Sql;
 use crate::check::builtins::{internal, joined};
 use crate::check::convert::{to_double, to_long};
 use crate::check::findings::Checked;
+use crate::check::term::choose;
 use crate::check::term::{self, is_null, node};
 use crate::diagnostic::Diagnostic;
 use crate::functions::Scalar;
 use crate::functions::decimal::HALF_UP;
 use crate::functions::sql::FUNCTIONS;
-use crate::program::{Comparison, Expr, ExprKind, Part, Type};
+use crate::program::{Arithmetic, Comparison, Expr, ExprKind, Part, Type};
 use crate::syntax::sql::ast::{self, Identifier};
 
 const TYPES: [(&[&str], SqlType); 5] = [
@@ -116,10 +117,14 @@ impl Sql<'_> {
         })
     }
 
-    /// The `@unit` of the field that it reads, of whichever row.
+    /// The `@unit` of the field that it reads or adds to, of whichever row.
     fn unit_of(&self, number: &Expr) -> Option<TimeUnit> {
         match number.kind {
             ExprKind::Read(_, Part::Field(field)) => self.def().fields[field].unit,
+            ExprKind::ToDouble(ref inner) => self.unit_of(inner),
+            ExprKind::Arithmetic(Arithmetic::Add | Arithmetic::Subtract, ref left, ref right) => {
+                self.unit_of(left).or_else(|| self.unit_of(right))
+            }
             ExprKind::Local(local) => {
                 self.unit_of(self.lookups.iter().find(|it| it.local == local)?.argument.as_ref()?)
             }

@@ -1,8 +1,9 @@
 //! The value of an expression.
 
-use super::operand::{Operand, SqlType, choose};
+use super::operand::{Operand, SqlType};
 use super::scope::{Clause, Sql};
 use crate::check::findings::Checked;
+use crate::check::term::choose;
 use crate::check::term::{self, is_null, not};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::program::{Comparison, Expr};

@@ -8,11 +8,12 @@ use whilst_storage::model::TimeUnit;
 use super::arithmetic::operation;
 use super::cast::{as_text, or_null, truncated};
 use super::lookup::OF_ROWS;
-use super::operand::{DATE, DOUBLE, LONG, Operand, SqlType, TEXT, choose, null};
+use super::operand::{DATE, DOUBLE, LONG, Operand, SqlType, TEXT, null};
 use super::scope::Sql;
 use crate::check::annotation::zone_named;
 use crate::check::builtins::{internal, joined, type_for};
 use crate::check::findings::Checked;
+use crate::check::term::choose;
 use crate::check::term::{self, any, is_null, node};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::functions::builtin::{BUILTINS, Builtin};
@@ -184,6 +185,9 @@ impl Sql<'_> {
     /// It is null if any of them is.
     fn extreme(&mut self, values: Vec<Operand>, is_least: bool, span: Span) -> Checked<Operand> {
         let (ty, values) = self.alternatives(values)?;
+        if matches!(values[0].ty, Type::List(_)) {
+            return Err(Diagnostic::error(span, "arrays have no order"));
+        }
         self.checker.spend(values.iter().map(|it| it.size().0).sum::<usize>().saturating_mul(values.len()), span)?;
         let how = if is_least { Comparison::LessOrEqual } else { Comparison::GreaterOrEqual };
         let beats_rest = |at: usize| {

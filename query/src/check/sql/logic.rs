@@ -5,9 +5,10 @@
 
 use whilst_storage::model::Value;
 
-use super::operand::{BOOLEAN, Operand, SqlType, choose, null};
+use super::operand::{BOOLEAN, Operand, SqlType, null};
 use super::scope::Sql;
 use crate::check::findings::Checked;
+use crate::check::term::choose;
 use crate::check::term::{self, all, any, boolean, is_null, literal, not};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::program::{Comparison, Expr, ExprKind, Type};

@@ -3,11 +3,12 @@
 use whilst_storage::model::Value;
 
 use super::cast::rounded;
-use super::operand::{BOOLEAN, DOUBLE, LONG, Operand, SqlType, choose, null};
+use super::operand::{BOOLEAN, DOUBLE, LONG, Operand, SqlType, null};
 use super::scope::{Clause, Sql, mismatch};
 use crate::check::builtins::internal;
 use crate::check::convert::to_double;
 use crate::check::findings::Checked;
+use crate::check::term::choose;
 use crate::check::term::{self, node};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::limits;

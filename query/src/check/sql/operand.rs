@@ -92,8 +92,3 @@ impl Operand {
 pub fn null(ty: &SqlType, span: Span) -> Expr {
     literal(Value::Null, ty.held(), span)
 }
-
-pub fn choose(test: Expr, then: Expr, otherwise: Expr) -> Expr {
-    let (ty, span) = (then.ty.clone(), test.span);
-    Expr { kind: ExprKind::Choose(Box::new([test, then, otherwise])), ty, span }
-}

@@ -16,7 +16,7 @@ use crate::syntax::unsupported;
 pub fn offer_matches(rule: &mut Rule, is_view: bool, catalog: &mut Catalog<'_>) -> Checked<()> {
     let file = catalog.file;
     let is_read = file.rules.iter().any(|other| any_reads(&other.conditions, &rule.name))
-        || file.windows.iter().any(|(_, pattern)| reads(pattern, &rule.name));
+        || file.windows.iter().any(|window| reads(&window.pattern, &rule.name));
     match catalog.type_id(&rule.name) {
         Some(_) if is_view => {
             return Err(Diagnostic::error(rule.span, format!("there is already a type named `{}`", rule.name))
