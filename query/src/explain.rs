@@ -66,7 +66,7 @@ pub fn explain(program: &Program) -> Vec<RuleReport> {
     let parts = plan.groups().iter().flat_map(|group| group.parts());
     let described = parts.flat_map(|group| group.rules.iter().map(|rule| rule.rank).zip(group.describe()));
     let mut described = BTreeMap::from_iter(described);
-    let replayed = Plan::of(&streams, &of_rules, None, &PlanOptions { joins_filters: true, ..options.clone() });
+    let replayed = Plan::of(&streams, &of_rules, None, &PlanOptions { is_never_saved: true, ..options.clone() });
     for group in replayed.groups().iter().flat_map(|group| group.parts()) {
         group.rules.iter().for_each(|rule| described.entry(rule.rank).or_default().push(group.describe_choice()));
     }

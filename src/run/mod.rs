@@ -290,7 +290,7 @@ impl Run {
             parameters: self.params.resolve(program, query)?,
             longest_stored: program.types.iter().map(|view| Some(snapshot.longest(&view.def.name))).collect(),
             detail,
-            joins_filters: true,
+            is_never_saved: true,
         };
         Job::new(snapshot, rules, query, bounds, options, self.max_memory)
     }

@@ -6,9 +6,9 @@ use whilst_storage::model::Value;
 
 use super::code::Code;
 use super::group::{Detail, GroupPlan};
+use super::identity::Known;
 use super::join::Seed;
 use super::lower::key_types;
-use super::nested::Known;
 use super::parts::{Block, Branch, BranchTypes, FirstWindow, Outlet, Place, Readers, RunningAggregate};
 use super::planner::{NestedIds, Planner};
 use super::steps::{Key, Step};

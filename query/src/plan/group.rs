@@ -1,6 +1,5 @@
 //! The plan of one rule group: rules that are tied by their actions or their groups, and share nothing with any others.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use whilst_storage::model::TypeDef;
@@ -11,7 +10,7 @@ use super::code::TableId;
 use super::parts::{Block, Branch, FirstWindow, Rule, RunningAggregate, Table, Tumbling};
 use super::steps::{Aggregate, BlockId};
 use crate::cell::Heap;
-use crate::program::{self, Meaning, Touch, Tuning, Type, TypeId};
+use crate::program::{Meaning, Tuning, Type, TypeId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Detail {
@@ -158,45 +157,4 @@ impl GroupPlan {
     pub(crate) fn first_table(&self, input: usize) -> &Table {
         &self.tables[self.inputs[input].tables[0]]
     }
-}
-
-/// The rule groups, each as indexes of these rules, in order. Two rules are in one group if one reads what the other touches,
-/// if both mind the focus, or if they share an activation group.
-pub(super) fn rule_groups(rules: &[&program::Rule]) -> Vec<Vec<usize>> {
-    fn root(parents: &mut [usize], mut rule: usize) -> usize {
-        while parents[rule] != rule {
-            (parents[rule], rule) = (parents[parents[rule]], parents[rule]);
-        }
-        rule
-    }
-    fn tie(parents: &mut [usize], one: usize, other: usize) {
-        let (one, other) = (root(parents, one), root(parents, other));
-        parents[one.max(other)] = one.min(other);
-    }
-    // The rules that insert into each stream of a type, and those that change or delete the type on any.
-    let mut actors: BTreeMap<(TypeId, Option<&str>), Vec<usize>> = BTreeMap::new();
-    for (index, rule) in rules.iter().enumerate() {
-        let inserts = rule.branches.iter().flat_map(program::Branch::inserts).map(|(of, stream)| (of, Some(stream)));
-        let others = rule.touches().into_iter().filter(|(how, _)| *how != Touch::Inserts).map(|(_, of)| (of, None));
-        inserts.chain(others).for_each(|target| actors.entry(target).or_default().push(index));
-    }
-    let mut parents: Vec<usize> = (0..rules.len()).collect();
-    let (mut first_in_focus, mut first_rivals) = (None, BTreeMap::new());
-    for (index, rule) in rules.iter().enumerate() {
-        let by_focus = rule.minds_focus().then(|| *first_in_focus.get_or_insert(index));
-        let rival = rule.grouping.activation_group.as_ref().map(|name| *first_rivals.entry(name).or_insert(index));
-        by_focus.into_iter().chain(rival).for_each(|other| tie(&mut parents, other, index));
-        for pattern in rule.branches.iter().flat_map(|branch| &branch.patterns) {
-            for stream in [Some(&*pattern.stream), None] {
-                let Some(actors) = actors.get_mut(&(pattern.type_id, stream)) else { continue };
-                actors.iter().for_each(|&actor| tie(&mut parents, actor, index));
-                // They are one group now, so the next reader need meet only one of them.
-                actors.truncate(1);
-            }
-        }
-    }
-    let mut groups = vec![Vec::new(); rules.len()];
-    (0..rules.len()).for_each(|rule| groups[root(&mut parents, rule)].push(rule));
-    groups.retain(|group| !group.is_empty());
-    groups
 }

@@ -5,6 +5,7 @@
 //! from that change to the matches on which it bears.
 
 mod agenda;
+mod aggregate;
 mod branch;
 mod choice;
 mod code;
@@ -14,6 +15,8 @@ mod family;
 mod fence;
 mod filter;
 mod group;
+mod grouping;
+mod identity;
 mod join;
 mod keys;
 pub(crate) mod layout;

@@ -34,7 +34,7 @@ pub struct Route {
     pub group: usize,
     pub input: usize,
     pub table: TableId,
-    /// Which rule of a family it is for.
+    /// Which rule of a family, or which feeder of a row pattern, it is for.
     pub member: usize,
     pub filter: Vec<ColumnTest>,
 }

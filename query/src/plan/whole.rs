@@ -1,6 +1,5 @@
 //! The plan of a whole rule file, or of one query: its rule groups, and what they read.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -10,7 +9,8 @@ use super::agenda::AgendaPlan;
 use super::choice::Choice;
 use super::family::likeness;
 use super::filter::ColumnTest;
-use super::group::{Detail, GroupPlan, Input, Query, WarmUp, rule_groups};
+use super::group::{Detail, GroupPlan, Input, Query, WarmUp};
+use super::grouping::{filtered_source, join_alike, rule_groups};
 use super::parts::{Place, Rule, Tumbling};
 use super::planner::Planner;
 use super::range::{self, Bounds, Need, Reach};
@@ -20,7 +20,7 @@ use super::row_pattern::RowPatternPlan;
 use super::source::{Source, turn};
 use crate::analysis::{Gates, Lookback, Mode, Setting, Timing, by_rule, lookbacks};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::program::{self, Meaning, Part, Program, RowPattern, RuleKind, TypeId, describe};
+use crate::program::{self, Meaning, Part, Program, RowPattern, RuleKind, describe};
 
 #[derive(Debug, Clone, Default)]
 pub struct PlanOptions {
@@ -31,7 +31,7 @@ pub struct PlanOptions {
     pub detail: Detail,
     /// Whether it is for a replay or a query, whose state is never saved. The plain filters of each source are then one rule
     /// group, as are like joins, and faster operators run them. A monitor keeps its rules apart, to edit them one by one.
-    pub joins_filters: bool,
+    pub is_never_saved: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -54,7 +54,7 @@ impl Plan {
         Ok(Plan::of(&setting, &timings, None, options))
     }
 
-    /// Cloud mode, for the query or rule at this index of [`Program::rules`].
+    /// Query mode, for the query or rule at this index of [`Program::rules`].
     pub fn query(
         program: &Program,
         rule: usize,
@@ -122,10 +122,10 @@ impl Plan {
         let (sources, reaches, routes, groups) = Default::default();
         let mut plan = Plan { sources, reaches, routes, groups, detail, query };
         let mut groups = rule_groups(&rules);
-        if options.joins_filters {
+        if options.is_never_saved {
             groups = join_alike(groups, |rank| filtered_source(program, rules[rank]));
         }
-        let is_rewritten = options.joins_filters && query.is_none() && !program.tuning.only_general;
+        let is_rewritten = options.is_never_saved && query.is_none() && !program.tuning.only_general;
         let like = |rank: usize, dealt| match &timings[branches[rank].clone()] {
             [timing] if is_rewritten => likeness(timing, dealt, &options.parameters),
             _ => None,
@@ -213,7 +213,7 @@ impl Plan {
     ) {
         let program::Pattern { type_id, stream, .. } = branch.patterns[0].clone();
         let (def, (key_types, tables)) = (Arc::clone(&part.types[type_id]), Default::default());
-        let needs = (!options.joins_filters, part.detail == Detail::Bindings);
+        let needs = (!options.is_never_saved, part.detail == Detail::Bindings);
         let own = RowPatternPlan::new((pattern, branch), &def, &options.parameters, needs);
         let (inserted, written_ahead, passive) = Default::default();
         let input = Input { source: 0, type_id, def, stream, key_types, inserted, tables, written_ahead, passive };
@@ -318,44 +318,4 @@ pub(crate) fn in_firing_order(program: &Program) -> impl Iterator<Item = &progra
     let mut rules: Vec<_> = program.rules.iter().filter(|rule| rule.kind == RuleKind::Rule).collect();
     rules.sort_by_key(|rule| std::cmp::Reverse(rule.salience));
     rules.into_iter()
-}
-
-/// Of the rules that are alone in their groups, puts those with one key into one, in the place of the first.
-fn join_alike<K: Ord>(groups: Vec<Vec<usize>>, key_of: impl Fn(usize) -> Option<K>) -> Vec<Vec<usize>> {
-    let (mut joined, mut places) = (Vec::<Vec<usize>>::new(), BTreeMap::new());
-    for ranks in groups {
-        let key = if let [rank] = ranks[..] { key_of(rank) } else { None };
-        let place = key.map_or(joined.len(), |key| *places.entry(key).or_insert(joined.len()));
-        match joined.get_mut(place) {
-            Some(group) => group.extend(ranks),
-            None => joined.push(ranks),
-        }
-    }
-    joined
-}
-
-/// The type and stream of a plain filter of events.
-fn filtered_source<'p>(program: &Program, rule: &'p program::Rule) -> Option<(TypeId, &'p str)> {
-    let pattern = is_plain_filter(rule).then(|| &rule.branches[0].patterns[0])?;
-    program.types[pattern.type_id].def.is_event().then_some((pattern.type_id, &pattern.stream))
-}
-
-/// One pattern, with no window, timer, group, annotation, insert, modify or delete.
-fn is_plain_filter(rule: &program::Rule) -> bool {
-    let [branch] = &rule.branches[..] else { return false };
-    let [pattern] = &branch.patterns[..] else { return false };
-    let is_plain = |condition: &program::Condition| {
-        matches!(
-            condition,
-            program::Condition::Pattern(_) | program::Condition::Test(_) | program::Condition::Each { .. }
-        )
-    };
-    pattern.windows.is_empty()
-        && rule.row_pattern.is_none()
-        && branch.conditions.iter().all(is_plain)
-        && rule.timer.is_none()
-        && !rule.is_grouped()
-        && branch.once.is_none()
-        && branch.cooldown.is_none()
-        && branch.touches().next().is_none()
 }

@@ -40,9 +40,9 @@ fn rows(def: &TypeDef, count: i64) -> Batch {
 }
 
 /// Of a rule without its name and its action.
-fn finished(rule: &str, count: i64, joins_filters: bool) -> Run<Once<Result<Batch, RunError>>> {
+fn finished(rule: &str, count: i64, is_never_saved: bool) -> Run<Once<Result<Batch, RunError>>> {
     let program = check_file(&format!("{TYPES} rule r {rule} then end"), &Environment::default()).unwrap();
-    let plan = Plan::stream(&program, &PlanOptions { joins_filters, ..PlanOptions::default() }).unwrap();
+    let plan = Plan::stream(&program, &PlanOptions { is_never_saved, ..PlanOptions::default() }).unwrap();
     let [origin, horizon] = [0, count * 10_000_000].map(Timestamp::from_nanos);
     let feeds = plan.sources().iter().map(|it| std::iter::once(Ok::<_, RunError>(rows(&it.def, count)))).collect();
     let mut run = Run::new(Arc::new(plan), Bounds { origin, horizon, from: None, to: None, drain: false }, feeds);
@@ -53,8 +53,8 @@ fn finished(rule: &str, count: i64, joins_filters: bool) -> Run<Once<Result<Batc
 }
 
 /// How many matches there are, and how many rows were looked at.
-fn run(rule: &str, count: i64, joins_filters: bool) -> (i64, u64) {
-    let mut run = finished(rule, count, joins_filters);
+fn run(rule: &str, count: i64, is_never_saved: bool) -> (i64, u64) {
+    let mut run = finished(rule, count, is_never_saved);
     (run.evaluator().fired() as i64, run.evaluator().visits())
 }
 

@@ -40,7 +40,7 @@ fn run(rules: &str, operator: &str, only_general: bool) -> [Vec<Firing>; 2] {
     let program = check_file(&format!("{TYPES} {rules}"), &environment).unwrap();
     let plans = explain(&program).into_iter().map(|rule| rule.plan.concat());
     plans.filter(|_| !only_general).for_each(|plan| assert!(plan.contains(operator), "{rules}: {plan}"));
-    let plan = Plan::stream(&program, &PlanOptions { joins_filters: true, ..PlanOptions::default() }).unwrap();
+    let plan = Plan::stream(&program, &PlanOptions { is_never_saved: true, ..PlanOptions::default() }).unwrap();
     let [origin, horizon] = [0, (ROWS / 2 - 1) * 1_000_000].map(Timestamp::from_nanos);
     let feeds = plan.sources().iter().map(|source| batches(&source.def).into_iter()).collect();
     let mut run = Run::new(Arc::new(plan), Bounds { origin, horizon, from: None, to: None, drain: false }, feeds);

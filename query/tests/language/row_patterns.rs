@@ -36,9 +36,9 @@ fn rows(def: &TypeDef, count: i64) -> Batch {
 }
 
 /// The first column of each match, how much was looked at, and the most bytes that were held.
-fn run(clauses: &str, count: i64, joins_filters: bool) -> Result<(Vec<Value>, u64, usize), RunError> {
+fn run(clauses: &str, count: i64, is_never_saved: bool) -> Result<(Vec<Value>, u64, usize), RunError> {
     let program = check_file(&format!("SELECT m FROM T MATCH_RECOGNIZE ( {clauses} )"), &environment()).unwrap();
-    let plan = Plan::stream(&program, &PlanOptions { joins_filters, ..PlanOptions::default() }).unwrap();
+    let plan = Plan::stream(&program, &PlanOptions { is_never_saved, ..PlanOptions::default() }).unwrap();
     let [origin, horizon] = [0, count * 1_000_000].map(Timestamp::from_nanos);
     let feeds = plan.sources().iter().map(|it| std::iter::once(Ok::<_, RunError>(rows(&it.def, count)))).collect();
     let mut run = Run::new(Arc::new(plan), Bounds { origin, horizon, from: None, to: None, drain: true }, feeds);

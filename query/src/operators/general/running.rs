@@ -16,7 +16,7 @@ use crate::cell::Cell;
 use crate::checkpoint::Values;
 use crate::checkpoint::saved::{self, Datum, State, Summary};
 use crate::expr::Scope;
-use crate::plan::{Aggregate, Contribution, DirectInput, GroupPlan, Readers, RunningId};
+use crate::plan::{Aggregate, Contribution, DirectInput, FunctionKind, GroupPlan, Keeps, Readers, RunningId};
 use crate::state::{Held, Inspector, Ring, held};
 
 #[derive(Debug)]
@@ -236,9 +236,23 @@ fn fitted(plan: &GroupPlan, aggregate: &Aggregate, saved: &saved::Totals) -> sav
         member.inputs = Datum::all_fitted(&member.inputs, &aggregate.input_types, &plan.types);
     }
     for (total, function) in saved.totals.iter_mut().zip(&aggregate.functions) {
-        if let Summary::Series { values, .. } = &mut total.summary {
-            values.iter_mut().for_each(|value| *value = value.fitted(&function.input_type, &plan.types));
+        match &mut total.summary {
+            Summary::Series { values, .. } => {
+                values.iter_mut().for_each(|value| *value = value.fitted(&function.input_type, &plan.types));
+            }
+            // Format 1 kept every member for `first` and `last`.
+            Summary::Nothing if function.is_in_order => {
+                let values = saved.kept.iter().filter_map(|member| member.inputs.get(function.input));
+                let mut values = values.filter(|value| !matches!(value, Datum::Null)).cloned();
+                let end = if matches!(function.kind, FunctionKind::First) { values.next() } else { values.next_back() };
+                let zero = Summary::Doubles { fixed: 0, parts: Vec::new(), large: Vec::new(), above: 0, below: 0 };
+                total.summary = Summary::Series { values: Vec::from_iter(end), total: Box::new(zero) };
+            }
+            _ => {}
         }
+    }
+    if aggregate.keeps != Keeps::All {
+        saved.kept.truncate(1);
     }
     saved
 }
