@@ -6,8 +6,13 @@
 use whilst_storage::model::Timestamp;
 use whilst_storage::{Append, Log, Snapshot, Txn};
 
+use super::table::Version;
 use crate::monitor::State;
 use crate::{Clock, Result};
+
+const SECOND: i64 = 1_000_000_000;
+/// Events that are stored so soon after their times keep the time of the machine's clock.
+const PROMPT: u64 = 10 * SECOND as u64;
 
 /// How far time has got, as a write's rows are added to the log.
 pub(super) struct Dating {
@@ -33,9 +38,17 @@ impl Dating {
         })
     }
 
-    /// Dates a type's facts from a sequence number on, if they no longer hold from the beginning.
-    pub fn date(&self, txn: &mut Txn<'_>, type_name: &str, from_seq: u64) -> Result<()> {
-        self.date_for(&self.readers(type_name), txn, type_name, from_seq)
+    /// Dates a table's facts from a sequence number on, if they no longer hold from the beginning.
+    pub fn date(&self, txn: &mut Txn<'_>, table: &Version, from_seq: u64) -> Result<()> {
+        let (type_name, mut reached) = (&table.target.type_name, self.latest);
+        if let Some(changed) = table.terms.changed_at.map(|time| time.as_nanos()) {
+            // A log may count whole seconds, and its rows from after the change must not seem earlier.
+            let second = changed - changed.rem_euclid(SECOND);
+            if reached > Some(changed) || reached < Some(second) && self.snapshot.keeps_time(PROMPT)? {
+                reached = Some(second);
+            }
+        }
+        self.date_for((&self.readers(type_name), reached), txn, type_name, from_seq)
     }
 
     /// Dates the facts among rows that were appended from a sequence number on, each by the rows before it.
@@ -56,7 +69,7 @@ impl Dating {
         for run in rows.chunk_by(|one, other| one.1 == other.1) {
             let ((seq, index, _), Append { def, batch, .. }) = (run[0], &parts[run[0].1]);
             if let Some(readers) = &readers[index] {
-                self.date_for(readers, txn, &def.name, seq)?;
+                self.date_for((readers, self.latest), txn, &def.name, seq)?;
                 continue;
             }
             for &(_, _, row) in run {
@@ -76,14 +89,20 @@ impl Dating {
         readers.filter_map(|(name, stored)| State::decode(name, stored).ok()).collect()
     }
 
-    fn date_for(&self, readers: &[State], txn: &mut Txn<'_>, type_name: &str, from_seq: u64) -> Result<()> {
+    fn date_for(
+        &self,
+        (readers, latest): (&[State], Option<i64>),
+        txn: &mut Txn<'_>,
+        type_name: &str,
+        from_seq: u64,
+    ) -> Result<()> {
         let Some(origin) = self.origin else { return Ok(()) };
         // One that follows the events would have begun, had this write been several.
         let has_begun = |state: &State| {
             state.marks.now >= origin || (self.has_events && state.marks.kind.parse().ok() == Some(Clock::Event))
         };
         if readers.iter().any(has_begun) || self.snapshot.has_dates(type_name) {
-            let reached = self.latest.map_or(origin, |latest| latest.min(self.limit).max(origin));
+            let reached = latest.map_or(origin, |latest| latest.min(self.limit).max(origin));
             let date = readers.iter().map(|state| state.marks.now).fold(reached, i64::max);
             txn.date_facts(type_name, from_seq, Timestamp::from_nanos(date))?;
         }

@@ -249,7 +249,7 @@ impl Write {
             let dating = has_facts.then(|| Dating::open(log)).transpose()?;
             let tables = ledger::apply(log, txn, &self.tables)?;
             if let Some(dating) = dating.as_ref().filter(|_| txn.end().seq >= first) {
-                self.tables.iter().try_for_each(|table| dating.date(txn, &table.target.type_name, first))?;
+                self.tables.iter().try_for_each(|table| dating.date(txn, table, first))?;
             }
             if !self.parts.is_empty() {
                 let first = txn.append(&self.parts)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use whilst_storage::model::{Batch, TypeDef};
 
 use super::{Columns, Target};
-use crate::{Error, Result, Store};
+use crate::{Error, Result, Store, Timestamp};
 
 /// Every row that a source, such as a file, has now of an undated fact with a `@key`. See [`Write::table`](crate::Write::table).
 ///
@@ -41,6 +41,7 @@ pub(super) struct Terms {
     pub is_partial: bool,
     pub overrides: bool,
     pub succeeds: Vec<String>,
+    pub changed_at: Option<Timestamp>,
 }
 
 impl LookupTable {
@@ -64,6 +65,15 @@ impl LookupTable {
     /// Takes over from a source that is no more, such as this one under an earlier name, the keys that both have.
     pub fn succeeding(mut self, source: &str) -> Self {
         self.terms.succeeds.push(source.to_owned());
+        self
+    }
+
+    /// Says when the source changed by the machine's clock, if events from before then may not have been stored yet.
+    ///
+    /// Where a monitor reads the table and events keep that clock's time, the changes take effect then, or at the
+    /// monitor's clock if that is later.
+    pub fn changed_at(mut self, time: Timestamp) -> Self {
+        self.terms.changed_at = Some(time);
         self
     }
 

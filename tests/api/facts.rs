@@ -115,6 +115,33 @@ fn a_table_leaves_alone_what_came_from_elsewhere() {
     assert_eq!(store.table_sources("Price").unwrap(), ["c"]);
 }
 
+#[test]
+fn a_new_version_of_a_table_is_about_none_of_the_events_before_it() {
+    for rules in [
+        "rule Dear when Order( $id : id ) Price( id == $id, $amount : amount > 5 ) then end
+         rule Unpriced when Order( $id : id ) not Price( id == $id ) then end",
+        "declare Dear  id : long @key  amount : long end
+         rule Mark when Price( $item : id, $amount : amount > 5 ) then insertLogical( new Dear( $item, $amount ) ); end
+         rule Dear when Order( $id : id ) Dear( id == $id, $amount : amount ) then end
+         rule Unpriced when Order( $id : id ) not Price( id == $id ) then end",
+    ] {
+        let rules = shop(&format!("declare Price  id : long @key  amount : long  end {rules}"));
+        let store = store_for(&rules);
+        load(&store, table("a", &[(1, 6), (2, 1), (3, 1)]));
+        let mut monitor = store.monitor("m", &rules).open().unwrap();
+        put(&store, "Order", &[(10, 1), (10, 2), (10, 3)]);
+        let mut told = settle(&mut monitor);
+        load(&store, table("a", &[(1, 7), (2, 8)]));
+        told.extend(settle(&mut monitor));
+        put(&store, "Order", &[(10, 2), (11, 3)]);
+        told.extend(settle(&mut monitor));
+        for mut matches in [told, all(store.replay(&rules))] {
+            matches.retain(|found| found.rule() != "Mark");
+            assert_eq!(brief(&matches), [(10, 1), (10, 2), (11, 3)]);
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 40,

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{self, Component, Path, PathBuf};
 
-use whilst::{LookupTable, Store, TableChange, Target, Write};
+use whilst::{LookupTable, Store, TableChange, Target, Timestamp, Write};
 
 use crate::decode::Part;
 use crate::error::Result;
@@ -18,6 +18,8 @@ pub struct Table {
     /// Whether rows may be missing, which are then not deleted.
     pub is_partial: bool,
     pub again: bool,
+    /// When the file changed, if that was not seen as it happened.
+    pub missed: Option<Timestamp>,
     /// What came of it, once it is committed.
     pub change: TableChange,
 }
@@ -50,6 +52,7 @@ impl Table {
         }
         let table = LookupTable::new(aliases.first().unwrap_or(&own), self.part.take_columns());
         let table = gone.iter().chain(aliases.iter().skip(1)).fold(table, |table, former| table.succeeding(former));
+        let table = self.missed.into_iter().fold(table, LookupTable::changed_at);
         Ok(write.table(target, table.partial(self.is_partial).overriding(self.again))?)
     }
 }

@@ -43,6 +43,13 @@ struct Version {
     touched: (i64, i64),
 }
 
+/// When a file was last written, or put in its place.
+pub fn changed_at(path: &Path) -> Option<SystemTime> {
+    let Version { modified, touched: (seconds, nanos), .. } = Version::of(path).ok()?;
+    let touched = Duration::new(seconds.try_into().ok()?, nanos.try_into().ok()?);
+    Some(if touched.is_zero() { modified } else { SystemTime::UNIX_EPOCH.checked_add(touched)? })
+}
+
 impl Version {
     fn of(path: &Path) -> io::Result<Version> {
         let found = fs::metadata(path)?;

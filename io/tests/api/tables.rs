@@ -167,3 +167,31 @@ fn a_row_of_a_log_can_be_a_deletion() {
     assert_eq!([site.query("Rates"), site.facts()], ["cart=2", "pay=200"]);
     assert_eq!(site.log().len(), 3);
 }
+
+#[test]
+fn a_save_that_was_missed_takes_effect_where_it_lies_in_the_backlog() {
+    let text = "declare Call @role(event) @timestamp(ts)  ts : Date  n : long end
+        rule R when Call( $n : n ) Target( service == \"cart\", $l : limit ) then end";
+    for is_table_first in [true, false] {
+        let (site, rules) = (Site::new(), Rules::compile(&format!("{RULES} {text}")).unwrap());
+        let mut monitor = site.store.monitor("m", &rules).open().unwrap();
+        let call = |n: i64| serde_json::json!({"ts": whilst::Timestamp::now(), "n": n});
+        site.load("t.csv", BOTH).unwrap();
+        site.store.append("Call", [call(1)]).unwrap();
+        let mut told = monitor.poll(Duration::ZERO).unwrap();
+        let before = call(2);
+        std::thread::sleep(Duration::from_millis(1100));
+        let path = site.write("t.csv", "service,limit\ncart,5\n");
+        let backlog = [before, call(3)];
+        for is_table in [is_table_first, !is_table_first] {
+            match is_table {
+                true => site.inputs(&path, Options::new()).feed(&site.store, None).unwrap().finish().unwrap(),
+                false => drop(site.store.append("Call", &backlog).unwrap()),
+            }
+        }
+        told.extend(monitor.poll(Duration::ZERO).unwrap());
+        for matches in [told, site.store.replay(&rules).run().unwrap().map(Result::unwrap).collect()] {
+            assert_eq!(Vec::from_iter(matches.iter().map(|it| it.get("l").unwrap().to_string())), ["100", "100", "5"]);
+        }
+    }
+}

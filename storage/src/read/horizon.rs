@@ -29,6 +29,16 @@ impl Snapshot {
         Ok(horizon.filter(|_| rows >= least).map(Timestamp::from_nanos))
     }
 
+    /// Whether the last event of some stream was appended within so many nanoseconds of its own time.
+    pub fn keeps_time(&self, within: u64) -> Result<bool> {
+        for (owner, series, _) in self.catalog.streams().filter(|(.., stored)| stored.def.is_event()) {
+            if self.mark(owner, series.last_seq)?.is_some_and(|(start, appended)| start.abs_diff(appended) <= within) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The years between the origin and a horizon in which no row enters, and no advance ends.
     pub fn silences(&self, horizon: Timestamp) -> Result<Vec<Range<i64>>> {
         let (first, last) = (self.origin().unwrap_or(horizon).as_nanos(), horizon.as_nanos());

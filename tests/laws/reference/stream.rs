@@ -192,10 +192,11 @@ impl<'a> Watch<'a> {
     }
 
     /// Those of the matches that a change to a fact completed which are about past events.
-    fn revived(&self, by_facts: &BTreeSet<Identity>, now: Moment) -> BTreeSet<Identity> {
+    fn revived(&self, by_facts: &BTreeSet<Identity>, now: Moment, past: usize) -> BTreeSet<Identity> {
         let is_named =
             |row: &Row| row.seats().any(|(it, _)| self.naming.contains(&it.pattern) && it.since.time == now.time);
-        let is_revived = |it: &&Identity| self.holding.get(*it).is_some_and(|row| is_past(row, now) && !is_named(row));
+        let is_revived =
+            |it: &&Identity| self.holding.get(*it).is_some_and(|row| is_past(row, now, past) && !is_named(row));
         let has_past = self.rule.timer.is_none() && !self.rule.inserts_logically();
         by_facts.iter().filter(|_| has_past).filter(is_revived).cloned().collect()
     }
@@ -289,10 +290,10 @@ impl<'a> Watch<'a> {
 }
 
 /// Whether the match binds events, all of them past, and has no deadline that is still open.
-fn is_past(row: &Row, now: Moment) -> bool {
+fn is_past(row: &Row, now: Moment, past: usize) -> bool {
     let mut events = row.seats().filter(|(seat, _)| seat.record.of.is_event()).peekable();
     events.peek().is_some()
-        && events.all(|(seat, held)| seat.entered < now.time && !held)
+        && events.all(|(seat, held)| (seat.entered < now.time || seat.record.age < past) && !held)
         && row.deadline.is_none_or(|deadline| now.has_closed(deadline))
 }
 
@@ -327,6 +328,8 @@ pub struct Run<'a> {
     first: Time,
     origin: Origin,
     horizon: Time,
+    /// While an undated fact enters, the age of the first thing that is not past.
+    past: usize,
     pub silences: Vec<Range<Time>>,
     pub budget: Budget,
     pub firings: Vec<serde_json::Value>,
@@ -348,6 +351,7 @@ impl<'a> Run<'a> {
             first: origin,
             origin: Origin { time: origin, aged: 0 },
             horizon,
+            past: 0,
             silences: Vec::new(),
             budget: Budget::new(),
             firings: Vec::new(),
@@ -358,8 +362,11 @@ impl<'a> Run<'a> {
 
     /// Rows enter together, as one change.
     pub fn enter(&mut self, rows: impl IntoIterator<Item = Record>) {
+        let rows = Vec::from_iter(rows);
+        self.past = if rows.iter().any(|row| row.entry().is_none()) { self.world.next_age() } else { 0 };
         self.change(rows.into_iter().map(Effect::Insert).map(Move::Effect).collect(), &Cause::Other);
         self.fire();
+        self.past = 0;
     }
 
     /// Closes every instant before `time`, and leaves that one open.
@@ -550,7 +557,7 @@ impl<'a> Run<'a> {
                 watch.revise_agenda(&before[at]);
             } else if !Rc::ptr_eq(&before[at], &watch.holding) {
                 let by_facts = made_by[at].iter().filter(|(_, how)| how.0).map(|(made, _)| made.clone()).collect();
-                let revived = watch.revived(&by_facts, self.world.now);
+                let revived = watch.revived(&by_facts, self.world.now, self.past);
                 if *cause == Cause::Opening {
                     watch.hushed.retain(|identity| watch.holding.contains_key(identity));
                     watch.hushed.extend(revived.into_iter().filter(|made| !before[at].contains_key(made)));

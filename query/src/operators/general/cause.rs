@@ -10,6 +10,8 @@ pub struct Cause {
     pub author: Author,
     /// Whether a fact arrives, changes or goes, or an event is modified.
     pub revises: bool,
+    /// The events up to this serial are past, even those of this instant.
+    pub past_until: u64,
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
@@ -29,7 +31,7 @@ impl Cause {
     /// Whether the match of this branch that is bound is to hold without firing.
     #[inline]
     pub fn silences(self, plan: &GroupPlan, branch: &Branch, clock: &Clock, scope: &mut Scope) -> bool {
-        if self.revises && is_past(plan, branch, clock, scope) {
+        if self.revises && is_past(plan, branch, self.past_until, clock, scope) {
             return true;
         }
         let Author::Action { rule: actor, deletes } = self.author else { return false };
@@ -40,9 +42,12 @@ impl Cause {
 }
 
 /// Whether all the events of the match that is bound are past, so that a change to a fact does not make it fire.
-fn is_past(plan: &GroupPlan, branch: &Branch, clock: &Clock, scope: &mut Scope) -> bool {
+fn is_past(plan: &GroupPlan, branch: &Branch, until: u64, clock: &Clock, scope: &mut Scope) -> bool {
     let now = clock.now();
-    let is_older = |&row: &usize| (scope.ring(row).read(plan.tables[row].layout.first_time()) as i64) < now;
+    let is_older = |&row: &usize| {
+        let (ring, layout) = (scope.ring(row), &plan.tables[row].layout);
+        (ring.read(layout.first_time()) as i64) < now || ring.read(layout.identity()) <= until
+    };
     let is_new = |&row: &usize| scope.ring(row).read(TIME) as i64 == now;
     !branch.ageing.is_empty()
         && branch.ageing.iter().all(is_older)

@@ -143,7 +143,12 @@ impl Matcher {
 
     /// Of the changes that follow.
     pub fn set_author(&mut self, author: Author) {
-        self.cause = Cause { author, revises: false };
+        self.cause = Cause { author, revises: false, ..self.cause };
+    }
+
+    /// Whether the events that have entered so far are past for the changes that follow, whatever their time.
+    pub fn set_all_past(&mut self, are_past: bool) {
+        self.cause.past_until = if are_past { self.clock.serial() } else { 0 };
     }
 
     /// Whether the change that follows is one that revives no past event.

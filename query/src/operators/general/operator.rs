@@ -139,6 +139,7 @@ impl General {
         let mut rows: Vec<_> =
             batches.flat_map(|(input, batch)| (0..batch.len()).map(move |row| (input, batch, row))).collect();
         rows.sort_unstable_by_key(|&(_, batch, row)| batch.seq.get(row));
+        matcher.set_all_past(true);
         updating::together(plan, matcher, |matcher| {
             for (input, batch, row) in rows {
                 let row = Logged::new(&plan.inputs[input].def, batch, row, matcher.parts().scope.heap_mut());
@@ -148,6 +149,7 @@ impl General {
         });
         matcher.set_revising(false);
         self.engine.react(plan, || Occasion::Row(0));
+        self.engine.matcher_mut().set_all_past(false);
     }
 }
 

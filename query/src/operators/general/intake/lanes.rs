@@ -212,15 +212,21 @@ impl Intake {
         for (other, lane) in self.lanes.iter().enumerate() {
             end = if other != input && lane.next < end { lane.next } else { end };
         }
-        let lane = &mut self.lanes[input];
+        let (lane, mut is_undated) = (&mut self.lanes[input], false);
         if plan.inputs[input].written_ahead {
             lane.entered += enter_run(plan, lane.ahead(), end, upkeep, engine);
         } else {
+            // An undated fact only borrows the time of the newest event, and came after it.
+            is_undated = plan.inputs[input].def.is_undated();
+            engine.matcher_mut().set_all_past(is_undated);
             lane.enter_whole(plan, input, engine);
         }
         lane.look_ahead();
         self.crowded |= lane.next <= engine.matcher().clock().now();
         engine.react(plan, || Occasion::Row(lane.seq(&lane.stage.entries()[lane.entered - 1])));
+        if is_undated {
+            engine.matcher_mut().set_all_past(false);
+        }
     }
 
     /// Drops the handles that are only remembered, since they may have been collected.
