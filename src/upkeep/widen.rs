@@ -6,10 +6,11 @@ use whilst_storage::Snapshot;
 use whilst_storage::model::{FieldType, TypeDef};
 
 use crate::monitor::Journal;
-use crate::{Error, ErrorKind, Result, Rules, Store, ValueType};
+use crate::{Error, ErrorKind, Result, Rules, Store, Value, ValueType};
 
 impl Store {
     /// Makes a field a `String`, or a list a `List<String>`, for good. The rows so far read as the text of their values.
+    /// A `String` can become a `List<String>` too, and each text is then a list of one.
     ///
     /// False if the field stays as it is: a time, a `@key`, part of a `@compute`, or named by `rules` or by those of a
     /// running monitor, to which `zip + 1` would then mean something else.
@@ -18,27 +19,19 @@ impl Store {
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for an unknown type or field, or if `to` is neither
     /// `String` nor `List<String>`.
     pub fn widen(&self, type_name: &str, field: &str, to: &ValueType, rules: Option<&Rules>) -> Result<bool> {
-        let lists =
-            std::iter::successors(Some(to), |ty| if let ValueType::List(item) = ty { Some(item) } else { None });
-        let ty = FieldType::String.in_lists(lists.count() - 1);
+        let ty = text_like(to);
         if *to.item() != ValueType::String {
             return Err(Error::argument(format!("a field widens to String or List<String>, and not to {to}")));
         }
         loop {
             let snapshot = self.log.snapshot()?;
-            let def = snapshot.type_def(type_name).ok_or_else(|| Error::unknown_type(type_name, &snapshot.types()))?;
-            let unknown = || Error::argument(format!("{type_name} has no field `{field}`"));
-            let index = def.field_index(field).ok_or_else(unknown)?;
+            let (def, index) = find_field(&snapshot, type_name, field)?;
             if def.fields[index].ty == ty {
                 return Ok(true);
             }
             let Some(widened) = def.widened(index, &ty) else { return Ok(false) };
-            // Rules that compile without the field do not name it.
-            let mut hidden = widened.clone();
-            hidden.fields[index].name = "@hidden".into();
-            let types = [widened, hidden].map(|def| replaced(&snapshot, def));
-            let is_unaffected = |rules: &Rules| types.iter().all(|types| rules.against(types).is_ok());
-            if !rules.is_none_or(is_unaffected) || !self.all_running(&snapshot, rules, is_unaffected)? {
+            let types = [hidden(&widened, index), widened].map(|def| replaced(&snapshot, def));
+            if !self.all_in_force(&snapshot, rules, |rules| types.iter().all(|types| rules.against(types).is_ok()))? {
                 return Ok(false);
             }
             if self.log.write(|txn| txn.widen(&def, index, &ty))? {
@@ -47,8 +40,23 @@ impl Store {
         }
     }
 
-    /// Rules that call a function which `like` does not have cannot be tested, and so do not pass.
-    fn all_running(&self, snapshot: &Snapshot, like: Option<&Rules>, test: impl Fn(&Rules) -> bool) -> Result<bool> {
+    /// Whether `rules`, or those of a running monitor, name a field or something inside it.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for an unknown type or field.
+    pub fn is_field_named(&self, type_name: &str, field: &str, rules: Option<&Rules>) -> Result<bool> {
+        let snapshot = self.log.snapshot()?;
+        let (def, index) = find_field(&snapshot, type_name, field)?;
+        let types = replaced(&snapshot, hidden(&def, index));
+        Ok(!self.all_in_force(&snapshot, rules, |rules| rules.against(&types).is_ok())?)
+    }
+
+    /// Tests `like`, and the rules of each running monitor. Those that call a function which `like` does not have cannot
+    /// be tested, and so do not pass.
+    fn all_in_force(&self, snapshot: &Snapshot, like: Option<&Rules>, test: impl Fn(&Rules) -> bool) -> Result<bool> {
+        if !like.is_none_or(&test) {
+            return Ok(false);
+        }
         for (name, _) in snapshot.monitors() {
             if self.log.is_claimed(name)? {
                 let journal = Journal::open(self, snapshot.clone(), name)?;
@@ -61,6 +69,37 @@ impl Store {
         }
         Ok(true)
     }
+}
+
+impl Value {
+    /// For the readers of files: as a field that has been [widened](Store::widen) to this type holds it.
+    #[doc(hidden)]
+    pub fn widened(&self, to: &ValueType) -> Value {
+        Value::from_model(&self.to_model().widened(&text_like(to)))
+    }
+}
+
+/// Text, in as many lists as a type has.
+fn text_like(ty: &ValueType) -> FieldType {
+    if let ValueType::List(item) = ty { text_like(item).in_lists(1) } else { FieldType::String }
+}
+
+fn find_field(snapshot: &Snapshot, type_name: &str, field: &str) -> Result<(Arc<TypeDef>, usize)> {
+    let def = snapshot.type_def(type_name).ok_or_else(|| Error::unknown_type(type_name, &snapshot.types()))?;
+    let index = def.field_index(field).ok_or_else(|| Error::argument(format!("{type_name} has no field `{field}`")))?;
+    Ok((def, index))
+}
+
+/// With a field under a name and a key that no rule can write. Rules that compile with that do not name it.
+fn hidden(def: &TypeDef, index: usize) -> TypeDef {
+    let (mut hidden, name) = (def.clone(), &def.fields[index].name);
+    for field in &mut hidden.fields {
+        if let Some(rest) = field.name.strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with('.')) {
+            field.name = format!("{name}@hidden{rest}");
+            field.reading.source.clear();
+        }
+    }
+    hidden
 }
 
 fn replaced(snapshot: &Snapshot, def: TypeDef) -> Vec<Arc<TypeDef>> {

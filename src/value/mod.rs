@@ -63,12 +63,6 @@ impl Value {
         members.iter().find(|(own, _)| **own == *name).map(|(_, value)| value)
     }
 
-    /// For the readers of files: as a field that has been [widened](crate::Store::widen) to `String` holds it.
-    #[doc(hidden)]
-    pub fn widened(&self) -> Value {
-        Value::from_model(&self.to_model().widened(&model::FieldType::String))
-    }
-
     pub(crate) fn from_model(value: &model::Value) -> Value {
         match value {
             model::Value::Null => Value::Null,

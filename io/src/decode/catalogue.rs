@@ -60,6 +60,11 @@ pub fn is_label(column: &str) -> bool {
     ["@type", STREAM_KEY, SEQ_KEY].contains(&column)
 }
 
+/// Whether rows with these columns were written by `whilst events`.
+pub fn is_export(columns: &[String]) -> bool {
+    ["@type", SEQ_KEY].iter().all(|key| columns.iter().any(|column| column == key))
+}
+
 impl Catalogue {
     pub fn is_inferred(&self, info: &TypeInfo) -> bool {
         self.inferred.iter().any(|name| name == info.name())

@@ -122,6 +122,8 @@ pub struct FieldReader {
     pub column: Column,
     /// Whether a row that was stored had a value for it.
     pub filled: bool,
+    /// Whether it is a list of objects, for which a single object is a list of one.
+    pub takes_lone_object: bool,
     /// The column whose cell is the value as it stands, which is the usual case.
     direct: Option<usize>,
     extract: Option<Regex>,
@@ -156,6 +158,7 @@ impl FieldReader {
             parser,
             column: Column::new(&field.value_type()),
             filled: false,
+            takes_lone_object: false,
             direct: None,
             extract: extract.map_err(|error| format!("@extract: {error}"))?,
             nulls: if as_declared { field.nulls().to_vec() } else { Vec::new() },
@@ -179,7 +182,8 @@ impl FieldReader {
     pub fn widen(&mut self, to: &ValueType) {
         self.column.widen(to);
         self.is_text = *to == ValueType::String;
-        self.parser.is_exact &= !self.is_text;
+        self.parser.is_exact = !self.is_text && (self.parser.is_exact || self.parser.refuses_arrays);
+        self.parser.refuses_arrays = false;
     }
 
     pub fn has_two_values(&self, row: Row<'_>) -> bool {

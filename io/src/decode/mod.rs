@@ -14,7 +14,7 @@ pub mod nested;
 mod route;
 mod router;
 
-pub use catalogue::{Catalogue, DELETED_KEY, Latest, SEQ_KEY, STREAM_KEY, default_stream, is_label};
+pub use catalogue::{Catalogue, DELETED_KEY, Latest, SEQ_KEY, STREAM_KEY, default_stream, is_export, is_label};
 pub use cells::parse_time;
 pub use fault::Fault;
 pub use field::numbers_of;

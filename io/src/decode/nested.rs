@@ -3,10 +3,11 @@
 //! Each such field gets JSON of its own, with an item for each object, and reads that as it would any list. The members of a
 //! single object have columns of their own, unless the object comes as text, as in a CSV cell.
 
+use foldhash::HashMap;
 use serde_json::value::RawValue;
 use whilst::{Member, TypeInfo, ValueType};
 
-use super::cells::{Entry, Reason, is_null, list_items, object_members, with_cell};
+use super::cells::{Entry, Outgrown, Reason, is_null, list_items, object_members, with_cell};
 use super::field::FieldReader;
 use crate::frame::{Row, Spelling, are_alike};
 
@@ -64,6 +65,30 @@ pub fn keys_of<'a>(member: &Member<'a>, outer: Option<&Member<'_>>) -> Vec<&'a s
     if member.field.source().is_empty() { vec![member.name] } else { member.field.source().iter().map(own).collect() }
 }
 
+/// The members of one object, by the keys that they read.
+fn readers<'a, 'm>(
+    members: &'a [Member<'m>],
+    outer: Option<&Member<'_>>,
+) -> HashMap<Vec<&'m str>, Vec<&'a Member<'m>>> {
+    let mut readers: HashMap<_, Vec<_>> = HashMap::default();
+    members.iter().for_each(|member| readers.entry(keys_of(member, outer)).or_default().push(member));
+    readers
+}
+
+/// Shows each member, however deep, with all those that read its key, itself among them.
+pub fn each_with_twins(
+    members: &[Member<'_>],
+    outer: Option<&Member<'_>>,
+    see: &mut impl FnMut(&Member<'_>, &[&Member<'_>]),
+) {
+    readers(members, outer).values().for_each(|twins| twins.iter().for_each(|member| see(member, twins)));
+    members.iter().for_each(|member| each_with_twins(&member.members, Some(member), see));
+}
+
+pub fn is_list_of_objects(ty: &ValueType) -> bool {
+    matches!(ty, ValueType::List(item) if **item == ValueType::Object)
+}
+
 /// The members of an object that lies deeper are inferred as fields beside it.
 const MAX_DEPTH: usize = 16;
 
@@ -81,16 +106,16 @@ pub fn has_members(ty: &ValueType) -> bool {
 }
 
 fn nodes(members: &[Member<'_>], outer: Option<&Member<'_>>, exported: bool) -> Vec<Node> {
-    let keys = |member: &Member<'_>| Vec::from_iter(keys_of(member, outer).into_iter().map(str::to_owned));
+    let readers = readers(members, outer);
     let node = |member: &Member<'_>| {
-        let is_twin = |other: &Member<'_>| !has_members(&other.value_type) && keys(other) == keys(member);
+        let twins = &readers[&keys_of(member, outer)];
         Node {
             field: member.index,
-            keys: keys(member),
+            keys: Vec::from_iter(keys_of(member, outer).into_iter().map(str::to_owned)),
             exported: exported.then(|| member.name.to_owned()),
             ty: member.value_type.clone(),
             members: nodes(&member.members, Some(member), exported),
-            has_text: has_members(&member.value_type) && members.iter().any(is_twin),
+            has_text: has_members(&member.value_type) && twins.iter().any(|it| !has_members(&it.value_type)),
         }
     };
     members.iter().filter(|member| exported || member.field.compute().is_none()).map(node).collect()
@@ -155,6 +180,7 @@ impl Output {
             }
             if !(is_absent || (is_json && text.starts_with(b"{"))) {
                 self.is_kept = false;
+                refuse_array(node, if is_json { text } else { b"" }, fields)?;
                 self.misfit(node, &node.ty)?;
                 self.note(node);
             }
@@ -216,6 +242,9 @@ impl Output {
         };
         match ty {
             _ if is_blank(json) => {}
+            ValueType::List(item) if json.starts_with(b"{") && fields[node.field].takes_lone_object => {
+                return self.list(node, item, std::iter::once(json), fields);
+            }
             ValueType::List(item) => match list_items(json).filter(|items| fits(items, item)) {
                 Some(items) => return self.list(node, item, items.into_iter().map(|it| it.get().as_bytes()), fields),
                 None => self.misfit(node, ty)?,
@@ -223,7 +252,7 @@ impl Output {
             _ => match object_members(json) {
                 Some(members) if *ty == ValueType::Map => return self.map(node, members, fields),
                 Some(members) => return self.object(node, &members, fields),
-                None => self.misfit(node, ty)?,
+                None => refuse_array(node, json, fields).and_then(|()| self.misfit(node, ty))?,
             },
         }
         self.write_all(node, b"null");
@@ -289,6 +318,15 @@ impl Output {
 /// Null, or text that stands for it where no text can be.
 fn is_blank(json: &[u8]) -> bool {
     !json.starts_with(b"{") && !json.starts_with(b"[") && with_cell(json, |cell| is_null(cell.bytes))
+}
+
+/// Rules that read an object would pass over the objects of an array in its place.
+fn refuse_array(node: &Node, json: &[u8], fields: &[FieldReader]) -> Done {
+    let has_objects = json.strip_prefix(b"[").is_some_and(|items| items.trim_ascii_start().starts_with(b"{"));
+    if has_objects && fields[node.field].parser.refuses_arrays {
+        return Err((node.field, Outgrown::Array.into()));
+    }
+    Ok(())
 }
 
 /// By a name that is only like the key, or by a path.

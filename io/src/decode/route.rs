@@ -15,7 +15,8 @@ use super::cells::{Column, Dates, Numbers, Outgrown, Reason, in_range};
 use super::compute::{Computed, unit_of};
 use super::fault::Fault;
 use super::field::{Dialect, FieldReader, NewColumns, Source};
-use super::nested::{Nests, is_deep, listed_fields, outer_paths};
+use super::naming::field_name;
+use super::nested::{Nests, each_with_twins, is_deep, is_list_of_objects, listed_fields, outer_paths};
 use crate::error::{Error, Result};
 use crate::frame::{Cell, Row, Rows, Spelling, simplify};
 use crate::options::{DecimalMark, InputFormat, Options, SettingNames};
@@ -53,6 +54,8 @@ struct Spare {
     column: usize,
     /// Whether an object in it is read by its members alone, which are then fields of the type around it.
     is_spread: bool,
+    /// The column of a list around it, which reads it where that holds a single object.
+    list: Option<usize>,
 }
 
 /// A field that holds a time or a duration, with its unit in nanoseconds.
@@ -109,6 +112,23 @@ pub fn check_annotations(info: TypeInfo) -> Result<()> {
     Route::new(info, "", dialect, false, &Options::new()).map(drop)
 }
 
+#[inline]
+fn is_object(cell: Cell<'_>) -> bool {
+    cell.spelling == Spelling::Json && cell.bytes.starts_with(b"{")
+}
+
+/// Tells each field what the others for its key leave to it. Those from `new` on have read nothing yet.
+fn share_keys(info: &TypeInfo, fields: &mut [FieldReader], is_inferred: bool, new: usize) {
+    each_with_twins(&info.members(), None, &mut |member, twins| {
+        let (field, ty) = (&mut fields[member.index], &member.value_type);
+        let has = |ty: ValueType| twins.iter().any(|twin| twin.value_type == ty);
+        field.parser.has_text = *ty.item() == ValueType::Date && has(ValueType::String);
+        field.takes_lone_object = is_list_of_objects(ty) && !has(ValueType::Object);
+        let is_single = *ty == ValueType::Object || *ty == ValueType::String && twins.len() == 1;
+        field.parser.refuses_arrays = is_single && is_inferred && (field.parser.refuses_arrays || member.index >= new);
+    });
+}
+
 impl Route {
     pub fn new(info: TypeInfo, stream: &str, dialect: Dialect, is_inferred: bool, options: &Options) -> Result<Self> {
         let refuse = |field: FieldInfo<'_>, reason| {
@@ -127,9 +147,11 @@ impl Route {
             let index = info.fields().position(|other| Some(other) == field)?;
             Some(TimeField { index, unit: unit_of(field?) })
         };
+        let mut fields = info.fields().zip(listed_fields(&info)).map(reader).collect::<Result<Vec<_>>>()?;
+        share_keys(&info, &mut fields, is_inferred, 0);
         Ok(Route {
             stream: stream.to_owned(),
-            fields: info.fields().zip(listed_fields(&info)).map(reader).collect::<Result<_>>()?,
+            fields,
             nests: Nests::new(&info, dialect.exported, is_inferred),
             formulas: formulas.collect::<Result<_>>()?,
             part: None,
@@ -183,14 +205,21 @@ impl Route {
             HashSet::from_iter(owned.iter().map(|name| simplify(name)).filter(|name| !seen.insert(name.clone())))
         });
         let is_hidden = |name: &str| is_inferred && name.starts_with('_');
+        // A program keeps the spelling of its keys, so another spelling is another key, unless the time has one too.
+        let keeps_spelling = LazyCell::new(|| {
+            let first = self.info.timestamp().or(self.info.fields().next()).map(|it| self.dialect.sources_of(it));
+            let is_there = |names: Vec<&str>| rows.columns().iter().any(|column| names.contains(&column.as_str()));
+            is_inferred && self.dialect.format == InputFormat::Json && first.is_some_and(is_there)
+        });
         let is_free = |source: &str, column: &str| {
             let mut paths = outer_paths(source).zip(outer_paths(column)).chain([(source, column)]);
             paths.all(|(own, other)| own == other || !owned.contains(other))
                 && is_hidden(source) == is_hidden(column)
+                && (!*keeps_spelling || source.split('.').eq(column.split('.').map(field_name)))
                 && !(is_inferred && twice.contains(&simplify(column)))
         };
         self.fields.iter_mut().try_for_each(|field| field.bind(rows, new, &is_free))?;
-        drop(twice);
+        drop((twice, keeps_spelling));
         drop(owned);
         if self.is_inferred {
             self.find_spare(rows);
@@ -210,7 +239,10 @@ impl Route {
         let sources = self.fields.iter().flat_map(|field| &field.sources);
         let paths: HashSet<String> = sources.flat_map(|source| outer_paths(&source.name)).map(simplify).collect();
         let is_spread = |name: &str| is_deep(name) || paths.contains(&simplify(name));
-        let spare = |column: usize| Spare { column, is_spread: is_spread(&names[column]) };
+        let lists = self.fields.iter().filter(|field| field.takes_lone_object).flat_map(|field| &field.sources);
+        let lists = Vec::from_iter(lists.flat_map(|source| &source.columns).copied());
+        let list = |name: &str| lists.iter().copied().find(|&list| outer_paths(name).any(|path| path == names[list]));
+        let spare = |column: usize| Spare { column, is_spread: is_spread(&names[column]), list: list(&names[column]) };
         let has_twins = |field: &FieldReader| field.sources.iter().any(|source| source.columns.len() > 1);
         self.twins = (0..self.fields.len()).filter(|&field| has_twins(&self.fields[field])).collect();
         self.spare = (0..names.len()).filter(|&column| is_spare[column]).map(spare).collect();
@@ -221,7 +253,8 @@ impl Route {
     fn has_unread(&self, row: Row<'_>) -> bool {
         self.spare.iter().any(|spare| {
             let cell = row.cell(spare.column);
-            !(cell.is_absent() || (spare.is_spread && cell.spelling == Spelling::Json && cell.bytes.starts_with(b"{")))
+            let is_listed = || spare.list.is_some_and(|list| is_object(row.cell(list)));
+            !(cell.is_absent() || (spare.is_spread && is_object(cell)) || is_listed())
         })
     }
 
@@ -232,7 +265,6 @@ impl Route {
         let mut columns = Vec::from_iter(
             sources.flat_map(|source| &source.columns).chain(self.spare.iter().map(|it| &it.column)).copied(),
         );
-        let is_object = |cell: Cell<'_>| cell.spelling == Spelling::Json && cell.bytes.starts_with(b"{");
         columns.extend(row.iter().enumerate().filter_map(|(column, cell)| is_object(cell).then_some(column)));
         columns.retain(|&column| !row.cell(column).is_absent());
         columns.sort_unstable();
@@ -247,6 +279,9 @@ impl Route {
             if old.value_type() != new.value_type() {
                 reader.widen(&new.value_type());
             }
+            if old.source() != new.source() && !reader.sources.is_empty() {
+                reader.sources = self.dialect.sources_of(new).into_iter().map(Source::new).collect();
+            }
         }
         self.nests = Nests::new(&info, self.dialect.exported, self.is_inferred);
         for (field, is_listed) in info.fields().zip(listed_fields(&info)).skip(known) {
@@ -255,6 +290,7 @@ impl Route {
             self.formulas.extend(field.compute().map(|_| Computed::new(&info, self.fields.len(), field)).transpose()?);
             self.fields.push(reader);
         }
+        share_keys(&info, &mut self.fields, self.is_inferred, known);
         (self.info, self.surveyed) = (info, known);
         // A new field may own a column that an old one took under a like name.
         self.fields.iter_mut().flat_map(|field| &mut field.sources).for_each(|source| source.columns.clear());
@@ -316,6 +352,20 @@ impl Route {
             })
         });
         read.map_err(|(index, reason)| self.refuse(row, index, &reason))
+    }
+
+    /// How many rows it has read that are not in a load yet.
+    pub fn rows_read(&self) -> usize {
+        self.read
+    }
+
+    /// The time by which a row would be merged, unless it is bad. The row is not kept.
+    pub fn time_of(&mut self, row: Row<'_>) -> Option<i64> {
+        let entry = self.read(row).ok()?;
+        self.read -= 1;
+        self.truncate();
+        self.deleted.iter_mut().for_each(|(_, marks)| marks.truncate(self.read));
+        Some(entry)
     }
 
     /// Learns from a row how its cells are written, without keeping it.

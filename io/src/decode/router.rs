@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use whilst::{TypeInfo, ValueType};
 
-use super::catalogue::{Catalogue, SEQ_KEY, STREAM_KEY};
+use super::catalogue::{Catalogue, SEQ_KEY, STREAM_KEY, is_export};
 use super::fault::Fault;
 use super::field::{Dialect, FieldReader, NewColumns, Source, numbers_of};
 use super::nested::has_members;
@@ -48,7 +48,6 @@ pub struct Router {
 impl Router {
     /// For rows whose first has been read, since JSON shows its columns only then.
     pub fn new(catalogue: Arc<Catalogue>, input: &Input, options: &Options, notices: &Notices, rows: &Rows) -> Self {
-        let exported = ["@type", SEQ_KEY].iter().all(|key| rows.columns().iter().any(|column| column == key));
         Router {
             routes: Vec::new(),
             usual_type: catalogue.type_of(input),
@@ -61,7 +60,7 @@ impl Router {
                 numbers: numbers_of(rows, options),
                 has_commas: rows.delimiter() == Some(b','),
                 dates: options.dates,
-                exported,
+                exported: is_export(rows.columns()),
             },
             type_label: Source::new(&options.type_field),
             stream_label: Source::new(STREAM_KEY),

@@ -265,6 +265,11 @@ impl Rows {
         self.start
     }
 
+    /// Where the present row ends.
+    pub fn end(&self) -> Mark {
+        self.end
+    }
+
     /// Everything before this has been dealt with.
     #[inline]
     pub fn taken(&self) -> Mark {

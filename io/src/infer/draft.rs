@@ -1,6 +1,6 @@
 //! A type that is being worked out, and its text.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use whilst::{TypeInfo, ValueType};
 
 use super::guess::Guess;
@@ -8,13 +8,16 @@ use super::shape;
 use super::time_name::TimeName;
 use crate::decode::cells::is_null;
 use crate::decode::nested::listed_fields;
-use crate::decode::numbers_of;
-use crate::frame::{Cell, Row, Rows, Spelling, are_alike};
+use crate::decode::{is_export, numbers_of};
+use crate::frame::{Cell, Row, Rows, Spelling, are_alike, simplify};
 use crate::notice::Notices;
 use crate::options::{DecimalMark, InputFormat, Options, Setting};
 
 /// As many as a type can have.
 pub const MAX_FIELDS: usize = 4096;
+
+pub const FROM_EXPORT: &str =
+    "    // An export does not say which keys filled its fields, so @source may be missing.\n";
 
 #[derive(Default)]
 pub struct Draft {
@@ -24,8 +27,12 @@ pub struct Draft {
     places: HashMap<String, usize>,
     /// Where each column of the present input is among them.
     places_of_input: Vec<Option<usize>>,
+    /// The columns of earlier inputs that the present one may spell in another way, by their simplified names.
+    respelled: HashMap<String, usize>,
     rows: usize,
     is_text: bool,
+    /// Whether its rows come from a store, where each had its time.
+    is_export: bool,
 }
 
 impl Draft {
@@ -41,6 +48,9 @@ impl Draft {
     pub fn see(&mut self, rows: &Rows, columns: impl Iterator<Item = usize>, options: &Options) {
         self.rows += 1;
         self.is_text = rows.format() == InputFormat::Text;
+        if self.places_of_input.is_empty() {
+            (self.is_export, self.respelled) = (is_export(rows.columns()), self.respelled(rows));
+        }
         self.places_of_input.resize(rows.columns().len(), None);
         let row = rows.row();
         // Where every cell has quotes, they say nothing.
@@ -57,11 +67,28 @@ impl Draft {
         }
     }
 
+    /// As in reading, JSON has other spellings only if its time has one.
+    fn respelled(&self, rows: &Rows) -> HashMap<String, usize> {
+        let shown = HashSet::from_iter(rows.columns());
+        let time = self.columns.iter().find(|(_, guess)| guess.rank_as_timestamp(self.rows - 1, false).is_some());
+        let is_respelled =
+            |(name, _): &(String, Guess)| !shown.contains(name) && shown.iter().any(|column| are_alike(column, name));
+        let is_loose = rows.format() != InputFormat::Json || time.or(self.columns.first()).is_some_and(is_respelled);
+        let missing = self.columns.iter().enumerate().filter(|(_, (name, _))| is_loose && !shown.contains(name));
+        missing
+            .filter(|(_, (name, _))| !name.starts_with('_'))
+            .map(|(place, (name, _))| (simplify(name), place))
+            .collect()
+    }
+
     fn add_column(&mut self, rows: &Rows, column: usize, options: &Options) -> usize {
-        let place = *self.places.entry(rows.name_of(column).into_owned()).or_insert_with_key(|name| {
-            let mut guess = Guess::new(if is_order(options, &self.name, name) { "timestamp" } else { name });
+        let name = rows.name_of(column);
+        let alike = || self.respelled.remove(&simplify(&name)).filter(|_| !name.starts_with('_'));
+        let place = self.places.get(&*name).copied().or_else(alike).unwrap_or_else(|| {
+            let mut guess = Guess::new(if is_order(options, &self.name, &name) { "timestamp" } else { &name });
             guess.stated = rows.stated_type(column);
-            self.columns.push((name.clone(), guess));
+            self.places.insert(name.to_string(), self.columns.len());
+            self.columns.push((name.to_string(), guess));
             self.columns.len() - 1
         });
         self.columns[place].1.begin_input(numbers_of(rows, options), options.dates);
@@ -77,12 +104,15 @@ impl Draft {
     }
 
     /// The fields that a stored type lacks, as the lines of a `declare`, and how many those are.
-    pub fn more_fields(mut self, info: &TypeInfo) -> (String, usize) {
+    ///
+    /// For a type that came from an export, `shown` has all the columns of the input.
+    pub fn more_fields(mut self, info: &TypeInfo, shown: Option<&[String]>) -> (String, usize) {
         for (field, is_listed) in info.fields().zip(listed_fields(info)) {
             let column = field.source().first().map_or(field.name(), String::as_str);
             match self.places.get(column) {
                 _ if is_listed || field.value_type() != ValueType::Object => {}
                 Some(&place) => self.columns[place].1.add_object(),
+                None if shown.is_some_and(|shown| shown.iter().all(|it| !it.starts_with(column))) => {}
                 None => {
                     let mut guess = Guess::new(column);
                     guess.add_object();
@@ -90,17 +120,18 @@ impl Draft {
                 }
             }
         }
-        let fields = shape::propose(&self.columns, &info.members());
+        let fields = shape::propose(&self.columns, &info.members(), shown);
         (shape::lines(&fields, 0, None), shape::count(&fields))
     }
 
     pub fn declaration(&self, options: &Options, notices: &Notices) -> String {
-        let fields = shape::propose(&self.columns, &[]);
+        let fields = shape::propose(&self.columns, &[], None);
         let columns: HashMap<*const Guess, &str> =
             self.columns.iter().map(|(it, guess)| (&raw const *guess, &**it)).collect();
         let plain = shape::plain_fields(&fields, "").into_iter();
         let plain = Vec::from_iter(plain.map(|(name, guess)| (name, columns[&&raw const *guess], guess)));
-        let ranked = plain.iter().filter_map(|field| Some((field.2.rank_as_timestamp(self.rows)?, field)));
+        let ranked =
+            plain.iter().filter_map(|field| Some((field.2.rank_as_timestamp(self.rows, self.is_export)?, field)));
         // What a row pattern orders by comes first if it holds times, and last if it holds other numbers.
         let turn = |(_, column, guess): &(String, &str, &Guess)| match is_order(options, &self.name, column) {
             true if guess.type_name(true) == "Date" => 0,
@@ -112,13 +143,15 @@ impl Draft {
             (turn(field), *rank >= TimeName::VAGUE, field.0.contains('.'), *rank)
         };
         let timestamp = ranked.min_by_key(order).map(|(_, field)| field);
-        let mut text = format!("declare {}\n", self.name);
+        let mut text = format!("declare {}\n{}", self.name, if self.is_export { FROM_EXPORT } else { "" });
         text += &match timestamp {
             Some((name, ..)) => format!("    @role( event )\n    @timestamp( {name} )\n"),
             None if self.is_text => "    @role( event )\n".to_owned(),
             None => "    // No column holds a time in every row, so these are facts.\n".to_owned(),
         };
-        self.warn_of_timeless_row(timestamp.map(|field| field.1), options, notices);
+        if !self.is_export {
+            self.warn_of_timeless_row(timestamp.map(|field| field.1), options, notices);
+        }
         for (name, (line, cell)) in plain.iter().filter_map(|(name, _, guess)| Some((name, guess.spoilt_as_numbers()?)))
         {
             notices.warn(format!(

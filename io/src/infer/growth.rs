@@ -4,6 +4,8 @@
 //! |---|---|
 //! | A column that no field reads | Gains a field, inferred from the rows at hand |
 //! | A fraction in a `long` | Makes it a `double`, unless that would round a value or a monitor is in the store |
+//! | Something else in a `Date` | Gains a text field for that key, since a date does not remember its spelling |
+//! | An array for one text or object | Makes a list of the text if arrays are usual, and else keeps them apart, unless rules in force name it |
 //! | Any other value that its field would change, such as `02134` | Makes it a `String`, unless rules in force name it |
 //!
 //! None of these changes what the rules in force mean. Each is declared at once, by the thread that reads, and the row is
@@ -14,19 +16,26 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
-use whilst::{ErrorKind, FieldInfo, Rules, Store, TypeInfo, ValueType};
+use whilst::{ErrorKind, Rules, Store, TypeInfo, ValueType};
 
-use super::draft::{Draft, MAX_FIELDS};
-use super::shape::retyped;
+use super::draft::{Draft, FROM_EXPORT, MAX_FIELDS};
+use super::shape::{retyped, with_text};
 use crate::decode::cells::Outgrown;
-use crate::decode::{Catalogue, Latest, Need, Route, Router, SURVEYED_ROWS};
+use crate::decode::nested::{each_with_twins, is_list_of_objects};
+use crate::decode::{Catalogue, Latest, Need, Route, Router, SURVEYED_ROWS, is_export};
 use crate::error::{Error, Result, shorten};
-use crate::frame::{Next, Rows};
+use crate::frame::{Next, Rows, Spelling};
 use crate::notice::Notices;
 use crate::options::Options;
 
 /// For how long it is believed that rules need a field as it is. Asking compiles them, and every row may ask.
 const REFUSAL_HOLDS: Duration = Duration::from_secs(1);
+
+/// How many stored rows count against making a list of a text, so that one odd row in a followed log does not.
+const EARLIER_ROWS: usize = 20;
+/// What a position holds for a type that was inferred, and for one that was inferred from an export.
+const INFERRED: u8 = 1;
+const EXPORTED: u8 = 2;
 
 /// What the readers of one feed share, so that they grow a type in one way.
 pub struct Growth {
@@ -36,8 +45,8 @@ pub struct Growth {
     notices: Notices,
     /// The types and fields that must stay a `long`. The store cannot tell while their large values are on their way.
     pinned: Mutex<HashSet<(String, String)>>,
-    /// The types and fields that could not become text, and when.
-    refused: Mutex<HashMap<(String, String), Instant>>,
+    /// The types and fields that rules needed as they are, and when.
+    refused: Mutex<HashMap<(String, usize), Instant>>,
     has_monitor: AtomicBool,
 }
 
@@ -48,10 +57,11 @@ pub fn growing_types(store: &Store, types: &[TypeInfo], inferred: &str, rules: O
     let declared = rules.map(Rules::declared_types).unwrap_or_default();
     let mut names = Vec::new();
     for info in types.iter().filter(|info| !declared.iter().any(|it| it.name() == info.name())) {
-        let mark = format!("inferred:{}", info.name());
+        let mark = mark(info);
         if new.contains(info) {
             let mut write = store.write();
-            write.position(&mark, None, &[1]);
+            let is_export = inferred.contains(&format!("declare {}\n{FROM_EXPORT}", info.name()));
+            write.position(&mark, None, &[if is_export { EXPORTED } else { INFERRED }]);
             // Another process may have been first.
             write
                 .commit()
@@ -61,6 +71,10 @@ pub fn growing_types(store: &Store, types: &[TypeInfo], inferred: &str, rules: O
         names.extend(store.position(&mark)?.map(|_| info.name().to_owned()));
     }
     Ok(names)
+}
+
+fn mark(info: &TypeInfo) -> String {
+    format!("inferred:{}", info.name())
 }
 
 impl Growth {
@@ -84,13 +98,19 @@ impl Growth {
         let (start, before) = (rows.start(), router.routes[index].info.clone());
         // Another reader may have done it already.
         if self.stored(&before)? == before {
+            let place = format!("{file}, line {}", start.lines + 1);
+            let is_date = |at| before.fields().nth(at).is_some_and(|it| *it.value_type().item() == ValueType::Date);
             let is_met = match need {
                 Need::Columns => self.add_columns(file, rows, router, index)?,
+                Need::Field(field, Outgrown::Text(_)) if is_date(field) => self.add_text(&place, &before, field)?,
                 Need::Field(field, Outgrown::Text(lists)) => {
-                    let place = format!("{file}, line {}", rows.start().lines + 1);
-                    self.make_text(&place, &before, &router.routes[index].fields[field].name, lists, catalogue)?
+                    let to = (0..lists).fold(ValueType::String, |item, _| ValueType::List(Box::new(item)));
+                    self.widen(&place, &before, field, &to, catalogue)?
                 }
-                Need::Field(field, how) => self.mend_number(file, rows, &mut router.routes[index], field, how)?,
+                Need::Field(field, Outgrown::Array) => {
+                    self.take_array(&place, rows, router, (index, field), catalogue)?
+                }
+                Need::Field(field, how) => self.mend_number(&place, &mut router.routes[index], field, how)?,
             };
             if !is_met {
                 return Ok(false);
@@ -116,7 +136,8 @@ impl Growth {
             draft.see(rows, route.new_columns(rows.row()).into_iter(), &self.options);
         })?;
         draft.end_input();
-        let (fields, count) = draft.more_fields(&info);
+        let lacks_keys = self.store.position(&mark(&info))? == Some(vec![EXPORTED]) && !is_export(rows.columns());
+        let (fields, count) = draft.more_fields(&info, lacks_keys.then(|| rows.columns()));
         if rows.has_more_columns() || info.fields().len() + count > MAX_FIELDS {
             return Err(Error::input(format!(
                 "{file} would give {} more than {MAX_FIELDS} columns or keys, which is too many to infer; \
@@ -132,26 +153,93 @@ impl Growth {
         Ok(self.stored(&info)? != info)
     }
 
-    fn make_text(
+    fn add_text(&self, place: &str, info: &TypeInfo, field: usize) -> Result<bool> {
+        self.declare(info, &with_text(&info.members(), field).unwrap_or_default())?;
+        let grown = self.stored(info)?;
+        let Some((date, text)) = info.fields().nth(field).zip(grown.fields().skip(info.fields().len()).last()) else {
+            return Ok(false);
+        };
+        self.notices.warn(format!(
+            "{place}: `{}` of {} was inferred as {}, and is null for this value. The new field `{}` has its text",
+            date.name(),
+            info.name(),
+            date.value_type(),
+            text.name()
+        ));
+        Ok(true)
+    }
+
+    fn take_array(
         &self,
         place: &str,
-        info: &TypeInfo,
-        field: &str,
-        lists: u8,
+        rows: &mut Rows,
+        router: &mut Router,
+        (index, field): (usize, usize),
         catalogue: &mut Arc<Catalogue>,
     ) -> Result<bool> {
+        let info = router.routes[index].info.clone();
+        let Some(own) = info.fields().nth(field) else { return Ok(false) };
+        let is_text = *own.value_type().item() == ValueType::String;
+        // Inside a list, `contains` looks for a whole item either way.
+        if is_text && (own.value_type() != ValueType::String || self.are_arrays_usual(rows, router, index, field)?) {
+            return self.widen(place, &info, field, &ValueType::List(Box::new(own.value_type())), catalogue);
+        }
+        let mut list = None;
+        each_with_twins(&info.members(), None, &mut |member, twins| {
+            let twin = twins.iter().find(|twin| member.index == field && is_list_of_objects(&twin.value_type));
+            list = twin.map(|twin| twin.field.name().to_owned()).or(list.take());
+        });
+        let is_named = |name: &str| self.store.is_field_named(info.name(), name, catalogue.rules.as_ref());
+        // Rules that name the field for the arrays too know of both shapes.
+        let is_safe = || Ok(!is_named(own.name())? || list.as_deref().map_or(Ok(false), is_named)?);
+        if !self.unless_refused(&info, field, is_safe)? {
+            return Ok(false);
+        }
+        router.routes[index].fields[field].parser.refuses_arrays = false;
+        let fate = if is_text { "kept as JSON text" } else { "kept in a field beside it" };
+        self.notices.warn(format!("{place}: `{}` of {} is no list, so its arrays are {fate}", own.name(), info.name()));
+        Ok(true)
+    }
+
+    /// Whether a sample of the rows at hand, and of some before them, would have made a field a list.
+    fn are_arrays_usual(&self, rows: &mut Rows, router: &mut Router, index: usize, field: usize) -> Result<bool> {
+        let stored = self.store.events().of_type(router.routes[index].info.name()).run()?.take(EARLIER_ROWS).count();
+        let (mut values, mut arrays) = (stored + router.routes[index].rows_read(), 0);
+        look_ahead(rows, router, index, |rows, route| {
+            let mut joined = Vec::new();
+            let cell = route.fields[field].cell(rows.row(), &mut joined);
+            values += usize::from(!cell.is_absent());
+            arrays += usize::from(cell.spelling == Spelling::Json && cell.bytes.starts_with(b"["));
+        })?;
+        Ok(2 * arrays >= values)
+    }
+
+    /// Tries something that the rules in force can refuse.
+    fn unless_refused(&self, info: &TypeInfo, field: usize, attempt: impl FnOnce() -> Result<bool>) -> Result<bool> {
         let mut refused = self.refused.lock().unwrap_or_else(PoisonError::into_inner);
-        let (name, key) = (info.name(), (info.name().to_owned(), field.to_owned()));
+        let key = (info.name().to_owned(), field);
         if refused.get(&key).is_some_and(|when| when.elapsed() < REFUSAL_HOLDS) {
             return Ok(false);
         }
-        let to = (0..lists).fold(ValueType::String, |item, _| ValueType::List(Box::new(item)));
-        let was = info.field(field).map(FieldInfo::value_type).filter(|was| *was != to);
-        let Some(was) = was else { return Ok(false) };
-        if !self.store.widen(name, field, &to, catalogue.rules.as_ref())? {
-            refused.insert(key, Instant::now());
+        let is_done = attempt()?;
+        refused.extend((!is_done).then(|| (key, Instant::now())));
+        Ok(is_done)
+    }
+
+    fn widen(
+        &self,
+        place: &str,
+        info: &TypeInfo,
+        index: usize,
+        to: &ValueType,
+        catalogue: &mut Arc<Catalogue>,
+    ) -> Result<bool> {
+        let Some(field) = info.fields().nth(index).filter(|field| field.value_type() != *to) else { return Ok(false) };
+        let (name, was, field) = (info.name(), field.value_type(), field.name());
+        if !self.unless_refused(info, index, || Ok(self.store.widen(name, field, to, catalogue.rules.as_ref())?))? {
             return Ok(false);
         }
+        let (was, to) = (own_type(info, index, &was), own_type(info, index, to));
         let types = self.store.types()?;
         *catalogue = self.catalogue.update(|latest| Catalogue { types, ..latest.clone() });
         self.notices.warn(format!(
@@ -161,10 +249,9 @@ impl Growth {
         Ok(true)
     }
 
-    fn mend_number(&self, file: &str, rows: &Rows, route: &mut Route, index: usize, how: Outgrown) -> Result<bool> {
+    fn mend_number(&self, place: &str, route: &mut Route, index: usize, how: Outgrown) -> Result<bool> {
         let (info, reader) = (&route.info, &mut route.fields[index]);
         let Some(field) = info.field(&reader.name) else { return Ok(false) };
-        let place = format!("{file}, line {}", rows.start().lines + 1);
         let mut pinned = self.pinned.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (info.name().to_owned(), field.name().to_owned());
         let wider = if field.value_type() == ValueType::Long { "double" } else { "Double" };
@@ -172,7 +259,7 @@ impl Growth {
         if widens && self.has_monitor()? {
             return Ok(false);
         }
-        if widens && self.declare(info, &retyped(&info.members(), None, index, wider).unwrap_or_default())? {
+        if widens && self.declare(info, &retyped(&info.members(), index, wider).unwrap_or_default())? {
             let wider = field.value_type().to_string().replace("long", wider);
             self.notices.note(format!("{place}: `{}` of {} becomes a {wider}", field.name(), info.name()));
         } else {
@@ -199,6 +286,16 @@ impl Growth {
             Err(error) => Err(error.into()),
         }
     }
+}
+
+/// The type of a field as it is declared, without the lists that it lies in.
+fn own_type<'a>(info: &TypeInfo, index: usize, mut ty: &'a ValueType) -> &'a ValueType {
+    let mut outer =
+        info.fields().nth(index).and_then(|it| info.field(it.name().rsplit_once('.')?.0)).map(|it| it.value_type());
+    while let (Some(ValueType::List(rest)), ValueType::List(item)) = (outer, ty) {
+        (outer, ty) = (Some(*rest), item);
+    }
+    ty
 }
 
 /// Shows the rows of one route that are at hand, from the present one on, and comes back to that.

@@ -308,9 +308,9 @@ impl Guess {
     }
 
     /// How well it would serve as the `@timestamp` of so many rows, if at all: the less, the better.
-    pub fn rank_as_timestamp(&self, rows: usize) -> Option<usize> {
+    pub fn rank_as_timestamp(&self, rows: usize, must_be_whole: bool) -> Option<usize> {
         let is_millis = self.name.is_stamp() && self.counts.values == rows && self.type_name(false) == "long";
-        let is_nearly = self.name.is_usual() && self.timeless_line(rows).is_some();
+        let is_nearly = !must_be_whole && self.name.is_usual() && self.timeless_line(rows).is_some();
         (self.times() == rows || is_millis || is_nearly).then_some(self.name.rank())
     }
 

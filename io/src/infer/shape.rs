@@ -11,6 +11,7 @@ use crate::decode::nested::{has_members, is_deep, keys_of};
 use crate::frame::simplify;
 
 /// A key, with the keys of its objects.
+#[derive(Clone)]
 struct Key<'a> {
     text: &'a str,
     guess: &'a Guess,
@@ -30,10 +31,16 @@ pub enum Kind<'a> {
     Text,
     Object(Vec<Proposed<'a>>),
     List(Vec<Proposed<'a>>),
+    /// A field that is there, and only gains its `@source`. With the text of its type.
+    Known(String),
 }
 
 /// The fields that a type lacks for these columns, beside those that it has.
-pub fn propose<'a>(columns: &'a [(String, Guess)], known: &[Member<'_>]) -> Vec<Proposed<'a>> {
+pub fn propose<'a>(
+    columns: &'a [(String, Guess)],
+    known: &[Member<'_>],
+    shown: Option<&[String]>,
+) -> Vec<Proposed<'a>> {
     let objects = columns.iter().enumerate().filter(|(_, (name, guess))| guess.objects() > 0 && !is_deep(name));
     let objects: HashMap<&str, usize> = objects.map(|(place, (name, _))| (name.as_str(), place)).collect();
     let mut inside: HashMap<Option<usize>, Vec<(usize, &str)>> = HashMap::default();
@@ -55,7 +62,7 @@ pub fn propose<'a>(columns: &'a [(String, Guess)], known: &[Member<'_>]) -> Vec<
         };
         inside.get(&of).into_iter().flatten().map(key).collect()
     }
-    Level { known, outer: None, is_new_type: known.is_empty() }.fields(&keys(None, &inside, columns))
+    Level { known, outer: None, shown, is_new_type: known.is_empty() }.fields(&keys(None, &inside, columns))
 }
 
 fn keys_in(guess: &Guess) -> Vec<Key<'_>> {
@@ -66,6 +73,8 @@ fn keys_in(guess: &Guess) -> Vec<Key<'_>> {
 struct Level<'k, 'm> {
     known: &'k [Member<'m>],
     outer: Option<&'k Member<'m>>,
+    /// All the columns of the input, if the type came from an export and the input does not.
+    shown: Option<&'k [String]>,
     /// Whether they are those of a new type itself.
     is_new_type: bool,
 }
@@ -82,6 +91,16 @@ impl Level<'_, '_> {
         keys.iter().for_each(|key| *namesakes.entry(simplify(key.text)).or_default() += 1);
         let (mut numbers, mut fields) = (HashMap::default(), Vec::new());
         for key in keys {
+            let before = fields.len();
+            fields.extend(self.exported_from(key, keys).map(|member| Proposed {
+                name: member.name.to_owned(),
+                source: Some(key.text.to_owned()),
+                kind: Kind::Known(type_text(member)),
+            }));
+            // What else the key needs shows when the row is read again.
+            if fields.len() > before {
+                continue;
+            }
             let readers = readers.get(key.text).map_or(&[][..], Vec::as_slice);
             for (place, (reader, kind)) in self.kinds(key, readers).into_iter().enumerate() {
                 let is_first = place == 0 && readers.is_empty();
@@ -106,16 +125,39 @@ impl Level<'_, '_> {
         fields
     }
 
+    /// The fields that have the names which a key would get, and no key of their own.
+    fn exported_from(&self, key: &Key<'_>, keys: &[Key<'_>]) -> impl Iterator<Item = &Member<'_>> {
+        let (base, text) = (field_name(key.text), key.text);
+        let path = self.outer.map(|it| it.field.source().first().map_or(it.field.name(), String::as_str));
+        self.known.iter().filter(move |member| {
+            let is_shown = |column: &String| {
+                path.map_or(Some(&**column), |it| column.strip_prefix(it)?.strip_prefix('.')) == Some(member.name)
+            };
+            self.shown.is_some_and(|columns| {
+                member.name.strip_prefix(&base).is_some_and(|rest| ["", "Text", "Object", "List"].contains(&rest))
+                    && member.name != text
+                    && keys_of(member, self.outer) == [member.name]
+                    && !keys.iter().any(|key| key.text == member.name)
+                    && !columns.iter().any(is_shown)
+            })
+        })
+    }
+
     /// A field for each shape that the key's values have, the commonest first, each with the field that it adds to.
     fn kinds<'a, 'r, 'm>(&self, key: &Key<'a>, readers: &[&'r Member<'m>]) -> Vec<(Option<&'r Member<'m>>, Kind<'a>)> {
         let (guess, mut kinds) = (key.guess, Vec::new());
         let reader = |ty: &ValueType| readers.iter().copied().find(|member| member.value_type == *ty);
         let inner = |outer: Option<&Member<'_>>, keys: &[Key<'a>]| {
             let known = outer.map_or(&[][..], |outer| &outer.members);
-            Level { known, outer, is_new_type: false }.fields(keys)
+            Level { known, outer, shown: self.shown, is_new_type: false }.fields(keys)
         };
         let (mut others, mut shapes) = (guess.values(), readers.len());
-        if guess.objects() > 0 && !is_deep(key.text) {
+        let (list, lists) = (reader(&ValueType::List(Box::new(ValueType::Object))), guess.lists_of_objects());
+        let objects = if is_deep(key.text) { 0 } else { guess.objects() };
+        // Where lists are usual, a single object is a list of one.
+        let is_listed =
+            reader(&ValueType::Object).is_none() && (list.is_some() || lists.is_some_and(|it| it.0 >= objects));
+        if objects > 0 && !is_listed {
             let reader = reader(&ValueType::Object);
             let members = inner(reader, &key.members);
             others = others.saturating_sub(guess.objects());
@@ -124,14 +166,19 @@ impl Level<'_, '_> {
                 kinds.push((guess.objects(), reader, Kind::Object(members)));
             }
         }
-        if let Some((count, items)) = guess.lists_of_objects() {
-            let reader = reader(&ValueType::List(Box::new(ValueType::Object)));
-            let members = inner(reader, &keys_in(items));
-            if reader.is_none_or(|reader| width(reader) + members.len() <= MAX_INSIDE) {
-                (others, shapes) = (others - count, shapes + usize::from(reader.is_none()));
-                kinds.extend((reader.is_none() || !members.is_empty()).then_some((count, reader, Kind::List(members))));
+        let (mut count, mut items) = lists.map_or((0, Vec::new()), |(count, items)| (count, keys_in(items)));
+        if objects > 0 && is_listed {
+            let more = Vec::from_iter(key.members.iter().filter(|it| items.iter().all(|item| item.text != it.text)));
+            items.extend(more.into_iter().cloned());
+            count += objects;
+        }
+        if count > 0 {
+            let members = inner(list, &items);
+            if list.is_none_or(|list| width(list) + members.len() <= MAX_INSIDE) {
+                (others, shapes) = (others.saturating_sub(count), shapes + usize::from(list.is_none()));
+                kinds.extend((list.is_none() || !members.is_empty()).then_some((count, list, Kind::List(members))));
             }
-        } else if reader(&ValueType::List(Box::new(ValueType::Object))).is_some() && guess.has_only_empty_lists() {
+        } else if list.is_some() && guess.has_only_empty_lists() {
             others = 0;
         }
         match (shapes, readers.iter().any(|reader| !has_members(&reader.value_type))) {
@@ -159,7 +206,7 @@ fn width(member: &Member<'_>) -> usize {
 impl Kind<'_> {
     fn suffix(&self) -> &'static str {
         match self {
-            Kind::Plain(_) | Kind::Text => "Text",
+            Kind::Plain(_) | Kind::Text | Kind::Known(_) => "Text",
             Kind::Object(_) => "Object",
             Kind::List(_) => "List",
         }
@@ -195,6 +242,7 @@ pub fn lines(fields: &[Proposed<'_>], level: usize, timestamp: Option<&Guess>) -
         let ty = match kind {
             Kind::Plain(guess) => guess.type_name(timestamp.is_some_and(|it| std::ptr::eq(it, *guess))),
             Kind::Text => "String".to_owned(),
+            Kind::Known(ty) => ty.clone(),
             Kind::Object(members) => braces(members),
             Kind::List(members) => format!("List<{}>", braces(members)),
         };
@@ -203,16 +251,49 @@ pub fn lines(fields: &[Proposed<'_>], level: usize, timestamp: Option<&Guess>) -
     text
 }
 
-/// The text that gives a field another type for its items, inside the objects that it is in.
-pub fn retyped(members: &[Member<'_>], outer: Option<&Member<'_>>, field: usize, item: &str) -> Option<String> {
-    members.iter().find_map(|member| {
-        let item = match member.index == field {
-            true => item.to_owned(),
-            false => format!("{{ {} }}", retyped(&member.members, Some(member), field, item)?),
-        };
-        let ty = member.value_type.to_string().replace(&member.value_type.item().to_string(), &item);
-        Some(field_text(member.name, &ty, keys_of(member, outer).first().copied()))
+/// The text that gives a field another type for its items.
+pub fn retyped(members: &[Member<'_>], field: usize, item: &str) -> Option<String> {
+    around(members, None, field, &|member, _| (member.name.to_owned(), with_item(member, item)))
+}
+
+/// The text that adds a text field for the key of another.
+pub fn with_text(members: &[Member<'_>], field: usize) -> Option<String> {
+    around(members, None, field, &|member, beside| {
+        let base = member.name.to_owned() + Kind::Text.suffix();
+        let mut names = [base.clone()].into_iter().chain((2_usize..).map(|number| format!("{base}{number}")));
+        (names.find(|name| beside.iter().all(|other| other.name != name)).unwrap_or_default(), "String".to_owned())
     })
+}
+
+/// The name and the type of a field that reads the same key as a member, given the members beside that.
+type Describe<'a> = &'a dyn Fn(&Member<'_>, &[Member<'_>]) -> (String, String);
+
+/// The text of such a field, inside the objects that it is in.
+fn around(members: &[Member<'_>], outer: Option<&Member<'_>>, field: usize, describe: Describe<'_>) -> Option<String> {
+    members.iter().find_map(|member| {
+        let (name, ty) = match member.index == field {
+            true => describe(member, members),
+            false => {
+                let inner = around(&member.members, Some(member), field, describe)?;
+                (member.name.to_owned(), with_item(member, &format!("{{ {inner} }}")))
+            }
+        };
+        Some(field_text(&name, &ty, keys_of(member, outer).first().copied()))
+    })
+}
+
+fn type_text(member: &Member<'_>) -> String {
+    let inner = |it: &Member<'_>| field_text(it.name, &type_text(it), keys_of(it, Some(member)).first().copied());
+    match member.value_type.item() {
+        ValueType::Object => {
+            with_item(member, &format!("{{ {} }}", Vec::from_iter(member.members.iter().map(inner)).join(" ")))
+        }
+        _ => member.value_type.to_string(),
+    }
+}
+
+fn with_item(member: &Member<'_>, item: &str) -> String {
+    member.value_type.to_string().replace(&member.value_type.item().to_string(), item)
 }
 
 fn field_text(name: &str, type_name: &str, source: Option<&str>) -> String {

@@ -166,35 +166,6 @@ impl Opened {
         self.router.routes.iter().any(|route| route.info.timestamp().is_some())
     }
 
-    /// A position as it lies in this file, if that has the same first row and the same last line at the same number, so
-    /// that only lines between them can have been edited.
-    pub fn after_edit(&self, slot: &Slot, options: &Options) -> Result<Option<Position>> {
-        let Slot { name, position } = slot;
-        let is_alike = self.is_dated() && position.last_line.is_some() && Position::is_named_for(name, &self.opening);
-        let Some(mut window) = self.reread(options).filter(|_| is_alike) else { return Ok(None) };
-        let (origin, mut end) = (self.first.offset + self.opening.len() as u64, self.first.offset);
-        window.hash_from(origin, Digest::default());
-        let mut lines = 0;
-        while lines < position.lines {
-            if !window.read_to(end.saturating_sub(TAIL), end + 1).map_err(|error| self.input.unreadable(error))? {
-                return Ok(None);
-            }
-            let line_end = memchr::memchr(b'\n', window.from(end));
-            end = line_end.map_or(window.end(), |at| end + at as u64 + 1);
-            lines += u64::from(line_end.is_some());
-        }
-        let moved = Position {
-            bytes: end - self.first.offset,
-            tail: Position::tail(&window, origin, end),
-            digest: Some(window.digest_to(end)),
-            last_line: Some(Position::last_line(&window, self.first.offset, end)),
-            file: self.stamp().id,
-            ..position.clone()
-        };
-        let is_edited = (&moved.digest, moved.tail) != (&position.digest, position.tail);
-        Ok((is_edited && moved.last_line == position.last_line).then_some(moved))
-    }
-
     /// How its rows stand to those of another open file.
     pub fn beside(&self, other: &Claim, options: &Options) -> Result<Pair> {
         let may_agree = self.head().iter().zip(&other.head).all(|(mine, theirs)| mine == theirs);
@@ -209,7 +180,7 @@ impl Opened {
         self.beside(&Claim { file: Arc::new(file), first: self.first.offset, head: Vec::new() }, options).map(Some)
     }
 
-    fn reread(&self, options: &Options) -> Option<Window> {
+    pub fn reread(&self, options: &Options) -> Option<Window> {
         Some(reread(self.file()?, options))
     }
 }

@@ -17,6 +17,7 @@ pub mod context;
 mod cursor;
 mod decoded;
 mod decoder;
+mod edit;
 mod expansion;
 mod family;
 mod feed;

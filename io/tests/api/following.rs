@@ -126,6 +126,44 @@ fn an_edit_between_dated_rows_is_an_error_once_and_doubles_nothing() {
 }
 
 #[test]
+fn a_log_that_is_trimmed_or_loses_lines_or_is_edited_throughout_goes_on_where_it_was() {
+    let edits = [
+        dated([1, 2, 4, 5, 6, 7]),
+        dated([1, 2, 3, 4, 5, 7]),
+        dated(4..=7),
+        dated(1..=7).replace("abc", "xxxx"),
+        dated(1..=7).replace("abc1\n", "x\n"),
+        dated(1..=7).replace("abc6\n", "x\n"),
+        dated([1, 2, 2, 3, 4, 5, 6, 7]),
+    ];
+    for (edited, is_running) in edits.iter().flat_map(|edited| [(edited, true), (edited, false)]) {
+        let here = Scene::new(DATED);
+        let mut feed = here.write(LOG, dated(1..=6)).follow(&[LOG]);
+        here.read(&mut feed, 6).unwrap();
+        here.write("edited", edited).rename("edited", LOG);
+        if !is_running {
+            feed = here.follow(&[LOG]);
+        }
+        assert_eq!(here.read(&mut feed, 99).unwrap_err().kind(), ErrorKind::Changed, "{edited}");
+        assert_eq!(here.append(LOG, dated([8])).visit(LOG, 8).unwrap(), upto(8), "{edited}");
+    }
+}
+
+#[test]
+fn the_next_file_is_no_edit_although_it_begins_with_late_rows() {
+    for is_kept in [true, false] {
+        let here = Scene::new(DATED);
+        let mut feed = here.write(LOG, dated([1, 4])).follow(&[LOG]);
+        here.read(&mut feed, 2).unwrap();
+        if is_kept {
+            here.rename(LOG, "app.log.1");
+        }
+        here.write("new", dated([2, 3, 5])).rename("new", LOG);
+        assert_eq!(here.read(&mut feed, 5).unwrap(), upto(5));
+    }
+}
+
+#[test]
 fn an_edit_that_keeps_a_backup_or_drops_a_line_doubles_nothing() {
     let here = Scene::new(DATED);
     let mut feed = here.write(LOG, dated(1..=4)).follow(&[LOG]);

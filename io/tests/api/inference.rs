@@ -63,7 +63,7 @@ impl Loader {
         self.rows().iter().map(|row| row[field].clone()).collect()
     }
 
-    fn fields(&self) -> String {
+    pub fn fields(&self) -> String {
         let types = self.store.types().unwrap();
         let fields = types[0].fields().map(|field| format!("{}:{}", field.name(), field.value_type()));
         fields.collect::<Vec<_>>().join(" ")
@@ -253,15 +253,34 @@ fn what_comes_past_the_sample_is_kept() {
 #[test]
 fn a_field_of_any_type_becomes_text_and_later_files_keep_their_spelling() {
     let loader = Loader::new();
-    loader.load(r#"{"ts":"2026-03-01","a":true,"b":2.5,"c":[1,2],"d":["x\"y"],"e":"2026-01-31 00:00"}"#);
+    loader.load(r#"{"ts":"2026-03-01","a":true,"b":2.5,"c":[1,2],"d":["x\"y"]}"#);
     let odd = r#"{"ts":"2026-03-02","b":4}
-        {"ts":"2026-03-02","a":"maybe","b":"01","c":["01"],"d":"z","e":"never"}"#;
+        {"ts":"2026-03-02","a":"maybe","b":"01","c":["01"],"d":"z"}"#;
     loader.try_load(&[odd, "ts,b\n2026-03-03,7\n2026-03-03,1.50\n"], Options::new()).unwrap();
     let first = loader.rows().swap_remove(0);
-    let texts = json!(["true", ["1", "2"], ["x\"y"], "2026-01-31T00:00:00Z"]);
-    assert_eq!(json!(["a", "c", "d", "e"].map(|field| &first[field])), texts);
+    let texts = json!(["true", ["1", "2"], ["x\"y"]]);
+    assert_eq!(json!(["a", "c", "d"].map(|field| &first[field])), texts);
     assert_eq!(loader.column("b"), json!(["2.5", "4", "01", "7", "1.50"]));
     assert_eq!(json!([loader.column("c")[2], loader.column("d")[2]]), json!([["01"], ["z"]]));
+}
+
+#[test]
+fn a_date_stays_one_and_a_text_field_takes_what_is_none() {
+    let row = |due: Json| json!({"ts": 1, "due_at": due, "due_atText": 1, "o": {"a b": due}, "l": [{"at": due}]});
+    let (loader, day) = (Loader::new(), "2026-01-31T00:00:00Z");
+    loader.load(&row(json!(day)).to_string());
+    let rules = Rules::builder().types(loader.store.types().unwrap());
+    let rules = rules.compile("rule R when T( due_at == null ) then end").unwrap();
+    let mut monitor = loader.store.monitor("m", &rules).open().unwrap();
+    for due in [json!("never"), json!(-1), json!({"a": 1}), json!(1_769_817_600)] {
+        loader.load(&row(due).to_string());
+    }
+    let values =
+        |paths: [&str; 3]| paths.map(|path| json!(Vec::from_iter(loader.rows().iter().map(|it| it.pointer(path)))));
+    assert_eq!(values(["/due_at", "/o/aB", "/l/0/at"]), [(); 3].map(|()| json!([day, null, null, null, day])));
+    let texts = json!([null, "never", "-1", "{\"a\":1}", "1769817600"]);
+    assert_eq!(values(["/due_atText2", "/o/aBText", "/l/0/atText"]), [(); 3].map(|()| texts.clone()));
+    assert_eq!(monitor.poll(std::time::Duration::ZERO).unwrap().len(), 3);
 }
 
 #[test]
@@ -406,7 +425,8 @@ proptest! {
         prop_assert_eq!(stored.len(), first_row);
         for (row, cells) in stored.iter().zip(files.iter().flatten()) {
             for (column, cell) in cells.iter().enumerate() {
-                let value = &row[format!("c{column}")];
+                let own = &row[format!("c{column}")];
+                let value = if own.is_null() { &row[format!("c{column}Text")] } else { own };
                 let is_written = match (value, cell) {
                     (Json::Null, _) | (_, None) => value.is_null() && cell.is_none(),
                     // A number that was stored before its field became text is spelled anew.

@@ -59,7 +59,7 @@ fn a_value_of_another_shape_is_a_bad_row_that_names_its_field() {
     for (row, field, reason) in [
         (r#"{"owner":"Ann"}"#, "owner", "not an object"),
         (r#"{"owner":{"home":[1]}}"#, "owner.home", "not an object"),
-        (r#"{"containers":{"ports":[1]}}"#, "containers", "not a list of objects"),
+        (r#"{"containers":"web"}"#, "containers", "not a list of objects"),
         (r#"{"containers":[{},7]}"#, "containers", "not a list of objects"),
         (r#"{"containers":[{"ports":["http"]}]}"#, "containers.ports", "http"),
         (r#"{"containers":[{"ports":[1],"ports":[2]}]}"#, "containers.ports", "twice"),
@@ -179,12 +179,106 @@ fn a_policy_keeps_its_version_and_each_of_its_actions() {
 }
 
 #[test]
+fn an_array_for_a_text_inside_a_list_gives_the_same_rows_whenever_it_comes() {
+    let policy = |action| json!({"ts": 1, "st": [{"Action": action, "on": [{"id": action}]}, {"n": 1}]});
+    let rows = [json!("a"), json!("b"), json!(["b", "c"]), json!([]), json!("d")].map(policy);
+    let [whole, parts @ ..] = [5, 1, 2].map(|size| {
+        let loader = Loader::new();
+        rows.chunks(size).for_each(|part| _ = loader.load(&lines(part)));
+        loader.store.compact().unwrap();
+        stored(&loader)
+    });
+    assert_eq!((&whole[0], parts), (&policy(json!(["a"])), [whole.clone(), whole.clone()]));
+}
+
+#[test]
+fn a_text_becomes_a_list_once_arrays_are_usual() {
+    let rows = [json!("a"), json!("b"), json!(["c"]), json!("d"), json!("e")].map(|it| json!({"o": {"k": it}}));
+    let (loader, arrays) = (Loader::new(), vec![json!({"o": {"k": ["x", "y"]}}); 6]);
+    assert!(loader.try_load(&[&lines(&rows)], Options::new()).unwrap().contains("kept as JSON text"));
+    let kept = ["a", "b", "c", "d", "e"].map(|it| json!({"o": {"k": [it]}}));
+    assert_eq!(stored(loader.load(&lines(&arrays))), [&kept[..], &arrays].concat());
+}
+
+#[test]
+fn an_array_is_a_bad_row_while_rules_read_a_single_value_there() {
+    let row = |number: u8, key: &str, value: Json| json!({"ts": number, "o": {key: value}}).to_string();
+    let first = json!({"ts": 1, "o": {"a/b": "x", "st": {"n": 1}, "l": [{"st": {"n": 1}}]}});
+    for (test, key, array) in [
+        (r#"o["a/b"] contains "x""#, "a/b", json!(["xy"])),
+        ("o.st.n == 1", "st", json!([{"n": 1}])),
+        ("o.l.st.n contains 1", "l", json!([{"st": [{"n": 1}]}])),
+    ] {
+        let loader = Loader::new();
+        loader.load(&lines(&[first.clone(), first.clone()]));
+        let open = |test: &str| {
+            let rules = whilst::Rules::builder().types(loader.store.types().unwrap());
+            loader.store.monitor("m", &rules.compile(&format!("rule R when T( {test} ) then end")).unwrap()).open()
+        };
+        let monitor = open(test).unwrap();
+        assert!(loader.refusal(&row(2, key, array.clone())).contains("an array, where other rows have a single"));
+        drop(monitor);
+        assert_eq!(loader.load(&row(2, key, array.clone())).rows().len(), 3);
+        if key == "st" {
+            let _monitor = open("o.st.n == 1 || o.stList.n contains 1").unwrap();
+            assert_eq!(loader.load(&row(3, key, array)).rows().len(), 4);
+        }
+    }
+}
+
+#[test]
+fn an_object_among_lists_of_them_is_a_list_of_one() {
+    let (list, lone) = (json!([{"a": 1}]), json!({"a": 2, "b": {"c": "x"}}));
+    let row = |value: &Json| json!({"st": value, "l": [{"st": value}]});
+    let (rows, kept) = ([&list, &list, &lone].map(row), [&list, &list, &json!([lone])].map(row));
+    assert_eq!(stored(Loader::new().load(&lines(&rows))), kept);
+    assert_eq!(stored(Loader::new().load(&lines(&rows[..2])).load(&lines(&rows[2..]))), kept);
+    assert_eq!(Loader::declared("st : List<{ a : long }>").load(r#"{"st":{"a":2}}"#).column("st"), json!([[{"a": 2}]]));
+}
+
+#[test]
+fn spellings_fill_the_same_fields_whether_files_come_together_or_one_by_one() {
+    for (files, fields) in [
+        (["ts,Zip Code\n1,a\n", "TS,zip_code\n2,b\n"], "ts:long zipCode:String"),
+        ([r#"{"ts":1,"userName":"a"}"#, r#"{"TS":2,"USERNAME":"b"}"#], "ts:long userName:String"),
+        ([r#"{"ts":1,"userName":"a"}"#, r#"{"ts":2,"username":"b"}"#], "ts:long userName:String username:String"),
+        ([r#"{"ts":1,"k8s-app":"a"}"#, r#"{"ts":2,"k8s_app":"b"}"#], "ts:long k8sApp:String k8s_app:String"),
+    ] {
+        let (together, apart) = (Loader::new(), Loader::new());
+        together.try_load(&files, Options::new()).unwrap();
+        apart.load(files[0]).load(files[1]);
+        assert_eq!((together.fields(), together.rows()), (fields.to_owned(), apart.rows()));
+    }
+}
+
+#[test]
+fn a_store_that_was_made_from_an_export_reads_new_files_as_the_first_does() {
+    let row = |day: u8, who: Json| {
+        let notes = json!({"k8s.io/decision": "no", "a-b": {"c/d": day}});
+        json!({"@timestamp": format!("2026-03-0{day}"), "a/b": notes, "who": who, "whoList": 1, "l": [{"x y/z": day}]})
+    };
+    let (loader, copy) = (Loader::new(), Loader::new());
+    loader.load(&lines(&[row(1, json!({"id": 1})), row(2, json!({"id": 2})), row(3, json!("*"))]));
+    copy.load(&lines(&loader.rows()));
+    let more = lines(&[row(4, json!({"id": 4})), row(5, json!("*"))]);
+    assert_eq!(copy.load(&more).rows(), loader.load(&more).rows());
+}
+
+#[test]
 fn a_usual_name_for_the_time_counts_first_outside_objects() {
     for (key, chosen) in [("eventTime", "eventTime"), ("date", "file.time")] {
         let loader = Loader::new();
         loader.load(&lines(&[json!({"file": {"time": "2020-01-01T00:00:00Z"}, key: "2026-03-02"})]));
         assert_eq!(loader.store.types().unwrap()[0].timestamp().unwrap().name(), chosen);
     }
+}
+
+#[test]
+fn an_export_keeps_its_timestamp_beside_a_better_name_that_some_rows_lack() {
+    let (loader, copy) = (Loader::new(), Loader::new());
+    loader.load(r#"{"eventTime":"2026-03-02"}"#).load(r#"{"eventTime":"2026-03-03","timestamp":"2020-01-01"}"#);
+    assert_eq!(copy.load(&lines(&loader.rows())).rows(), loader.rows());
+    assert_eq!(copy.store.types().unwrap()[0].timestamp().unwrap().name(), "eventTime");
 }
 
 #[test]
@@ -202,9 +296,9 @@ fn the_entries_of_a_map_count_as_stored() {
 
 #[test]
 fn the_fields_for_other_shapes_are_the_same_in_any_order_of_loading() {
-    let rows =
-        [json!({"o": "x"}), json!({"o": "y"}), json!({"o": {"a": 1}}), json!({"id": 1, "o": [{"a": 2}, {"a": 3}]})];
-    for sample in [2, 4] {
+    let shapes = [json!("x"), json!("y"), json!("z"), json!({"a": 1}), json!({"a": 4}), json!([{"a": 2}, {"a": 3}])];
+    let rows = shapes.map(|shape| json!({"o": shape}));
+    for sample in [3, 6] {
         let loader = Loader::new();
         rows.chunks(sample).for_each(|part| _ = loader.load(&lines(part)));
         let types = loader.store.types().unwrap();

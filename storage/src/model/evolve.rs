@@ -58,7 +58,10 @@ impl TypeDef {
         let is_computed_from =
             |other: &Field| other.reading.compute.as_ref().is_some_and(|it| it.contains(&*field.name));
         let outer_lists = self.owner(&field.name).map_or(0, |owner| self.fields[owner].ty.lists());
-        let keeps_shape = (outer_lists..=field.ty.lists()).contains(&ty.lists()) && !field.ty.has_members();
+        // A text can become a list of one.
+        let is_text = field.ty == FieldType::String.in_lists(outer_lists) && !field.text;
+        let most_lists = field.ty.lists() + usize::from(is_text);
+        let keeps_shape = (outer_lists..=most_lists).contains(&ty.lists()) && !field.ty.has_members();
         let is_tied =
             is_time || field.key || field.reading.compute.is_some() || self.fields.iter().any(is_computed_from);
         if is_tied || !keeps_shape || *ty.item() != FieldType::String {

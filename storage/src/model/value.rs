@@ -27,6 +27,11 @@ impl Value {
             (Value::List(items), FieldType::List(item)) => {
                 Value::List(items.into_iter().map(|value| value.widened(item)).collect())
             }
+            // An array that came while the field was a text was kept as JSON.
+            (Value::String(text), FieldType::List(item)) if **item == FieldType::String => {
+                let items = serde_json::from_str::<Vec<String>>(&text).unwrap_or_else(|_| vec![text.to_string()]);
+                Value::List(items.into_iter().map(|item| Value::String(item.into())).collect())
+            }
             (same @ (Value::Null | Value::String(_)), _) => same,
             (value, FieldType::String) => Value::String(value.text().into()),
             (same, _) => same,

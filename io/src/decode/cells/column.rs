@@ -85,6 +85,7 @@ impl Column {
             (Values::Boolean(values), Value::Boolean(holds)) => values.push(*holds),
             (Values::Text(texts), Value::String(text)) => texts.push(text.as_bytes()),
             (Values::Decimal(texts), Value::Decimal(number)) => texts.push(number.as_str().as_bytes()),
+            (Values::List { lists, .. }, Value::List(_)) => lists.push(value.clone()),
             _ => self.push_null(),
         }
     }
@@ -154,7 +155,7 @@ impl Column {
             }
             _ => {
                 let mut texts = Column::new(to);
-                (0..self.len()).for_each(|row| texts.push(&self.value(row).widened()));
+                (0..self.len()).for_each(|row| texts.push(&self.value(row).widened(to)));
                 *self = texts;
             }
         }

@@ -39,6 +39,10 @@ pub struct Parser {
     pub is_exact: bool,
     /// Whether such a field is sure to stay a `long`, and so can take what a double would round.
     pub stays_long: bool,
+    /// Whether such a field has a text field beside it, which keeps what it cannot take.
+    pub has_text: bool,
+    /// Whether it was inferred as one text or one object, and nothing has settled yet what becomes of an array.
+    pub refuses_arrays: bool,
     enum_values: Option<Vec<String>>,
 }
 
@@ -55,6 +59,8 @@ impl Parser {
             dates: Dates::new(format, zone, field.unit().map(|unit| unit.as_nanos() as i64))?,
             is_exact: false,
             stays_long: false,
+            has_text: false,
+            refuses_arrays: false,
             enum_values: field.enum_values().map(<[String]>::to_vec),
         })
     }
@@ -84,7 +90,13 @@ impl Parser {
         };
         match is_plain.then(|| self.read(cell, column)) {
             Some(Ok(())) => Ok(()),
-            _ => self.read_unusual(cell, column),
+            _ => match self.read_unusual(cell, column) {
+                Err(reason) if self.has_text && reason.outgrown().is_some() => {
+                    column.push_null();
+                    Ok(())
+                }
+                read => read,
+            },
         }
     }
 
@@ -132,6 +144,9 @@ impl Parser {
             Values::Decimal(texts) => texts.push(numbers.decimal(cell.bytes)?.as_str().as_bytes()),
             Values::Date(values) => values.push(self.dates.read(trimmed(), numbers)?),
             Values::Boolean(values) => values.push(boolean(trimmed()).ok_or("neither true nor false")?),
+            Values::Text(_) if cell.spelling == Spelling::Json && self.refuses_arrays && is_plain_list(cell.bytes) => {
+                return Err(Outgrown::Array.into());
+            }
             Values::Text(texts) if cell.bytes.is_ascii() && self.enum_values.is_none() => texts.push(cell.bytes),
             Values::Text(texts) => texts.push(self.text(cell.bytes)?.as_bytes()),
             Values::List { item, lists } => lists.push(self.list(cell, item)?),
@@ -173,6 +188,12 @@ impl Parser {
         }
         Ok(Value::List((0..column.len()).map(|row| column.value(row)).collect()))
     }
+}
+
+#[inline(never)]
+fn is_plain_list(json: &[u8]) -> bool {
+    let items = json.starts_with(b"[").then(|| list_items(json)).flatten().unwrap_or_default();
+    !items.is_empty() && !items.iter().any(|item| item.get().starts_with(['[', '{']))
 }
 
 /// Digits, with nothing but signs, marks and exponents among them.

@@ -24,6 +24,8 @@ enum Kind {
 pub enum Outgrown {
     /// Only text can hold it, inside so many lists.
     Text(u8),
+    /// It is an array, and the field holds one text or one object.
+    Array,
     /// A `long` must become a `double` for it.
     Fraction,
     /// A `long` that takes it must never become a `double`.
@@ -107,6 +109,12 @@ impl From<Outgrown> for Reason {
     fn from(how: Outgrown) -> Self {
         let text = match how {
             Outgrown::Fraction => "not a whole number; declare the field as a double",
+            Outgrown::Array => {
+                "an array, where other rows have a single value, and the rules read it as one. For a new store, \
+                 declare the field: as a List, in which a single value is a list of one, or as a String, which keeps \
+                 an array as text. This store takes the row if it is loaded without such rules, while no monitor runs \
+                 them"
+            }
             _ => {
                 "the type that was inferred for the field would change this value, and the rules need that type. For a \
                  new store, declare the field as a String. In this one it becomes one if the row is loaded without \

@@ -96,6 +96,7 @@ impl Route {
         self.prepare(casts);
         let is_unread = |row| {
             self.spare.iter().any(|spare| match table.at(spare.column, row) {
+                _ if spare.list.is_some_and(|list| matches!(table.at(list, row), Datum::Struct(..))) => false,
                 Datum::Struct(..) => !spare.is_spread,
                 other => !matches!(other, Datum::Null),
             })

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::Rotation;
 use crate::error::{Error, ErrorKind, Result};
 use crate::load::context::Context;
+use crate::load::edit::Edit;
 use crate::load::family::Whereabouts;
 use crate::load::identity::{BANNER_LINES, Likeness, Opened};
 use crate::load::old_files::{self, Old};
@@ -76,11 +77,13 @@ impl Rotation {
                 self.adopt(&old, trail);
                 let Some(series) = self.check_series(&old, trail) else { return Ok(false) };
                 // An editor has kept the file as its backup, on which the writer may still be.
-                if let Some(live) = live.filter(|_| !self.again)
-                    && let Some(edited) = live.after_edit(&slot, &context.options)?
+                if let Some(live) = live
+                    && let Some(edit) = self.edit_of(live, &slot, context)?
+                    && edit.has_last_line
+                    && (edit.has_first_row || edit.position.lines > BANNER_LINES)
                 {
-                    let (own, line) = (context.positions.slots(&live.name)?.1, edited.mark(live.first).lines);
-                    context.positions.set(&own, &edited);
+                    let (own, line) = (context.positions.slots(&live.name)?.1, edit.position.mark(live.first).lines);
+                    context.positions.set(&own, &edit.position);
                     let log = live.input.label();
                     context
                         .notices
@@ -107,13 +110,21 @@ impl Rotation {
         Ok(true)
     }
 
+    fn edit_of(&self, file: &Opened, slot: &Slot, context: &mut Context) -> Result<Option<Edit>> {
+        let old = file.input.path.clone().and_then(Old::at).filter(|_| !self.again);
+        let anew = old.and_then(|old| self.family.probe(&old, context));
+        let anew = anew.filter(|it| it.stamp().id == file.stamp().id && it.name == file.name);
+        anew.map_or(Ok(None), |anew| Edit::find(*anew, slot, &context.options))
+    }
+
     /// If the file that was read last is there with some lines edited, that is an error once, and its position moves.
-    fn pass_edit(&self, slot: &Slot, live: Option<&Opened>, trail: &Trail, context: &mut Context) -> Result<()> {
-        let pass = |file: &Opened, context: &mut Context| {
-            let Some(position) = file.after_edit(slot, &context.options)?.filter(|_| !self.again) else {
-                return Ok(());
-            };
-            context.positions.set(&slot.name, &position);
+    fn pass_edit(&self, slot: &Slot, live: Option<&Opened>, trail: &mut Trail, context: &mut Context) -> Result<()> {
+        let unread = self.watch.unread(trail);
+        let mut pass = |file: &Opened, context: &mut Context| {
+            let Some(Edit { position, has_first_row, .. }) = self.edit_of(file, slot, context)? else { return Ok(()) };
+            let name = if has_first_row { slot.name.clone() } else { context.positions.slots(&file.name)?.1 };
+            context.positions.set(&name, &position);
+            trail.current = Some(name);
             let (file, log, line) = (file.input.label(), self.family.input.label(), position.mark(file.first).lines);
             let message = format!(
                 "{file} was edited in rows that were read before. The store keeps them as they were.\n\
@@ -121,7 +132,7 @@ impl Rotation {
             );
             Err(Error::new(ErrorKind::Changed, message))
         };
-        for old in self.watch.unread(trail) {
+        for old in unread {
             self.family.probe(&old, context).map_or(Ok(()), |old| pass(&old, context))?;
         }
         live.map_or(Ok(()), |live| pass(live, context))
