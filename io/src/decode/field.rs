@@ -183,7 +183,7 @@ impl FieldReader {
         self.column.widen(to);
         self.is_text = *to == ValueType::String;
         self.parser.is_exact = !self.is_text && (self.parser.is_exact || self.parser.refuses_arrays);
-        self.parser.refuses_arrays = false;
+        self.parser.refuses_arrays = *to.item() == ValueType::String;
     }
 
     pub fn has_two_values(&self, row: Row<'_>) -> bool {

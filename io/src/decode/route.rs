@@ -241,8 +241,12 @@ impl Route {
         let is_spread = |name: &str| is_deep(name) || paths.contains(&simplify(name));
         let lists = self.fields.iter().filter(|field| field.takes_lone_object).flat_map(|field| &field.sources);
         let lists = Vec::from_iter(lists.flat_map(|source| &source.columns).copied());
-        let list = |name: &str| lists.iter().copied().find(|&list| outer_paths(name).any(|path| path == names[list]));
-        let spare = |column: usize| Spare { column, is_spread: is_spread(&names[column]), list: list(&names[column]) };
+        let list = |column: usize| {
+            let is_around = |&list: &usize| outer_paths(&names[column]).any(|path| path == names[list]);
+            // A key with dots only looks as if it were inside.
+            lists.iter().copied().filter(is_around).find(|&list| rows.depth(column) > rows.depth(list))
+        };
+        let spare = |column: usize| Spare { column, is_spread: is_spread(&names[column]), list: list(column) };
         let has_twins = |field: &FieldReader| field.sources.iter().any(|source| source.columns.len() > 1);
         self.twins = (0..self.fields.len()).filter(|&field| has_twins(&self.fields[field])).collect();
         self.spare = (0..names.len()).filter(|&column| is_spare[column]).map(spare).collect();

@@ -144,7 +144,8 @@ fn a_log_that_is_trimmed_or_loses_lines_or_is_edited_throughout_goes_on_where_it
         if !is_running {
             feed = here.follow(&[LOG]);
         }
-        assert_eq!(here.read(&mut feed, 99).unwrap_err().kind(), ErrorKind::Changed, "{edited}");
+        let kind = if edited.contains(&dated([6])) { ErrorKind::Changed } else { ErrorKind::Gap };
+        assert_eq!(here.read(&mut feed, 99).unwrap_err().kind(), kind, "{edited}");
         assert_eq!(here.append(LOG, dated([8])).visit(LOG, 8).unwrap(), upto(8), "{edited}");
     }
 }

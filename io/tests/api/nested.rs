@@ -201,6 +201,25 @@ fn a_text_becomes_a_list_once_arrays_are_usual() {
 }
 
 #[test]
+fn a_number_that_became_text_and_then_a_list_is_a_list_of_its_text() {
+    let row = |value: Json| json!({"v": value, "l": [{"v": value}]});
+    let rows = [json!(1), json!("x"), json!([2, null]), json!(["y"]), json!(["z"]), json!(["z"])].map(row);
+    let kept = [json!(["1"]), json!(["x"]), json!(["2", null]), json!(["y"]), json!(["z"]), json!(["z"])].map(row);
+    for ends in [&[0, 1, 6][..], &[0, 1, 2, 3, 6]] {
+        let loader = Loader::new();
+        ends.windows(2).for_each(|part| _ = loader.load(&lines(&rows[part[0]..part[1]])));
+        let more = vec![row(json!(["more"])); 7];
+        assert_eq!(stored(loader.load(&lines(&more)))[..6], kept);
+        assert!(loader.store.verify().unwrap().is_sound());
+    }
+}
+
+#[test]
+fn a_key_with_dots_beside_a_list_of_one_is_not_dropped() {
+    assert!(Loader::new().load(r#"{"id":1,"u":[{"a":1}]}"#).refusal(r#"{"u":{"a":3},"u.z":7}"#).contains("no field"));
+}
+
+#[test]
 fn an_array_is_a_bad_row_while_rules_read_a_single_value_there() {
     let row = |number: u8, key: &str, value: Json| json!({"ts": number, "o": {key: value}}).to_string();
     let first = json!({"ts": 1, "o": {"a/b": "x", "st": {"n": 1}, "l": [{"st": {"n": 1}}]}});

@@ -203,6 +203,7 @@ fn state_stays_level() {
     for conditions in [
         "groupby( A( $g : g, $x : real ) over window:session( 1h ); $key : $g; $n : count(), $f : first( $x ), $most : max( $x ) )",
         "groupby( A( $s : s ) over window:session( 50ms ); $key : $s; $n : count() )",
+        "groupby( A( $g : g, $x : real ); $key : $g; $f : first( $x ), $l : last( $x ) )",
         "groupby( A( $s : s, $g : g ) over window:hop( 1s, 100ms ); $one : $s, $other : $g; $n : count(); $n > 1 )",
         "groupby( A( $g : g, $x : real ); $key : $g; $p : previous( $x ), $c : changes( $x ), $r : rate( $x ), $m : ewma( $x, 0.5 ); $c < 0 )",
     ] {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde_json::value::RawValue;
+
 use super::{Decimal, FieldType, Timestamp, TypeDef};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -27,12 +29,12 @@ impl Value {
             (Value::List(items), FieldType::List(item)) => {
                 Value::List(items.into_iter().map(|value| value.widened(item)).collect())
             }
-            // An array that came while the field was a text was kept as JSON.
-            (Value::String(text), FieldType::List(item)) if **item == FieldType::String => {
-                let items = serde_json::from_str::<Vec<String>>(&text).unwrap_or_else(|_| vec![text.to_string()]);
-                Value::List(items.into_iter().map(|item| Value::String(item.into())).collect())
+            (Value::Null, _) => Value::Null,
+            (value, FieldType::List(item)) if **item == FieldType::String => {
+                let text = value.text();
+                Value::List(plain_items(&text).unwrap_or_else(|| vec![Value::String(text.into())]))
             }
-            (same @ (Value::Null | Value::String(_)), _) => same,
+            (same @ Value::String(_), _) => same,
             (value, FieldType::String) => Value::String(value.text().into()),
             (same, _) => same,
         }
@@ -68,6 +70,16 @@ impl Value {
             Value::Null | Value::Record(_) | Value::Object(_) => "null".to_owned(),
         }
     }
+}
+
+/// The items of an array that came while its field was a text, and so was kept as JSON.
+fn plain_items(json: &str) -> Option<Vec<Value>> {
+    let item = |item: &RawValue| match item.get() {
+        "null" => Some(Value::Null),
+        text if text.starts_with(['[', '{']) => None,
+        text => Some(Value::String(serde_json::from_str(text).unwrap_or_else(|_| text.to_owned()).into())),
+    };
+    serde_json::from_str::<Vec<&RawValue>>(json).ok()?.into_iter().map(item).collect()
 }
 
 /// A whole event or fact.

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
+use whilst::Timestamp;
+
 use super::Rotation;
 use crate::error::{Error, ErrorKind, Result};
 use crate::load::context::Context;
@@ -121,16 +123,24 @@ impl Rotation {
     fn pass_edit(&self, slot: &Slot, live: Option<&Opened>, trail: &mut Trail, context: &mut Context) -> Result<()> {
         let unread = self.watch.unread(trail);
         let mut pass = |file: &Opened, context: &mut Context| {
-            let Some(Edit { position, has_first_row, .. }) = self.edit_of(file, slot, context)? else { return Ok(()) };
+            let Some(Edit { position, has_first_row, has_last_line }) = self.edit_of(file, slot, context)? else {
+                return Ok(());
+            };
             let name = if has_first_row { slot.name.clone() } else { context.positions.slots(&file.name)?.1 };
             context.positions.set(&name, &position);
             trail.current = Some(name);
             let (file, log, line) = (file.input.label(), self.family.input.label(), position.mark(file.first).lines);
+            let (kind, doubt) = match position.reached.filter(|_| !has_last_line).map(Timestamp::from_nanos) {
+                Some(time) => {
+                    (ErrorKind::Gap, format!(" The last of them has changed, so unread rows up to {time} may be lost."))
+                }
+                None => (ErrorKind::Changed, String::new()),
+            };
             let message = format!(
-                "{file} was edited in rows that were read before. The store keeps them as they were.\n\
+                "{file} was edited in rows that were read before. The store keeps them as they were.{doubt}\n\
                  Follow {log} again, to go on after line {line}."
             );
-            Err(Error::new(ErrorKind::Changed, message))
+            Err(Error::new(kind, message))
         };
         for old in unread {
             self.family.probe(&old, context).map_or(Ok(()), |old| pass(&old, context))?;

@@ -3,8 +3,7 @@
 use super::operand::{Operand, SqlType};
 use super::scope::{Clause, Sql};
 use crate::check::findings::Checked;
-use crate::check::term::choose;
-use crate::check::term::{self, is_null, not};
+use crate::check::term::{self, choose, is_null, not};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::program::{Comparison, Expr};
 use crate::syntax::sql::ast::{self, Case, ExprKind as Written};

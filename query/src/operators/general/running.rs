@@ -242,11 +242,7 @@ fn fitted(plan: &GroupPlan, aggregate: &Aggregate, saved: &saved::Totals) -> sav
             }
             // Format 1 kept every member for `first` and `last`.
             Summary::Nothing if function.is_in_order => {
-                let values = saved.kept.iter().filter_map(|member| member.inputs.get(function.input));
-                let mut values = values.filter(|value| !matches!(value, Datum::Null)).cloned();
-                let end = if matches!(function.kind, FunctionKind::First) { values.next() } else { values.next_back() };
-                let zero = Summary::Doubles { fixed: 0, parts: Vec::new(), large: Vec::new(), above: 0, below: 0 };
-                total.summary = Summary::Series { values: Vec::from_iter(end), total: Box::new(zero) };
+                total.summary = end_of_members(&saved.kept, function.input, &function.kind);
             }
             _ => {}
         }
@@ -255,6 +251,14 @@ fn fitted(plan: &GroupPlan, aggregate: &Aggregate, saved: &saved::Totals) -> sav
         saved.kept.truncate(1);
     }
     saved
+}
+
+fn end_of_members(members: &[saved::Member], input: usize, kind: &FunctionKind) -> Summary {
+    let values = members.iter().filter_map(|member| member.inputs.get(input));
+    let mut values = values.filter(|value| !matches!(value, Datum::Null)).cloned();
+    let end = if matches!(kind, FunctionKind::First) { values.next() } else { values.next_back() };
+    let zero = Summary::Doubles { fixed: 0, parts: Vec::new(), large: Vec::new(), above: 0, below: 0 };
+    Summary::Series { values: Vec::from_iter(end), total: Box::new(zero) }
 }
 
 /// False if no match can read the members of a key.
@@ -294,5 +298,17 @@ impl Totals {
         if !groups.add(aggregate, update.group, &update.member, update.sign, scope) {
             self.groups.remove(&update.key);
         }
+    }
+}
+
+#[test]
+fn the_members_that_format_1_kept_give_the_first_and_the_last_value() {
+    let member = |value| saved::Member { order: Vec::new(), fingerprint: 0, inputs: vec![Datum::Long(0), value] };
+    let members = [Datum::Null, Datum::Long(2), Datum::Long(3), Datum::Long(4), Datum::Null].map(member);
+    for (kind, wanted) in [(FunctionKind::First, 2), (FunctionKind::Last, 4)] {
+        let end = end_of_members(&members, 1, &kind);
+        assert!(
+            matches!(&end, Summary::Series { values, .. } if matches!(values[..], [Datum::Long(it)] if it == wanted))
+        );
     }
 }
