@@ -29,7 +29,9 @@ pub(super) fn answer(trial: &Trial<'_>, focus: &Focus<'_>, journal: Option<&Jour
     match journal {
         Some(journal) => {
             let caveat = "Up to then, this is what the present rules would have done, and not what the monitor stored.";
-            let changed = journal.changed_at()?.map(|at| format!("The monitor's rules were changed at {at}. {caveat}"));
+            let changed = journal
+                .changed_at()?
+                .map(|at| format!("The monitor's rules, or types that they read, were changed at {at}. {caveat}"));
             answer.summary.extend(changed.iter().flat_map(|text| [" ", text]));
             notes.push(coverage(journal)?.into());
         }

@@ -52,7 +52,7 @@ impl Events {
             ));
         }
         match self.exporting.output()? {
-            Output::Text(printing) => Printer::new(&printing).print_all(events, blank_event(&types)),
+            Output::Text(printing) => Printer::new(&printing).exporting().print_all(events, blank_event(&types)),
             Output::Typed(export) => export.records(Layout::of_records(&types), events),
         }
     }

@@ -19,15 +19,27 @@ pub struct Csv {
     /// How many columns the last header had.
     announced: usize,
     on_terminal: bool,
+    /// Whether a text that looks like a number or a boolean gets quotes, which keep it a text when it is loaded again.
+    pub marks_text: bool,
 }
 
 impl Csv {
     pub fn new(on_terminal: bool) -> Self {
-        Csv { held: BufWriter::new(SpooledTempFile::new(HELD_IN_MEMORY)), rows: 0, announced: 0, on_terminal }
+        Csv {
+            held: BufWriter::new(SpooledTempFile::new(HELD_IN_MEMORY)),
+            rows: 0,
+            announced: 0,
+            on_terminal,
+            marks_text: false,
+        }
     }
 
     pub fn add(&mut self, cells: &[Value]) -> io::Result<()> {
-        let mut line = cells.iter().map(cell).collect::<Vec<_>>().join(",");
+        let marked = |value| match (value, cell(value)) {
+            (Value::String(_), text) if self.marks_text && is_mistakable(&text) => format!("\"{text}\"").into(),
+            (_, text) => text,
+        };
+        let mut line = cells.iter().map(marked).collect::<Vec<_>>().join(",");
         if self.on_terminal {
             line = harmless(&line).into_owned();
         }
@@ -69,6 +81,11 @@ fn cell(value: &Value) -> Cow<'_, str> {
         Value::String(text) => quoted(text.into()),
         other => quoted(other.to_string().into()),
     }
+}
+
+fn is_mistakable(text: &str) -> bool {
+    let truths = ["true", "false", "yes", "no", "on", "off"];
+    text.parse::<f64>().is_ok() || truths.iter().any(|truth| text.eq_ignore_ascii_case(truth))
 }
 
 /// Quotes also go around what another reader would take for a delimiter, or trim.

@@ -65,6 +65,14 @@ impl Printer {
         Printer { out: Outlet::default(), sink, on_terminal, columns }
     }
 
+    /// For rows that `ingest` may read back.
+    pub fn exporting(mut self) -> Self {
+        if let Sink::Csv(csv) = &mut self.sink {
+            csv.marks_text = true;
+        }
+        self
+    }
+
     pub fn print(&mut self, row: &impl Serialize) -> Result<()> {
         if self.on_terminal {
             // Rows that scroll by show progress well enough.

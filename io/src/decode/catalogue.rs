@@ -12,6 +12,7 @@ use crate::frame::{LINE, Wanted, simplify};
 use crate::options::{InputFormat, Options};
 use crate::source::Input;
 
+pub const TYPE_KEY: &str = "@type";
 pub const STREAM_KEY: &str = "@stream";
 pub const SEQ_KEY: &str = "@seq";
 pub const DELETED_KEY: &str = "@deleted";
@@ -57,12 +58,12 @@ impl Latest {
 
 /// Whether a column says where its row goes, and so is no field.
 pub fn is_label(column: &str) -> bool {
-    ["@type", STREAM_KEY, SEQ_KEY].contains(&column)
+    [TYPE_KEY, STREAM_KEY, SEQ_KEY].contains(&column)
 }
 
 /// Whether rows with these columns were written by `whilst events`.
 pub fn is_export(columns: &[String]) -> bool {
-    ["@type", SEQ_KEY].iter().all(|key| columns.iter().any(|column| column == key))
+    [TYPE_KEY, SEQ_KEY].iter().all(|key| columns.iter().any(|column| column == key))
 }
 
 impl Catalogue {

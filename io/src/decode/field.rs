@@ -19,6 +19,8 @@ pub struct Dialect {
     pub dates: Option<DateOrder>,
     /// Written by `whilst events`: columns are named after fields, and hold their values as they are.
     pub exported: bool,
+    /// Whether the input says which type its rows have, so that a `@type` which names another is a value.
+    pub is_typed: bool,
 }
 
 impl Dialect {

@@ -28,6 +28,8 @@ struct Node {
     members: Vec<Node>,
     /// Whether a plain field reads the same key, and so keeps whatever does not fit here.
     has_text: bool,
+    /// That field, if it was inferred after this one. It is null for what fits here, as it is in the rows from before it.
+    later_text: Option<usize>,
 }
 
 #[derive(Debug, Default)]
@@ -39,7 +41,9 @@ struct Output {
     is_kept: bool,
     /// Whether it has something that an inferred type has no field for.
     lacks_field: bool,
-    /// The fields whose cells had that.
+    /// Whether it has something that no field for its shape has taken, kept or not.
+    has_misfit: bool,
+    /// The fields whose cells had a value without a field.
     outgrown: Vec<usize>,
 }
 
@@ -105,17 +109,19 @@ pub fn has_members(ty: &ValueType) -> bool {
     matches!(ty.item(), ValueType::Object | ValueType::Map)
 }
 
-fn nodes(members: &[Member<'_>], outer: Option<&Member<'_>>, exported: bool) -> Vec<Node> {
+fn nodes(members: &[Member<'_>], outer: Option<&Member<'_>>, exported: bool, is_inferred: bool) -> Vec<Node> {
     let readers = readers(members, outer);
     let node = |member: &Member<'_>| {
         let twins = &readers[&keys_of(member, outer)];
+        let text = twins.iter().find(|it| has_members(&member.value_type) && !has_members(&it.value_type));
         Node {
             field: member.index,
             keys: Vec::from_iter(keys_of(member, outer).into_iter().map(str::to_owned)),
             exported: exported.then(|| member.name.to_owned()),
             ty: member.value_type.clone(),
-            members: nodes(&member.members, Some(member), exported),
-            has_text: has_members(&member.value_type) && twins.iter().any(|it| !has_members(&it.value_type)),
+            members: nodes(&member.members, Some(member), exported, is_inferred),
+            has_text: text.is_some(),
+            later_text: text.map(|it| it.index).filter(|&text| text > member.index && is_inferred && !exported),
         }
     };
     members.iter().filter(|member| exported || member.field.compute().is_none()).map(node).collect()
@@ -123,7 +129,7 @@ fn nodes(members: &[Member<'_>], outer: Option<&Member<'_>>, exported: bool) -> 
 
 impl Nests {
     pub fn new(info: &TypeInfo, exported: bool, is_inferred: bool) -> Nests {
-        let mut roots = nodes(&info.members(), None, exported);
+        let mut roots = nodes(&info.members(), None, exported, is_inferred);
         roots.retain(|node| has_members(&node.ty));
         let cells = vec![Default::default(); if roots.is_empty() { 0 } else { info.fields().len() }];
         Nests { roots, out: Output { cells, is_inferred, ..Output::default() } }
@@ -175,6 +181,7 @@ impl Output {
         if is_single && (is_absent || cell.spelling == Spelling::Json || !is_json) {
             if is_json && text.starts_with(b"{") {
                 self.write(node.field, b"true");
+                node.later_text.into_iter().for_each(|text| self.write(text, b"null"));
             } else if !cell.is_absent() {
                 self.write(node.field, b"null");
             }
@@ -195,9 +202,25 @@ impl Output {
         } else {
             b"0"
         };
-        self.shred(node, &node.ty, json, fields)?;
+        if let Some(text) = self.shred_beside_text(node, json, fields)? {
+            self.write(text, b"null");
+        }
         self.note(node);
         Ok(())
+    }
+
+    /// Gives the text field that need not keep the value, since all of it has found fields.
+    fn shred_beside_text(
+        &mut self,
+        node: &Node,
+        json: &[u8],
+        fields: &[FieldReader],
+    ) -> Result<Option<usize>, (usize, Reason)> {
+        let had_misfit = std::mem::take(&mut self.has_misfit);
+        self.shred(node, &node.ty, json, fields)?;
+        let text = node.later_text.filter(|_| !self.has_misfit && !is_blank(json));
+        self.has_misfit = had_misfit || self.has_misfit && !node.has_text;
+        Ok(text)
     }
 
     fn note(&mut self, node: &Node) {
@@ -216,6 +239,7 @@ impl Output {
     }
 
     fn misfit(&mut self, node: &Node, ty: &ValueType) -> Done {
+        self.has_misfit = true;
         let wanted = match ty {
             _ if self.is_inferred || node.has_text => {
                 self.lacks_field |= !(node.has_text || self.is_kept);
@@ -290,6 +314,7 @@ impl Output {
     fn object(&mut self, node: &Node, entries: &[Entry<'_>], fields: &[FieldReader]) -> Done {
         self.write(node.field, b"true");
         let (mut is_read, was_kept) = (vec![false; entries.len()], self.is_kept);
+        let mut idle_texts = Vec::new();
         for inner in &node.members {
             let key = match (&inner.exported, &inner.keys[..]) {
                 (Some(name), _) if !self.is_inferred || entries.iter().any(|(key, _)| key == name) => name,
@@ -306,11 +331,14 @@ impl Output {
             let is_owned = |name: &str| self.is_inferred || node.members.iter().any(|it| it.keys == [name]);
             let found = place.map(|place| entries[place].1).or_else(|| find(entries, key, &is_owned));
             self.is_kept = was_kept || inner.has_text;
-            self.shred(inner, &inner.ty, found.map_or("null", RawValue::get).as_bytes(), fields)?;
+            let json = found.filter(|_| !idle_texts.contains(&inner.field)).map_or("null", RawValue::get);
+            idle_texts.extend(self.shred_beside_text(inner, json.as_bytes(), fields)?);
         }
         self.is_kept = was_kept;
         let is_lost = |(entry, is_read): (&Entry<'_>, bool)| !is_read && entry.1.get() != "null";
-        self.lacks_field |= self.is_inferred && !was_kept && entries.iter().zip(is_read).any(is_lost);
+        let has_misfit = self.is_inferred && entries.iter().zip(is_read).any(is_lost);
+        self.lacks_field |= has_misfit && !was_kept;
+        self.has_misfit |= has_misfit;
         Ok(())
     }
 }

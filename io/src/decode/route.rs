@@ -10,7 +10,7 @@ use foldhash::HashSet;
 pub use typed::Casts;
 use whilst::{FieldInfo, Timestamp, TypeInfo, Value, ValueType};
 
-use super::catalogue::{DELETED_KEY, is_label};
+use super::catalogue::{DELETED_KEY, TYPE_KEY, is_label};
 use super::cells::{Column, Dates, Numbers, Outgrown, Reason, in_range};
 use super::compute::{Computed, unit_of};
 use super::fault::Fault;
@@ -18,7 +18,7 @@ use super::field::{Dialect, FieldReader, NewColumns, Source};
 use super::naming::field_name;
 use super::nested::{Nests, each_with_twins, is_deep, is_list_of_objects, listed_fields, outer_paths};
 use crate::error::{Error, Result};
-use crate::frame::{Cell, Row, Rows, Spelling, simplify};
+use crate::frame::{Cell, Row, Rows, Spelling, are_alike, simplify};
 use crate::options::{DecimalMark, InputFormat, Options, SettingNames};
 
 /// When a row without a time is merged with other inputs. An undated fact holds from the beginning, and an event that
@@ -56,6 +56,8 @@ struct Spare {
     is_spread: bool,
     /// The column of a list around it, which reads it where that holds a single object.
     list: Option<usize>,
+    /// Whether it is `@type`, which says nothing new where it names this type.
+    is_type: bool,
 }
 
 /// A field that holds a time or a duration, with its unit in nanoseconds.
@@ -108,7 +110,8 @@ pub struct Route {
 /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument), which names the field.
 pub fn check_annotations(info: TypeInfo) -> Result<()> {
     let numbers = Numbers::default();
-    let dialect = Dialect { format: InputFormat::Csv, numbers, has_commas: true, dates: None, exported: false };
+    let dialect =
+        Dialect { format: InputFormat::Csv, numbers, has_commas: true, dates: None, exported: false, is_typed: false };
     Route::new(info, "", dialect, false, &Options::new()).map(drop)
 }
 
@@ -229,7 +232,9 @@ impl Route {
 
     fn find_spare(&mut self, rows: &Rows) {
         let names = rows.columns();
-        let mut is_spare: Vec<bool> = names.iter().map(|name| !(is_label(name) || *name == self.type_field)).collect();
+        let is_value = |name: &str| name == TYPE_KEY && self.dialect.is_typed && !self.dialect.exported;
+        let is_spare = |name: &String| is_value(name) || !(is_label(name) || *name == self.type_field);
+        let mut is_spare: Vec<bool> = names.iter().map(is_spare).collect();
         for Source { columns, .. } in self.fields.iter_mut().flat_map(|field| &mut field.sources) {
             // A second spelling may be another key, whose value would be lost in a row that has both.
             let first = columns.first().map(|&column| &names[column]);
@@ -246,7 +251,12 @@ impl Route {
             // A key with dots only looks as if it were inside.
             lists.iter().copied().filter(is_around).find(|&list| rows.depth(column) > rows.depth(list))
         };
-        let spare = |column: usize| Spare { column, is_spread: is_spread(&names[column]), list: list(column) };
+        let spare = |column: usize| Spare {
+            column,
+            is_spread: is_spread(&names[column]),
+            list: list(column),
+            is_type: is_value(&names[column]),
+        };
         let has_twins = |field: &FieldReader| field.sources.iter().any(|source| source.columns.len() > 1);
         self.twins = (0..self.fields.len()).filter(|&field| has_twins(&self.fields[field])).collect();
         self.spare = (0..names.len()).filter(|&column| is_spare[column]).map(spare).collect();
@@ -258,7 +268,8 @@ impl Route {
         self.spare.iter().any(|spare| {
             let cell = row.cell(spare.column);
             let is_listed = || spare.list.is_some_and(|list| is_object(row.cell(list)));
-            !(cell.is_absent() || (spare.is_spread && is_object(cell)) || is_listed())
+            let is_own_type = || spare.is_type && are_alike(&String::from_utf8_lossy(cell.bytes), self.info.name());
+            !(cell.is_absent() || (spare.is_spread && is_object(cell)) || is_listed() || is_own_type())
         })
     }
 

@@ -61,6 +61,7 @@ impl Router {
                 has_commas: rows.delimiter() == Some(b','),
                 dates: options.dates,
                 exported: is_export(rows.columns()),
+                is_typed: input.type_name.is_some(),
             },
             type_label: Source::new(&options.type_field),
             stream_label: Source::new(STREAM_KEY),

@@ -244,7 +244,8 @@ impl Growth {
         *catalogue = self.catalogue.update(|latest| Catalogue { types, ..latest.clone() });
         self.notices.warn(format!(
             "{place}: `{field}` of {name} was inferred as {was}, which would change this value. It becomes a {to}, in \
-             the rows so far too"
+             the rows so far too{}",
+            if *was == ValueType::String { ". So `contains` looks for a whole item from now on" } else { "" }
         ));
         Ok(true)
     }

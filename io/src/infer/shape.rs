@@ -129,17 +129,23 @@ impl Level<'_, '_> {
     fn exported_from(&self, key: &Key<'_>, keys: &[Key<'_>]) -> impl Iterator<Item = &Member<'_>> {
         let (base, text) = (field_name(key.text), key.text);
         let path = self.outer.map(|it| it.field.source().first().map_or(it.field.name(), String::as_str));
+        let mut suffixes = vec!["", "Text", "Object", "List"];
         self.known.iter().filter(move |member| {
             let is_shown = |column: &String| {
                 path.map_or(Some(&**column), |it| column.strip_prefix(it)?.strip_prefix('.')) == Some(member.name)
             };
-            self.shown.is_some_and(|columns| {
-                member.name.strip_prefix(&base).is_some_and(|rest| ["", "Text", "Object", "List"].contains(&rest))
-                    && member.name != text
-                    && keys_of(member, self.outer) == [member.name]
+            let is_free = |columns: &[String]| {
+                keys_of(member, self.outer) == [member.name]
                     && !keys.iter().any(|key| key.text == member.name)
                     && !columns.iter().any(is_shown)
-            })
+            };
+            // A name that was taken got a number.
+            let suffix =
+                member.name.strip_prefix(&base).map(|rest| rest.trim_end_matches(|it: char| it.is_ascii_digit()));
+            let is_own = member.name == text || keys_of(member, self.outer) == [text];
+            let place = suffixes.iter().position(|it| Some(*it) == suffix);
+            let place = place.filter(|_| is_own || self.shown.is_some_and(is_free));
+            place.map(|place| suffixes.swap_remove(place)).is_some() && !is_own
         })
     }
 

@@ -90,16 +90,14 @@ fn a_leaf_inside_a_list_widens_as_any_field_does() {
 }
 
 #[test]
-fn a_key_with_values_of_several_shapes_keeps_them_all_as_text_too() {
+fn a_value_of_another_shape_is_kept_as_text_beside_the_usual_ones() {
     let rows = [json!({"a": {"n": 1}}), json!({"a": {"n": 2}}), json!({"a": "plain"})];
-    let kept = [
-        json!({"a": {"n": 1}, "aText": "{\"n\":1}"}),
-        json!({"a": {"n": 2}, "aText": "{\"n\":2}"}),
-        json!({"aText": "plain"}),
-    ];
-    assert_eq!(stored(Loader::new().load(&lines(&rows))), kept);
-    let later = stored(Loader::new().load(&lines(&rows[..2])).load(&lines(&rows[2..])));
-    assert_eq!(later, [rows[0].clone(), rows[1].clone(), kept[2].clone()]);
+    let kept = [rows[0].clone(), rows[1].clone(), json!({"aText": "plain"})];
+    let inside = |rows: &[Json]| Vec::from_iter(rows.iter().map(|row| json!({"id": 1, "l": [row]})));
+    for (rows, kept) in [(inside(&rows), inside(&kept)), (rows.to_vec(), kept.to_vec())] {
+        assert_eq!(stored(Loader::new().load(&lines(&rows))), kept);
+        assert_eq!(stored(Loader::new().load(&lines(&rows[..2])).load(&lines(&rows[2..]))), kept);
+    }
 }
 
 #[test]
@@ -273,7 +271,7 @@ fn spellings_fill_the_same_fields_whether_files_come_together_or_one_by_one() {
 #[test]
 fn a_store_that_was_made_from_an_export_reads_new_files_as_the_first_does() {
     let row = |day: u8, who: Json| {
-        let notes = json!({"k8s.io/decision": "no", "a-b": {"c/d": day}});
+        let notes = json!({"k8s.io/decision": "no", "a-b": {"c/d": day}, "x.y": 1, "xY": 2});
         json!({"@timestamp": format!("2026-03-0{day}"), "a/b": notes, "who": who, "whoList": 1, "l": [{"x y/z": day}]})
     };
     let (loader, copy) = (Loader::new(), Loader::new());
@@ -298,6 +296,17 @@ fn an_export_keeps_its_timestamp_beside_a_better_name_that_some_rows_lack() {
     loader.load(r#"{"eventTime":"2026-03-02"}"#).load(r#"{"eventTime":"2026-03-03","timestamp":"2020-01-01"}"#);
     assert_eq!(copy.load(&lines(&loader.rows())).rows(), loader.rows());
     assert_eq!(copy.store.types().unwrap()[0].timestamp().unwrap().name(), "eventTime");
+}
+
+#[test]
+fn a_type_key_is_a_value_where_the_input_names_another_type() {
+    let rows = [json!({"@type": "T", "n": 1}), json!({"@type": "example.com/Audit", "n": 2})];
+    assert_eq!(Loader::new().load(&lines(&rows[..1])).fields(), "n:long");
+    for sample in [1, 2] {
+        let loader = Loader::new();
+        rows.chunks(sample).for_each(|part| _ = loader.load(&lines(part)));
+        assert_eq!(loader.column("type")[1], "example.com/Audit");
+    }
 }
 
 #[test]

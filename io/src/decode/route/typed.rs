@@ -13,7 +13,7 @@ use crate::decode::cells::{Cast, Miscast, Reason, exact};
 use crate::decode::fault::Fault;
 use crate::decode::field::FieldReader;
 use crate::decode::nested::has_members;
-use crate::frame::{Cells, Row, Table};
+use crate::frame::{Cells, Row, Table, are_alike};
 
 /// What is looked at beyond the end of a load is looked at again.
 const LOOK_AHEAD: usize = 1024;
@@ -98,6 +98,7 @@ impl Route {
             self.spare.iter().any(|spare| match table.at(spare.column, row) {
                 _ if spare.list.is_some_and(|list| matches!(table.at(list, row), Datum::Struct(..))) => false,
                 Datum::Struct(..) => !spare.is_spread,
+                own if spare.is_type && are_alike(&own.text(), self.info.name()) => false,
                 other => !matches!(other, Datum::Null),
             })
         };
