@@ -66,7 +66,12 @@ impl Gaps<'_> {
                     }
                     Err(why) => return Err(self.refuse(&gap, &rule, &why, time)),
                 };
-                let effect = effect + if self.has_cooldown(&rule) { "; a `@cooldown` begins anew" } else { "" };
+                let effect = effect
+                    + if self.has_cooldown(&rule) {
+                        ", except that a `@cooldown` begins anew and so may let other matches through"
+                    } else {
+                        ""
+                    };
                 if invents {
                     let start = known.0.entry(rule.to_string()).or_insert(from);
                     *start = from.max(*start);

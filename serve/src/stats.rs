@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use whilst::{Timestamp, Watermark};
+use whilst_io::TableWatch;
 
 use crate::arrivals::Arrivals;
 
@@ -36,6 +37,8 @@ pub struct SourceStats {
     /// How far it has got in its files' backlog.
     #[serde(skip)]
     pub reading_at: Option<Timestamp>,
+    #[serde(skip)]
+    pub tables: TableWatch,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]

@@ -2,13 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use whilst::{Rules, Store, Timestamp, Watermark};
 
 use crate::signal::{Shared, Signal};
 use crate::stats::{SinkStats, SourceStats};
 use crate::tap::Tap;
+
+/// The longest that rows wait for a lookup table that is being saved.
+const TABLE_WAIT: Duration = Duration::from_millis(2500);
+/// How often a source that waits for others looks at them.
+pub const LOOK_EVERY: Duration = Duration::from_millis(5);
 
 pub struct Unit {
     pub store: Store,
@@ -55,6 +60,17 @@ impl Unit {
         let stats = Shared::new(SinkStats { kind, monitor: monitor.to_owned(), ..SinkStats::default() });
         self.sinks.update(|sinks| sinks.insert(name.to_owned(), stats.clone()));
         stats
+    }
+
+    /// Call it before committing rows, which may have been written after a lookup table was saved.
+    pub fn wait_for_tables(&self, except: Option<&str>) {
+        let (sources, began) = (self.sources.get(), Instant::now());
+        let is_behind = |(name, stats): (&String, &Shared<SourceStats>)| {
+            except != Some(name) && stats.read(|stats| stats.tables.clone()).is_behind()
+        };
+        while sources.iter().any(is_behind) && began.elapsed() < TABLE_WAIT {
+            std::thread::sleep(LOOK_EVERY);
+        }
     }
 
     pub fn tap(&self, monitor: &str) -> Option<Arc<Tap>> {

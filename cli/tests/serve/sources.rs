@@ -53,6 +53,29 @@ fn a_type_is_inferred_from_a_file_and_a_source_that_fails_stops_no_other() {
     assert!(server.stop().contains("error: source.rest: more.csv"));
 }
 
+#[test]
+fn rows_that_come_just_after_a_table_is_saved_are_judged_by_it() {
+    let here = with(
+        "source.vips = { kind = 'file', path = 'vips.csv', type = 'Vip' }
+         source.log = { kind = 'file', path = 'log.jsonl', type = 'Order' }
+         source.posted = { kind = 'http', type = 'Order' }
+         monitor.m = { rules = 'vip.drl', idle = '100ms' }",
+    );
+    let rules = "declare Vip  id : long @key end  declare Order @role(event) @timestamp(ts)  ts : Date  id : long end
+        rule Vip when Order( $id : id ) Vip( id == $id ) then end";
+    here.write("vip.drl", rules).write("vips.csv", "id\n1\n").write("log.jsonl", "");
+    let server = Server::start(&here);
+    here.append("log.jsonl", row(0, 1));
+    server.await_metric("monitor_matches_total{monitor=\"m\"}", 1);
+    here.write("vips.csv", "id\n2\n").append("log.jsonl", row(100, 2));
+    server.await_metric("monitor_matches_total{monitor=\"m\"}", 2);
+    here.write("vips.csv", "id\n3\n");
+    server.store("posted", row(200, 3));
+    server.await_metric("monitor_matches_total{monitor=\"m\"}", 3);
+    server.stop();
+    assert_eq!(is_a_replay(&here, "vip.drl", ""), 3);
+}
+
 fn syslog_address(server: &Server<'_>) -> String {
     Regex::new(r"takes syslog on (\S+)").unwrap().captures(&server.log()).unwrap()[1].to_owned()
 }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TrySendError};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use whilst::{Change, Match, Monitor, Rules, Store, Timestamp, Watermark};
 
 use super::batch::Load;
 use super::merge::{Merge, Sequel};
 use super::summary::Summary;
+use super::table_watch::TableWatch;
 use crate::decode::{Latest, check_annotations};
 use crate::error::{Error, ErrorKind, Result};
 use crate::infer::growing_types;
@@ -36,8 +37,18 @@ pub enum Flow {
 /// Reads the inputs anew, from their stored positions.
 pub type Reopen = Box<dyn Fn() -> Merge + Send>;
 
-/// A load, what follows it, when it was read, under which edition of the catalogue, and how far the inputs had got.
-type Loads = Receiver<(Load, Sequel, Instant, u64, Vec<Watermark>)>;
+/// A load, as the thread that reads hands it over.
+struct Read {
+    load: Load,
+    sequel: Sequel,
+    /// When its reading began, and when it ended.
+    began: SystemTime,
+    as_of: Instant,
+    /// Of the catalogue that it was read under.
+    edition: u64,
+    /// How far the inputs had got.
+    watermarks: Vec<Watermark>,
+}
 
 /// Inputs on their way into a store. A thread reads ahead, and rows are committed only by the calls here.
 ///
@@ -45,7 +56,7 @@ type Loads = Receiver<(Load, Sequel, Instant, u64, Vec<Watermark>)>;
 /// which a new feed takes up where this one stopped. For a pipe, call [`stop`](Feed::stop) and [`finish`](Feed::finish).
 pub struct Feed {
     store: Store,
-    loads: Loads,
+    loads: Receiver<Read>,
     catalogue: Latest,
     /// Of the catalogue under which the last load was read.
     edition: u64,
@@ -61,6 +72,7 @@ pub struct Feed {
     as_of: Instant,
     /// Of the inputs that were open then.
     watermarks: Vec<Watermark>,
+    tables: TableWatch,
     summary: Summary,
     notices: Notices,
     /// Held back by `poll` until the rows before it have given their matches.
@@ -93,6 +105,7 @@ impl Feed {
             bytes_read,
             as_of,
             watermarks: vec![Watermark::new(Vec::new(), Some(Timestamp::MIN), Duration::ZERO)],
+            tables: TableWatch::default(),
             summary,
             notices,
             failure: None,
@@ -107,11 +120,20 @@ impl Feed {
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) for a whole input, and [`Store`](crate::ErrorKind::Store) if
     /// the commit fails. The feed has then ended.
     pub fn step(&mut self, patience: Duration) -> Result<Flow> {
+        self.step_after(patience, || {})
+    }
+
+    /// As [`step`](Feed::step), but calls `wait` between reading rows and committing them, unless they are only a lookup
+    /// table's. That can wait for the [tables](Feed::tables) of other feeds.
+    ///
+    /// # Errors
+    /// As [`step`](Feed::step).
+    pub fn step_after(&mut self, patience: Duration, wait: impl FnOnce()) -> Result<Flow> {
         // After a commit has failed, the loads that were read ahead would leave a gap.
         if self.flow == Flow::Done {
             return self.failure.take().map_or(Ok(Flow::Done), Err);
         }
-        let (mut load, sequel, as_of, edition, watermarks) = match self.loads.recv_timeout(patience) {
+        let Read { mut load, sequel, began, as_of, edition, watermarks } = match self.loads.recv_timeout(patience) {
             Ok(next) => next,
             Err(RecvTimeoutError::Timeout) => return Ok(self.flow),
             Err(RecvTimeoutError::Disconnected) => {
@@ -120,10 +142,16 @@ impl Feed {
             }
         };
         (self.flow, self.as_of, self.edition) = (Flow::Done, as_of, edition);
+        if !load.parts.is_empty() {
+            wait();
+        }
         if !load.commit(&self.store)? {
             return self.take_up_again();
         }
-        self.watermarks = watermarks;
+        (self.watermarks, self.tables.seen) = (watermarks, Some(began));
+        for table in &load.tables {
+            self.tables.paths.extend((!self.tables.paths.contains(&table.path)).then(|| table.path.clone()));
+        }
         self.summary.count(load);
         self.flow = match sequel {
             Sequel::More => Flow::Backlog,
@@ -190,6 +218,11 @@ impl Feed {
         if self.follows || self.flow != Flow::Done { &self.watermarks } else { &[] }
     }
 
+    /// The lookup tables that it has loaded.
+    pub fn tables(&self) -> &TableWatch {
+        &self.tables
+    }
+
     /// Declares the types of edited rules, and reads by them from here on. Call it after [`Monitor::reload`].
     ///
     /// The inputs stay open, so no row is lost or stored twice. What was read ahead is committed first; if that fails, the
@@ -253,11 +286,11 @@ impl fmt::Debug for Feed {
 }
 
 /// The thread ends with the inputs, or when nobody takes its loads.
-fn read_ahead(mut merge: Merge, latest: Latest, stop: Arc<AtomicBool>) -> Loads {
+fn read_ahead(mut merge: Merge, latest: Latest, stop: Arc<AtomicBool>) -> Receiver<Read> {
     let (sender, loads) = mpsc::sync_channel(1);
     thread::spawn(move || {
         loop {
-            let (started, catalogue) = (Instant::now(), latest.get());
+            let (started, began, catalogue) = (Instant::now(), SystemTime::now(), latest.get());
             let edition = catalogue.edition;
             merge.set_catalogue(catalogue);
             let (load, sequel) = match (stop.load(Ordering::Relaxed), merge.next_load()) {
@@ -266,9 +299,10 @@ fn read_ahead(mut merge: Merge, latest: Latest, stop: Arc<AtomicBool>) -> Loads 
             };
             let is_last = matches!(sequel, Sequel::Done | Sequel::Failed(_));
             let is_idle = matches!(sequel, Sequel::CaughtUp) && load.is_empty();
-            let is_sent = match sender.try_send((load, sequel, Instant::now(), edition, merge.watermarks())) {
+            let read = Read { load, sequel, began, as_of: Instant::now(), edition, watermarks: merge.watermarks() };
+            let is_sent = match sender.try_send(read) {
                 Err(TrySendError::Full(mut next)) => {
-                    next.0.prepare();
+                    next.load.prepare();
                     sender.send(next).is_ok()
                 }
                 sent => sent.is_ok(),

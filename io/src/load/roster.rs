@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use foldhash::HashMap;
 
@@ -18,7 +18,7 @@ use super::reader::Reader;
 use super::trail::{Trail, absolute};
 use super::watch::SETTLED;
 use crate::error::Result;
-use crate::source::{Input, Stamp};
+use crate::source::{Input, Stamp, nanos};
 
 /// More files than this are not all kept open.
 pub const CROWD: usize = 64;
@@ -120,7 +120,9 @@ impl Roster {
         let listed = Instant::now();
         for (index, folder) in self.folders.iter().enumerate() {
             let away = if self.next_scan.is_none() { rotated_away(folder, positions)? } else { Vec::new() };
+            let listed_since = Some(first_followed(folder, positions)?);
             for (input, stamp) in folder.members()?.into_iter().chain(away) {
+                let input = Input { listed_since, ..input };
                 let (key, reader) = ((index, input.path.clone().unwrap_or_default()), readers.len());
                 let fresh = |reader| Member { reader, stamp, listed, idle_scans: 0, is_unended: Some(false) };
                 match self.members.get_mut(&key) {
@@ -197,4 +199,13 @@ fn rotated_away(glob: &Input, positions: &mut Positions) -> Result<Vec<(Input, S
         }
     }
     Ok(logs)
+}
+
+/// A log that has come since then is new, and so are its old files.
+fn first_followed(folder: &Input, positions: &mut Positions) -> Result<u64> {
+    let path = std::path::absolute(folder.path.clone().unwrap_or_default()).unwrap_or_default();
+    let name = format!("followed:{}", path.display());
+    let since = positions.get(&name)?.unwrap_or_else(|| nanos(SystemTime::now()));
+    positions.set(&name, &since);
+    Ok(since)
 }

@@ -28,6 +28,8 @@ pub struct Input {
     pub(crate) series: Option<String>,
     /// Whether it was found in a folder or by a glob.
     pub(crate) is_listed: bool,
+    /// When that was first followed, in nanoseconds.
+    pub(crate) listed_since: Option<u64>,
 }
 
 impl Input {
@@ -38,7 +40,7 @@ impl Input {
 
     /// Standard input. A pipe has no position, so what is sent twice is stored twice.
     pub fn stdin() -> Self {
-        Input { type_name: None, stream: None, path: None, series: None, is_listed: false }
+        Input { type_name: None, stream: None, path: None, series: None, is_listed: false, listed_since: None }
     }
 
     /// The type of its rows. By default it is the one that a row names, or that the file is named after, or the only one.

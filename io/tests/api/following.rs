@@ -177,6 +177,15 @@ fn an_edit_that_keeps_a_backup_or_drops_a_line_doubles_nothing() {
 }
 
 #[test]
+fn a_log_that_came_under_a_glob_and_was_rotated_while_it_was_down_is_read_whole() {
+    let here = Scene::new(HIT);
+    here.write("app.log.1", json([9])).write(LOG, json([1])).visit("*.log", 1).unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    here.write("new.log.1", json([2])).write("new.log", json([3]));
+    assert_eq!(here.visit("*.log", 3).unwrap(), upto(3));
+}
+
+#[test]
 fn half_an_archive_beside_its_plain_file_holds_nothing_up() {
     let (here, packed) = (Scene::new(HIT), gzip(json(1..=2).as_bytes()));
     here.write(LOG, json(1..=2)).visit("app.log*", 2).unwrap();

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use whilst::{Timestamp, TypeInfo};
-use whilst_io::{Feed, Flow, Inputs};
+use whilst_io::{Feed, Flow, Inputs, TableWatch};
 
 use super::decoding::{REJECTS_LIMIT, rejects};
 use crate::config::Reading;
@@ -12,11 +12,11 @@ use crate::error::Result;
 use crate::plan::Plan;
 use crate::signal::Shared;
 use crate::stats::SourceStats;
+use crate::unit::LOOK_EVERY;
 use crate::worker::{Context, TURN};
 
-/// The longest that one load waits for other sources, and how often it looks at them.
+/// The longest that one load waits for other sources.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
-const LOOK_EVERY: Duration = Duration::from_millis(5);
 
 pub fn follow(
     context: &Context,
@@ -26,11 +26,12 @@ pub fn follow(
     stats: &Shared<SourceStats>,
 ) -> Result<()> {
     let outcome = open(context, &context.hub.plan(), name, paths, reading).and_then(|(feed, edition)| {
-        Following { context, stats, feed, flow: Flow::Backlog, counted: (0, 0) }.run(reading, edition)
+        Following { context, stats, feed, flow: Flow::Backlog, counted: (0, 0) }.run(name, reading, edition)
     });
     // A source that has failed or ended holds no clock. Its rows are corrected for when they come.
     stats.update(|stats| {
         (stats.watermarks, stats.has_backlog, stats.reading_at, stats.is_opening) = (Vec::new(), false, None, false);
+        stats.tables = TableWatch::default();
     });
     outcome
 }
@@ -69,8 +70,8 @@ struct Following<'a> {
 }
 
 impl Following<'_> {
-    fn run(mut self, reading: &Reading, mut edition: u64) -> Result<()> {
-        let Context { hub, stop, .. } = self.context;
+    fn run(mut self, name: &str, reading: &Reading, mut edition: u64) -> Result<()> {
+        let Context { hub, stop, unit, .. } = self.context;
         self.publish();
         while self.flow != Flow::Done {
             let plan = hub.plan();
@@ -81,11 +82,12 @@ impl Following<'_> {
             } else {
                 self.wait_for_others();
             }
-            let (before, flow) = ((self.flow, self.counted), self.feed.step(TURN));
+            let (before, flow) =
+                ((self.flow, self.counted), self.feed.step_after(TURN, || unit.wait_for_tables(Some(name))));
             self.flow = *flow.as_ref().unwrap_or(&Flow::Done);
             self.publish();
             if before != (flow?, self.counted) {
-                self.context.unit.changed.notify();
+                unit.changed.notify();
             }
         }
         Ok(())
@@ -110,6 +112,7 @@ impl Following<'_> {
             (stats.rows, stats.rejected) =
                 (stats.rows + summary.rows() - rows, stats.rejected + summary.rejected - rejected);
             stats.is_opening &= self.flow == Flow::Backlog && self.counted == (0, 0);
+            stats.tables = feed.tables().clone();
             (stats.watermarks, stats.has_backlog) = (feed.watermarks().to_vec(), feed.has_backlog());
             (stats.latest, stats.reading_at) =
                 (latest.or(stats.latest), reading_at.filter(|_| self.flow == Flow::Backlog));

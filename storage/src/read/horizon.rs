@@ -4,10 +4,13 @@ use std::ops::Range;
 
 use super::Snapshot;
 use crate::Result;
-use crate::block::{Block, Span, Summary};
+use crate::block::{Block, Rows, Span, Summary};
 use crate::catalog::{Owner, Series};
 use crate::index::blocks::Search;
 use crate::model::{Arrives, Latest, SILENCE, Timestamp, TypeDef, cover, silences};
+
+/// How far back in sequence numbers a log shows whether it keeps time, so that one backlog does not hide that.
+const RECENT_ROWS: u64 = 1 << 16;
 
 impl Snapshot {
     /// The latest entry time, or the instant before a later advance. A row that was far ahead of the machine clock when
@@ -29,11 +32,16 @@ impl Snapshot {
         Ok(horizon.filter(|_| rows >= least).map(Timestamp::from_nanos))
     }
 
-    /// Whether the last event of some stream was appended within so many nanoseconds of its own time.
+    /// Whether one of the latest events of some stream was appended within so many nanoseconds of its entry time.
     pub fn keeps_time(&self, within: u64) -> Result<bool> {
-        for (owner, series, _) in self.catalog.streams().filter(|(.., stored)| stored.def.is_event()) {
-            if self.mark(owner, series.last_seq)?.is_some_and(|(start, appended)| start.abs_diff(appended) <= within) {
-                return Ok(true);
+        for (owner, series, stored) in self.catalog.streams().filter(|(.., stored)| stored.def.is_event()) {
+            let from = series.last_seq.saturating_sub(RECENT_ROWS);
+            for block in self.log.blocks((owner, series.id), Search::After(from), |it| it.seq.last > from)?.0 {
+                let Rows { batch, appended } = block.read(&stored.def, &[])?;
+                let mut times = batch.entry(stored.def.arrives).to_vec().into_iter().zip(appended.to_vec());
+                if times.any(|(entry, appended)| entry.abs_diff(appended) <= within) {
+                    return Ok(true);
+                }
             }
         }
         Ok(false)

@@ -63,8 +63,7 @@ impl Snapshot {
         Ok(now.rows == then.rows + later)
     }
 
-    /// The start of a row, and when it was appended.
-    pub(super) fn mark(&self, owner: &Owner, seq: u64) -> Result<Option<(i64, i64)>> {
+    fn mark(&self, owner: &Owner, seq: u64) -> Result<Option<(i64, i64)>> {
         let Some(series) = self.catalog.series.get(owner).filter(|_| seq > 0) else { return Ok(None) };
         let holds_it = |block: &Summary| (block.seq.first..=block.seq.last).contains(&seq);
         let (blocks, _) = self.log.blocks((owner, series.id), Search::After(seq - 1), holds_it)?;

@@ -37,7 +37,8 @@ impl Rotation {
         }
         let newest = self.watch.listed().iter().map(|old| old.stamp.modified).max().unwrap_or_default();
         let first = known.or_else(|| self.rotated_since_opening());
-        trail.since = first.map_or(newest.min(nanos(SystemTime::now())), |old| old.stamp.modified.saturating_sub(1));
+        let followed = self.family.input.listed_since.unwrap_or_else(|| nanos(SystemTime::now()));
+        trail.since = first.map_or(newest.min(followed), |old| old.stamp.modified.saturating_sub(1));
         (trail.followed, trail.current, trail.file, self.is_new) = (true, None, None, known.is_none());
         Ok(())
     }
@@ -196,6 +197,8 @@ impl Rotation {
                 && !slot.name.starts_with(&live.name)
         };
         if live.is_some_and(is_rerouted) {
+            let log = self.family.input.label();
+            context.notices.warn(format!("{log} now feeds another type or stream, which gets all of its rows anew"));
             (trail.current, trail.read) = (None, 0);
             return Ok(true);
         }

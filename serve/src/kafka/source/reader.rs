@@ -307,6 +307,7 @@ impl<'a> Reader<'a> {
         let lanes = self.lanes.iter_mut().filter(|_| taken.records > 0);
         let rows = lanes.map(|lane| lane.messages.take()).collect::<whilst_io::Result<Vec<_>>>()?;
         if taken.records > 0 {
+            context.unit.wait_for_tables(None);
             // No monitor may find the rows in the log while it takes their lane for silent.
             self.hold();
         }

@@ -159,6 +159,7 @@ impl Intake {
                 write.position(name, stored.as_deref(), &receipts.encode());
             }
             self.note(&new, |arrivals, sender, rows| arrivals.expect(sender, rows.times()));
+            self.context.unit.wait_for_tables(None);
             write.commit()?;
             self.note(&new, |arrivals, sender, rows| arrivals.observe(sender, rows.type_names(), rows.times()));
             new.iter().for_each(|request| count(&self.context, &self.stats, &request.rows));

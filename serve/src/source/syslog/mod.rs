@@ -96,6 +96,7 @@ impl Storing<'_> {
         let rows = messages.take()?;
         if rows.rows() > 0 {
             self.stats.update(|stats| stats.arrivals.iter_mut().for_each(|it| it.expect("", rows.times())));
+            context.unit.wait_for_tables(None);
             Decoded::write(&context.unit.store, [&rows])?.commit()?;
             self.stats.update(|stats| {
                 stats.arrivals.iter_mut().for_each(|it| it.observe("", rows.type_names(), rows.times()))
