@@ -49,6 +49,7 @@ pub use error::{BadRow, Error, ErrorKind, Result};
 pub use export::TableWriter;
 pub use export::{Layout, TableFormat};
 pub use frame::decode_file;
+pub use infer::sources_for_export;
 pub use load::{Decoded, Decoder, Feed, Flow, Inputs, Messages, Stored, Summary, TableWatch, store_mended};
 pub use notice::{Level, Notice};
 pub use options::{DateOrder, DecimalMark, Encoding, InputFormat, Options, Setting};

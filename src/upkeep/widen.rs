@@ -1,12 +1,13 @@
-//! Making a field text, for a type that was inferred from rows which did not show that it is.
+//! Changing a type that was inferred from too few rows, without changing what the rules in force mean.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use whilst_storage::Snapshot;
 use whilst_storage::model::{FieldType, TypeDef};
 
 use crate::monitor::Journal;
-use crate::{Error, ErrorKind, Result, Rules, Store, Value, ValueType};
+use crate::{Error, ErrorKind, Result, Rules, Store, TypeInfo, Value, ValueType};
 
 impl Store {
     /// Makes a field a `String`, or a list a `List<String>`, for good. The rows so far read as the text of their values.
@@ -49,6 +50,32 @@ impl Store {
         let (def, index) = find_field(&snapshot, type_name, field)?;
         let types = replaced(&snapshot, hidden(&def, index));
         Ok(!self.all_in_force(&snapshot, rules, |rules| rules.against(&types).is_ok())?)
+    }
+
+    /// Whether `rules`, or those of a running monitor, could take a field that `declared` adds for one that they read. SQL
+    /// finds a field in any case, and without its separators.
+    ///
+    /// # Errors
+    /// [`Corrupt`](crate::ErrorKind::Corrupt) or [`Io`](crate::ErrorKind::Io) if the store cannot be read.
+    pub fn would_confuse(&self, declared: &Rules, rules: Option<&Rules>) -> Result<bool> {
+        let snapshot = self.log.snapshot()?;
+        let letters = |name: &str| String::from_iter(name.chars().filter(|c| c.is_alphanumeric())).to_lowercase();
+        for TypeInfo(grown) in declared.declared_types() {
+            let Some(def) = snapshot.type_def(&grown.name) else { continue };
+            let new = BTreeSet::from_iter(grown.fields.iter().skip(def.fields.len()).map(|it| letters(&it.name)));
+            for index in (0..def.fields.len()).filter(|&index| new.contains(&letters(&def.fields[index].name))) {
+                let types = [hidden(&def, index), hidden(&grown, index), TypeDef::clone(&grown)];
+                let [without_either, with_new, with_both] = types.map(|def| replaced(&snapshot, def));
+                let tells_apart = |rules: &Rules| {
+                    let compiles = |types| rules.against(types).is_ok();
+                    compiles(&without_either) || !compiles(&with_new) && compiles(&with_both)
+                };
+                if !self.all_in_force(&snapshot, rules, tells_apart)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// Tests `like`, and the rules of each running monitor. Those that call a function which `like` does not have cannot

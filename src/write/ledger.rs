@@ -165,6 +165,13 @@ impl Ledger {
         let mut latest: HashMap<usize, usize> = order.iter().copied().zip(0..).collect();
         let mut left = self.sources[source].facts.clone();
         left.retain(|fact| latest.get(fact).map_or(!terms.is_partial, |&row| rows.is_deletion(row)));
+        let mut leftovers = Vec::new();
+        for &other in former.iter().filter(|_| !terms.is_partial) {
+            let is_listed = |fact: &&usize| self.facts[**fact].listed.iter().any(|&(it, _)| it == other);
+            let (kept, rest): (Vec<usize>, Vec<_>) =
+                self.sources[other].facts.iter().filter(is_listed).partition(|fact| latest.contains_key(fact));
+            leftovers.extend(rest.iter().filter(|_| kept.len() >= rest.len()).map(|&fact| (fact, other)));
+        }
         for fact in order {
             let Some(row) = latest.remove(&fact).filter(|&row| !rows.is_deletion(row)) else { continue };
             let new = Row { seq: 0, batch, row };
@@ -178,7 +185,9 @@ impl Ledger {
             });
             self.list(fact, source, row);
         }
-        left.into_iter().for_each(|fact| self.withdraw(fact, source, &mut written, &mut change));
+        for (fact, source) in left.into_iter().map(|fact| (fact, source)).chain(leftovers) {
+            self.withdraw(fact, source, &mut written, &mut change);
+        }
         self.append(txn, &written.rows)?;
         Ok(change)
     }

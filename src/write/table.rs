@@ -62,7 +62,8 @@ impl LookupTable {
         self
     }
 
-    /// Takes over from a source that is no more, such as this one under an earlier name, the keys that both have.
+    /// Takes over from a source that is no more, such as this one under an earlier name, the keys that both have. If
+    /// that is half of its keys or more, this is its next version, and its other keys are deleted.
     pub fn succeeding(mut self, source: &str) -> Self {
         self.terms.succeeds.push(source.to_owned());
         self

@@ -1,8 +1,12 @@
 //! `events`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::Args;
+use serde::Serialize;
+use whilst::Record;
+use whilst_io::sources_for_export;
 
 use crate::failure::Result;
 use crate::messages;
@@ -51,9 +55,37 @@ impl Events {
                 "{name} has no @timestamp, so its times are not exported and `ingest` stamps it anew; `backup` keeps them"
             ));
         }
+        let mut sources = BTreeMap::new();
+        for info in &types {
+            sources.extend(sources_for_export(&store, info)?.map(|text| (info.name(), text)));
+        }
         match self.exporting.output()? {
-            Output::Text(printing) => Printer::new(&printing).exporting().print_all(events, blank_event(&types)),
-            Output::Typed(export) => export.records(Layout::of_records(&types), events),
+            Output::Text(printing) => {
+                let printer = Printer::new(&printing).exporting();
+                sources.retain(|_, _| printer.writes_json());
+                let mut row = |record: Record| match sources.remove(record.type_name()) {
+                    Some(sources) => Row::First { record, sources },
+                    None => Row::Later(record),
+                };
+                printer.print_all(events.map(|record| record.map(&mut row)), blank_event(&types))
+            }
+            Output::Typed(export) => {
+                let layout = Layout::of_records(&types);
+                export.records(sources.into_iter().fold(layout, |it, (name, text)| it.with_sources(name, text)), events)
+            }
         }
     }
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Row {
+    /// Of a type whose keys an export must state.
+    First {
+        #[serde(flatten)]
+        record: Record,
+        #[serde(rename = "@sources")]
+        sources: String,
+    },
+    Later(Record),
 }

@@ -65,6 +65,10 @@ impl Printer {
         Printer { out: Outlet::default(), sink, on_terminal, columns }
     }
 
+    pub fn writes_json(&self) -> bool {
+        matches!(self.sink, Sink::Lines)
+    }
+
     /// For rows that `ingest` may read back.
     pub fn exporting(mut self) -> Self {
         if let Sink::Csv(csv) = &mut self.sink {

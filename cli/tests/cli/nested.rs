@@ -97,6 +97,24 @@ fn a_monitor_keeps_its_alerts_and_its_episodes_while_an_object_grows() {
 }
 
 #[test]
+fn an_export_of_an_inferred_type_keeps_its_keys() {
+    let here = Sandbox::new();
+    let row = |ts: u8, who: &str| {
+        format!(r#"{{"ts":{ts},"a/b":{{"x-acl":"p","xAcl":"q","l":[{{"k.v":{ts}}}]}},"who":{who}}}"#) + "\n"
+    };
+    here.write("1.jsonl", row(1, r#"{"id":1}"#) + &row(2, r#"{"id":2}"#) + &row(3, "\"*\""));
+    here.write("2.jsonl", row(4, "\"*\"")).ok("whilst ingest db E=1.jsonl");
+    let formats: &[&str] = if cfg!(feature = "arrow") { &["jsonl", "parquet", "arrow"] } else { &["jsonl"] };
+    for format in formats {
+        here.ok(&format!("whilst events db --format {format} > out && whilst ingest {format} out"));
+        let ask = r#"-e 'E( aB["x-acl"] == "p", aB["xAcl"] == "q" )'"#;
+        assert_eq!(here.count(&format!("whilst query {format} {ask}")), 3, "{format}");
+    }
+    let events = |store: &str| here.ok(&format!("whilst ingest {store} E=2.jsonl && whilst events {store}")).out;
+    formats.iter().for_each(|format| assert_eq!(events(format), events("db"), "{format}"));
+}
+
+#[test]
 fn an_export_with_odd_keys_or_a_nested_key_loads_again() {
     let here = Sandbox::new();
     here.write(

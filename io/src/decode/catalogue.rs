@@ -8,13 +8,14 @@ use whilst::{FieldInfo, Rules, TypeInfo};
 use super::field::sources_of;
 use super::naming::type_name;
 use super::nested::listed_fields;
-use crate::frame::{LINE, Wanted, simplify};
+use crate::frame::{LINE, Rows, Wanted, simplify};
 use crate::options::{InputFormat, Options};
 use crate::source::Input;
 
 pub const TYPE_KEY: &str = "@type";
 pub const STREAM_KEY: &str = "@stream";
 pub const SEQ_KEY: &str = "@seq";
+pub const SOURCES_KEY: &str = "@sources";
 pub const DELETED_KEY: &str = "@deleted";
 const DEFAULT_STREAM: &str = "DEFAULT";
 
@@ -58,12 +59,21 @@ impl Latest {
 
 /// Whether a column says where its row goes, and so is no field.
 pub fn is_label(column: &str) -> bool {
-    [TYPE_KEY, STREAM_KEY, SEQ_KEY].contains(&column)
+    [TYPE_KEY, STREAM_KEY, SEQ_KEY, SOURCES_KEY].contains(&column)
 }
 
 /// Whether rows with these columns were written by `whilst events`.
 pub fn is_export(columns: &[String]) -> bool {
     [TYPE_KEY, SEQ_KEY].iter().all(|key| columns.iter().any(|column| column == key))
+}
+
+/// Fields, each with the key that filled it.
+pub type Sources = Vec<(String, String)>;
+
+/// Those that the present row of an export states.
+pub fn sources_in(rows: &Rows) -> Sources {
+    let column = rows.columns().iter().position(|column| column == SOURCES_KEY);
+    column.and_then(|column| serde_json::from_slice(rows.row().cell(column).bytes).ok()).unwrap_or_default()
 }
 
 impl Catalogue {

@@ -14,7 +14,10 @@ pub mod nested;
 mod route;
 mod router;
 
-pub use catalogue::{Catalogue, DELETED_KEY, Latest, SEQ_KEY, STREAM_KEY, default_stream, is_export, is_label};
+pub use catalogue::{
+    Catalogue, DELETED_KEY, Latest, SEQ_KEY, SOURCES_KEY, STREAM_KEY, Sources, default_stream, is_export, is_label,
+    sources_in,
+};
 pub use cells::parse_time;
 pub use fault::Fault;
 pub use field::numbers_of;

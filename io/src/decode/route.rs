@@ -10,7 +10,7 @@ use foldhash::HashSet;
 pub use typed::Casts;
 use whilst::{FieldInfo, Timestamp, TypeInfo, Value, ValueType};
 
-use super::catalogue::{DELETED_KEY, TYPE_KEY, is_label};
+use super::catalogue::{DELETED_KEY, Sources, TYPE_KEY, is_label};
 use super::cells::{Column, Dates, Numbers, Outgrown, Reason, in_range};
 use super::compute::{Computed, unit_of};
 use super::fault::Fault;
@@ -81,6 +81,8 @@ pub struct Route {
     pub is_inferred: bool,
     /// Why such a type refused the last row, if it can grow to take it.
     pub need: Option<Need>,
+    /// What the first row of an export says of the keys of such a type.
+    pub sources: Sources,
     /// The columns that no field of such a type reads.
     spare: Vec<Spare>,
     /// Its fields that have several columns of one name, as a key with dots has beside a nested one.
@@ -161,6 +163,7 @@ impl Route {
             ever_took: false,
             is_inferred,
             need: None,
+            sources: Sources::new(),
             spare: Vec::new(),
             twins: Vec::new(),
             deleted: None,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use whilst::{TypeInfo, ValueType};
 
-use super::catalogue::{Catalogue, SEQ_KEY, STREAM_KEY, is_export};
+use super::catalogue::{Catalogue, SEQ_KEY, SOURCES_KEY, STREAM_KEY, is_export, sources_in};
 use super::fault::Fault;
 use super::field::{Dialect, FieldReader, NewColumns, Source, numbers_of};
 use super::nested::has_members;
@@ -143,6 +143,7 @@ impl Router {
     fn new_route(&self, rows: &Rows, info: TypeInfo, stream: &str) -> Result<Route> {
         let is_inferred = self.catalogue.is_inferred(&info);
         let mut route = Route::new(info, stream, self.dialect, is_inferred, &self.options)?;
+        route.sources = sources_in(rows);
         route.bind(rows, &NewColumns::from(rows, 0)).map_err(|reason| self.refuse(&reason))?;
         self.check_header(rows, &route).map(|()| route)
     }
@@ -315,8 +316,9 @@ impl Router {
             used.iter().any(|used| *used == column || leads_to(column, used))
                 || whole.iter().any(|outer| leads_to(outer, column))
         };
-        let unused =
-            rows.columns().iter().filter(|column| !(column.is_empty() || *column == SEQ_KEY || is_used(column)));
+        let unused = rows.columns().iter().filter(|column| {
+            !(column.is_empty() || [SEQ_KEY, SOURCES_KEY].contains(&column.as_str()) || is_used(column))
+        });
         unused.map(String::as_str).collect()
     }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::{HashMap, HashSet};
 use whilst::{BindingType, Episode, Match, Record, Rules, TypeInfo, Value, ValueType};
 
-use crate::decode::{DELETED_KEY, SEQ_KEY, STREAM_KEY};
+use crate::decode::{DELETED_KEY, SEQ_KEY, SOURCES_KEY, STREAM_KEY};
 use crate::error::{Error, Result};
 
 /// A variable of one of these names keeps its `$`, as in CSV, which has more columns.
@@ -35,6 +35,8 @@ pub struct Layout {
     types: HashMap<String, Place>,
     /// For a table of facts with a key, the column that marks deletions.
     deleted: Option<usize>,
+    /// By type, the column of `@sources` and what its first row is to have there.
+    sources: HashMap<String, (usize, String)>,
     /// Whether the first columns are `id`, `rule`, `at` and `late`, and not just `rule` and `at`.
     is_stored: bool,
     /// Whether the last two columns are `outputs` and `inserted`.
@@ -132,6 +134,14 @@ impl Layout {
         layout
     }
 
+    /// For records: the first row of this type has [these sources](crate::sources_for_export), in a column `@sources`.
+    #[must_use]
+    pub fn with_sources(mut self, type_name: &str, sources: String) -> Layout {
+        let column = self.column(SOURCES_KEY.to_owned(), TEXT);
+        self.sources.insert(type_name.to_owned(), (column, sources));
+        self
+    }
+
     fn of_shapes(shapes: Shapes, is_stored: bool, has_actions: bool) -> Layout {
         let has = |prefix| shapes.iter().flat_map(|(_, names)| names).any(|(name, _)| name.starts_with(prefix));
         let (has_metadata, has_episodes) = (has(METADATA), has("episode."));
@@ -218,10 +228,15 @@ impl Layout {
     }
 
     /// The same for an event or a fact.
-    pub(super) fn fill_record(&self, record: &Record, row: &mut [Value]) -> Result<()> {
+    pub(super) fn fill_record(&mut self, record: &Record, row: &mut [Value]) -> Result<()> {
         let unknown = || Error::argument(format!("the table has no columns for the type `{}`", record.type_name()));
         self.types.get(record.type_name()).ok_or_else(unknown)?.fill(record, row);
         row[1] = record.stream().into();
+        if !self.sources.is_empty()
+            && let Some((column, sources)) = self.sources.remove(record.type_name())
+        {
+            row[column] = sources.into();
+        }
         self.deleted.into_iter().for_each(|column| row[column] = record.is_deletion().into());
         Ok(())
     }

@@ -8,7 +8,7 @@ use super::shape;
 use super::time_name::TimeName;
 use crate::decode::cells::is_null;
 use crate::decode::nested::listed_fields;
-use crate::decode::{is_export, numbers_of};
+use crate::decode::{Sources, is_export, numbers_of, sources_in};
 use crate::frame::{Cell, Row, Rows, Spelling, are_alike, simplify};
 use crate::notice::Notices;
 use crate::options::{DecimalMark, InputFormat, Options, Setting};
@@ -22,6 +22,8 @@ pub const FROM_EXPORT: &str =
 #[derive(Default)]
 pub struct Draft {
     pub name: String,
+    /// What an export says of its fields' keys.
+    pub sources: Sources,
     /// By the name of the column.
     columns: Vec<(String, Guess)>,
     places: HashMap<String, usize>,
@@ -53,6 +55,9 @@ impl Draft {
         }
         self.places_of_input.resize(rows.columns().len(), None);
         let row = rows.row();
+        if self.is_export && self.sources.is_empty() {
+            self.sources = sources_in(rows);
+        }
         // Where every cell has quotes, they say nothing.
         let quotes_tell = row.bytes.contains(&b'"') && row.iter().any(|cell| is_bare(row, cell));
         for column in columns {
@@ -120,12 +125,14 @@ impl Draft {
                 }
             }
         }
-        let fields = shape::propose(&self.columns, &info.members(), shown);
+        let mut fields = shape::propose(&self.columns, &info.members(), shown);
+        shape::restore_sources(&mut fields, "", &self.sources);
         (shape::lines(&fields, 0, None), shape::count(&fields))
     }
 
     pub fn declaration(&self, options: &Options, notices: &Notices) -> String {
-        let fields = shape::propose(&self.columns, &[], None);
+        let mut fields = shape::propose(&self.columns, &[], None);
+        shape::restore_sources(&mut fields, "", &self.sources);
         let columns: HashMap<*const Guess, &str> =
             self.columns.iter().map(|(it, guess)| (&raw const *guess, &**it)).collect();
         let plain = shape::plain_fields(&fields, "").into_iter();
@@ -143,7 +150,11 @@ impl Draft {
             (turn(field), *rank >= TimeName::VAGUE, field.0.contains('.'), *rank)
         };
         let timestamp = ranked.min_by_key(order).map(|(_, field)| field);
-        let mut text = format!("declare {}\n{}", self.name, if self.is_export { FROM_EXPORT } else { "" });
+        let mut text = format!(
+            "declare {}\n{}",
+            self.name,
+            if self.is_export && self.sources.is_empty() { FROM_EXPORT } else { "" }
+        );
         text += &match timestamp {
             Some((name, ..)) => format!("    @role( event )\n    @timestamp( {name} )\n"),
             None if self.is_text => "    @role( event )\n".to_owned(),

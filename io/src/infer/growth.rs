@@ -19,7 +19,7 @@ use foldhash::{HashMap, HashSet};
 use whilst::{ErrorKind, Rules, Store, TypeInfo, ValueType};
 
 use super::draft::{Draft, FROM_EXPORT, MAX_FIELDS};
-use super::shape::{retyped, with_text};
+use super::shape::{renamed, retyped, with_text};
 use crate::decode::cells::Outgrown;
 use crate::decode::nested::{each_with_twins, is_list_of_objects};
 use crate::decode::{Catalogue, Latest, Need, Route, Router, SURVEYED_ROWS, is_export};
@@ -73,6 +73,17 @@ pub fn growing_types(store: &Store, types: &[TypeInfo], inferred: &str, rules: O
     Ok(names)
 }
 
+/// What an export must say of an inferred type, if a field inside an object has another name than its key: JSON, with each
+/// renamed field and its key. A type that is inferred from the export then has the same `@source`s.
+///
+/// # Errors
+/// [`Store`](crate::ErrorKind::Store) if the store cannot be read.
+pub fn sources_for_export(store: &Store, info: &TypeInfo) -> Result<Option<String>> {
+    let pairs = renamed(&info.members(), None);
+    let is_needed = pairs.iter().any(|(name, _)| name.contains('.')) && store.position(&mark(info))?.is_some();
+    Ok(is_needed.then(|| serde_json::json!(pairs).to_string()))
+}
+
 fn mark(info: &TypeInfo) -> String {
     format!("inferred:{}", info.name())
 }
@@ -101,7 +112,7 @@ impl Growth {
             let place = format!("{file}, line {}", start.lines + 1);
             let is_date = |at| before.fields().nth(at).is_some_and(|it| *it.value_type().item() == ValueType::Date);
             let is_met = match need {
-                Need::Columns => self.add_columns(file, rows, router, index)?,
+                Need::Columns => self.add_columns(file, rows, router, index, catalogue)?,
                 Need::Field(field, Outgrown::Text(_)) if is_date(field) => self.add_text(&place, &before, field)?,
                 Need::Field(field, Outgrown::Text(lists)) => {
                     let to = (0..lists).fold(ValueType::String, |item, _| ValueType::List(Box::new(item)));
@@ -129,9 +140,17 @@ impl Growth {
         Ok(self.store.types()?.into_iter().find(|stored| stored.name() == info.name()).unwrap_or_else(|| info.clone()))
     }
 
-    fn add_columns(&self, file: &str, rows: &mut Rows, router: &mut Router, index: usize) -> Result<bool> {
+    fn add_columns(
+        &self,
+        file: &str,
+        rows: &mut Rows,
+        router: &mut Router,
+        index: usize,
+        catalogue: &Catalogue,
+    ) -> Result<bool> {
         let info = router.routes[index].info.clone();
         let mut draft = Draft::new(info.name());
+        draft.sources.clone_from(&router.routes[index].sources);
         look_ahead(rows, router, index, |rows, route| {
             draft.see(rows, route.new_columns(rows.row()).into_iter(), &self.options);
         })?;
@@ -145,10 +164,17 @@ impl Growth {
                 info.name()
             )));
         }
-        if count > 0 && self.declare(&info, &fields)? {
-            let gained =
-                Vec::from_iter(fields.lines().map(str::trim)).join(", ").replace("{,", "{").replace(", }", " }");
-            self.notices.note(format!("{file}: {} gains {}", info.name(), shorten(&gained, 300)));
+        let gained = Vec::from_iter(fields.lines().map(str::trim)).join(", ").replace("{,", "{").replace(", }", " }");
+        let (name, gained) = (info.name(), shorten(&gained, 300));
+        let Some(grown) = self.compile(&info, &fields)?.filter(|_| count > 0) else {
+            return Ok(self.stored(&info)? != info);
+        };
+        if self.store.would_confuse(&grown, catalogue.rules.as_ref())? {
+            let advice = "Load the row without those rules, and put the name that they mean in double quotes";
+            self.notices
+                .warn_once(file, format!("{name} cannot gain {gained}, since SQL would confuse two names. {advice}"));
+        } else if self.declare_compiled(&grown)? {
+            self.notices.note(format!("{file}: {name} gains {gained}"));
         }
         Ok(self.stored(&info)? != info)
     }
@@ -279,13 +305,23 @@ impl Growth {
 
     /// False if the store refuses.
     fn declare(&self, info: &TypeInfo, fields: &str) -> Result<bool> {
+        self.compile(info, fields)?.map_or(Ok(false), |grown| self.declare_compiled(&grown))
+    }
+
+    fn compile(&self, info: &TypeInfo, fields: &str) -> Result<Option<Rules>> {
         let builder = Rules::builder().file_name("inferred").types(self.store.types()?);
-        match builder.compile(&format!("declare {}\n{fields}\nend", info.name())).and_then(|it| self.store.declare(&it))
-        {
-            Ok(()) => Ok(true),
-            Err(error) if error.kind() == ErrorKind::InvalidRule => Ok(false),
-            Err(error) => Err(error.into()),
-        }
+        unless_invalid(builder.compile(&format!("declare {}\n{fields}\nend", info.name())))
+    }
+
+    fn declare_compiled(&self, grown: &Rules) -> Result<bool> {
+        Ok(unless_invalid(self.store.declare(grown))?.is_some())
+    }
+}
+
+fn unless_invalid<T>(outcome: whilst::Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == ErrorKind::InvalidRule => Ok(None),
+        outcome => Ok(Some(outcome?)),
     }
 }
 

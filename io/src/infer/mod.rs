@@ -9,7 +9,7 @@ mod time_name;
 use std::time::Duration;
 
 use draft::{Draft, MAX_FIELDS};
-pub use growth::{Growth, growing_types};
+pub use growth::{Growth, growing_types, sources_for_export};
 
 use crate::decode::is_label;
 use crate::decode::naming::type_name;

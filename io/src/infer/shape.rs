@@ -229,6 +229,27 @@ pub fn plain_fields<'a>(fields: &[Proposed<'a>], path: &str) -> Vec<(String, &'a
     fields.iter().flat_map(within).collect()
 }
 
+/// The whole name and the key of each field that has another name than its key.
+pub fn renamed<'a>(members: &[Member<'a>], outer: Option<&Member<'_>>) -> Vec<(&'a str, &'a str)> {
+    let within = |member: &Member<'a>| {
+        let own =
+            keys_of(member, outer).first().filter(|key| **key != member.name).map(|key| (member.field.name(), *key));
+        own.into_iter().chain(renamed(&member.members, Some(member)))
+    };
+    members.iter().flat_map(within).collect()
+}
+
+/// Gives the fields of an export the keys that they were [renamed] from.
+pub fn restore_sources(fields: &mut [Proposed<'_>], path: &str, sources: &[(String, String)]) {
+    for Proposed { name, source, kind } in fields {
+        let whole = format!("{path}{name}");
+        *source = sources.iter().find(|(field, _)| *field == whole).map(|(_, key)| key.clone()).or(source.take());
+        if let Kind::Object(members) | Kind::List(members) = kind {
+            restore_sources(members, &(whole + "."), sources);
+        }
+    }
+}
+
 pub fn count(fields: &[Proposed<'_>]) -> usize {
     let inside = |field: &Proposed<'_>| match &field.kind {
         Kind::Object(members) | Kind::List(members) => count(members),

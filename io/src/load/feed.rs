@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TrySendError};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
-use whilst::{Change, Match, Monitor, Rules, Store, Timestamp, Watermark};
+use whilst::{Change, Match, Monitor, Rules, Store, TableChange, Timestamp, Watermark};
 
 use super::batch::Load;
 use super::merge::{Merge, Sequel};
@@ -150,6 +150,10 @@ impl Feed {
         }
         (self.watermarks, self.tables.seen) = (watermarks, Some(began));
         for table in &load.tables {
+            let (TableChange { added, changed, removed, .. }, file) = (table.change, table.path.display());
+            if self.follows && added + changed + removed > 0 {
+                self.notices.note(format!("{file}: added {added}, changed {changed}, removed {removed}"));
+            }
             self.tables.paths.extend((!self.tables.paths.contains(&table.path)).then(|| table.path.clone()));
         }
         self.summary.count(load);

@@ -3,7 +3,6 @@
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use whilst::{FieldInfo, Timestamp, TypeInfo};
 
@@ -15,10 +14,7 @@ use crate::decode::{Part, Route, Router};
 use crate::error::{Error, ErrorKind, Result};
 use crate::frame::{Next, Rows, Window, simplify};
 use crate::options::InputFormat;
-use crate::source::{Input, Save, Saves, changed_at, nanos};
-
-/// A save that is seen later than this was missed, as by a process that was suspended.
-const SEEN_WITHIN: Duration = Duration::from_secs(2);
+use crate::source::{Input, Save, Saves, nanos, saved_at};
 
 pub struct Snapshot {
     input: Input,
@@ -108,12 +104,9 @@ impl Snapshot {
             context.notices.warn(format!("{file} {doubt}, so no {} is removed", self.info.name()));
         }
         let (is_partial, again) = (doubt.is_some() || outcome.is_err(), context.again && !self.was_read);
-        // The other inputs may have a backlog from before a save that was missed.
-        let missed =
-            changed_at(&self.path).filter(|at| !self.was_read || at.elapsed().is_ok_and(|it| it > SEEN_WITHIN));
-        let missed = missed.and_then(|at| nanos(at).try_into().ok()).map(Timestamp::from_nanos);
+        let saved = saved_at(&self.path).and_then(|at| nanos(at).try_into().ok()).map(Timestamp::from_nanos);
         let table =
-            |part| Table { part, path: self.path.clone(), is_partial, again, missed, change: Default::default() };
+            |part| Table { part, path: self.path.clone(), is_partial, again, saved, change: Default::default() };
         self.tables.extend(reading.parts.into_iter().map(table));
         self.was_read = true;
         outcome

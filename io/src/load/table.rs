@@ -18,8 +18,8 @@ pub struct Table {
     /// Whether rows may be missing, which are then not deleted.
     pub is_partial: bool,
     pub again: bool,
-    /// When the file changed, if that was not seen as it happened.
-    pub missed: Option<Timestamp>,
+    /// The other inputs may have rows from before then that are not stored yet.
+    pub saved: Option<Timestamp>,
     /// What came of it, once it is committed.
     pub change: TableChange,
 }
@@ -41,20 +41,36 @@ impl Table {
         let (folder, real) = (plain(store.path()), fs::canonicalize(&self.path).ok());
         let own = format!("{PREFIX}{}", relative(&plain(&self.path), &folder).display());
         let (mut aliases, mut gone) = (Vec::new(), Vec::new());
+        let whole = plain(&self.path).display().to_string().into_bytes();
         for source in store.table_sources(target.clone())? {
             let Some(path) = source.strip_prefix(PREFIX) else { continue };
             match fs::canonicalize(plain(&folder.join(path))) {
                 _ if source == own => aliases.insert(0, source),
+                // The store has moved without it.
+                _ if store.position(&last_seen(&source))?.as_ref() == Some(&whole) => aliases.push(source),
                 Ok(other) if Some(&other) == real.as_ref() => aliases.push(source),
                 Err(error) if error.kind() == std::io::ErrorKind::NotFound => gone.push(source),
                 _ => {}
             }
         }
-        let table = LookupTable::new(aliases.first().unwrap_or(&own), self.part.take_columns());
+        let source = aliases.first().unwrap_or(&own);
+        let seen = (last_seen(source), store.position(&last_seen(source))?);
+        if seen.1.as_ref() != Some(&whole) {
+            // By itself, so that a race with another process costs no table.
+            let mut write = store.write();
+            write.position(&seen.0, seen.1.as_deref(), &whole);
+            write.commit().ok();
+        }
+        let table = LookupTable::new(source, self.part.take_columns());
         let table = gone.iter().chain(aliases.iter().skip(1)).fold(table, |table, former| table.succeeding(former));
-        let table = self.missed.into_iter().fold(table, LookupTable::changed_at);
+        let table = self.saved.into_iter().fold(table, LookupTable::changed_at);
         Ok(write.table(target, table.partial(self.is_partial).overriding(self.again))?)
     }
+}
+
+/// The name of the position that has the absolute path of a source.
+fn last_seen(source: &str) -> String {
+    format!("table-at:{source}")
 }
 
 /// Absolute, and without `..`. Links are kept, since a deployment may point one at each new version.

@@ -43,7 +43,14 @@ struct Version {
     touched: (i64, i64),
 }
 
-/// When a file was last written, or put in its place.
+/// When a file was last written, or put in its place. A `chmod` is neither, and unlike a move leaves the folder alone.
+pub fn saved_at(path: &Path) -> Option<SystemTime> {
+    let modified = |path: &Path| fs::metadata(path).and_then(|found| found.modified()).ok();
+    let (changed, folder) = (changed_at(path)?, modified(fs::canonicalize(path).ok()?.parent()?)?);
+    if folder + GLANCE < changed { modified(path) } else { Some(changed) }
+}
+
+/// When anything about a file last changed.
 pub fn changed_at(path: &Path) -> Option<SystemTime> {
     let Version { modified, touched: (seconds, nanos), .. } = Version::of(path).ok()?;
     let touched = Duration::new(seconds.try_into().ok()?, nanos.try_into().ok()?);

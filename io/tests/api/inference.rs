@@ -284,6 +284,31 @@ fn a_date_stays_one_and_a_text_field_takes_what_is_none() {
 }
 
 #[test]
+fn a_date_that_is_too_far_off_still_compares_as_it_should() {
+    let loader = Loader::new();
+    loader.load(r#"{"ts":1,"until":"2026-01-31T00:00:00Z"}"#).load(r#"{"ts":2,"until":"9999-12-31T23:59:59Z"}"#);
+    let rules = Rules::builder().types(loader.store.types().unwrap());
+    let rules = rules.compile(r#"rule R when T( until > "2027-01-01", untilText contains "9999" ) then end"#).unwrap();
+    assert_eq!(loader.store.replay(&rules).run().unwrap().count(), 1);
+}
+
+#[test]
+fn a_new_key_never_takes_the_place_of_one_that_rules_read() {
+    let sql = |name: &str| format!("SELECT * FROM T MATCH_RECOGNIZE ( PATTERN (A) DEFINE A AS {name} = 7 )");
+    let (loader, later) = (Loader::new(), r#"{"ts":2,"ProcessId":7}"#);
+    loader.load(r#"{"ts":1,"ProcessID":7,"l":{"k8s-app":"a"}}"#);
+    let compile = |text: &str| Rules::builder().types(loader.store.types().unwrap()).compile(text);
+    assert!(compile(r#"rule R when T( l["k8sApp"] == "a" ) then end"#).unwrap_err().to_string().contains("k8s-app"));
+    let monitor = loader.store.monitor("m", &compile(&sql("ProcessId")).unwrap()).open().unwrap();
+    loader.refusal(later);
+    drop(monitor);
+    let _monitor = loader.store.monitor("n", &compile("rule R when T( ProcessID == 7 ) then end").unwrap()).open();
+    assert_eq!(loader.load(later).column("ProcessId"), json!([null, 7]));
+    assert!(compile(&sql("ProcessId")).unwrap_err().to_string().contains("could be"));
+    compile(&sql("\"ProcessId\"")).unwrap();
+}
+
+#[test]
 fn a_field_stays_a_number_while_a_monitor_names_it_and_no_row_is_lost() {
     let loader = Loader::new();
     loader.load("ts,zip,code\n2026-03-02,90210,1\n");

@@ -169,6 +169,21 @@ fn a_row_of_a_log_can_be_a_deletion() {
 }
 
 #[test]
+fn a_table_is_known_again_after_the_store_has_moved_or_the_file_has_another_name() {
+    let mut site = Site::new();
+    site.load("t.csv", "service,limit\na,1\nb,2\nc,3\n").unwrap();
+    let copy = site.folder.path().join("var/db");
+    fs::create_dir(site.folder.path().join("var")).unwrap();
+    site.store.backup(&copy).unwrap();
+    site.store = Store::open(copy).unwrap();
+    site.load("t.csv", "service,limit\na,1\nb,2\n").unwrap();
+    assert_eq!(site.facts(), "a=1 b=2");
+    fs::remove_file(site.folder.path().join("t.csv")).unwrap();
+    site.load("new.csv", "service,limit\na,1\nd,4\n").unwrap();
+    assert_eq!(site.facts(), "a=1 d=4");
+}
+
+#[test]
 fn a_save_that_was_missed_takes_effect_where_it_lies_in_the_backlog() {
     let text = "declare Call @role(event) @timestamp(ts)  ts : Date  n : long end
         rule R when Call( $n : n ) Target( service == \"cart\", $l : limit ) then end";
@@ -183,6 +198,8 @@ fn a_save_that_was_missed_takes_effect_where_it_lies_in_the_backlog() {
         std::thread::sleep(Duration::from_millis(1100));
         let path = site.write("t.csv", "service,limit\ncart,5\n");
         let backlog = [before, call(3)];
+        std::thread::sleep(Duration::from_millis(1100));
+        fs::set_permissions(&path, fs::metadata(&path).unwrap().permissions()).unwrap();
         for is_table in [is_table_first, !is_table_first] {
             match is_table {
                 true => site.inputs(&path, Options::new()).feed(&site.store, None).unwrap().finish().unwrap(),

@@ -241,9 +241,20 @@ impl Checker<'_> {
             _ if self.map_type(&list).is_some() => {}
             (&Type::Record(id), Some(key)) if self.catalog.def(id).is_anonymous() => {
                 // A key such as `app.kubernetes.io/name` has a field of a plainer name.
-                let mut own =
-                    self.catalog.def(id).members().into_iter().map(|it| &self.catalog.def(id).fields[it.index]);
-                let found = own.find(|field| field.reading.source == [key]);
+                let def = self.catalog.def(id);
+                let own = || def.members().into_iter().map(|it| &def.fields[it.index]);
+                let found = own().find(|field| field.reading.source == [key]);
+                // The key may come yet, and the rule must not change its meaning then.
+                if let Some(other) = own().find(|it| found.is_none() && it.name == key && !it.reading.source.is_empty())
+                {
+                    let message = format!(
+                        "there is no key {key:?}; the field `{key}` reads {:?}",
+                        other.reading.source.join(" ")
+                    );
+                    return Err(
+                        Diagnostic::error(index.span(), message).with_help(format!("for that field, write `.{key}`"))
+                    );
+                }
                 let text = found.map_or(key, |field| &field.name).to_owned();
                 return self.member(list, &Name { text, span: index.span() });
             }

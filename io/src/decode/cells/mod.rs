@@ -92,7 +92,7 @@ impl Parser {
             Some(Ok(())) => Ok(()),
             _ => match self.read_unusual(cell, column) {
                 Err(reason) if self.has_text && reason.outgrown().is_some() => {
-                    column.push_null();
+                    column.push(&nearest_date(cell.bytes));
                     Ok(())
                 }
                 read => read,
@@ -187,6 +187,19 @@ impl Parser {
             items.iter().try_for_each(|item| with_cell(item.get().as_bytes(), &mut add))?;
         }
         Ok(Value::List((0..column.len()).map(|row| column.value(row)).collect()))
+    }
+}
+
+/// For a date such as `9999-12-31`, one that compares like it. Null for any other text.
+fn nearest_date(bytes: &[u8]) -> Value {
+    match bytes
+        .get(..10)
+        .and_then(|day| str::from_utf8(day).ok()?.parse::<jiff::civil::Date>().ok())
+        .map(|it| it.year())
+    {
+        Some(..1678) => Value::Date(Timestamp::MIN),
+        Some(2262..) => Value::Date(Timestamp::MAX),
+        _ => Value::Null,
     }
 }
 

@@ -11,7 +11,8 @@ use crate::syntax::sql::ast::Identifier;
 pub fn find<'n>(name: &Identifier, known: impl Iterator<Item = &'n str> + Clone) -> Checked<Option<usize>> {
     let spellings: [fn(&str) -> String; 2] =
         [str::to_lowercase, |text| text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()];
-    if let Some(exact) = known.clone().position(|other| other == name.text) {
+    let is_alone = known.clone().filter(|other| other.eq_ignore_ascii_case(&name.text)).count() == 1;
+    if let Some(exact) = known.clone().position(|other| other == name.text).filter(|_| name.is_quoted || is_alone) {
         return Ok(Some(exact));
     }
     for spelling in spellings {
@@ -21,7 +22,7 @@ pub fn find<'n>(name: &Identifier, known: impl Iterator<Item = &'n str> + Clone)
             (Some((index, _)), None) => return Ok(Some(index)),
             (Some((_, one)), Some((_, other))) => {
                 return Err(Diagnostic::error(name.span, format!("`{}` could be `{one}` or `{other}`", name.text))
-                    .with_help("spell it as the one that is meant"));
+                    .with_help("spell it as the one that is meant, in double quotes"));
             }
             _ => {}
         }
