@@ -134,10 +134,10 @@ pub(super) fn dropped(replaced: &mut Driver, known: &Known, new: &mut Driver) ->
     dropped.retain(|firing| known.has(firing));
     // The variables may have changed too, and then the rule and the deadline must do.
     cancel(&mut dropped, &mut kept, |it| format!("{:?}", (&it.rule, it.at, Match::new(it.clone()).to_string())));
-    // One whose deadline has only moved is still to come.
-    cancel(&mut dropped, &mut kept, |it| {
-        format!("{:?}", (&it.rule, Vec::from_iter(Match::new(it.clone()).bindings().map(|it| it.1.to_string()))))
-    });
+    // One that only has another deadline, or whose rule has another name, is still to come.
+    let values = |it: &Firing| Vec::from_iter(Match::new(it.clone()).bindings().map(|(_, value)| value.to_string()));
+    cancel(&mut dropped, &mut kept, |it| format!("{:?}", (&it.rule, values(it))));
+    cancel(&mut dropped, &mut kept, |it| format!("{:?}", (it.at, values(it))));
     kept.retain(|new| dropped.iter().find(|old| old.rule == new.rule).is_some_and(|old| old.names != new.names));
     cancel(&mut dropped, &mut kept, |it| format!("{:?}", (&it.rule, it.at)));
     let more = dropped.len().checked_sub(DROPPED_SHOWN).filter(|&more| more > 0);

@@ -212,7 +212,8 @@ impl MonitorBuilder {
         planned: &Planned,
         notices: &mut Notices,
     ) -> Result<(State, Timing)> {
-        let (is_new, mut state) = (old.is_none(), old.unwrap_or_else(State::new));
+        let (is_new, mut state) =
+            (old.is_none(), old.unwrap_or_else(|| State { made_after: snapshot.end().seq, ..State::new() }));
         state.settings = self.over(state.settings);
         let mut timing = Timing::new(&state.settings, &planned.rules, &planned.plan)?;
         timing.look_at(snapshot)?;

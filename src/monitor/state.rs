@@ -62,6 +62,9 @@ pub(crate) struct State {
     /// How many of the log's rows and advances have been judged.
     pub seq: u64,
     pub advances: u64,
+    /// How many rows the log had when it was made.
+    #[serde(default)]
+    pub made_after: u64,
     pub marks: Marks,
     /// What fires up to here is stored. It trails [`State::target`] while a backlog is worked off.
     pub done: Position,
@@ -91,6 +94,7 @@ impl State {
             known: Known::default(),
             seq: 0,
             advances: 0,
+            made_after: 0,
             marks: Marks::new(),
             done: Position::START,
             delivered: 0,

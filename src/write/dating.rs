@@ -3,7 +3,7 @@
 //! They hold from the beginning, until a monitor that reads their type has begun. From then on each gets a date as it is
 //! stored: the time that the log has reached. So a new price rewrites nothing that was told, and a replay agrees.
 
-use whilst_storage::model::Timestamp;
+use whilst_storage::model::{Timestamp, TypeDef};
 use whilst_storage::{Append, Log, Snapshot, Txn};
 
 use super::table::Version;
@@ -29,10 +29,17 @@ impl Dating {
     /// The transaction has appended nothing yet.
     pub fn open(log: &Log) -> Result<Dating> {
         let snapshot = log.snapshot()?;
+        let (mut latest, limit) =
+            (snapshot.horizon()?, snapshot.own_horizon(2)?.into_iter().fold(log.now(), Timestamp::max));
+        // Facts that take effect later do not show how far the events have got.
+        if latest > Some(limit) {
+            let ends = snapshot.streams().into_iter().filter_map(|it| Some((it.entries?.1, it.def.is_event())));
+            latest = ends.filter(|&(end, is_event)| is_event || end <= limit).map(|(end, _)| end).max().or(latest);
+        }
         Ok(Dating {
             origin: snapshot.origin().map(Timestamp::as_nanos),
-            latest: snapshot.horizon()?.map(Timestamp::as_nanos),
-            limit: snapshot.own_horizon(2)?.into_iter().fold(log.now(), Timestamp::max).as_nanos(),
+            latest: latest.map(Timestamp::as_nanos),
+            limit: limit.as_nanos(),
             has_events: false,
             snapshot,
         })
@@ -42,10 +49,11 @@ impl Dating {
     pub fn date(&self, txn: &mut Txn<'_>, table: &Version, from_seq: u64) -> Result<()> {
         let (type_name, mut reached) = (&table.target.type_name, self.latest);
         if let Some(changed) = table.terms.changed_at.map(|time| time.as_nanos()) {
-            // A log may count whole seconds, and its rows from after the change must not seem earlier.
-            let second = changed - changed.rem_euclid(SECOND);
-            if reached > Some(changed) || reached < Some(second) && self.snapshot.keeps_time(PROMPT)? {
-                reached = Some(second);
+            // If the log counts whole seconds, its rows from after the change must not seem earlier.
+            let is_coarse = reached.is_some_and(|time| time % SECOND == 0);
+            let dated = if is_coarse { changed - changed.rem_euclid(SECOND) } else { changed };
+            if reached > Some(changed) || reached < Some(dated) && self.snapshot.keeps_time(PROMPT)? {
+                reached = Some(dated);
             }
         }
         self.date_for((&self.readers(type_name), reached), txn, type_name, from_seq)
@@ -97,9 +105,16 @@ impl Dating {
         from_seq: u64,
     ) -> Result<()> {
         let Some(origin) = self.origin else { return Ok(()) };
-        // One that follows the events would have begun, had this write been several.
+        let streams = self.snapshot.streams();
+        let last_of =
+            |wanted: &dyn Fn(&TypeDef) -> bool| streams.iter().filter(|it| wanted(&it.def)).map(|it| it.last_seq).max();
+        let (last_event, last_fact) = (last_of(&TypeDef::is_event), last_of(&|def| def.name == type_name));
+        // Whether it has looked at the events since the earlier facts must not count. And one that follows the events would
+        // have begun, had this write been several.
         let has_begun = |state: &State| {
-            state.marks.now >= origin || (self.has_events && state.marks.kind.parse().ok() == Some(Clock::Event))
+            state.marks.now >= origin
+                || last_fact.is_some_and(|fact| last_event > Some(fact.max(state.made_after)))
+                || (self.has_events && state.marks.kind.parse().ok() == Some(Clock::Event))
         };
         if readers.iter().any(has_begun) || self.snapshot.has_dates(type_name) {
             let reached = latest.map_or(origin, |latest| latest.min(self.limit).max(origin));

@@ -239,6 +239,36 @@ fn a_table_holds_from_the_beginning_until_a_monitor_has_begun() {
 }
 
 #[test]
+fn a_change_of_a_table_is_dated_whenever_the_monitor_polls_and_after_its_rule_is_gone() {
+    let types = "declare Limit  name : String @key  most : long  end  declare Plan @timestamp(ts)  ts : Date  end ";
+    let rules = shop(&format!("{types} rule Over when Order( $id : id ) Limit( most < $id ) then end"));
+    for polls_at_once in [false, true] {
+        let store = store_for(&rules);
+        let limit = |most: i64| _ = store.append("Limit", [json!({"name": "n", "most": most})]).unwrap();
+        limit(1);
+        let mut monitor = store.monitor("m", &rules).open().unwrap();
+        put(&store, "Order", &[(0, 5)]);
+        if polls_at_once {
+            tell(&mut monitor);
+        } else {
+            let later = Timestamp::from_millis(Timestamp::now().as_millis() + 600_000);
+            store.append(whilst::Target::new("Plan").stream("plans"), [json!({"ts": later})]).unwrap();
+            limit(6);
+        }
+        put(&store, "Order", &[(10, 4), (11, 7)]);
+        tell(&mut monitor);
+        monitor.reload(&shop(&format!("{types} {EVERY_ORDER}"))).unwrap();
+        limit(100);
+        put(&store, "Order", &[(0, 2)]);
+        tell(&mut monitor);
+        let mut found = brief(&stored(&store, "m"));
+        found.sort_unstable();
+        let kept: &[_] = if polls_at_once { &[(0, 2), (0, 5), (10, 4), (11, 7)] } else { &[(0, 5), (11, 7)] };
+        assert_eq!(found, kept);
+    }
+}
+
+#[test]
 fn a_fact_among_the_events_of_one_commit_takes_effect_in_its_place() {
     let rules = shop(
         "declare Limit  name : String @key  most : long  end rule Over when Order( $id : id ) Limit( most < $id ) then end",

@@ -39,6 +39,8 @@ struct Output {
     is_inferred: bool,
     /// Whether a plain field keeps all the JSON that is being taken apart.
     is_kept: bool,
+    /// Whether that must do for a new key, since the type has failed to gain a field for one.
+    is_full: bool,
     /// Whether it has something that an inferred type has no field for.
     lacks_field: bool,
     /// Whether it has something that no field for its shape has taken, kept or not.
@@ -135,6 +137,15 @@ impl Nests {
         Nests { roots, out: Output { cells, is_inferred, ..Output::default() } }
     }
 
+    pub fn is_full(&self) -> bool {
+        self.out.is_full
+    }
+
+    /// Lets a text field keep the new keys of the list beside it.
+    pub fn set_full(&mut self, is_full: bool) {
+        self.out.is_full = is_full;
+    }
+
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.roots.is_empty()
@@ -175,9 +186,10 @@ impl Output {
         let mut joined = Vec::new();
         let cell = fields[node.field].cell(row, &mut joined);
         let (text, is_single) = (cell.bytes.trim_ascii(), node.ty == ValueType::Object);
-        let is_absent = cell.is_absent() || (cell.spelling != Spelling::Json && is_null(text));
         // In an inferred type, a JSON string is a value like any other.
-        let is_json = cell.spelling == Spelling::Json || !(self.is_inferred && cell.spelling == Spelling::JsonString);
+        let is_json = !(self.is_inferred && cell.spelling == Spelling::JsonString);
+        let is_absent =
+            cell.is_absent() || (cell.spelling != Spelling::Json && is_null(text) && (is_json || text.is_empty()));
         if is_single && (is_absent || cell.spelling == Spelling::Json || !is_json) {
             if is_json && text.starts_with(b"{") {
                 self.write(node.field, b"true");
@@ -337,7 +349,7 @@ impl Output {
         self.is_kept = was_kept;
         let is_lost = |(entry, is_read): (&Entry<'_>, bool)| !is_read && entry.1.get() != "null";
         let has_misfit = self.is_inferred && entries.iter().zip(is_read).any(is_lost);
-        self.lacks_field |= has_misfit && !was_kept;
+        self.lacks_field |= has_misfit && !(was_kept && self.is_full);
         self.has_misfit |= has_misfit;
         Ok(())
     }
@@ -348,9 +360,11 @@ fn is_blank(json: &[u8]) -> bool {
     !json.starts_with(b"{") && !json.starts_with(b"[") && with_cell(json, |cell| is_null(cell.bytes))
 }
 
-/// Rules that read an object would pass over the objects of an array in its place.
+/// Rules that read an object would pass over like objects in an array in its place.
 fn refuse_array(node: &Node, json: &[u8], fields: &[FieldReader]) -> Done {
-    let has_objects = json.strip_prefix(b"[").is_some_and(|items| items.trim_ascii_start().starts_with(b"{"));
+    let items = list_items(json).unwrap_or_default().into_iter();
+    let mut entries = items.filter_map(|item| object_members(item.get().as_bytes())).flatten();
+    let has_objects = entries.any(|(key, _)| node.members.iter().any(|member| member.keys == [&*key]));
     if has_objects && fields[node.field].parser.refuses_arrays {
         return Err((node.field, Outgrown::Array.into()));
     }

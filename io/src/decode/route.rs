@@ -72,7 +72,7 @@ pub struct Route {
     pub info: TypeInfo,
     pub stream: String,
     pub fields: Vec<FieldReader>,
-    nests: Nests,
+    pub nests: Nests,
     formulas: Vec<Computed>,
     /// Its number among the parts of the load that is being filled.
     pub part: Option<u32>,
@@ -301,7 +301,9 @@ impl Route {
                 reader.sources = self.dialect.sources_of(new).into_iter().map(Source::new).collect();
             }
         }
+        let is_full = self.nests.is_full();
         self.nests = Nests::new(&info, self.dialect.exported, self.is_inferred);
+        self.nests.set_full(is_full);
         for (field, is_listed) in info.fields().zip(listed_fields(&info)).skip(known) {
             let mut reader = FieldReader::new(field, self.dialect, true, is_listed)?;
             (0..self.read).for_each(|_| reader.column.push_null());

@@ -29,8 +29,8 @@ pub fn guess(bytes: &[u8]) -> Option<&'static Encoding> {
     let telling = lines.flat_map(|line| &line[Encoding::ascii_valid_up_to(line).saturating_sub(CONTEXT)..]);
     let sample: Vec<u8> = telling.copied().take(SAMPLE).collect();
     // One broken character must not garble all the others.
-    let text = String::from_utf8_lossy(&sample);
-    if text.chars().filter(|c| !c.is_ascii()).count() >= 2 * text.matches(char::REPLACEMENT_CHARACTER).count() {
+    let good = sample.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).filter(|c| !c.is_ascii()).count();
+    if good >= sample.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count() {
         return (!sample.is_empty()).then_some(UTF_8);
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
@@ -89,4 +89,9 @@ impl<R: Read> Read for Transcoder<R> {
         }
         self.decoded.read(buffer)
     }
+}
+
+#[test]
+fn a_replacement_character_that_is_written_out_is_utf_8() {
+    assert_eq!(guess("cut\u{fffd}".as_bytes()), Some(UTF_8));
 }

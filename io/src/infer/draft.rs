@@ -91,7 +91,7 @@ impl Draft {
         let alike = || self.respelled.remove(&simplify(&name)).filter(|_| !name.starts_with('_'));
         let place = self.places.get(&*name).copied().or_else(alike).unwrap_or_else(|| {
             let mut guess = Guess::new(if is_order(options, &self.name, &name) { "timestamp" } else { &name });
-            guess.stated = rows.stated_type(column);
+            (guess.stated, guess.is_exported) = (rows.stated_type(column), self.is_export);
             self.places.insert(name.to_string(), self.columns.len());
             self.columns.push((name.to_string(), guess));
             self.columns.len() - 1

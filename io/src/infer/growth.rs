@@ -112,7 +112,12 @@ impl Growth {
             let place = format!("{file}, line {}", start.lines + 1);
             let is_date = |at| before.fields().nth(at).is_some_and(|it| *it.value_type().item() == ValueType::Date);
             let is_met = match need {
-                Need::Columns => self.add_columns(file, rows, router, index, catalogue)?,
+                Need::Columns if self.add_columns(file, rows, router, index, catalogue)? => true,
+                Need::Columns if router.routes[index].nests.is_full() => false,
+                Need::Columns => {
+                    router.routes[index].nests.set_full(true);
+                    true
+                }
                 Need::Field(field, Outgrown::Text(_)) if is_date(field) => self.add_text(&place, &before, field)?,
                 Need::Field(field, Outgrown::Text(lists)) => {
                     let to = (0..lists).fold(ValueType::String, |item, _| ValueType::List(Box::new(item)));

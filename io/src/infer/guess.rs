@@ -1,5 +1,7 @@
 //! The narrowest type that gives back every cell of a column.
 
+use whilst::Timestamp;
+
 use super::time_name::TimeName;
 use crate::decode::cells::{Dates, Numbers, Scale, boolean, exact, is_null, list_items, object_members, with_cell};
 use crate::error::shorten;
@@ -21,6 +23,8 @@ const SPREADSHEET_DAYS: std::ops::Range<f64> = 30_000.0..60_000.0;
 #[derive(Debug, Default)]
 struct Counts {
     values: usize,
+    /// JSON strings such as `"NA"`, which count as no value.
+    null_words: usize,
     /// In quotes that say that they are text.
     quoted: usize,
     booleans: usize,
@@ -52,6 +56,8 @@ pub struct Guess {
     name: TimeName,
     /// The type that the format of the input gives it.
     pub stated: Option<&'static str>,
+    /// Whether its cells come from an export, which has one spelling for null and one for a date.
+    pub is_exported: bool,
     counts: Counts,
     has_nan: bool,
     /// Whether false and true have been shown. `NO` alone may be Norway, and `ON` Ontario.
@@ -75,6 +81,7 @@ impl Guess {
         Guess {
             name: TimeName::of(column),
             stated: None,
+            is_exported: false,
             counts: Counts::default(),
             has_nan: false,
             truths: [false; 2],
@@ -126,7 +133,12 @@ impl Guess {
 
     fn see(&mut self, cell: Cell<'_>, is_quoted: bool) {
         let bytes = cell.bytes.trim_ascii();
+        if self.is_exported && cell.spelling == Spelling::JsonString && !is_exported_value(cell.bytes) {
+            (self.counts.values, self.counts.quoted) = (self.counts.values + 1, self.counts.quoted + 1);
+            return;
+        }
         if is_null(bytes) {
+            self.counts.null_words += usize::from(cell.spelling == Spelling::JsonString && !bytes.is_empty());
             self.has_nan |= bytes == b"NaN";
             return;
         }
@@ -155,7 +167,8 @@ impl Guess {
         self.counts.arrays += 1;
         let room = Some(self.room.map_or(LEVELS, |room| room.saturating_sub(1)));
         if self.room != Some(0) {
-            let items = self.items.get_or_insert_with(|| Box::new(Guess { room, ..Guess::new("") }));
+            let is_exported = self.is_exported;
+            let items = self.items.get_or_insert_with(|| Box::new(Guess { room, is_exported, ..Guess::new("") }));
             let before = items.counts.values - items.counts.objects;
             for item in list_items(array).unwrap_or_default() {
                 with_cell(item.get().as_bytes(), |cell| items.see(cell, false));
@@ -170,7 +183,10 @@ impl Guess {
         for (key, value) in object_members(object).into_iter().flatten().filter(|(_, value)| value.get() != "null") {
             let place = self.members.iter().position(|(known, _)| *known == key).unwrap_or(self.members.len());
             if place == self.members.len() && place <= MAX_INSIDE {
-                self.members.push((key.to_string(), Guess { room: Some(room), ..Guess::new(&key) }));
+                self.members.push((
+                    key.to_string(),
+                    Guess { room: Some(room), is_exported: self.is_exported, ..Guess::new(&key) },
+                ));
             }
             if let Some((_, member)) = self.members.get_mut(place) {
                 with_cell(value.get().as_bytes(), |cell| member.see(cell, false));
@@ -269,6 +285,11 @@ impl Guess {
         self.counts.objects += 1;
     }
 
+    /// Whether a column of objects has texts that stand for null only among numbers and the like.
+    pub fn has_null_words(&self) -> bool {
+        self.room.is_none() && self.counts.null_words > 0
+    }
+
     pub fn values(&self) -> usize {
         self.counts.values
     }
@@ -342,6 +363,12 @@ impl Guess {
         };
         names[usize::from(boxed)]
     }
+}
+
+/// Whether an export writes a date or a double as this text.
+fn is_exported_value(bytes: &[u8]) -> bool {
+    let text = str::from_utf8(bytes).unwrap_or_default();
+    ["NaN", "Infinity", "-Infinity"].contains(&text) || text.parse::<Timestamp>().is_ok_and(|it| it.to_string() == text)
 }
 
 /// Whether it has one mark, with three digits after it.

@@ -190,7 +190,7 @@ impl Level<'_, '_> {
         match (shapes, readers.iter().any(|reader| !has_members(&reader.value_type))) {
             (_, true) => {}
             (0, _) if others > 0 || guess.objects() == 0 => kinds.push((others, None, Kind::Plain(guess))),
-            _ if others > 0 || shapes > 1 => kinds.push((others, None, Kind::Text)),
+            _ if others > 0 || shapes > 1 || guess.has_null_words() => kinds.push((others, None, Kind::Text)),
             _ => {}
         }
         kinds.sort_by_key(|(count, ..)| std::cmp::Reverse(*count));

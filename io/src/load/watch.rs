@@ -23,6 +23,8 @@ pub struct Watch {
     folders: Option<Vec<SystemTime>>,
     /// The old files that have been read as they are, and whether their last line had ended.
     done: HashMap<Stamp, bool>,
+    /// When one was last left without that end.
+    left_unended: Instant,
     scanned: Instant,
     /// When the live file was last known to be read to its end.
     looked: Option<Instant>,
@@ -33,7 +35,17 @@ impl Watch {
     pub fn new(log: &Path, is_watched: bool) -> Self {
         let now = Instant::now();
         let (listed, done, looked) = (Vec::new(), HashMap::default(), is_watched.then_some(now));
-        Watch { log: log.to_owned(), seen: None, listed, folders: None, done, scanned: now, looked, retry: Some(now) }
+        Watch {
+            log: log.to_owned(),
+            seen: None,
+            listed,
+            folders: None,
+            done,
+            left_unended: now,
+            scanned: now,
+            looked,
+            retry: Some(now),
+        }
     }
 
     pub fn look(&mut self) {
@@ -61,7 +73,7 @@ impl Watch {
         if let Some(retry) = self.retry {
             return retry <= Instant::now();
         }
-        let is_ripe = self.seen.is_some_and(|seen| self.done.get(&seen) == Some(&false) && seen.age() >= SETTLED);
+        let is_ripe = self.seen.is_some_and(|seen| self.done.get(&seen) == Some(&false) && self.is_ripe(&seen));
         is_ripe || Stamp::of(&self.log) != self.seen || trail.followed && self.has_news(trail, None)
     }
 
@@ -130,7 +142,12 @@ impl Watch {
     }
 
     pub fn is_unread(&self, stamp: &Stamp) -> bool {
-        self.done.get(stamp).is_none_or(|&has_ended| !has_ended && stamp.age() >= SETTLED)
+        self.done.get(stamp).is_none_or(|&has_ended| !has_ended && self.is_ripe(stamp))
+    }
+
+    /// Whether to look again at a last line without an end. Its writer can keep the file open for long.
+    fn is_ripe(&self, stamp: &Stamp) -> bool {
+        stamp.age() >= SETTLED && self.left_unended.elapsed() >= SETTLED / 2
     }
 
     pub fn unread(&self, trail: &Trail) -> Vec<Old> {
@@ -143,6 +160,9 @@ impl Watch {
 
     pub fn finish(&mut self, stamp: Stamp, has_ended: bool) {
         self.done.insert(stamp, has_ended);
+        if !has_ended {
+            self.left_unended = Instant::now();
+        }
     }
 
     pub fn reopen(&mut self, stamp: &Stamp) {

@@ -162,7 +162,7 @@ fn ends_a_line(path: &Path) -> bool {
 }
 
 /// Whether a program has the file open for writing, as far as `/proc` shows. A link there has the mode of its opening.
-fn has_writer(path: &Path) -> bool {
+pub fn has_writer(path: &Path) -> bool {
     let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let Ok(path) = fs::canonicalize(path) else { return false };
     entries("/proc".into()).flat_map(|process| entries(process.join("fd"))).any(|link| {

@@ -185,6 +185,25 @@ fn a_log_that_came_under_a_glob_and_was_rotated_while_it_was_down_is_read_whole(
     assert_eq!(here.visit("*.log", 3).unwrap(), upto(3));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn half_a_line_in_an_old_file_waits_for_as_long_as_its_writer_is_there() {
+    use std::io::Write;
+    let here = Scene::new(HIT);
+    let mut writer = fs::File::create(here.path(LOG)).unwrap();
+    writer.write_all(b"kind,n\nrow,1\nrow,3").unwrap();
+    let mut feed = here.follow(&[LOG]);
+    here.read(&mut feed, 1).unwrap();
+    here.rename(LOG, "app.log.1").write(LOG, "kind,n\nrow,2\n").read(&mut feed, 2).unwrap();
+    for _ in 0..35 {
+        feed.step(std::time::Duration::ZERO).unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
+    assert_eq!(here.append(LOG, "row,4\n").read(&mut feed, 3).unwrap(), [1, 2, 4]);
+    writer.write_all(b"45\n").unwrap();
+    assert_eq!(here.read(&mut feed, 4).unwrap(), [1, 2, 4, 345]);
+}
+
 #[test]
 fn half_an_archive_beside_its_plain_file_holds_nothing_up() {
     let (here, packed) = (Scene::new(HIT), gzip(json(1..=2).as_bytes()));

@@ -234,11 +234,15 @@ fn an_array_is_a_bad_row_while_rules_read_a_single_value_there() {
         };
         let monitor = open(test).unwrap();
         assert!(loader.refusal(&row(2, key, array.clone())).contains("an array, where other rows have a single"));
+        if key == "st" {
+            assert_eq!(loader.load(&row(9, key, json!([{"op": "add"}]))).rows().len(), 3);
+        }
         drop(monitor);
-        assert_eq!(loader.load(&row(2, key, array.clone())).rows().len(), 3);
+        let before = loader.rows().len();
+        assert_eq!(loader.load(&row(2, key, array.clone())).rows().len(), before + 1);
         if key == "st" {
             let _monitor = open("o.st.n == 1 || o.stList.n contains 1").unwrap();
-            assert_eq!(loader.load(&row(3, key, array)).rows().len(), 4);
+            assert_eq!(loader.load(&row(3, key, array)).rows().len(), before + 2);
         }
     }
 }
@@ -306,6 +310,26 @@ fn a_type_key_is_a_value_where_the_input_names_another_type() {
         let loader = Loader::new();
         rows.chunks(sample).for_each(|part| _ = loader.load(&lines(part)));
         assert_eq!(loader.column("type")[1], "example.com/Audit");
+    }
+}
+
+#[test]
+fn a_text_stays_one_through_an_export_whatever_it_looks_like() {
+    let (loader, copy) = (Loader::new(), Loader::new());
+    for text in ["N/A", "2026-03-02T10:00:00+02:00"] {
+        loader.load(&json!({"ts": 1, "used_at": text, "l": [{"at": text}]}).to_string());
+    }
+    assert_eq!(loader.column("used_at"), json!(["N/A", "2026-03-02T10:00:00+02:00"]));
+    assert_eq!(copy.load(&lines(&loader.rows())).rows(), loader.rows());
+}
+
+#[test]
+fn a_word_for_null_in_the_place_of_an_object_is_kept_as_text() {
+    let rows = [json!({"c": "x"}), json!({"c": "y"}), json!("NA")].map(|geo| json!({"id": 1, "geo": geo}));
+    for sample in [2, 3] {
+        let loader = Loader::new();
+        rows.chunks(sample).for_each(|part| _ = loader.load(&lines(part)));
+        assert_eq!(loader.column("geoText"), json!([null, null, "NA"]));
     }
 }
 

@@ -195,10 +195,10 @@ fn a_save_that_was_missed_takes_effect_where_it_lies_in_the_backlog() {
         site.store.append("Call", [call(1)]).unwrap();
         let mut told = monitor.poll(Duration::ZERO).unwrap();
         let before = call(2);
-        std::thread::sleep(Duration::from_millis(1100));
+        std::thread::sleep(Duration::from_millis(50));
         let path = site.write("t.csv", "service,limit\ncart,5\n");
         let backlog = [before, call(3)];
-        std::thread::sleep(Duration::from_millis(1100));
+        std::thread::sleep(Duration::from_millis(300));
         fs::set_permissions(&path, fs::metadata(&path).unwrap().permissions()).unwrap();
         for is_table in [is_table_first, !is_table_first] {
             match is_table {

@@ -47,6 +47,7 @@ mod rule;
 mod scope;
 mod session;
 mod setter;
+mod shapes;
 mod sql;
 mod statics;
 mod temporal;
@@ -136,6 +137,7 @@ fn check(
     findings.warnings.extend(rules.iter().flat_map(|rule| warnings::of_rule(rule, &types)));
     setter::keep_quiet_changes(&mut rules, &types);
     findings.warnings.extend(setter::unseen_changes(&rules));
+    findings.warnings.extend(shapes::missed_arrays(&rules, &types));
     findings.warnings.extend(output::unchanged_globals(&rules, &findings.parameters));
     Ok(Program {
         tuning: environment.tuning,

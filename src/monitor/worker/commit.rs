@@ -58,6 +58,12 @@ impl Worker {
         {
             needs.push((type_name.clone(), Timestamp::MAX));
         }
+        // Corrections still run the rules that read a table, so its later rows must not hold from the beginning.
+        let before = txn.monitor(&self.name).filter(|_| state.has_reached_origin()).map_or(&[][..], |it| &it.needs);
+        let unread = before.iter().map(|(name, _)| name).filter(|name| needs.iter().all(|(other, _)| other != *name));
+        for def in Vec::from_iter(unread.filter_map(|name| txn.type_def(name)).filter(|def| def.is_undated())) {
+            txn.date_facts(&def.name, txn.end().seq + 1, Timestamp::from_nanos(state.marks.now))?;
+        }
         let wants = self.by_type(|group| state.wants_from(&groups[group]));
         let record = whilst_storage::Monitor { state: state.encode(), keeps_after: state.seq, needs, wants };
         Ok(txn.put_monitor(&self.name, record)?)

@@ -139,6 +139,7 @@ pub fn replay(case: &Case) -> Option<Answer> {
     let mut run = Run::new(&case.file, origin, horizon);
     run.silences = silences(case);
     let mut of_sql = row_patterns::firings(&case.file, &dated, horizon)?;
+    of_sql.iter().for_each(|_| run.budget.spend_on_firing());
     let open =
         of_sql.extract_if(.., |(at, _)| !case.drain && *at >= row_patterns::Moment(horizon, Cause::Drain)).count();
     run.enter(facts);

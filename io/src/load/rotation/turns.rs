@@ -17,7 +17,7 @@ use crate::load::position::{Position, Slot};
 use crate::load::start::{self, Done};
 use crate::load::trail::{Trail, absolute};
 use crate::load::watch::SETTLED;
-use crate::source::{FileId, Handle, Stamp, Until};
+use crate::source::{FileId, Handle, Stamp, Until, has_writer};
 
 impl Rotation {
     pub(super) fn read_old(
@@ -33,7 +33,8 @@ impl Rotation {
         let until = |file: &Handle| match is_compressed {
             true => Until::End,
             false if truncates => Until::Opened,
-            false if file.reading().stamp.age() >= SETTLED || file.ends_a_line().unwrap_or(true) => Until::Opened,
+            false if file.ends_a_line().unwrap_or(true) => Until::Opened,
+            false if file.reading().stamp.age() >= SETTLED && !has_writer(&file.path) => Until::Opened,
             false => Until::Never,
         };
         let found = match self.family.open(&old.path, until, context) {
