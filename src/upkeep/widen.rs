@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use whilst_storage::Snapshot;
-use whilst_storage::model::{FieldType, TypeDef};
+use whilst_storage::model::{self, FieldType, TypeDef};
+use whilst_storage::{ScanSpec, Snapshot, Source};
 
 use crate::monitor::Journal;
 use crate::{Error, ErrorKind, Result, Rules, Store, TypeInfo, Value, ValueType};
@@ -31,14 +31,39 @@ impl Store {
                 return Ok(true);
             }
             let Some(widened) = def.widened(index, &ty) else { return Ok(false) };
-            let types = [hidden(&widened, index), widened].map(|def| replaced(&snapshot, def));
+            let types = [hidden(&widened, index), widened.clone()].map(|def| replaced(&snapshot, def));
             if !self.all_in_force(&snapshot, rules, |rules| types.iter().all(|types| rules.against(types).is_ok()))? {
                 return Ok(false);
             }
-            if self.log.write(|txn| txn.widen(&def, index, &ty))? {
+            if self.log.write(|txn| txn.retype(&def, &widened))? {
                 return Ok(true);
             }
         }
+    }
+
+    /// Makes a `List<String>` that has only been empty a list of other items: booleans, longs, doubles or objects. False if
+    /// it has had an item, or if it must stay as it is for a reason that [`widen`](Store::widen) gives.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for an unknown type or field, or for other items.
+    pub fn retype_items(&self, type_name: &str, field: &str, item: &ValueType, rules: Option<&Rules>) -> Result<bool> {
+        let item = match item {
+            ValueType::Boolean => FieldType::Boolean,
+            ValueType::Long => FieldType::Long,
+            ValueType::Double => FieldType::Double,
+            ValueType::Object => FieldType::Object(None),
+            other => return Err(Error::argument(format!("an empty list cannot become one of {other}"))),
+        };
+        let snapshot = self.log.snapshot()?;
+        let (def, index) = find_field(&snapshot, type_name, field)?;
+        let Some(changed) = def.with_items(index, item) else { return Ok(false) };
+        if has_items(&snapshot, &def, index, 0)? || self.is_field_named(type_name, field, rules)? {
+            return Ok(false);
+        }
+        // Only what has come meanwhile is read under the lock.
+        self.log.write(|txn| {
+            Ok(!has_items(&self.log.snapshot()?, &def, index, snapshot.end().seq)? && txn.retype(&def, &changed)?)
+        })
     }
 
     /// Whether `rules`, or those of a running monitor, name a field or something inside it.
@@ -109,6 +134,24 @@ impl Value {
 /// Text, in as many lists as a type has.
 fn text_like(ty: &ValueType) -> FieldType {
     if let ValueType::List(item) = ty { text_like(item).in_lists(1) } else { FieldType::String }
+}
+
+/// Whether a list of texts has one in a row after this sequence number.
+fn has_items(snapshot: &Snapshot, def: &TypeDef, field: usize, after: u64) -> Result<bool> {
+    fn has_text(value: &model::Value) -> bool {
+        matches!(value, model::Value::String(_))
+            || matches!(value, model::Value::List(items) if items.iter().any(has_text))
+    }
+    for info in snapshot.streams().into_iter().filter(|info| info.def.name == def.name) {
+        let source = Source { type_name: def.name.clone(), stream: info.stream, fields: vec![field] };
+        for rows in snapshot.scan(&ScanSpec { seq: after + 1..=snapshot.end().seq, ..ScanSpec::new(source) })? {
+            let column = rows?.columns.into_iter().nth(field).flatten();
+            if column.is_some_and(|column| (0..column.len()).any(|row| has_text(&column.value(row)))) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 fn find_field(snapshot: &Snapshot, type_name: &str, field: &str) -> Result<(Arc<TypeDef>, usize)> {

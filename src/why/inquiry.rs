@@ -167,7 +167,7 @@ pub(super) fn coverage(journal: &Journal) -> Result<String> {
         text += &format!(" {events} came too late to be corrected, so its stored matches may differ.");
     }
     if journal.edition_of(None)? > 1 {
-        text += " Its rules have been changed, so its stored matches may differ: ask about one of those by its id.";
+        text += " Its rules or their types have changed, so its stored matches may differ: ask about one of those by its id.";
     }
     Ok(text)
 }

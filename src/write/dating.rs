@@ -50,7 +50,8 @@ impl Dating {
         let (type_name, mut reached) = (&table.target.type_name, self.latest);
         if let Some(changed) = table.terms.changed_at.map(|time| time.as_nanos()) {
             // If the log counts whole seconds, its rows from after the change must not seem earlier.
-            let is_coarse = reached.is_some_and(|time| time % SECOND == 0);
+            let ends = self.snapshot.streams().into_iter().filter(|it| it.def.is_event()).filter_map(|it| it.entries);
+            let is_coarse = ends.into_iter().all(|(_, last)| last.as_nanos() % SECOND == 0);
             let dated = if is_coarse { changed - changed.rem_euclid(SECOND) } else { changed };
             if reached > Some(changed) || reached < Some(dated) && self.snapshot.keeps_time(PROMPT)? {
                 reached = Some(dated);

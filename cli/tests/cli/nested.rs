@@ -115,6 +115,14 @@ fn an_export_of_an_inferred_type_keeps_its_keys() {
 }
 
 #[test]
+fn a_list_and_a_text_of_digits_come_back_from_csv() {
+    let here = Sandbox::new();
+    here.write("e.jsonl", r#"{"ts":1,"v":"1.10","groups":["a"],"ports":[1,2]}"#).ok("whilst ingest db E=e.jsonl");
+    here.ok("whilst events db --format csv > out.csv && whilst ingest again out.csv");
+    assert_eq!(here.ok("whilst events again").out, here.ok("whilst events db").out);
+}
+
+#[test]
 fn an_export_with_odd_keys_or_a_nested_key_loads_again() {
     let here = Sandbox::new();
     here.write(

@@ -152,7 +152,7 @@ fn a_monitor_tells_of_its_stored_matches_and_its_late_events() {
     // A match is told by the rules of its day.
     sandbox.ok("sed -i.old s/30s/5s/ timeout.drl && whilst monitor db timeout.drl");
     why("--id 1").prints(&["after[0s,30s]", "up to 2026-03-02T09:00:42Z"]);
-    why("--key id=2").prints(&["Its rules have been changed"]);
+    why("--key id=2").prints(&["Its rules or their types have changed"]);
     sandbox.fails(2, "whilst why db --monitor timeout --id 99").says(&["has no match 99"]);
 }
 

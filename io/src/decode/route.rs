@@ -129,6 +129,9 @@ fn share_keys(info: &TypeInfo, fields: &mut [FieldReader], is_inferred: bool, ne
         let has = |ty: ValueType| twins.iter().any(|twin| twin.value_type == ty);
         field.parser.has_text = *ty.item() == ValueType::Date && has(ValueType::String);
         field.takes_lone_object = is_list_of_objects(ty) && !has(ValueType::Object);
+        let is_texts = is_inferred && *ty == ValueType::List(Box::new(ValueType::String));
+        field.parser.takes_only_arrays = is_texts && has(ValueType::String);
+        field.parser.may_be_blank = is_texts && twins.len() == 1 && (field.parser.may_be_blank || member.index >= new);
         let is_single = *ty == ValueType::Object || *ty == ValueType::String && twins.len() == 1;
         field.parser.refuses_arrays = is_single && is_inferred && (field.parser.refuses_arrays || member.index >= new);
     });

@@ -6,6 +6,7 @@
 //! | A fraction in a `long` | Makes it a `double`, unless that would round a value or a monitor is in the store |
 //! | Something else in a `Date` | Gains a text field for that key, since a date does not remember its spelling |
 //! | An array for one text or object | Makes a list of the text if arrays are usual, and else keeps them apart, unless rules in force name it |
+//! | The first item of a list, which is no text | Makes it a list of the like, unless rules in force name it |
 //! | Any other value that its field would change, such as `02134` | Makes it a `String`, unless rules in force name it |
 //!
 //! None of these changes what the rules in force mean. Each is declared at once, by the thread that reads, and the row is
@@ -19,8 +20,8 @@ use foldhash::{HashMap, HashSet};
 use whilst::{ErrorKind, Rules, Store, TypeInfo, ValueType};
 
 use super::draft::{Draft, FROM_EXPORT, MAX_FIELDS};
-use super::shape::{renamed, retyped, with_text};
-use crate::decode::cells::Outgrown;
+use super::shape::{Kind, renamed, retyped, with_twin};
+use crate::decode::cells::{Item, Outgrown};
 use crate::decode::nested::{each_with_twins, is_list_of_objects};
 use crate::decode::{Catalogue, Latest, Need, Route, Router, SURVEYED_ROWS, is_export};
 use crate::error::{Error, Result, shorten};
@@ -73,14 +74,16 @@ pub fn growing_types(store: &Store, types: &[TypeInfo], inferred: &str, rules: O
     Ok(names)
 }
 
-/// What an export must say of an inferred type, if a field inside an object has another name than its key: JSON, with each
+/// What an export must say of an inferred type, if a field inside an object has another name than its key, or a key has several fields: JSON, with each
 /// renamed field and its key. A type that is inferred from the export then has the same `@source`s.
 ///
 /// # Errors
 /// [`Store`](crate::ErrorKind::Store) if the store cannot be read.
 pub fn sources_for_export(store: &Store, info: &TypeInfo) -> Result<Option<String>> {
-    let pairs = renamed(&info.members(), None);
-    let is_needed = pairs.iter().any(|(name, _)| name.contains('.')) && store.position(&mark(info))?.is_some();
+    let (pairs, mut has_twins) = (renamed(&info.members(), None), false);
+    each_with_twins(&info.members(), None, &mut |_, twins| has_twins |= twins.len() > 1);
+    let is_needed =
+        (has_twins || pairs.iter().any(|(name, _)| name.contains('.'))) && store.position(&mark(info))?.is_some();
     Ok(is_needed.then(|| serde_json::json!(pairs).to_string()))
 }
 
@@ -125,6 +128,9 @@ impl Growth {
                 }
                 Need::Field(field, Outgrown::Array) => {
                     self.take_array(&place, rows, router, (index, field), catalogue)?
+                }
+                Need::Field(field, Outgrown::FirstItem(item)) => {
+                    self.settle_items(&place, &mut router.routes[index], field, item, catalogue)?
                 }
                 Need::Field(field, how) => self.mend_number(&place, &mut router.routes[index], field, how)?,
             };
@@ -185,7 +191,7 @@ impl Growth {
     }
 
     fn add_text(&self, place: &str, info: &TypeInfo, field: usize) -> Result<bool> {
-        self.declare(info, &with_text(&info.members(), field).unwrap_or_default())?;
+        self.declare(info, &with_twin(&info.members(), field, &Kind::Text).unwrap_or_default())?;
         let grown = self.stored(info)?;
         let Some((date, text)) = info.fields().nth(field).zip(grown.fields().skip(info.fields().len()).last()) else {
             return Ok(false);
@@ -226,9 +232,40 @@ impl Growth {
         if !self.unless_refused(&info, field, is_safe)? {
             return Ok(false);
         }
+        if is_text && !self.declare(&info, &with_twin(&info.members(), field, &Kind::Texts).unwrap_or_default())? {
+            return Ok(false);
+        }
         router.routes[index].fields[field].parser.refuses_arrays = false;
-        let fate = if is_text { "kept as JSON text" } else { "kept in a field beside it" };
-        self.notices.warn(format!("{place}: `{}` of {} is no list, so its arrays are {fate}", own.name(), info.name()));
+        let (own, name) = (own.name(), info.name());
+        self.notices.warn(format!("{place}: `{own}` of {name} is no list, so its arrays are in a field beside it"));
+        Ok(true)
+    }
+
+    /// A list that has had items stays one of texts.
+    fn settle_items(
+        &self,
+        place: &str,
+        route: &mut Route,
+        field: usize,
+        item: Item,
+        catalogue: &mut Arc<Catalogue>,
+    ) -> Result<bool> {
+        let (name, reader) = (route.info.name(), &mut route.fields[field]);
+        reader.parser.may_be_blank = false;
+        let item = match item {
+            Item::Boolean => ValueType::Boolean,
+            Item::Long => ValueType::Long,
+            Item::Double => ValueType::Double,
+            Item::Object => ValueType::Object,
+        };
+        // With no row stored, it was this item among others that made it one.
+        let has_rows = self.store.events().of_type(name).run()?.next().is_some();
+        if has_rows && self.store.retype_items(name, &reader.name, &item, catalogue.rules.as_ref())? {
+            let types = self.store.types()?;
+            *catalogue = self.catalogue.update(|latest| Catalogue { types, ..latest.clone() });
+            self.notices
+                .note(format!("{place}: `{}` of {name} has its first item, and becomes a List<{item}>", reader.name));
+        }
         Ok(true)
     }
 

@@ -132,6 +132,14 @@ impl Guess {
     }
 
     fn see(&mut self, cell: Cell<'_>, is_quoted: bool) {
+        // An export to CSV writes a list as JSON.
+        if self.is_exported
+            && cell.spelling == Spelling::Text
+            && cell.bytes.starts_with(b"[")
+            && list_items(cell.bytes).is_some()
+        {
+            return self.see(Cell { spelling: Spelling::Json, ..cell }, false);
+        }
         let bytes = cell.bytes.trim_ascii();
         if self.is_exported && cell.spelling == Spelling::JsonString && !is_exported_value(cell.bytes) {
             (self.counts.values, self.counts.quoted) = (self.counts.values + 1, self.counts.quoted + 1);
@@ -273,6 +281,12 @@ impl Guess {
         let Counts { values, objects, arrays, .. } = self.counts;
         let is_usual = 2 * arrays >= values || self.room.is_some();
         self.items.as_deref().filter(|items| objects == 0 && items.counts.arrays == 0 && is_usual)
+    }
+
+    /// Whether it stays a text, although some of its cells are arrays of plain values.
+    pub fn has_odd_lists(&self) -> bool {
+        let is_plain = |items: &Guess| items.counts.values > 0 && items.counts.arrays + items.counts.objects == 0;
+        self.counts.objects == 0 && self.listed_items().is_none() && self.items.as_deref().is_some_and(is_plain)
     }
 
     pub fn has_only_empty_lists(&self) -> bool {

@@ -29,6 +29,8 @@ pub enum Kind<'a> {
     Plain(&'a Guess),
     /// Any JSON, as text. It goes with a key whose values have several shapes.
     Text,
+    /// The arrays of a key that mostly has plain values.
+    Texts,
     Object(Vec<Proposed<'a>>),
     List(Vec<Proposed<'a>>),
     /// A field that is there, and only gains its `@source`. With the text of its type.
@@ -189,7 +191,10 @@ impl Level<'_, '_> {
         }
         match (shapes, readers.iter().any(|reader| !has_members(&reader.value_type))) {
             (_, true) => {}
-            (0, _) if others > 0 || guess.objects() == 0 => kinds.push((others, None, Kind::Plain(guess))),
+            (0, _) if others > 0 || guess.objects() == 0 => {
+                kinds.push((others, None, Kind::Plain(guess)));
+                kinds.extend(guess.has_odd_lists().then_some((0, None, Kind::Texts)));
+            }
             _ if others > 0 || shapes > 1 || guess.has_null_words() => kinds.push((others, None, Kind::Text)),
             _ => {}
         }
@@ -210,11 +215,15 @@ fn width(member: &Member<'_>) -> usize {
 }
 
 impl Kind<'_> {
+    fn text_type(&self) -> &'static str {
+        if let Kind::Texts = self { "List<String>" } else { "String" }
+    }
+
     fn suffix(&self) -> &'static str {
         match self {
             Kind::Plain(_) | Kind::Text | Kind::Known(_) => "Text",
             Kind::Object(_) => "Object",
-            Kind::List(_) => "List",
+            Kind::List(_) | Kind::Texts => "List",
         }
     }
 }
@@ -268,7 +277,7 @@ pub fn lines(fields: &[Proposed<'_>], level: usize, timestamp: Option<&Guess>) -
         };
         let ty = match kind {
             Kind::Plain(guess) => guess.type_name(timestamp.is_some_and(|it| std::ptr::eq(it, *guess))),
-            Kind::Text => "String".to_owned(),
+            Kind::Text | Kind::Texts => kind.text_type().to_owned(),
             Kind::Known(ty) => ty.clone(),
             Kind::Object(members) => braces(members),
             Kind::List(members) => format!("List<{}>", braces(members)),
@@ -283,12 +292,15 @@ pub fn retyped(members: &[Member<'_>], field: usize, item: &str) -> Option<Strin
     around(members, None, field, &|member, _| (member.name.to_owned(), with_item(member, item)))
 }
 
-/// The text that adds a text field for the key of another.
-pub fn with_text(members: &[Member<'_>], field: usize) -> Option<String> {
+/// The text that adds a text field, or a list of texts, for the key of another.
+pub fn with_twin(members: &[Member<'_>], field: usize, kind: &Kind<'_>) -> Option<String> {
     around(members, None, field, &|member, beside| {
-        let base = member.name.to_owned() + Kind::Text.suffix();
+        let base = member.name.to_owned() + kind.suffix();
         let mut names = [base.clone()].into_iter().chain((2_usize..).map(|number| format!("{base}{number}")));
-        (names.find(|name| beside.iter().all(|other| other.name != name)).unwrap_or_default(), "String".to_owned())
+        (
+            names.find(|name| beside.iter().all(|other| other.name != name)).unwrap_or_default(),
+            kind.text_type().to_owned(),
+        )
     })
 }
 

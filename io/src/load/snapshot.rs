@@ -14,7 +14,7 @@ use crate::decode::{Part, Route, Router};
 use crate::error::{Error, ErrorKind, Result};
 use crate::frame::{Next, Rows, Window, simplify};
 use crate::options::InputFormat;
-use crate::source::{Input, Save, Saves, nanos, saved_at};
+use crate::source::{Input, Save, Saves, changed_at, nanos};
 
 pub struct Snapshot {
     input: Input,
@@ -104,7 +104,7 @@ impl Snapshot {
             context.notices.warn(format!("{file} {doubt}, so no {} is removed", self.info.name()));
         }
         let (is_partial, again) = (doubt.is_some() || outcome.is_err(), context.again && !self.was_read);
-        let saved = saved_at(&self.path).and_then(|at| nanos(at).try_into().ok()).map(Timestamp::from_nanos);
+        let saved = changed_at(&self.path).and_then(|at| nanos(at).try_into().ok()).map(Timestamp::from_nanos);
         let table =
             |part| Table { part, path: self.path.clone(), is_partial, again, saved, change: Default::default() };
         self.tables.extend(reading.parts.into_iter().map(table));

@@ -12,4 +12,4 @@ pub use contract::{Origin, Source};
 pub use file::{DiskFile, Until};
 pub use handle::{FileId, Handle, Reading, Stamp, nanos};
 pub use input::Input;
-pub use saving::{Save, Saves, changed_at, has_writer, saved_at};
+pub use saving::{Save, Saves, changed_at, has_writer};

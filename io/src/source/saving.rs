@@ -43,15 +43,20 @@ struct Version {
     touched: (i64, i64),
 }
 
-/// When a file was last written, or put in its place. A `chmod` is neither, and unlike a move leaves the folder alone.
-pub fn saved_at(path: &Path) -> Option<SystemTime> {
-    let modified = |path: &Path| fs::metadata(path).and_then(|found| found.modified()).ok();
-    let (changed, folder) = (changed_at(path)?, modified(fs::canonicalize(path).ok()?.parent()?)?);
-    if folder + GLANCE < changed { modified(path) } else { Some(changed) }
+/// When a file was last written or put in its place, which swapping a link on the way to it does too.
+pub fn changed_at(path: &Path) -> Option<SystemTime> {
+    fn swapped(path: &Path, links_left: u8) -> Option<SystemTime> {
+        let of_link = |link: &Path| {
+            let target = link.parent()?.join(fs::read_link(link).ok()?);
+            fs::symlink_metadata(link).ok()?.modified().ok().max(swapped(&target, links_left.checked_sub(1)?))
+        };
+        path.ancestors().filter_map(of_link).max()
+    }
+    touched_at(path).max(swapped(path, 4))
 }
 
-/// When anything about a file last changed.
-pub fn changed_at(path: &Path) -> Option<SystemTime> {
+/// A copy can keep the time at which its original was written.
+fn touched_at(path: &Path) -> Option<SystemTime> {
     let Version { modified, touched: (seconds, nanos), .. } = Version::of(path).ok()?;
     let touched = Duration::new(seconds.try_into().ok()?, nanos.try_into().ok()?);
     Some(if touched.is_zero() { modified } else { SystemTime::UNIX_EPOCH.checked_add(touched)? })

@@ -270,7 +270,7 @@ fn a_date_stays_one_and_a_text_field_takes_what_is_none() {
     let (loader, day) = (Loader::new(), "2026-01-31T00:00:00Z");
     loader.load(&row(json!(day)).to_string());
     let rules = Rules::builder().types(loader.store.types().unwrap());
-    let rules = rules.compile("rule R when T( due_at == null ) then end").unwrap();
+    let rules = rules.compile("rule R when T( due_at != null ) then end").unwrap();
     let mut monitor = loader.store.monitor("m", &rules).open().unwrap();
     for due in [json!("never"), json!(-1), json!({"a": 1}), json!(1_769_817_600)] {
         loader.load(&row(due).to_string());
@@ -280,7 +280,7 @@ fn a_date_stays_one_and_a_text_field_takes_what_is_none() {
     assert_eq!(values(["/due_at", "/o/aB", "/l/0/at"]), [(); 3].map(|()| json!([day, null, null, null, day])));
     let texts = json!([null, "never", "-1", "{\"a\":1}", "1769817600"]);
     assert_eq!(values(["/due_atText2", "/o/aBText", "/l/0/atText"]), [(); 3].map(|()| texts.clone()));
-    assert_eq!(monitor.poll(std::time::Duration::ZERO).unwrap().len(), 3);
+    assert_eq!(monitor.poll(std::time::Duration::ZERO).unwrap().len(), 5);
 }
 
 #[test]

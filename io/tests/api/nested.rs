@@ -193,9 +193,48 @@ fn an_array_for_a_text_inside_a_list_gives_the_same_rows_whenever_it_comes() {
 fn a_text_becomes_a_list_once_arrays_are_usual() {
     let rows = [json!("a"), json!("b"), json!(["c"]), json!("d"), json!("e")].map(|it| json!({"o": {"k": it}}));
     let (loader, arrays) = (Loader::new(), vec![json!({"o": {"k": ["x", "y"]}}); 6]);
-    assert!(loader.try_load(&[&lines(&rows)], Options::new()).unwrap().contains("kept as JSON text"));
-    let kept = ["a", "b", "c", "d", "e"].map(|it| json!({"o": {"k": [it]}}));
-    assert_eq!(stored(loader.load(&lines(&arrays))), [&kept[..], &arrays].concat());
+    let kept = ["a", "b"].map(|it| json!({"o": {"k": [it]}}));
+    assert_eq!(stored(loader.load(&lines(&rows[..2])).load(&lines(&arrays))), [&kept[..], &arrays].concat());
+    for sample in [2, 5] {
+        let loader = Loader::new();
+        [&rows[..sample], &rows[sample..]]
+            .iter()
+            .filter(|it| !it.is_empty())
+            .for_each(|it| _ = loader.load(&lines(it)));
+        assert!(count(&loader, "o.k == \"c\"").unwrap_err().to_string().contains("misses the rows"));
+        assert_eq!(count(&loader, "o.k in (\"a\", \"c\") || o.kList contains \"c\"").unwrap(), 2);
+        assert_eq!(count(&loader, "o.kList == null").unwrap(), 4);
+    }
+}
+
+fn count(loader: &Loader, test: &str) -> whilst::Result<usize> {
+    let rules = whilst::Rules::builder().types(loader.store.types()?).compile(&format!("query Q T( {test} ) end"))?;
+    Ok(loader.store.query(&rules, "Q").run()?.count())
+}
+
+#[test]
+fn a_key_with_a_value_of_any_shape_is_not_null() {
+    let rows = [json!({"a": 1}), json!({"a": 2}), json!("hidden"), json!([{"op": 1}]), Json::Null];
+    let loader = Loader::new();
+    loader.load(&lines(&rows.map(|value| json!({"id": 1, "r": value, "o": {"r": value}}))));
+    assert_eq!(["r == null", "o.r == null", "r != null"].map(|test| count(&loader, test).unwrap()), [1, 1, 4]);
+}
+
+#[test]
+fn a_list_that_was_empty_takes_the_type_of_its_first_item() {
+    let row = |list: &Json| json!({"id": 1, "v": list, "l": [{"v": list}]});
+    for items in [json!([22]), json!([2.5]), json!([true]), json!([{"k": "x"}]), json!(["x"])] {
+        let (loader, mut rows) = (Loader::new(), [&json!([]), &json!([]), &items, &json!([])].map(row));
+        rows[0]["id"] = 0.into();
+        assert_eq!(stored(loader.load(&lines(&rows[..1])).load(&lines(&rows[1..]))), rows);
+        loader.store.compact().unwrap();
+        assert_eq!((stored(&loader), loader.store.verify().unwrap().is_sound()), (rows.to_vec(), true));
+    }
+    let loader = Loader::new();
+    assert_eq!(
+        loader.load(&lines(&[row(&json!(["x"]))])).load(&lines(&[row(&json!([1]))])).column("v"),
+        json!([["x"], ["1"]])
+    );
 }
 
 #[test]
@@ -203,7 +242,7 @@ fn a_number_that_became_text_and_then_a_list_is_a_list_of_its_text() {
     let row = |value: Json| json!({"v": value, "l": [{"v": value}]});
     let rows = [json!(1), json!("x"), json!([2, null]), json!(["y"]), json!(["z"]), json!(["z"])].map(row);
     let kept = [json!(["1"]), json!(["x"]), json!(["2", null]), json!(["y"]), json!(["z"]), json!(["z"])].map(row);
-    for ends in [&[0, 1, 6][..], &[0, 1, 2, 3, 6]] {
+    for ends in [&[0, 1, 6][..], &[0, 1, 2, 6]] {
         let loader = Loader::new();
         ends.windows(2).for_each(|part| _ = loader.load(&lines(&rows[part[0]..part[1]])));
         let more = vec![row(json!(["more"])); 7];

@@ -194,12 +194,17 @@ fn a_save_that_was_missed_takes_effect_where_it_lies_in_the_backlog() {
         site.load("t.csv", BOTH).unwrap();
         site.store.append("Call", [call(1)]).unwrap();
         let mut told = monitor.poll(Duration::ZERO).unwrap();
+        let staged = site.write("staged.csv", "service,limit\ncart,5\n");
+        std::thread::sleep(Duration::from_millis(50));
         let before = call(2);
         std::thread::sleep(Duration::from_millis(50));
-        let path = site.write("t.csv", "service,limit\ncart,5\n");
+        let path = site.folder.path().join("t.csv");
+        fs::remove_file(&path).unwrap();
+        #[cfg(unix)]
+        std::os::unix::fs::symlink(&staged, &path).unwrap();
+        #[cfg(not(unix))]
+        fs::write(&path, fs::read(staged).unwrap()).unwrap();
         let backlog = [before, call(3)];
-        std::thread::sleep(Duration::from_millis(300));
-        fs::set_permissions(&path, fs::metadata(&path).unwrap().permissions()).unwrap();
         for is_table in [is_table_first, !is_table_first] {
             match is_table {
                 true => site.inputs(&path, Options::new()).feed(&site.store, None).unwrap().finish().unwrap(),

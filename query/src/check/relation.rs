@@ -102,7 +102,7 @@ impl Checker<'_> {
                 return Err(Diagnostic::error(span, "nothing is less or greater than null")
                     .with_help("write `== null` or `!= null`"));
             }
-            return Ok(term::is_null(outline(if left.is_null() { right.expr } else { left.expr }), span));
+            return Ok(self.is_null_in_all_shapes(outline(if left.is_null() { right.expr } else { left.expr }), span));
         }
         if let (&Type::Record(ours), &Type::Record(theirs)) = (left.ty(), right.ty()) {
             if !is_equality {

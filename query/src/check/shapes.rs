@@ -1,53 +1,77 @@
-//! A key that has an object in some rows and an array of objects in others, and so a field for each.
+//! A key of JSON whose values have several shapes, and so a field for each: `user`, and beside it `userText` or `userList`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use whilst_storage::model::{Field, FieldType, TypeDef};
 
-use crate::diagnostic::Diagnostic;
-use crate::program::{Rule, TypeId, TypeView};
+use super::scope::Checker;
+use super::term::{self, node};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::program::{Expr, ExprKind, Part, Rule, TypeId, TypeView};
+use crate::types::type_of;
 
-/// The places where rules read inside the object, although the arrays have that field too and no rule reads those.
+impl Checker<'_> {
+    /// A key that has a value of another shape is not null.
+    pub fn is_null_in_all_shapes(&self, value: Expr, span: Span) -> Expr {
+        let mut tests = Vec::new();
+        if let ExprKind::Read(slot, Part::Field(field)) = value.kind {
+            let def = self.catalog.def(self.patterns[slot].type_id);
+            let is_listed = def.owner(&def.fields[field].name).is_some_and(|owner| def.fields[owner].ty.lists() > 0);
+            for (index, other) in other_shapes(def, &def.fields[field]).filter(|_| !is_listed) {
+                tests.push(term::is_null(
+                    node(ExprKind::Read(slot, Part::Field(index)), type_of(&other.ty), span),
+                    span,
+                ));
+            }
+        }
+        tests.insert(0, term::is_null(value, span));
+        term::all(tests, span)
+    }
+}
+
+/// The places where rules read a text or inside an object, although arrays hold the like and no rule reads those.
 pub fn missed_arrays(rules: &[Rule], types: &[TypeView]) -> Vec<Diagnostic> {
-    let patterns = || rules.iter().flat_map(|rule| &rule.branches).flat_map(|branch| &branch.patterns);
-    let mut read: BTreeMap<TypeId, BTreeSet<usize>> = BTreeMap::new();
-    patterns().for_each(|pattern| read.entry(pattern.type_id).or_default().extend(&pattern.fields_read));
+    let mut read: BTreeMap<TypeId, BTreeMap<usize, Span>> = BTreeMap::new();
+    for pattern in rules.iter().flat_map(|rule| &rule.branches).flat_map(|branch| &branch.patterns) {
+        let fields = read.entry(pattern.type_id).or_default();
+        pattern.fields_read.iter().for_each(|&field| _ = fields.entry(field).or_insert(pattern.span));
+    }
     let mut found = Vec::new();
     for (&id, fields) in &read {
         let def = &types[id].def;
-        let is_read = |list: &Field| fields.iter().any(|&field| inside(&def.fields[field].name, list).is_some());
-        for (object, list) in twins(def).filter(|(_, list)| !is_read(list)) {
-            let is_in_both = |field: &usize| {
-                let rest = inside(&def.fields[*field].name, object).filter(|rest| !rest.is_empty());
-                rest.is_some_and(|rest| def.field_index(&format!("{}{rest}", list.name)).is_some())
-            };
-            let first = patterns().find(|pattern| pattern.type_id == id && pattern.fields_read.iter().any(is_in_both));
-            found.extend(first.map(|pattern| {
-                let (object, list) = (&object.name, &list.name);
-                Diagnostic::mistake(pattern.span, format!("this misses the rows in which `{object}` is an array"))
-                    .with_help(format!(
-                        "those have it in `{list}`: test that too, or `{list} == null` to leave them out"
-                    ))
-            }));
+        let is_read = |list: &Field| fields.keys().any(|&field| inside(&def.fields[field].name, list).is_some());
+        let keys = BTreeSet::from_iter(def.fields.iter().filter_map(|field| field.reading.source.first()));
+        for single in def.fields.iter().filter(|field| keys.contains(key(field))) {
+            let is_list = |other: &Field| other.ty == single.ty.clone().in_lists(1) && !is_read(other);
+            for (_, list) in other_shapes(def, single).filter(|(_, other)| is_list(other)) {
+                let is_text = *single.ty.item() == FieldType::String;
+                let is_in_both = |field: usize| {
+                    let rest = inside(&def.fields[field].name, single).filter(|rest| is_text || !rest.is_empty());
+                    rest.is_some_and(|rest| def.field_index(&format!("{}{rest}", list.name)).is_some())
+                };
+                found.extend(fields.iter().find(|(field, _)| is_in_both(**field)).map(|(_, span)| {
+                    let (single, list) = (&single.name, &list.name);
+                    Diagnostic::mistake(*span, format!("this misses the rows in which `{single}` is an array"))
+                        .with_help(format!(
+                            "those have it in `{list}`: test that too, or `{list} == null` to leave them out"
+                        ))
+                }));
+            }
         }
     }
     found
 }
 
-/// Each object with the list of objects that reads the same key.
-fn twins(def: &TypeDef) -> impl Iterator<Item = (&Field, &Field)> {
-    fn key(field: &Field) -> &str {
-        field.reading.source.first().unwrap_or(&field.name)
-    }
-    let objects = || def.fields.iter().filter(|field| matches!(field.ty.item(), FieldType::Object(_)));
-    let pairs = objects().filter(|field| !field.reading.source.is_empty()).flat_map(move |renamed| {
-        objects().filter(move |other| key(other) == key(renamed)).flat_map(move |it| [(renamed, it), (it, renamed)])
-    });
-    let mut seen = BTreeSet::new();
-    pairs.filter(move |(object, list)| {
-        object.ty.lists() + 1 == list.ty.lists()
-            && def.owner(&object.name) == def.owner(&list.name)
-            && seen.insert(&list.name)
+fn key(field: &Field) -> &String {
+    field.reading.source.first().unwrap_or(&field.name)
+}
+
+/// The fields that inference has put beside one for its key.
+fn other_shapes<'d>(def: &'d TypeDef, own: &'d Field) -> impl Iterator<Item = (usize, &'d Field)> {
+    def.fields.iter().enumerate().filter(move |(_, other)| {
+        let suffix =
+            other.name.strip_prefix(&own.name).map(|rest| rest.trim_end_matches(|it: char| it.is_ascii_digit()));
+        matches!(suffix, Some("Text" | "List" | "Object")) && key(other) == key(own)
     })
 }
 

@@ -72,6 +72,15 @@ impl TypeDef {
         Some(widened)
     }
 
+    /// With other items in a list of texts. That is sound only if the list has had none.
+    pub fn with_items(&self, index: usize, item: FieldType) -> Option<TypeDef> {
+        let field =
+            self.fields.get(index).filter(|it| it.ty.lists() > 0 && *it.ty.item() == FieldType::String && !it.text)?;
+        let mut changed = self.widened(index, &field.ty)?;
+        changed.fields[index].ty = item.in_lists(field.ty.lists());
+        Some(changed)
+    }
+
     /// For whoever looks up every field, of which there can be thousands.
     pub fn field_indexes(&self) -> HashMap<&str, usize> {
         self.fields.iter().enumerate().map(|(index, field)| (&*field.name, index)).collect()

@@ -28,14 +28,16 @@ impl Txn<'_> {
         Ok(Arc::clone(&self.catalog.types[&*def.name].def))
     }
 
-    /// Makes a field of `def` text ([`TypeDef::widened`]). False if it cannot be, or the stored type is another by now.
-    pub fn widen(&mut self, def: &TypeDef, field: usize, ty: &FieldType) -> Result<bool> {
-        let stored = self.catalog.types.get(&*def.name).filter(|stored| *stored.def == *def).cloned();
-        let (Some(stored), Some(widened)) = (stored, def.widened(field, ty)) else { return Ok(false) };
-        // Older snapshots still read it as it was, so its rows must never share a block with text.
+    /// Puts a type from [`TypeDef::widened`] or [`TypeDef::with_items`] in the place of `def`. False if the stored type is
+    /// another by now.
+    pub fn retype(&mut self, def: &TypeDef, changed: &TypeDef) -> Result<bool> {
+        let Some(stored) = self.catalog.types.get(&*def.name).filter(|stored| *stored.def == *def).cloned() else {
+            return Ok(false);
+        };
+        // Older snapshots still read it as it was, so its rows must never share a block with newer ones.
         let streams: Vec<_> = self.catalog.streams_of(&def.name).map(|(owner, _)| owner.clone()).collect();
         streams.iter().try_for_each(|owner| self.seal_tail(owner))?;
-        self.catalog.types.insert(def.name.as_str().into(), StoredType { def: Arc::new(widened), ..stored });
+        self.catalog.types.insert(def.name.as_str().into(), StoredType { def: Arc::new(changed.clone()), ..stored });
         Ok(true)
     }
 

@@ -22,7 +22,7 @@ pub use epoch::Scale;
 pub use json::{Entry, list_items, object_members, with_cell};
 pub use number::Numbers;
 use number::plain_long;
-pub use reason::{Outgrown, Reason};
+pub use reason::{Item, Outgrown, Reason};
 use whilst::{FieldInfo, Timestamp, Value, ValueType};
 
 use crate::error::{Error, Result};
@@ -43,6 +43,10 @@ pub struct Parser {
     pub has_text: bool,
     /// Whether it was inferred as one text or one object, and nothing has settled yet what becomes of an array.
     pub refuses_arrays: bool,
+    /// Whether it is a list of texts beside a text field, and leaves all but arrays to that.
+    pub takes_only_arrays: bool,
+    /// Whether it was inferred as a list of texts, and may have had no item to show that.
+    pub may_be_blank: bool,
     enum_values: Option<Vec<String>>,
 }
 
@@ -61,6 +65,8 @@ impl Parser {
             stays_long: false,
             has_text: false,
             refuses_arrays: false,
+            takes_only_arrays: false,
+            may_be_blank: false,
             enum_values: field.enum_values().map(<[String]>::to_vec),
         })
     }
@@ -149,6 +155,7 @@ impl Parser {
             }
             Values::Text(texts) if cell.bytes.is_ascii() && self.enum_values.is_none() => texts.push(cell.bytes),
             Values::Text(texts) => texts.push(self.text(cell.bytes)?.as_bytes()),
+            Values::List { lists, .. } if self.takes_only_arrays && !is_array(cell) => lists.push(Value::Null),
             Values::List { item, lists } => lists.push(self.list(cell, item)?),
         }
         Ok(())
@@ -169,6 +176,10 @@ impl Parser {
     fn list(&mut self, cell: Cell<'_>, item_type: &ValueType) -> Result<Value, Reason> {
         let (mut column, is_exact) = (Column::new(item_type), self.is_exact);
         let mut add = |cell: Cell<'_>| {
+            if *item_type == ValueType::String && self.may_be_blank && !cell.is_absent() {
+                first_item(cell)?;
+                self.may_be_blank = false;
+            }
             let read = if is_exact { self.read_exactly(cell, &mut column) } else { self.read(cell, &mut column) };
             read.map_err(|reason| reason.in_list(cell))
         };
@@ -201,6 +212,23 @@ fn nearest_date(bytes: &[u8]) -> Value {
         Some(2262..) => Value::Date(Timestamp::MAX),
         _ => Value::Null,
     }
+}
+
+fn is_array(cell: Cell<'_>) -> bool {
+    cell.spelling != Spelling::JsonString && cell.bytes.starts_with(b"[")
+}
+
+/// An error unless a list of texts suits it.
+fn first_item(cell: Cell<'_>) -> Result<(), Reason> {
+    let item = match cell.bytes {
+        _ if cell.spelling != Spelling::Json => return Ok(()),
+        [b'[', ..] => return Ok(()),
+        [b'{', ..] => Item::Object,
+        b"true" | b"false" => Item::Boolean,
+        number if plain_long(number).is_some() => Item::Long,
+        _ => Item::Double,
+    };
+    Err(Outgrown::FirstItem(item).into())
 }
 
 #[inline(never)]

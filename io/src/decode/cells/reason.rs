@@ -26,10 +26,20 @@ pub enum Outgrown {
     Text(u8),
     /// It is an array, and the field holds one text or one object.
     Array,
+    /// It is no text, and may be the first item that a list has had.
+    FirstItem(Item),
     /// A `long` must become a `double` for it.
     Fraction,
     /// A `long` that takes it must never become a `double`.
     Large,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Item {
+    Boolean,
+    Long,
+    Double,
+    Object,
 }
 
 /// It is boxed to keep the results of the fast paths in registers.
