@@ -49,6 +49,10 @@ impl Dating {
     pub fn date(&self, txn: &mut Txn<'_>, table: &Version, from_seq: u64) -> Result<()> {
         let (type_name, mut reached) = (&table.target.type_name, self.latest);
         if let Some(changed) = table.terms.changed_at.map(|time| time.as_nanos()) {
+            // A new table that was there before the log holds from the beginning, however late it is read.
+            if Some(changed) < self.origin && self.snapshot.streams().iter().all(|it| it.def.name != *type_name) {
+                return Ok(());
+            }
             // If the log counts whole seconds, its rows from after the change must not seem earlier.
             let ends = self.snapshot.streams().into_iter().filter(|it| it.def.is_event()).filter_map(|it| it.entries);
             let is_coarse = ends.into_iter().all(|(_, last)| last.as_nanos() % SECOND == 0);

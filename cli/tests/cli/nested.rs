@@ -117,9 +117,28 @@ fn an_export_of_an_inferred_type_keeps_its_keys() {
 #[test]
 fn a_list_and_a_text_of_digits_come_back_from_csv() {
     let here = Sandbox::new();
-    here.write("e.jsonl", r#"{"ts":1,"v":"1.10","groups":["a"],"ports":[1,2]}"#).ok("whilst ingest db E=e.jsonl");
+    here.write("e.jsonl", r#"{"ts":1,"v":"1.10","groups":["a"],"ports":[1,2],"said":"[1]"}"#);
+    here.append("e.jsonl", "\n{\"ts\":2,\"said\":\"started\"}\n");
+    here.ok("whilst ingest db E=e.jsonl");
     here.ok("whilst events db --format csv > out.csv && whilst ingest again out.csv");
     assert_eq!(here.ok("whilst events again").out, here.ok("whilst events db").out);
+}
+
+#[test]
+fn a_monitor_that_holds_whole_events_follows_each_change_of_a_field() {
+    for values in
+        [&["1", "\"a\"", "[\"b\",2]", "[\"c\"]"][..], &["[]", "[1,1.5]", "[\"a\"]"], &["\"[]\"", "[null]", "[true]"]]
+    {
+        let here = Sandbox::new();
+        here.write("r.drl", "rule R when $l : List() from collect( E() over window:length( 9 ) ) then end");
+        let mut last = String::new();
+        for (ts, value) in values.iter().enumerate() {
+            here.write(&format!("{ts}.jsonl"), format!("{{\"ts\":{ts},\"v\":{value}}}\n"));
+            last = here.ok(&format!("whilst ingest db E={ts}.jsonl && whilst monitor db r.drl")).out;
+        }
+        let bindings = |out: &str| out.rsplit_once("\"bindings\"").map(|it| it.1.to_owned());
+        assert_eq!(bindings(&last), bindings(&here.ok("whilst verify db && whilst replay db r.drl").out), "{values:?}");
+    }
 }
 
 #[test]

@@ -274,6 +274,7 @@ impl Output {
         let fits = |items: &Vec<&RawValue>, item: &ValueType| {
             let first = if matches!(item, ValueType::List(_)) { '[' } else { '{' };
             items.iter().all(|item| item.get().starts_with(first) || is_blank(item.get().as_bytes()))
+                || node.later_text.is_some()
                 || has_text && items.iter().any(|item| item.get().starts_with(first))
         };
         match ty {

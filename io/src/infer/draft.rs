@@ -33,6 +33,7 @@ pub struct Draft {
     respelled: HashMap<String, usize>,
     rows: usize,
     is_text: bool,
+    has_json: bool,
     /// Whether its rows come from a store, where each had its time.
     is_export: bool,
 }
@@ -49,6 +50,7 @@ impl Draft {
     /// Looks at these columns of the present row.
     pub fn see(&mut self, rows: &Rows, columns: impl Iterator<Item = usize>, options: &Options) {
         self.rows += 1;
+        self.has_json |= rows.format() == InputFormat::Json;
         self.is_text = rows.format() == InputFormat::Text;
         if self.places_of_input.is_empty() {
             (self.is_export, self.respelled) = (is_export(rows.columns()), self.respelled(rows));
@@ -132,6 +134,9 @@ impl Draft {
 
     pub fn declaration(&self, options: &Options, notices: &Notices) -> String {
         let mut fields = shape::propose(&self.columns, &[], None);
+        if !self.has_json {
+            shape::drop_needless_sources(&mut fields);
+        }
         shape::restore_sources(&mut fields, "", &self.sources);
         let columns: HashMap<*const Guess, &str> =
             self.columns.iter().map(|(it, guess)| (&raw const *guess, &**it)).collect();

@@ -30,6 +30,8 @@ struct Counts {
     booleans: usize,
     objects: usize,
     arrays: usize,
+    /// Of the arrays, those that are text in a table, and so may be meant as text.
+    written_arrays: usize,
     /// Of the arrays, those with an item that is no object.
     odd_arrays: usize,
     /// Dates that are not numbers.
@@ -138,6 +140,7 @@ impl Guess {
             && cell.bytes.starts_with(b"[")
             && list_items(cell.bytes).is_some()
         {
+            self.counts.written_arrays += 1;
             return self.see(Cell { spelling: Spelling::Json, ..cell }, false);
         }
         let bytes = cell.bytes.trim_ascii();
@@ -262,11 +265,14 @@ impl Guess {
         }
     }
 
+    fn items(&self) -> Option<&Guess> {
+        self.items.as_deref().filter(|_| [0, self.counts.values].contains(&self.counts.written_arrays))
+    }
+
     /// How many are arrays of such objects, if most arrays are, and the guess of those.
     pub fn lists_of_objects(&self) -> Option<(usize, &Guess)> {
         let Counts { arrays, odd_arrays, .. } = self.counts;
-        let items =
-            self.items.as_deref().filter(|items| 2 * items.objects() > items.values() && arrays > 2 * odd_arrays)?;
+        let items = self.items().filter(|items| 2 * items.objects() > items.values() && arrays > 2 * odd_arrays)?;
         (items.width() <= MAX_INSIDE).then_some((arrays - odd_arrays, items))
     }
 
@@ -280,13 +286,13 @@ impl Guess {
     fn listed_items(&self) -> Option<&Guess> {
         let Counts { values, objects, arrays, .. } = self.counts;
         let is_usual = 2 * arrays >= values || self.room.is_some();
-        self.items.as_deref().filter(|items| objects == 0 && items.counts.arrays == 0 && is_usual)
+        self.items().filter(|items| objects == 0 && items.counts.arrays == 0 && is_usual)
     }
 
     /// Whether it stays a text, although some of its cells are arrays of plain values.
     pub fn has_odd_lists(&self) -> bool {
         let is_plain = |items: &Guess| items.counts.values > 0 && items.counts.arrays + items.counts.objects == 0;
-        self.counts.objects == 0 && self.listed_items().is_none() && self.items.as_deref().is_some_and(is_plain)
+        self.counts.objects == 0 && self.listed_items().is_none() && self.items().is_some_and(is_plain)
     }
 
     pub fn has_only_empty_lists(&self) -> bool {

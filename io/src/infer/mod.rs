@@ -3,13 +3,15 @@
 mod draft;
 mod growth;
 mod guess;
+mod origin;
 mod shape;
 mod time_name;
 
 use std::time::Duration;
 
 use draft::{Draft, MAX_FIELDS};
-pub use growth::{Growth, growing_types, sources_for_export};
+pub use growth::Growth;
+pub use origin::{growing_types, sources_for_export};
 
 use crate::decode::is_label;
 use crate::decode::naming::type_name;

@@ -64,7 +64,7 @@ pub fn propose<'a>(
         };
         inside.get(&of).into_iter().flatten().map(key).collect()
     }
-    Level { known, outer: None, shown, is_new_type: known.is_empty() }.fields(&keys(None, &inside, columns))
+    Level { known, outer: None, shown }.fields(&keys(None, &inside, columns))
 }
 
 fn keys_in(guess: &Guess) -> Vec<Key<'_>> {
@@ -77,8 +77,6 @@ struct Level<'k, 'm> {
     outer: Option<&'k Member<'m>>,
     /// All the columns of the input, if the type came from an export and the input does not.
     shown: Option<&'k [String]>,
-    /// Whether they are those of a new type itself.
-    is_new_type: bool,
 }
 
 impl Level<'_, '_> {
@@ -89,8 +87,6 @@ impl Level<'_, '_> {
         // A key that can keep its own name does.
         let own: HashSet<&str> =
             keys.iter().map(|key| key.text).filter(|it| field_name(it) == *it && taken.insert((*it).into())).collect();
-        let mut namesakes: HashMap<String, usize> = HashMap::default();
-        keys.iter().for_each(|key| *namesakes.entry(simplify(key.text)).or_default() += 1);
         let (mut numbers, mut fields) = (HashMap::default(), Vec::new());
         for key in keys {
             let before = fields.len();
@@ -115,13 +111,7 @@ impl Level<'_, '_> {
                         [base.clone()].into_iter().chain(more).find(|it| taken.insert(it.clone())).unwrap_or_default()
                     }
                 };
-                // A column finds a plain field of a like name by itself.
-                let is_found = self.is_new_type
-                    && simplify(&name) == simplify(key.text)
-                    && name.starts_with('_') == key.text.starts_with('_')
-                    && namesakes[&simplify(key.text)] == 1
-                    && matches!(kind, Kind::Plain(_));
-                fields.push(Proposed { source: (name != key.text && !is_found).then(|| key.text.into()), name, kind });
+                fields.push(Proposed { source: (name != key.text).then(|| key.text.into()), name, kind });
             }
         }
         fields
@@ -157,7 +147,7 @@ impl Level<'_, '_> {
         let reader = |ty: &ValueType| readers.iter().copied().find(|member| member.value_type == *ty);
         let inner = |outer: Option<&Member<'_>>, keys: &[Key<'a>]| {
             let known = outer.map_or(&[][..], |outer| &outer.members);
-            Level { known, outer, shown: self.shown, is_new_type: false }.fields(keys)
+            Level { known, outer, shown: self.shown }.fields(keys)
         };
         let (mut others, mut shapes) = (guess.values(), readers.len());
         let (list, lists) = (reader(&ValueType::List(Box::new(ValueType::Object))), guess.lists_of_objects());
@@ -236,6 +226,20 @@ pub fn plain_fields<'a>(fields: &[Proposed<'a>], path: &str) -> Vec<(String, &'a
         _ => Vec::new(),
     };
     fields.iter().flat_map(within).collect()
+}
+
+/// A column of a table finds a plain field of a like name by itself.
+pub fn drop_needless_sources(fields: &mut [Proposed<'_>]) {
+    let mut namesakes: HashMap<String, usize> = HashMap::default();
+    fields.iter().for_each(|it| *namesakes.entry(simplify(it.source.as_ref().unwrap_or(&it.name))).or_default() += 1);
+    for Proposed { name, source, kind } in fields {
+        source.take_if(|column| {
+            simplify(name) == simplify(column)
+                && name.starts_with('_') == column.starts_with('_')
+                && namesakes[&simplify(column)] == 1
+                && matches!(kind, Kind::Plain(_))
+        });
+    }
 }
 
 /// The whole name and the key of each field that has another name than its key.

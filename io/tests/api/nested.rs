@@ -221,6 +221,21 @@ fn a_key_with_a_value_of_any_shape_is_not_null() {
 }
 
 #[test]
+fn an_array_of_texts_among_arrays_of_objects_keeps_its_size() {
+    let loader = Loader::new();
+    loader.load(&lines(&[json!([{"a": 1}]), json!([{"a": 2}]), json!(["x"])].map(|list| json!({"id": 1, "r": list}))));
+    assert_eq!((count(&loader, "r.size > 0").unwrap(), loader.column("rText")), (3, json!([null, null, "[\"x\"]"])));
+}
+
+#[test]
+fn a_text_that_is_on_its_way_keeps_an_empty_list_one_of_texts() {
+    let loader = Loader::new();
+    loader.load(r#"{"ts":1,"v":[]}"#);
+    loader.try_load(&[r#"{"ts":2,"v":["x"]}"#, r#"{"ts":3,"v":[1]}"#], Options::new()).unwrap();
+    assert_eq!(loader.column("v"), json!([[], ["x"], ["1"]]));
+}
+
+#[test]
 fn a_list_that_was_empty_takes_the_type_of_its_first_item() {
     let row = |list: &Json| json!({"id": 1, "v": list, "l": [{"v": list}]});
     for items in [json!([22]), json!([2.5]), json!([true]), json!([{"k": "x"}]), json!(["x"])] {
@@ -302,6 +317,10 @@ fn spellings_fill_the_same_fields_whether_files_come_together_or_one_by_one() {
         (["ts,Zip Code\n1,a\n", "TS,zip_code\n2,b\n"], "ts:long zipCode:String"),
         ([r#"{"ts":1,"userName":"a"}"#, r#"{"TS":2,"USERNAME":"b"}"#], "ts:long userName:String"),
         ([r#"{"ts":1,"userName":"a"}"#, r#"{"ts":2,"username":"b"}"#], "ts:long userName:String username:String"),
+        (
+            [r#"{"ts":1,"k8sApp":"a"}"#, r#"{"ts":2,"l":1,"k8s-app":"b"}"#],
+            "ts:long k8sApp:String l:long k8sApp2:String",
+        ),
         ([r#"{"ts":1,"k8s-app":"a"}"#, r#"{"ts":2,"k8s_app":"b"}"#], "ts:long k8sApp:String k8s_app:String"),
     ] {
         let (together, apart) = (Loader::new(), Loader::new());

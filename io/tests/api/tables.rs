@@ -184,6 +184,21 @@ fn a_table_is_known_again_after_the_store_has_moved_or_the_file_has_another_name
 }
 
 #[test]
+fn a_new_table_that_is_older_than_the_log_holds_from_the_beginning() {
+    let text = "declare Call @role(event) @timestamp(ts)  ts : Date end rule R when Call() not Target() then end";
+    let (site, rules) = (Site::new(), Rules::compile(&format!("{RULES} {text}")).unwrap());
+    let (path, mut monitor) = (site.write("t.csv", BOTH), site.store.monitor("m", &rules).open().unwrap());
+    let call = || site.store.append("Call", [serde_json::json!({"ts": whilst::Timestamp::now()})]).unwrap();
+    call();
+    assert_eq!(monitor.poll(Duration::ZERO).unwrap().len(), 1);
+    site.inputs(&path, Options::new()).feed(&site.store, None).unwrap().finish().unwrap();
+    call();
+    while monitor.catch_up().unwrap().is_some() {}
+    assert_eq!(site.store.journal("m").unwrap().matches(0).count(), 0);
+    assert_eq!(site.store.replay(&rules).run().unwrap().count(), 0);
+}
+
+#[test]
 fn a_save_that_was_missed_takes_effect_where_it_lies_in_the_backlog() {
     let text = "declare Call @role(event) @timestamp(ts)  ts : Date  n : long end
         rule R when Call( $n : n ) Target( service == \"cart\", $l : limit ) then end";

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use whilst_storage::model::{TypeDef, Value};
+use whilst_storage::model::{FieldType, Timestamp, TypeDef, Value};
 
 use super::saved::{Column, Datum, Key};
 use crate::cell::{Cell, Heap, record_parts};
@@ -96,7 +96,8 @@ impl Datum {
         }
     }
 
-    /// As a value of its type today. Since it was saved, a field that rules only show may have become a `double`, or been added.
+    /// As a value of its type today. Since it was saved, a field that rules only show may have been added, or have become a
+    /// `double`, a text or a list.
     pub(crate) fn fitted(&self, ty: &Type, types: &[Arc<TypeDef>]) -> Datum {
         match (self, ty) {
             (Datum::Long(value), Type::Double) => Datum::Double(*value as f64),
@@ -107,7 +108,30 @@ impl Datum {
                 let (def, items) = (&types[*type_id], items.iter().chain(std::iter::repeat(&Datum::Null)));
                 Datum::Record(record_parts(def).zip(items).map(|(part, it)| it.fitted_as_part(def, part)).collect())
             }
+            (Datum::Null | Datum::Record(_), _) | (Datum::Text(_), Type::String) => self.clone(),
+            (_, Type::String) => Datum::of_text(self.plain().widened(&FieldType::String)),
+            (_, Type::List(_)) => Datum::of_text(self.plain().widened(&FieldType::String.in_lists(1))),
             _ => self.clone(),
+        }
+    }
+
+    fn plain(&self) -> Value {
+        match self {
+            Datum::Null | Datum::Record(_) => Value::Null,
+            Datum::Boolean(truth) => Value::Boolean(*truth),
+            Datum::Long(number) => Value::Long(*number),
+            Datum::Double(number) => Value::Double(*number),
+            Datum::Date(nanos) => Value::Date(Timestamp::from_nanos(*nanos)),
+            Datum::Text(text) => Value::String(Arc::clone(text)),
+            Datum::List(items) => Value::List(items.iter().map(Datum::plain).collect()),
+        }
+    }
+
+    fn of_text(value: Value) -> Datum {
+        match value {
+            Value::String(text) => Datum::Text(text),
+            Value::List(items) => Datum::List(items.into_iter().map(Datum::of_text).collect()),
+            _ => Datum::Null,
         }
     }
 

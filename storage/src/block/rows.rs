@@ -54,6 +54,10 @@ pub(crate) fn conform(def: &TypeDef, mut batch: Batch) -> Result<Batch> {
             let mut conformed = ColumnBuilder::new(&field.ty);
             let value = |row| match field.ty.item() {
                 FieldType::String => Ok(column.value(row).widened(&field.ty)),
+                // A list that has had no item may have been the text `[]`.
+                _ if column.holds(&FieldType::String.in_lists(field.ty.lists().saturating_sub(1))) => {
+                    Ok(column.value(row).widened(&FieldType::String.in_lists(field.ty.lists())))
+                }
                 _ => as_long(column.value(row)).ok_or(WrongType),
             };
             let done = conformed.extend(column);

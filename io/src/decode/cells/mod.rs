@@ -175,10 +175,10 @@ impl Parser {
     #[inline(never)]
     fn list(&mut self, cell: Cell<'_>, item_type: &ValueType) -> Result<Value, Reason> {
         let (mut column, is_exact) = (Column::new(item_type), self.is_exact);
+        let whole = cell.bytes;
         let mut add = |cell: Cell<'_>| {
             if *item_type == ValueType::String && self.may_be_blank && !cell.is_absent() {
-                first_item(cell)?;
-                self.may_be_blank = false;
+                return Err(Outgrown::FirstItem(first_item(cell, whole)).into());
             }
             let read = if is_exact { self.read_exactly(cell, &mut column) } else { self.read(cell, &mut column) };
             read.map_err(|reason| reason.in_list(cell))
@@ -218,17 +218,15 @@ fn is_array(cell: Cell<'_>) -> bool {
     cell.spelling != Spelling::JsonString && cell.bytes.starts_with(b"[")
 }
 
-/// An error unless a list of texts suits it.
-fn first_item(cell: Cell<'_>) -> Result<(), Reason> {
-    let item = match cell.bytes {
-        _ if cell.spelling != Spelling::Json => return Ok(()),
-        [b'[', ..] => return Ok(()),
+fn first_item(cell: Cell<'_>, list: &[u8]) -> Item {
+    match cell.bytes {
+        _ if cell.spelling != Spelling::Json => Item::Text,
+        [b'[', ..] => Item::Text,
         [b'{', ..] => Item::Object,
         b"true" | b"false" => Item::Boolean,
-        number if plain_long(number).is_some() => Item::Long,
-        _ => Item::Double,
-    };
-    Err(Outgrown::FirstItem(item).into())
+        _ if list.iter().any(|byte| b".eE".contains(byte)) => Item::Double,
+        _ => Item::Long,
+    }
 }
 
 #[inline(never)]

@@ -26,7 +26,7 @@ pub enum Outgrown {
     Text(u8),
     /// It is an array, and the field holds one text or one object.
     Array,
-    /// It is no text, and may be the first item that a list has had.
+    /// It may be the first item that a list has had.
     FirstItem(Item),
     /// A `long` must become a `double` for it.
     Fraction,
@@ -40,6 +40,7 @@ pub enum Item {
     Long,
     Double,
     Object,
+    Text,
 }
 
 /// It is boxed to keep the results of the fast paths in registers.
