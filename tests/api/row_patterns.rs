@@ -99,6 +99,19 @@ fn what_is_pending_is_what_draining_adds() {
 }
 
 #[test]
+fn a_stray_date_of_another_type_does_not_put_off_what_draining_gives() {
+    let readers = "declare Stray @role(event) @timestamp(ts)  ts : Date end
+        rule Reader when Found() then end  rule Either when Found() or Stray() then end";
+    let rules = compile("PATTERN (A+)", readers);
+    let store = filled(&rules);
+    let before = texts(&all(store.replay(&rules).drain(true)));
+    store.append("Stray", [json!({"ts": "2160-01-01T00:00:00Z"})]).unwrap();
+    let mut after = texts(&all(store.replay(&rules).drain(true)));
+    assert!(after.pop().unwrap().contains("2160"));
+    assert_eq!(after, before);
+}
+
+#[test]
 fn a_session_a_range_and_a_slice_give_the_replays_matches() {
     for (clauses, rules) in each_file() {
         let store = filled(&rules);

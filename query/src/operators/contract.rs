@@ -99,6 +99,8 @@ pub struct Settings {
     pub horizon: Option<i64>,
     /// Whether no row comes after those that are given, so that a partition ends with them.
     pub is_complete: bool,
+    /// Once a complete run has passed the horizon, the sources that have given all their rows.
+    pub ended: Vec<usize>,
     /// The years in which the log has nothing.
     pub silences: Arc<[Range<i64>]>,
     /// For the state of all operators together, and how much that was when each was last measured.

@@ -100,6 +100,7 @@ impl Evaluator {
                 report_from: i64::MIN,
                 horizon: None,
                 is_complete: false,
+                ended: Vec::new(),
                 silences: Arc::new([]),
                 memory_limit: usize::MAX,
                 measured_bytes: 0,
@@ -205,6 +206,9 @@ impl Evaluator {
     fn begin(&mut self, task: Task<'static>) {
         let (Task::Open { instant, .. } | Task::Finish { instant } | Task::Facts { instant, .. }) = task;
         let latest = if matches!(task, Task::Finish { .. }) { i64::MAX } else { instant };
+        if self.settings.is_complete && Some(instant) > self.settings.horizon {
+            self.settings.ended = (0..self.lanes.len()).filter(|&source| self.lanes[source].next().is_none()).collect();
+        }
         for index in 0..self.groups.len() {
             if self.wake[index] <= latest {
                 self.process(index, &task);

@@ -345,6 +345,15 @@ impl RowPatterns {
         self.stop(self.now, failure);
     }
 
+    /// A stray row of another type takes the clock past the horizon, but the partitions end there all the same.
+    fn drain_before(&mut self, before: (i64, u64)) -> bool {
+        let is_done = self.is_drained || self.run(before, self.horizon);
+        if is_done && !self.is_drained && self.intake.next_time(&self.plan) == i64::MAX && self.now < before.0 {
+            self.drain(self.horizon.max(self.now));
+        }
+        is_done
+    }
+
     fn finish(&mut self, instant: i64, is_complete: bool) -> bool {
         let last = instant.min(self.group.query.map_or(i64::MAX, |query| query.decided)).min(i64::MAX - 1);
         if is_complete && !self.is_drained && last >= self.horizon {
@@ -369,7 +378,10 @@ impl Operator for RowPatterns {
         (self.memory_limit, self.horizon) = (settings.memory_limit, settings.horizon.unwrap_or(i64::MIN));
         self.matcher.found.most_values = self.memory_limit / size_of::<Value>();
         let is_done = match *task {
-            Task::Open { instant, before } => self.run((instant, before), instant),
+            Task::Open { instant, before } => {
+                let has_ended = settings.ended.contains(&self.group.inputs[0].source);
+                (!has_ended || self.drain_before((instant, before))) && self.run((instant, before), instant)
+            }
             Task::Finish { instant } => self.finish(instant, settings.is_complete),
             Task::Facts { .. } => true,
         };
