@@ -188,8 +188,7 @@ impl Output {
         let (text, is_single) = (cell.bytes.trim_ascii(), node.ty == ValueType::Object);
         // In an inferred type, a JSON string is a value like any other.
         let is_json = !(self.is_inferred && cell.spelling == Spelling::JsonString);
-        let is_absent =
-            cell.is_absent() || (cell.spelling != Spelling::Json && is_null(text) && (is_json || text.is_empty()));
+        let is_absent = cell.is_absent() || (cell.spelling != Spelling::Json && is_json && is_null(text));
         if is_single && (is_absent || cell.spelling == Spelling::Json || !is_json) {
             if is_json && text.starts_with(b"{") {
                 self.write(node.field, b"true");
@@ -266,6 +265,8 @@ impl Output {
     /// Adds one value to the JSON of the node's field, and of each field inside it.
     fn shred(&mut self, node: &Node, ty: &ValueType, json: &[u8], fields: &[FieldReader]) -> Done {
         if !has_members(ty) {
+            // A text that is the only field for its key gains one for objects, as it would outside a list.
+            self.lacks_field |= fields[node.field].parser.refuses_arrays && json.starts_with(b"{") && !self.is_full;
             fields[node.field].refine_json(json, &mut self.cells[node.field]);
             return Ok(());
         }

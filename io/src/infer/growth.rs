@@ -5,7 +5,7 @@
 //! | A column that no field reads | Gains a field, inferred from the rows at hand |
 //! | A fraction in a `long` | Makes it a `double`, unless that would round a value or a monitor is in the store |
 //! | Something else in a `Date` | Gains a text field for that key, since a date does not remember its spelling |
-//! | An array for one text or object | Makes a list of the text if arrays are usual, and else keeps them apart, unless rules in force name it |
+//! | An array for one text or object | Makes the text a list or gains one beside it, unless rules in force name it |
 //! | The first item of a list, which is no text | Makes it a list of the like, unless rules in force name it |
 //! | Any other value that its field would change, such as `02134` | Makes it a `String`, unless rules in force name it |
 //!
@@ -36,7 +36,8 @@ pub struct Growth {
     catalogue: Latest,
     options: Options,
     notices: Notices,
-    /// The types and fields that must stay a `long`, or a list of texts. The store cannot tell while their values are on their way.
+    /// The types and fields that must stay a `long`, or a list of texts. The store cannot tell while their values are on
+    /// their way.
     pinned: Mutex<HashSet<(String, String)>>,
     /// The types and fields that rules needed as they are, and when.
     refused: Mutex<HashMap<(String, usize), Instant>>,

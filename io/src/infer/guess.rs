@@ -149,7 +149,7 @@ impl Guess {
             return;
         }
         if is_null(bytes) {
-            self.counts.null_words += usize::from(cell.spelling == Spelling::JsonString && !bytes.is_empty());
+            self.counts.null_words += usize::from(cell.spelling == Spelling::JsonString);
             self.has_nan |= bytes == b"NaN";
             return;
         }

@@ -383,12 +383,21 @@ fn a_text_stays_one_through_an_export_whatever_it_looks_like() {
 
 #[test]
 fn a_word_for_null_in_the_place_of_an_object_is_kept_as_text() {
-    let rows = [json!({"c": "x"}), json!({"c": "y"}), json!("NA")].map(|geo| json!({"id": 1, "geo": geo}));
-    for sample in [2, 3] {
+    for (sample, word) in [(2, "NA"), (3, "NA"), (2, ""), (3, "")] {
+        let rows = [json!({"c": "x"}), json!({"c": "y"}), json!(word)].map(|geo| json!({"id": 1, "geo": geo}));
         let loader = Loader::new();
         rows.chunks(sample).for_each(|part| _ = loader.load(&lines(part)));
-        assert_eq!(loader.column("geoText"), json!([null, null, "NA"]));
+        assert_eq!(loader.column("geoText"), json!([null, null, word]));
     }
+}
+
+#[test]
+fn a_text_inside_a_list_gains_a_field_for_later_objects() {
+    let loader = Loader::new();
+    for who in [json!("*"), json!({"AWS": "x"})] {
+        loader.load(&json!({"id": 1, "st": [{"who": who}]}).to_string());
+    }
+    assert_eq!(count(&loader, "st.whoObject.AWS contains \"x\"").unwrap(), 1);
 }
 
 #[test]
@@ -419,10 +428,10 @@ fn the_fields_for_other_shapes_are_the_same_in_any_order_of_loading() {
 }
 
 #[test]
-fn an_empty_text_where_an_object_belongs_is_null() {
+fn an_empty_text_where_an_object_belongs_is_kept_beside_it() {
     let loader = Loader::new();
     loader.load("{\"o\":{\"a\":1},\"l\":[{\"p\":{}}]}\n{\"o\":\"\",\"l\":[{\"p\":\"NA\"},\"\"]}\n");
-    assert_eq!(stored(&loader)[1], json!({"l": [{}, null]}));
+    assert_eq!(stored(&loader)[1], json!({"oText": "", "l": [{}, null]}));
 }
 
 #[test]
