@@ -170,7 +170,8 @@ impl Ledger {
             let is_listed = |fact: &&usize| self.facts[**fact].listed.iter().any(|&(it, _)| it == other);
             let (kept, rest): (Vec<usize>, Vec<_>) =
                 self.sources[other].facts.iter().filter(is_listed).partition(|fact| latest.contains_key(fact));
-            leftovers.extend(rest.iter().filter(|_| kept.len() >= rest.len()).map(|&fact| (fact, other)));
+            let is_replaced = kept.len() >= rest.len() || terms.replaces.contains(&self.sources[other].name);
+            leftovers.extend(rest.iter().filter(|_| is_replaced).map(|&fact| (fact, other)));
         }
         for fact in order {
             let Some(row) = latest.remove(&fact).filter(|&row| !rows.is_deletion(row)) else { continue };

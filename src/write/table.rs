@@ -41,6 +41,8 @@ pub(super) struct Terms {
     pub is_partial: bool,
     pub overrides: bool,
     pub succeeds: Vec<String>,
+    /// Those of them that lose all their other keys.
+    pub replaces: Vec<String>,
     pub changed_at: Option<Timestamp>,
 }
 
@@ -67,6 +69,12 @@ impl LookupTable {
     pub fn succeeding(mut self, source: &str) -> Self {
         self.terms.succeeds.push(source.to_owned());
         self
+    }
+
+    /// As [`succeeding`](Self::succeeding), but deletes that source's other keys however many they are.
+    pub fn replacing(mut self, source: &str) -> Self {
+        self.terms.replaces.push(source.to_owned());
+        self.succeeding(source)
     }
 
     /// Says when the source changed by the machine's clock, if events from before then may not have been stored yet.

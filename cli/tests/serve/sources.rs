@@ -76,6 +76,40 @@ fn rows_that_come_just_after_a_table_is_saved_are_judged_by_it() {
     assert_eq!(is_a_replay(&here, "vip.drl", ""), 3);
 }
 
+#[test]
+fn a_table_whose_path_is_changed_is_replaced_unless_another_source_reads_it() {
+    let config = |sources: &str| {
+        format!(
+            "store = 'db'\nhttp.listen = '127.0.0.1:0'\n{sources}
+             source.posted = {{ kind = 'http', type = 'Order' }}
+             monitor.m = {{ rules = 'vip.drl', idle = '100ms' }}"
+        )
+    };
+    let source =
+        |name: &str, file: &str| format!("source.{name} = {{ kind = 'file', path = '{file}.csv', type = 'Vip' }}\n");
+    let rules = "declare Vip  id : long @key end  declare Order @role(event) @timestamp(ts)  ts : Date  id : long end
+        rule Vip when Order( $id : id ) Vip( id == $id ) then end";
+    let here = Sandbox::new();
+    here.write("vip.drl", rules).write("a.csv", "id\n1\n2\n3\n").write("b.csv", "id\n3\n").write("c.csv", "id\n4\n");
+    let steps = [
+        (source("vips", "a"), vec![1, 2, 3]),
+        (source("vips", "b"), vec![3]),
+        (source("vips", "a"), vec![1, 2, 3]),
+        (source("vips", "c") + &source("more", "a"), vec![1, 2, 3, 4]),
+        (source("vips", "a") + &source("more", "c"), vec![1, 2, 3, 4]),
+    ];
+    let mut matches = 0;
+    for (step, (sources, vips)) in steps.into_iter().enumerate() {
+        here.write("serve.toml", config(&sources));
+        let server = Server::start(&here);
+        (1..=4).for_each(|id| server.store("posted", row(step as u64 * 100 + id, id)));
+        matches += vips.len();
+        server.await_metric("monitor_matches_total{monitor=\"m\"}", matches as u64);
+        server.stop();
+        assert_eq!(is_a_replay(&here, "vip.drl", ""), matches, "{sources}");
+    }
+}
+
 fn syslog_address(server: &Server<'_>) -> String {
     Regex::new(r"takes syslog on (\S+)").unwrap().captures(&server.log()).unwrap()[1].to_owned()
 }

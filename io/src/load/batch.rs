@@ -38,7 +38,9 @@ impl Load {
     /// Stores the rows and the positions together. The parts are left without their columns. False if another
     /// process has stored rows of the same files meanwhile, and so nothing was.
     pub fn commit(&mut self, store: &Store) -> Result<bool> {
-        table::commit(&mut self.tables, store)?;
+        if !table::commit(&mut self.tables, store)? {
+            return Ok(false);
+        }
         if self.parts.is_empty() && self.moves.is_empty() {
             return Ok(true);
         }

@@ -105,8 +105,16 @@ impl Snapshot {
         }
         let (is_partial, again) = (doubt.is_some() || outcome.is_err(), context.again && !self.was_read);
         let saved = changed_at(&self.path).and_then(|at| nanos(at).try_into().ok()).map(Timestamp::from_nanos);
-        let table =
-            |part| Table { part, path: self.path.clone(), is_partial, again, saved, change: Default::default() };
+        let (path, name) = (&self.path, self.input.table_name.as_ref().filter(|_| !self.input.is_listed));
+        let table = |part| Table {
+            part,
+            path: path.clone(),
+            name: name.cloned(),
+            is_partial,
+            again,
+            saved,
+            change: Default::default(),
+        };
         self.tables.extend(reading.parts.into_iter().map(table));
         self.was_read = true;
         outcome

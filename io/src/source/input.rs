@@ -30,6 +30,7 @@ pub struct Input {
     pub(crate) is_listed: bool,
     /// When that was first followed, in nanoseconds.
     pub(crate) listed_since: Option<u64>,
+    pub(crate) table_name: Option<String>,
 }
 
 impl Input {
@@ -40,7 +41,15 @@ impl Input {
 
     /// Standard input. A pipe has no position, so what is sent twice is stored twice.
     pub fn stdin() -> Self {
-        Input { type_name: None, stream: None, path: None, series: None, is_listed: false, listed_since: None }
+        Input {
+            type_name: None,
+            stream: None,
+            path: None,
+            series: None,
+            is_listed: false,
+            listed_since: None,
+            table_name: None,
+        }
     }
 
     /// The type of its rows. By default it is the one that a row names, or that the file is named after, or the only one.
@@ -51,6 +60,11 @@ impl Input {
     /// The stream of its rows. By default it is the one that a row names, or from which the rules read the type.
     pub fn stream(self, name: impl Into<String>) -> Self {
         Input { stream: Some(name.into()), ..self }
+    }
+
+    /// If it is one file that holds a lookup table, it replaces the file that was last read under this name.
+    pub fn table_name(self, name: impl Into<String>) -> Self {
+        Input { table_name: Some(name.into()), ..self }
     }
 
     /// Its name in messages.

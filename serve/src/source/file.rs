@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use whilst::{Timestamp, TypeInfo};
-use whilst_io::{Feed, Flow, Inputs, TableWatch};
+use whilst_io::{Feed, Flow, Input, Inputs, TableWatch};
 
 use super::decoding::{REJECTS_LIMIT, rejects};
 use crate::config::Reading;
@@ -38,7 +38,8 @@ pub fn follow(
 
 fn open(context: &Context, plan: &Plan, name: &str, paths: &[PathBuf], reading: &Reading) -> Result<(Feed, u64)> {
     let store = &context.unit.store;
-    let mut inputs = Inputs::open(paths.iter().map(|path| reading.input(path)), reading.options().follow(true))?;
+    let named = |input: Input| if paths.len() == 1 { input.table_name(name) } else { input };
+    let mut inputs = Inputs::open(paths.iter().map(|path| named(reading.input(path))), reading.options().follow(true))?;
     let lacks_type = || {
         let is_own = |info: &TypeInfo| reading.type_name.as_ref().is_none_or(|own| own == info.name());
         store.types().map(|types| !types.iter().any(is_own))
