@@ -48,11 +48,11 @@ impl Table {
     /// The path counts from the store's folder, so that the two can be moved together. True if it replaces a table.
     fn add_to(&mut self, write: &mut Write, store: &Store) -> Result<bool> {
         let target = Target::new(&self.part.type_name).stream(&self.part.stream);
-        let (folder, real) = (plain(store.path()), fs::canonicalize(&self.path).ok());
-        let own = format!("{PREFIX}{}", relative(&plain(&self.path), &folder).display());
+        let (folder, absolute, real) = (plain(store.path()), plain(&self.path), fs::canonicalize(&self.path).ok());
+        let own = format!("{PREFIX}{}", relative(&absolute, &folder).display());
         let (mut aliases, mut gone, mut replaced) = (Vec::new(), Vec::new(), Vec::new());
         let name = self.name.as_deref().map(str::as_bytes);
-        let whole = plain(&self.path).display().to_string().into_bytes();
+        let whole = absolute.display().to_string().into_bytes();
         for source in store.table_sources(target.clone())? {
             let Some(path) = source.strip_prefix(PREFIX) else { continue };
             match fs::canonicalize(plain(&folder.join(path))) {

@@ -98,8 +98,7 @@ impl Growth {
         let has_rows = self.store.events().of_type(name).run()?.next().is_some();
         if has_rows && self.store.retype_items(name, &reader.name, &item, catalogue.rules.as_ref())? {
             pinned.remove(&(name.to_owned(), reader.name.clone()));
-            let types = self.store.types()?;
-            *catalogue = self.catalogue.update(|latest| Catalogue { types, ..latest.clone() });
+            *catalogue = self.with_stored_types()?;
             self.notices
                 .note(format!("{place}: `{}` of {name} has its first item, and becomes a List<{item}>", reader.name));
         }
@@ -117,6 +116,11 @@ impl Growth {
             arrays += usize::from(cell.spelling == Spelling::Json && cell.bytes.starts_with(b"["));
         })?;
         Ok(2 * arrays >= values)
+    }
+
+    fn with_stored_types(&self) -> Result<Arc<Catalogue>> {
+        let types = self.store.types()?;
+        Ok(self.catalogue.update(|latest| Catalogue { types, ..latest.clone() }))
     }
 
     /// Tries something that the rules in force can refuse.
@@ -145,8 +149,7 @@ impl Growth {
             return Ok(false);
         }
         let (was, to) = (own_type(info, index, &was), own_type(info, index, to));
-        let types = self.store.types()?;
-        *catalogue = self.catalogue.update(|latest| Catalogue { types, ..latest.clone() });
+        *catalogue = self.with_stored_types()?;
         self.notices.warn(format!(
             "{place}: `{field}` of {name} was inferred as {was}, which would change this value. It becomes a {to}, in \
              the rows so far too{}",
