@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 use whilst::{ErrorKind, Match, Rules, Session, Timestamp};
 
+use crate::support::{all, brief, put, shop, store_for};
+
 const TYPES: &str = "
     declare Beat @role(event) @timestamp(ts)  ts : long @unit(s)  n : long  host : String  was : String  end
     declare Other @role(event) @timestamp(ts)  ts : long @unit(s)  end
@@ -152,4 +154,20 @@ fn a_mistake_is_refused_and_its_mend_is_not() {
     assert_eq!(error.kind(), ErrorKind::InvalidRule);
     assert!(error.diagnostics()[0].help().unwrap().contains("86400000"), "{error}");
     rule("$a : Beat() Beat( start( this ) > start( $a ) + 86400000 )").unwrap();
+}
+
+#[test]
+fn a_band_needs_no_first_window() {
+    let fired = |limits: &str| {
+        let rules = shop(&format!(
+            "rule R when accumulate( Order() over window:time( 1m ); $id : count(); {limits} ) then end"
+        ));
+        let store = store_for(&rules);
+        put(&store, "Order", &[(0, 0), (1, 0), (2, 0), (3, 0)]);
+        brief(&all(store.replay(&rules)))
+    };
+    assert_eq!(fired("$id >= 2, $id < 4"), [(1, 2), (2, 3)]);
+    assert_eq!(fired("$id <= 3 && 2 < $id"), [(2, 3)]);
+    assert_eq!(fired("$id > 0, $id < 4"), []);
+    assert_eq!(fired("$id > 9 || $id < 4"), []);
 }

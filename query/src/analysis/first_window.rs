@@ -98,7 +98,9 @@ impl<'p> Outline<'p> {
         let alike = self.levels[level].nested.iter().filter(|&&other| self.unseen(other, &[]) == self.unseen(id, &[]));
         let peers = alike.flat_map(|&other| self.totals(other)).map(|(local, _)| local).collect();
         let mut totals = Totals { own: self.totals(id), peers, found: Vec::new() };
-        self.levels[level].tests.iter().for_each(|test| totals.search(test, self.is_negated(level), false));
+        let (tests, is_negated) = (&self.levels[level].tests, self.is_negated(level));
+        tests.iter().filter(|_| !is_negated).for_each(|test| totals.drop_bands(test));
+        tests.iter().for_each(|test| totals.search(test, is_negated, false));
         totals.found
     }
 }
@@ -111,6 +113,23 @@ struct Totals<'p> {
 }
 
 impl<'p> Totals<'p> {
+    /// With a lower limit that one event does not meet, a total is about what has happened, and not about a silence.
+    fn drop_bands(&mut self, test: &'p Expr) {
+        if let ExprKind::And(parts) = &test.kind {
+            return parts.iter().for_each(|part| self.drop_bands(part));
+        }
+        for (total, how, limit) in comparisons(test) {
+            let is_floor = match how {
+                Comparison::Greater => limit.number().is_none_or(|least| least >= 1.0),
+                Comparison::GreaterOrEqual => limit.number().is_none_or(|least| least > 1.0),
+                _ => false,
+            };
+            if is_floor && self.total(total).is_some() && !self.reads_peer(limit) {
+                self.own.retain(|(own, _)| !total.mentions(|kind| matches!(kind, ExprKind::Local(it) if it == own)));
+            }
+        }
+    }
+
     /// `negated` counts every negation around the test, and `by_operator` only those within its expression.
     fn search(&mut self, test: &'p Expr, negated: bool, by_operator: bool) {
         let is_unsure = match &test.kind {
@@ -118,18 +137,7 @@ impl<'p> Totals<'p> {
             ExprKind::And(parts) | ExprKind::Or(parts) => {
                 return parts.iter().for_each(|part| self.search(part, negated, by_operator));
             }
-            ExprKind::Compare(how, left, right) => both_ways(left, *how, right)
-                .into_iter()
-                .flat_map(|(one, how, other)| match one.call_of(".compareTo") {
-                    // It is how Java compares decimals.
-                    Some([left, right]) if left.ty == Type::Decimal => match (how, other.number()) {
-                        (_, Some(0.0)) => both_ways(left, how, right),
-                        (Comparison::Equal, Some(-1.0)) => both_ways(left, Comparison::Less, right),
-                        (Comparison::Equal, Some(1.0)) => both_ways(left, Comparison::Greater, right),
-                        _ => both_ways(one, how, other),
-                    },
-                    _ => both_ways(one, how, other),
-                })
+            ExprKind::Compare(..) => comparisons(test)
                 .any(|(total, how, limit)| self.is_upper_limit(total, how, limit, by_operator) == Some(!negated)),
             _ => !negated && matches!(test.call_of(".isEmpty"), Some([list]) if self.total(list) == Some(Total::List)),
         };
@@ -175,6 +183,22 @@ impl<'p> Totals<'p> {
     fn reads_peer(&self, expr: &Expr) -> bool {
         expr.mentions(|kind| matches!(kind, ExprKind::Local(local) if self.peers.contains(local)))
     }
+}
+
+/// A comparison, as seen from each of its sides.
+fn comparisons(test: &Expr) -> impl Iterator<Item = (&Expr, Comparison, &Expr)> {
+    let sides =
+        if let ExprKind::Compare(how, left, right) = &test.kind { Some(both_ways(left, *how, right)) } else { None };
+    sides.into_iter().flatten().flat_map(|(one, how, other)| match one.call_of(".compareTo") {
+        // It is how Java compares decimals.
+        Some([left, right]) if left.ty == Type::Decimal => match (how, other.number()) {
+            (_, Some(0.0)) => both_ways(left, how, right),
+            (Comparison::Equal, Some(-1.0)) => both_ways(left, Comparison::Less, right),
+            (Comparison::Equal, Some(1.0)) => both_ways(left, Comparison::Greater, right),
+            _ => both_ways(one, how, other),
+        },
+        _ => both_ways(one, how, other),
+    })
 }
 
 fn both_ways<'e>(left: &'e Expr, how: Comparison, right: &'e Expr) -> [(&'e Expr, Comparison, &'e Expr); 2] {

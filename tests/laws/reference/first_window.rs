@@ -82,22 +82,33 @@ impl Waits<'_> {
             _ => Vec::new(),
         });
         let mut limits = Limits { own: totals(form), peers: peers.collect(), this: None, wait: self.wait(body) };
-        let mut found = false;
-        for step in steps.iter_mut().filter(|_| self.wait(body) > 0) {
-            limits.this = None;
-            let tests = match step {
-                Step::Pattern(Pattern { shape, .. }) | Step::From(shape, _) => &mut shape.tests[..],
-                Step::Eval(test) => std::slice::from_mut(test),
-                Step::Aggregate(_, Form::Results { tests, .. }) => tests,
-                Step::Aggregate(other, Form::From { shape, function, .. }) => {
-                    let first = |body: &Level| body.patterns().next().map(|pattern| pattern.id);
-                    limits.this = total(function).filter(|_| first(other) == first(body));
-                    &mut shape.tests
-                }
-                Step::Not(_) | Step::Exists(_) => continue,
-            };
-            tests.iter_mut().for_each(|test| found |= limits.rewrite(test, negated, false));
+        let mut each_test = |act: &mut dyn FnMut(&mut Limits, &mut Expr)| {
+            for step in steps.iter_mut().filter(|_| self.wait(body) > 0) {
+                limits.this = None;
+                let tests = match step {
+                    Step::Pattern(Pattern { shape, .. }) | Step::From(shape, _) => &mut shape.tests[..],
+                    Step::Eval(test) => std::slice::from_mut(test),
+                    Step::Aggregate(_, Form::Results { tests, .. }) => tests,
+                    Step::Aggregate(other, Form::From { shape, function, .. }) => {
+                        let first = |body: &Level| body.patterns().next().map(|pattern| pattern.id);
+                        limits.this = total(function).filter(|_| first(other) == first(body));
+                        &mut shape.tests
+                    }
+                    Step::Not(_) | Step::Exists(_) => continue,
+                };
+                tests.iter_mut().for_each(|test| act(&mut limits, test));
+            }
+        };
+        let (mut floored, mut found) = (Vec::new(), false);
+        each_test(&mut |limits, test| floored.extend(limits.floored(test).into_iter().filter(|_| !negated)));
+        // All the names in a `from accumulate` are of one total.
+        if matches!(form, Form::From { .. }) && !floored.is_empty() {
+            return false;
         }
+        each_test(&mut |limits, test| {
+            limits.own.retain(|(var, _)| !floored.iter().any(|side| side.uses(|it| it == *var)));
+            found |= limits.rewrite(test, negated, false);
+        });
         found
     }
 }
@@ -136,6 +147,21 @@ struct Limits {
 }
 
 impl Limits {
+    /// The totals that the test needs to be above a limit, other than a constant that 1 meets.
+    fn floored(&self, test: &Expr) -> Vec<Expr> {
+        let (total, operator, limit) = match test {
+            Expr::Binary(left, "&&", right) => return [self.floored(left), self.floored(right)].concat(),
+            Expr::Binary(total, operator @ (">" | ">="), limit) => (total, *operator, limit),
+            Expr::Binary(limit, operator @ ("<" | "<="), total) => (total, *operator, limit),
+            _ => return Vec::new(),
+        };
+        let constant = if let Expr::Literal(value) = &**limit { value.number() } else { None };
+        let is_met_by_one =
+            constant.is_some_and(|least| if operator.ends_with('=') { 1.0 >= least } else { 1.0 > least });
+        let is_floor = self.growing(total).is_some() && !self.has_peer(limit) && !is_met_by_one;
+        Vec::from_iter(is_floor.then(|| Expr::clone(total)))
+    }
+
     /// `negated` counts every negation around the test, and `by_sign` only those that are written `!`.
     fn rewrite(&self, test: &mut Expr, negated: bool, by_sign: bool) -> bool {
         let (left, operator, right) = match test {
