@@ -50,7 +50,9 @@ pub use export::TableWriter;
 pub use export::{Layout, TableFormat};
 pub use frame::decode_file;
 pub use infer::sources_for_export;
-pub use load::{Decoded, Decoder, Feed, Flow, Inputs, Messages, Stored, Summary, TableWatch, store_mended};
+pub use load::{
+    Decoded, Decoder, Feed, Flow, Inputs, Messages, Stored, Summary, TableWatch, store_first_tables, store_mended,
+};
 pub use notice::{Level, Notice};
 pub use options::{DateOrder, DecimalMark, Encoding, InputFormat, Options, Setting};
 pub use overwrite::check_output;

@@ -192,6 +192,7 @@ impl Server {
         }
         let unit = Unit::new(store.map_or_else(|| Store::create(&plan.config.store), Ok)?, None);
         plan.declare(&unit.store)?;
+        source::file::store_first_tables(plan, &unit.store, &self.hub.log);
         self.hub.add_unit(Arc::clone(&unit));
         self.upkeep = Some(Worker::of_unit(&self.hub, &unit, "retention".to_owned(), apply_retention)?);
         self.unit = Some(unit);
@@ -217,7 +218,10 @@ impl Server {
         let store = self.unit.as_ref().map(|unit| &unit.store);
         let plan = plan(config, store, old.edition + 1, log)?;
         let guard = plan.config.http.as_ref().map(|http| Guard::new(http, log)).transpose()?;
-        store.map_or(Ok(()), |store| plan.declare(store))?;
+        if let Some(store) = store {
+            plan.declare(store)?;
+            source::file::store_first_tables(&plan, store, log);
+        }
         self.port.iter().zip(guard).for_each(|(port, guard)| port.routes.guard.update(|old| *old = guard));
         // Before the plan changes under them.
         self.retire(&plan.config);

@@ -51,7 +51,7 @@ pub(super) fn take_in(
     let lanes = read(snapshot, monitor, Some(&*plan).filter(|_| is_held), timing, state, notices, queue)?;
     for source in (0..plan.sources().len()).filter(|_| !is_held) {
         let recovery = Recovery { snapshot, monitor, state, plan: &plan };
-        queue_stored(recovery, source, first_open, !has_begun, seqs.clone(), driver)?;
+        queue_stored(recovery, source, first_open, (!has_begun).then(|| seqs.clone()), seqs.clone(), driver)?;
     }
     driver.set_origin(state.marks.origin);
     let is_first_of_table =

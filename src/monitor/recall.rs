@@ -58,32 +58,35 @@ pub(super) fn recall(
             lacks[source] = Some(lacks[source].map_or(own, |(since, after)| (since.min(own.0), after.min(own.1))));
         }
     }
+    // A table that was stored just before an edit holds from the beginning, although the monitor has not read it.
+    let sees_new_tables =
+        recovery.state.has_reached_origin() && beginnings.iter().any(|it| matches!(it, Beginning::WarmUp { .. }));
     for (source, (since, after)) in lacks.into_iter().enumerate().filter_map(|(source, lack)| Some((source, lack?))) {
         // Format 1 left out what came late, which may be earlier than its origin.
         let floor = marks.origin.map_or(marks.now, |origin| origin.time).max(after.time);
         let from = if plan.sources()[source].def.is_event() { floor.max(since) } else { floor };
-        let (rows, gap) =
-            queue_stored(recovery, source, from, after == Position::START, 0..=*last, &mut recalled.driver)?;
+        let first_facts = (after == Position::START).then_some(0..=if sees_new_tables { u64::MAX } else { *last });
+        let (rows, gap) = queue_stored(recovery, source, from, first_facts, 0..=*last, &mut recalled.driver)?;
         recalled.rows += rows;
         recalled.gaps.extend(gap.map(|end| (source, end)));
     }
     Ok(recalled)
 }
 
-/// Queues those of some rows of a source that enter at or after a time, and perhaps the facts that hold from the beginning.
+/// Queues those of some rows of a source that enter at or after a time, and of others the facts that hold from the beginning.
 /// Gives about how many that is, and how far retention has cut into them.
 pub(super) fn queue_stored(
     Recovery { snapshot, monitor, state, plan }: Recovery<'_>,
     index: usize,
     from: i64,
-    with_first_facts: bool,
+    first_facts: Option<RangeInclusive<u64>>,
     seqs: RangeInclusive<u64>,
     driver: &mut Driver,
 ) -> Result<(u64, Option<i64>)> {
     let source = &plan.sources()[index];
     let feed = if source.def.is_undated() {
         let dates = dates(snapshot, monitor, state, &source.def.name)?;
-        let first = with_first_facts.then(|| Feed::first_facts(snapshot, source, &dates, seqs.clone())).transpose()?;
+        let first = first_facts.map(|seqs| Feed::first_facts(snapshot, source, &dates, seqs)).transpose()?;
         first.into_iter().flatten().try_for_each(|facts| facts.map(|facts| driver.add_first_facts(index, facts)))?;
         Feed::changed_facts(snapshot, source, &dates, from, seqs)?
     } else {

@@ -114,7 +114,8 @@ impl Monitor {
         }
         let interrupt = Interrupt::catch()?;
         let store = destination.open(None)?;
-        // Opened before any input is appended, so that `--from now` leaves none of them out.
+        inputs.store_first_tables(&store, &rules, &self.loading.reading);
+        // Opened before any event is appended, so that `--from now` leaves none of them out.
         let monitor = self.configure(store.monitor(&name, &rules)).label(&label).open()?;
         if has_inputs {
             // This takes on the annotations that say how they are read.

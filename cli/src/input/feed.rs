@@ -20,6 +20,7 @@ const TURN: Duration = Duration::from_millis(20);
 /// The inputs of a command, open but not yet read.
 pub struct Inputs {
     inputs: whilst_io::Inputs,
+    named: Vec<whilst_io::Input>,
     follow: bool,
 }
 
@@ -34,10 +35,10 @@ impl Inputs {
     }
 
     fn with(specs: Vec<Spec>, options: whilst_io::Options, follow: bool) -> Result<Inputs> {
-        let inputs = specs.into_iter().map(Spec::into_input).collect::<Result<Vec<_>>>()?;
-        let mut inputs = whilst_io::Inputs::open(inputs, options)?;
+        let named = specs.into_iter().map(Spec::into_input).collect::<Result<Vec<_>>>()?;
+        let mut inputs = whilst_io::Inputs::open(named.clone(), options)?;
         tell(inputs.notices());
-        Ok(Inputs { inputs, follow })
+        Ok(Inputs { inputs, named, follow })
     }
 
     /// Takes the inputs for rejects files.
@@ -59,6 +60,14 @@ impl Inputs {
         let text = self.inputs.infer(known);
         tell(self.inputs.notices());
         Ok(text?)
+    }
+
+    /// Before a monitor is opened. The feed meets any fault again, and tells it.
+    pub fn store_first_tables(&self, store: &Store, rules: &Rules, reading: &Reading) {
+        if let Ok(rows @ 1..) = whilst_io::store_first_tables(store, Some(rules), self.named.clone(), reading.options())
+        {
+            messages::note(format_args!("stored {} of new lookup tables", counted(rows, "row", "rows")));
+        }
     }
 
     /// Starts to read into a store whose types are declared. `home` is its folder, unless it is temporary.

@@ -234,3 +234,24 @@ fn an_open_file_that_cannot_follow_an_edit_is_read_as_before() {
     assert!(["not side, until a restart", "read as before"].iter().all(|it| here.read("m.err").contains(it)));
     assert_eq!(here.ok("whilst events db").column("/@stream"), "- -");
 }
+
+#[test]
+fn a_table_that_comes_with_an_edit_covers_the_warm_up_and_the_backlog() {
+    const TABLE: &str = "declare Allowed  id : long @key  end\n";
+    let rules = format!(
+        "{TABLE}rule Stranger @once( $id ) when Hit( $id : id ) over window:time( 1h ) not Allowed( id == $id ) then end"
+    );
+    for is_ingested in [false, true] {
+        let here = Sandbox::new();
+        run(&here, EVERY, "", &[(0, 1), (1, 2)]);
+        here.write("allowed.csv", "id\n1\n3\n").write("table.drl", TABLE);
+        if is_ingested {
+            here.ok("whilst ingest db --rules table.drl allowed.csv");
+        }
+        save(&here, &rules);
+        here.append("hits.jsonl", hits(&[(2, 3), (3, 4)]));
+        let outcome = here.ok("whilst monitor db r.drl Hit=hits.jsonl allowed.csv");
+        assert_eq!(outcome.column("/bindings/id"), "2 4");
+        assert!(!outcome.err.contains("first Allowed facts"), "{}", outcome.err);
+    }
+}

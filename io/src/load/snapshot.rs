@@ -34,7 +34,7 @@ struct Reading {
     doubt: Option<&'static str>,
 }
 
-fn is_lookup_table(info: &TypeInfo) -> bool {
+pub fn is_lookup_table(info: &TypeInfo) -> bool {
     !info.is_event() && info.timestamp().is_none() && info.fields().any(FieldInfo::is_key)
 }
 

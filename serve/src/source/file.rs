@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use whilst::{Timestamp, TypeInfo};
+use whilst::{Store, Timestamp, TypeInfo};
 use whilst_io::{Feed, Flow, Input, Inputs, TableWatch};
 
 use super::decoding::{REJECTS_LIMIT, rejects};
-use crate::config::Reading;
+use crate::config::{Reading, Source, SourceKind};
 use crate::error::Result;
+use crate::log::Log;
 use crate::plan::Plan;
 use crate::signal::Shared;
 use crate::stats::SourceStats;
@@ -36,10 +37,25 @@ pub fn follow(
     outcome
 }
 
+/// Before the monitors take a plan up. Each source meets any fault again, and tells it.
+pub fn store_first_tables(plan: &Plan, store: &Store, log: &Log) {
+    for (name, Source { kind, reading }) in &plan.config.sources {
+        let SourceKind::File(paths) = kind else { continue };
+        let (rules, inputs) = (plan.rules_for(reading), inputs(name, paths, reading));
+        if let Ok(rows @ 1..) = whilst_io::store_first_tables(store, rules, inputs, reading.options()) {
+            log.note(format_args!("stored the first rows of source.{name}: {rows}"));
+        }
+    }
+}
+
+fn inputs(name: &str, paths: &[PathBuf], reading: &Reading) -> Vec<Input> {
+    let named = |input: Input| if paths.len() == 1 { input.table_name(name) } else { input };
+    paths.iter().map(|path| named(reading.input(path))).collect()
+}
+
 fn open(context: &Context, plan: &Plan, name: &str, paths: &[PathBuf], reading: &Reading) -> Result<(Feed, u64)> {
     let store = &context.unit.store;
-    let named = |input: Input| if paths.len() == 1 { input.table_name(name) } else { input };
-    let mut inputs = Inputs::open(paths.iter().map(|path| named(reading.input(path))), reading.options().follow(true))?;
+    let mut inputs = Inputs::open(inputs(name, paths, reading), reading.options().follow(true))?;
     let lacks_type = || {
         let is_own = |info: &TypeInfo| reading.type_name.as_ref().is_none_or(|own| own == info.name());
         store.types().map(|types| !types.iter().any(is_own))
