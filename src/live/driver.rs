@@ -122,6 +122,17 @@ impl Driver {
         pending
     }
 
+    /// Those that are pending, and those that wait for a `duration`.
+    pub fn awaited(&mut self) -> Vec<Firing> {
+        let mut awaited = self.pending();
+        awaited.extend(self.evaluator().into_iter().flat_map(Evaluator::timed));
+        awaited
+    }
+
+    pub fn awaits_any(&mut self) -> bool {
+        self.count_pending() > 0 || self.evaluator().is_some_and(|it| !it.timed().is_empty())
+    }
+
     pub fn open_episodes(&mut self) -> Vec<Firing> {
         self.evaluator().map(|evaluator| evaluator.open_episodes()).unwrap_or_default()
     }

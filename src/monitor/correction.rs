@@ -12,6 +12,7 @@ use whilst_storage::{Log, Snapshot};
 
 use super::checkpoints::{self, removed_until};
 use super::comparison::{Comparison, Mends, Window};
+use super::overdue::{can_be_overdue, known_from};
 use super::reach::{Basis, Rerun, exact_from};
 use super::recall::recall;
 use super::recovery::{Recovery, meanings};
@@ -138,12 +139,13 @@ impl Correction {
         let mut saved = place.map(|place| self.checkpoint(monitor, list[place].id)).transpose()?.unwrap_or_default();
         let then = State { done: reign.since, ..state.clone() };
         let recovery = Recovery { snapshot: &self.snapshot, monitor, state, plan };
+        let at_edit = Recovery { state: &then, ..recovery };
         let mut beginnings = vec![Beginning::Off; plan.groups().len()];
         for part in parts {
             let group = &plan.groups()[part.group];
             beginnings[part.group] = match (*basis, saved.section(group.meaning())) {
                 (Basis::Lookback, _) => recovery.rereading(group, part.from.min(reign.until.time)),
-                (Basis::Takeover(_), _) => Recovery { state: &then, ..recovery }.warming_up(group),
+                (Basis::Takeover(_), _) => at_edit.warming_up(group),
                 (Basis::Checkpoint(place), Some(section)) => Beginning::Saved(section, list[place].at),
                 _ => Beginning::Fresh { events_from: i64::MIN },
             };
@@ -155,6 +157,7 @@ impl Correction {
         // Retention may have run since the rerun was planned, but not on the rows that are queued by now.
         let (planned, streams) = (self.snapshot.streams(), log.snapshot()?.streams());
         let mut windows = vec![None; reign.planned.edition.rules.len()];
+        let mut heirs = Vec::new();
         for part in parts {
             let group = &plan.groups()[part.group];
             let removed = removed_until(&streams, plan, group);
@@ -165,22 +168,35 @@ impl Correction {
                 _ if removed != removed_until(&planned, plan, group) => return Ok(None),
                 _ => part.from,
             };
-            let window =
-                Window { from, to: part.to, may_lose: !group.is_filter() || removed.is_none_or(|end| end < from) };
-            group.rule_names().for_each(|rule| {
-                windows.get_mut(reign.names.place(rule)).into_iter().for_each(|it| *it = Some(window))
-            });
+            let may_lose = !group.is_filter() || removed.is_none_or(|end| end < from);
+            let is_heir = from <= reign.since.time
+                && removed == removed_until(&planned, plan, group)
+                && reign.succession().is_some_and(|it| it.inherits(group));
+            heirs.extend(is_heir.then_some(part.group));
+            let overdue_from = if is_heir { known_from(at_edit, group).max(state.final_before()) } else { i64::MAX };
+            for rule in group.rule_names() {
+                let from = match can_be_overdue(reign.planned.rules.program(), rule) {
+                    true => from.max(reign.since.time).min(overdue_from),
+                    false => from,
+                };
+                let window = windows.get_mut(reign.names.place(rule));
+                window.into_iter().for_each(|it| *it = Some(Window { from, to: part.to, may_lose }));
+            }
         }
         let mut comparison = Comparison::open(&self.snapshot, reign, windows)?;
+        let succession = reign.succession().filter(|_| !heirs.is_empty());
+        let overdue = succession.map(|it| it.overdue(at_edit, *reign.editions().start(), |it| heirs.contains(&it)));
+        let mut handed_over = overdue.transpose()?.unwrap_or_default();
         if let (Basis::Takeover(_), Some(before)) = (basis, &reign.before) {
             driver.run_to(reign.since, &mut Vec::new())?;
             let own = meanings(plan);
             saved.retain(|meaning| !own.contains(&meaning));
             let (names, ended) = (before.rule_names(), &reign.planned.edition.ends);
             let untold = driver.evaluator().map(|it| it.take_over(&saved, &names, ended)).unwrap_or_default();
-            let is_told = |firing: &_| reign.since >= state.start && state.known.has(firing);
-            untold.into_iter().filter(is_told).for_each(|firing| comparison.push(firing));
+            handed_over.extend(untold.into_iter().filter(|_| reign.since >= state.start));
+            handed_over.sort_by_key(|firing| firing.at);
         }
+        handed_over.into_iter().filter(|firing| state.known.has(firing)).for_each(|firing| comparison.push(firing));
 
         let later = match *basis {
             Basis::Lookback => list.len(),

@@ -119,7 +119,7 @@ impl Gap<'_> {
 }
 
 /// Says which matches were pending under the old rules, and have no like under the new ones.
-pub(super) fn dropped(replaced: &mut Driver, known: &Known, new: &mut Driver) -> Vec<String> {
+pub(super) fn dropped(replaced: &mut Driver, known: &Known, new: &mut Driver, overdue: &[Firing]) -> Vec<String> {
     let (mut dropped, mut kept) = match replaced.count_pending() {
         0 => return Vec::new(),
         before => match new.count_pending() {
@@ -131,6 +131,7 @@ pub(super) fn dropped(replaced: &mut Driver, known: &Known, new: &mut Driver) ->
             _ => (replaced.pending(), new.pending()),
         },
     };
+    kept.extend_from_slice(overdue);
     dropped.retain(|firing| known.has(firing));
     // The variables may have changed too, and then the rule and the deadline must do.
     cancel(&mut dropped, &mut kept, |it| format!("{:?}", (&it.rule, it.at, Match::new(it.clone()).to_string())));

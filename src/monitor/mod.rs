@@ -25,6 +25,7 @@ mod late;
 mod matches;
 mod mending;
 mod notices;
+mod overdue;
 mod pace;
 mod reach;
 mod recall;

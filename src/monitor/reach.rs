@@ -21,6 +21,7 @@ use super::checkpoints::removed_until;
 use super::edition::{Edition, Planned};
 use super::inbox::LateLane;
 use super::matches::Names;
+use super::overdue::Succession;
 use super::recovery::Recovery;
 use super::state::{Checkpoint, State};
 use crate::Result;
@@ -49,6 +50,8 @@ pub(super) struct Reign {
     /// The edition before it, if that matters, and the id of the one after it.
     pub before: Option<Edition>,
     pub next: Option<u64>,
+    /// The rules before it, if they matter and can be run as they were.
+    replaced: Option<Arc<Planned>>,
     /// The rules whose open episodes end with it.
     pub ends: Vec<String>,
     /// The rules that can no longer be run as they were.
@@ -56,6 +59,10 @@ pub(super) struct Reign {
 }
 
 impl Reign {
+    pub fn succession(&self) -> Option<Succession<'_>> {
+        Some(Succession { before: self.replaced.as_ref()?, after: &self.planned })
+    }
+
     /// The ids of its editions, which differ only in fields that their types have gained.
     pub fn editions(&self) -> RangeInclusive<u64> {
         self.planned.edition.grown_from.unwrap_or(self.names.edition)..=self.names.edition
@@ -153,7 +160,8 @@ impl Planner<'_> {
             let is_whole = before.is_none();
             let later = reigns.last().map(|later: &Reign| *later.editions().start());
             let ends = reigns.last().map(|later| later.planned.edition.ends.clone()).unwrap_or_default();
-            reigns.push(Reign { planned, names, since, until, before, next: later, ends, stranded });
+            let replaced = earlier.iter().flatten().find(|it| it.3.is_empty()).map(|it| Arc::clone(&it.0));
+            reigns.push(Reign { planned, names, since, until, before, next: later, replaced, ends, stranded });
             match earlier {
                 Some(Ok(earlier)) => next = earlier,
                 // Its time is final, or its rules no longer fit the types.
@@ -259,11 +267,13 @@ impl Planner<'_> {
         spans: &[(i64, i64)],
         parts: &mut Vec<Part>,
     ) -> i64 {
-        let whole_from =
-            exact_from(self.state, &reign.planned.plan.groups()[group], removed).max(self.state.final_before());
+        let plan = &reign.planned.plan.groups()[group];
+        let whole_from = exact_from(self.state, plan, removed).max(self.state.final_before());
+        // A row before the edit may change what was overdue there.
+        let least = if reign.succession().is_some_and(|it| it.inherits(plan)) { reign.since.time } else { i64::MIN };
         for &(first, last) in spans {
-            let to =
-                Some(self.state.look_ahead(last, lookback)).filter(|&to| to < reign.until.time).unwrap_or(i64::MAX);
+            let to = self.state.look_ahead(last, lookback).max(least);
+            let to = if to < reign.until.time { to } else { i64::MAX };
             let from = first.max(whole_from).max(reign.since.time);
             parts.extend((from <= to).then_some(Part { group, from, to }));
         }

@@ -15,6 +15,7 @@ use super::edition::{Edition, Planned};
 use super::inbox;
 use super::matches::Names;
 use super::notices::Notices;
+use super::overdue::Succession;
 use super::recall::{catch_up, recall};
 use super::recovery::{Gap, Recovery, Saved, meanings};
 use super::settings::Settings;
@@ -143,8 +144,8 @@ impl MonitorBuilder {
         // A type that has only grown ends nothing, and is nothing to warn of.
         let (ended, heard) =
             if has_grown { (&[][..], &mut Notices::default()) } else { (&planned.edition.ends[..], notices) };
-        let Handover { ends, untold, replaced } = match before.as_ref().filter(|_| is_edited) {
-            Some(before) => take_over(before, ended, recovery, &saved, &mut driver, heard),
+        let Handover { ends, overdue, untold, replaced } = match before.as_ref().filter(|_| is_edited) {
+            Some(before) => take_over((before, &planned), ended, recovery, &saved, &mut driver, heard)?,
             None => Handover::default(),
         };
 
@@ -169,7 +170,7 @@ impl MonitorBuilder {
         state.rules = Some(Counts::new(&planned.edition, matches.transpose()?.unwrap_or_default()));
         let mut worker = Worker::new(log, name, planned, timing, driver, state, restored_at)?;
         // Retention may have run during the warm-up.
-        worker.begin(Opening { is_new_edition: new_edition, ends, untold, takeover, meeting }, || {
+        worker.begin(Opening { is_new_edition: new_edition, ends, overdue, untold, takeover, meeting }, || {
             let recovery = Recovery { snapshot: &log.snapshot()?, monitor: name, state: &checked, plan: &plan };
             gaps_of(recovery, &exposed, is_strict).map(drop)
         })?;
@@ -320,6 +321,7 @@ fn gaps_of<'a>(recovery: Recovery<'a>, exposed: &[Option<i64>], is_strict: bool)
 #[derive(Default)]
 struct Handover {
     ends: Option<(Names, Vec<Firing>)>,
+    overdue: Vec<Firing>,
     untold: Vec<Firing>,
     replaced: Checkpoint,
 }
@@ -327,13 +329,13 @@ struct Handover {
 /// Hands what the replaced rules had told on to the new ones, and says what they had pending. Those in `ended` have no heir
 /// for their episodes.
 fn take_over(
-    before: &Before<'_>,
+    (before, after): (&Before<'_>, &Planned),
     ended: &[String],
     recovery: Recovery<'_>,
     saved: &Saved,
     driver: &mut Driver,
     notices: &mut Notices,
-) -> Handover {
+) -> Result<Handover> {
     notices.say("the rules, their parameters or their types have changed, and take over from here".to_owned());
     let (kept, state) = (meanings(recovery.plan), recovery.state);
     let replaced = before.planned().as_ref().map_err(ToString::to_string).and_then(|old| {
@@ -342,13 +344,17 @@ fn take_over(
                 catch_up(Recovery { plan: &old.plan, ..recovery }, saved, |it| !kept.contains(&it.meaning()))?;
             let gates =
                 driver.evaluator().map(|it| it.checkpoint(|group| old.plan.groups()[group].lookback().is_none()));
-            Ok((gates.transpose()?.unwrap_or_default(), driver))
+            Ok((gates.transpose()?.unwrap_or_default(), Succession { before: old, after }, driver))
         };
         last_state().map_err(|error| error.to_string())
     });
+    let mut overdue = Vec::new();
     let (replaced, ends) = match replaced {
-        Ok((told, mut old)) => {
-            edit::dropped(&mut old, &state.known, driver).into_iter().for_each(|text| notices.say(text));
+        Ok((told, succession, mut old)) => {
+            if after.edition.grown_from.is_none() && old.awaits_any() {
+                overdue = succession.overdue(recovery, before.id + 1, |_| true)?;
+            }
+            edit::dropped(&mut old, &state.known, driver, &overdue).into_iter().for_each(|text| notices.say(text));
             (told, old.evaluator().map(|evaluator| evaluator.ends_of(ended)))
         }
         Err(error) => {
@@ -359,5 +365,5 @@ fn take_over(
     let untold = driver.evaluator().map(|it| it.take_over(&replaced, &before.edition.rule_names(), ended));
     let [ends, untold] = [ends, untold].map(|firings| firings.filter(|_| state.done >= state.start));
     let ends = ends.map(|ends| (Names::new(recovery.monitor, state.edition, &before.edition), ends));
-    Handover { ends, untold: untold.unwrap_or_default(), replaced }
+    Ok(Handover { ends, overdue, untold: untold.unwrap_or_default(), replaced })
 }

@@ -50,7 +50,8 @@ pub(super) struct Opening {
     pub is_new_edition: bool,
     /// The ends of episodes that the replaced rules leave behind, with the names of their edition.
     pub ends: Option<(Names, Vec<Firing>)>,
-    /// What changed rules have to tell.
+    /// What changed rules have to tell: the matches that they have made [overdue](super::overdue), and the open episodes.
+    pub overdue: Vec<Firing>,
     pub untold: Vec<Firing>,
     /// If some rules begin with a state that the log alone does not give: that of the rules which they replace.
     pub takeover: Option<Checkpoint>,
@@ -134,7 +135,8 @@ impl Worker {
                 self.tell(&names, end, &mut self.new_step());
             }
         }
-        self.number(opening.untold, &mut self.new_step());
+        self.number(opening.overdue, found::Timing::Gained(None), &mut self.new_step());
+        self.number(opening.untold, found::Timing::InTime, &mut self.new_step());
         if opening.is_new_edition {
             self.unsaved.journal.push(self.planned.edition.entry(self.state.marks.now));
         }
@@ -211,7 +213,7 @@ impl Worker {
         while goes_on && !step.is_full() && step.read < self.state.settings.portion(STEP_ROWS) {
             if !self.driver.has_reached(self.state.target()) {
                 self.driver.step(self.state.target(), &mut firings)?;
-                self.number(firings.drain(..), &mut step);
+                self.number(firings.drain(..), found::Timing::InTime, &mut step);
                 (self.state.done, step.read) = (self.driver.done(), self.driver.rows_entered() - entered);
                 step.worked = true;
                 if self.driver.has_reached(self.state.target()) {
@@ -353,11 +355,11 @@ impl Worker {
         Err(Error::new(ErrorKind::InvalidRule, message))
     }
 
-    fn number(&mut self, firings: impl IntoIterator<Item = Firing>, step: &mut Step) {
+    fn number(&mut self, firings: impl IntoIterator<Item = Firing>, timing: found::Timing, step: &mut Step) {
         let names = Arc::clone(&self.names);
         for firing in firings {
             if self.state.known.has(&firing) {
-                self.tell(&names, names.gained(self.last_match + 1, found::Timing::InTime, firing), step);
+                self.tell(&names, names.gained(self.last_match + 1, timing, firing), step);
             }
         }
     }

@@ -175,7 +175,7 @@ fn each_time_is_corrected_by_the_rules_that_were_in_force() {
     put(&store, "Order", &[(200, 0)]);
     tell(&mut monitor);
     put(&store, "Order", &[(50, 1), (85, 2), (95, 3)]);
-    assert_eq!(tell(&mut monitor), [('+', 80, 1), ('+', 105, 3)]);
+    assert_eq!(tell(&mut monitor), [('+', 80, 1), ('+', 95, 2), ('+', 105, 3)]);
 }
 
 #[test]

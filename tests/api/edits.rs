@@ -1,6 +1,11 @@
 //! Changing a monitor's rules costs only the rules that change.
 
-use whilst::{EditOutcome, ErrorKind, Monitor, Retention, Store};
+use proptest::collection::vec;
+use proptest::option;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+use whilst::{Clock, EditOutcome, ErrorKind, Monitor, Retention, Store};
 
 use crate::support::*;
 
@@ -185,4 +190,80 @@ fn each_rule_counts_its_matches_through_edits() {
     let status = serde_json::json!(store.status().unwrap());
     assert!(rules[0].state_bytes > Some(0));
     assert_eq!(status["monitors"][0]["state_bytes"], rules.iter().filter_map(|it| it.state_bytes).sum::<u64>());
+}
+
+fn unpaid(attributes: &str, within: i64) -> String {
+    UNPAID.replace("30s", &format!("{within}s")).replace(" when", &format!(" {attributes} when"))
+}
+
+/// Opens the monitor, lets it catch up, and gives its current matches in order of time.
+fn current(store: &Store, rules: &str) -> Vec<(i64, i64)> {
+    let mut monitor = store.monitor("m", &shop(rules)).clock(Clock::Manual).open().unwrap();
+    settle(&mut monitor);
+    let mut found = brief(&stored(store, "m"));
+    found.sort_unstable();
+    found
+}
+
+#[test]
+fn a_shorter_deadline_reports_what_is_overdue_once() {
+    let store = store_for(&shop(""));
+    put(&store, "Order", &[(0, 1), (10, 2), (90, 3)]);
+    put(&store, "Paid", &[(70, 2)]);
+    advance(&store, 100);
+    assert_eq!(current(&store, &unpaid("", 3600)), []);
+    let notices = store.monitor("m", &shop(&unpaid("", 30))).open().unwrap().notices().join("\n");
+    assert!(!notices.contains("dropped"), "{notices}");
+    assert!(stored(&store, "m")[0].to_string().contains(r#""late":true"#));
+    for within in [30, 3600, 20] {
+        assert_eq!(current(&store, &unpaid("", within)), [(30, 1)]);
+    }
+}
+
+#[test]
+fn a_shorter_timer_or_session_reports_what_is_overdue() {
+    let timer = "rule R duration( 99s ) when Order( $id : id ) not Paid( id == $id ) then end";
+    let session =
+        "rule R when groupby( Order( $of : id ) over window:session( 99s ); $id : $of; $n : count() ) then end";
+    for rules in [timer, session] {
+        let store = store_for(&shop(""));
+        put(&store, "Order", &[(0, 1), (200, 2), (240, 3)]);
+        advance(&store, 250);
+        assert_eq!(current(&store, rules), [(99, 1)]);
+        assert_eq!(current(&store, &rules.replace("99s", "20s")), [(99, 1), (220, 2)]);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    /// Each order has its second, how much later it is paid, and whether each of the two comes only after the edit.
+    #[test]
+    fn late_rows_correct_what_a_shorter_deadline_made_overdue(
+        orders in vec((0..150_i64, option::of(0..80_i64), any::<[bool; 2]>()), 1..12),
+        attributes in select(&["", "@cooldown( 1d, $id )"][..]),
+    ) {
+        const EDIT: i64 = 100;
+        let (store, mut expected) = (store_for(&shop("")), Vec::new());
+        let append = |late: bool| for (id, &(second, delay, lates)) in (0..).zip(&orders) {
+            put(&store, "Order", &Vec::from_iter((lates[0] == late).then_some((second, id))));
+            put(&store, "Paid", &Vec::from_iter(delay.filter(|_| lates[1] == late).map(|delay| (second + delay, id))));
+        };
+        put(&store, "Tick", &[(0, 0)]);
+        append(false);
+        advance(&store, EDIT);
+        current(&store, &unpaid(attributes, 60));
+        current(&store, &unpaid(attributes, 20));
+        append(true);
+        advance(&store, 300);
+        for (id, &(second, delay, _)) in (0..).zip(&orders) {
+            let within = if second + 60 < EDIT { 60 } else { 20 };
+            // The old rule had let it go if it was paid before the edit.
+            let is_paid = |delay: i64| delay <= within || (delay <= 60 && second + delay < EDIT);
+            expected.extend((!delay.is_some_and(is_paid)).then_some((second + within, id)));
+        }
+        expected.sort_unstable();
+        prop_assume!(orders.iter().all(|it| it.1 != Some(EDIT - it.0)));
+        prop_assert_eq!(current(&store, &unpaid(attributes, 20)), expected);
+    }
 }

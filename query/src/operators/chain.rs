@@ -93,6 +93,10 @@ impl Operator for Chain {
             + self.rules.pending(list)
     }
 
+    fn timed(&mut self) -> Vec<Firing> {
+        self.rules.timed()
+    }
+
     fn save(&mut self) -> Result<Section, Failure> {
         let mut section = self.rules.save()?;
         for pattern in &mut self.patterns {

@@ -26,6 +26,11 @@ pub trait Operator: Debug + Send {
     /// Counts the matches that wait for a deadline, and lists them if there is a list.
     fn pending(&mut self, list: Option<&mut Vec<Pending>>) -> u64;
 
+    /// The matches whose timer has yet to give its only tick, which is their `at`.
+    fn timed(&mut self) -> Vec<Firing> {
+        Vec::new()
+    }
+
     fn save(&mut self) -> Result<Section, Failure>;
 
     fn stats(&self) -> Stats<'_>;

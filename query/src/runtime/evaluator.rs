@@ -329,6 +329,11 @@ impl Evaluator {
         if self.cut_short { 0 } else { self.operators().map(|operator| operator.pending(None)).sum() }
     }
 
+    /// The matches whose timer has yet to give its only tick, which is their `at`. They do not count as pending.
+    pub fn timed(&mut self) -> Vec<Firing> {
+        self.operators().flat_map(|operator| operator.timed()).collect()
+    }
+
     /// For each source of which an absence was decided in a reported firing, the latest such deadline.
     pub fn absences(&self) -> Vec<(usize, Timestamp)> {
         let mut latest = vec![None; self.lanes.len()];

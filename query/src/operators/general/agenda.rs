@@ -206,6 +206,10 @@ impl Agenda {
 
     /// Makes the ticks due that have come.
     #[inline(never)]
+    pub fn timers(&self) -> &Timers {
+        &self.timers
+    }
+
     pub fn ring_timers(&mut self, plan: &GroupPlan, clock: &mut Clock) {
         self.timers.ring(plan, clock, |found| self.due.add(plan, found));
     }

@@ -6,14 +6,16 @@ use std::sync::Arc;
 use whilst_storage::model::{Batch, Value};
 
 use super::answer::Answer;
+use super::change::Change;
 use super::clock::Clock;
 use super::engine::Engine;
 use super::intake::Intake;
 use super::matcher::Parts;
 use super::tables::Logged;
 use super::upkeep::{self, Upkeep};
-use super::{instants, section, updating};
+use super::{action, instants, section, updating};
 use crate::checkpoint::Section;
+use crate::operators::common::shown;
 use crate::operators::contract::{Operator, Pending, Pick, Predecessor, Progress, Settings, Slice, Stats, Task};
 use crate::operators::firing::{Content, Failure, Firing, Item, Occasion, Ticket};
 use crate::plan::GroupPlan;
@@ -183,6 +185,15 @@ impl Operator for General {
 
     fn pending(&mut self, list: Option<&mut Vec<Pending>>) -> u64 {
         self.engine.pending(&self.plan, list)
+    }
+
+    fn timed(&mut self) -> Vec<Firing> {
+        let Parts { scope, agenda, .. } = self.engine.matcher_mut().parts();
+        let firing = |(found, tick): (&Change, i64)| {
+            let branch = &self.plan.branches[found.id.0];
+            action::bind(&self.plan, branch, found, scope).then(|| shown::firing(&self.plan, branch, tick, scope))
+        };
+        agenda.timers().only_ticks(&self.plan).filter_map(firing).collect()
     }
 
     fn save(&mut self) -> Result<Section, Failure> {

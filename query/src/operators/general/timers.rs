@@ -68,6 +68,12 @@ impl Timers {
         self.running.values().map(|timed| (&timed.found, timed.next))
     }
 
+    /// Those that do not repeat, in order of their ticks.
+    pub fn only_ticks(&self, plan: &GroupPlan) -> impl Iterator<Item = (&Change, i64)> {
+        let single = self.queue.iter().filter(|(_, id)| plan.rule_of_branch(id.0).timer.iter().all(|it| !repeats(it)));
+        single.filter_map(|(tick, id)| Some((&self.running.get(id)?.found, *tick)))
+    }
+
     pub fn match_mut(&mut self, id: &MatchId) -> Option<&mut Change> {
         self.running.get_mut(id).map(|timed| &mut timed.found)
     }
