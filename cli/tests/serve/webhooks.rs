@@ -151,3 +151,22 @@ fn the_status_has_the_backlog_of_each_sink() {
     assert!(here.ok("whilst status db").out.contains("down: 2 lines to send"));
     assert!(here.ok("whilst status db --format json").out.contains(r#""sink_backlogs":{"down":2,"up":0}"#));
 }
+
+#[test]
+fn a_late_event_that_only_moves_an_episode_pages_nobody_again() {
+    let (here, receiver) = (Sandbox::new(), Receiver::new(&[]));
+    let rules = "declare Order @role(event) @timestamp(ts)  ts : Date  id : long end
+        declare Ack @role(event) @timestamp(ts)  ts : Date  id : long end
+        rule Busy @once @resolve when accumulate( Order() over window:time( 20s ); $n : count(); $n > 1 ) then end";
+    here.write("busy.drl", rules).write("serve.toml", format!("{SHOP}monitor.m = {{ rules = 'busy.drl' }}"));
+    sink(&here, "pager", &receiver, "format = 'alertmanager'");
+    for (orders, lines) in [(row(1, 1) + &row(9, 2) + &row(10, 3), 1), (row(2, 4), 3), (row(59, 5), 4)] {
+        let server = Server::start(&here);
+        server.store("orders", orders);
+        server.await_metric(&delivered("pager"), lines);
+        server.stop();
+    }
+    let alerts = Vec::from_iter(receiver.got().iter().map(|request| request.json()[0].take()));
+    assert_eq!((alerts.len(), &alerts[0]["labels"]), (2, &alerts[1]["labels"]));
+    assert_eq!(alerts[1]["endsAt"], "2026-03-02T09:00:29Z");
+}

@@ -22,9 +22,10 @@ pub fn body(line: &Value, monitor: &str, partition: u32, episodes: &mut Episodes
     let mut own = vec![("alertname", text(&line["rule"])), ("monitor", monitor.to_owned())];
     let (metadata, began, end) = if let Some(open) = count(line, episodes) {
         let key = Vec::from_iter(episode["key"].as_array().into_iter().flatten().map(text)).join(", ");
-        own.extend([("key", key), ("began", text(&episode["began"]))]);
-        let end = if open.fires() { json!(NEVER) } else { json!(time(&line["at"])) };
-        (open.metadata, time(&episode["began"]), Some(end))
+        let began = open.began.clone().unwrap_or_else(|| episode["began"].clone());
+        own.extend([("key", key), ("began", text(&began))]);
+        let end = if open.fires() { json!(NEVER) } else { json!(time(&line["at"]).max(time(&began))) };
+        (open.metadata, time(&began), Some(end))
     } else {
         own.push(("match", text(if is_retraction { &line["retracts"] } else { &line["id"] })));
         (line["metadata"].clone(), time(&line["at"]), is_retraction.then(|| json!(time(&line["at"]))))

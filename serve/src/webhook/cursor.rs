@@ -21,6 +21,8 @@ pub struct Cursor {
     /// The matches that were never sent, until their retractions have been passed too.
     pub withheld: BTreeSet<u64>,
     pub episodes: Episodes,
+    /// The coming lines that `episodes` has counted already, and that are not sent.
+    pub absorbed: BTreeSet<u64>,
 }
 
 impl Cursor {

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::aside::set_aside;
 use super::client::{Client, Outcome};
 use super::cursor::Cursor;
+use super::episodes::absorb;
 use super::outbox::{Line, Outbox};
 use super::settle::{Lookahead, MOST_WITHHELD};
 use super::{alertmanager, chat};
@@ -18,6 +19,8 @@ use crate::stats::SinkStats;
 use crate::worker::{Context, TURN, pause};
 
 const LINES_AT_HAND: usize = 32;
+/// So many lines of a correction are looked at together.
+const CORRECTION_REACH: u64 = 2000;
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
@@ -31,7 +34,7 @@ pub fn deliver(
 ) -> Result<()> {
     let (cursor, client) = (Cursor::load(outbox, config.from_now)?, Client::new(config)?);
     let mut delivery =
-        Delivery { context, name, config, outbox, stats, cursor, client, lookahead: Lookahead::default() };
+        Delivery { context, name, config, outbox, stats, cursor, client, lookahead: Lookahead::default(), examined: 0 };
     delivery.save()?;
     while !context.stop.is_set() {
         if !delivery.outbox.wait_beyond(delivery.cursor.done, TURN) {
@@ -56,12 +59,18 @@ struct Delivery<'a, O> {
     cursor: Cursor,
     client: Client,
     lookahead: Lookahead,
+    /// The last line of the corrections that it has looked at.
+    examined: u64,
 }
 
 impl<O: Outbox> Delivery<'_, O> {
     /// False if it was stopped first. Then the cursor must not be saved again.
     fn handle(&mut self, line: &Line) -> Result<bool> {
+        if line.retracts.is_some() && line.id > self.examined && self.config.format != BodyFormat::Json {
+            self.examine_correction(line.id)?;
+        }
         let is_withheld = match line.retracts {
+            _ if self.cursor.absorbed.remove(&line.id) => true,
             Some(retracted) => self.cursor.withheld.remove(&retracted),
             None if self.config.settle.is_zero() || self.cursor.tried == line.id => false,
             None => match self.settle(line.id)? {
@@ -74,6 +83,30 @@ impl<O: Outbox> Delivery<'_, O> {
         }
         self.cursor.done = line.id;
         if is_withheld { Ok(true) } else { self.save().map(|()| true) }
+    }
+
+    /// Finds the lines that change no alert, in the correction that begins with this one.
+    fn examine_correction(&mut self, first: u64) -> Result<()> {
+        let mut correction = Vec::new();
+        self.examined = first - 1;
+        'lines: while self.examined < self.outbox.last().min(first + CORRECTION_REACH) {
+            let lines = self.outbox.lines(self.examined, LINES_AT_HAND)?;
+            if lines.is_empty() {
+                break;
+            }
+            for line in lines {
+                let parsed = serde_json::from_str::<Value>(&line.json).unwrap_or_default();
+                if parsed["change"].is_null() {
+                    break 'lines;
+                }
+                let Cursor { absorbed, withheld, .. } = &self.cursor;
+                let is_settled = absorbed.contains(&line.id) || line.retracts.is_some_and(|id| withheld.contains(&id));
+                correction.extend((!is_settled).then_some(parsed));
+                self.examined = line.id;
+            }
+        }
+        self.cursor.absorbed.append(&mut absorb(&correction, &mut self.cursor.episodes));
+        Ok(())
     }
 
     /// Waits until a match is old enough or retracted, and gives whether it is withheld.
