@@ -129,10 +129,6 @@ impl Driver {
         awaited
     }
 
-    pub fn awaits_any(&mut self) -> bool {
-        self.count_pending() > 0 || self.evaluator().is_some_and(|it| !it.timed().is_empty())
-    }
-
     pub fn open_episodes(&mut self) -> Vec<Firing> {
         self.evaluator().map(|evaluator| evaluator.open_episodes()).unwrap_or_default()
     }

@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use whilst_query::{Firing, GroupPlan};
+use whilst_storage::model::Value;
 
 use super::recovery::{Gap, Recovery};
 use crate::gaps::{Known, gap_text};
@@ -139,6 +140,13 @@ pub(super) fn dropped(replaced: &mut Driver, known: &Known, new: &mut Driver, ov
     let values = |it: &Firing| Vec::from_iter(Match::new(it.clone()).bindings().map(|(_, value)| value.to_string()));
     cancel(&mut dropped, &mut kept, |it| format!("{:?}", (&it.rule, values(it))));
     cancel(&mut dropped, &mut kept, |it| format!("{:?}", (it.at, values(it))));
+    let events = |it: &Firing| {
+        Vec::from_iter(it.values.iter().filter_map(|it| if let Value::Record(row) = it { row.seq } else { None }))
+    };
+    let (mut with_events, mut others) = kept.into_iter().partition(|it| !events(it).is_empty());
+    cancel(&mut dropped, &mut with_events, |it| format!("{:?}", (&it.rule, events(it))));
+    with_events.append(&mut others);
+    kept = with_events;
     kept.retain(|new| dropped.iter().find(|old| old.rule == new.rule).is_some_and(|old| old.names != new.names));
     cancel(&mut dropped, &mut kept, |it| format!("{:?}", (&it.rule, it.at)));
     let more = dropped.len().checked_sub(DROPPED_SHOWN).filter(|&more| more > 0);

@@ -1,12 +1,12 @@
 //! Matches that were pending when their rule was edited, and that the edited rule would have given already, as when a
-//! deadline is shortened. Neither rule would report them in its own time.
+//! deadline, a session gap or a batch is shortened. Neither rule would report them in its own time.
 //!
 //! They follow from the log alone, so a correction finds them again.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use whilst_query::program::{Program, Rule};
+use whilst_query::program::{ExprKind, Program, Rule};
 use whilst_query::{Beginning, Firing, GroupPlan, Position};
 use whilst_storage::List;
 use whilst_storage::model::Value;
@@ -16,6 +16,7 @@ use super::edition::Planned;
 use super::matches::{Editions, Heading, Kind, Names};
 use super::recall::recall;
 use super::recovery::{Recovery, meanings};
+use crate::live::Driver;
 use crate::{ErrorKind, Result};
 
 /// A change of rules.
@@ -51,6 +52,13 @@ impl Succession<'_> {
             && self.before.plan.groups().iter().all(|old| old.meaning() != group.meaning())
     }
 
+    /// Whether anything can be overdue, given the old rules as they stand. To find out what takes another warm-up.
+    pub fn may_owe(self, old: &mut Driver) -> bool {
+        old.count_pending() > 0
+            || !old.awaited().is_empty()
+            || self.after.rules.program().rules.iter().any(|it| self.unreported_from(&it.name, old.done()).is_some())
+    }
+
     /// Those of the groups that are wanted, in order of time. `recovery` is of the new rules, as of the edit. The editions
     /// before `edition` are the old ones.
     pub fn overdue(
@@ -74,8 +82,12 @@ impl Succession<'_> {
             variables: rules.filter_map(|name| Some((Arc::clone(name), self.variables(name)?))).collect(),
             names: Names::new(recovery.monitor, edition, &self.after.edition),
         };
-        let (mut waiting, waits) = self.pending(recovery, &subjects)?;
-        if waiting.is_empty() {
+        let (mut waiting, mut waits) = self.pending(recovery, &subjects)?;
+        let batches =
+            subjects.variables.keys().filter_map(|name| Some((name, self.unreported_from(name, state.done)?)));
+        let batches = HashMap::<_, _>::from_iter(batches);
+        waits.extend(batches.iter().map(|(name, from)| (Arc::clone(name), *from)));
+        if waits.is_empty() {
             return Ok(Vec::new());
         }
         let (mut beginnings, mut firsts) = (vec![Beginning::Off; groups.len()], HashMap::new());
@@ -87,12 +99,14 @@ impl Succession<'_> {
         }
         let quiet = Position::before(firsts.values().copied().min().unwrap_or(i64::MAX)).max(state.start);
         let mut driver = recall(recovery, &mut beginnings, quiet, state.settings.max_memory)?.driver;
-        let (mut firings, mut serial) = (Vec::new(), 0);
+        let (mut firings, mut overdue, mut serial) = (Vec::new(), Vec::new(), 0);
         while !driver.has_reached(state.done) {
             driver.step(state.done, &mut firings)?;
             for firing in firings.drain(..).filter(|it| firsts.get(&it.rule) <= Some(&it.at.as_nanos())) {
-                if let Some(wait) = subjects.of_new(&firing).and_then(|subject| waiting.get_mut(&subject)) {
-                    serial += 1;
+                serial += 1;
+                if let Some(&from) = batches.get(&firing.rule) {
+                    overdue.extend((firing.at.as_nanos() >= from).then_some((serial, firing)));
+                } else if let Some(wait) = subjects.of_new(&firing).and_then(|subject| waiting.get_mut(&subject)) {
                     wait.latest.push_back((serial, firing));
                     wait.trim();
                 }
@@ -105,7 +119,7 @@ impl Succession<'_> {
             }
         }
         drop_told(recovery, &subjects, &mut waiting)?;
-        let mut overdue = Vec::from_iter(waiting.into_values().flat_map(|wait| wait.latest));
+        overdue.extend(waiting.into_values().flat_map(|wait| wait.latest));
         overdue.sort_unstable_by_key(|(serial, _)| *serial);
         Ok(overdue.into_iter().map(|(_, firing)| firing).collect())
     }
@@ -123,10 +137,27 @@ impl Succession<'_> {
         let mut driver = recall(old, &mut beginnings, old.state.quiet(), old.state.settings.max_memory)?.driver;
         driver.run_to(old.state.done, &mut Vec::new())?;
         for subject in driver.awaited().iter().filter_map(|firing| subjects.of_old(firing)) {
-            waiting.entry(subject).or_default().pending += 1;
+            let splits = self.rules(&subject.0).is_some_and(|[old, new]| new.session_gap() < old.session_gap());
+            let wait = waiting.entry(subject).or_default();
+            (wait.pending, wait.split_from) = (wait.pending + 1, splits.then_some(self.since()));
         }
         let waits = waiting.keys().filter_map(|(rule, _)| Some((Arc::clone(rule), *waits.get(rule)?))).collect();
         Ok((waiting, waits))
+    }
+
+    fn rules(&self, name: &str) -> Option<[&Rule; 2]> {
+        Some([rule(self.before.rules.program(), name)?, rule(self.after.rules.program(), name)?])
+    }
+
+    /// When the old rules took over.
+    fn since(self) -> i64 {
+        self.before.edition.follows.map_or(i64::MIN, |(_, since)| since.time)
+    }
+
+    /// If the new rule has had batches end within the old rule's unfinished one, the first instant that no rule has reported on.
+    fn unreported_from(self, name: &str, edit: Position) -> Option<i64> {
+        let [old, new] = self.rules(name)?.map(|rule| rule.last_batch_end(edit.first_open()));
+        Some(old?.saturating_add(1).max(self.since())).filter(|&from| Some(from) <= new)
     }
 
     /// Those that have kept their names. If none has, they are paired in order.
@@ -135,7 +166,15 @@ impl Succession<'_> {
             let program = planned.rules.program();
             let rule = rule(program, name).filter(|_| can_be_overdue(program, name))?;
             let subject = rule.subject(|type_id| program.types[type_id].def.is_event());
-            Some(rule.bindings.iter().zip(subject).filter(|(_, is)| *is).map(|(it, _)| it.to_string()).collect())
+            // Its events tell it best. A computed value, such as the deadline, may be what the edit has changed.
+            let rank = |at: usize| match rule.branches.first()?.bindings[at].kind {
+                _ if !subject[at] => None,
+                ExprKind::Row(_) => Some(3),
+                ExprKind::Read(..) => Some(2),
+                _ => Some(1),
+            };
+            let best = (0..subject.len()).filter_map(rank).max().unwrap_or(0);
+            Some((0..subject.len()).filter(|&at| rank(at) == Some(best)).map(|at| rule.bindings[at].clone()).collect())
         };
         let (old, new) = (of(self.before)?, of(self.after)?);
         let shared = Vec::from_iter(old.iter().filter(|it| new.contains(it)).cloned());
@@ -177,13 +216,18 @@ type Waiting = HashMap<Subject, Wait>;
 #[derive(Default)]
 struct Wait {
     pending: usize,
+    /// From this time on every match counts, since a shorter gap may have split the open session into many.
+    split_from: Option<i64>,
     /// As many of the new rule's latest matches, each with its place among all.
     latest: VecDeque<(u64, Firing)>,
 }
 
 impl Wait {
     fn trim(&mut self) {
-        self.latest.drain(..self.latest.len().saturating_sub(self.pending));
+        let is_whole = |(_, firing): &(u64, Firing)| self.split_from.is_none_or(|from| firing.at.as_nanos() < from);
+        while self.latest.len() > self.pending && self.latest.front().is_some_and(is_whole) {
+            self.latest.pop_front();
+        }
     }
 }
 

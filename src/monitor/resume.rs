@@ -351,7 +351,7 @@ fn take_over(
     let mut overdue = Vec::new();
     let (replaced, ends) = match replaced {
         Ok((told, succession, mut old)) => {
-            if after.edition.grown_from.is_none() && old.awaits_any() {
+            if after.edition.grown_from.is_none() && succession.may_owe(&mut old) {
                 overdue = succession.overdue(recovery, before.id + 1, |_| true)?;
             }
             edit::dropped(&mut old, &state.known, driver, &overdue).into_iter().for_each(|text| notices.say(text));

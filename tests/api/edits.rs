@@ -267,3 +267,27 @@ proptest! {
         prop_assert_eq!(current(&store, &unpaid(attributes, 20)), expected);
     }
 }
+
+#[test]
+fn what_is_overdue_is_found_however_the_wait_is_written() {
+    let edited = |rules: &str| {
+        let store = store_for(&shop(""));
+        put(&store, "Order", &[(100, 1), (120, 1), (135, 1)]);
+        advance(&store, 150);
+        assert_eq!(current(&store, &rules.replace("WAIT", "100000")), []);
+        let notices = store.monitor("m", &shop(&rules.replace("WAIT", "10000"))).open().unwrap().notices().join("\n");
+        // A late row that changes nothing must retract nothing.
+        put(&store, "Order", &[(101, 0)]);
+        (current(&store, &rules.replace("WAIT", "10000")), notices)
+    };
+    let (found, notices) =
+        edited("rule R when $o : Order( $id : id > 0, $due : ts + WAIT ) not Paid( this before $due ) then end");
+    assert_eq!((found, notices.contains("dropped")), (vec![(110, 1), (130, 1), (145, 1)], false));
+    let totals = |window| {
+        edited(&format!(
+            "rule R when groupby( Order( $of : id > 0 ) over window:{window}( WAIT ); $id : $of; $n : count() ) then end"
+        ))
+    };
+    assert_eq!(totals("session").0, [(110, 1), (130, 1), (145, 1)]);
+    assert_eq!(totals("batch").0, [(110, 1), (130, 1), (140, 1)]);
+}

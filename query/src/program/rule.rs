@@ -173,6 +173,18 @@ impl Rule {
         (0..self.bindings.len()).map(is_fixed).collect()
     }
 
+    /// The longest gap of its sessions.
+    pub fn session_gap(&self) -> Option<i64> {
+        let conditions = self.branches.iter().flat_map(|branch| &branch.conditions);
+        conditions.filter_map(|it| if let Condition::Aggregate(it) = it { Some(it.session?.gap) } else { None }).max()
+    }
+
+    /// If it has batch windows, when the latest of them that has ended before an instant did so.
+    pub fn last_batch_end(&self, instant: i64) -> Option<i64> {
+        let batches = self.tumbling_windows().filter(|(hops, _)| hops.is_batch());
+        batches.map(|(hops, _)| hops.start(instant)).max()
+    }
+
     /// Each of its tumbling and hopping windows, and where that pattern is.
     pub(crate) fn tumbling_windows(&self) -> impl Iterator<Item = (Hops<'_>, Span)> {
         let patterns = self.branches.iter().flat_map(|branch| &branch.patterns);
