@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use whilst_query::program::Footing;
 use whilst_storage::model::{self, FieldType, TypeDef};
 use whilst_storage::{ScanSpec, Snapshot, Source};
 
@@ -46,6 +47,7 @@ impl Store {
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for an unknown type or field, or for other items.
+    #[doc(hidden)] // For `whilst-io`.
     pub fn retype_items(&self, type_name: &str, field: &str, item: &ValueType, rules: Option<&Rules>) -> Result<bool> {
         let item = match item {
             ValueType::Boolean => FieldType::Boolean,
@@ -66,10 +68,46 @@ impl Store {
         })
     }
 
+    /// Whether every monitor would go on as it is if a `long` were a `double`. `status / 100 == 4` would not, and nor would
+    /// a rule that has to warm up from rows that retention has removed. `like` has the functions that they call.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for an unknown type or field.
+    #[doc(hidden)] // For `whilst-io`.
+    pub fn can_become_double(&self, type_name: &str, field: &str, like: Option<&Rules>) -> Result<bool> {
+        let snapshot = self.log.snapshot()?;
+        let (def, index) = find_field(&snapshot, type_name, field)?;
+        let mut widened = TypeDef::clone(&def);
+        widened.fields[index].ty = FieldType::Double.in_lists(def.fields[index].ty.lists());
+        let (types, has_gaps) =
+            (replaced(&snapshot, widened), snapshot.streams().iter().any(|it| it.removed.is_some()));
+        for (name, _) in snapshot.monitors() {
+            let journal = Journal::open(self, snapshot.clone(), name)?;
+            let goes_on = || -> Result<bool> {
+                let (rules, params) = journal.rules_of(journal.edition_of(None)?, like)?;
+                let (before, after) = (rules.stream_plan(&params)?, rules.against(&types)?);
+                let kept = BTreeSet::from_iter(before.groups().iter().map(|group| group.meaning()));
+                let (plan, program) = (after.stream_plan(&params)?, after.program());
+                let mut changed = plan.groups().iter().filter(|group| !kept.contains(&group.meaning()));
+                Ok(changed.all(|group| {
+                    let mut own = program.rules.iter().filter(|rule| group.rule_names().any(|it| *it == rule.name));
+                    (group.warm_up().is_some() || !has_gaps) && own.all(|it| !Footing::of(program, it).minds_doubles)
+                }))
+            };
+            match goes_on() {
+                Ok(true) => {}
+                Err(error) if error.kind() != ErrorKind::InvalidRule => return Err(error),
+                _ => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
+
     /// Whether `rules`, or those of a running monitor, name a field or something inside it.
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for an unknown type or field.
+    #[doc(hidden)] // For `whilst-io`.
     pub fn is_field_named(&self, type_name: &str, field: &str, rules: Option<&Rules>) -> Result<bool> {
         let snapshot = self.log.snapshot()?;
         let (def, index) = find_field(&snapshot, type_name, field)?;
@@ -82,6 +120,7 @@ impl Store {
     ///
     /// # Errors
     /// [`Corrupt`](crate::ErrorKind::Corrupt) or [`Io`](crate::ErrorKind::Io) if the store cannot be read.
+    #[doc(hidden)] // For `whilst-io`.
     pub fn would_confuse(&self, declared: &Rules, rules: Option<&Rules>) -> Result<bool> {
         let snapshot = self.log.snapshot()?;
         let letters = |name: &str| String::from_iter(name.chars().filter(|c| c.is_alphanumeric())).to_lowercase();

@@ -3,7 +3,7 @@
 //! | A row has | The type |
 //! |---|---|
 //! | A column that no field reads | Gains a field, inferred from the rows at hand |
-//! | A fraction in a `long` | Makes it a `double`, unless that would round a value or a monitor is in the store |
+//! | A fraction in a `long` | Makes it a `double`, unless that would round a value or change what a monitor computes |
 //! | Something else in a `Date` | Gains a text field for that key, since a date does not remember its spelling |
 //! | An array for one text or object | Makes the text a list or gains one beside it, unless rules in force name it |
 //! | The first item of a list, which is no text | Makes it a list of the like, unless rules in force name it |
@@ -14,7 +14,6 @@
 
 mod retyping;
 
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -41,13 +40,12 @@ pub struct Growth {
     pinned: Mutex<HashSet<(String, String)>>,
     /// The types and fields that rules needed as they are, and when.
     refused: Mutex<HashMap<(String, usize), Instant>>,
-    has_monitor: AtomicBool,
 }
 
 impl Growth {
     pub fn new(store: Store, catalogue: Latest, options: Options, notices: Notices) -> Self {
-        let (pinned, refused, has_monitor) = Default::default();
-        Growth { store, catalogue, options, notices, pinned, refused, has_monitor }
+        let (pinned, refused) = Default::default();
+        Growth { store, catalogue, options, notices, pinned, refused }
     }
 
     /// Makes room for the present row, which has just been refused. If it could, it goes back to before that row.

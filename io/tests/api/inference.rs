@@ -232,6 +232,22 @@ fn a_fraction_does_not_change_what_the_rules_of_a_monitor_mean() {
 }
 
 #[test]
+fn a_monitor_goes_on_through_a_fraction_that_changes_none_of_its_rules() {
+    let loader = Loader::new();
+    loader.load("ts,ms,unread\n2026-03-02,404,1\n");
+    let text = "rule R @cooldown( 36h ) when $t : T( ms > 400 ) then end";
+    let rules = Rules::builder().types(loader.store.types().unwrap()).compile(text).unwrap();
+    let (mut monitor, mut days) = (loader.store.monitor("m", &rules).open().unwrap(), Vec::new());
+    for rows in ["", "2026-03-03,500,0.5\n", "2026-03-04,400.5,1\n"] {
+        loader.load(&format!("ts,ms,unread\n{rows}"));
+        while let Some(found) = monitor.catch_up().unwrap() {
+            days.extend(found.iter().map(|it| it.at().to_string()[8..10].to_owned()));
+        }
+    }
+    assert_eq!(days, ["02", "04"]);
+}
+
+#[test]
 fn files_of_one_feed_grow_a_type_in_one_way() {
     let loader = Loader::new();
     loader.load("ts,id\n2026-03-01,1\n");

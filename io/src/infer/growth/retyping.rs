@@ -1,6 +1,5 @@
 //! A value that its field cannot take as it is: changing the field, or putting another beside it.
 
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -28,7 +27,7 @@ impl Growth {
             return Ok(false);
         };
         self.notices.warn(format!(
-            "{place}: `{}` of {} was inferred as {}, and is null for this value. The new field `{}` has its text",
+            "{place}: `{}` of {} was inferred as {}, which cannot hold this value. The new field `{}` has its text",
             date.name(),
             info.name(),
             date.value_type(),
@@ -165,7 +164,9 @@ impl Growth {
         let key = (info.name().to_owned(), field.name().to_owned());
         let wider = if field.value_type() == ValueType::Long { "double" } else { "Double" };
         let widens = how == Outgrown::Fraction && !pinned.contains(&key);
-        if widens && self.has_monitor()? {
+        let catalogue = self.catalogue.get();
+        let is_harmless = || Ok(self.store.can_become_double(info.name(), field.name(), catalogue.rules.as_ref())?);
+        if widens && !self.unless_refused(info, index, is_harmless)? {
             return Ok(false);
         }
         if widens && self.declare(info, &retyped(&info.members(), index, wider).unwrap_or_default())? {
@@ -176,13 +177,6 @@ impl Growth {
             reader.parser.stays_long = true;
         }
         Ok(true)
-    }
-
-    /// `status / 100 == 4` means something else of a `double`, and no row may change the rules of a monitor.
-    fn has_monitor(&self) -> Result<bool> {
-        let has_monitor = self.has_monitor.load(Ordering::Relaxed) || !self.store.monitors()?.is_empty();
-        self.has_monitor.store(has_monitor, Ordering::Relaxed);
-        Ok(has_monitor)
     }
 }
 
