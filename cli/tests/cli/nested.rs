@@ -192,3 +192,26 @@ fn an_empty_object_comes_back_from_parquet_as_it_was() {
     here.ok("whilst ingest db A=a.jsonl && whilst events db --type A --format parquet > a.parquet");
     assert_eq!(here.ok("whilst ingest copy A=a.parquet && whilst events copy").out, here.ok("whilst events db").out);
 }
+
+#[test]
+fn irregular_json_is_not_mistaken() {
+    let here = Sandbox::new();
+    let row = |n: u32, rest: &str| format!("{{\"ts\":\"2026-03-0{n}T00:00:00Z\",\"n\":{n},{rest}}}\n");
+    here.write("a.jsonl", row(1, r#""due":"2026-04-01T00:00:00Z","files":[{"size":9,"by":{"id":1}}],"note":"x""#));
+    here.write("b.jsonl", row(2, r#""due":"never","files":[{"size":7,"by":"*"}]"#) + &row(3, r#""note":"""#));
+    here.ok("whilst ingest db E=a.jsonl && whilst ingest db E=b.jsonl");
+    let found = |query: &str| here.ok(&format!("whilst query db -e '{query}'")).column("/bindings/n");
+    assert_eq!([found("E( $n : n, !files.isEmpty() )"), found("E( $n : n, !note.isEmpty() )")], ["1 2", "1"]);
+    assert_eq!(found("E( $n : n, $all : files ) Object( by == null ) from $all"), "");
+    let sql = "SELECT * FROM E MATCH_RECOGNIZE ( ORDER BY ts MEASURES A.n AS n PATTERN ( A ) DEFINE A AS due IS NULL )";
+    assert_eq!(found(sql), "3");
+    here.fails(2, "whilst query db -e 'E( files.size > 5 )'").says(&["both this list and its items"]);
+}
+
+#[test]
+fn a_key_inside_a_list_that_is_not_stored_is_named() {
+    let here = Sandbox::new();
+    here.write("t.drl", "declare T  items : List<{ itemId : long }>  end");
+    here.write("t.jsonl", r#"{"items":[{"item_id":1,"owner":"eve","gone":null}]}"#);
+    here.ok("whilst ingest db --rules t.drl t.jsonl").says(&["not stored: items.owner\n"]);
+}

@@ -3,6 +3,8 @@
 //! Each such field gets JSON of its own, with an item for each object, and reads that as it would any list. The members of a
 //! single object have columns of their own, unless the object comes as text, as in a CSV cell.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 use serde_json::value::RawValue;
 use whilst::{Member, TypeInfo, ValueType};
@@ -47,7 +49,12 @@ struct Output {
     has_misfit: bool,
     /// The fields whose cells had a value without a field.
     outgrown: Vec<usize>,
+    /// Some keys inside lists and cells that a declared type does not read, each with its object's field.
+    unread: BTreeSet<(usize, String)>,
 }
+
+/// Each key that no field reads is looked for among these.
+const MOST_UNREAD: usize = 16;
 
 type Done = Result<(), (usize, Reason)>;
 
@@ -171,6 +178,10 @@ impl Nests {
     /// The fields in which the row has something that an inferred type has no field for.
     pub fn outgrown(&self) -> &[usize] {
         &self.out.outgrown
+    }
+
+    pub fn unread(&self) -> &BTreeSet<(usize, String)> {
+        &self.out.unread
     }
 
     /// Has a field take its part of the row that was opened. None if it has a column to read instead.
@@ -350,6 +361,18 @@ impl Output {
         }
         self.is_kept = was_kept;
         let is_lost = |(entry, is_read): (&Entry<'_>, bool)| !is_read && entry.1.get() != "null";
+        if !self.is_inferred && !was_kept {
+            let is_found = |name: &str| {
+                let mut keys = node.members.iter().flat_map(|it| it.keys.iter().chain(&it.exported));
+                keys.any(|key| are_alike(name, key) || outer_paths(key).any(|path| are_alike(name, path)))
+            };
+            for ((name, _), _) in entries.iter().zip(is_read.iter().copied()).filter(|&it| is_lost(it)) {
+                let is_known = self.unread.iter().any(|(field, known)| *field == node.field && known == name);
+                if self.unread.len() < MOST_UNREAD && !is_known && !is_found(name) {
+                    self.unread.insert((node.field, name.to_string()));
+                }
+            }
+        }
         let has_misfit = self.is_inferred && entries.iter().zip(is_read).any(is_lost);
         self.lacks_field |= has_misfit && !(was_kept && self.is_full);
         self.has_misfit |= has_misfit;

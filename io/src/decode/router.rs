@@ -279,7 +279,11 @@ impl Router {
                 self.notices.warn_once(&file, self.unfilled(rows, route, field));
             }
         }
-        let unused = self.unused_columns(rows);
+        let inner = self.routes.iter().flat_map(|route| {
+            route.nests.unread().iter().map(|(field, key)| format!("{}.{key}", route.fields[*field].name))
+        });
+        let (inner, mut unused) = (Vec::from_iter(inner), self.unused_columns(rows));
+        unused.extend(inner.iter().map(String::as_str));
         if !unused.is_empty() && self.routes.iter().any(|route| route.ever_took && !route.is_inferred) {
             self.notices.note_once(&file, format!("not stored: {}", list(unused)));
         }

@@ -71,6 +71,18 @@ impl Checker<'_> {
         if let Some(id) = self.map_type(&owner) {
             return self.member_of_map(owner, id, name);
         }
+        if let Some((id, _)) = records_in(owner.ty()).filter(|_| method_for_property(&owner, &name.text).is_some())
+            && self.catalog.def(id).field_index(&name.text).is_some()
+            && matches!(owner.ty(), Type::List(_))
+            && parts_of(&owner.expr).is_some()
+        {
+            let word = &name.text;
+            return Err(Diagnostic::error(span, format!("both this list and its items have a `{word}`")).with_help(
+                format!(
+                    "for the list's, write `.size()` or `.isEmpty()`; for an item's, `Object( {word} … ) from $list`"
+                ),
+            ));
+        }
         if let Some((id, _)) = records_in(owner.ty()).filter(|_| method_for_property(&owner, &name.text).is_none()) {
             let index =
                 self.catalog.def(id).field_index(&name.text).ok_or_else(|| self.no_field(id, &name.text, span))?;

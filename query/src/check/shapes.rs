@@ -7,21 +7,27 @@ use whilst_storage::model::{Field, FieldType, TypeDef};
 use super::scope::Checker;
 use super::term::{self, node};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::program::{Expr, ExprKind, Part, Rule, TypeId, TypeView};
-use crate::types::type_of;
+use crate::functions::object::FIELDS;
+use crate::program::{Expr, ExprKind, Part, Rule, Type, TypeId, TypeView};
 
 impl Checker<'_> {
     /// A key that has a value of another shape is not null.
     pub fn is_null_in_all_shapes(&self, value: Expr, span: Span) -> Expr {
         let mut tests = Vec::new();
-        if let ExprKind::Read(slot, Part::Field(field)) = value.kind {
-            let def = self.catalog.def(self.patterns[slot].type_id);
+        let read = match &value.kind {
+            ExprKind::Read(slot, Part::Field(field)) => {
+                Some((node(ExprKind::Row(*slot), Type::Record(self.patterns[*slot].type_id), span), *field))
+            }
+            ExprKind::Member(item, Part::Field(field)) => Some((Expr::clone(item), *field)),
+            _ => None,
+        };
+        if let Some((record, field)) = read
+            && let Type::Record(type_id) = record.ty
+        {
+            let def = self.catalog.def(type_id);
             let is_listed = def.owner(&def.fields[field].name).is_some_and(|owner| def.fields[owner].ty.lists() > 0);
-            for (index, other) in other_shapes(def, &def.fields[field]).filter(|_| !is_listed) {
-                tests.push(term::is_null(
-                    node(ExprKind::Read(slot, Part::Field(index)), type_of(&other.ty), span),
-                    span,
-                ));
+            for (index, _) in other_shapes(def, &def.fields[field]).filter(|_| !is_listed) {
+                tests.push(term::is_null(self.object_part(&record, FIELDS + index, span), span));
             }
         }
         tests.insert(0, term::is_null(value, span));

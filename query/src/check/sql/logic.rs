@@ -61,7 +61,8 @@ impl Sql<'_> {
             Some(wanted) => self.truth(inner, wanted),
             None => {
                 let value = self.value(inner)?;
-                Ok(is_null(self.known(value)?.expr, span))
+                let value = self.known(value)?.expr;
+                Ok(self.checker.is_null_in_all_shapes(value, span))
             }
         }
     }
