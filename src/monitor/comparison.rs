@@ -74,7 +74,7 @@ impl Comparison {
     /// Takes the rerun's next firing.
     pub fn push(&mut self, firing: Firing) {
         let rule = self.reign.names.place(&firing.rule);
-        if self.window(rule, firing.at.as_nanos()).is_some() {
+        if self.window(rule, firing.at.as_nanos()).is_some() && !self.reign.planned.edition.is_repeat(&firing) {
             self.fresh.push_back((rule, firing));
         }
     }

@@ -12,11 +12,12 @@ use whilst_storage::{Log, Snapshot};
 
 use super::checkpoints::{self, removed_until};
 use super::comparison::{Comparison, Mends, Window};
-use super::overdue::{can_be_overdue, known_from};
+use super::overdue::known_from;
 use super::reach::{Basis, Rerun, exact_from};
 use super::recall::recall;
 use super::recovery::{Recovery, meanings};
 use super::state::{self, State};
+use super::succession::has_episodes;
 use crate::live::Driver;
 use crate::{ErrorKind, Result};
 
@@ -175,9 +176,9 @@ impl Correction {
             heirs.extend(is_heir.then_some(part.group));
             let overdue_from = if is_heir { known_from(at_edit, group).max(state.final_before()) } else { i64::MAX };
             for rule in group.rule_names() {
-                let from = match can_be_overdue(reign.planned.rules.program(), rule) {
-                    true => from.max(reign.since.time).min(overdue_from),
-                    false => from,
+                let from = match from > reign.since.time || has_episodes(reign.planned.rules.program(), rule) {
+                    true => from,
+                    false => reign.since.time.min(overdue_from),
                 };
                 let window = windows.get_mut(reign.names.place(rule));
                 window.into_iter().for_each(|it| *it = Some(Window { from, to: part.to, may_lose }));
@@ -185,7 +186,7 @@ impl Correction {
         }
         let mut comparison = Comparison::open(&self.snapshot, reign, windows)?;
         let succession = reign.succession().filter(|_| !heirs.is_empty());
-        let overdue = succession.map(|it| it.overdue(at_edit, *reign.editions().start(), |it| heirs.contains(&it)));
+        let overdue = succession.map(|it| it.overdue(at_edit, |it| heirs.contains(&it)));
         let mut handed_over = overdue.transpose()?.unwrap_or_default();
         if let (Basis::Takeover(_), Some(before)) = (basis, &reign.before) {
             driver.run_to(reign.since, &mut Vec::new())?;

@@ -5,10 +5,10 @@ use std::fmt;
 
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use whilst_query::{Firing, GroupPlan};
-use whilst_storage::model::Value;
 
+use super::edition::events_of;
 use super::recovery::{Gap, Recovery};
-use crate::gaps::{Known, gap_text};
+use crate::gaps::gap_text;
 use crate::live::Driver;
 use crate::{Error, ErrorKind, Match, Timestamp};
 
@@ -120,7 +120,12 @@ impl Gap<'_> {
 }
 
 /// Says which matches were pending under the old rules, and have no like under the new ones.
-pub(super) fn dropped(replaced: &mut Driver, known: &Known, new: &mut Driver, overdue: &[Firing]) -> Vec<String> {
+pub(super) fn dropped(
+    replaced: &mut Driver,
+    is_owed: impl Fn(&Firing) -> bool,
+    new: &mut Driver,
+    overdue: &[Firing],
+) -> Vec<String> {
     let (mut dropped, mut kept) = match replaced.count_pending() {
         0 => return Vec::new(),
         before => match new.count_pending() {
@@ -133,16 +138,14 @@ pub(super) fn dropped(replaced: &mut Driver, known: &Known, new: &mut Driver, ov
         },
     };
     kept.extend_from_slice(overdue);
-    dropped.retain(|firing| known.has(firing));
+    dropped.retain(is_owed);
     // The variables may have changed too, and then the rule and the deadline must do.
     cancel(&mut dropped, &mut kept, |it| format!("{:?}", (&it.rule, it.at, Match::new(it.clone()).to_string())));
     // One that only has another deadline, or whose rule has another name, is still to come.
     let values = |it: &Firing| Vec::from_iter(Match::new(it.clone()).bindings().map(|(_, value)| value.to_string()));
     cancel(&mut dropped, &mut kept, |it| format!("{:?}", (&it.rule, values(it))));
     cancel(&mut dropped, &mut kept, |it| format!("{:?}", (it.at, values(it))));
-    let events = |it: &Firing| {
-        Vec::from_iter(it.values.iter().filter_map(|it| if let Value::Record(row) = it { row.seq } else { None }))
-    };
+    let events = |it: &Firing| Vec::from_iter(events_of(it).map(|event| event.seq));
     let (mut with_events, mut others) = kept.into_iter().partition(|it| !events(it).is_empty());
     cancel(&mut dropped, &mut with_events, |it| format!("{:?}", (&it.rule, events(it))));
     with_events.append(&mut others);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use whilst_query::program::{Footing, Meaning, Metadata, Program, Rule};
-use whilst_query::{Plan, PlanOptions, Position};
-use whilst_storage::model::{self, EnumDef, Extent, Field, FieldType, TimeUnit, TypeDef};
+use whilst_query::{Firing, Plan, PlanOptions, Position};
+use whilst_storage::model::{self, EnumDef, Extent, Field, FieldType, Record, TimeUnit, TypeDef, Value};
 use whilst_storage::{List, Snapshot};
 
 use super::state::unreadable;
@@ -76,9 +76,28 @@ pub(super) struct Edition {
     /// and its time too, so that a late row is judged with all of its fields.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub grown_from: Option<u64>,
+    /// The matches that it leaves out, since an earlier edition reported their events under a shorter deadline.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub repeats: BTreeSet<Repeat>,
     /// Those that were plugged in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     functions: Vec<Signature>,
+}
+
+/// A match's instant, its rule, and the sequence numbers of its events.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Repeat(pub i64, String, Vec<u64>);
+
+impl Repeat {
+    pub fn of(firing: &Firing) -> Repeat {
+        Repeat(firing.at.as_nanos(), firing.rule.to_string(), events_of(firing).filter_map(|it| it.seq).collect())
+    }
+}
+
+/// Those from the log that its variables hold.
+pub(super) fn events_of(firing: &Firing) -> impl Iterator<Item = &Record> {
+    let records = firing.values.iter().filter_map(|it| if let Value::Record(it) = it { Some(&**it) } else { None });
+    records.filter(|record| record.seq.is_some() && record.def.is_event())
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -149,6 +168,7 @@ impl Edition {
             follows: None,
             ends: Vec::new(),
             grown_from: None,
+            repeats: before.map(|it| it.repeats.clone()).unwrap_or_default(),
             functions: rules.signatures(),
             rules: rules.iter().map(|rule| (rule.name().to_owned(), rule.bindings().to_vec())).collect(),
         })
@@ -167,6 +187,10 @@ impl Edition {
     pub fn rule_names(&self) -> Vec<&str> {
         let is_rule = |name: &&str| self.lookbacks.as_ref().is_none_or(|rules| rules.contains_key(*name));
         self.rules.iter().map(|(name, _)| name.as_str()).filter(is_rule).collect()
+    }
+
+    pub fn is_repeat(&self, firing: &Firing) -> bool {
+        !self.repeats.is_empty() && self.repeats.contains(&Repeat::of(firing))
     }
 
     pub fn entry(&self, clock: i64) -> (i64, Vec<u8>) {

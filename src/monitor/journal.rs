@@ -143,8 +143,12 @@ impl Journal {
     /// [`InvalidRule`](crate::ErrorKind::InvalidRule) if the rules call functions written in Rust: then ask
     /// [`Monitor::pending`](crate::Monitor::pending).
     pub fn pending(&self) -> Result<Vec<Match>> {
-        let pending = self.rebuilt(|_| true)?.pending();
-        Ok(pending.into_iter().filter(|firing| self.state.known.has(firing)).map(Match::new).collect())
+        let (pending, edition) = (self.rebuilt(|_| true)?.pending(), self.edition()?);
+        Ok(pending
+            .into_iter()
+            .filter(|it| self.state.known.has(it) && !edition.is_repeat(it))
+            .map(Match::new)
+            .collect())
     }
 
     /// The `@once` episodes that have fired and are not over, oldest first. Each is a match with an [episode](Match::episode), whose

@@ -30,11 +30,13 @@ mod pace;
 mod reach;
 mod recall;
 mod recovery;
+mod repeats;
 mod resume;
 mod settings;
 mod state;
 mod step;
 mod stream;
+mod succession;
 #[cfg(test)]
 mod tests;
 mod watermark;
@@ -357,7 +359,8 @@ impl Monitor {
 
     /// The matches that wait for a deadline, each with that deadline as its `at`.
     pub fn pending(&mut self) -> Vec<Match> {
-        self.worker.iter_mut().flat_map(|worker| worker.ask_pending(Driver::pending)).map(Match::new).collect()
+        let Some(worker) = &mut self.worker else { return Vec::new() };
+        worker.ask_pending(Driver::pending).into_iter().filter(|it| worker.reports(it)).map(Match::new).collect()
     }
 
     /// The `@once` episodes that have fired and are not over. See [`Journal::open_episodes`].

@@ -21,9 +21,9 @@ use super::checkpoints::removed_until;
 use super::edition::{Edition, Planned};
 use super::inbox::LateLane;
 use super::matches::Names;
-use super::overdue::Succession;
 use super::recovery::Recovery;
 use super::state::{Checkpoint, State};
+use super::succession::Succession;
 use crate::Result;
 use crate::feed::{Feed, is_source};
 
@@ -60,7 +60,7 @@ pub(super) struct Reign {
 
 impl Reign {
     pub fn succession(&self) -> Option<Succession<'_>> {
-        Some(Succession { before: self.replaced.as_ref()?, after: &self.planned })
+        Some(Succession { before: self.replaced.as_ref()?, after: &self.planned, edition: *self.editions().start() })
     }
 
     /// The ids of its editions, which differ only in fields that their types have gained.

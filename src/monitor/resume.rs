@@ -11,15 +11,15 @@ use whilst_storage::{List, Snapshot, model};
 use super::builder::{MonitorBuilder, Start};
 use super::clock::{Clock, Timing};
 use super::edit::{self, EditOutcome, RuleEdit};
-use super::edition::{Edition, Planned};
+use super::edition::{Edition, Planned, Repeat};
 use super::inbox;
 use super::matches::Names;
 use super::notices::Notices;
-use super::overdue::Succession;
 use super::recall::{catch_up, recall};
 use super::recovery::{Gap, Recovery, Saved, meanings};
 use super::settings::Settings;
 use super::state::{Counts, State};
+use super::succession::Succession;
 use super::worker::{Opening, Worker};
 use crate::gaps::{Gaps, Known, gap_text};
 use crate::live::Driver;
@@ -105,6 +105,7 @@ impl MonitorBuilder {
         let has_grown = planned.edition.grown_from.is_some();
         if let Some(before) = before.as_ref().filter(|_| new_edition && !has_grown) {
             planned.edition.follows = Some((state.edition, state.done));
+            planned.edition.repeats.retain(|repeat| repeat.0 >= state.done.time);
             planned.edition.ends = before.planned().as_ref().map(|it| it.ended_by(&planned)).unwrap_or_default();
         }
         let is_format_1 = state.corrections.from.is_none();
@@ -144,10 +145,12 @@ impl MonitorBuilder {
         // A type that has only grown ends nothing, and is nothing to warn of.
         let (ended, heard) =
             if has_grown { (&[][..], &mut Notices::default()) } else { (&planned.edition.ends[..], notices) };
-        let Handover { ends, overdue, untold, replaced } = match before.as_ref().filter(|_| is_edited) {
+        let Handover { ends, overdue, repeats, untold, replaced } = match before.as_ref().filter(|_| is_edited) {
             Some(before) => take_over((before, &planned), ended, recovery, &saved, &mut driver, heard)?,
             None => Handover::default(),
         };
+
+        planned.edition.repeats.extend(repeats);
 
         let restored = |(group, beginning): (&Arc<GroupPlan>, &Beginning<'_>)| match beginning {
             Beginning::Saved(_, at) => group.lookback().map(|_| at.time),
@@ -322,6 +325,7 @@ fn gaps_of<'a>(recovery: Recovery<'a>, exposed: &[Option<i64>], is_strict: bool)
 struct Handover {
     ends: Option<(Names, Vec<Firing>)>,
     overdue: Vec<Firing>,
+    repeats: Vec<Repeat>,
     untold: Vec<Firing>,
     replaced: Checkpoint,
 }
@@ -344,17 +348,24 @@ fn take_over(
                 catch_up(Recovery { plan: &old.plan, ..recovery }, saved, |it| !kept.contains(&it.meaning()))?;
             let gates =
                 driver.evaluator().map(|it| it.checkpoint(|group| old.plan.groups()[group].lookback().is_none()));
-            Ok((gates.transpose()?.unwrap_or_default(), Succession { before: old, after }, driver))
+            Ok((
+                gates.transpose()?.unwrap_or_default(),
+                Succession { before: old, after, edition: before.id + 1 },
+                driver,
+            ))
         };
         last_state().map_err(|error| error.to_string())
     });
-    let mut overdue = Vec::new();
+    let (mut overdue, mut repeats) = (Vec::new(), Vec::new());
     let (replaced, ends) = match replaced {
         Ok((told, succession, mut old)) => {
-            if after.edition.grown_from.is_none() && succession.may_owe(&mut old) {
-                overdue = succession.overdue(recovery, before.id + 1, |_| true)?;
+            if after.edition.grown_from.is_none() {
+                let may_owe = succession.may_owe(&mut old);
+                overdue = succession.overdue(recovery, |_| may_owe)?;
+                repeats = succession.repeats(recovery, &mut old, driver)?;
             }
-            edit::dropped(&mut old, &state.known, driver, &overdue).into_iter().for_each(|text| notices.say(text));
+            let is_owed = |it: &Firing| state.known.has(it) && !before.edition.is_repeat(it);
+            edit::dropped(&mut old, is_owed, driver, &overdue).into_iter().for_each(|text| notices.say(text));
             (told, old.evaluator().map(|evaluator| evaluator.ends_of(ended)))
         }
         Err(error) => {
@@ -365,5 +376,5 @@ fn take_over(
     let untold = driver.evaluator().map(|it| it.take_over(&replaced, &before.edition.rule_names(), ended));
     let [ends, untold] = [ends, untold].map(|firings| firings.filter(|_| state.done >= state.start));
     let ends = ends.map(|ends| (Names::new(recovery.monitor, state.edition, &before.edition), ends));
-    Ok(Handover { ends, overdue, untold: untold.unwrap_or_default(), replaced })
+    Ok(Handover { ends, overdue, repeats, untold: untold.unwrap_or_default(), replaced })
 }

@@ -355,10 +355,14 @@ impl Worker {
         Err(Error::new(ErrorKind::InvalidRule, message))
     }
 
+    pub fn reports(&self, firing: &Firing) -> bool {
+        self.state.known.has(firing) && !self.planned.edition.is_repeat(firing)
+    }
+
     fn number(&mut self, firings: impl IntoIterator<Item = Firing>, timing: found::Timing, step: &mut Step) {
         let names = Arc::clone(&self.names);
         for firing in firings {
-            if self.state.known.has(&firing) {
+            if self.reports(&firing) {
                 self.tell(&names, names.gained(self.last_match + 1, timing, firing), step);
             }
         }

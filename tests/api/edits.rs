@@ -291,3 +291,35 @@ fn what_is_overdue_is_found_however_the_wait_is_written() {
     assert_eq!(totals("session").0, [(110, 1), (130, 1), (145, 1)]);
     assert_eq!(totals("batch").0, [(110, 1), (130, 1), (140, 1)]);
 }
+
+#[test]
+fn a_longer_deadline_does_not_report_an_event_again() {
+    let store = store_for(&shop(""));
+    put(&store, "Order", &[(0, 1), (40, 2)]);
+    advance(&store, 50);
+    assert_eq!(current(&store, &unpaid("", 30)), [(30, 1)]);
+    for within in [70, 40, 100] {
+        assert_eq!(current(&store, &unpaid("", within)), [(30, 1)]);
+    }
+    assert_eq!(brief(&store.journal("m").unwrap().pending().unwrap()), [(140, 2)]);
+    // It outlasts the edit of another rule, and a correction.
+    let rules = unpaid("", 100) + &EVERY_ORDER.replace("id )", "id > 9 )");
+    current(&store, &rules);
+    advance(&store, 200);
+    assert_eq!(current(&store, &rules), [(30, 1), (140, 2)]);
+    put(&store, "Order", &[(60, 3)]);
+    assert_eq!(current(&store, &rules), [(30, 1), (140, 2), (160, 3)]);
+}
+
+#[test]
+fn an_edit_keeps_the_second_deadline_of_an_event() {
+    let rules = "rule R when $o : Order( $id : id ) $wait : Long() from [ 10000, 90000 ]
+        not Paid( this before ( $o.ts + $wait ) ) then end";
+    let store = store_for(&shop(""));
+    put(&store, "Order", &[(0, 1)]);
+    advance(&store, 50);
+    current(&store, rules);
+    current(&store, &rules.replace("90000", "80000"));
+    advance(&store, 200);
+    assert_eq!(current(&store, &rules.replace("90000", "80000")), [(10, 1), (80, 1)]);
+}

@@ -1,0 +1,36 @@
+//! Events that have missed a deadline, and would be reported again because an edit has lengthened it.
+
+use std::collections::HashMap;
+
+use whilst_query::Firing;
+
+use super::edition::{Repeat, events_of};
+use super::recovery::Recovery;
+use super::succession::Succession;
+use crate::Result;
+use crate::live::Driver;
+
+impl Succession<'_> {
+    /// The matches that the new rules wait for and the old ones did not, about events that an old one has reported.
+    pub fn repeats(self, recovery: Recovery<'_>, old: &mut Driver, new: &mut Driver) -> Result<Vec<Repeat>> {
+        let subjects = self.subjects(recovery.monitor, |_| true);
+        if subjects.rules().next().is_none() {
+            return Ok(Vec::new());
+        }
+        let began = |firing: &Firing| events_of(firing).filter_map(|event| Some(event.interval?.0.as_nanos())).min();
+        let mut added = HashMap::<_, Vec<_>>::new();
+        for firing in new.awaited().into_iter().filter(|firing| began(firing).is_some()) {
+            subjects.of_new(&firing).into_iter().for_each(|it| added.entry(it).or_default().push(firing.clone()));
+        }
+        // An event can wait for several deadlines. The old rule was waiting for the latest of them too.
+        for subject in self.awaited_before(&subjects, old) {
+            added.get_mut(&subject).map(Vec::pop);
+        }
+        let Some(from) = added.values().flatten().filter_map(began).min() else { return Ok(Vec::new()) };
+        let mut repeats = Vec::new();
+        for (subject, _) in subjects.told(recovery, from, |subject| added.contains_key(subject))? {
+            repeats.extend(added.get_mut(&subject).filter(|it| !it.is_empty()).map(|it| Repeat::of(&it.remove(0))));
+        }
+        Ok(repeats)
+    }
+}
