@@ -323,3 +323,11 @@ fn an_edit_keeps_the_second_deadline_of_an_event() {
     advance(&store, 200);
     assert_eq!(current(&store, &rules.replace("90000", "80000")), [(10, 1), (80, 1)]);
 }
+
+#[test]
+fn a_rule_with_a_duration_can_be_edited_after_retention() {
+    let held = |least: i64| burst(least).replace(" when", " duration( 3s ) when");
+    let store = trimmed(&held(9));
+    run(&store, &held(9), "", &[(400, 7), (401, 7), (406, 0)]);
+    assert_eq!(run(&store, &held(2), "Burst", &[(407, 8), (408, 8), (412, 0)]), [(404, 7), (411, 8)]);
+}

@@ -1,7 +1,7 @@
-//! Each recipe of the cookbook, on events that share their timestamps.
+//! Each recipe of the cookbook, on events that share their timestamps or are stored out of order.
 
 use serde_json::{Value, json};
-use whilst::{Rules, Session, Timestamp};
+use whilst::{Rules, Session, Store, Timestamp};
 
 const COOKBOOK: &str = include_str!("../../docs/cookbook.md");
 
@@ -15,9 +15,13 @@ fn file(name: &str) -> (&str, &'static str) {
     (name, rest.split_once("```").unwrap().0.split_once('\n').unwrap().1)
 }
 
+fn compiled(recipe: &str) -> Rules {
+    Rules::builder().compile_files([file("types"), ("inferred", INFERRED), file(recipe)]).unwrap()
+}
+
 /// Each row has its type and its second. Gives the second of each match.
 fn fired(recipe: &str, rows: Vec<(&str, i64, Value)>) -> Vec<i64> {
-    let rules = Rules::builder().compile_files([file("types"), ("inferred", INFERRED), file(recipe)]).unwrap();
+    let rules = compiled(recipe);
     assert!(rules.warnings().is_empty(), "{recipe}: {:?}", rules.warnings());
     let mut session = Session::builder(&rules).open().unwrap();
     for (target, second, mut row) in rows {
@@ -65,5 +69,24 @@ fn every_recipe_is_right_on_tied_times() {
     assert_eq!(files.count(), recipes.len() + 1, "a recipe has no test");
     for (recipe, rows, seconds) in recipes {
         assert_eq!(fired(recipe, rows), seconds, "{recipe}");
+    }
+}
+
+#[test]
+fn a_recipe_that_uses_seq_is_right_on_rows_that_are_stored_in_reverse() {
+    let tries = (0..).zip(logins(&[false, false, false, true])).map(|(second, (target, _, row))| (target, second, row));
+    for (recipe, rows, seconds) in [
+        ("heartbeat", readings(&[(0, 1), (2_000, 1), (4_000, 1)]), &[6_700][..]),
+        ("guessed", tries.collect(), &[3]),
+        ("jump", readings(&[(0, 0), (1, 6), (2, 12), (3, 30)]), &[3]),
+    ] {
+        let (rules, store) = (compiled(recipe), Store::temporary().unwrap());
+        store.declare(&rules).unwrap();
+        for (target, second, mut row) in rows.into_iter().rev() {
+            row["ts"] = json!(Timestamp::from_millis(second * 1000));
+            store.append(target, [row]).unwrap();
+        }
+        let found = store.replay(&rules).drain(true).run().unwrap();
+        assert_eq!(Vec::from_iter(found.map(|it| it.unwrap().at().as_millis() / 1000)), seconds, "{recipe}");
     }
 }

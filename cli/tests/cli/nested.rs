@@ -203,6 +203,10 @@ fn irregular_json_is_not_mistaken() {
     let found = |query: &str| here.ok(&format!("whilst query db -e '{query}'")).column("/bindings/n");
     assert_eq!([found("E( $n : n, !files.isEmpty() )"), found("E( $n : n, !note.isEmpty() )")], ["1 2", "1"]);
     assert_eq!(found("E( $n : n, $all : files ) Object( by == null ) from $all"), "");
+    for test in ["files[0].by != null", "files[0][\"by\"] != null", "Objects.nonNull( files.get( 0 ).by )"] {
+        assert_eq!(found(&format!("E( $n : n, {test} )")), "1 2", "{test}");
+    }
+    assert_eq!(found("E( $n : n, files[0][\"by\"].id == 1 )"), "1");
     let sql = "SELECT * FROM E MATCH_RECOGNIZE ( ORDER BY ts MEASURES A.n AS n PATTERN ( A ) DEFINE A AS due IS NULL )";
     assert_eq!(found(sql), "3");
     here.fails(2, "whilst query db -e 'E( files.size > 5 )'").says(&["both this list and its items"]);

@@ -6,7 +6,7 @@ use super::bound::{Bound, Point};
 use super::outline::TOP;
 use super::retention::Timing;
 use super::setting::Mode;
-use crate::program::Slot;
+use crate::program::{Slot, Timer};
 
 /// Nanoseconds, or why there is no bound.
 pub type Lookback = Result<i64, String>;
@@ -70,9 +70,12 @@ pub fn lookbacks(timings: &[Timing<'_>], gates: Gates) -> Vec<Lookback> {
 impl Timing<'_> {
     fn lookback(&self, gates: Gates) -> Lookback {
         let outline = &self.outline;
-        if outline.rule.timer.is_some() {
-            return Err("a timer counts from when its match began".into());
-        }
+        let delay = match outline.rule.timer {
+            None => 0,
+            // A match that has held for longer has had its only tick, whenever it began.
+            Some(Timer::Interval { delay, period: None }) if gates == Gates::TakenOver => delay.saturating_add(1),
+            Some(_) => return Err("a timer counts from when its match began".into()),
+        };
         if outline.setting.mode == Mode::Stream && outline.rule.awaits_focus() {
             return Err("a match can wait for the focus without end".into());
         }
@@ -91,7 +94,7 @@ impl Timing<'_> {
         for slot in 0..outline.places.len() {
             longest = longest.max(self.reach(slot)?);
         }
-        (longest + self.wait()).nanos().ok_or_else(|| "its bounds are too long".into())
+        (longest + self.wait() + Bound::of(delay)).nanos().ok_or_else(|| "its bounds are too long".into())
     }
 
     /// How long after its entry time a pattern's row can bear on a firing.

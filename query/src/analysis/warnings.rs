@@ -135,7 +135,7 @@ fn blocks_itself(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Diagnostic>
             outline.def(inner).name
         );
         Diagnostic::mistake(pattern.span, message)
-            .with_help("bind that event, as in `$e : …`, and add `seq( this ) > seq( $e )` for a later one, or `this != $e` for any other")
+            .with_help("bind that event, as in `$e : …`, and add `start( this ) > start( $e ) || seq( this ) > seq( $e )` for a later one, or `this != $e` for any other")
             .sure_if(is_for_good)
     })
 }
@@ -153,7 +153,9 @@ fn ties_block_each_other(timing: &Timing<'_>, nested: &Nested<'_>) -> Option<Dia
         && nested.prefix.iter().any(|outer| passes_as(timing, rest.iter().copied(), inner, outer));
     let help = match timing.outline.effect(inner).inserted {
         true => "begin the range at `1ns`",
-        false => "order them by their place in the log: `seq( this ) > seq( $e )` for a later one, `<` for an earlier",
+        false => {
+            "let their place in the log break the tie: `start( this ) > start( $e ) || seq( this ) > seq( $e )` for a later one, `<` for an earlier"
+        }
     };
     let message = "two events with one timestamp block each other here, so neither is reported";
     apart.first().filter(|_| blocks).map(|test| Diagnostic::warning(test.span, message).with_help(help))

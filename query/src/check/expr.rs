@@ -243,7 +243,10 @@ impl Checker<'_> {
                 // A key such as `app.kubernetes.io/name` has a field of a plainer name.
                 let def = self.catalog.def(id);
                 let own = || def.members().into_iter().map(|it| &def.fields[it.index]);
-                let found = own().find(|field| field.reading.source == [key]);
+                let reads_key =
+                    |it: &&Field| it.reading.source == [key] || it.reading.source.is_empty() && it.name == key;
+                // The fields for its other shapes have longer names.
+                let found = own().filter(reads_key).min_by_key(|field| field.name.len());
                 // The key may come yet, and the rule must not change its meaning then.
                 if let Some(other) = own().find(|it| found.is_none() && it.name == key && !it.reading.source.is_empty())
                 {

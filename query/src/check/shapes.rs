@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use whilst_storage::model::{Field, FieldType, TypeDef};
 
+use super::object::unlisted;
 use super::scope::Checker;
 use super::term::{self, node};
 use crate::diagnostic::{Diagnostic, Span};
@@ -13,25 +14,29 @@ use crate::program::{Expr, ExprKind, Part, Rule, Type, TypeId, TypeView};
 impl Checker<'_> {
     /// A key that has a value of another shape is not null.
     pub fn is_null_in_all_shapes(&self, value: Expr, span: Span) -> Expr {
-        let mut tests = Vec::new();
-        let read = match &value.kind {
-            ExprKind::Read(slot, Part::Field(field)) => {
-                Some((node(ExprKind::Row(*slot), Type::Record(self.patterns[*slot].type_id), span), *field))
+        let others = self.in_other_shapes(&value, 0);
+        term::all([value].into_iter().chain(others).map(|shape| term::is_null(shape, span)).collect(), span)
+    }
+
+    /// The same read, of each field beside the one that it reads. `gets` counts the lists of which one item is taken.
+    fn in_other_shapes(&self, value: &Expr, gets: usize) -> Vec<Expr> {
+        let span = value.span;
+        let (record, field) = match (&value.kind, value.call_of(".get")) {
+            (ExprKind::Read(slot, Part::Field(field)), _) => {
+                (node(ExprKind::Row(*slot), Type::Record(self.patterns[*slot].type_id), span), *field)
             }
-            ExprKind::Member(item, Part::Field(field)) => Some((Expr::clone(item), *field)),
-            _ => None,
+            (ExprKind::Member(item, Part::Field(field)), _) => (Expr::clone(item), *field),
+            (_, Some([list, place @ ..])) => {
+                let lists = self.in_other_shapes(list, gets + 1).into_iter();
+                return lists.map(|list| unlisted(".get", list, place, span)).collect();
+            }
+            _ => return Vec::new(),
         };
-        if let Some((record, field)) = read
-            && let Type::Record(type_id) = record.ty
-        {
-            let def = self.catalog.def(type_id);
-            let is_listed = def.owner(&def.fields[field].name).is_some_and(|owner| def.fields[owner].ty.lists() > 0);
-            for (index, _) in other_shapes(def, &def.fields[field]).filter(|_| !is_listed) {
-                tests.push(term::is_null(self.object_part(&record, FIELDS + index, span), span));
-            }
-        }
-        tests.insert(0, term::is_null(value, span));
-        term::all(tests, span)
+        let Type::Record(type_id) = record.ty else { return Vec::new() };
+        let def = self.catalog.def(type_id);
+        let lists = def.owner(&def.fields[field].name).map_or(0, |owner| def.fields[owner].ty.lists());
+        let others = other_shapes(def, &def.fields[field]).filter(|_| lists == gets);
+        others.map(|(index, _)| self.object_part(&record, FIELDS + index, span)).collect()
     }
 }
 

@@ -5,6 +5,7 @@ use super::convert::to_double;
 use super::decimal;
 use super::expr::ONLY_EVENT_TIME;
 use super::findings::Checked;
+use super::object::outline;
 use super::scope::Checker;
 use super::term::{self, Term};
 use crate::diagnostic::{Diagnostic, Span};
@@ -87,7 +88,7 @@ impl Checker<'_> {
                 return Ok(joined(vec![arguments.swap_remove(0).expr], span).into());
             }
             ("Objects", "isNull" | "nonNull", Some(_)) => {
-                let is_null = term::is_null(arguments.swap_remove(0).expr, span);
+                let is_null = self.is_null_in_all_shapes(outline(arguments.swap_remove(0).expr), span);
                 return Ok(if word == "isNull" { is_null } else { term::not(is_null) }.into());
             }
             ("Long", "valueOf", Some(Type::Long)) | ("Boolean", "valueOf", Some(Type::Boolean)) => {

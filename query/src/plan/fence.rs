@@ -95,6 +95,13 @@ impl<'p> Join<'_, 'p> {
                 };
                 (&**one, &**other, min, max)
             }
+            // Any one way to block will do, as for `ts > $a.ts || seq( this ) > seq( $a )`.
+            ExprKind::Or(ways) => {
+                return ways
+                    .iter()
+                    .filter_map(|way| self.tie(way, blocker, slot))
+                    .find(|it| matches!(it, Tie::Gap(..)));
+            }
             // An event that entered later is another one.
             ExprKind::Not(same) => {
                 let is_identity =

@@ -308,6 +308,10 @@ fn add_rule<'t>(
 
 fn warm_up<'t>(needed: i64, timings: impl Iterator<Item = &'t Timing<'t>>) -> WarmUp {
     let more = |timing: &Timing<'_>| {
+        // Only the whole log tells when a timer's match began.
+        if timing.outline.rule.timer.is_some() {
+            return i64::MAX;
+        }
         let branch = timing.outline.branch;
         branch.cooldown.as_ref().map_or(0, |(length, _)| *length).max(if branch.once.is_some() { needed } else { 0 })
     };
