@@ -9,6 +9,7 @@ use whilst_storage::{Entries, Entry, List, Snapshot};
 
 use super::matches::{Editions, Heading, Kind, Names, damaged};
 use super::reach::Reign;
+use super::state::State;
 use crate::Result;
 
 /// What has to be told. Each has the names of its edition.
@@ -72,9 +73,9 @@ impl Comparison {
     }
 
     /// Takes the rerun's next firing.
-    pub fn push(&mut self, firing: Firing) {
+    pub fn push(&mut self, state: &State, firing: Firing) {
         let rule = self.reign.names.place(&firing.rule);
-        if self.window(rule, firing.at.as_nanos()).is_some() && !self.reign.planned.edition.is_repeat(&firing) {
+        if self.window(rule, firing.at.as_nanos()).is_some() && self.reign.planned.edition.reports(state, &firing) {
             self.fresh.push_back((rule, firing));
         }
     }

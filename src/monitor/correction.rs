@@ -16,8 +16,9 @@ use super::overdue::known_from;
 use super::reach::{Basis, Rerun, exact_from};
 use super::recall::recall;
 use super::recovery::{Recovery, meanings};
+use super::repeat::Repeat;
 use super::state::{self, State};
-use super::succession::has_episodes;
+use super::succession::{Corrected, Succession, has_episodes};
 use crate::live::Driver;
 use crate::{ErrorKind, Result};
 
@@ -27,6 +28,8 @@ pub(super) struct Correction {
     running: Option<Running>,
     /// By id, the checkpoints that it has changed.
     pub checkpoints: BTreeMap<u64, Vec<u8>>,
+    /// What the monitor must leave out, before the next step.
+    pub repeats: Vec<Repeat>,
     /// The rows that have entered its reruns since this was last taken.
     pub reread: u64,
     /// Whether a rerun had to be given up, since a checkpoint is damaged, retention has run meanwhile or former rules fail.
@@ -54,6 +57,7 @@ impl Correction {
             reruns: reruns.into(),
             running: None,
             checkpoints: BTreeMap::new(),
+            repeats: Vec::new(),
             reread: 0,
             is_partial: false,
             is_former: false,
@@ -90,13 +94,13 @@ impl Correction {
         let Some(Running { driver, comparison, stops, end, ends, .. }) = &mut self.running else {
             let Some(rerun) = self.reruns.pop_front() else { return Ok(false) };
             self.is_former = rerun.reign.next.is_some();
-            self.running = self.begin(log, monitor, state, &rerun)?;
+            self.running = self.begin(log, monitor, state, &rerun, mends)?;
             self.is_partial |= self.running.is_none();
             return Ok(true);
         };
         let is_over = driver.has_reached(*end) && stops.is_empty();
         if let Some(evaluator) = driver.evaluator().filter(|_| is_over && !ends.is_empty()) {
-            evaluator.ends_of(&std::mem::take(ends)).into_iter().for_each(|end| comparison.push(end));
+            evaluator.ends_of(&std::mem::take(ends)).into_iter().for_each(|end| comparison.push(state, end));
         }
         if comparison.compare_next(if is_over { i64::MAX } else { driver.done().time.saturating_sub(1) }, mends)? {
             return Ok(true);
@@ -116,7 +120,7 @@ impl Correction {
         } else {
             let mut firings = Vec::new();
             driver.step(stops.front().map_or(*end, |(at, _)| *at), &mut firings)?;
-            firings.into_iter().filter(|firing| state.known.has(firing)).for_each(|firing| comparison.push(firing));
+            firings.into_iter().for_each(|firing| comparison.push(state, firing));
         }
         Ok(true)
     }
@@ -129,11 +133,12 @@ impl Correction {
     }
 
     fn begin(
-        &self,
+        &mut self,
         log: &Log,
         monitor: &str,
         state: &State,
         Rerun { reign, basis, parts }: &Rerun,
+        mends: &Mends,
     ) -> Result<Option<Running>> {
         let (plan, list) = (&reign.planned.plan, &state.checkpoints);
         let place = if let Basis::Checkpoint(place) | Basis::Takeover(place) = *basis { Some(place) } else { None };
@@ -185,9 +190,18 @@ impl Correction {
             }
         }
         let mut comparison = Comparison::open(&self.snapshot, reign, windows)?;
-        let succession = reign.succession().filter(|_| !heirs.is_empty());
-        let overdue = succession.map(|it| it.overdue(at_edit, |it| heirs.contains(&it)));
-        let mut handed_over = overdue.transpose()?.unwrap_or_default();
+        let mut handed_over = Vec::new();
+        if let Some(succession) = reign.succession().filter(|_| !heirs.is_empty()) {
+            let gained = mends.gained.iter().filter(|(names, ..)| names.edition < succession.edition);
+            let corrected = Corrected {
+                snapshot: log.snapshot()?,
+                lost: mends.lost.iter().map(|(_, id, _)| *id).collect(),
+                gained: gained.map(|(.., firing)| firing.clone()).collect(),
+            };
+            let succession = Succession { corrected: Some(&corrected), ..succession };
+            handed_over = succession.overdue(at_edit, |group| heirs.contains(&group))?;
+            self.repeats = succession.late_repeats(at_edit, |group| heirs.contains(&group))?;
+        }
         if let (Basis::Takeover(_), Some(before)) = (basis, &reign.before) {
             driver.run_to(reign.since, &mut Vec::new())?;
             let own = meanings(plan);
@@ -197,7 +211,7 @@ impl Correction {
             handed_over.extend(untold.into_iter().filter(|_| reign.since >= state.start));
             handed_over.sort_by_key(|firing| firing.at);
         }
-        handed_over.into_iter().filter(|firing| state.known.has(firing)).for_each(|firing| comparison.push(firing));
+        handed_over.into_iter().for_each(|firing| comparison.push(state, firing));
 
         let later = match *basis {
             Basis::Lookback => list.len(),

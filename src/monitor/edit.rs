@@ -6,8 +6,8 @@ use std::fmt;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use whilst_query::{Firing, GroupPlan};
 
-use super::edition::events_of;
 use super::recovery::{Gap, Recovery};
+use super::repeat::events_of;
 use crate::gaps::gap_text;
 use crate::live::Driver;
 use crate::{Error, ErrorKind, Match, Timestamp};

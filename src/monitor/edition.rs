@@ -6,10 +6,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use whilst_query::program::{Footing, Meaning, Metadata, Program, Rule};
 use whilst_query::{Firing, Plan, PlanOptions, Position};
-use whilst_storage::model::{self, EnumDef, Extent, Field, FieldType, Record, TimeUnit, TypeDef, Value};
+use whilst_storage::model::{self, EnumDef, Extent, Field, FieldType, TimeUnit, TypeDef};
 use whilst_storage::{List, Snapshot};
 
-use super::state::unreadable;
+use super::repeat::{Repeat, is_among};
+use super::state::{State, unreadable};
 use crate::params::{Params, StoredParams};
 use crate::rules::{Signature, Source};
 use crate::{Result, Rules, ValueType};
@@ -82,22 +83,6 @@ pub(super) struct Edition {
     /// Those that were plugged in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     functions: Vec<Signature>,
-}
-
-/// A match's instant, its rule, and the sequence numbers of its events.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Repeat(pub i64, String, Vec<u64>);
-
-impl Repeat {
-    pub fn of(firing: &Firing) -> Repeat {
-        Repeat(firing.at.as_nanos(), firing.rule.to_string(), events_of(firing).filter_map(|it| it.seq).collect())
-    }
-}
-
-/// Those from the log that its variables hold.
-pub(super) fn events_of(firing: &Firing) -> impl Iterator<Item = &Record> {
-    let records = firing.values.iter().filter_map(|it| if let Value::Record(it) = it { Some(&**it) } else { None });
-    records.filter(|record| record.seq.is_some() && record.def.is_event())
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -189,8 +174,9 @@ impl Edition {
         self.rules.iter().map(|(name, _)| name.as_str()).filter(is_rule).collect()
     }
 
-    pub fn is_repeat(&self, firing: &Firing) -> bool {
-        !self.repeats.is_empty() && self.repeats.contains(&Repeat::of(firing))
+    /// Whether a monitor tells what these rules give.
+    pub fn reports(&self, state: &State, firing: &Firing) -> bool {
+        state.known.has(firing) && !is_among(firing, &self.repeats) && !is_among(firing, &state.late_repeats)
     }
 
     pub fn entry(&self, clock: i64) -> (i64, Vec<u8>) {

@@ -144,11 +144,7 @@ impl Journal {
     /// [`Monitor::pending`](crate::Monitor::pending).
     pub fn pending(&self) -> Result<Vec<Match>> {
         let (pending, edition) = (self.rebuilt(|_| true)?.pending(), self.edition()?);
-        Ok(pending
-            .into_iter()
-            .filter(|it| self.state.known.has(it) && !edition.is_repeat(it))
-            .map(Match::new)
-            .collect())
+        Ok(pending.into_iter().filter(|it| edition.reports(&self.state, it)).map(Match::new).collect())
     }
 
     /// The `@once` episodes that have fired and are not over, oldest first. Each is a match with an [episode](Match::episode), whose

@@ -10,10 +10,10 @@ use whilst_query::{Beginning, Firing, GroupPlan, Position};
 
 use super::checkpoints::removed_until;
 use super::recall::recall;
-use super::recovery::{Recovery, meanings};
-use super::succession::{Subject, Subjects, Succession};
+use super::recovery::Recovery;
+use super::succession::{Subject, Subjects, Succession, unless_failing};
+use crate::Result;
 use crate::live::Driver;
-use crate::{ErrorKind, Result};
 
 /// The first instant at which the log still tells whether a match of these rules was due.
 pub(super) fn known_from(recovery: Recovery<'_>, group: &GroupPlan) -> i64 {
@@ -33,11 +33,7 @@ impl Succession<'_> {
 
     /// Those of the groups that are wanted, in order of time. `recovery` is of the new rules, as of the edit.
     pub fn overdue(self, recovery: Recovery<'_>, is_wanted: impl Fn(usize) -> bool) -> Result<Vec<Firing>> {
-        match self.find(recovery, is_wanted) {
-            // Rules that fail on rows from before their time must still be able to take over.
-            Err(error) if error.kind() == ErrorKind::InvalidRule => Ok(Vec::new()),
-            found => found,
-        }
+        unless_failing(self.find(recovery, is_wanted))
     }
 
     fn find(self, recovery: Recovery<'_>, is_wanted: impl Fn(usize) -> bool) -> Result<Vec<Firing>> {
@@ -85,7 +81,7 @@ impl Succession<'_> {
         }
         // An earlier edition has told some, if a deadline was lengthened and is now put back.
         let first = waiting.values().filter_map(|wait| Some(wait.latest.front()?.1.at.as_nanos())).min();
-        let told = first.map(|first| subjects.told(recovery, first, |subject| waiting.contains_key(subject)));
+        let told = first.map(|first| self.told(recovery, &subjects, first, |subject| waiting.contains_key(subject)));
         for (subject, at) in told.transpose()?.into_iter().flatten() {
             waiting.entry(subject).or_default().latest.retain(|(_, firing)| firing.at.as_nanos() > at);
         }
@@ -96,17 +92,12 @@ impl Succession<'_> {
 
     /// What the old rules had pending, and for each that had any, the earliest time at which such a match can have begun.
     fn pending(self, recovery: Recovery<'_>, subjects: &Subjects) -> Result<(Waiting, HashMap<Arc<str>, i64>)> {
-        let (old, kept) = (Recovery { plan: &self.before.plan, ..recovery }, meanings(recovery.plan));
-        let (mut waiting, mut waits, mut beginnings) = (Waiting::new(), HashMap::new(), Vec::new());
-        for group in old.plan.groups() {
-            let has_heir = group.rule_names().any(|name| subjects.has_rule(name));
-            let is_wanted = has_heir && !kept.contains(&group.meaning());
-            beginnings.push(if is_wanted { old.warming_up(group) } else { Beginning::Off });
-            waits.extend(group.rule_names().map(|name| (Arc::clone(name), old.needed_to_warm_up(group))));
+        let (mut waiting, mut waits) = (Waiting::new(), HashMap::new());
+        for group in self.before.plan.groups() {
+            waits.extend(group.rule_names().map(|name| (Arc::clone(name), recovery.needed_to_warm_up(group))));
         }
-        let mut driver = recall(old, &mut beginnings, old.state.quiet(), old.state.settings.max_memory)?.driver;
-        driver.run_to(old.state.done, &mut Vec::new())?;
-        for subject in self.awaited_before(subjects, &mut driver) {
+        let mut driver = Self::warmed_up(recovery, subjects, self.before)?;
+        for subject in self.awaited_before(recovery.state, subjects, &mut driver) {
             let splits = self.rules(&subject.0).is_some_and(|[old, new]| new.session_gap() < old.session_gap());
             let wait = waiting.entry(subject).or_default();
             (wait.pending, wait.split_from) = (wait.pending + 1, splits.then_some(self.since()));

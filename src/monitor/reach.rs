@@ -60,7 +60,12 @@ pub(super) struct Reign {
 
 impl Reign {
     pub fn succession(&self) -> Option<Succession<'_>> {
-        Some(Succession { before: self.replaced.as_ref()?, after: &self.planned, edition: *self.editions().start() })
+        Some(Succession {
+            before: self.replaced.as_ref()?,
+            after: &self.planned,
+            edition: *self.editions().start(),
+            corrected: None,
+        })
     }
 
     /// The ids of its editions, which differ only in fields that their types have gained.

@@ -11,12 +11,13 @@ use whilst_storage::{List, Snapshot, model};
 use super::builder::{MonitorBuilder, Start};
 use super::clock::{Clock, Timing};
 use super::edit::{self, EditOutcome, RuleEdit};
-use super::edition::{Edition, Planned, Repeat};
+use super::edition::{Edition, Planned};
 use super::inbox;
 use super::matches::Names;
 use super::notices::Notices;
 use super::recall::{catch_up, recall};
 use super::recovery::{Gap, Recovery, Saved, meanings};
+use super::repeat::Repeat;
 use super::settings::Settings;
 use super::state::{Counts, State};
 use super::succession::Succession;
@@ -350,7 +351,7 @@ fn take_over(
                 driver.evaluator().map(|it| it.checkpoint(|group| old.plan.groups()[group].lookback().is_none()));
             Ok((
                 gates.transpose()?.unwrap_or_default(),
-                Succession { before: old, after, edition: before.id + 1 },
+                Succession { before: old, after, edition: before.id + 1, corrected: None },
                 driver,
             ))
         };
@@ -364,7 +365,7 @@ fn take_over(
                 overdue = succession.overdue(recovery, |_| may_owe)?;
                 repeats = succession.repeats(recovery, &mut old, driver)?;
             }
-            let is_owed = |it: &Firing| state.known.has(it) && !before.edition.is_repeat(it);
+            let is_owed = |it: &Firing| before.edition.reports(state, it);
             edit::dropped(&mut old, is_owed, driver, &overdue).into_iter().for_each(|text| notices.say(text));
             (told, old.evaluator().map(|evaluator| evaluator.ends_of(ended)))
         }

@@ -1,6 +1,6 @@
 //! The record that a monitor rewrites with each commit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use whilst_query::{GroupPlan, Position};
@@ -8,6 +8,7 @@ use whilst_storage::model::silences;
 use whilst_storage::{List, Log, LogPosition, Snapshot};
 
 use super::clock::Marks;
+use super::repeat::Repeat;
 use super::settings::Settings;
 use crate::error::choices;
 use crate::gaps::Known;
@@ -59,6 +60,9 @@ pub(crate) struct State {
     /// Nor is what a rule could not know, since retention had removed rows before it warmed up.
     #[serde(default, skip_serializing_if = "Known::is_all")]
     pub known: Known,
+    /// Nor are these. They are like an edition's `repeats`, but of events that came after the edit.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub late_repeats: BTreeSet<Repeat>,
     /// How many of the log's rows and advances have been judged.
     pub seq: u64,
     pub advances: u64,
@@ -92,6 +96,7 @@ impl State {
             edition: 0,
             start: Position::START,
             known: Known::default(),
+            late_repeats: BTreeSet::new(),
             seq: 0,
             advances: 0,
             made_after: 0,

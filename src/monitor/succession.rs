@@ -4,15 +4,17 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use whilst_query::program::{ExprKind, Program, Rule};
-use whilst_query::{Firing, GroupPlan};
-use whilst_storage::List;
+use whilst_query::{Beginning, Firing, GroupPlan};
 use whilst_storage::model::Value;
+use whilst_storage::{List, Snapshot};
 
 use super::edition::Planned;
 use super::matches::{Editions, Heading, Kind, Names};
+use super::recall::recall;
 use super::recovery::Recovery;
-use crate::Result;
+use super::state::State;
 use crate::live::Driver;
+use crate::{ErrorKind, Result};
 
 /// A change of rules.
 #[derive(Clone, Copy)]
@@ -21,6 +23,16 @@ pub(super) struct Succession<'a> {
     pub after: &'a Planned,
     /// The editions before this one are the old ones.
     pub edition: u64,
+    pub corrected: Option<&'a Corrected>,
+}
+
+/// What the old editions have told, in the middle of a correction.
+pub(super) struct Corrected {
+    /// With the lines of its earlier commits.
+    pub snapshot: Snapshot,
+    /// The ids that its next commit retracts, and the matches that it gains.
+    pub lost: Vec<u64>,
+    pub gained: Vec<Firing>,
 }
 
 /// A rule's name, and what one of its matches is about.
@@ -32,6 +44,11 @@ type Variables = [Vec<String>; 2];
 /// The gate of such a rule hands its episodes over itself.
 pub(super) fn has_episodes(program: &Program, name: &str) -> bool {
     rule(program, name).is_some_and(|rule| rule.branches.iter().any(|branch| branch.once.is_some()))
+}
+
+/// Rules that fail on rows from before their time must still be able to take over.
+pub(super) fn unless_failing<T>(found: Result<Vec<T>>) -> Result<Vec<T>> {
+    found.or_else(|error| if error.kind() == ErrorKind::InvalidRule { Ok(Vec::new()) } else { Err(error) })
 }
 
 fn rule<'p>(program: &'p Program, name: &str) -> Option<&'p Rule> {
@@ -46,9 +63,48 @@ impl Succession<'_> {
     }
 
     /// What each match is about that the old rules have yet to report.
-    pub fn awaited_before(self, subjects: &Subjects, old: &mut Driver) -> Vec<Subject> {
-        let awaited = old.awaited().into_iter().filter(|firing| !self.before.edition.is_repeat(firing));
+    pub fn awaited_before(self, state: &State, subjects: &Subjects, old: &mut Driver) -> Vec<Subject> {
+        let awaited = old.awaited().into_iter().filter(|firing| self.before.edition.reports(state, firing));
         awaited.filter_map(|firing| subjects.of_old(&firing)).collect()
+    }
+
+    /// The current matches of the old editions from an instant up to the edit, each with its instant.
+    pub fn told(
+        self,
+        Recovery { snapshot, monitor, state, .. }: Recovery<'_>,
+        subjects: &Subjects,
+        from: i64,
+        is_wanted: impl Fn(&Subject) -> bool,
+    ) -> Result<Vec<(Subject, i64)>> {
+        let snapshot = self.corrected.map_or(snapshot, |it| &it.snapshot);
+        let (mut editions, mut told) = (Editions::new(snapshot.clone(), monitor, None), HashMap::new());
+        for entry in snapshot.entries_marked(monitor, List::Matches, from..=state.done.time)? {
+            let entry = entry?;
+            match Heading::of(&entry).map(|(heading, _)| heading).filter(|it| it.edition < self.edition) {
+                Some(Heading { kind: Kind::Lost { retracts, .. }, .. }) => drop(told.remove(&retracts)),
+                Some(Heading { edition, .. }) => {
+                    let subject = subjects.of_old(&editions.names(edition)?.decode(&entry)?.found().firing);
+                    told.extend(subject.filter(&is_wanted).map(|it| (entry.id, (it, entry.mark))));
+                }
+                None => {}
+            }
+        }
+        self.corrected.iter().flat_map(|it| &it.lost).for_each(|id| drop(told.remove(id)));
+        let gained = self.corrected.iter().flat_map(|it| &it.gained).filter(|it| it.at.as_nanos() >= from);
+        let gained = gained.filter_map(|it| Some((subjects.of_old(it).filter(&is_wanted)?, it.at.as_nanos())));
+        Ok(told.into_values().chain(gained).collect())
+    }
+
+    /// The old or the new rules that have changed, warmed up to the edit.
+    pub fn warmed_up(recovery: Recovery<'_>, subjects: &Subjects, planned: &Planned) -> Result<Driver> {
+        let (recovery, state) = (Recovery { plan: &planned.plan, ..recovery }, recovery.state);
+        let beginning = |group| match GroupPlan::rule_names(group).any(|name| subjects.has_rule(name)) {
+            true => recovery.warming_up(group),
+            false => Beginning::Off,
+        };
+        let mut beginnings = Vec::from_iter(planned.plan.groups().iter().map(|group| beginning(group)));
+        let mut driver = recall(recovery, &mut beginnings, state.quiet(), state.settings.max_memory)?.driver;
+        driver.run_to(state.done, &mut Vec::new()).map(|()| driver)
     }
 
     /// The old rule and the new one.
@@ -99,7 +155,7 @@ impl Subjects {
         self.variables.keys()
     }
 
-    pub fn has_rule(&self, name: &str) -> bool {
+    fn has_rule(&self, name: &str) -> bool {
         self.variables.contains_key(name)
     }
 
@@ -109,28 +165,6 @@ impl Subjects {
 
     pub fn of_new(&self, firing: &Firing) -> Option<Subject> {
         self.by(firing, &self.variables.get(&firing.rule)?[1])
-    }
-
-    /// The current matches of the old editions from an instant up to the edit, each with its instant.
-    pub fn told(
-        &self,
-        Recovery { snapshot, monitor, state, .. }: Recovery<'_>,
-        from: i64,
-        is_wanted: impl Fn(&Subject) -> bool,
-    ) -> Result<Vec<(Subject, i64)>> {
-        let (mut editions, mut told) = (Editions::new(snapshot.clone(), monitor, None), HashMap::new());
-        for entry in snapshot.entries_marked(monitor, List::Matches, from..=state.done.time)? {
-            let entry = entry?;
-            match Heading::of(&entry).map(|(heading, _)| heading).filter(|it| it.edition < self.names.edition) {
-                Some(Heading { kind: Kind::Lost { retracts, .. }, .. }) => drop(told.remove(&retracts)),
-                Some(Heading { edition, .. }) => {
-                    let subject = self.of_old(&editions.names(edition)?.decode(&entry)?.found().firing);
-                    told.extend(subject.filter(&is_wanted).map(|it| (entry.id, (it, entry.mark))));
-                }
-                None => {}
-            }
-        }
-        Ok(told.into_values().collect())
     }
 
     fn by(&self, firing: &Firing, variables: &[String]) -> Option<Subject> {

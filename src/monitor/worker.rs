@@ -291,6 +291,7 @@ impl Worker {
             && (mending.falls_back || !(step.is_full_with(mends.len(), mends.bytes) || step.late >= most_late))
         {
             if mending.correction.step(&self.log, &self.name, &self.state, &mut self.driver, &mut mends)? {
+                self.state.late_repeats.extend(mending.correction.repeats.drain(..));
                 continue;
             }
             let events = mending.listing.next_events()?;
@@ -356,7 +357,7 @@ impl Worker {
     }
 
     pub fn reports(&self, firing: &Firing) -> bool {
-        self.state.known.has(firing) && !self.planned.edition.is_repeat(firing)
+        self.planned.edition.reports(&self.state, firing)
     }
 
     fn number(&mut self, firings: impl IntoIterator<Item = Firing>, timing: found::Timing, step: &mut Step) {

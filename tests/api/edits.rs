@@ -331,3 +331,39 @@ fn a_rule_with_a_duration_can_be_edited_after_retention() {
     run(&store, &held(9), "", &[(400, 7), (401, 7), (406, 0)]);
     assert_eq!(run(&store, &held(2), "Burst", &[(407, 8), (408, 8), (412, 0)]), [(404, 7), (411, 8)]);
 }
+
+#[test]
+fn a_late_event_that_has_missed_the_old_deadline_is_reported_once() {
+    for clock in [50, 150] {
+        let store = store_for(&shop(""));
+        put(&store, "Order", &[(0, 1)]);
+        advance(&store, 50);
+        current(&store, &unpaid("", 30));
+        current(&store, &unpaid("", 100));
+        advance(&store, clock);
+        current(&store, &unpaid("", 100));
+        put(&store, "Order", &[(5, 2)]);
+        current(&store, &unpaid("", 100));
+        advance(&store, 200);
+        assert_eq!(current(&store, &unpaid("", 100)), [(30, 1), (35, 2)]);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    /// Each order has its second, and whether it comes only after the edit.
+    #[test]
+    fn each_event_is_in_one_session_across_a_shorter_gap(orders in vec((0..200_i64, any::<bool>()), 1..9)) {
+        let sessions = |gap: i64| format!("rule R when accumulate( Order() over window:session( {gap}s ); $id : count() ) then end");
+        let store = store_for(&shop(""));
+        put(&store, "Tick", &[(0, 0)]);
+        for (is_late, gap, clock) in [(false, 40, 140), (true, 15, 400)] {
+            put(&store, "Order", &Vec::from_iter(orders.iter().filter(|it| it.1 == is_late).map(|it| (it.0, 0))));
+            advance(&store, clock);
+            current(&store, &sessions(gap));
+            current(&store, &sessions(15));
+        }
+        prop_assert_eq!(current(&store, &sessions(15)).iter().map(|it| it.1 as usize).sum::<usize>(), orders.len());
+    }
+}

@@ -126,6 +126,7 @@ impl Generator {
             0 | 1 => Some(of_both("seq", ">", earlier)),
             2 => Some(Expr::binary(Expr::This, "!=", Expr::Var(earlier))),
             3 => Some(Expr::binary(Expr::Field(Field::V), self.comparison(), Expr::Get(earlier, Field::V, false))),
+            4 => Some(Expr::binary(of_both("start", ">", earlier), "||", of_both("seq", ">", earlier))),
             _ => None,
         });
         let blocker = self.exactly(of, tests, Vec::new(), &mut scope.clone());

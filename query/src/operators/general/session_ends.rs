@@ -64,6 +64,13 @@ pub fn clear(plan: &GroupPlan, id: RunningId, matcher: &mut Matcher) {
 /// Reports the matches that each open session would make if it ended now, and calls `found` with its end.
 pub fn follow_pending(plan: &GroupPlan, matcher: &mut Matcher, mut found: impl FnMut(&mut Matcher, i64)) {
     for id in (0..plan.running.len()).filter(|&id| plan.running[id].session_gap.is_some()) {
+        // Those that end at this instant wait for it to close.
+        let Parts { running, clock, .. } = matcher.parts();
+        let (ended, now) = (running.groups(id, 0).filter(|_| plan.query.is_none() && !clock.is_closed()), clock.now());
+        for key in ended.map(|groups| groups.keys()).unwrap_or_default() {
+            follow_readers(plan, (id, 0, key), -1, matcher);
+            found(matcher, now);
+        }
         for session in matcher.parts().running.sessions(id).take_all() {
             let (Parts { scope, running, .. }, is_asked) = (matcher.parts(), is_asked(plan, &session));
             let key = group_key(&session, scope.heap_mut());
