@@ -213,6 +213,17 @@ fn irregular_json_is_not_mistaken() {
 }
 
 #[test]
+fn a_lone_text_is_a_list_of_one_even_if_it_could_stand_for_null() {
+    for declared in ["", "--rules t.drl"] {
+        let here = Sandbox::new();
+        here.write("t.drl", "declare T  v : List<String>  end").write("a.jsonl", r#"{"v":["x"]}"#);
+        here.write("b.jsonl", "{\"v\":\"NA\"}\n{\"v\":\"\"}\n");
+        here.ok(&format!("whilst ingest db {declared} T=a.jsonl && whilst ingest db T=b.jsonl"));
+        assert_eq!(here.ok("whilst query db -e 'T( $v : v[0] + \".\" )'").column("/bindings/v"), "x. NA. .");
+    }
+}
+
+#[test]
 fn a_key_inside_a_list_that_is_not_stored_is_named() {
     let here = Sandbox::new();
     here.write("t.drl", "declare T  items : List<{ itemId : long }>  end");

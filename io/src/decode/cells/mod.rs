@@ -79,7 +79,7 @@ impl Parser {
             return Ok(());
         }
         match self.read_value(cell, &mut column.values) {
-            Err(_) if is_null(cell.bytes) => column.push_null(),
+            Err(reason) if is_null(cell.bytes) && reason.outgrown().is_none() => column.push_null(),
             other => other?,
         }
         Ok(())
@@ -186,7 +186,7 @@ impl Parser {
         let is_list = cell.bytes.trim_ascii_start().starts_with(b"[");
         // JSON often has a single item in the place of a list.
         let is_item = match cell.spelling {
-            Spelling::JsonString if is_null(cell.bytes) => is_exact && *item_type == ValueType::String,
+            Spelling::JsonString if is_null(cell.bytes) => *item_type == ValueType::String,
             Spelling::JsonString => is_exact || !is_list,
             Spelling::Json => !is_list,
             Spelling::Text | Spelling::Absent => false,
