@@ -341,8 +341,10 @@ fn take_over(
     driver: &mut Driver,
     notices: &mut Notices,
 ) -> Result<Handover> {
-    notices.say("the rules, their parameters or their types have changed, and take over from here".to_owned());
     let (kept, state) = (meanings(recovery.plan), recovery.state);
+    let since = state.marks.clock().map(|_| Timestamp::from_nanos(state.done.time)).filter(|it| *it > Timestamp::MIN);
+    let since = since.map(|time| format!(", at {time}")).unwrap_or_default();
+    notices.say(format!("the rules, their parameters or their types have changed, and take over from here{since}"));
     let replaced = before.planned().as_ref().map_err(ToString::to_string).and_then(|old| {
         let last_state = || -> Result<_> {
             let mut driver =

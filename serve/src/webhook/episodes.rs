@@ -54,7 +54,7 @@ pub fn absorb(correction: &[Value], episodes: &mut Episodes) -> BTreeSet<u64> {
                 let began = || lines.iter().find(|it| hash(it) == **told).map(|it| it["episode"]["began"].clone());
                 (new.metadata, new.began) = (old.metadata.clone(), old.began.clone().or_else(began));
             }
-            ([], []) if starts(false) == starts(true) => {}
+            ([], []) if starts(false) <= starts(true) => {}
             _ => continue,
         }
         before.keys().for_each(|hash| drop(episodes.remove(hash)));
@@ -90,7 +90,8 @@ fn a_correction_is_absorbed_only_if_it_changes_no_alert() {
         ("S1 E1 S2", "e1 s2", true),
         ("S2", "s2", false),
         ("S2 E2", "e2", false),
-        ("S2 E2", "s2 e2", false),
+        ("S1 E1 S2 E2", "e1 s2 e2 E1", true),
+        ("S2 E2", "s2 e2 S1 E1 S2 E2", false),
         ("S3", "s3 S1 E1 S2", false),
     ] {
         let mut episodes = Episodes::new();
