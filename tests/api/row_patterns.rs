@@ -263,3 +263,14 @@ fn why_shows_a_matchs_rows_or_the_furthest_step() {
     has(store.why().monitor("m").matches(settle(&mut monitor)), &story);
     has(store.why().monitor("m").key("k", "b"), &["C  <- none left"]);
 }
+
+#[test]
+fn a_session_drains_an_idle_pattern_before_the_deadlines_that_a_stray_date_passes() {
+    let others = "declare Stray @role(event) @timestamp(ts)  ts : Date end
+        rule Quiet when $t : Tick() not Stray( this after[0s,2s] $t ) then end  rule Odd when Stray() then end";
+    let mut session = Session::new(&compile("PATTERN (A+)", others)).unwrap();
+    session.rows("Tick", [json!({"ts": at(5), "k": "a", "x": 1})]).unwrap();
+    session.rows("Stray", [json!({"ts": "2160-01-01T00:00:00Z"})]).unwrap();
+    let times = Vec::from_iter(session.drain().unwrap().iter().map(Match::at));
+    assert_eq!(times[..2], [at(5), at(7)]);
+}

@@ -67,3 +67,18 @@ fn events_from_the_far_future_enter_only_in_a_drain_unless_they_are_the_most() {
     assert_eq!(brief(&session(&[3601]).finish().unwrap()), [(3601, 1)]);
     assert_eq!(session(&[0, 3601, 3602, 3603, 99_000_000]).finish().unwrap().len(), 4);
 }
+
+#[test]
+fn a_session_window_is_pending_once_an_earlier_deadline_has_passed_and_until_it_closes() {
+    let rules = shop(
+        "rule R when $t : Tick( $id : id ) accumulate( Order() over window:session( 9s ); $n : count() )
+         not Paid( this before $t ) not Paid( this coincides $t ) then end",
+    );
+    let mut session = Session::new(&rules).unwrap();
+    session.rows("Order", [json!({"ts": at(0), "id": 0})]).unwrap();
+    session.rows("Tick", [json!({"ts": at(1), "id": 1})]).unwrap();
+    for second in [5, 9] {
+        session.advance(at(second)).unwrap();
+        assert_eq!(brief(&session.pending()), [(9, 1)], "{second}");
+    }
+}

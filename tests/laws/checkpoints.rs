@@ -15,8 +15,9 @@ use whilst_storage::model::{self as stored, Batch, ColumnBuilder, Timestamp};
 use crate::compare::{Stop, equal, in_order};
 use crate::generate::Random;
 use crate::model::{Case, Field, Record, Time, Value, date};
+use crate::monitors::within_a_monitors_budget;
 use crate::product;
-use crate::properties::{within_budget, without_silence};
+use crate::properties::without_silence;
 use crate::reference::{self, FAR_FUTURE};
 
 impl From<RunError> for Stop {
@@ -148,7 +149,7 @@ fn run(plan: &Arc<Plan>, facts: &[Record], steps: &[Step], reloads: impl Fn() ->
 }
 
 pub fn checkpoints_do_not_count(case: &Case, random: &Random) -> Result<usize, Stop> {
-    without_silence(case).and_then(|()| within_budget(case))?;
+    without_silence(case).and_then(|()| within_a_monitors_budget(case))?;
     let (_, horizon) = reference::ends(case).ok_or(Stop::Skipped)?;
     let (facts, mut rows): (Vec<_>, Vec<_>) = case.rows().into_iter().partition(|row| row.entry().is_none());
     rows.retain(|row| row.entry() < Some(FAR_FUTURE));

@@ -205,9 +205,13 @@ impl Evaluator {
     /// Wakes the groups that have work for it.
     fn begin(&mut self, task: Task<'static>) {
         let (Task::Open { instant, .. } | Task::Finish { instant } | Task::Facts { instant, .. }) = task;
-        let latest = if matches!(task, Task::Finish { .. }) { i64::MAX } else { instant };
+        let mut latest = if matches!(task, Task::Finish { .. }) { i64::MAX } else { instant };
         if self.settings.is_complete && Some(instant) > self.settings.horizon {
-            self.settings.ended = (0..self.lanes.len()).filter(|&source| self.lanes[source].next().is_none()).collect();
+            let ended = Vec::from_iter((0..self.lanes.len()).filter(|&source| self.lanes[source].next().is_none()));
+            // A row pattern that only waits for its next row has no deadline, and must hear that none will come.
+            if ended != self.settings.ended {
+                (self.settings.ended, latest) = (ended, i64::MAX);
+            }
         }
         for index in 0..self.groups.len() {
             if self.wake[index] <= latest {
@@ -317,6 +321,7 @@ impl Evaluator {
     /// The matches that wait for a deadline, which is their `at`.
     pub fn pending(&mut self) -> Vec<Firing> {
         let mut pending = Vec::new();
+        self.wake_sessions();
         if !self.cut_short {
             self.operators().for_each(|operator| _ = operator.pending(Some(&mut pending)));
         }
@@ -326,7 +331,20 @@ impl Evaluator {
 
     /// How many those are, which takes no memory.
     pub fn count_pending(&mut self) -> u64 {
+        self.wake_sessions();
         if self.cut_short { 0 } else { self.operators().map(|operator| operator.pending(None)).sum() }
+    }
+
+    /// What an open session would match depends on the deadlines that have passed, and an idle group's clock lags.
+    fn wake_sessions(&mut self) {
+        for index in 0..self.groups.len() {
+            let has_sessions = self.plan.groups[index].running.iter().any(|it| it.session_gap.is_some());
+            let Some(group) = self.groups[index].as_ref().filter(|_| has_sessions) else { continue };
+            let instant = self.now.max(group.after.time);
+            if self.settings.horizon.is_none() && self.wake[index] > instant {
+                self.process(index, &Task::Open { instant, before: 0 });
+            }
+        }
     }
 
     /// The matches whose timer has yet to give its only tick, which is their `at`. They do not count as pending.
