@@ -224,6 +224,20 @@ fn a_lone_text_is_a_list_of_one_even_if_it_could_stand_for_null() {
 }
 
 #[test]
+fn a_list_of_addresses_is_in_a_network_and_a_filetime_is_no_date() {
+    let here = Sandbox::new();
+    here.write(
+        "a.jsonl",
+        r#"{"ts":"2026-03-01T00:00:00Z","n":1,"ips":["x","10.1.2.3"],"seen":"2026-01-01T00:00:00Z"}"#,
+    );
+    here.write("b.jsonl", r#"{"ts":"2026-03-02T00:00:00Z","n":2,"ips":["192.0.2.1"],"seen":134170000000000000}"#);
+    here.ok("whilst ingest db E=a.jsonl && whilst ingest db E=b.jsonl");
+    let found = |test: &str| here.ok(&format!("whilst query db -e 'E( $n : n, {test} )'")).column("/bindings/n");
+    assert_eq!([found(r#"inNetwork( ips, "10.0.0.0/8" )"#), found(r#"!inNetwork( ips, "10.0.0.0/8" )"#)], ["1", "2"]);
+    assert_eq!([found(r#"seen < "2025-01-01""#), found(r#"seenText == "134170000000000000""#)], ["", "2"]);
+}
+
+#[test]
 fn a_key_inside_a_list_that_is_not_stored_is_named() {
     let here = Sandbox::new();
     here.write("t.drl", "declare T  items : List<{ itemId : long }>  end");

@@ -38,7 +38,12 @@ impl Checker<'_> {
             return Err(Diagnostic::error(span, "`inNetwork` takes an address and one or more networks")
                 .with_help("write `inNetwork( ip, \"10.0.0.0/8\", \"fd00::/8\" )`"));
         }
-        let address = self.coerce(arguments.remove(0), &Type::String)?;
+        let address = arguments.remove(0);
+        let is_list = *address.ty() == Type::List(Box::new(Type::String));
+        let address = match is_list && arguments.iter().all(|network| network.text().is_some()) {
+            true => address.expr,
+            false => self.coerce(address, &Type::String)?,
+        };
         let (mut written, mut tests) = (Vec::new(), Vec::new());
         let spread = |term: Term| match term.expr.kind {
             ExprKind::List(items) => items.into_iter().map(Term::from).collect(),

@@ -46,6 +46,9 @@ impl Scalar {
             (Scalar::InNetworks(networks), [Value::String(text)]) => {
                 Address::parse(text).map(|address| Value::Boolean(networks.contain(address)))
             }
+            (Scalar::InNetworks(_), [Value::List(all)]) => {
+                Some(Value::Boolean(all.iter().any(|it| self.apply(std::slice::from_ref(it)) == Value::Boolean(true))))
+            }
             (Scalar::Object(def), _) => Some(object::assemble(def, &Vec::from_iter(arguments))),
             (Scalar::PartOf(part), [records]) => object::part_of(records, *part),
             (Scalar::Plugin(plugin), _) => Some((plugin.apply)(arguments)).filter(|value| fits(value, &plugin.result)),

@@ -27,7 +27,12 @@ pub fn is_large(number: i64) -> bool {
 
 /// Whether a number in a column of dates is one, and not a mark such as -1.
 pub fn is_time(number: f64) -> bool {
-    number == 0.0 || Scale::is_likely(number as i64) || Scale::of(number as i64) == Scale::SpreadsheetDays
+    number == 0.0 || is_epoch(number as i64) || Scale::of(number as i64) == Scale::SpreadsheetDays
+}
+
+/// Nanoseconds before 2001 are more likely Windows' FILETIME, which counts from 1601.
+pub fn is_epoch(number: i64) -> bool {
+    Scale::is_likely(number) && (Scale::of(number) != Scale::Epoch(1) || Scale::is_recent(number))
 }
 
 /// Whether text that could be read as a number is more likely a code, an address or a telephone number.

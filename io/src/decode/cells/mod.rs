@@ -91,7 +91,7 @@ impl Parser {
         let is_plain = match column.values {
             Values::Long(_) | Values::Double(_) => cell.spelling != Spelling::JsonString && exact::is_plain(cell.bytes),
             Values::Boolean(_) => cell.spelling == Spelling::Text || matches!(cell.bytes, b"true" | b"false"),
-            Values::Date(_) => cell.bytes.get(4) == Some(&b'-') || plain_long(cell.bytes).is_some_and(Scale::is_likely),
+            Values::Date(_) => cell.bytes.get(4) == Some(&b'-') || plain_long(cell.bytes).is_some_and(exact::is_epoch),
             _ => true,
         };
         match is_plain.then(|| self.read(cell, column)) {
