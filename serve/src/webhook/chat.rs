@@ -14,6 +14,7 @@ pub fn body(line: &Value, monitor: &str, episodes: &mut Episodes) -> String {
     let heading = match (retracts, fires) {
         (Some(id), true) => format!("Not resolved after all, since a late event retracts #{id}"),
         (Some(id), false) => format!("Resolved, since a late event retracts #{id}"),
+        (None, true) if line["replaces"].is_u64() => format!("Alert #{}, with corrected values", line["replaces"]),
         (None, true) => "Alert".to_owned(),
         (None, false) if is_end => "Resolved".to_owned(),
         (None, false) => "Resolved already, but a late event corrects its start".to_owned(),

@@ -21,7 +21,8 @@ pub struct Cursor {
     /// The matches that were never sent, until their retractions have been passed too.
     pub withheld: BTreeSet<u64>,
     pub episodes: Episodes,
-    /// The coming lines that `episodes` has counted already, and that are not sent.
+    /// The last line of the corrections that it has looked through, and the coming ones among those that are not sent.
+    pub examined: u64,
     pub absorbed: BTreeSet<u64>,
 }
 

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::aside::set_aside;
 use super::client::{Client, Outcome};
+use super::corrections::absorb;
 use super::cursor::Cursor;
-use super::episodes::absorb;
 use super::outbox::{Line, Outbox};
 use super::settle::{Lookahead, MOST_WITHHELD};
 use super::{alertmanager, chat};
@@ -34,7 +34,7 @@ pub fn deliver(
 ) -> Result<()> {
     let (cursor, client) = (Cursor::load(outbox, config.from_now)?, Client::new(config)?);
     let mut delivery =
-        Delivery { context, name, config, outbox, stats, cursor, client, lookahead: Lookahead::default(), examined: 0 };
+        Delivery { context, name, config, outbox, stats, cursor, client, lookahead: Lookahead::default() };
     delivery.save()?;
     while !context.stop.is_set() {
         if !delivery.outbox.wait_beyond(delivery.cursor.done, TURN) {
@@ -59,14 +59,12 @@ struct Delivery<'a, O> {
     cursor: Cursor,
     client: Client,
     lookahead: Lookahead,
-    /// The last line of the corrections that it has looked at.
-    examined: u64,
 }
 
 impl<O: Outbox> Delivery<'_, O> {
     /// False if it was stopped first. Then the cursor must not be saved again.
     fn handle(&mut self, line: &Line) -> Result<bool> {
-        if line.retracts.is_some() && line.id > self.examined && self.config.format != BodyFormat::Json {
+        if line.retracts.is_some() && line.id > self.cursor.examined && self.config.format != BodyFormat::Json {
             self.examine_correction(line.id)?;
         }
         let is_withheld = match line.retracts {
@@ -88,9 +86,9 @@ impl<O: Outbox> Delivery<'_, O> {
     /// Finds the lines that change no alert, in the correction that begins with this one.
     fn examine_correction(&mut self, first: u64) -> Result<()> {
         let mut correction = Vec::new();
-        self.examined = first - 1;
-        'lines: while self.examined < self.outbox.last().min(first + CORRECTION_REACH) {
-            let lines = self.outbox.lines(self.examined, LINES_AT_HAND)?;
+        self.cursor.examined = first - 1;
+        'lines: while self.cursor.examined < self.outbox.last().min(first + CORRECTION_REACH) {
+            let lines = self.outbox.lines(self.cursor.examined, LINES_AT_HAND)?;
             if lines.is_empty() {
                 break;
             }
@@ -99,13 +97,13 @@ impl<O: Outbox> Delivery<'_, O> {
                 if parsed["change"].is_null() {
                     break 'lines;
                 }
-                let Cursor { absorbed, withheld, .. } = &self.cursor;
-                let is_settled = absorbed.contains(&line.id) || line.retracts.is_some_and(|id| withheld.contains(&id));
-                correction.extend((!is_settled).then_some(parsed));
-                self.examined = line.id;
+                let is_withheld = line.retracts.is_some_and(|id| self.cursor.withheld.contains(&id));
+                correction.extend((!is_withheld).then_some(parsed));
+                self.cursor.examined = line.id;
             }
         }
-        self.cursor.absorbed.append(&mut absorb(&correction, &mut self.cursor.episodes));
+        let shows_updates = self.config.format == BodyFormat::Chat;
+        self.cursor.absorbed.append(&mut absorb(&correction, &mut self.cursor.episodes, shows_updates));
         Ok(())
     }
 

@@ -7,6 +7,7 @@ mod alertmanager;
 mod aside;
 mod chat;
 mod client;
+mod corrections;
 mod cursor;
 mod delivery;
 mod episodes;
