@@ -132,6 +132,10 @@ impl Succession<'_> {
             // Its events tell it best. A computed value, such as the deadline, may be what the edit has changed.
             let rank = |at: usize| match rule.branches.first()?.bindings[at].kind {
                 _ if !subject[at] => None,
+                // An event that a rule inserts has the time of that firing, which the edit may move.
+                ExprKind::Row(slot) if program.rules.iter().any(|it| it.feeds(&rule.branches[0].patterns[slot])) => {
+                    Some(1)
+                }
                 ExprKind::Row(_) => Some(3),
                 ExprKind::Read(..) => Some(2),
                 _ => Some(1),

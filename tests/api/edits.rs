@@ -367,3 +367,17 @@ proptest! {
         prop_assert_eq!(current(&store, &sessions(15)).iter().map(|it| it.1 as usize).sum::<usize>(), orders.len());
     }
 }
+
+#[test]
+fn a_shorter_first_step_keeps_the_escalation_that_was_pending() {
+    let rules = |within: i64| {
+        unpaid("", within).replace("then", "then insert( new Alarm( $id ) );")
+            + "declare Alarm @role(event)  id : long  end
+               rule Escalate when $a : Alarm( $id : id ) not Paid( id == $id, this after[0s,100s] $a ) then end"
+    };
+    let store = store_for(&shop(""));
+    put(&store, "Order", &[(0, 1)]);
+    advance(&store, 150);
+    assert_eq!(current(&store, &rules(90)), [(90, 1)]);
+    assert_eq!(current(&store, &rules(30)), [(90, 1), (130, 1)]);
+}
