@@ -29,7 +29,9 @@ impl Succession<'_> {
         let began = |firing: &Firing| events_of(firing).filter_map(|event| Some(event.interval?.0.as_nanos())).min();
         let mut added = HashMap::<_, Vec<_>>::new();
         for firing in new.awaited().into_iter().filter(|firing| began(firing).is_some()) {
-            subjects.of_new(&firing).into_iter().for_each(|it| added.entry(it).or_default().push(firing.clone()));
+            if let Some(subject) = subjects.of_new(&firing) {
+                added.entry(subject).or_default().push(firing);
+            }
         }
         // An event can wait for several deadlines. The old rule was waiting for the latest of them too.
         for subject in self.awaited_before(recovery.state, &subjects, old) {

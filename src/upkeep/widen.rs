@@ -47,7 +47,8 @@ impl Store {
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for an unknown type or field, or for other items.
-    #[doc(hidden)] // For `whilst-io`.
+    // For `whilst-io`.
+    #[doc(hidden)]
     pub fn retype_items(&self, type_name: &str, field: &str, item: &ValueType, rules: Option<&Rules>) -> Result<bool> {
         let item = match item {
             ValueType::Boolean => FieldType::Boolean,
@@ -73,7 +74,8 @@ impl Store {
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for an unknown type or field.
-    #[doc(hidden)] // For `whilst-io`.
+    // For `whilst-io`.
+    #[doc(hidden)]
     pub fn can_become_double(&self, type_name: &str, field: &str, like: Option<&Rules>) -> Result<bool> {
         let snapshot = self.log.snapshot()?;
         let (def, index) = find_field(&snapshot, type_name, field)?;
@@ -107,7 +109,8 @@ impl Store {
     ///
     /// # Errors
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for an unknown type or field.
-    #[doc(hidden)] // For `whilst-io`.
+    // For `whilst-io`.
+    #[doc(hidden)]
     pub fn is_field_named(&self, type_name: &str, field: &str, rules: Option<&Rules>) -> Result<bool> {
         let snapshot = self.log.snapshot()?;
         let (def, index) = find_field(&snapshot, type_name, field)?;
@@ -120,7 +123,8 @@ impl Store {
     ///
     /// # Errors
     /// [`Corrupt`](crate::ErrorKind::Corrupt) or [`Io`](crate::ErrorKind::Io) if the store cannot be read.
-    #[doc(hidden)] // For `whilst-io`.
+    // For `whilst-io`.
+    #[doc(hidden)]
     pub fn would_confuse(&self, declared: &Rules, rules: Option<&Rules>) -> Result<bool> {
         let snapshot = self.log.snapshot()?;
         let letters = |name: &str| String::from_iter(name.chars().filter(|c| c.is_alphanumeric())).to_lowercase();

@@ -361,7 +361,7 @@ impl Output {
         }
         self.is_kept = was_kept;
         let is_lost = |(entry, is_read): (&Entry<'_>, bool)| !is_read && entry.1.get() != "null";
-        if !self.is_inferred && !was_kept {
+        if !self.is_inferred && !was_kept && self.unread.len() < MOST_UNREAD {
             let is_found = |name: &str| {
                 let mut keys = node.members.iter().flat_map(|it| it.keys.iter().chain(&it.exported));
                 keys.any(|key| are_alike(name, key) || outer_paths(key).any(|path| are_alike(name, path)))

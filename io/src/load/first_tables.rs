@@ -19,13 +19,16 @@ use crate::source::Input;
 /// # Errors
 /// Those of [`Inputs::open`] and [`Feed::finish`](crate::Feed::finish). It stops at a bad row.
 pub fn store_first_tables(store: &Store, rules: Option<&Rules>, inputs: Vec<Input>, options: Options) -> Result<u64> {
-    let status = store.status()?;
-    let filled = Vec::from_iter(status.types.iter().filter(|it| !it.streams.is_empty()).map(|it| it.name.as_str()));
-    let is_new = |info: &TypeInfo| is_lookup_table(info) && !filled.contains(&info.name());
     let mut types = store.types()?;
     for info in rules.into_iter().flat_map(Rules::declared_types) {
         types.extend(types.iter().all(|it| it.name() != info.name()).then(|| info.clone()));
     }
+    if !types.iter().any(is_lookup_table) {
+        return Ok(0);
+    }
+    let status = store.status()?;
+    let filled = Vec::from_iter(status.types.iter().filter(|it| !it.streams.is_empty()).map(|it| it.name.as_str()));
+    let is_new = |info: &TypeInfo| is_lookup_table(info) && !filled.contains(&info.name());
     let catalogue = Catalogue { types, rules: rules.cloned(), inferred: Vec::new(), edition: 0, usual: None };
     if filled.is_empty() || !catalogue.types.iter().any(is_new) {
         return Ok(0);

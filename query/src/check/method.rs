@@ -71,7 +71,8 @@ impl Checker<'_> {
         if let Some(id) = self.map_type(&owner) {
             return self.member_of_map(owner, id, name);
         }
-        if let Some((id, _)) = records_in(owner.ty()).filter(|_| method_for_property(&owner, &name.text).is_some())
+        let method = method_for_property(&owner, &name.text);
+        if let Some((id, _)) = records_in(owner.ty()).filter(|_| method.is_some())
             && self.catalog.def(id).field_index(&name.text).is_some()
             && matches!(owner.ty(), Type::List(_))
             && parts_of(&owner.expr).is_some()
@@ -83,7 +84,7 @@ impl Checker<'_> {
                 ),
             ));
         }
-        if let Some((id, _)) = records_in(owner.ty()).filter(|_| method_for_property(&owner, &name.text).is_none()) {
+        if let Some((id, _)) = records_in(owner.ty()).filter(|_| method.is_none()) {
             let index =
                 self.catalog.def(id).field_index(&name.text).ok_or_else(|| self.no_field(id, &name.text, span))?;
             return Ok(self.field(owner.expr, id, index, span));
@@ -91,7 +92,7 @@ impl Checker<'_> {
         if let Some(field) = self.enum_field(&owner, &name.text) {
             return self.read_enum_field(owner, field, name);
         }
-        match method_for_property(&owner, &name.text) {
+        match method {
             Some(method) => self.method(owner, &Name { text: method.to_owned(), span }, Vec::new(), span),
             None => Err(Diagnostic::error(span, format!("{} has no field `{}`", self.show(&owner), name.text))
                 .suggest(&name.text, methods(&owner).into_iter().map(|(method, _)| method))),

@@ -204,12 +204,12 @@ impl Agenda {
         self.looks[rule].renew(tumbling, rule, clock).for_each(|found| self.due.add(plan, found.clone()));
     }
 
-    /// Makes the ticks due that have come.
-    #[inline(never)]
     pub fn timers(&self) -> &Timers {
         &self.timers
     }
 
+    /// Makes the ticks due that have come.
+    #[inline(never)]
     pub fn ring_timers(&mut self, plan: &GroupPlan, clock: &mut Clock) {
         self.timers.ring(plan, clock, |found| self.due.add(plan, found));
     }
